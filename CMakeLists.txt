@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(cudapy VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+include(cmake/embed.cmake)
+
+add_subdirectory(compiler)
+foreach(room runtime bindings tests/cpp)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${room}/CMakeLists.txt)
+    add_subdirectory(${room})
+  endif()
+endforeach()

@@ -1,0 +1,10 @@
+# Lets `target` write `#include "embedded/<path>.inc"` to get the text of each file as a string literal.
+function(cudapy_embed target)
+  foreach(file ${ARGN})
+    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${file})
+    file(READ ${file} text)
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/${path}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endforeach()
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR})
+endfunction()

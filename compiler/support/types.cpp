@@ -1,0 +1,73 @@
+#include "compiler/support/types.h"
+
+#include <array>
+
+#include "compiler/support/diagnostic.h"
+
+namespace cudapy {
+namespace {
+
+struct ScalarRow {
+  std::string_view name;
+  int size_bytes;
+};
+
+// In the order of the enumeration.
+constexpr std::array<ScalarRow, 15> kScalars = {{{"bool", 1},
+                                                 {"int8", 1},
+                                                 {"int16", 2},
+                                                 {"int32", 4},
+                                                 {"int64", 8},
+                                                 {"uint8", 1},
+                                                 {"uint16", 2},
+                                                 {"uint32", 4},
+                                                 {"uint64", 8},
+                                                 {"float16", 2},
+                                                 {"bfloat16", 2},
+                                                 {"float32", 4},
+                                                 {"float64", 8},
+                                                 {"complex64", 8},
+                                                 {"complex128", 16}}};
+
+}  // namespace
+
+int size_bytes(Scalar scalar) { return kScalars[static_cast<size_t>(scalar)].size_bytes; }
+
+std::string_view name_of(Scalar scalar) { return kScalars[static_cast<size_t>(scalar)].name; }
+
+std::optional<Scalar> scalar_named(std::string_view name) {
+  for (size_t i = 0; i < kScalars.size(); ++i) {
+    if (kScalars[i].name == name) return static_cast<Scalar>(i);
+  }
+  return std::nullopt;
+}
+
+bool Element::operator==(const Element& other) const {
+  if (record == nullptr || other.record == nullptr) return record == other.record && scalar == other.scalar;
+  return record == other.record || *record == *other.record;
+}
+
+int64_t size_bytes(const Element& element) {
+  return element.record != nullptr ? element.record->size_bytes : size_bytes(element.scalar);
+}
+
+std::string name_of(const Element& element) {
+  return element.record != nullptr ? element.record->name : std::string(name_of(element.scalar));
+}
+
+std::string name_of(const DataType& type) {
+  std::string name = name_of(type.element);
+  switch (type.kind) {
+    case DataType::Kind::Void: return "void";
+    case DataType::Kind::Value: return type.python ? name.substr(0, name.find_first_of("0123456789")) : name;
+    case DataType::Kind::Ragged: return name + std::string(type.rank, '*');
+    case DataType::Kind::Array:
+      if (type.rank == 0) return name + "[()]";
+      name += "[:";
+      for (int axis = 1; axis < type.rank; ++axis) name += ", :";
+      return name + "]";
+  }
+  throw InternalError("unknown kind of type");
+}
+
+}  // namespace cudapy
