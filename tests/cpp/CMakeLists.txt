@@ -1,0 +1,25 @@
+# One executable, cudapy_<room>_tests, for each folder that holds *_test.cpp files.
+# A folder's own CMakeLists.txt, if it has one, may add to that target.
+
+find_package(Catch2 REQUIRED)
+add_library(cudapy_test_main STATIC main.cpp)
+target_link_libraries(cudapy_test_main PUBLIC Catch2::Catch2)
+target_compile_definitions(cudapy_test_main INTERFACE CUDAPY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+list(TRANSFORM tests REPLACE "/.*" "" OUTPUT_VARIABLE rooms)
+list(REMOVE_DUPLICATES rooms)
+
+foreach(room ${rooms})
+  set(target cudapy_${room}_tests)
+  file(GLOB sources CONFIGURE_DEPENDS ${room}/*.cpp)
+  add_executable(${target} ${sources})
+  target_link_libraries(${target} PRIVATE cudapy_test_main cudapy_compiler)
+  if(room STREQUAL "runtime")
+    target_link_libraries(${target} PRIVATE cudapy_runtime cudapy_cuda_headers)
+  endif()
+  add_test(NAME ${room} COMMAND ${target} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${room}/CMakeLists.txt)
+    add_subdirectory(${room})
+  endif()
+endforeach()
