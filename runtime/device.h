@@ -1,0 +1,183 @@
+// A place where kernels run: a GPU, or the host's cores.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/allocation.h"
+#include "runtime/error.h"
+#include "runtime/module.h"
+#include "runtime/status.h"
+#include "runtime/stream.h"
+
+namespace cudapy::runtime {
+
+struct Dim3 {
+  unsigned x = 1, y = 1, z = 1;
+};
+
+// CUDA's limits, which hold on the CPU device too.
+constexpr Dim3 kMaxGrid{2147483647, 65535, 65535};
+constexpr Dim3 kMaxBlock{1024, 1024, 64};
+constexpr unsigned kMaxThreadsPerBlock = 1024;
+
+struct Properties {
+  std::string model;     // "NVIDIA H100 80GB HBM3"
+  int architecture = 0;  // 90 for sm_90; 0 on the CPU device.
+  int processors = 0;    // Multiprocessors, or worker threads.
+  int max_threads_per_processor = 0;
+  std::size_t memory_bytes = 0;
+  std::size_t max_shared_bytes = 0;  // Static and dynamic together, for one block.
+  int driver_version = 0;            // 13000 for CUDA 13.0; 0 on the CPU device.
+};
+
+struct MemoryInfo {
+  std::size_t free_bytes = 0;
+  std::size_t total_bytes = 0;
+  std::size_t allocated_bytes = 0;  // In our live pooled allocations.
+};
+
+// `values[i]` points to the i-th parameter, of `sizes[i]` bytes and at most 16-byte alignment. `launch` copies them.
+struct Arguments {
+  void** values = nullptr;
+  const std::uint32_t* sizes = nullptr;
+  std::size_t count = 0;
+};
+
+// Devices live until the process ends. Every member is safe from any thread, and throws `Error` on failure.
+class Device {
+ public:
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device();
+
+  const std::string& name() const { return name_; }  // "cpu", "gpu:0"
+  bool is_gpu() const { return ordinal_ >= 0; }
+  int ordinal() const { return ordinal_; }  // -1 for the CPU device.
+  const Properties& properties() const { return properties_; }
+
+  // Streams and waits. A wait that is interrupted cancels every Status of the device, then throws `Interrupted`.
+
+  Stream& default_stream() const { return *default_stream_; }
+  // Ordered with the default stream, as CUDA's blocking streams are.
+  virtual std::shared_ptr<Stream> create_stream() = 0;
+  // Another library's stream, valid while `owner` lives. Handles 0 and 1 give the default stream.
+  std::shared_ptr<Stream> wrap_stream(std::uintptr_t handle, Owner owner);
+  virtual std::unique_ptr<Event> create_event(bool timing) = 0;
+  // Waits for all streams.
+  void synchronize();
+  // The wait for exit: gives up after some seconds, sooner after an interrupt. Says whether the work finished, and so
+  // whether the Status can be read without waiting. False for a GPU in a forked child.
+  bool finish_for_exit() noexcept;
+
+  // Memory. Sizes may be 0.
+
+  // Not zeroed; aligned to 256 bytes. When memory is short it empties the pool, then collects garbage, then throws.
+  std::shared_ptr<Allocation> allocate(std::size_t size_bytes, Stream& stream);
+  std::shared_ptr<Allocation> wrap_memory(void* data, std::size_t size_bytes, Owner owner);
+  // Pinned host memory, which kernels can also reach, at the same address.
+  std::shared_ptr<Allocation> allocate_host(std::size_t size_bytes);
+  // Pins existing host memory while the result lives. Its `data()` is the address for kernels.
+  virtual std::shared_ptr<Allocation> register_host(void* data, std::size_t size_bytes, Owner owner) = 0;
+  MemoryInfo memory_info();
+  // Waits, then gives unused pooled memory back to the system.
+  void trim();
+  // While the result lives, as during graph capture, dropped allocations are set aside and not freed.
+  Owner defer_frees();
+
+  // Copies and fills, in stream order. The caller tells each Allocation of the stream first.
+
+  // Returns when `host` may be changed or freed.
+  virtual void copy_from_host(void* to, const void* host, std::size_t size_bytes, Stream& stream) = 0;
+  // Waits for the stream, and returns when the data is in `host`.
+  virtual void copy_to_host(void* host, const void* from, std::size_t size_bytes, Stream& stream) = 0;
+  // Returns at once. Each side is device or pinned memory, and they do not overlap.
+  virtual void copy(void* to, const void* from, std::size_t size_bytes, Stream& stream) = 0;
+  virtual void fill(void* to, std::uint8_t byte, std::size_t size_bytes, Stream& stream) = 0;
+
+  // Kernels.
+
+  // Builds CUDA C++ text, or finds it in the cache. `kernels` names its `extern "C" __global__` functions to load.
+  Module build(std::string_view text, std::span<const std::string> kernels, const BuildOptions& options);
+  // Makes each thread's stack at least this large (it never shrinks), and returns the bytes that a thread may use.
+  // Growing it waits for the device, so call it when a kernel is built, not at each launch.
+  virtual std::size_t reserve_stack(std::size_t size_bytes) = 0;
+  // Returns at once. A grid or block with an extent of 0 does nothing; one past the limits is a kBadRequest.
+  virtual void launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& stream,
+                      Arguments arguments) = 0;
+
+  // The Status of launches that return at once.
+  Status& status() const { return *status_; }
+  // A clean Status for one launch that waits, so that no other thread can take its fault, or end it with theirs.
+  BorrowedStatus borrow_status();
+
+ protected:
+  Device(std::string name, int ordinal);
+  // Ends the constructor of a subclass.
+  void start(Properties properties);
+  // Whether the launch has any thread to run. Throws if it is past a limit.
+  static bool check_launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes);
+
+  // False in a forked child that cannot use this device: nothing may be freed there.
+  virtual bool usable() const = 0;
+  virtual bool stream_done(Stream& stream) = 0;
+  virtual void wait_for_stream(Stream& stream) = 0;
+  virtual void wait_for_all() = 0;
+  virtual bool is_capturing(Stream& stream) = 0;
+  // These two return null when memory has run out.
+  virtual void* try_allocate(std::size_t size_bytes, Stream& stream) = 0;
+  virtual Owner try_allocate_host(std::size_t size_bytes) = 0;
+  virtual void free(void* data, std::size_t size_bytes, Stream& stream) = 0;
+  virtual void trim_pool() = 0;
+  virtual std::size_t free_bytes() = 0;
+  // Copies between device and pinned memory now, whatever is queued or running.
+  virtual void copy_now(void* to, const void* from, std::size_t size_bytes) = 0;
+  virtual Module load(std::string_view text, std::span<const std::string> kernels, const BuildOptions& options) = 0;
+
+ private:
+  friend class Allocation;
+  friend class Status;
+  friend class Stream;
+  friend class WaitScope;
+  friend struct ReturnStatus;
+  class Reclaimer;
+
+  template <typename Attempt>
+  auto allocate_or_throw(std::size_t size_bytes, std::string_view what, Attempt attempt);
+  void cancel_work();
+
+  std::string name_;
+  int ordinal_;
+  Properties properties_;
+  std::shared_ptr<Stream> default_stream_;
+  std::unique_ptr<Reclaimer> reclaimer_;
+  std::atomic<std::size_t> allocated_bytes_ = 0;
+  std::atomic<std::uint64_t> cancellations_ = 0;
+  Status* status_ = nullptr;
+  std::vector<std::unique_ptr<Status>> statuses_;
+  std::vector<Status*> spare_statuses_;
+};
+
+// "cpu", "gpu" or "gpu:N". Another name is a kBadRequest; a GPU that is missing, a kEnvironment error that says why.
+Device& find_device(std::string_view name);
+// The device that CUDAPY_DEVICE names; else the first GPU; else the CPU, with one warning that says why. Chosen once.
+Device& default_device();
+// The devices that have been used so far. Starts none.
+std::vector<Device*> started_devices();
+
+struct GpuSurvey {
+  int count = 0;
+  std::string why_none;  // With the fix, if `count` is 0.
+};
+// Loads the driver, but makes no context. Does not throw for want of a GPU.
+GpuSurvey survey_gpus();
+// The GPU that holds this memory, or null if it is not CUDA's.
+Device* gpu_of_pointer(const void* data);
+
+}  // namespace cudapy::runtime
