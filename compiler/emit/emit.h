@@ -1,0 +1,45 @@
+#pragma once
+
+// Lowered IR to CUDA C++. It prints decisions already made, and the same module always gives the same text.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/module.h"
+
+namespace cudapy::emit {
+
+struct KernelParameter {
+  uint32_t slot = 0;
+  /// The kernel reads this many of the slot's low bytes.
+  uint32_t size_bytes = 0;
+};
+
+struct KernelText {
+  /// Self-contained: NVRTC builds it as it is, and the host's compiler builds it after the CPU device's header.
+  std::string cuda;
+  /// The `extern "C" __global__` function.
+  std::string entry;
+  std::vector<KernelParameter> parameters;
+};
+
+struct Options {
+  /// Adds `#line` directives, by which profilers show the user's Python.
+  bool line_directives = false;
+};
+
+KernelText emit_kernel(const ir::Module& lowered, const Options& options = {});
+
+struct StandaloneKernel {
+  /// Real threads are the user's own. Reads no stride slot; reads the extent, block and origin slots as it needs.
+  ir::Module lowered;
+  bool cooperates = false;
+  /// Its numbers of threads are rounded up to whole blocks.
+  bool whole_blocks = false;
+};
+
+/// The command's `.cu`: each kernel with its helpers and its host function `launch_<name>`.
+std::string emit_standalone(const std::vector<StandaloneKernel>& kernels);
+
+}  // namespace cudapy::emit

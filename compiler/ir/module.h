@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/pool.h"
+#include "compiler/ir/slots.h"
+#include "compiler/ir/stmt.h"
+#include "compiler/support/diagnostic.h"
+
+namespace cudapy::ir {
+
+struct Function {
+  /// The user's name for it: any text, and not unique.
+  std::string name;
+  Span span;
+  std::vector<Expr> params;
+  std::vector<Type> results;
+  /// Yields nothing: results leave by Return.
+  Block body;
+};
+
+/// An array that no argument supplies.
+struct Global {
+  enum class Space : uint8_t {
+    Shared,
+    SharedAtLaunch,  ///< All of these start at one address, aligned to 16 bytes.
+    Constant,
+  };
+
+  std::string name;
+  Space space = Space::Shared;
+  Scalar element = Scalar::UInt8;
+  int64_t count = 0;
+  /// The contents of a Constant.
+  std::string bytes;
+};
+
+/// Literal text, then maybe one value, formatted as Python's f"{value!conversion:spec}".
+struct MessagePart {
+  std::string text;
+  /// The value takes the next word of the record, or two if it is complex.
+  std::optional<Scalar> value;
+  char conversion = 0;
+  std::string spec;
+};
+
+/// A place that can fault or print, and what it says.
+struct Site {
+  Span span;
+  std::string function;
+  /// The builtin exception, such as "IndexError"; empty for a print, whose message includes its line end.
+  std::string exception;
+  /// The host's handle of the class that a `raise` names, if that is the user's own subclass of `exception`.
+  std::optional<uint32_t> host_class;
+  std::vector<MessagePart> message;
+};
+
+struct CallSite {
+  Span span;
+  std::string caller;
+};
+
+/// A call site takes this many bits of `FaultRecord::calls`. Its number is its place in `call_sites` plus one; those
+/// that do not fit are recorded as 0, unknown.
+constexpr int kCallSiteBits = 12;
+
+/// One kernel, for one set of argument types, with its helpers. Copies share their pool.
+///
+/// As the checker leaves it, any function may use any Slot and any Special. After opt/pipeline.h has lowered it, only
+/// the kernel uses Slots, and the only Specials are the Real ones.
+struct Module {
+  std::shared_ptr<Pool> pool = std::make_shared<Pool>();
+  /// The kernel, which has no params and no results, then its helpers.
+  std::vector<Function> functions;
+  std::vector<Input> inputs;
+  std::vector<Global> globals;
+  std::vector<Site> sites;
+  std::vector<CallSite> call_sites;
+  std::vector<Diagnostic> warnings;
+  /// Whatever keeps the files of the spans alive.
+  std::vector<std::shared_ptr<const void>> sources;
+  bool fastmath = false;
+
+  // Set by lowering.
+  /// Pointer slots whose memory is written through no other pointer and, if written, read through no other.
+  std::vector<uint32_t> restricted_slots;
+  /// The most threads in a real block, or 0 if that is not known.
+  int max_block_threads = 0;
+
+  Function& kernel() { return functions.front(); }
+  const Function& kernel() const { return functions.front(); }
+};
+
+}  // namespace cudapy::ir

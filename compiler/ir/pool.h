@@ -1,0 +1,78 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
+
+#include "compiler/ir/expr.h"
+
+namespace cudapy::ir {
+
+using Label = uint32_t;
+
+/// Owns and interns expressions. Its factories check operand types (InternalError) and fold constants and
+/// identities, so the result may be any expression of the right type. Not thread-safe.
+class Pool {
+ public:
+  Pool() = default;
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+
+  /// Wraps to `type`.
+  Expr integer(int64_t value, Type type = kInt64);
+  /// Rounds to `type`: float32 or float64.
+  Expr real(double value, Type type = kFloat64);
+  Expr boolean(bool value) { return integer(value ? 1 : 0, kBool); }
+  /// Of any type, pointers too: what stands for a variable on a path that leaves it unassigned.
+  Expr zero(Type type);
+
+  /// A new value, for one statement or function to define.
+  Expr value(Type type, std::string name = {});
+  Label label() { return ++last_label_; }
+  Expr slot(uint32_t index, Type type);
+  Expr special(Special which, int axis = 0);
+  Expr address(uint32_t global, Scalar element);
+
+  /// Any operation whose type follows from its operands.
+  Expr make(Op op, std::vector<Expr> operands, bool proven = false);
+  Expr add(Expr a, Expr b) { return make(Op::Add, {a, b}); }
+  Expr sub(Expr a, Expr b) { return make(Op::Sub, {a, b}); }
+  Expr mul(Expr a, Expr b) { return make(Op::Mul, {a, b}); }
+  Expr less(Expr a, Expr b) { return make(Op::Less, {a, b}); }
+  Expr less_equal(Expr a, Expr b) { return make(Op::LessEqual, {a, b}); }
+  Expr equal(Expr a, Expr b) { return make(Op::Equal, {a, b}); }
+  Expr both(Expr a, Expr b) { return make(Op::And, {a, b}); }
+  Expr either(Expr a, Expr b) { return make(Op::Or, {a, b}); }
+  Expr negate(Expr condition) { return make(Op::Not, {condition}); }
+  Expr select(Expr condition, Expr then, Expr otherwise) { return make(Op::Select, {condition, then, otherwise}); }
+
+  Expr convert(Expr e, Type type);
+  Expr bitcast(Expr e, Type type);
+  /// `name` is that of CUDA's double-precision function ("sin", "erfinv", "ldexp", "isnan"); float32 operands select
+  /// its `f` form. Where C takes or gives an `int`, so does this, as int32; predicates give bool. On 32- and 64-bit
+  /// integers there are also "popc", "clz" and "ffs", which give int32, and "brev" and "mulhi".
+  Expr math(std::string_view name, Type result, std::vector<Expr> operands);
+  Expr enter_call(Expr thread, uint32_t call_site);
+
+  /// `e` with other operands; itself if they are the same. A proof is kept: they must have the same values.
+  Expr rebuild(Expr e, std::vector<Expr> operands);
+
+ private:
+  struct Hash {
+    size_t operator()(Expr e) const;
+  };
+  struct Same {
+    bool operator()(Expr a, Expr b) const;
+  };
+
+  Expr intern(Node node);
+  Expr fold_or_intern(Node node);
+
+  std::deque<Node> nodes_;
+  std::unordered_set<Expr, Hash, Same> interned_;
+  Label last_label_ = 0;
+};
+
+}  // namespace cudapy::ir

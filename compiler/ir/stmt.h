@@ -1,0 +1,129 @@
+#pragma once
+
+// Statements are structured and in single-assignment form: a Value is in scope from its statement to the end of that
+// block, and whatever differs between paths leaves a branch or loop as one of its results.
+
+#include <cstdint>
+#include <vector>
+
+#include "compiler/ir/expr.h"
+#include "compiler/ir/pool.h"
+#include "compiler/support/source.h"
+
+namespace cudapy::ir {
+
+enum class Kind : uint8_t {
+  Let,       ///< results[0] = operands[0]
+  Allocate,  ///< results[0] points to `index` elements private to the thread, until the end of the block.
+  Load,      ///< results = pointer[index...], from operands (pointer, index).
+  Store,     ///< operands: pointer, index, values...
+  Atomic,    ///< operands: pointer, index, value, and last the expected value of CompareSwap. 0 or 1 results: the old.
+  Sync,      ///< See `SyncOp`.
+  Call,      ///< results = functions[index](operands). `label` is the number of its call site.
+
+  Check,       ///< operands: condition, thread, values... If false, as Fail.
+  Fail,        ///< operands: thread, values... Reports fault site `index`; the thread goes no further.
+  CheckStack,  ///< operands: thread. As Fail, if the stack has no room for another call.
+  Print,       ///< operands: thread, values... for print site `index`.
+  Poll,        ///< operands: thread. Ends the thread, now or some passes later, if another has faulted.
+
+  If,     ///< operands: condition. blocks: then, otherwise. The one that runs yields the results.
+  Scope,  ///< Runs blocks[0], which yields the results unless an Exit gives them.
+  /// operands: start, stop, step (not 0), initial values... params: the counter, carried values... Runs blocks[0] over
+  /// Python's range; it yields the next carried values, and the last ones are the results.
+  /// Proven: the step is positive or a constant, and adding it to the counter never overflows.
+  For,
+  Loop,      ///< operands: initial values. params: carried values. Repeats blocks[0] until a jump leaves it. No results.
+  Exit,      ///< Leaves the enclosing Scope `label`, with operands as its results. `break` is this.
+  Continue,  ///< Ends this pass of the enclosing For or Loop `label`, with operands as the next carried values.
+  Return,    ///< operands: the function's results.
+};
+
+/// On any integer of 32 or 64 bits. Add, Sub, Min, Max, NanMin, NanMax, Exchange and CompareSwap also take floats,
+/// and narrower types where the prelude has them. Each is Numba's `cuda.atomic` function of that name.
+enum class AtomicOp : uint8_t { Add, Sub, Min, Max, NanMin, NanMax, And, Or, Xor, Inc, Dec, Exchange, CompareSwap };
+
+/// Operands and results are as in CUDA: a mask is uint32, a lane or count int32, a predicate bool, and a shuffled or
+/// matched value any number of 32 or 64 bits.
+enum class SyncOp : uint8_t {
+  Barrier,       ///< ()
+  BarrierCount,  ///< (predicate) -> count
+  BarrierAnd,    ///< (predicate) -> predicate
+  BarrierOr,     ///< (predicate) -> predicate
+  WarpBarrier,   ///< (mask)
+  Shuffle,       ///< (mask, value, lane) -> value; so too the next three.
+  ShuffleUp,
+  ShuffleDown,
+  ShuffleXor,
+  Ballot,      ///< (mask, predicate) -> mask
+  VoteAny,     ///< (mask, predicate) -> predicate; so too the next two.
+  VoteAll,
+  VoteEqual,
+  MatchAny,    ///< (mask, value) -> mask
+  MatchAll,    ///< (mask, value) -> mask, which is 0 unless all are equal
+  ActiveMask,  ///< () -> mask
+  // From here on, a kernel does not cooperate by using them.
+  FenceBlock,
+  FenceDevice,
+  FenceSystem,
+  Sleep,  ///< (nanoseconds as uint32)
+};
+
+struct Stmt;
+
+struct Block {
+  std::vector<Stmt> statements;
+  /// What it gives on reaching its end. Empty if it never does.
+  std::vector<Expr> yields;
+};
+
+struct Stmt {
+  Kind kind = Kind::Let;
+  Span span;
+  std::vector<Expr> results;
+  std::vector<Expr> operands;
+  std::vector<Expr> params;
+  std::vector<Block> blocks;
+  Label label = 0;
+  /// A site, a function or a count, by kind.
+  uint32_t index = 0;
+  AtomicOp atomic = AtomicOp::Add;
+  SyncOp sync = SyncOp::Barrier;
+  /// Of a Load or Store: the address need not be a multiple of the element's size. Otherwise it is, and one of several
+  /// neighbouring elements (2, 4, 8 or 16 bytes in all) is aligned to its whole size.
+  bool misaligned = false;
+  /// Of a Load: another thread may change it at any time, so it is read afresh.
+  bool is_volatile = false;
+  bool proven = false;
+};
+
+Stmt let(Span span, Expr result, Expr value);
+Stmt load(Span span, Expr result, Expr pointer, Expr index);
+Stmt store(Span span, Expr pointer, Expr index, Expr value);
+Stmt branch(Span span, Expr condition, Block then, Block otherwise, std::vector<Expr> results = {});
+Stmt jump(Kind kind, Span span, Label label, std::vector<Expr> values = {});
+
+/// False if every path through it ends in a jump, a Fail or an endless Loop. Such a statement is the last of its block.
+bool completes(const Stmt& stmt);
+bool completes(const Block& block);
+
+/// Calls `visit` on each statement of `block` (const or not), outer before inner.
+template <class AnyBlock, class Visit>
+void walk(AnyBlock& block, const Visit& visit) {
+  for (auto& stmt : block.statements) {
+    visit(stmt);
+    for (auto& inner : stmt.blocks) walk(inner, visit);
+  }
+}
+
+/// Calls `visit` on each operand and yield in `block` (const or not), at any depth.
+template <class AnyBlock, class Visit>
+void walk_uses(AnyBlock& block, const Visit& visit) {
+  for (auto& stmt : block.statements) {
+    for (auto& operand : stmt.operands) visit(operand);
+    for (auto& inner : stmt.blocks) walk_uses(inner, visit);
+  }
+  for (auto& yielded : block.yields) visit(yielded);
+}
+
+}  // namespace cudapy::ir

@@ -1,0 +1,64 @@
+#pragma once
+
+// A checked kernel, and the forms that it takes for different launches. To launch one:
+//   1. fill in the slots of the inputs and the status, tag, stack and shared slots, and call `set_threads`;
+//   2. `classify` them, and look the key up among the variants built so far; on a miss, `specialise`;
+//   3. run `for_each_grid(variant.mapping, slots, ...)`, passing the slots that `variant.text.parameters` lists.
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/emit/emit.h"
+#include "compiler/ir/module.h"
+#include "compiler/launch/geometry.h"
+#include "compiler/opt/traits.h"
+
+namespace cudapy::launch {
+
+enum class Optimize : uint8_t { Auto, Off, Always };
+
+/// What a form is tuned for. Under `Optimize::Always`, the CPU device runs the form that a GPU would.
+enum class Target : uint8_t { Gpu, Cpu };
+
+/// The few facts of a launch that select a variant, encoded. Reuse one, and `classify` allocates nothing.
+using VariantKey = std::vector<uint8_t>;
+
+struct Variant {
+  emit::KernelText text;
+  Mapping mapping;
+  /// What was done and declined, by source line. Its first line starts with "tuned:" or "plain:".
+  std::string report;
+};
+
+/// Thread-safe.
+class Program {
+ public:
+  explicit Program(ir::Module checked);
+
+  /// For its inputs, sites, call sites and warnings.
+  const ir::Module& module() const { return module_; }
+  const opt::Traits& traits() const { return traits_; }
+
+  /// Fills in the extent and block slots. Every extent must be positive.
+  void set_threads(uint64_t* slots, const Extents& threads, const std::optional<Extents>& block) const;
+  /// Reads addresses but never what they point to.
+  void classify(const uint64_t* slots, Optimize optimize, Target target, VariantKey& key) const;
+  Variant specialise(const VariantKey& key, const emit::Options& options = {}) const;
+
+  /// The plain form for any launch with any strides: what `cp.translate` shows.
+  Variant general() const;
+  /// The plain form for C-contiguous arrays, for the command.
+  emit::StandaloneKernel standalone() const;
+
+ private:
+  ir::Module module_;
+  opt::Traits traits_;
+  /// The arrays that the kernel reads or writes.
+  std::vector<const ir::Input*> arrays_;
+  mutable std::mutex pool_mutex_;
+};
+
+}  // namespace cudapy::launch
