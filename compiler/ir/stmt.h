@@ -33,8 +33,8 @@ enum class Kind : uint8_t {
   /// Python's range; it yields the next carried values, and the last ones are the results.
   /// Proven: the step is positive or a constant, and adding it to the counter never overflows.
   For,
-  Loop,      ///< operands: initial values. params: carried values. Repeats blocks[0] until a jump leaves it. No results.
-  Exit,      ///< Leaves the enclosing Scope `label`, with operands as its results. `break` is this.
+  Loop,  ///< operands: initial values. params: carried values. Repeats blocks[0] until a jump leaves it. No results.
+  Exit,  ///< Leaves the enclosing Scope `label`, with operands as its results. `break` is this.
   Continue,  ///< Ends this pass of the enclosing For or Loop `label`, with operands as the next carried values.
   Return,    ///< operands: the function's results.
 };
@@ -55,8 +55,8 @@ enum class SyncOp : uint8_t {
   ShuffleUp,
   ShuffleDown,
   ShuffleXor,
-  Ballot,      ///< (mask, predicate) -> mask
-  VoteAny,     ///< (mask, predicate) -> predicate; so too the next two.
+  Ballot,   ///< (mask, predicate) -> mask
+  VoteAny,  ///< (mask, predicate) -> predicate; so too the next two.
   VoteAll,
   VoteEqual,
   MatchAny,    ///< (mask, value) -> mask

@@ -1,0 +1,229 @@
+#include "compiler/ir/fold.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace cudapy::ir {
+namespace {
+
+bool is_constant(Expr e) { return e->op == Op::Constant; }
+
+uint64_t power(uint64_t base, uint64_t exponent) {
+  uint64_t result = 1;
+  for (; exponent != 0; exponent >>= 1, base *= base) {
+    if ((exponent & 1) != 0) result *= base;
+  }
+  return result;
+}
+
+uint64_t floor_divide(uint64_t a, uint64_t b, bool is_signed) {
+  if (b == 0) return 0;
+  if (!is_signed) return a / b;
+  const auto x = static_cast<int64_t>(a);
+  const auto y = static_cast<int64_t>(b);
+  if (y == -1) return -a;
+  return x / y - (x % y != 0 && (x < 0) != (y < 0) ? 1 : 0);
+}
+
+Expr fold_integers(Pool& pool, const Node& node) {
+  const Type type = node[0]->type;
+  const bool sign = is_signed(type.scalar);
+  const uint64_t a = node[0]->payload;
+  const uint64_t b = node.operands.back()->payload;
+  const auto less = [sign](uint64_t x, uint64_t y) {
+    return sign ? static_cast<int64_t>(x) < static_cast<int64_t>(y) : x < y;
+  };
+  const auto result = [&](uint64_t bits) { return pool.integer(static_cast<int64_t>(bits), node.type); };
+  const bool shifts_out = b >= static_cast<uint64_t>(type.bits());
+  switch (node.op) {
+    case Op::Add: return result(a + b);
+    case Op::Sub: return result(a - b);
+    case Op::Mul: return result(a * b);
+    case Op::Neg: return result(-a);
+    case Op::FloorDiv: return result(floor_divide(a, b, sign));
+    case Op::FloorMod: return result(b == 0 ? 0 : a - floor_divide(a, b, sign) * b);
+    case Op::Power: return type.bits() == 64 ? result(power(a, b)) : nullptr;
+    case Op::ShiftLeft: return result(shifts_out ? 0 : a << b);
+    case Op::ShiftRight:
+      if (sign) return result(static_cast<int64_t>(a) >> (shifts_out ? 63 : b));
+      return result(shifts_out ? 0 : a >> b);
+    case Op::And: return result(a & b);
+    case Op::Or: return result(a | b);
+    case Op::Xor: return result(a ^ b);
+    case Op::Not: return result(type.is_bool() ? a ^ 1 : ~a);
+    case Op::Min: return result(less(b, a) ? b : a);
+    case Op::Max: return result(less(a, b) ? b : a);
+    case Op::Abs: return result(less(a, 0) ? -a : a);
+    case Op::Equal: return pool.boolean(a == b);
+    case Op::NotEqual: return pool.boolean(a != b);
+    case Op::Less: return pool.boolean(less(a, b));
+    case Op::LessEqual: return pool.boolean(!less(b, a));
+    case Op::WrapIndex: return result(less(a, 0) ? a + b : a);
+    case Op::InBounds: return pool.boolean(!less(a, 0) && less(a, b));
+    default: return nullptr;
+  }
+}
+
+// A float32 sum, product or quotient computed in double and rounded again is correctly rounded.
+Expr fold_reals(Pool& pool, const Node& node) {
+  const double a = std::bit_cast<double>(node[0]->payload);
+  const double b = std::bit_cast<double>(node.operands.back()->payload);
+  const auto result = [&](double value) { return pool.real(value, node.type); };
+  switch (node.op) {
+    case Op::Add: return result(a + b);
+    case Op::Sub: return result(a - b);
+    case Op::Mul: return result(a * b);
+    case Op::Div: return b != 0 ? result(a / b) : nullptr;
+    case Op::Neg: return result(-a);
+    case Op::Abs: return result(std::fabs(a));
+    case Op::Min: return result(b < a ? b : a);
+    case Op::Max: return result(b > a ? b : a);
+    case Op::Equal: return pool.boolean(a == b);
+    case Op::NotEqual: return pool.boolean(a != b);
+    case Op::Less: return pool.boolean(a < b);
+    case Op::LessEqual: return pool.boolean(a <= b);
+    case Op::Math: return node.name == "sqrt" && a >= 0 ? result(std::sqrt(a)) : nullptr;
+    default: return nullptr;
+  }
+}
+
+template <class Integer>
+Expr integer_as_real(Pool& pool, Integer value, Type type) {
+  return pool.real(type == kFloat32 ? static_cast<float>(value) : static_cast<double>(value), type);
+}
+
+Expr convert_constant(Pool& pool, Expr constant, Type type) {
+  if (type.is_float() && type.bits() < 32) return nullptr;
+  if (const auto real = as_real(constant)) {
+    if (type.is_float()) return pool.real(*real, type);
+    if (type.is_bool()) return pool.boolean(*real != 0);
+    return std::fabs(*real) < 0x1p63 ? pool.integer(static_cast<int64_t>(*real), type) : nullptr;
+  }
+  if (!type.is_float()) return pool.integer(static_cast<int64_t>(constant->payload), type);
+  if (constant->type == kUInt64) return integer_as_real(pool, constant->payload, type);
+  return integer_as_real(pool, static_cast<int64_t>(constant->payload), type);
+}
+
+bool holds_every_value(Type wide, Type narrow) {
+  if (narrow.is_bool()) return true;
+  if (narrow.is_float()) return wide.is_float() && wide.bits() > narrow.bits();
+  if (wide.is_float()) return wide.bits() >= 32 && wide.bits() > narrow.bits();
+  return wide.is_integer() && wide.bits() > narrow.bits() && (is_signed(wide.scalar) || is_unsigned(narrow.scalar));
+}
+
+Expr fold_convert(Pool& pool, const Node& node) {
+  const Expr from = node[0];
+  if (from->type == node.type) return from;
+  if (is_constant(from)) return convert_constant(pool, from, node.type);
+  if (from->op != Op::Convert) return nullptr;
+  const Expr origin = (*from)[0];
+  const bool truncates_twice = origin->type.is_integer() && from->type.is_integer() && node.type.is_integer() &&
+                               node.type.bits() <= from->type.bits();
+  // Half floats go to and from the other types by way of float32.
+  const auto is_half = [](Type type) { return type.is_float() && type.bits() == 16; };
+  if (node.type != origin->type && (is_half(origin->type) || is_half(node.type))) return nullptr;
+  return truncates_twice || holds_every_value(from->type, origin->type) ? pool.convert(origin, node.type) : nullptr;
+}
+
+Expr fold_select(Pool& pool, const Node& node) {
+  const Expr condition = node[0];
+  if (is_constant(condition)) return node[condition->payload != 0 ? 1 : 2];
+  if (node[1] == node[2]) return node[1];
+  if (condition->op == Op::Not) return pool.select((*condition)[0], node[2], node[1]);
+  if (!node.type.is_bool()) return nullptr;
+  if (node[2] == condition || as_integer(node[2]) == 0) return pool.both(condition, node[1]);
+  if (node[1] == condition || as_integer(node[1]) == 1) return pool.either(condition, node[2]);
+  if (as_integer(node[1]) == 0) return pool.both(pool.negate(condition), node[2]);
+  if (as_integer(node[2]) == 1) return pool.either(pool.negate(condition), node[1]);
+  return nullptr;
+}
+
+Expr fold_not(Pool& pool, Expr e) {
+  if (e->op == Op::Not) return (*e)[0];
+  if (e->op == Op::Equal) return pool.make(Op::NotEqual, e->operands);
+  if (e->op == Op::NotEqual) return pool.make(Op::Equal, e->operands);
+  // With a NaN, neither order holds.
+  if (e->op == Op::Less && (*e)[0]->type.is_integer()) return pool.less_equal((*e)[1], (*e)[0]);
+  if (e->op == Op::LessEqual && (*e)[0]->type.is_integer()) return pool.less((*e)[1], (*e)[0]);
+  return nullptr;
+}
+
+bool commutes(Op op) {
+  return op == Op::Add || op == Op::Mul || op == Op::And || op == Op::Or || op == Op::Xor || op == Op::Min ||
+         op == Op::Max || op == Op::Equal || op == Op::NotEqual;
+}
+
+Expr fold_equal_operands(Pool& pool, const Node& node) {
+  switch (node.op) {
+    case Op::And:
+    case Op::Or:
+    case Op::Min:
+    case Op::Max: return node[0];
+    case Op::Sub:
+    case Op::Xor:
+    case Op::NotEqual:
+    case Op::Less: return pool.zero(node.type);
+    case Op::Equal:
+    case Op::LessEqual: return pool.boolean(true);
+    default: return nullptr;
+  }
+}
+
+Expr fold_integer_identity(Pool& pool, const Node& node) {
+  const Expr a = node[0];
+  const Expr b = node[1];
+  if (is_constant(a) && commutes(node.op)) return pool.make(node.op, {b, a}, node.proven);
+  if (a == b) return fold_equal_operands(pool, node);
+  if (node.op == Op::WrapIndex && as_integer(a).value_or(-1) >= 0) return a;
+  if (!is_constant(b)) return nullptr;
+  const bool zero = b->payload == 0;
+  const bool one = b->payload == 1;
+  const bool all_ones = b == pool.integer(-1, b->type);
+  switch (node.op) {
+    case Op::Add:
+    case Op::Sub:
+    case Op::Xor:
+    case Op::ShiftLeft:
+    case Op::ShiftRight: return zero ? a : nullptr;
+    case Op::Mul: return zero ? b : one ? a : nullptr;
+    case Op::FloorDiv:
+    case Op::Power: return one ? a : nullptr;
+    case Op::FloorMod: return one ? pool.zero(node.type) : nullptr;
+    case Op::And: return zero ? b : all_ones ? a : nullptr;
+    case Op::Or: return zero ? a : all_ones ? b : nullptr;
+    case Op::NotEqual:
+      if (zero && a->op == Op::Convert && (*a)[0]->type.is_bool()) return (*a)[0];
+      return zero && a->type.is_bool() ? a : nullptr;
+    default: return nullptr;
+  }
+}
+
+// Dividing by a power of two and multiplying by its reciprocal round alike, as long as that is exact.
+Expr fold_real_division(Pool& pool, const Node& node) {
+  const auto divisor = as_real(node[1]);
+  int exponent = 0;
+  if (!divisor || std::fabs(std::frexp(*divisor, &exponent)) != 0.5 || std::abs(exponent) > 100) return nullptr;
+  return pool.mul(node[0], pool.real(1 / *divisor, node.type));
+}
+
+}  // namespace
+
+Expr fold(Pool& pool, const Node& node) {
+  if (node.op == Op::Convert) return fold_convert(pool, node);
+  if (node.op == Op::Select) return fold_select(pool, node);
+  if (node.op == Op::Bitcast) {
+    if (node[0]->op == Op::Bitcast) return pool.bitcast((*node[0])[0], node.type);
+    return node[0]->type == node.type ? node[0] : nullptr;
+  }
+  if (node.op == Op::Advance) return as_integer(node[1]) == 0 ? node[0] : nullptr;
+  if (!node[0]->type.is_number()) return nullptr;
+  const bool is_real = node[0]->type.is_float();
+  if (std::all_of(node.operands.begin(), node.operands.end(), is_constant)) {
+    return is_real ? fold_reals(pool, node) : fold_integers(pool, node);
+  }
+  if (node.op == Op::Not) return fold_not(pool, node[0]);
+  if (is_real) return node.op == Op::Div ? fold_real_division(pool, node) : nullptr;
+  return node.operands.size() == 2 && node.op != Op::Math ? fold_integer_identity(pool, node) : nullptr;
+}
+
+}  // namespace cudapy::ir

@@ -1,0 +1,110 @@
+#pragma once
+
+// The tools from which passes are made.
+
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "compiler/ir/pool.h"
+#include "compiler/ir/stmt.h"
+
+namespace cudapy::ir {
+
+using ExprMap = std::unordered_map<Expr, Expr>;
+using ExprSet = std::unordered_set<Expr>;
+
+/// Rebuilds `e` from the leaves up, passing each new node through `rule`. `done` remembers the results, and an entry
+/// put there beforehand replaces that expression.
+template <class Rule>
+Expr transform(Pool& pool, Expr e, ExprMap& done, const Rule& rule) {
+  if (const auto found = done.find(e); found != done.end()) return found->second;
+  std::vector<Expr> operands = e->operands;
+  for (Expr& operand : operands) operand = transform(pool, operand, done, rule);
+  const Expr result = rule(pool.rebuild(e, std::move(operands)));
+  done.emplace(e, result);
+  return result;
+}
+
+/// Calls `visit` on each node of `e` that is not yet in `seen`, operands first.
+template <class Visit>
+void visit_once(Expr e, ExprSet& seen, const Visit& visit) {
+  if (!seen.insert(e).second) return;
+  for (const Expr operand : e->operands) visit_once(operand, seen, visit);
+  visit(e);
+}
+
+/// Calls `visit` once on each node that `block` uses.
+template <class Visit>
+void visit_nodes(const Block& block, const Visit& visit) {
+  ExprSet seen;
+  walk_uses(block, [&](Expr e) { visit_once(e, seen, visit); });
+}
+
+/// Replaces expressions. Each must be bound before anything that contains it is looked up.
+class Substitution {
+ public:
+  explicit Substitution(Pool& pool) : pool_(&pool) {}
+
+  void bind(Expr from, Expr to) { done_[from] = to; }
+  void bind(const std::vector<Expr>& from, const std::vector<Expr>& to);
+  /// Binds each value to a new one like it, and returns those.
+  std::vector<Expr> renew(const std::vector<Expr>& values);
+
+  Expr operator()(Expr e);
+  std::vector<Expr> operator()(std::vector<Expr> exprs);
+  /// In place.
+  void apply(Block& block);
+
+  /// A copy that defines values and labels of its own.
+  Stmt clone(const Stmt& stmt);
+  Block clone(const Block& block);
+
+ private:
+  Pool* pool_;
+  ExprMap done_;
+  std::unordered_map<Label, Label> labels_;
+};
+
+/// Tells which expressions depend on a set of leaves. Each must be added before anything that contains it is asked
+/// about.
+class Dependence {
+ public:
+  void add(Expr leaf) { known_[leaf] = true; }
+  void add(const std::vector<Expr>& leaves);
+  /// Adds all that `stmt` defines, at any depth.
+  void add_defined(const Stmt& stmt);
+  bool operator()(Expr e);
+  bool any(const std::vector<Expr>& exprs);
+
+ private:
+  std::unordered_map<Expr, bool> known_;
+};
+
+/// `stmt` without its blocks.
+Stmt header_of(const Stmt& stmt);
+/// Moves the statements of `from` to the end of `to`, and returns its yields.
+std::vector<Expr> splice(Block& to, Block from);
+size_t count_statements(const Block& block);
+
+/// Whether any statement of `block`, at any depth, satisfies `test`.
+template <class Test>
+bool contains(const Block& block, const Test& test) {
+  for (const Stmt& stmt : block.statements) {
+    if (test(stmt)) return true;
+    for (const Block& inner : stmt.blocks) {
+      if (contains(inner, test)) return true;
+    }
+  }
+  return false;
+}
+
+inline bool contains(const Block& block, Kind kind) {
+  return contains(block, [kind](const Stmt& stmt) { return stmt.kind == kind; });
+}
+
+/// Whether an Exit, Continue or Return in it has its target outside it.
+bool jumps_out(const Block& block);
+bool jumps_out(const Stmt& stmt);
+
+}  // namespace cudapy::ir
