@@ -1,0 +1,27 @@
+#pragma once
+
+#include "bindings/array/view.h"
+#include "bindings/support/ref.h"
+
+namespace cudapy::bindings {
+
+/// `cp.CudaArray`. Its view never changes. The methods that need no speed are in cudapy/_arrays.py.
+struct CudaArray {
+  PyObject ob_base;
+  PyObject* weak_references;
+  ArrayView view;
+};
+
+/// It has no subclasses.
+extern PyTypeObject* cuda_array_type;
+
+/// Null if the object is not a CudaArray.
+inline const ArrayView* view_of(PyObject* object) {
+  return Py_IS_TYPE(object, cuda_array_type) ? &reinterpret_cast<CudaArray*>(object)->view : nullptr;
+}
+
+Ref make_cuda_array(ArrayView view);
+
+void add_array_type(PyObject* module);
+
+}  // namespace cudapy::bindings

@@ -1,0 +1,51 @@
+#pragma once
+
+// The host arrays of one launch, on their way to the device and back. In order:
+//   1. `add` each, which gives its type;  2. `mark_written` those that the kernel may write;
+//   3. `upload` (or `pretend`), then read each `view`;  4. after a launch that ended with no fault, `copy_back`.
+// The host's data changes only in step 4, on either device. Everything needs the GIL.
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+
+#include "bindings/array/view.h"
+#include "bindings/support/ref.h"
+
+namespace cudapy::bindings {
+
+/// Whether the object is a list, a NumPy array or a buffer other than a NumPy scalar. `add` also takes a tuple.
+bool is_host_array(PyObject* object);
+
+class Staging {
+ public:
+  /// Allocates nothing until the first `add`.
+  Staging();
+  ~Staging();
+
+  bool empty() const { return state_ == nullptr; }
+
+  /// Returns the array's index, which counts up from 0. `name` is for messages. A list or tuple takes the element of
+  /// `declared`, if given, or raises TypeError or OverflowError; if empty it takes the rank too, and it is Ragged only
+  /// where its rows differ in length. An array keeps its own type. The caller compares `type` with `declared`.
+  size_t add(PyObject* object, const DataType* declared, std::string_view name);
+  const DataType& type(size_t index) const;
+
+  /// Raises TypeError if the array is read-only.
+  void mark_written(size_t index);
+
+  /// Copies everything to the stream's device. Arrays that share memory on the host share it there, if one is written.
+  void upload(runtime::Stream& stream);
+  /// Lays the arrays out as `upload` would, at made-up addresses and with no allocation, for `inspect`.
+  void pretend();
+  const ArrayView& view(size_t index) const;
+
+  /// Of the arrays marked as written. Waits for the stream, but does not look for faults.
+  void copy_back(runtime::Stream& stream);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cudapy::bindings

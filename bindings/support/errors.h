@@ -1,0 +1,46 @@
+#pragma once
+
+// The one translator from C++ exceptions to Python's.
+
+#include <string_view>
+#include <type_traits>
+
+#include "bindings/support/ref.h"
+
+namespace cudapy::bindings {
+
+/// Sets Python's error from the exception being handled:
+///   PythonError, runtime::Interrupted   already set
+///   CompileError                        cp.CompileError, with its place
+///   runtime::Error                      cp.CudaError (also a MemoryError when out of memory; a ValueError instead for
+///                                       a bad request)
+///   std::bad_alloc                      MemoryError
+///   anything else                       cp.CudaPyError, as a bug of ours
+void set_python_error() noexcept;
+
+/// Raises a builtin exception, such as PyExc_TypeError. The message is plain text, never a format.
+[[noreturn]] void raise_error(PyObject* type, std::string_view message);
+
+/// Wraps the body of an entry point. A body that returns a Ref gives an object or null; one that returns nothing gives
+/// 0 or -1.
+template <typename Body>
+auto guarded(Body&& body) noexcept {
+  if constexpr (std::is_void_v<decltype(body())>) {
+    try {
+      body();
+      return 0;
+    } catch (...) {
+      set_python_error();
+      return -1;
+    }
+  } else {
+    try {
+      return body().release();
+    } catch (...) {
+      set_python_error();
+      return static_cast<PyObject*>(nullptr);
+    }
+  }
+}
+
+}  // namespace cudapy::bindings

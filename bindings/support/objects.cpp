@@ -1,0 +1,73 @@
+#include "bindings/support/objects.h"
+
+namespace cudapy::bindings {
+
+Ref attribute(PyObject* object, const char* name) { return checked(PyObject_GetAttrString(object, name)); }
+
+Ref optional_attribute(PyObject* object, const char* name) {
+  Ref value = Ref::steal(PyObject_GetAttrString(object, name));
+  if (!value) {
+    if (PyErr_ExceptionMatches(PyExc_AttributeError) == 0) throw PythonError();
+    PyErr_Clear();
+  }
+  return value;
+}
+
+Ref imported(const char* module, const char* name) {
+  Ref loaded = Ref::steal(PyImport_GetModule(make_text(module).get()));  // Much quicker than an import.
+  if (!loaded) loaded = checked(PyImport_ImportModule(module));
+  return attribute(loaded.get(), name);
+}
+
+Ref call(PyObject* function, std::initializer_list<PyObject*> arguments) {
+  return checked(PyObject_Vectorcall(function, arguments.begin(), arguments.size(), nullptr));
+}
+
+Ref call(const char* module, const char* name, std::initializer_list<PyObject*> arguments) {
+  return call(imported(module, name).get(), arguments);
+}
+
+Ref make_text(std::string_view text) {
+  return checked(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "surrogateescape"));
+}
+
+Ref make_int(int64_t value) { return checked(PyLong_FromLongLong(value)); }
+
+Ref make_bool(bool value) { return Ref::borrow(value ? Py_True : Py_False); }
+
+Ref make_tuple(std::span<const int64_t> values) {
+  Ref tuple = checked(PyTuple_New(static_cast<Py_ssize_t>(values.size())));
+  Py_ssize_t index = 0;
+  for (const int64_t value : values) PyTuple_SET_ITEM(tuple.get(), index++, make_int(value).release());
+  return tuple;
+}
+
+Ref make_tuple(std::initializer_list<PyObject*> items) {
+  Ref tuple = checked(PyTuple_New(static_cast<Py_ssize_t>(items.size())));
+  Py_ssize_t index = 0;
+  for (PyObject* item : items) PyTuple_SET_ITEM(tuple.get(), index++, Py_NewRef(item));
+  return tuple;
+}
+
+std::string_view text_of(PyObject* text) {
+  Py_ssize_t size = 0;
+  const char* data = PyUnicode_AsUTF8AndSize(text, &size);
+  if (data == nullptr) throw PythonError();
+  return {data, static_cast<size_t>(size)};
+}
+
+int64_t int_of(PyObject* number) {
+  const int64_t value = PyLong_AsLongLong(number);
+  if (value == -1 && PyErr_Occurred() != nullptr) throw PythonError();
+  return value;
+}
+
+std::string type_name(PyObject* object) { return Py_TYPE(object)->tp_name; }
+
+PyTypeObject* add_type(PyObject* module, PyType_Spec& spec) {
+  auto* type = reinterpret_cast<PyTypeObject*>(checked(PyType_FromSpec(&spec)).release());
+  checked(PyModule_AddType(module, type));
+  return type;
+}
+
+}  // namespace cudapy::bindings

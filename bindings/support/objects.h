@@ -1,0 +1,52 @@
+#pragma once
+
+// Small conversions and calls. Each throws PythonError on failure.
+
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "bindings/support/ref.h"
+
+namespace cudapy::bindings {
+
+Ref attribute(PyObject* object, const char* name);
+/// Null if there is no such attribute.
+Ref optional_attribute(PyObject* object, const char* name);
+/// `from module import name`.
+Ref imported(const char* module, const char* name);
+
+Ref call(PyObject* function, std::initializer_list<PyObject*> arguments);
+/// Calls `module.name(*arguments)`.
+Ref call(const char* module, const char* name, std::initializer_list<PyObject*> arguments);
+
+/// Bytes that are not UTF-8, as in some paths, are escaped as `os.fsdecode` does.
+Ref make_text(std::string_view text);
+Ref make_int(int64_t value);
+Ref make_bool(bool value);
+Ref make_tuple(std::span<const int64_t> values);
+Ref make_tuple(std::initializer_list<PyObject*> items);
+
+/// Of a `str`; lives as long as it does.
+std::string_view text_of(PyObject* text);
+/// Of anything with `__index__`.
+int64_t int_of(PyObject* number);
+/// The name of the object's class.
+std::string type_name(PyObject* object);
+
+/// Makes the class that `spec` describes and adds it to the module. It lives for good.
+PyTypeObject* add_type(PyObject* module, PyType_Spec& spec);
+
+/// For tables of methods and slots.
+template <typename Function>
+PyCFunction as_method(Function* function) {
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
+}
+template <typename Function>
+void* as_slot(Function* function) {
+  return reinterpret_cast<void*>(function);
+}
+
+}  // namespace cudapy::bindings
