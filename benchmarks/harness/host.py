@@ -1,0 +1,70 @@
+"""Measuring and checking on the host."""
+
+import ctypes
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from kernels import references
+from kernels.cases import Array
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class WrongResult(Exception):
+    pass
+
+
+def seconds(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def median_seconds(*actions, rounds=5):
+    """The median time of each action. They take turns, so that a change in the machine's speed falls on all."""
+    times = [[seconds(action) for action in actions] for _ in range(rounds + 1)][1:]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def memory_mb(field):
+    """A line of /proc/self/status: VmRSS now, or VmHWM at its peak."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
+def load_program(name):
+    """Builds programs/NAME.cpp and loads it."""
+    with tempfile.TemporaryDirectory() as folder:
+        library = f"{folder}/{name}.so"
+        flags = ["-std=c++17", "-O3", "-march=native", "-shared", "-fPIC", "-pthread"]
+        subprocess.run([os.environ.get("CXX", "c++"), *flags, ROOT / f"programs/{name}.cpp", "-o", library], check=True)
+        return ctypes.CDLL(library)
+
+
+def tolerance_of(case, spec):
+    return case.tolerance if np.issubdtype(spec.dtype, np.floating) else 0
+
+
+def require_few(case, wrong, total):
+    if wrong > case.outliers * total:
+        raise WrongResult(f"{wrong} of {total} results are wrong")
+
+
+def check_results(case, results, expected):
+    for spec, got, wanted in zip(case.specs, results, expected, strict=True):
+        if isinstance(spec, Array):
+            tolerance = tolerance_of(case, spec)
+            require_few(case, np.count_nonzero(~np.isclose(got, wanted, tolerance, tolerance)), wanted.size)
+
+
+def check_against_numpy(case, run):
+    """`run` takes host arguments, and returns them as the kernel leaves them."""
+    expected = case.host_arguments()
+    getattr(references, case.name)(*expected)
+    check_results(case, run(case.host_arguments()), expected)

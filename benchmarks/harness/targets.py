@@ -1,0 +1,91 @@
+"""The speed targets, each as a figure computed from the results."""
+
+from statistics import geometric_mean
+
+from harness.tables import render
+from kernels.cases import AWKWARD, COOPERATIVE, DESIGN, FIELDS, PLAIN
+
+AT_MOST, AT_LEAST = "<=", ">="
+
+
+def figure(suite, item, key):
+    return lambda results: results[suite][item][key]
+
+
+def ratio(suite, item, top, bottom):
+    return lambda results: results[suite][item][top] / results[suite][item][bottom]
+
+
+def speedup(suite, items, peer):
+    return lambda results: geometric_mean(ratio(suite, item, peer, "cudapy")(results) for item in items)
+
+
+def worst(choose, figures):
+    """The worst of some named figures, with its name."""
+    return lambda results: choose((compute(results), name) for name, compute in figures.items())
+
+
+def throughput_targets():
+    first_eleven = list(DESIGN)[:11]
+    floors = {"saxpy": 1.05, "threshold": 1.05, "grey": 1.1, "stencil": 1.1, "swapped": 1.1}
+    floors |= {"transpose": 1.2, "erosion": 2.2, "histogram": 2, "atomic_sum": 2}
+    for name, bound in floors.items():
+        yield f"{name} / memory floor", ratio("design", name, "cudapy", "floor"), AT_MOST, bound
+    yield "first eleven: speed-up on numba-cuda", speedup("design", first_eleven, "numba"), AT_LEAST, 2.2
+    yield "first eleven: on numba-cuda, float32 literals", speedup("design", first_eleven, "numba_f32"), None, None
+    yield "first eleven: on cupyx.jit", speedup("design", first_eleven, "cupyx"), None, None
+    yield "first eleven: on CUDA C", speedup("design", first_eleven, "cuda_c"), AT_LEAST, 1.55
+    yield "matmul: speed-up on CUDA C", speedup("design", ["matmul"], "cuda_c"), AT_LEAST, 3
+    yield "other fields: speed-up on CUDA C", speedup("fields", FIELDS, "cuda_c"), AT_LEAST, 1.5
+    yield "awkward sizes: speed-up on CUDA C", speedup("awkward", AWKWARD, "cuda_c"), AT_LEAST, 1.25
+    for suite, cases in {"design": DESIGN, "fields": FIELDS, "awkward": AWKWARD}.items():
+        speedups = {name: speedup(suite, [name], "cuda_c") for name in cases}
+        yield f"least speed-up on CUDA C, {suite}", worst(min, speedups), AT_LEAST, 0.95
+    for name in COOPERATIVE:
+        yield f"{name} / CUDA C", ratio("cooperative", name, "cudapy", "cuda_c"), AT_MOST, 1.25
+        yield f"{name}, unchecked / CUDA C", ratio("cooperative", name, "unchecked", "cuda_c"), AT_MOST, 1.05
+        yield f"{name}, unchecked / numba-cuda", ratio("cooperative", name, "unchecked", "numba"), AT_MOST, 1
+
+
+def overhead_targets():
+    launches = {name: ratio("launch", name, "cudapy_us", "c_loop_us") for name in PLAIN}
+    yield "warm launch / C loop", launches["saxpy"], AT_MOST, 1.2
+    yield "worst launch at 1,000 threads / C loop", worst(max, launches), AT_MOST, 1.2
+    yield "first call, ms", figure("first_call", "small_saxpy", "ms"), AT_MOST, 100
+    yield "first call: cudapy's compiler, ms", figure("compile", "saxpy", "first_ms"), AT_MOST, 1
+    first_calls = {name: figure("first_call", name, "ms") for name in PLAIN}
+    yield "worst first call of a tuned kernel, ms", worst(max, first_calls), AT_MOST, 250
+    yield "imports to first result / CuPy", ratio("startup", "saxpy", "cudapy_s", "cupy_s"), AT_MOST, 0.7
+    yield "NVRTC libraries loaded on a warm cache", figure("startup", "saxpy", "nvrtc_loaded"), AT_MOST, 0
+    for item in ("launches", "arrays"):
+        for side in ("host", "device"):
+            yield f"{item}: growth of {side} memory, MB", figure("memory", item, f"{side}_mb"), AT_MOST, 2
+    for name in ("saxpy", "mandelbrot"):
+        yield f"CPU device: {name} / threaded C++", ratio("cpu", name, "cudapy_ms", "cpp_ms"), AT_MOST, 1.3
+    yield "CPU device: first call, ms", figure("cpu", "saxpy", "first_call_ms"), AT_MOST, 500
+    for key, label in {"first_ms": "time", "peak_mb": "memory"}.items():
+        yield f"compile {label}, 10,000 / 1,000 statements", growth(key), AT_MOST, 15
+
+
+def growth(key):
+    return lambda results: results["compile"]["10000"][key] / results["compile"]["1000"][key]
+
+
+def target_table(results, markdown=False):
+    """The targets whose figures are all in `results`, and a count of the others."""
+    rows, unmeasured = [], 0
+    for label, compute, relation, bound in (*throughput_targets(), *overhead_targets()):
+        try:
+            value = compute(results)
+        except (KeyError, ZeroDivisionError):
+            unmeasured += 1
+            continue
+        if isinstance(value, tuple):
+            value, label = value[0], f"{label} ({value[1]})"
+        if relation is None:
+            rows.append([label, value, None, None])
+        else:
+            met = value <= bound if relation == AT_MOST else value >= bound
+            rows.append([label, value, f"{relation} {bound}", "met" if met else "MISSED"])
+    table = render(["figure", "measured", "target", ""], rows, markdown)
+    return f"{table}\n\n{unmeasured} figures were not measured." if unmeasured else table

@@ -1,0 +1,1 @@
+"""The benchmark kernels, for each system, and the cases that run them."""

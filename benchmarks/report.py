@@ -1,0 +1,70 @@
+"""Writes the tables of docs/performance.md and its chart from run.py's JSON. The chart needs Matplotlib."""
+
+import argparse
+import json
+import re
+from pathlib import Path
+
+from harness.tables import suite_table
+from harness.targets import target_table
+
+PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
+BARS = {"cudapy": ("cudapy", "#1b7f5c"), "numba": ("numba-cuda", "#c98a2b"), "cupyx": ("cupyx.jit", "#7d8fb3")}
+
+
+def draw_chart(results, title, path):
+    from matplotlib.figure import Figure
+
+    records = {name: record for suite in ("design", "fields") for name, record in results.get(suite, {}).items()}
+    records = {name: record for name, record in records.items() if "cudapy" in record}
+    figure = Figure(figsize=(8, 1.2 + 0.36 * len(records)), layout="constrained")
+    axes = figure.subplots()
+    for position, (system, (label, colour)) in enumerate(BARS.items()):
+        rows = {row: record for row, record in enumerate(records.values()) if system in record}
+        speedups = [record["cuda_c"] / record[system] for record in rows.values()]
+        heights = [row + (position - 1) * 0.28 for row in rows]
+        bars = axes.barh(heights, [value - 1 for value in speedups], 0.28, left=1, color=colour, label=label)
+        if system == "cudapy":
+            axes.bar_label(bars, [f"{value:.3g}x" for value in speedups], padding=3, fontsize=8)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set(xscale="log", xlabel="speed relative to plain CUDA C (higher is faster)", title=title)
+    axes.xaxis.set_major_formatter("{x:g}x")
+    axes.margins(x=0.1, y=0.01)
+    axes.set_yticks(range(len(records)), records)
+    axes.invert_yaxis()
+    axes.legend(loc="upper right")
+    figure.savefig(path, metadata={"Date": None})
+
+
+def fill_page(page, tables):
+    """Replaces what stands between `<!-- NAME -->` and `<!-- end -->`."""
+
+    def replace(match):
+        return f"<!-- {match[1]} -->\n{tables[match[1]]}\n<!-- end -->" if match[1] in tables else match[0]
+
+    page.write_text(re.sub(r"<!-- (\w+) -->.*?<!-- end -->", replace, page.read_text(), flags=re.DOTALL))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path, nargs="+", help="an item in a later file replaces an earlier one")
+    parser.add_argument("--page", type=Path, default=PAGE)
+    parser.add_argument("--no-chart", action="store_true")
+    options = parser.parse_args()
+
+    results = {}
+    for path in options.results:
+        document = json.loads(path.read_text())
+        for name, records in document["suites"].items():
+            results.setdefault(name, {}).update(records)
+    machine = document["machine"]
+    tables = {name: suite_table(name, records, markdown=True) for name, records in results.items()}
+    tables["targets"] = target_table(results, markdown=True)
+    tables["machine"] = "; ".join(f"{key}: {value}" for key, value in machine.items())
+    fill_page(options.page, tables)
+    if not options.no_chart:
+        draw_chart(results, machine.get("gpu", "").split(",")[0], options.page.with_suffix(".svg"))
+
+
+if __name__ == "__main__":
+    main()

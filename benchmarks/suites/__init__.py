@@ -1,0 +1,27 @@
+"""The suites. Each measures its items one at a time, and gives a record of figures for each."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+from kernels.cases import GROUPS, PLAIN
+from suites import compiling, cpu, launch, memory, startup, throughput
+
+
+@dataclass(frozen=True)
+class Suite:
+    items: Iterable[str]
+    measure: Callable  # (item, options) -> record
+    on_gpu: bool = True
+    fresh_process: bool = False  # For each item.
+
+
+SUITES = {
+    **{group: Suite(list(cases), partial(throughput.measure, group)) for group, cases in GROUPS.items()},
+    "launch": Suite(list(PLAIN), launch.measure),
+    "first_call": Suite(["small_saxpy", *PLAIN], compiling.first_call, fresh_process=True),
+    "startup": Suite(["saxpy"], startup.measure),
+    "memory": Suite(["launches", "arrays"], memory.measure),
+    "cpu": Suite(["saxpy", "mandelbrot"], cpu.measure, on_gpu=False),
+    "compile": Suite(["saxpy", "1000", "10000"], compiling.translation, on_gpu=False, fresh_process=True),
+}
