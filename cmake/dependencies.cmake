@@ -1,4 +1,5 @@
-# fmt and CUDA are needed as headers only. They come from the system, or else from wheels on Python's path.
+# fmt and CUDA are needed as headers only. They come from wheels on Python's path, or else from the system.
+# setup.py names the system's where they are fit for use.
 
 find_package(Threads REQUIRED)
 if(CUDAPY_BUILD_PYTHON)
@@ -17,7 +18,7 @@ if(Python_FOUND)
 endif()
 
 function(cudapy_find_header variable header fix)
-  find_path(${variable} ${header} PATHS ${ARGN} ${wheel_includes})
+  find_path(${variable} ${header} HINTS ${wheel_includes} PATHS ${ARGN})
   if(NOT ${variable})
     message(FATAL_ERROR "${header} was not found. ${fix}, or set ${variable} to the folder that holds it.")
   endif()

@@ -3,6 +3,7 @@
 import functools
 import os
 import shutil
+import sys
 import sysconfig
 import tempfile
 from pathlib import Path
@@ -10,6 +11,10 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+
+# `python -m pytest` puts the checkout first on the path, where an unbuilt cudapy/ would hide the installed one.
+if not any(ROOT.glob("cudapy/_core.*so")):
+    sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != ROOT]
 
 
 def pytest_configure(config):
@@ -42,14 +47,16 @@ def pytest_runtest_setup(item):
         pytest.skip(why_no_nvrtc())
 
 
+@pytest.fixture(autouse=True)
+def outside_the_checkout(tmp_path_factory, monkeypatch):
+    """Keeps files that tests write out of the tree, and its cudapy/ out of the path of `python -c`."""
+    monkeypatch.chdir(tmp_path_factory.getbasetemp())
+
+
 @pytest.fixture(scope="session")
 def translate_command():
     """The path of cudapy-translate: the one installed with this Python's cudapy, or else the one in build/."""
-    import cudapy as cp
-
-    folders = [sysconfig.get_path("scripts"), os.environ.get("PATH", "")]
-    if Path(cp.__file__).resolve().parent == ROOT / "cudapy":
-        folders.insert(0, str(ROOT / "build" / "bin"))
+    folders = [sysconfig.get_path("scripts"), str(ROOT / "build" / "bin"), os.environ.get("PATH", "")]
     found = shutil.which("cudapy-translate", path=os.pathsep.join(folders))
     if found is None:
         pytest.fail("cudapy-translate was not found: install cudapy, or build it with CMake into build/")
