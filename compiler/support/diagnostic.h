@@ -33,6 +33,8 @@ class CompileError : public std::runtime_error {
   const Diagnostic& diagnostic() const { return diagnostic_; }
   const std::string& filename() const { return filename_; }
   Position position() const { return position_; }
+  /// For a thrower whose source file is about to go.
+  void forget_spans();
 
  private:
   Diagnostic diagnostic_;

@@ -6,7 +6,7 @@
 
 namespace cudapy::limits {
 
-constexpr size_t kSourceBytes = size_t{16} << 20;
+constexpr size_t kSourceBytes = size_t{8} << 20;
 /// Open brackets, and levels of indentation. Both are Python's own limits.
 constexpr int kBrackets = 200;
 constexpr int kIndents = 100;

@@ -101,7 +101,10 @@ struct KindedNode : Node {
   }
 };
 
-struct Expr : KindedNode<ExprKind> {};
+struct Expr : KindedNode<ExprKind> {
+  /// The levels from here down. Each operand of a chain of `and`, `or` or comparisons counts as one.
+  int depth = 1;
+};
 struct Stmt : KindedNode<StmtKind> {};
 using Exprs = std::vector<const Expr*>;
 using Block = std::vector<const Stmt*>;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,9 @@ enum class SignatureStyle : uint8_t {
   Numba,  ///< `void(float32[:], f4[:, ::1], boolean, intp)`, or `(i8, f4)` with no result. `int` and `float` have 64
           ///< bits.
 };
+
+/// The type that one word of a signature names, such as `void`, `float` or `uint8`.
+std::optional<DataType> type_named(std::string_view name, SignatureStyle style);
 
 /// Throws CompileError, located in a file called "<signature>"; as for the parser, its `diagnostic()` has no spans.
 Signature parse_signature(std::string_view text, SignatureStyle style = SignatureStyle::C);

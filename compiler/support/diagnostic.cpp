@@ -1,0 +1,149 @@
+#include "compiler/support/diagnostic.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "compiler/support/utf8.h"
+
+namespace cudapy {
+namespace {
+
+constexpr size_t kShownCharacters = 140;
+constexpr size_t kShownBeforeCaret = 60;
+constexpr size_t kShownNotes = 12;
+constexpr size_t kLongestMessageBytes = 2000;
+constexpr std::string_view kTab = "    ";
+constexpr std::string_view kCut = "...";
+
+using CodeRange = std::pair<char32_t, char32_t>;
+constexpr auto kZeroWidth = std::to_array<CodeRange>(
+    {{0x300, 0x36F}, {0x1AB0, 0x1AFF}, {0x1DC0, 0x1DFF}, {0x200B, 0x200F}, {0x20D0, 0x20FF}, {0xFE00, 0xFE0F}});
+constexpr auto kDoubleWidth = std::to_array<CodeRange>({{0x1100, 0x115F},
+                                                        {0x2E80, 0xA4CF},
+                                                        {0xAC00, 0xD7A3},
+                                                        {0xF900, 0xFAFF},
+                                                        {0xFE30, 0xFE6F},
+                                                        {0xFF00, 0xFF60},
+                                                        {0x1F300, 0x1FAFF},
+                                                        {0x20000, 0x3FFFD}});
+/// Characters that would command a terminal, or reorder the line.
+constexpr auto kControls = std::to_array<CodeRange>({{0, 0x1F}, {0x7F, 0x9F}, {0x2028, 0x202E}, {0x2066, 0x2069}});
+
+template <size_t N>
+bool contains(const std::array<CodeRange, N>& ranges, char32_t code) {
+  return std::any_of(ranges.begin(), ranges.end(),
+                     [code](const CodeRange& range) { return code >= range.first && code <= range.second; });
+}
+
+/// Text as a terminal shows it.
+struct Shown {
+  std::string text;
+  size_t columns = 0;
+};
+
+Shown show(std::string_view text) {
+  Shown shown;
+  while (!text.empty()) {
+    const Utf8Character character = first_character(text);
+    text.remove_prefix(character.size_bytes);
+    const char32_t code = character.code;
+    if (code == '\t') {
+      shown.text += kTab;
+      shown.columns += kTab.size();
+      continue;
+    }
+    append_utf8(shown.text, code != '\n' && contains(kControls, code) ? kReplacementCharacter : code);
+    if (!contains(kZeroWidth, code)) shown.columns += contains(kDoubleWidth, code) ? 2 : 1;
+  }
+  return shown;
+}
+
+std::string show_message(std::string_view message) {
+  if (message.size() <= kLongestMessageBytes) return show(message).text;
+  const size_t half = kLongestMessageBytes / 2;
+  return show(message.substr(0, half)).text + std::string(kCut) + show(message.substr(message.size() - half)).text;
+}
+
+/// The size in bytes of the first `count` characters.
+size_t prefix_bytes(std::string_view text, size_t count) {
+  size_t size = 0;
+  for (; count > 0 && size < text.size(); --count) size += first_character(text.substr(size)).size_bytes;
+  return size;
+}
+
+size_t count_characters(std::string_view text) {
+  size_t count = 0;
+  for (; !text.empty(); ++count) text.remove_prefix(first_character(text).size_bytes);
+  return count;
+}
+
+/// The span's first line, cut to a window around the span, and under it the carets.
+std::string excerpt(const Span& span, std::string_view number) {
+  const std::string& text = span.file->text();
+  const auto begin = std::min(span.begin, static_cast<uint32_t>(text.size()));
+  std::string_view line = span.file->line_at(begin);
+  size_t caret = begin - static_cast<size_t>(line.data() - text.data());
+
+  size_t skipped = 0;
+  if (const size_t before = count_characters(line.substr(0, caret));
+      before > kShownBeforeCaret && count_characters(line) > kShownCharacters) {
+    skipped = prefix_bytes(line, before - kShownBeforeCaret);
+  }
+  line.remove_prefix(skipped);
+  const std::string_view window = line.substr(0, prefix_bytes(line, kShownCharacters));
+  caret = std::min(caret - skipped, window.size());
+
+  const std::string_view opening = skipped > 0 ? kCut : "";
+  const size_t indent = opening.size() + show(window.substr(0, caret)).columns;
+  const size_t width = show(window.substr(caret, std::max(span.end, begin) - begin)).columns;
+  return fmt::format("\n {} | {}{}{}\n {} | {}{}", number, opening, show(window).text,
+                     window.size() < line.size() ? kCut : "", std::string(number.size(), ' '), std::string(indent, ' '),
+                     std::string(std::max<size_t>(width, 1), '^'));
+}
+
+std::string render_one(const Span& span, std::string_view severity, std::string_view message, std::string_view fix) {
+  std::string text = fmt::format("{}: {}", severity, show_message(message));
+  std::string number;
+  if (span.file != nullptr) {
+    const Position position = span.file->position(span.begin);
+    number = std::to_string(position.line);
+    text = fmt::format("{}:{}:{}: {}{}", show(span.file->name()).text, number, position.column, text,
+                       excerpt(span, number));
+  }
+  if (!fix.empty()) text += fmt::format("\n {} = help: {}", std::string(number.size(), ' '), show_message(fix));
+  return text;
+}
+
+}  // namespace
+
+std::string render(const Diagnostic& diagnostic, std::string_view severity) {
+  std::string text = render_one(diagnostic.span, severity, diagnostic.message, diagnostic.fix);
+  const size_t count = diagnostic.notes.size();
+  for (size_t i = 0; i < count; ++i) {
+    // Of a long chain of calls, the two ends tell the most.
+    if (i == kShownNotes / 2 && count > kShownNotes + 1) {
+      text += fmt::format("\nnote: {} more notes are left out", count - kShownNotes);
+      i = count - kShownNotes / 2;
+    }
+    text += "\n" + render_one(diagnostic.notes[i].span, "note", diagnostic.notes[i].message, "");
+  }
+  return text;
+}
+
+CompileError::CompileError(Diagnostic diagnostic)
+    : std::runtime_error(render(diagnostic, "error")), diagnostic_(std::move(diagnostic)) {
+  if (const SourceFile* file = diagnostic_.span.file) {
+    filename_ = file->name();
+    position_ = file->position(diagnostic_.span.begin);
+  }
+}
+
+void CompileError::forget_spans() {
+  diagnostic_.span = {};
+  for (Note& note : diagnostic_.notes) note.span = {};
+}
+
+}  // namespace cudapy
