@@ -1,0 +1,53 @@
+#pragma once
+
+// Answers the checker from the text of one file, which is never run.
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/check/check.h"
+#include "compiler/check/host.h"
+
+namespace cudapy::source_host {
+
+class Evaluator;
+
+/// Knows the file's functions, imports, literal constants, type aliases and `@cp.struct` classes. Any other name of the
+/// file, and one that is bound more than once, is refused where a kernel uses it. Not thread-safe.
+class SourceHost final : public check::Host {
+ public:
+  /// The text may be indented as a whole. Throws CompileError for a syntax error.
+  explicit SourceHost(SourceFile file);
+  ~SourceHost() override;
+
+  const syntax::Module& module() const;
+  /// The functions defined outside any function or class, in order.
+  std::vector<check::Handle> functions() const;
+  /// The first of them that returns nothing, preferring one that is decorated as a kernel. Throws CompileError.
+  check::Handle first_kernel();
+  /// Overrides the function's signature comment and decorator.
+  void set_signature(check::Handle function, Signature signature);
+  /// Whether it has `@cp.kernel`, or `@cuda.jit` without `device=True`.
+  bool is_decorated_kernel(check::Handle function);
+  /// `checked=` and `fastmath=` of its decorator.
+  check::Options options(check::Handle function);
+
+  /// Throws CompileError if the function has a decorator that would have to be run.
+  const check::FunctionSource& source(check::Handle function) override;
+  std::optional<check::HostValue> enclosed(check::Handle function, std::string_view name) override;
+  std::optional<check::HostValue> global(check::Handle function, std::string_view name) override;
+  std::optional<check::HostValue> attribute(check::Handle object, std::string_view name) override;
+  /// Evaluates literal defaults; any other is Refused.
+  std::optional<check::HostValue> default_value(check::Handle function, std::string_view parameter) override;
+  std::optional<check::HostValue> annotation(check::Handle function, std::string_view parameter) override;
+  std::optional<check::host::ConstantArray> freeze(const ir::Input& captured) override;
+  std::vector<std::string> names(check::Handle function_or_object) override;
+
+ private:
+  std::unique_ptr<Evaluator> evaluator_;
+};
+
+}  // namespace cudapy::source_host
