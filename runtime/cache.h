@@ -25,4 +25,12 @@ void clear_cache();
 std::optional<std::string> load_cached(std::string_view key);
 void store_cached(std::string_view key, std::string_view code);
 
+template <typename Compile>
+std::string cached_or(std::string_view key, Compile compile) {
+  if (auto code = load_cached(key)) return std::move(*code);
+  std::string code = compile();
+  store_cached(key, code);
+  return code;
+}
+
 }  // namespace cudapy::runtime

@@ -18,6 +18,8 @@
 
 namespace cudapy::runtime {
 
+class Reclaimer;
+
 struct Dim3 {
   unsigned x = 1, y = 1, z = 1;
 };
@@ -62,7 +64,7 @@ class Device {
   int ordinal() const { return ordinal_; }  // -1 for the CPU device.
   const Properties& properties() const { return properties_; }
 
-  // Streams and waits. A wait that is interrupted cancels every Status of the device, then throws `Interrupted`.
+  // Streams and waits. A wait that is interrupted calls `abandon_wait`.
 
   Stream& default_stream() const { return *default_stream_; }
   // Ordered with the default stream, as CUDA's blocking streams are.
@@ -112,6 +114,9 @@ class Device {
   virtual void launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& stream,
                       Arguments arguments) = 0;
 
+  // Cancels the shared Status and those that this thread has borrowed, then throws `Interrupted`.
+  [[noreturn]] void abandon_wait();
+
   // The Status of launches that return at once.
   Status& status() const { return *status_; }
   // A clean Status for one launch that waits, so that no other thread can take its fault, or end it with theirs.
@@ -121,6 +126,8 @@ class Device {
   Device(std::string name, int ordinal);
   // Ends the constructor of a subclass.
   void start(Properties properties);
+  // Drops what `start` made. Begins the destructor of a subclass, which only tests and a failed start reach.
+  void stop();
   // Whether the launch has any thread to run. Throws if it is past a limit.
   static bool check_launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes);
 
@@ -142,15 +149,18 @@ class Device {
 
  private:
   friend class Allocation;
+  friend class Reclaimer;
   friend class Status;
   friend class Stream;
-  friend class WaitScope;
   friend struct ReturnStatus;
-  class Reclaimer;
+
+  struct Loan {
+    std::unique_ptr<Status> status;
+    const void* borrower;  // Stands for a thread; null while the Status is spare.
+  };
 
   template <typename Attempt>
   auto allocate_or_throw(std::size_t size_bytes, std::string_view what, Attempt attempt);
-  void cancel_work();
 
   std::string name_;
   int ordinal_;
@@ -158,10 +168,9 @@ class Device {
   std::shared_ptr<Stream> default_stream_;
   std::unique_ptr<Reclaimer> reclaimer_;
   std::atomic<std::size_t> allocated_bytes_ = 0;
-  std::atomic<std::uint64_t> cancellations_ = 0;
-  Status* status_ = nullptr;
-  std::vector<std::unique_ptr<Status>> statuses_;
-  std::vector<Status*> spare_statuses_;
+  std::unique_ptr<Status> status_;
+  std::atomic<bool> was_interrupted_ = false;
+  std::vector<Loan> loans_;
 };
 
 // "cpu", "gpu" or "gpu:N". Another name is a kBadRequest; a GPU that is missing, a kEnvironment error that says why.

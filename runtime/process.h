@@ -9,7 +9,7 @@ namespace cudapy::runtime {
 struct Hooks {
   // Bracket whatever may take long (compiling, waiting, large copies), so callers need not release an interpreter's
   // lock themselves. `begin_blocking` must do nothing if this thread does not hold that lock. Its result goes to
-  // `end_blocking`.
+  // `end_blocking`, which must not be noexcept: an exiting interpreter may end the thread inside it.
   void* (*begin_blocking)() = nullptr;
   void (*end_blocking)(void*) = nullptr;
 

@@ -56,6 +56,7 @@ class Status {
   void settle();
   void collect_and_reset();
   void collect_prints();
+  void send(std::size_t offset_bytes, std::size_t size_bytes);
 
   Device& device_;
   cpy::Status* address_;
@@ -66,7 +67,9 @@ class Status {
   cpy::Status* staging_;  // Pinned, so that a copy to or from it can overtake running kernels.
   std::optional<cpy::FaultRecord> fault_;
   Prints prints_;
-  std::vector<std::shared_ptr<Allocation>> memory_;
+  std::shared_ptr<Allocation> device_memory_;
+  std::shared_ptr<Allocation> host_memory_;
+  std::shared_ptr<Allocation> print_memory_;
 };
 
 struct ReturnStatus {

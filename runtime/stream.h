@@ -49,6 +49,10 @@ class Event {
   // Waits for both events, which must be of one device, made with timing and recorded.
   virtual double milliseconds_since(Event& start) = 0;
   virtual std::uintptr_t handle() const = 0;
+
+ protected:
+  [[noreturn]] static void refuse_event_of_another_device();
+  [[noreturn]] static void refuse_untimed_event();
 };
 
 }  // namespace cudapy::runtime

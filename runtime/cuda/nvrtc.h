@@ -35,6 +35,10 @@ struct GpuCode {
 // NVRTC does not know, and kEnvironment if there is no NVRTC.
 GpuCode compile_for_gpu(std::string_view text, int architecture, const BuildOptions& options);
 
+// What the driver loads on that GPU: a CUBIN, or PTX if NVRTC does not know the GPU. A cache hit does not open NVRTC.
+std::string loadable_gpu_image(std::string_view text, int architecture, int driver_version,
+                               const BuildOptions& options);
+
 struct NvrtcInfo {
   std::string path;
   int version = 0;  // 13000 for 13.0.

@@ -1,0 +1,247 @@
+#include "runtime/cpu/host_compiler.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <vector>
+
+#include "runtime/cache.h"
+#include "runtime/error.h"
+#include "runtime/system.h"
+#include "runtime/threading.h"
+
+namespace cudapy::runtime {
+namespace {
+
+using Command = std::vector<std::string>;
+
+constexpr const char* kPreambleFiles[] = {
+#include "embedded/cpu_preamble.inc"
+};
+
+// The text says where to fuse a multiply and an add, so that every form of a kernel rounds alike.
+constexpr std::string_view kCompileFlags =
+    "-std=c++17 -O3 -march=native -ffp-contract=off -fwrapv -fno-math-errno -fno-trapping-math -fno-strict-aliasing "
+    "-fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-stack-protector -fvisibility=hidden -fPIC -pipe -w";
+// Linking takes a third of the time without the C++ library.
+constexpr std::string_view kLinkFlags = "-shared -nostdlib -Wl,-z,noexecstack -lm -lc -lgcc";
+
+constexpr std::string_view kGetACompiler =
+    "install g++ or clang++ (`apt install g++`, `dnf install gcc-c++`, `conda install cxx-compiler`), or set "
+    "CUDAPY_CXX "
+    "to one";
+constexpr std::int64_t kChildPollNs = 500'000;
+constexpr std::size_t kMaxLogBytes = 8000;
+
+[[noreturn]] void fail(const std::string& message) { throw Error(ErrorKind::kEnvironment, message); }
+
+// Empty if there is none.
+std::string find_program(const std::string& name) {
+  const auto runnable = [](const std::string& path) {
+    struct stat facts {};
+    return stat(path.c_str(), &facts) == 0 && S_ISREG(facts.st_mode) && access(path.c_str(), X_OK) == 0;
+  };
+  if (name.find('/') != std::string::npos) return runnable(name) ? name : "";
+  for (const std::string& folder : split(std::getenv("PATH") ? environment("PATH") : "/usr/bin:/bin", ':')) {
+    if (std::string path = folder + "/" + name; runnable(path)) return path;
+  }
+  return "";
+}
+
+Command find_compiler() {
+  for (const char* variable : {"CUDAPY_CXX", "CXX"}) {
+    const std::string value = environment(variable);
+    // A path with spaces in it, or several words, as in "ccache g++".
+    Command command = find_program(value).empty() ? split(value, ' ') : Command{value};
+    if (command.empty()) continue;
+    command[0] = find_program(command[0]);
+    if (!command[0].empty()) return command;
+    fail(fmt::format("the CPU device needs a C++ compiler, and {} names '{}', which was not found; {}", variable, value,
+                     kGetACompiler));
+  }
+  for (const char* name : {"c++", "g++", "clang++"}) {
+    if (std::string path = find_program(name); !path.empty()) return {std::move(path)};
+  }
+  fail(fmt::format("the CPU device needs a C++ compiler, and none was found on PATH; {}", kGetACompiler));
+}
+
+std::string compiler_identity(const Command& compiler) {
+  std::string identity;
+  for (const std::string& word : compiler) {
+    const std::string program = find_program(word);
+    identity += fmt::format("{} {}\n", word, program.empty() ? "" : file_identity(program));
+  }
+  return identity;
+}
+
+// What -march=native depends on. A home folder may be shared by unlike machines.
+std::string processor_identity() {
+  const std::string facts = read_file("/proc/cpuinfo", 8192).value_or("");
+  std::string identity;
+  for (const std::string& line : split(std::string_view(facts).substr(0, facts.find("\n\n")), '\n')) {
+    for (const char* field : {"model", "flags", "Features", "CPU implementer", "CPU part", "isa"}) {
+      if (line.starts_with(field)) identity += line + "\n";
+    }
+  }
+  return identity;
+}
+
+std::string library_source(std::string_view text, std::span<const std::string> kernels, const BuildOptions& options) {
+  std::string source =
+      fmt::format("#define CPY_COOPERATIVE {:d}\n#define CPY_FASTMATH {:d}\n", options.cooperative, options.fastmath);
+  for (const char* file : kPreambleFiles) {
+    for (const std::string& line : split(file, '\n')) {
+      if (!line.starts_with("#include \"") && !line.starts_with("#pragma once")) source.append(line).push_back('\n');
+    }
+  }
+  source += text;
+  for (const std::string& kernel : kernels) source += fmt::format("\nCPY_ENTRY({})\n", kernel);
+  return source;
+}
+
+// A private folder, which goes with all that is in it.
+class TemporaryFolder {
+ public:
+  TemporaryFolder() {
+    for (const std::string& base : {environment("TMPDIR"), std::string("/tmp"), std::string("/var/tmp")}) {
+      path_ = real_path(base) + "/cudapy-XXXXXX";
+      if (!base.empty() && access(base.c_str(), W_OK) == 0 && mkdtemp(path_.data())) return;
+    }
+    fail(fmt::format("no temporary folder can be made ({}); set TMPDIR to a folder that you can write",
+                     describe_errno()));
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    for (const std::string& file : matching_paths(path_, "*")) unlink(file.c_str());
+    rmdir(path_.c_str());
+  }
+
+  std::string path(std::string_view name) const { return fmt::format("{}/{}", path_, name); }
+
+  std::string write(std::string_view name, std::string_view bytes) const {
+    const File file(open(path(name).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700));
+    if (file && file.write(bytes)) return path(name);
+    fail(fmt::format("'{}' cannot be written ({}); make room there, or set TMPDIR", path(name), describe_errno()));
+  }
+
+ private:
+  std::string path_;
+};
+
+// In a process group of its own, so that an interrupt can end the programs that it starts too.
+pid_t spawn(Command command, const std::string& log_path) {
+  std::vector<char*> words;
+  for (std::string& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log_path.c_str(), O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawnattr_t settings;
+  posix_spawnattr_init(&settings);
+  sigset_t to_default;
+  sigemptyset(&to_default);
+  sigaddset(&to_default, SIGCHLD);  // The compiler waits for children of its own.
+  posix_spawnattr_setsigdefault(&settings, &to_default);
+  posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
+  pid_t child = 0;
+  const int error = posix_spawn(&child, words[0], &files, &settings, words.data(), environ);
+  posix_spawnattr_destroy(&settings);
+  posix_spawn_file_actions_destroy(&files);
+  if (error == 0) return child;
+  errno = error;
+  fail(fmt::format("the C++ compiler '{}' cannot be started ({}); {}", command[0], describe_errno(), kGetACompiler));
+}
+
+// False if it is known to have failed. A program that ignores SIGCHLD gets no exit status.
+bool wait_for_child(pid_t child) {
+  InterruptPoll poll;
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    if (poll.interrupted()) {
+      kill(-child, SIGTERM);
+      waitpid(child, &status, 0);
+      throw Interrupted();
+    }
+    sleep_ns(kChildPollNs);
+  }
+  return status == 0;
+}
+
+struct Outcome {
+  std::string library;  // Empty after a failure.
+  std::string log;
+};
+
+Outcome run_compiler(Command command, const Command& flags, std::string_view source) {
+  const TemporaryFolder folder;
+  command.insert(command.end(), {folder.write("kernel.cpp", source), "-o", folder.path("kernel.so")});
+  command.insert(command.end(), flags.begin(), flags.end());
+  const bool succeeded = wait_for_child(spawn(std::move(command), folder.path("log")));
+  return {succeeded ? read_file(folder.path("kernel.so")).value_or("") : "",
+          read_file(folder.path("log"), kMaxLogBytes).value_or("")};
+}
+
+std::string compile(const Command& compiler, const Command& flags, std::string_view source) {
+  Outcome outcome = run_compiler(compiler, flags, source);
+  if (!outcome.library.empty()) return std::move(outcome.library);
+  // A compiler that cannot build the preamble alone is at fault itself.
+  if (run_compiler(compiler, flags, library_source("", {}, {})).library.empty()) {
+    fail(fmt::format("the C++ compiler '{}' does not work, or is too old for C++17; {}. It said:\n{}", compiler[0],
+                     kGetACompiler, outcome.log));
+  }
+  throw Error(ErrorKind::kRejected, fmt::format("'{}' refused the kernel:\n{}", compiler[0], outcome.log));
+}
+
+// dlopen takes a path that it has seen for the library that it loaded then, and descriptors are reused. So each call
+// spells the path in its own way, with a serial number in binary: "./" for a 1, "/" for a 0.
+std::string fresh_path_of(const File& file) {
+  static std::atomic<std::uint64_t> serial = 0;
+  std::string path = "/proc/self/fd/";
+  for (std::uint64_t bits = ++serial; bits != 0; bits /= 2) path += bits % 2 != 0 ? "./" : "/";
+  return path + std::to_string(file.get());
+}
+
+}  // namespace
+
+std::string build_host_library(std::string_view text, std::span<const std::string> kernels,
+                               const BuildOptions& options) {
+  const Command compiler = find_compiler();
+  Command flags = split(fmt::format("{} {}{}", kCompileFlags, options.lineinfo ? "-g1 " : "", kLinkFlags), ' ');
+  flags.insert(flags.end(), options.extra_flags.begin(), options.extra_flags.end());
+  const std::string source = library_source(text, kernels, options);
+  const std::string key = fmt::format("cpu\n{}{}{}\n{}\n{}", processor_identity(), compiler_identity(compiler),
+                                      flags.size(), fmt::join(flags, "\n"), source);
+  return cached_or(key, [&] { return compile(compiler, flags, source); });
+}
+
+// From memory where that is allowed: the bytes that were checked are those that run, and /tmp may forbid programs.
+Owner load_host_library(std::string_view bytes) {
+  const File memory(memfd_create("cudapy-kernel", MFD_CLOEXEC));
+  void* library =
+      memory && memory.write(bytes) ? dlopen(fresh_path_of(memory).c_str(), RTLD_NOW | RTLD_LOCAL) : nullptr;
+  if (!library) {
+    const TemporaryFolder folder;
+    library = dlopen(folder.write("kernel.so", bytes).c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+      fail(fmt::format("a compiled kernel cannot be loaded ({}); set TMPDIR to a folder that may hold programs",
+                       dlerror()));
+    }
+  }
+  return {library, dlclose};
+}
+
+}  // namespace cudapy::runtime

@@ -1,0 +1,73 @@
+// A GPU's primary context, and the handles that live in it.
+#pragma once
+
+#include <memory>
+
+#include "runtime/cuda/driver.h"
+#include "runtime/stream.h"
+#include "runtime/threading.h"
+
+namespace cudapy::runtime {
+
+// It is retained for good: the last release would destroy other libraries' memory too.
+struct Context {
+  const Driver* driver;
+  CUcontext handle;
+};
+
+// Makes the context current, and leaves the thread as it found it: other libraries act on whatever is current.
+class CurrentContext {
+ public:
+  explicit CurrentContext(const Context& context) : driver_(*context.driver) {
+    if (driver_.inherited()) fail_in_forked_child();
+    CUcontext current = nullptr;
+    driver_.check(driver_.ctx_get_current, &current);
+    if (current == context.handle) return;
+    driver_.check(driver_.ctx_push_current, context.handle);
+    pushed_ = true;
+  }
+  CurrentContext(const CurrentContext&) = delete;
+  CurrentContext& operator=(const CurrentContext&) = delete;
+  ~CurrentContext() {
+    CUcontext popped = nullptr;
+    if (pushed_) driver_.ctx_pop_current.call(&popped);
+  }
+
+ private:
+  const Driver& driver_;
+  bool pushed_ = false;
+};
+
+// Owns `handle`, and gives it to `destroy` at the end, unless the driver can no longer be called.
+template <typename Handle, typename Pointer>
+std::shared_ptr<Handle> own(const Context& context, Handle* handle, const DriverFunction<Pointer>& destroy) {
+  return {handle, [context, destroy](Handle* unused) noexcept {
+            const Driver& driver = *context.driver;
+            if (is_shut_down() || driver.inherited()) return;
+            if (driver.ctx_push_current.call(context.handle) != CUDA_SUCCESS) return;
+            destroy.call(unused);
+            CUcontext popped = nullptr;
+            driver.ctx_pop_current.call(&popped);
+          }};
+}
+
+inline CUstream stream_handle(const Stream& stream) { return reinterpret_cast<CUstream>(stream.handle()); }
+
+// These need the context to be current.
+
+inline std::shared_ptr<CUstream_st> make_stream(const Context& context, unsigned flags) {
+  CUstream stream = nullptr;
+  context.driver->check(context.driver->stream_create, &stream, flags);
+  return own(context, stream, context.driver->stream_destroy);
+}
+
+// Null if memory has run out. With unified addressing, kernels see it at the same address.
+inline Owner try_make_pinned(const Context& context, std::size_t size_bytes) {
+  const Driver& driver = *context.driver;
+  void* data = nullptr;
+  const unsigned flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
+  if (!driver.check_unless(CUDA_ERROR_OUT_OF_MEMORY, driver.mem_host_alloc, &data, size_bytes, flags)) return nullptr;
+  return own(context, data, driver.mem_free_host);
+}
+
+}  // namespace cudapy::runtime

@@ -1,0 +1,333 @@
+#include "runtime/cuda/cuda_device.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "runtime/cuda/context.h"
+#include "runtime/cuda/cuda_event.h"
+#include "runtime/cuda/nvrtc.h"
+#include "runtime/cuda/staging.h"
+#include "runtime/system.h"
+
+namespace cudapy::runtime {
+namespace {
+
+// Static and dynamic shared memory together; more needs an opt-in.
+constexpr std::size_t kPlainSharedBytes = 48 << 10;
+// Up to this size the driver takes a copy of ordinary host memory without waiting for the stream.
+constexpr std::size_t kInlineCopyBytes = 64 << 10;
+// At a wait, the pool gives back what it holds unused beyond this part of the device, for other libraries to have.
+constexpr std::size_t kPoolKeepsOneIn = 8;
+// How long a wait asks about the whole stream, which is cheaper than an event but which other threads can keep busy.
+constexpr std::int64_t kStreamQueryNs = 200'000;
+
+Context primary_context(const Driver& driver, CUdevice device) {
+  Context context{&driver, nullptr};
+  driver.check(driver.primary_ctx_retain, &context.handle, device);
+  return context;
+}
+
+CUdevice device_handle(const Driver& driver, int ordinal) {
+  CUdevice device = 0;
+  driver.check(driver.device_get, &device, ordinal);
+  return device;
+}
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice(const Driver& driver, int ordinal)
+      : Device(fmt::format("gpu:{}", ordinal), ordinal),
+        driver_(driver),
+        device_(device_handle(driver, ordinal)),
+        context_(primary_context(driver, device_)),
+        staging_(context_) {
+    const CurrentContext current(context_);
+    Properties properties = read_properties();
+    if (attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0) make_pool(properties.memory_bytes);
+    side_stream_ = make_stream(context_, CU_STREAM_NON_BLOCKING);
+    start(std::move(properties));
+  }
+
+  ~CudaDevice() override { stop(); }
+
+  std::shared_ptr<Stream> create_stream() override {
+    const CurrentContext current(context_);
+    const auto stream = make_stream(context_, CU_STREAM_DEFAULT);
+    has_other_streams_ = true;
+    return wrap_stream(reinterpret_cast<std::uintptr_t>(stream.get()), stream);
+  }
+
+  std::unique_ptr<Event> create_event(bool timing) override {
+    return std::make_unique<CudaEvent>(*this, context_, timing);
+  }
+
+  std::shared_ptr<Allocation> register_host(void* data, std::size_t size_bytes, Owner owner) override {
+    if (size_bytes == 0) return wrap_memory(data, 0, std::move(owner));
+    struct Registered {
+      Owner memory;
+      Owner registration;  // Ends first.
+    };
+    const auto registered = std::make_shared<Registered>(Registered{std::move(owner), nullptr});
+    const CurrentContext current(context_);
+    const unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
+    if (!driver_.check_unless(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, driver_.mem_host_register, data, size_bytes,
+                              flags)) {
+      throw Error(ErrorKind::kBadRequest, "this host memory, or a part of it, is already pinned; pin it only once");
+    }
+    registered->registration = own(context_, data, driver_.mem_host_unregister);
+    CUdeviceptr mapped = 0;
+    driver_.check(driver_.mem_host_get_device_pointer, &mapped, data, 0U);
+    return wrap_memory(reinterpret_cast<void*>(mapped), size_bytes, registered);
+  }
+
+  void copy_from_host(void* to, const void* host, std::size_t size_bytes, Stream& stream) override {
+    if (size_bytes == 0) return;
+    const CurrentContext current(context_);
+    const bool pageable = locate_pointer(driver_, host).pageable;
+    const auto enqueue = [&] {
+      driver_.check(driver_.memcpy_htod_async, device_pointer(to), host, size_bytes, stream_handle(stream));
+    };
+    if (pageable && size_bytes <= kInlineCopyBytes) return enqueue();
+    copy_and_wait(to, host, size_bytes, stream, Staging::Direction::kToDevice, pageable, enqueue);
+  }
+
+  void copy_to_host(void* host, const void* from, std::size_t size_bytes, Stream& stream) override {
+    if (size_bytes == 0) return stream.wait();
+    const CurrentContext current(context_);
+    const bool pageable = size_bytes >= Staging::kWorthwhileBytes && locate_pointer(driver_, host).pageable;
+    copy_and_wait(host, from, size_bytes, stream, Staging::Direction::kToHost, pageable, [&] {
+      driver_.check(driver_.memcpy_dtoh_async, host, device_pointer(from), size_bytes, stream_handle(stream));
+    });
+  }
+
+  void copy(void* to, const void* from, std::size_t size_bytes, Stream& stream) override {
+    if (size_bytes == 0) return;
+    const CurrentContext current(context_);
+    driver_.check(driver_.memcpy_async, device_pointer(to), device_pointer(from), size_bytes, stream_handle(stream));
+  }
+
+  void fill(void* to, std::uint8_t byte, std::size_t size_bytes, Stream& stream) override {
+    if (size_bytes == 0) return;
+    const CurrentContext current(context_);
+    driver_.check(driver_.memset_d8_async, device_pointer(to), byte, size_bytes, stream_handle(stream));
+  }
+
+  std::size_t reserve_stack(std::size_t size_bytes) override {
+    const CurrentContext current(context_);
+    if (const std::size_t limit = stack_limit(); limit >= size_bytes) return limit;
+    synchronize();
+    if (set_stack_limit(size_bytes) == CUDA_ERROR_OUT_OF_MEMORY) trim();
+    const CUresult result = set_stack_limit(size_bytes);
+    if (result == CUDA_SUCCESS) return stack_limit();
+    if (result != CUDA_ERROR_OUT_OF_MEMORY && result != CUDA_ERROR_INVALID_VALUE) {
+      driver_.fail(driver_.ctx_set_limit.name, result);
+    }
+    const int threads = properties().processors * properties().max_threads_per_processor;
+    throw Error(result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorKind::kOutOfMemory : ErrorKind::kBadRequest,
+                fmt::format("{} cannot give a stack of {} to each of the {} threads that it runs at once; lower "
+                            "stack_bytes",
+                            name(), describe_bytes(size_bytes), threads));
+  }
+
+  void launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& stream,
+              Arguments arguments) override {
+    if (!check_launch(function, grid, block, shared_bytes)) return;
+    const auto handle = static_cast<CUfunction>(function.handle);
+    const CurrentContext current(context_);
+    if (shared_bytes + function.attributes.static_shared_bytes > kPlainSharedBytes) {
+      driver_.check(driver_.func_set_attribute, handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                    static_cast<int>(function.max_dynamic_shared_bytes));
+    }
+    driver_.check(driver_.launch_kernel, handle, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                  static_cast<unsigned>(shared_bytes), stream_handle(stream), arguments.values, nullptr);
+  }
+
+ private:
+  bool usable() const override { return !driver_.inherited(); }
+
+  bool stream_done(Stream& stream) override {
+    const CurrentContext current(context_);
+    return driver_.check_unless(CUDA_ERROR_NOT_READY, driver_.stream_query, stream_handle(stream));
+  }
+
+  void wait_for_stream(Stream& stream) override {
+    // Only work queued on the default stream is sure to wait for the other blocking streams.
+    if (stream.handle() != 0 || !has_other_streams_) {
+      if (stream_done(stream)) return;
+      const BlockingSection blocking;
+      const CurrentContext current(context_);
+      for (const std::int64_t end = now_ns() + kStreamQueryNs; now_ns() < end;) {
+        if (stream_done(stream)) return;
+      }
+    }
+    CudaEvent end(*this, context_, /*timing=*/false);
+    end.record(stream);
+    end.wait();
+  }
+
+  void wait_for_all() override {
+    const BlockingSection blocking;
+    wait_for_stream(default_stream());
+    const CurrentContext current(context_);
+    driver_.check(driver_.ctx_synchronize);  // For other libraries' non-blocking streams.
+  }
+
+  bool is_capturing(Stream& stream) override {
+    if (stream.handle() == 0) return false;
+    const CurrentContext current(context_);
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    driver_.check(driver_.stream_is_capturing, stream_handle(stream), &capture);
+    return capture != CU_STREAM_CAPTURE_STATUS_NONE;
+  }
+
+  void* try_allocate(std::size_t size_bytes, Stream& stream) override {
+    const CurrentContext current(context_);
+    if (size_bytes > properties().memory_bytes) return nullptr;
+    CUdeviceptr data = 0;
+    const bool made = pool_ ? driver_.check_unless(CUDA_ERROR_OUT_OF_MEMORY, driver_.mem_alloc_from_pool_async, &data,
+                                                   size_bytes, pool_, stream_handle(stream))
+                            : driver_.check_unless(CUDA_ERROR_OUT_OF_MEMORY, driver_.mem_alloc, &data, size_bytes);
+    return made ? reinterpret_cast<void*>(data) : nullptr;
+  }
+
+  Owner try_allocate_host(std::size_t size_bytes) override {
+    const BlockingSection blocking;
+    const CurrentContext current(context_);
+    return size_bytes > host_memory_bytes_ ? nullptr : try_make_pinned(context_, size_bytes);
+  }
+
+  void free(void* data, std::size_t /*size_bytes*/, Stream& stream) override {
+    const CurrentContext current(context_);
+    if (pool_) return driver_.check(driver_.mem_free_async, device_pointer(data), stream_handle(stream));
+    driver_.check(driver_.stream_synchronize, stream_handle(stream));
+    driver_.check(driver_.mem_free, device_pointer(data));
+  }
+
+  void trim_pool() override {
+    const CurrentContext current(context_);
+    if (pool_) driver_.check(driver_.mem_pool_trim_to, pool_, std::size_t{0});
+  }
+
+  std::size_t free_bytes() override {
+    const CurrentContext current(context_);
+    std::size_t available = 0;
+    std::size_t total = 0;
+    driver_.check(driver_.mem_get_info, &available, &total);
+    return available;
+  }
+
+  void copy_now(void* to, const void* from, std::size_t size_bytes) override {
+    const CurrentContext current(context_);
+    driver_.check(driver_.memcpy_async, device_pointer(to), device_pointer(from), size_bytes, side_stream_.get());
+    driver_.check(driver_.stream_synchronize, side_stream_.get());
+  }
+
+  Module load(std::string_view text, std::span<const std::string> kernels, const BuildOptions& options) override {
+    if (!usable()) fail_in_forked_child();
+    const std::string image = loadable_gpu_image(text, properties().architecture, driver_.version, options);
+    const CurrentContext current(context_);
+    CUmodule handle = nullptr;
+    if (!driver_.check_unless(CUDA_ERROR_OUT_OF_MEMORY, driver_.module_load_data, &handle, image.c_str())) {
+      trim();
+      driver_.check(driver_.module_load_data, &handle, image.c_str());
+    }
+    Module module{.code = own(context_, handle, driver_.module_unload)};
+    for (const std::string& kernel : kernels) module.functions.push_back(find_function(handle, kernel));
+    return module;
+  }
+
+  // The wait comes first, because the driver's own, inside a copy, could not be interrupted.
+  template <typename Enqueue>
+  void copy_and_wait(void* to, const void* from, std::size_t size_bytes, Stream& stream, Staging::Direction direction,
+                     bool pageable, Enqueue enqueue) {
+    stream.wait();
+    const BlockingSection blocking;
+    if (pageable && size_bytes >= Staging::kWorthwhileBytes && staging_.copy(to, from, size_bytes, direction)) return;
+    enqueue();
+    driver_.check(driver_.stream_synchronize, stream_handle(stream));
+  }
+
+  Function find_function(CUmodule module, const std::string& kernel) const {
+    CUfunction handle = nullptr;
+    if (!driver_.check_unless(CUDA_ERROR_NOT_FOUND, driver_.module_get_function, &handle, module, kernel.c_str())) {
+      throw Error(ErrorKind::kRejected, fmt::format("the text has no extern \"C\" kernel called {}", kernel));
+    }
+    const auto read = [&](CUfunction_attribute which) {
+      int value = 0;
+      driver_.check(driver_.func_get_attribute, &value, which, handle);
+      return static_cast<unsigned>(value);
+    };
+    const FunctionAttributes attributes{
+        .registers = static_cast<int>(read(CU_FUNC_ATTRIBUTE_NUM_REGS)),
+        .max_threads_per_block = read(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+        .local_bytes = read(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+        .static_shared_bytes = read(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+    };
+    return {kernel, handle, attributes, properties().max_shared_bytes - attributes.static_shared_bytes};
+  }
+
+  int attribute(CUdevice_attribute which) const {
+    int value = 0;
+    driver_.check(driver_.device_get_attribute, &value, which, device_);
+    return value;
+  }
+
+  Properties read_properties() const {
+    std::array<char, 256> model{};
+    driver_.check(driver_.device_get_name, model.data(), static_cast<int>(model.size() - 1), device_);
+    Properties properties{
+        .model = model.data(),
+        .architecture = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+        .processors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+        .max_threads_per_processor = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+        .max_shared_bytes =
+            std::max<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN), kPlainSharedBytes),
+        .driver_version = driver_.version,
+    };
+    driver_.check(driver_.device_total_mem, &properties.memory_bytes, device_);
+    return properties;
+  }
+
+  // Our own pool, since the default one and its threshold are shared with other libraries. Like the context, it stays.
+  void make_pool(std::size_t memory_bytes) {
+    CUmemPoolProps settings{};
+    settings.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+    settings.handleTypes = CU_MEM_HANDLE_TYPE_NONE;
+    settings.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    settings.location.id = ordinal();
+    driver_.check(driver_.mem_pool_create, &pool_, &settings);
+    cuuint64_t threshold = memory_bytes / kPoolKeepsOneIn;
+    driver_.check(driver_.mem_pool_set_attribute, pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold);
+  }
+
+  std::size_t stack_limit() const {
+    std::size_t size_bytes = 0;
+    driver_.check(driver_.ctx_get_limit, &size_bytes, CU_LIMIT_STACK_SIZE);
+    return size_bytes;
+  }
+
+  // Never lowers what another thread has just raised.
+  CUresult set_stack_limit(std::size_t size_bytes) const {
+    const SetupLock lock;
+    return stack_limit() >= size_bytes ? CUDA_SUCCESS : driver_.ctx_set_limit.call(CU_LIMIT_STACK_SIZE, size_bytes);
+  }
+
+  const Driver& driver_;
+  CUdevice device_;
+  Context context_;
+  CUmemoryPool pool_ = nullptr;  // Null on the few GPUs that have no pools.
+  std::shared_ptr<CUstream_st> side_stream_;
+  std::atomic<bool> has_other_streams_ = false;
+  std::size_t host_memory_bytes_ = usable_memory_bytes();
+  Staging staging_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_cuda_device(const Driver& driver, int ordinal) {
+  return std::make_unique<CudaDevice>(driver, ordinal);
+}
+
+}  // namespace cudapy::runtime

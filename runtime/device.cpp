@@ -1,0 +1,205 @@
+#include "runtime/device.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runtime/reclaimer.h"
+#include "runtime/system.h"
+#include "runtime/threading.h"
+
+namespace cudapy::runtime {
+namespace {
+
+constexpr std::int64_t kExitPatienceNs = 10'000'000'000;
+constexpr std::int64_t kExitPatienceAfterInterruptNs = 200'000'000;
+constexpr std::int64_t kExitPollNs = 200'000;
+
+const void* this_thread() {
+  thread_local const char marker = 0;
+  return &marker;
+}
+
+bool exceeds(Dim3 extents, Dim3 limit) { return extents.x > limit.x || extents.y > limit.y || extents.z > limit.z; }
+
+bool is_empty(Dim3 extents) { return extents.x == 0 || extents.y == 0 || extents.z == 0; }
+
+std::string describe(Dim3 extents) { return fmt::format("({}, {}, {})", extents.x, extents.y, extents.z); }
+
+[[noreturn]] void refuse_launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes) {
+  const auto refuse = [](const std::string& message) { return Error(ErrorKind::kBadRequest, message); };
+  if (exceeds(grid, kMaxGrid)) {
+    throw refuse(fmt::format("a grid of {} blocks is past the limit of {}; use larger blocks, or the x axis",
+                             describe(grid), describe(kMaxGrid)));
+  }
+  if (shared_bytes > function.max_dynamic_shared_bytes) {
+    throw refuse(fmt::format("{} bytes of shared memory were asked for at launch, but this kernel can have at most {}",
+                             shared_bytes, function.max_dynamic_shared_bytes));
+  }
+  const unsigned most = function.attributes.max_threads_per_block;
+  if (most < kMaxThreadsPerBlock && !exceeds(block, kMaxBlock)) {
+    throw refuse(fmt::format(
+        "a block of {} threads is too large: with {} registers for each thread, this kernel can have {} threads in a "
+        "block; use a smaller block",
+        describe(block), function.attributes.registers, most));
+  }
+  throw refuse(fmt::format("a block of {} threads is past the limit of {} in all and {} by axis; use a smaller block",
+                           describe(block), kMaxThreadsPerBlock, describe(kMaxBlock)));
+}
+
+}  // namespace
+
+Device::Device(std::string name, int ordinal)
+    : name_(std::move(name)),
+      ordinal_(ordinal),
+      default_stream_(std::make_shared<Stream>(*this, 0, nullptr)),
+      reclaimer_(std::make_unique<Reclaimer>(*this)) {}
+
+Device::~Device() = default;
+
+void Device::start(Properties properties) {
+  properties_ = std::move(properties);
+  status_ = std::make_unique<Status>(*this);
+}
+
+void Device::stop() {
+  loans_.clear();
+  status_.reset();
+  reclaimer_.reset();
+}
+
+std::shared_ptr<Stream> Device::wrap_stream(std::uintptr_t handle, Owner owner) {
+  // 2 means another stream in each thread. The default stream is ordered with all of those, so it stands in for them.
+  if (handle <= 2) return default_stream_;
+  return std::make_shared<Stream>(*this, handle, std::move(owner));
+}
+
+void Device::synchronize() {
+  wait_for_all();
+  was_interrupted_ = false;
+  reclaimer_->collect();
+}
+
+void Device::abandon_wait() {
+  std::vector<Status*> statuses{status_.get()};
+  {
+    const StateLock lock;
+    for (const Loan& loan : loans_) {
+      if (loan.borrower == this_thread()) statuses.push_back(loan.status.get());
+    }
+  }
+  was_interrupted_ = true;
+  for (Status* status : statuses) status->cancel();
+  throw Interrupted();
+}
+
+bool Device::finish_for_exit() noexcept {
+  if (!usable()) return false;
+  try {
+    const BlockingSection blocking;
+    const std::int64_t deadline = now_ns() + (was_interrupted_ ? kExitPatienceAfterInterruptNs : kExitPatienceNs);
+    const auto end = create_event(/*timing=*/false);
+    end->record(*default_stream_);
+    while (!end->done()) {
+      if (now_ns() > deadline) return false;
+      sleep_ns(kExitPollNs);
+    }
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+template <typename Attempt>
+auto Device::allocate_or_throw(std::size_t size_bytes, std::string_view what, Attempt attempt) {
+  reclaimer_->collect();
+  if (auto memory = attempt()) return memory;
+  trim();
+  if (auto memory = attempt()) return memory;
+  collect_garbage();
+  trim();
+  if (auto memory = attempt()) return memory;
+  throw Error(ErrorKind::kOutOfMemory,
+              fmt::format("out of memory on {}: {} of {} could not be allocated. The device has {}, of which live "
+                          "arrays hold {}; drop some, or work in smaller pieces",
+                          name_, describe_bytes(size_bytes), what, describe_bytes(properties_.memory_bytes),
+                          describe_bytes(allocated_bytes_)));
+}
+
+std::shared_ptr<Allocation> Device::allocate(std::size_t size_bytes, Stream& stream) {
+  void* data = allocate_or_throw(size_bytes, "device memory",
+                                 [&] { return try_allocate(std::max<std::size_t>(size_bytes, 1), stream); });
+  return std::make_shared<Allocation>(data, size_bytes, stream);
+}
+
+std::shared_ptr<Allocation> Device::wrap_memory(void* data, std::size_t size_bytes, Owner owner) {
+  reclaimer_->collect();
+  return std::make_shared<Allocation>(*this, data, size_bytes, std::move(owner));
+}
+
+std::shared_ptr<Allocation> Device::allocate_host(std::size_t size_bytes) {
+  const Owner memory = allocate_or_throw(size_bytes, "pinned host memory",
+                                         [&] { return try_allocate_host(std::max<std::size_t>(size_bytes, 1)); });
+  return wrap_memory(memory.get(), size_bytes, memory);
+}
+
+MemoryInfo Device::memory_info() { return {free_bytes(), properties_.memory_bytes, allocated_bytes_}; }
+
+void Device::trim() {
+  reclaimer_->collect();
+  synchronize();
+  trim_pool();
+}
+
+Owner Device::defer_frees() { return reclaimer_->defer(); }
+
+Module Device::build(std::string_view text, std::span<const std::string> kernels, const BuildOptions& options) {
+  reclaimer_->unload_code_if_due();
+  const BlockingSection blocking;
+  Module module = load(text, kernels, options);
+  void* handle = module.code.get();
+  module.code = Owner(
+      handle, [this, code = std::move(module.code)](void*) mutable { reclaimer_->release_code(std::move(code)); });
+  return module;
+}
+
+bool Device::check_launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes) {
+  if (is_empty(grid) || is_empty(block)) return false;
+  if (exceeds(grid, kMaxGrid) || exceeds(block, kMaxBlock) ||
+      block.x * block.y * block.z > function.attributes.max_threads_per_block ||
+      shared_bytes > function.max_dynamic_shared_bytes) {
+    refuse_launch(function, grid, block, shared_bytes);
+  }
+  return true;
+}
+
+BorrowedStatus Device::borrow_status() {
+  BorrowedStatus status(nullptr, ReturnStatus{this});
+  {
+    const StateLock lock;
+    const auto spare = std::find_if(loans_.begin(), loans_.end(), [](const Loan& loan) { return !loan.borrower; });
+    if (spare != loans_.end()) {
+      spare->borrower = this_thread();
+      status.reset(spare->status.get());
+    }
+  }
+  if (status) {
+    // What an interrupted launch left behind.
+    status->take_fault();
+    status->take_prints();
+    return status;
+  }
+  auto fresh = std::make_unique<Status>(*this);
+  const StateLock lock;
+  status.reset(loans_.emplace_back(Loan{std::move(fresh), this_thread()}).status.get());
+  return status;
+}
+
+void ReturnStatus::operator()(Status* status) const noexcept {
+  const StateLock lock;
+  for (Device::Loan& loan : device->loans_) {
+    if (loan.status.get() == status) loan.borrower = nullptr;
+  }
+}
+
+}  // namespace cudapy::runtime
