@@ -17,6 +17,11 @@ if not any(ROOT.glob("cudapy/_core.*so")):
     sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != ROOT]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--random-kernels", type=int, default=40, help="how many kernels each random test makes")
+    parser.addoption("--first-seed", type=int, default=0, help="the seed of the first random kernel")
+
+
 def pytest_configure(config):
     # Set before cudapy is imported, and inherited by the processes that tests start.
     cache = tempfile.TemporaryDirectory(prefix="cudapy-tests-", ignore_cleanup_errors=True)

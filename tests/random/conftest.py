@@ -1,0 +1,24 @@
+"""Seeds for the random kernels, and a way to compile their text as a user's module."""
+
+import pytest
+
+
+def pytest_generate_tests(metafunc):
+    if "seed" in metafunc.fixturenames:
+        first = metafunc.config.getoption("first_seed")
+        metafunc.parametrize("seed", range(first, first + metafunc.config.getoption("random_kernels")))
+
+
+@pytest.fixture
+def load_kernel(tmp_path_factory, request):
+    """From a module's text to its function `kernel`. The text is printed, for pytest to show on failure."""
+
+    def load(source):
+        print("\n".join(f"{number:3} {line}" for number, line in enumerate(source.splitlines(), 1)))
+        path = tmp_path_factory.getbasetemp() / f"{request.node.name}_{hash(source)}.py"
+        path.write_text(source)
+        names = {"__name__": "random_kernel"}
+        exec(compile(source, path, "exec"), names)
+        return names["kernel"]
+
+    return load
