@@ -1,0 +1,51 @@
+"""The benchmarks run and check their results. Their times are never asserted."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+BENCHMARKS = Path(__file__).resolve().parents[2] / "benchmarks"
+
+
+def run(script, *arguments):
+    result = subprocess.run([sys.executable, BENCHMARKS / script, *arguments], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize(
+    "suites, kernels",
+    [
+        ("design", None),
+        ("fields,cooperative", None),
+        ("awkward,launch,first_call,startup,memory,cpu,compile", "saxpy,arrays,1000"),
+    ],
+)
+def test_quick_mode_measures_each_suite(tmp_path, suites, kernels):
+    selection = ["--kernels", kernels] if kernels else []
+    run("run.py", "--quick", "--suites", suites, *selection, "--json", tmp_path / "results.json")
+    results = json.loads((tmp_path / "results.json").read_text())["suites"]
+    assert list(results) == suites.split(",")
+    assert all(records and all(records.values()) for records in results.values())
+
+
+@pytest.mark.nvrtc
+def test_a_dump_needs_no_gpu(tmp_path):
+    run("run.py", "--dump", tmp_path, "--suites", "design", "--kernels", "erosion")
+    assert "__global__" in (tmp_path / "design-erosion.cu").read_text()
+    assert ".entry" in (tmp_path / "design-erosion.ptx").read_text()
+
+
+def test_the_report_shows_met_and_missed_targets(tmp_path):
+    design = {"saxpy": {"floor": 1.0, "cudapy": 1.0}, "grey": {"floor": 1.0, "cudapy": 1.5}}
+    results, page = tmp_path / "results.json", tmp_path / "page.md"
+    results.write_text(json.dumps({"machine": {}, "suites": {"design": design}}))
+    page.write_text("Before\n<!-- targets -->\nstale\n<!-- end -->\nAfter\n")
+    run("report.py", results, "--page", page, "--no-chart")
+    text = page.read_text()
+    assert "| saxpy / memory floor | 1 | <= 1.05 | met |" in text
+    assert "| grey / memory floor | 1.5 | <= 1.1 | MISSED |" in text
+    assert text.startswith("Before\n") and text.endswith("After\n") and "stale" not in text
