@@ -105,6 +105,7 @@ class BuildCommand(Command):
 
 
 setup(
+    license="MIT",
     ext_modules=[Extension("cudapy._core", sources=[])],
     scripts=[COMMAND],
     cmdclass={"build_ext": CMakeBuild, "build_scripts": BuildCommand},
