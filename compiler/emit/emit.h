@@ -22,12 +22,19 @@ struct KernelText {
   /// The `extern "C" __global__` function.
   std::string entry;
   std::vector<KernelParameter> parameters;
+  /// Recursion faults once less than this is left of the stack-bytes slot, which counts from below the kernel's own
+  /// frame. So reserve this much, and that frame, on top of what the calls are to have. 0 without recursion.
+  uint32_t stack_margin_bytes = 0;
 };
 
 struct Options {
   /// Adds `#line` directives, by which profilers show the user's Python.
   bool line_directives = false;
 };
+
+/// Gives each barrier and warp operation a fault site, by which the CPU device reports threads that wait for each other
+/// in vain. The statement's `index` becomes that site plus one.
+void add_sync_sites(ir::Module& checked);
 
 KernelText emit_kernel(const ir::Module& lowered, const Options& options = {});
 

@@ -1,0 +1,190 @@
+#include "compiler/emit/device_code.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "compiler/emit/body.h"
+#include "compiler/emit/spelling.h"
+
+namespace cudapy::emit {
+namespace {
+
+constexpr size_t kColumns = 120;
+
+/// `head(items...)`, over several lines if it is long.
+std::string signature(const std::string& head, const std::vector<std::string>& items) {
+  const std::string flat = fmt::format("{}({})", head, join(items));
+  if (flat.size() + 2 <= kColumns) return flat;
+  std::string text = head + "(";
+  size_t column = kColumns;
+  for (const std::string& item : items) {
+    const bool wraps = column + item.size() + 4 > kColumns;
+    text += (wraps ? "\n    " : " ") + item + (&item == &items.back() ? "" : ",");
+    column = (wraps ? 4 : column + 1) + item.size() + 1;
+  }
+  return text + ")";
+}
+
+/// The bits of each element, which every float survives exactly.
+std::string constant_array(const ir::Global& global, const std::string& name) {
+  const auto size = static_cast<size_t>(size_bytes(global.element));
+  const size_t count = global.bytes.size() / size;
+  const size_t per_line = 100 / (2 * size + 4);
+  std::string text =
+      fmt::format("static __device__ const __align__(16) u{} {}[{}] = {{", 8 * size, name, std::max<size_t>(count, 1));
+  for (size_t i = 0; i < count; ++i) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, global.bytes.data() + i * size, size);
+    text += fmt::format("{}{:#x},", i % per_line == 0 ? "\n    " : " ", bits);
+  }
+  return text + "\n};\n";
+}
+
+class DeviceCodeWriter {
+ public:
+  DeviceCodeWriter(const ir::Module& module, const DeviceCodeOptions& options, Names& names, Prelude& prelude)
+      : module_(module), options_(options), names_(names), context_{module, prelude, call_graph_of(module)} {
+    context_.reports_syncs = options.for_cpu_too && any_statement(module, [](const ir::Stmt& stmt) {
+                               return cooperates(stmt) && stmt.index != 0;
+                             });
+    context_.has_local_arrays =
+        any_statement(module, [](const ir::Stmt& stmt) { return stmt.kind == ir::Kind::Allocate; });
+    if (context_.reports_syncs) prelude.need(Part::Cooperation);
+    if (options.for_cpu_too && any_statement(module, may_wait)) prelude.need(Part::Waiting);
+  }
+
+  KernelText write() {
+    result_.entry = options_.entry;
+    result_.stack_margin_bytes = context_.calls.stack_margin_bytes;
+    for (const ir::Global& global : module_.globals) declare_global(global);
+    context_.helpers.resize(module_.functions.size());
+    for_each_helper([this](uint32_t function) { declare_helper(function); });
+    if (!result_.cuda.empty()) result_.cuda += '\n';
+    for_each_helper([this](uint32_t function) { define_helper(function); });
+    define_kernel();
+    return std::move(result_);
+  }
+
+ private:
+  template <class Visit>
+  void for_each_helper(const Visit& visit) {
+    for (uint32_t function = 1; function < module_.functions.size(); ++function) {
+      if (context_.calls.reachable[function]) visit(function);
+    }
+  }
+
+  void declare_global(const ir::Global& global) {
+    if (global.space == ir::Global::Space::SharedAtLaunch) {
+      context_.prelude.need(Part::Cooperation);
+      context_.global_names.emplace_back("cpy::shared_at_launch()");
+      return;
+    }
+    const std::string& name =
+        context_.global_names.emplace_back(names_.fresh(global.name.empty() ? "array" : global.name));
+    if (global.space == ir::Global::Space::Constant) {
+      result_.cuda += constant_array(global, name);
+    } else {
+      result_.cuda +=
+          fmt::format("static __shared__ __align__(16) {} {}[{}];\n", element_name(global.element, context_.prelude),
+                      name, std::max<int64_t>(global.count, 1));
+    }
+  }
+
+  std::string result_type(const ir::Function& function) {
+    if (function.results.empty()) return "void";
+    if (function.results.size() == 1) return type_name(function.results[0], context_.prelude);
+    std::string name = names_.fresh(function.name + "_result");
+    result_.cuda += fmt::format("struct {} {{", name);
+    for (size_t i = 0; i < function.results.size(); ++i) {
+      result_.cuda += fmt::format(" {} r{};", type_name(function.results[i], context_.prelude), i);
+    }
+    result_.cuda += " };\n";
+    return name;
+  }
+
+  std::string param_type(uint32_t function, ir::Expr param) {
+    if (param->type != ir::kThread || !context_.calls.recursive[function])
+      return type_name(param->type, context_.prelude);
+    context_.prelude.need(Part::Recursion);
+    return "cpy::ThreadRef";
+  }
+
+  /// A recursive function that was inlined into itself would outgrow the margin of its stack check.
+  std::string helper_head(uint32_t function) const {
+    const Context::Helper& helper = context_.helpers[function];
+    return fmt::format("static __device__ {} {} {}", context_.calls.recursive[function] ? "__noinline__" : "inline",
+                       helper.result_type, helper.name);
+  }
+
+  void declare_helper(uint32_t index) {
+    const ir::Function& function = module_.functions[index];
+    context_.helpers[index].name = names_.fresh(function.name.empty() ? "helper" : function.name);
+    context_.helpers[index].result_type = result_type(function);
+    std::vector<std::string> types;
+    for (const ir::Expr param : function.params) types.push_back(param_type(index, param));
+    result_.cuda += signature(helper_head(index), types) + ";\n";
+  }
+
+  void define_helper(uint32_t index) {
+    const ir::Function& function = module_.functions[index];
+    Names names(&names_);
+    std::vector<std::string> param_names;
+    std::vector<std::string> declarations;
+    for (const ir::Expr param : function.params) {
+      param_names.push_back(names.fresh(param->name));
+      declarations.push_back(fmt::format("{} {}", param_type(index, param), param_names.back()));
+    }
+    Lines lines;
+    lines.set_span(function.span);
+    lines.open(signature(helper_head(index), declarations));
+    write_body(context_, index, param_names, nullptr, names, lines);
+    lines.close();
+    result_.cuda += lines.text(options_.line_directives) + "\n";
+  }
+
+  void define_kernel() {
+    Names names(&names_);
+    const Parameters parameters(module_, context_.reports_syncs, names, context_.prelude);
+    result_.parameters = parameters.layout();
+    const std::string bounds =
+        module_.max_block_threads > 0 ? fmt::format("__launch_bounds__({}) ", module_.max_block_threads) : "";
+    Lines lines;
+    lines.set_span(module_.kernel().span);
+    lines.open(
+        signature(fmt::format("extern \"C\" __global__ void {}{}", bounds, options_.entry), parameters.declarations()));
+    if (context_.reports_syncs) {
+      const Text status = parameters.read(ir::kStatusSlot, ir::pointer_to(Scalar::UInt8));
+      lines.add(call("cpy::report_syncs_to", {status, parameters.read(ir::kTagSlot, ir::kUInt64)}).code + ";");
+    }
+    write_body(context_, 0, {}, &parameters, names, lines);
+    lines.close();
+    result_.cuda += lines.text(options_.line_directives);
+  }
+
+  const ir::Module& module_;
+  const DeviceCodeOptions& options_;
+  Names& names_;
+  Context context_;
+  KernelText result_;
+};
+
+}  // namespace
+
+std::string entry_name(const ir::Module& module) { return identifier(module.kernel().name) + "_kernel"; }
+
+KernelText write_device_code(const ir::Module& lowered, const DeviceCodeOptions& options, Names& names,
+                             Prelude& prelude) {
+  return DeviceCodeWriter(lowered, options, names, prelude).write();
+}
+
+KernelText emit_kernel(const ir::Module& lowered, const Options& options) {
+  Names names;
+  Prelude prelude;
+  KernelText text = write_device_code(lowered, {entry_name(lowered), options.line_directives}, names, prelude);
+  text.cuda.insert(0, prelude.text());
+  return text;
+}
+
+}  // namespace cudapy::emit

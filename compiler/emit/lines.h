@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/support/source.h"
+
+namespace cudapy::emit {
+
+/// Lines of C++, indented by their braces once they are all there.
+class Lines {
+ public:
+  /// The user's code that the next lines stand for.
+  void set_span(Span span) { span_ = span; }
+
+  void add(std::string text) { lines_.push_back({std::move(text), span_}); }
+  /// Adds `head {`.
+  void open(const std::string& head);
+  /// Adds `} else {`.
+  void otherwise();
+  void close();
+
+  size_t size() const { return lines_.size(); }
+  /// Undoes the last line.
+  void pop() { lines_.pop_back(); }
+  /// Turns the `} else {` at `index` into `} else if (...) {` if the next line opens an `if`, and says whether it did.
+  /// That `if` must be all that the `else` holds.
+  bool chain_else(size_t index);
+
+  std::string text(bool line_directives) const;
+
+ private:
+  struct Line {
+    std::string text;
+    Span span;
+    bool closes = false;
+    bool opens = false;
+  };
+
+  std::vector<Line> lines_;
+  Span span_;
+};
+
+}  // namespace cudapy::emit

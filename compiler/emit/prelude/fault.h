@@ -1,0 +1,32 @@
+// A fault is a record: the first thread to have one writes it, and every one that has one ends.
+#pragma once
+
+#include "thread.h"
+
+namespace cpy {
+
+// Takes numbers, not a Thread, so that its callers need no stack frame.
+template <class... Words>
+static __device__ __noinline__ void report(Status* status, Word tag, u32 site, Word calls, i64 x, i64 y, i64 z,
+                                           Words... values) {
+  if (*(volatile u32*)&status->faulted != 0 || atomicExch(&status->faulted, 1u) != 0) return;
+  volatile FaultRecord* record = status->fault;
+  record->site = site;
+  record->tag = tag;
+  record->calls = calls;
+  record->thread[0] = x;
+  record->thread[1] = y;
+  record->thread[2] = z;
+  volatile Word* next = record->values;
+  ((*next++ = values), ...);
+  __threadfence_system();
+  record->ready = 1;
+  __threadfence_system();
+}
+
+template <class... Values> [[noreturn]] CPY_INLINE void fail(const Thread& t, u32 site, Values... values) {
+  report(t.status, t.tag, site, t.calls, t.x, t.y, t.z, to_word(values)...);
+  exit_thread();
+}
+
+}  // namespace cpy
