@@ -35,6 +35,10 @@ class SourceHost final : public check::Host {
   /// `checked=` and `fastmath=` of its decorator.
   check::Options options(check::Handle function);
 
+  /// These two never throw, so they serve for host code too.
+  const syntax::Node& definition(check::Handle function) const;
+  bool takes_annotated_array(check::Handle function);
+
   /// Throws CompileError if the function has a decorator that would have to be run.
   const check::FunctionSource& source(check::Handle function) override;
   std::optional<check::HostValue> enclosed(check::Handle function, std::string_view name) override;

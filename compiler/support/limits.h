@@ -16,5 +16,8 @@ constexpr int kParserDepth = 400;
 constexpr int kTreeDepth = 1000;
 /// Dimensions of an array, and stars of a pointer.
 constexpr int kRank = 32;
+/// In a file that is read without being run: the items of all its constants, and the numbers in one struct.
+constexpr size_t kConstantItems = 500'000;
+constexpr size_t kStructNumbers = 1024;
 
 }  // namespace cudapy::limits

@@ -154,8 +154,8 @@ class Lexer {
   }
 
   bool apply_indent(Indent indent, uint32_t begin) {
-    if (layout_ == Layout::Fragment && result_.tokens.empty()) indents_[0] = indent;
-    if (indent.columns < indents_[0].columns) return false;
+    if (layout_ != Layout::Module && result_.tokens.empty()) indents_[0] = indent;
+    if (layout_ == Layout::Fragment && indent.columns < indents_[0].columns) return false;
     const Span where = span(begin, at_);
     bool consistent = true;
     if (indent.columns > indents_.back().columns) {
@@ -167,7 +167,8 @@ class Lexer {
       indents_.push_back(indent);
       if (consistent) add(TokenKind::Indent, begin);
     } else {
-      for (; indent.columns < indents_.back().columns; indents_.pop_back()) add(TokenKind::Dedent, at_);
+      for (; indents_.size() > 1 && indent.columns < indents_.back().columns; indents_.pop_back())
+        add(TokenKind::Dedent, at_);
       if (indent.columns != indents_.back().columns) {
         fail(where, "this line's indentation matches no enclosing block",
              "line it up with the block that it belongs to, and do not mix tabs with spaces");

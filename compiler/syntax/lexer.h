@@ -33,7 +33,8 @@ struct Token {
 
 enum class Layout : uint8_t {
   Module,
-  Fragment,  ///< The first statement sets the margin, and the text ends before the first one left of it.
+  Indented,  ///< The first statement sets the margin.
+  Fragment,  ///< As Indented, but the text ends before the first statement left of the margin.
   Free,      ///< Indentation means nothing.
 };
 

@@ -28,6 +28,10 @@ std::unique_ptr<Module> parse_module(SourceFile file) {
   return parse(std::move(file), Layout::Module, read_statements);
 }
 
+std::unique_ptr<Module> parse_indented_module(SourceFile file) {
+  return parse(std::move(file), Layout::Indented, read_statements);
+}
+
 std::unique_ptr<Module> parse_fragment(SourceFile file) {
   return parse(std::move(file), Layout::Fragment, read_statements);
 }

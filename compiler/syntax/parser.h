@@ -12,6 +12,9 @@ namespace cudapy::syntax {
 
 std::unique_ptr<Module> parse_module(SourceFile file);
 
+/// The same for a text that may be indented as a whole, as in a string of several lines.
+std::unique_ptr<Module> parse_indented_module(SourceFile file);
+
 /// Parses whole lines cut from a file, such as a method with its comments and decorators. The first statement may be
 /// indented; parsing stops at the first line that is indented less.
 std::unique_ptr<Module> parse_fragment(SourceFile file);

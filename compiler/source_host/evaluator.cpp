@@ -1,0 +1,289 @@
+#include "compiler/source_host/evaluator.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "compiler/source_host/libraries.h"
+#include "compiler/support/limits.h"
+#include "compiler/syntax/parser.h"
+
+namespace cudapy::source_host {
+namespace {
+
+using namespace syntax;
+namespace host = check::host;
+using check::HostValue;
+
+/// `bound_value` fills in the cause, once the name is known.
+HostValue unknown() {
+  return host::Refused{"", "the file is only read, never run: write the value as a literal, or pass it as an argument"};
+}
+
+HostValue too_large() {
+  return host::Refused{fmt::format("this file's constants are too large: the limit is {} items, nested {} deep",
+                                   limits::kConstantItems, limits::kRank),
+                       "pass large tables as arrays"};
+}
+
+HostValue or_unknown(const std::optional<host::Number>& number) { return number ? HostValue(*number) : unknown(); }
+
+HostValue constant_value(const Constant& constant) {
+  if (constant.type == Constant::Type::None) return host::None{};
+  if (constant.type == Constant::Type::Bool)
+    return host::Number{{DataType::Kind::Value, {Scalar::Bool}}, constant.integer};
+  if (constant.type == Constant::Type::String && !constant.has_named_escape) return host::Text{constant.text};
+  const std::optional<Numeric> numeric = numeric_of(constant);
+  return numeric ? or_unknown(number_of(*numeric)) : unknown();
+}
+
+/// The cost of a copy, in items. A tuple that is nested too deeply costs more than can be spent.
+size_t count_items(const HostValue& value, int depth = 0) {
+  if (depth > limits::kRank) return limits::kConstantItems + 1;
+  size_t count = 1;
+  if (const auto* text = std::get_if<host::Text>(&value)) count += text->text.size() / sizeof(HostValue);
+  if (const auto* tuple = std::get_if<host::Tuple>(&value)) {
+    for (const HostValue& item : tuple->items) count += count_items(item, depth + 1);
+  }
+  return count;
+}
+
+HostValue item_of(const HostValue& value, WideInt index) {
+  const auto* tuple = std::get_if<host::Tuple>(&value);
+  if (tuple == nullptr) return unknown();
+  const auto size = static_cast<WideInt>(tuple->items.size());
+  if (index < 0) index += size;
+  return index >= 0 && index < size ? tuple->items[static_cast<size_t>(index)] : unknown();
+}
+
+std::optional<DataType> type_meant(const HostValue& value) {
+  if (const auto* type = std::get_if<host::Type>(&value)) return type->type;
+  const auto* builtin = std::get_if<host::Builtin>(&value);
+  if (builtin == nullptr) return std::nullopt;
+  for (const auto& [name, scalar] : {std::pair{"builtins.bool", Scalar::Bool},
+                                     {"builtins.int", Scalar::Int64},
+                                     {"builtins.float", Scalar::Float64},
+                                     {"builtins.complex", Scalar::Complex128}}) {
+    if (builtin->name == name) return DataType{DataType::Kind::Value, {scalar}};
+  }
+  return std::nullopt;
+}
+
+HostValue array_type(const std::optional<DataType>& element, WideInt rank) {
+  if (!element || element->kind != DataType::Kind::Value || rank < 1 || rank > limits::kRank) return unknown();
+  return host::Type{{DataType::Kind::Array, element->element, static_cast<int>(rank)}};
+}
+
+HostValue pointer_type(const HostValue& target) {
+  const auto* type = std::get_if<host::Type>(&target);
+  if (type == nullptr || type->type.rank >= limits::kRank) return unknown();
+  if (type->type.rank == 0) return array_type(type->type, 1);
+  return host::Type{{DataType::Kind::Ragged, type->type.element, type->type.rank + 1}};
+}
+
+std::optional<Numeric> apply_builtin(std::string_view function, const HostValue& argument) {
+  if (const auto* tuple = std::get_if<host::Tuple>(&argument); tuple != nullptr && function == "builtins.len") {
+    return Numeric{Numeric::Kind::Int, static_cast<WideInt>(tuple->items.size())};
+  }
+  if (const auto* text = std::get_if<host::Text>(&argument); text != nullptr && function == "builtins.float") {
+    if (text->text != "inf" && text->text != "-inf" && text->text != "nan") return std::nullopt;
+    return Numeric{Numeric::Kind::Float, 0, std::stod(text->text)};
+  }
+  const std::optional<Numeric> number = numeric_of(argument);
+  return number ? compute(function, *number) : std::nullopt;
+}
+
+/// Replaces each star import by the names that it is known to bind. Those yield to any later binding.
+std::vector<Binding> expand_stars(std::vector<Binding> bindings) {
+  std::unordered_map<std::string, size_t> last;
+  std::vector<std::pair<Binding, bool>> all;
+  for (Binding& binding : bindings) {
+    if (binding.name != "*") {
+      last[binding.name] = all.size();
+      all.emplace_back(std::move(binding), false);
+      continue;
+    }
+    const std::string module = binding.imported.substr(0, binding.imported.rfind('.'));
+    for (const std::string& name : exported_names(module)) {
+      last[name] = all.size();
+      all.emplace_back(Binding{.name = name, .span = binding.span, .imported = module + "." + name}, true);
+    }
+  }
+  bindings.clear();
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (!all[i].second || last[all[i].first.name] == i) bindings.push_back(std::move(all[i].first));
+  }
+  return bindings;
+}
+
+}  // namespace
+
+Evaluator::Evaluator(std::shared_ptr<const Module> module) : module_(std::move(module)) {
+  for (const Binding& binding : effective_bindings()) globals_.try_emplace(binding.name, bound_value(binding));
+}
+
+std::vector<Binding> Evaluator::effective_bindings() {
+  std::vector<Binding> bindings = expand_stars(bindings_in(module_->body));
+  for (Binding& binding : bindings_through_global(module_->body)) bindings.push_back(std::move(binding));
+  // A name with two meanings is refused from the start, so that no constant is computed from either.
+  std::unordered_map<std::string_view, const Binding*> first;
+  for (const Binding& binding : bindings) {
+    const Binding& earlier = *first.try_emplace(binding.name, &binding).first->second;
+    if (&earlier == &binding) continue;
+    if (!earlier.imported.empty() && (binding.fallback || binding.imported == earlier.imported)) continue;
+    globals_.try_emplace(
+        binding.name,
+        host::Refused{
+            fmt::format("`{}` is bound in line {} and again in line {}, so only running the file would tell its value",
+                        binding.name, earlier.span.line(), binding.span.line()),
+            "bind it once, or pass the value as an argument"});
+  }
+  return bindings;
+}
+
+HostValue Evaluator::bound_value(const Binding& binding) {
+  if (!binding.imported.empty()) return imported(binding.imported);
+  if (binding.definition != nullptr) {
+    if (const auto* type = binding.definition->get_if<ClassDef>()) return define_class(*type);
+    functions_.push_back(define_decorated(binding.definition->as<FunctionDef>()));
+    return host::Function{functions_.back()};
+  }
+  HostValue value = binding.value != nullptr ? evaluate(*binding.value) : unknown();
+  for (const size_t index : binding.path) value = item_of(value, index);
+  if (auto* refused = std::get_if<host::Refused>(&value); refused != nullptr && refused->cause.empty()) {
+    refused->cause = fmt::format("`{}` is computed by host code, in line {}", binding.name, binding.span.line());
+    if (binding.value != nullptr && binding.value->is<List>())
+      refused->fix = "host code could change a list; make it a tuple";
+  }
+  return value;
+}
+
+HostValue Evaluator::imported(const std::string& dotted) {
+  std::optional<HostValue> value = library_value(dotted);
+  if (!value) {
+    return host::Refused{fmt::format("`{}` is in another module, and only this text is read", dotted),
+                         "copy what the kernel needs into this file, or pass the function itself to `cp.compile`"};
+  }
+  // The checker knows no more of these packages than what they hold for kernels.
+  const auto* builtin = std::get_if<host::Builtin>(&*value);
+  if (builtin == nullptr || (builtin->name != "cudapy" && builtin->name != "numba")) return *value;
+  if (!packages_.contains(builtin->name)) {
+    packages_[builtin->name] =
+        host::Object{add({.package = builtin->name}), fmt::format("the module `{}`", builtin->name)};
+  }
+  return packages_[builtin->name];
+}
+
+check::Handle Evaluator::add(Entity entity) {
+  entities_.push_back(std::move(entity));
+  return static_cast<check::Handle>(entities_.size() - 1);
+}
+
+std::optional<HostValue> Evaluator::member(check::Handle object, std::string_view name) {
+  const Entity& owner = entity(object);
+  if (!owner.package.empty()) return imported(fmt::format("{}.{}", owner.package, name));
+  const auto found = owner.members.find(name);
+  return found != owner.members.end() ? std::optional(found->second) : std::nullopt;
+}
+
+HostValue Evaluator::evaluate(const Expr& expr) {
+  if (const auto* constant = expr.get_if<Constant>()) return constant_value(*constant);
+  if (const auto* name = expr.get_if<Name>()) return look_up(name->id);
+  if (const auto* node = expr.get_if<Tuple>()) return tuple(*node);
+  if (const auto* node = expr.get_if<Attribute>()) return attribute(*node);
+  if (const auto* node = expr.get_if<Subscript>()) return subscript(*node);
+  if (const auto* node = expr.get_if<Call>()) return call(*node);
+  if (expr.is<Lambda>()) return host::Function{define_function(expr)};
+  const std::optional<Numeric> result = expr.is<Unary>() || expr.is<Binary>() ? numeric(expr) : std::nullopt;
+  return result ? or_unknown(number_of(*result)) : unknown();
+}
+
+HostValue Evaluator::look_up(const std::string& name) {
+  const auto found = globals_.find(name);
+  if (found == globals_.end()) return host::Builtin{"builtins." + name};
+  if (!std::holds_alternative<host::Tuple>(found->second) && !std::holds_alternative<host::Text>(found->second)) {
+    return found->second;
+  }
+  if (copied_items_ <= limits::kConstantItems) copied_items_ += count_items(found->second);
+  return copied_items_ <= limits::kConstantItems ? found->second : too_large();
+}
+
+HostValue Evaluator::tuple(const Tuple& node) {
+  copied_items_ += node.items.size();
+  if (copied_items_ > limits::kConstantItems) return too_large();
+  host::Tuple result;
+  for (const Expr* item : node.items) {
+    result.items.push_back(evaluate(*item));
+    if (std::holds_alternative<host::Refused>(result.items.back())) return result.items.back();
+  }
+  return result;
+}
+
+HostValue Evaluator::attribute(const Attribute& node) {
+  const HostValue owner = evaluate(*node.value);
+  if (const auto* builtin = std::get_if<host::Builtin>(&owner);
+      builtin != nullptr && !builtin->name.starts_with("builtins.")) {
+    return imported(builtin->name + "." + node.name.text);
+  }
+  const auto* object = std::get_if<host::Object>(&owner);
+  return object != nullptr ? member(object->handle, node.name.text).value_or(unknown()) : unknown();
+}
+
+HostValue Evaluator::subscript(const Subscript& node) {
+  const HostValue owner = evaluate(*node.value);
+  const auto* builtin = std::get_if<host::Builtin>(&owner);
+  const bool is_array = builtin != nullptr && builtin->name == "cudapy.Array";
+  const auto* pair = node.index->get_if<Tuple>();
+  if (is_array && (pair == nullptr || pair->items.size() != 2)) return array_type(type_meant(evaluate(*node.index)), 1);
+  const std::optional<Numeric> last = numeric(is_array ? *pair->items[1] : *node.index);
+  if (!last || last->kind != Numeric::Kind::Int) return unknown();
+  return is_array ? array_type(type_meant(evaluate(*pair->items[0])), last->integer) : item_of(owner, last->integer);
+}
+
+HostValue Evaluator::call(const Call& node) {
+  if (node.arguments.size() != 1 || !node.keywords.empty()) return unknown();
+  const HostValue function = evaluate(*node.function);
+  if (const auto* type = std::get_if<host::Type>(&function)) {
+    const std::optional<Numeric> argument = numeric(*node.arguments[0]);
+    const bool scalar = type->type.kind == DataType::Kind::Value && type->type.element.record == nullptr;
+    return argument && scalar ? or_unknown(cast(type->type.element.scalar, *argument)) : unknown();
+  }
+  const auto* builtin = std::get_if<host::Builtin>(&function);
+  if (builtin == nullptr) return unknown();
+  if (builtin->name == "cudapy.Pointer") return pointer_type(evaluate(*node.arguments[0]));
+  const std::optional<Numeric> result = apply_builtin(builtin->name, evaluate(*node.arguments[0]));
+  return result ? or_unknown(number_of(*result)) : unknown();
+}
+
+std::optional<Numeric> Evaluator::numeric(const Expr& expr) {
+  if (const auto* unary = expr.get_if<Unary>()) {
+    const std::optional<Numeric> operand = numeric(*unary->operand);
+    return operand ? compute(unary->op, *operand) : std::nullopt;
+  }
+  if (const auto* binary = expr.get_if<Binary>()) {
+    const std::optional<Numeric> left = numeric(*binary->left);
+    const std::optional<Numeric> right = left ? numeric(*binary->right) : std::nullopt;
+    return right ? compute(binary->op, *left, *right) : std::nullopt;
+  }
+  return numeric_of(evaluate(expr));
+}
+
+std::optional<DataType> Evaluator::type_of(const Expr& annotation) {
+  const auto* text = annotation.get_if<Constant>();
+  if (text == nullptr) return type_meant(evaluate(annotation));
+  try {
+    return type_meant(evaluate(*parse_expression(SourceFile("<annotation>", text->text))->expression));
+  } catch (const CompileError&) {
+    return std::nullopt;
+  }
+}
+
+std::string Evaluator::library_name(const Expr& expr) {
+  const HostValue value = evaluate(expr);
+  const auto* builtin = std::get_if<host::Builtin>(&value);
+  return builtin != nullptr ? builtin->name : "";
+}
+
+}  // namespace cudapy::source_host

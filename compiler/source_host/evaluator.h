@@ -1,0 +1,84 @@
+#pragma once
+
+// The values of a file's names, as far as its text fixes them.
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/check/check.h"
+#include "compiler/source_host/arithmetic.h"
+#include "compiler/source_host/bindings.h"
+
+namespace cudapy::source_host {
+
+using Namespace = std::map<std::string, check::HostValue, std::less<>>;
+
+/// What a handle stands for: a function, a struct class, or a package such as cudapy.
+struct Entity {
+  check::FunctionSource source;
+  /// A template's bindings, or a class's attributes.
+  Namespace members;
+  std::string package;
+  check::Options options;
+  bool decorated_kernel = false;
+  /// What is wrong with its decorators. It is raised only if the function is used.
+  std::optional<Diagnostic> mistake;
+};
+
+class Evaluator {
+ public:
+  /// Evaluates every binding of the module, in order.
+  explicit Evaluator(std::shared_ptr<const syntax::Module> module);
+
+  const syntax::Module& module() const { return *module_; }
+  const Namespace& globals() const { return globals_; }
+  const std::vector<check::Handle>& functions() const { return functions_; }
+  Entity& entity(check::Handle handle) { return entities_.at(handle); }
+
+  /// Refused, if only running the file would tell.
+  check::HostValue evaluate(const syntax::Expr& expr);
+  std::optional<check::HostValue> member(check::Handle object, std::string_view name);
+  /// The type that an annotation names, also as a string.
+  std::optional<DataType> type_of(const syntax::Expr& annotation);
+  /// The dotted name of a library's function or class, or "".
+  std::string library_name(const syntax::Expr& expr);
+
+ private:
+  // evaluator.cpp
+  std::vector<Binding> effective_bindings();
+  check::HostValue bound_value(const Binding& binding);
+  check::HostValue imported(const std::string& dotted);
+  check::HostValue look_up(const std::string& name);
+  check::HostValue tuple(const syntax::Tuple& node);
+  check::HostValue attribute(const syntax::Attribute& node);
+  check::HostValue subscript(const syntax::Subscript& node);
+  check::HostValue call(const syntax::Call& node);
+  std::optional<Numeric> numeric(const syntax::Expr& expr);
+  check::Handle add(Entity entity);
+
+  // definitions.cpp
+  check::Handle define_function(const syntax::Node& definition);
+  check::Handle define_decorated(const syntax::FunctionDef& definition);
+  void decorate(Entity& function, const syntax::Expr& decorator);
+  void read_options(Entity& function, const syntax::Call& call);
+  void read_signatures(Entity& function, const syntax::Expr& argument);
+  void read_template(Entity& function, const syntax::Expr& argument);
+  bool truth_of(const syntax::Expr& option);
+  check::HostValue define_class(const syntax::ClassDef& definition);
+  check::HostValue define_struct(const syntax::ClassDef& definition);
+
+  std::shared_ptr<const syntax::Module> module_;
+  std::deque<Entity> entities_;
+  Namespace globals_;
+  Namespace packages_;
+  std::vector<check::Handle> functions_;
+  /// What the constants have cost so far. It is bounded, since each line can double a tuple.
+  size_t copied_items_ = 0;
+};
+
+}  // namespace cudapy::source_host
