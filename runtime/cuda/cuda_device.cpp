@@ -297,7 +297,9 @@ class CudaDevice final : public Device {
     settings.handleTypes = CU_MEM_HANDLE_TYPE_NONE;
     settings.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
     settings.location.id = ordinal();
-    driver_.check(driver_.mem_pool_create, &pool_, &settings);
+    CUmemoryPool pool = nullptr;
+    if (driver_.mem_pool_create.call(&pool, &settings) != CUDA_SUCCESS) return;  // As under a cap on address space.
+    pool_ = pool;
     cuuint64_t threshold = memory_bytes / kPoolKeepsOneIn;
     driver_.check(driver_.mem_pool_set_attribute, pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold);
   }
@@ -317,7 +319,7 @@ class CudaDevice final : public Device {
   const Driver& driver_;
   CUdevice device_;
   Context context_;
-  CUmemoryPool pool_ = nullptr;  // Null on the few GPUs that have no pools.
+  CUmemoryPool pool_ = nullptr;  // Null where there are no pools; then each free waits.
   std::shared_ptr<CUstream_st> side_stream_;
   std::atomic<bool> has_other_streams_ = false;
   std::size_t host_memory_bytes_ = usable_memory_bytes();
