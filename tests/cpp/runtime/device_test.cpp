@@ -47,11 +47,11 @@ enum Kernel { kCount, kFault, kSay, kSpin };
 constexpr const char* kCooperatingKernel = R"(
 extern "C" __global__ void reverse(int* values, int offset) {
 #ifdef __CUDACC__
-  extern __shared__ int all[];
+  extern __shared__ int whole[];
 #else
-  int* all = (int*)cpy::cpu::dynamic_shared;
+  int* whole = (int*)cpy::cpu::dynamic_shared;
 #endif
-  int* row = all + offset;
+  int* row = whole + offset;
   row[threadIdx.x] = values[threadIdx.x];
   __syncthreads();
   values[threadIdx.x] = row[blockDim.x - 1 - threadIdx.x];
