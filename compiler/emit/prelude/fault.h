@@ -18,7 +18,7 @@ static __device__ __noinline__ void report(Status* status, Word tag, u32 site, W
   record->thread[1] = y;
   record->thread[2] = z;
   volatile Word* next = record->values;
-  ((*next++ = values), ...);
+  (void(*next++ = values), ...);
   __threadfence_system();
   record->ready = 1;
   __threadfence_system();

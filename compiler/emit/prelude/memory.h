@@ -43,6 +43,11 @@ template <class T, int kCount> struct Pack {
     const int byte = i * sizeof(T);
     if constexpr (sizeof(T) == 8) {
       return bit_cast<T>(words[byte / 4] | u64(words[byte / 4 + 1]) << 32);
+    } else if constexpr (sizeof(T) == 1) {
+      // One instruction, where a shift and a mask take two.
+      const u32 picked = __byte_perm(words[i / 4], 0, 0x4440 + i % 4);
+      __builtin_assume(picked < 256);
+      return T(picked);
     } else {
       return bit_cast<T>(Bits<T>(words[byte / 4] >> byte % 4 * 8));
     }
