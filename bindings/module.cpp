@@ -2,11 +2,8 @@
 
 #include "bindings/array/cuda_array.h"
 #include "bindings/array/devices.h"
+#include "bindings/kernel/kernel_type.h"
 #include "bindings/support/errors.h"
-
-namespace cudapy::bindings {
-[[gnu::weak]] void add_kernel_types(PyObject* module);
-}
 
 PyMODINIT_FUNC PyInit__core() {
   using namespace cudapy::bindings;
@@ -15,7 +12,7 @@ PyMODINIT_FUNC PyInit__core() {
     Ref module = checked(PyModule_Create(&definition));
     add_device_functions(module.get());
     add_array_type(module.get());
-    if (add_kernel_types != nullptr) add_kernel_types(module.get());
+    add_kernel_types(module.get());
     return module;
   });
 }

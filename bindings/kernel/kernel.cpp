@@ -1,0 +1,131 @@
+#include "bindings/kernel/kernel.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bindings/kernel/live_host.h"
+#include "bindings/kernel/source.h"
+#include "bindings/kernel/specialise.h"
+#include "bindings/support/errors.h"
+#include "bindings/support/objects.h"
+
+namespace cudapy::bindings {
+namespace {
+
+constexpr size_t kMaxSpecialisations = 1024;
+
+[[noreturn]] void refuse(const Origin& origin, std::string message, std::string fix) {
+  const check::FunctionSource source = origin.kernel_source();
+  throw CompileError({header_of(source), std::move(message), std::move(fix)});
+}
+
+}  // namespace
+
+Kernel::Kernel(Origin origin, const KernelOptions& options) : origin_(std::move(origin)), options_(options) {
+  if (origin_.text == nullptr) return;
+  const check::Options of_decorator = origin_.text->options(origin_.text_kernel);
+  options_.check.checked = options.check.checked && of_decorator.checked;
+  options_.check.fastmath = options.check.fastmath || of_decorator.fastmath;
+}
+
+const std::shared_ptr<const Parameters>& Kernel::parameters() {
+  if (parameters_ != nullptr && parameters_->is_current()) return parameters_;
+  History history;
+  const BorrowedFrame frame;
+  Describer describer(history, *frame, {});
+  LiveHost host(origin_, describer);
+  const check::FunctionSource& source = host.source(host.kernel());
+  std::vector<check::Declaration> overloads;
+  for (size_t i = 0; i < std::max<size_t>(source.signatures.size(), 1); ++i) {
+    overloads.push_back(check::declare(host, host.kernel(), i));
+  }
+  PyObject* function = origin_.definition ? Definition(origin_.definition.get()).function() : nullptr;
+  return parameters_ = std::make_shared<Parameters>(std::move(overloads), source, function);
+}
+
+std::shared_ptr<Specialisation> Kernel::resolve(const CallArguments& call, Frame& frame) {
+  parameters()->bind(call, frame.arguments);
+  if (std::shared_ptr<Specialisation> known = find(frame)) return known;
+  // A second try is for a captured value that another thread, or a handler of warnings, changed meanwhile.
+  for (int attempt = 0; attempt < 8; ++attempt) {
+    const std::shared_ptr<const Parameters> held = parameters_;
+    std::shared_ptr<Specialisation> made = specialise(*held, frame);
+    if (std::shared_ptr<Specialisation> other = find(frame)) return other;
+    if (!made->assumptions().match(frame)) continue;
+    specialisations_.insert(specialisations_.begin(), made);
+    return made;
+  }
+  refuse(
+      origin_,
+      fmt::format("a value that `{}` captures is another object each time that it is read", parameters_->kernel_name()),
+      "read it once, into a variable, and use that in the kernel");
+}
+
+std::shared_ptr<Specialisation> Kernel::specialise_declared(bool required) {
+  const std::shared_ptr<const Parameters> held = parameters();
+  if (const check::Parameter* untyped = held->first_untyped()) {
+    if (!required) return nullptr;
+    refuse(origin_, fmt::format("the type of `{}` is not known without a launch", untyped->name),
+           "give the kernel a signature or annotations, or call `inspect(*arguments)` on the compiled kernel");
+  }
+  const BorrowedFrame frame;
+  frame->arguments.resize(held->overloads().front().parameters.size());
+  std::shared_ptr<Specialisation> made = specialise(*held, *frame);
+  if (held->overloads().size() == 1) specialisations_.push_back(made);
+  return made;
+}
+
+int Kernel::traverse(visitproc visit, void* arg) const {
+  Py_VISIT(origin_.definition.get());
+  Py_VISIT(origin_.listed.get());
+  for (const auto& frozen : history_.arrays) Py_VISIT(frozen.second.owner.get());
+  for (const std::shared_ptr<Specialisation>& specialisation : specialisations_) {
+    if (const int result = specialisation->assumptions().traverse(visit, arg)) return result;
+  }
+  return 0;
+}
+
+std::shared_ptr<Specialisation> Kernel::find(Frame& frame) {
+  // By index, since matching can run Python code, which can launch this kernel.
+  for (size_t i = 0; i < specialisations_.size(); ++i) {
+    std::shared_ptr<Specialisation> candidate = specialisations_[i];
+    if (!candidate->assumptions().match(frame)) continue;
+    const auto place = specialisations_.begin() + static_cast<ptrdiff_t>(i);
+    if (i != 0) std::rotate(specialisations_.begin(), place, place + 1);
+    return candidate;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<Specialisation> Kernel::specialise(const Parameters& parameters, Frame& frame) {
+  if (specialisations_.size() >= kMaxSpecialisations) {
+    refuse(
+        origin_,
+        fmt::format("`{}` has reached the limit of {} specialisations", parameters.kernel_name(), kMaxSpecialisations),
+        "each new set of types, functions, strings and array sizes fixed by captured numbers makes one; pass what "
+        "varies as a number or an array");
+  }
+  forget_old_tags();
+  std::shared_ptr<Specialisation> made = bindings::specialise(origin_, options_, parameters, history_, frame);
+  announce(*made, parameters.kernel_name());
+  return made;
+}
+
+void Kernel::announce(const Specialisation& specialisation, const std::string& name) {
+  for (const Diagnostic& warning : specialisation.program().module().warnings) {
+    std::string rendered = render(warning, "warning");
+    if (warnings_given_.contains(rendered)) continue;
+    const std::string message = warning.fix.empty() ? warning.message : warning.message + "; " + warning.fix;
+    const std::string filename = warning.span.file != nullptr ? warning.span.file->name() : name;
+    checked(PyErr_WarnExplicitObject(imported("cudapy._errors", "CompileWarning").get(), make_text(message).get(),
+                                     make_text(filename).get(), warning.span.line(), nullptr, nullptr));
+    warnings_given_.insert(std::move(rendered));
+  }
+  if (options_.debug) {
+    call("cudapy._compile", "write_cuda_file",
+         {make_text(name).get(), make_text(specialisation.program().general().text.cuda).get()});
+  }
+}
+
+}  // namespace cudapy::bindings

@@ -1,0 +1,187 @@
+#include "bindings/kernel/kernel_type.h"
+
+#include <structmember.h>
+
+#include "bindings/array/devices.h"
+#include "bindings/kernel/launcher.h"
+#include "bindings/kernel/source.h"
+#include "bindings/support/errors.h"
+#include "bindings/support/objects.h"
+
+namespace cudapy::bindings {
+namespace {
+
+struct KernelObject {
+  PyObject ob_base;
+  vectorcallfunc vectorcall;
+  PyObject* dict;
+  PyObject* weak_references;
+  /// Owned. Null once the garbage collector has cleared the object.
+  Kernel* kernel;
+};
+
+PyTypeObject* kernel_type = nullptr;
+
+KernelObject& object_of(PyObject* self) { return *reinterpret_cast<KernelObject*>(self); }
+
+PyObject* call_kernel(PyObject* self, PyObject* const* values, size_t flagged_count, PyObject* keywords) {
+  return guarded([&] {
+    return launcher_for_threads(self, {values, static_cast<size_t>(PyVectorcall_NARGS(flagged_count)), keywords});
+  });
+}
+
+PyObject* subscript_kernel(PyObject* self, PyObject* subscript) {
+  return guarded([&] { return launcher_for_blocks(self, subscript); });
+}
+
+PyObject* forall(PyObject* self, PyObject* args, PyObject* keywords) {
+  return guarded([&] { return launcher_for_tasks(self, args, keywords); });
+}
+
+PyObject* inspect(PyObject* self, PyObject* const* values, Py_ssize_t count, PyObject* keywords) {
+  return guarded([&] {
+    std::optional<launch::Extents> threads;
+    std::vector<PyObject*> others(values, values + count);
+    const Ref names = checked(PyList_New(0));
+    for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
+      PyObject* value = values[count + i];
+      if (text_of(PyTuple_GET_ITEM(keywords, i)) != "threads") {
+        checked(PyList_Append(names.get(), PyTuple_GET_ITEM(keywords, i)));
+        others.push_back(value);
+      } else if (value != Py_None) {
+        threads = extents_of(value, "the number of threads");
+      }
+    }
+    const Ref other_names = checked(PyList_AsTuple(names.get()));
+    return inspect_kernel(kernel_of(self), threads, {others.data(), static_cast<size_t>(count), other_names.get()});
+  });
+}
+
+PyObject* check_if_typed(PyObject* self, PyObject* /*unused*/) {
+  return guarded([&] {
+    kernel_of(self).specialise_declared(false);
+    return make_text(kernel_of(self).parameters()->kernel_name());
+  });
+}
+
+PyObject* translate(PyObject* self, PyObject* /*unused*/) {
+  return guarded([&] { return make_text(kernel_of(self).specialise_declared(true)->program().general().text.cuda); });
+}
+
+PyObject* get_definition(PyObject* self, void* /*unused*/) {
+  return guarded([&] {
+    const Ref& definition = kernel_of(self).origin().definition;
+    return definition ? definition.share() : none();
+  });
+}
+
+PyObject* get_attribute(PyObject* self, PyObject* name) {
+  PyObject* value = PyObject_GenericGetAttr(self, name);
+  if (value != nullptr || PyErr_ExceptionMatches(PyExc_AttributeError) == 0) return value;
+  PyErr_Clear();
+  return guarded([&] { return call("cudapy._compile", "missing_attribute", {self, name}); });
+}
+
+PyObject* kernel_repr(PyObject* self) {
+  return guarded(
+      [&] { return checked(PyUnicode_FromFormat("<cudapy Kernel %S>", attribute(self, "__name__").get())); });
+}
+
+int traverse_kernel(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  Py_VISIT(object_of(self).dict);
+  return object_of(self).kernel != nullptr ? object_of(self).kernel->traverse(visit, arg) : 0;
+}
+
+int clear_kernel(PyObject* self) {
+  Py_CLEAR(object_of(self).dict);
+  delete std::exchange(object_of(self).kernel, nullptr);
+  return 0;
+}
+
+void destroy_kernel(PyObject* self) {
+  PyObject_GC_UnTrack(self);
+  if (object_of(self).weak_references != nullptr) PyObject_ClearWeakRefs(self);
+  clear_kernel(self);
+  PyObject_GC_Del(self);
+  Py_DECREF(kernel_type);
+}
+
+/// Of a `cudapy._compile.Options`.
+KernelOptions options_of(PyObject* options) {
+  const auto flag = [&](const char* name) { return checked(PyObject_IsTrue(attribute(options, name).get())) != 0; };
+  const auto number = [&](const char* name) { return int_of(attribute(options, name).get()); };
+  return {.check = {.checked = flag("checked"), .fastmath = flag("fastmath")},
+          .stack_bytes = number("stack_bytes"),
+          .max_registers = static_cast<int>(number("max_registers")),
+          .lineinfo = flag("lineinfo"),
+          .debug = flag("debug")};
+}
+
+PyObject* make_kernel(PyObject* /*module*/, PyObject* args) {
+  return guarded([&] {
+    PyObject* functions = nullptr;
+    PyObject* signatures = nullptr;
+    PyObject* options = nullptr;
+    if (PyArg_ParseTuple(args, "OOO", &functions, &signatures, &options) == 0) throw PythonError();
+    auto kernel = std::make_unique<Kernel>(make_origin(functions, signatures), options_of(options));
+    Ref self = checked(PyType_GenericAlloc(kernel_type, 0));
+    object_of(self.get()).vectorcall = call_kernel;
+    object_of(self.get()).kernel = kernel.release();
+    return self;
+  });
+}
+
+constexpr const char* kKernelDoc =
+    "A function that runs on a device, in many threads. Made by `compile`, `kernel` or `cuda.jit`.\n\n"
+    "kernel(nx, ny=1, nz=1, *, block=None, stream=None, shared_bytes=0)(*args) runs it in that many threads;\n"
+    "kernel[blocks, threads, stream, shared_bytes](*args) runs it in blocks times threads.";
+constexpr const char* kInspectDoc =
+    "inspect($self, /, *args, threads=None, **kwargs)\n--\n\n"
+    "The `cuda`, `ptx` and `report` of what a launch with these arguments would run on a GPU.\n\n"
+    "`threads` defaults to the extents of the largest array, its last axis along x. Needs NVRTC, but no GPU.";
+constexpr const char* kForallDoc =
+    "forall($self, /, ntasks, tpb=0, stream=0, sharedmem=0)\n--\n\n"
+    "A launcher for `ntasks` threads, rounded up to whole blocks of `tpb` if that is given.";
+
+}  // namespace
+
+Kernel& kernel_of(PyObject* object) {
+  if (object_of(object).kernel == nullptr) raise_error(PyExc_ReferenceError, "this kernel has been collected");
+  return *object_of(object).kernel;
+}
+
+void add_kernel_types(PyObject* module) {
+  static PyMethodDef methods[] = {{"inspect", as_method(inspect), METH_FASTCALL | METH_KEYWORDS, kInspectDoc},
+                                  {"forall", as_method(forall), METH_VARARGS | METH_KEYWORDS, kForallDoc},
+                                  {"_check_if_typed", check_if_typed, METH_NOARGS, "Returns the kernel's name."},
+                                  {"_translate", translate, METH_NOARGS, nullptr},
+                                  {}};
+  static PyMemberDef members[] = {{"__vectorcalloffset__", T_PYSSIZET, offsetof(KernelObject, vectorcall), READONLY},
+                                  {"__dictoffset__", T_PYSSIZET, offsetof(KernelObject, dict), READONLY},
+                                  {"__weaklistoffset__", T_PYSSIZET, offsetof(KernelObject, weak_references), READONLY},
+                                  {}};
+  static PyGetSetDef properties[] = {{"_definition", get_definition}, {"__dict__", PyObject_GenericGetDict}, {}};
+  static PyType_Slot slots[] = {{Py_tp_doc, const_cast<char*>(kKernelDoc)},
+                                {Py_tp_call, as_slot(PyVectorcall_Call)},
+                                {Py_mp_subscript, as_slot(subscript_kernel)},
+                                {Py_tp_getattro, as_slot(get_attribute)},
+                                {Py_tp_repr, as_slot(kernel_repr)},
+                                {Py_tp_traverse, as_slot(traverse_kernel)},
+                                {Py_tp_clear, as_slot(clear_kernel)},
+                                {Py_tp_dealloc, as_slot(destroy_kernel)},
+                                {Py_tp_methods, methods},
+                                {Py_tp_members, members},
+                                {Py_tp_getset, properties},
+                                {}};
+  static PyType_Spec spec = {"cudapy.Kernel", sizeof(KernelObject), 0, kCallableTypeFlags, slots};
+  static PyMethodDef functions[] = {{"make_kernel", make_kernel, METH_VARARGS, nullptr}, {}};
+  kernel_type = add_type(module, spec);
+  checked(PyModule_AddFunctions(module, functions));
+  add_launcher_type(module);
+  add_launch_functions(module);
+  add_source_functions(module);
+  set_report_hook(report);
+}
+
+}  // namespace cudapy::bindings

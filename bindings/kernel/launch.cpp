@@ -1,0 +1,225 @@
+#include "bindings/kernel/launch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bindings/array/devices.h"
+#include "bindings/kernel/source.h"
+#include "bindings/support/errors.h"
+#include "bindings/support/gil.h"
+#include "bindings/support/objects.h"
+#include "runtime/cuda/nvrtc.h"
+
+namespace cudapy::bindings {
+namespace {
+
+launch::Optimize optimize = launch::Optimize::Auto;
+bool always_wait = false;
+
+/// What `inspect` compiles for where no GPU has been used.
+constexpr int kInspectedArchitecture = 90;
+
+runtime::Device& choose_device(const Frame& frame, PyObject* stream) {
+  const BoundArray* first = nullptr;
+  for (const BoundArray& array : frame.arrays) {
+    if (array.view == nullptr) continue;
+    if (first == nullptr) first = &array;
+    if (&array.view->device() == &first->view->device()) continue;
+    raise_error(PyExc_TypeError,
+                fmt::format("`{}` is on the device {}, but `{}` is on {}; copy one of them to the other's device",
+                            first->pattern->name, first->view->device().name(), array.pattern->name,
+                            array.view->device().name()));
+  }
+  if (first != nullptr) return first->view->device();
+  runtime::Device* device = stream != nullptr ? device_of_stream(stream) : nullptr;
+  return device != nullptr ? *device : current_device();
+}
+
+/// Raises for an array that the kernel would write but may not. Says whether any array is on the host.
+bool check_arrays(Frame& frame) {
+  bool any_staged = false;
+  for (const BoundArray& array : frame.arrays) {
+    any_staged = any_staged || array.staged;
+    if (!array.pattern->written) continue;
+    if (array.staged) {
+      frame.staging()->mark_written(*array.staged);
+    } else if (array.view == nullptr || array.view->read_only) {
+      const char* why = array.view == nullptr ? ": under `cuda.jit`, a captured host array is a constant" : "";
+      raise_error(PyExc_TypeError,
+                  fmt::format("the kernel writes to `{}`, which is read-only{}", array.pattern->name, why));
+    }
+  }
+  return any_staged;
+}
+
+void place_arrays(Frame& frame, runtime::Stream& stream) {
+  for (BoundArray& array : frame.arrays) {
+    if (array.view == nullptr) {
+      array.view = array.staged ? &frame.staging()->view(*array.staged) : &array.pattern->snapshot->view_on(stream);
+    }
+    array.view->allocation->use_on(stream);
+    array.view->write_slots(&frame.slots[array.pattern->slot]);
+  }
+}
+
+runtime::Dim3 to_dim3(const launch::Extents& extents) {
+  return {static_cast<unsigned>(extents[0]), static_cast<unsigned>(extents[1]), static_cast<unsigned>(extents[2])};
+}
+
+void enqueue(const Built& built, Frame& frame, runtime::Stream& stream) {
+  uint64_t* slots = frame.slots.data();
+  slots[ir::kStackBytesSlot] = built.stack_bytes;
+  const size_t count = built.parameter_slots.size();
+  frame.parameters.resize(count);
+  for (size_t i = 0; i < count; ++i) frame.parameters[i] = slots + built.parameter_slots[i];
+  const runtime::Arguments arguments{frame.parameters.data(), built.parameter_sizes.data(), count};
+  launch::for_each_grid(built.mapping, slots, [&](const launch::Extents& grid, const launch::Extents& block) {
+    built.device->launch(built.module.functions.front(), to_dim3(grid), to_dim3(block), slots[ir::kSharedBytesSlot],
+                         stream, arguments);
+  });
+}
+
+void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame, runtime::Stream& stream, bool staged) {
+  runtime::Device& device = stream.device();
+  const launch::Program& program = specialisation.program();
+  if (staged) frame.staging()->upload(stream);
+  place_arrays(frame, stream);
+  uint64_t* slots = frame.slots.data();
+  slots[ir::kSharedBytesSlot] = shape.shared_bytes;
+  program.set_threads(slots, shape.threads, shape.block);
+  program.classify(slots, optimize, device.is_gpu() ? launch::Target::Gpu : launch::Target::Cpu, frame.key);
+  const Built& built = specialisation.variant(frame.key, device);
+
+  if (device.status().pending()) report(device);
+  const bool waits = staged || always_wait;
+  const runtime::BorrowedStatus own = waits ? device.borrow_status() : nullptr;
+  slots[ir::kStatusSlot] =
+      reinterpret_cast<uint64_t>((waits ? *own : device.status()).address(program.traits().prints));
+  slots[ir::kTagSlot] = specialisation.tag().value(waits);
+  enqueue(built, frame, stream);
+  if (!waits) return;
+  stream.wait();
+  report(device, *own);
+  if (staged) frame.staging()->copy_back(stream);
+}
+
+/// Gives host arrays the layouts that they would have on a device, and the others their own.
+std::vector<ArrayView> pretend_arrays(Frame& frame) {
+  if (frame.staging() != nullptr) frame.staging()->pretend();
+  std::vector<ArrayView> views;
+  for (const BoundArray& array : frame.arrays) {
+    if (array.view != nullptr || array.staged) {
+      views.push_back(array.staged ? frame.staging()->view(*array.staged) : *array.view);
+    } else {
+      const Snapshot& snapshot = *array.pattern->snapshot;
+      views.push_back(contiguous_view(snapshot.type.element, snapshot.shape));
+      // Aligned, and far from all else.
+      views.back().data = reinterpret_cast<std::byte*>((uintptr_t{1} << 56U) + (uintptr_t{views.size()} << 40U));
+    }
+    views.back().write_slots(&frame.slots[array.pattern->slot]);
+  }
+  return views;
+}
+
+launch::Extents extents_of_largest(const std::vector<ArrayView>& views) {
+  launch::Extents threads = {1, 1, 1};
+  int64_t most = 0;
+  for (const ArrayView& view : views) {
+    const int64_t count = view.is_ragged() ? view.shape[0] : element_count(view);
+    if (count <= most) continue;
+    most = count;
+    threads = {1, 1, 1};
+    const std::span<const int64_t> extents = view.extents();
+    std::copy_n(extents.rbegin(), std::min<size_t>(extents.size(), 3), threads.begin());
+  }
+  return threads;
+}
+
+int inspected_architecture() {
+  for (const runtime::Device* device : runtime::started_devices()) {
+    if (device->is_gpu()) return device->properties().architecture;
+  }
+  return kInspectedArchitecture;
+}
+
+std::string describe_resources(const runtime::GpuCode& code, int architecture) {
+  if (code.kernels.empty())
+    return fmt::format("registers: not known, since this NVRTC is older than sm_{}\n", architecture);
+  const runtime::KernelResources& used = code.kernels.front();
+  return fmt::format(
+      "registers: {} for each thread on sm_{}, with {} bytes of stack, {} spilled and {} of shared memory\n",
+      used.registers, architecture, used.stack_bytes, used.spill_bytes, used.shared_bytes);
+}
+
+PyObject* set_optimize(PyObject* /*module*/, PyObject* mode) {
+  return guarded([&] {
+    constexpr std::array<std::string_view, 3> kModes = {"auto", "off", "always"};  // As `launch::Optimize` lists them.
+    const auto* found = std::find(kModes.begin(), kModes.end(), bytes_of(mode));
+    if (found == kModes.end()) {
+      raise_error(PyExc_ValueError,
+                  fmt::format("CUDAPY_OPTIMIZE must be auto, off or always, not '{}'", bytes_of(mode)));
+    }
+    return make_text(
+        kModes[static_cast<size_t>(std::exchange(optimize, static_cast<launch::Optimize>(found - kModes.begin())))]);
+  });
+}
+
+PyObject* set_sync(PyObject* /*module*/, PyObject* waits) {
+  return guarded([&] { return make_bool(std::exchange(always_wait, checked(PyObject_IsTrue(waits)) != 0)); });
+}
+
+}  // namespace
+
+void launch_kernel(Kernel& kernel, const LaunchShape& shape, PyObject* stream, const CallArguments& call) {
+  const BorrowedFrame frame;
+  const std::shared_ptr<Specialisation> specialisation = kernel.resolve(call, *frame);
+  if (!shape.block && !shape.any_block && specialisation->program().traits().cooperates) {
+    raise_error(
+        PyExc_TypeError,
+        fmt::format("the threads of `{0}` cooperate, through shared memory, barriers or warp operations, so its "
+                    "launch needs `block=`, as in {0}(n, block=256)(...)",
+                    kernel.parameters()->kernel_name()));
+  }
+  const bool staged = check_arrays(*frame);
+  runtime::Device& device = choose_device(*frame, stream);
+  const std::shared_ptr<runtime::Stream> given = stream != nullptr ? stream_argument(stream, device) : nullptr;
+  if (shape.threads[0] == 0 || shape.threads[1] == 0 || shape.threads[2] == 0) return;
+  run(*specialisation, shape, *frame, given != nullptr ? *given : current_stream(device), staged);
+}
+
+Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads, const CallArguments& call) {
+  const BorrowedFrame frame;
+  const std::shared_ptr<Specialisation> specialisation = kernel.resolve(call, *frame);
+  check_arrays(*frame);
+  const std::vector<ArrayView> views = pretend_arrays(*frame);
+  launch::Extents extents = threads ? *threads : extents_of_largest(views);
+  for (int64_t& extent : extents) extent = std::max<int64_t>(extent, 1);
+
+  const launch::Program& program = specialisation->program();
+  program.set_threads(frame->slots.data(), extents, std::nullopt);
+  program.classify(frame->slots.data(), optimize, launch::Target::Gpu, frame->key);
+  const runtime::BuildOptions options = specialisation->build_options();
+  const int architecture = inspected_architecture();
+  launch::Variant variant;
+  runtime::GpuCode code;
+  {
+    const ReleaseGil released;
+    variant = program.specialise(frame->key, {.line_directives = options.lineinfo});
+    code = runtime::compile_for_gpu(variant.text.cuda, architecture, options);
+  }
+  if (!variant.report.ends_with('\n')) variant.report += '\n';
+  return bindings::call("cudapy._compile", "Inspection",
+                        {make_text(variant.text.cuda).get(), make_text(code.ptx).get(),
+                         make_text(variant.report + describe_resources(code, architecture)).get()});
+}
+
+void add_launch_functions(PyObject* module) {
+  static PyMethodDef functions[] = {
+      {"set_optimize", set_optimize, METH_O, "Sets what CUDAPY_OPTIMIZE sets, and returns the earlier mode."},
+      {"set_sync", set_sync, METH_O, "Sets what CUDAPY_SYNC sets, and returns the earlier setting."},
+      {}};
+  checked(PyModule_AddFunctions(module, functions));
+}
+
+}  // namespace cudapy::bindings

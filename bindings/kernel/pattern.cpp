@@ -1,0 +1,199 @@
+#include "bindings/kernel/pattern.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "bindings/array/cuda_array.h"
+#include "bindings/kernel/values.h"
+#include "bindings/support/objects.h"
+
+namespace cudapy::bindings {
+namespace {
+
+class Buffer {
+ public:
+  explicit Buffer(PyObject* object) { checked(PyObject_GetBuffer(object, &view_, PyBUF_STRIDES)); }
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer() { PyBuffer_Release(&view_); }
+
+  std::vector<int64_t> shape() const { return {view_.shape, view_.shape + view_.ndim}; }
+  std::string bytes() {
+    std::string bytes(view_.len, '\0');
+    checked(PyBuffer_ToContiguous(bytes.data(), &view_, view_.len, 'C'));
+    return bytes;
+  }
+
+ private:
+  Py_buffer view_{};
+};
+
+bool has_class(PyObject* value, const Ref& type) { return reinterpret_cast<PyObject*>(Py_TYPE(value)) == type.get(); }
+
+bool match_same(const Pattern& pattern, PyObject* value, Frame& frame) {
+  if (value == pattern.object.get()) return pattern.items.empty() || pattern.items[0].match(pattern.inner.get(), frame);
+  return value != nullptr && pattern.object && same_literal(pattern.object.get(), value);
+}
+
+bool match_value(const Pattern& pattern, PyObject* value, Frame& frame) {
+  if (pattern.object) {
+    if (!has_class(value, pattern.object)) return false;
+    // The class does not settle the type of a record, or of a Python int.
+    const Element& element = pattern.type.element;
+    const bool unsettled = element.record != nullptr || element.scalar == Scalar::UInt64;
+    if (unsettled && !pattern.declared && type_of_value(value) != pattern.type) return false;
+  }
+  return write_value(value, pattern.type, pattern.truncates, &frame.slots[pattern.slot]) == Stored::Ok;
+}
+
+bool match_host_array(const Pattern& pattern, PyObject* value, Frame& frame) {
+  const bool is_sequence = PyList_Check(value) || PyTuple_Check(value);
+  if (PyTuple_Check(value) ? !pattern.takes_tuple : !is_host_array(value)) return false;
+  std::optional<DataType> wanted;
+  if (is_sequence && pattern.lists == Pattern::Lists::Declared) wanted = pattern.declared;
+  if (is_sequence && pattern.lists == Pattern::Lists::Wide) {
+    if (PyList_Check(value) && pattern.takes_tuple) return false;  // Among the arguments, only tuples are wide.
+    wanted = wide_array_type(value);
+    if (!wanted) return false;
+  }
+  const size_t index = frame.stage(value, wanted, pattern.name);
+  if (frame.staging()->type(index) != pattern.type) return false;
+  frame.arrays.push_back({.pattern = &pattern, .object = Ref::borrow(value), .staged = index});
+  return true;
+}
+
+bool match_array(const Pattern& pattern, PyObject* value, Frame& frame) {
+  const ArrayView* view = view_of(value);
+  if (view == nullptr) return match_host_array(pattern, value, frame);
+  if (view->type != pattern.type) return false;
+  frame.arrays.push_back({.pattern = &pattern, .object = Ref::borrow(value), .view = view});
+  return true;
+}
+
+bool match_contents(const Pattern& pattern, PyObject* value, Frame& frame) {
+  if (!pattern.snapshot->equals(value)) return false;
+  if (!pattern.items.empty()) return pattern.items[0].match(value, frame);
+  uint64_t* slots = &frame.slots[pattern.slot];
+  std::fill_n(slots, ir::slot_count(pattern.type), 0);
+  std::copy(pattern.snapshot->shape.begin(), pattern.snapshot->shape.end(), slots + 1);
+  return true;
+}
+
+bool match_tuple(const Pattern& pattern, PyObject* value, Frame& frame) {
+  if (value == pattern.inner.get()) return true;
+  if (!has_class(value, pattern.object)) return false;
+  for (size_t i = 0;; ++i) {
+    // Matching an item could change a list.
+    if (static_cast<size_t>(PySequence_Fast_GET_SIZE(value)) != pattern.items.size()) return false;
+    if (i == pattern.items.size()) return true;
+    if (!pattern.items[i].match(Ref::borrow(PySequence_Fast_GET_ITEM(value, i)).get(), frame)) return false;
+  }
+}
+
+bool become_handle(const Pattern& pattern, PyObject* value, Frame& frame) {
+  frame.handles[pattern.handle] = Ref::borrow(value);
+  return true;
+}
+
+Ref fetch_attribute(PyObject* object, PyObject* name) {
+  Ref value = Ref::steal(PyObject_GetAttr(object, name));
+  if (!value) {
+    if (PyErr_ExceptionMatches(PyExc_AttributeError) == 0) throw PythonError();
+    PyErr_Clear();
+  }
+  return value;
+}
+
+}  // namespace
+
+Snapshot::Snapshot(PyObject* array, const DataType& array_type)
+    : type(array_type), class_(checked(PyObject_Type(array))), dtype_(attribute(array, "dtype")) {
+  Buffer buffer(array);
+  shape = buffer.shape();
+  bytes = buffer.bytes();
+}
+
+bool Snapshot::equals(PyObject* array) const {
+  if (!has_class(array, class_) || attribute(array, "dtype").get() != dtype_.get()) return false;
+  Buffer buffer(array);
+  return buffer.shape() == shape && buffer.bytes() == bytes;
+}
+
+const ArrayView& Snapshot::view_on(runtime::Stream& stream) {
+  if (const auto found = views_.find(&stream.device()); found != views_.end()) return found->second;
+  ArrayView view = contiguous_view(type.element, shape);
+  view.read_only = true;
+  allocate(view, stream);
+  stream.device().copy_from_host(view.data, bytes.data(), bytes.size(), stream);
+  stream.wait();  // Other streams will read it too.
+  return views_.emplace(&stream.device(), std::move(view)).first->second;
+}
+
+bool Pattern::match(PyObject* value, Frame& frame) const {
+  if (value == nullptr && kind != Kind::Same && kind != Kind::Frozen) return false;
+  switch (kind) {
+    case Kind::Same: return match_same(*this, value, frame);
+    case Kind::Value: return match_value(*this, value, frame);
+    case Kind::Array: return match_array(*this, value, frame);
+    case Kind::Frozen:
+      if (snapshot != nullptr) frame.arrays.push_back({.pattern = this});
+      return true;
+    case Kind::Contents: return match_contents(*this, value, frame);
+    case Kind::Tuple: return match_tuple(*this, value, frame);
+    case Kind::Function:
+      return PyFunction_Check(value) && PyFunction_GET_CODE(value) == object.get() &&
+             PyFunction_GET_GLOBALS(value) == inner.get() && become_handle(*this, value, frame);
+    case Kind::Method:
+      return PyMethod_Check(value) && items[0].match(PyMethod_GET_FUNCTION(value), frame) &&
+             items[1].match(PyMethod_GET_SELF(value), frame);
+    case Kind::Object:
+      return (inner ? value == inner.get() : has_class(value, object)) && become_handle(*this, value, frame);
+    case Kind::Alias: return value == frame.handles[handle].get();
+  }
+  return false;
+}
+
+bool Pattern::is_constant() const { return (kind == Kind::Same && items.empty()) || (kind == Kind::Tuple && inner); }
+
+int Pattern::traverse(visitproc visit, void* arg) const {
+  Py_VISIT(object.get());
+  Py_VISIT(inner.get());
+  for (const Pattern& item : items) {
+    if (const int result = item.traverse(visit, arg)) return result;
+  }
+  return 0;
+}
+
+Ref Guard::fetch(const std::vector<Ref>& handles) const {
+  if (place == Place::Fixed) return holder.share();
+  if (place == Place::Item) return Ref::borrow(dict_item(holder.get(), key.get()));
+  PyObject* object = handles[handle].get();
+  switch (place) {
+    case Place::Attribute: return fetch_attribute(object, key.get());
+    case Place::Cell: return Ref::borrow(PyCell_GET(PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(object), index)));
+    case Place::Default: return Ref::borrow(positional_default(object, index));
+    case Place::KeywordDefault: return Ref::borrow(dict_item(PyFunction_GET_KW_DEFAULTS(object), key.get()));
+    case Place::Annotation: return Ref::borrow(dict_item(attribute(object, "__annotations__").get(), key.get()));
+    default: return Ref::borrow(object);
+  }
+}
+
+int Guard::traverse(visitproc visit, void* arg) const {
+  Py_VISIT(holder.get());
+  return pattern.traverse(visit, arg);
+}
+
+PyObject* positional_default(PyObject* function, Py_ssize_t from_last) {
+  PyObject* defaults = PyFunction_GET_DEFAULTS(function);
+  if (defaults == nullptr || from_last > PyTuple_GET_SIZE(defaults)) return nullptr;
+  return PyTuple_GET_ITEM(defaults, PyTuple_GET_SIZE(defaults) - from_last);
+}
+
+PyObject* dict_item(PyObject* dict, PyObject* key) {
+  if (dict == nullptr) return nullptr;
+  PyObject* item = PyDict_GetItemWithError(dict, key);
+  if (item == nullptr && PyErr_Occurred() != nullptr) throw PythonError();
+  return item;
+}
+
+}  // namespace cudapy::bindings

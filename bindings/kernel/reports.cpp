@@ -1,0 +1,166 @@
+#include "bindings/kernel/reports.h"
+
+#include <frameobject.h>
+
+#include <array>
+#include <bit>
+#include <map>
+#include <span>
+
+#include "bindings/support/errors.h"
+#include "bindings/support/objects.h"
+
+namespace cudapy::bindings {
+namespace {
+
+constexpr size_t kMaxOldTags = 512;
+
+struct Sites {
+  std::vector<ir::Site> sites;
+  std::vector<ir::CallSite> calls;
+  std::vector<std::shared_ptr<const void>> sources;
+  /// Weak references, since a class leads through its module back to the kernel.
+  ExceptionClasses exception_classes;
+};
+
+struct Registry {
+  uint64_t last_tag = 0;
+  std::map<uint64_t, std::shared_ptr<const Sites>> sites;
+  std::vector<uint64_t> old_tags;
+};
+
+Registry& registry() {
+  static auto* const instance = new Registry;  // Never destroyed, since it holds Python's objects.
+  return *instance;
+}
+
+std::shared_ptr<const Sites> find_sites(uint64_t tag, unsigned site) {
+  const auto found = registry().sites.find(tag);
+  return found != registry().sites.end() && site < found->second->sites.size() ? found->second : nullptr;
+}
+
+void append(const Ref& list, const Ref& item) { checked(PyList_Append(list.get(), item.get())); }
+
+/// Takes the value's words from the front of `words`.
+Ref take_value(Scalar scalar, std::span<const cpy::Word>& words) {
+  const size_t count = is_complex(scalar) ? 2 : 1;
+  if (words.size() < count) return make_text("?");
+  const std::span<const cpy::Word> own = words.first(count);
+  words = words.subspan(count);
+  if (scalar == Scalar::Bool) return make_bool(own[0] != 0);
+  if (is_signed(scalar)) return make_int(static_cast<int64_t>(own[0]));
+  if (is_unsigned(scalar)) return checked(PyLong_FromUnsignedLongLong(own[0]));
+  if (is_float(scalar)) return checked(PyFloat_FromDouble(std::bit_cast<double>(own[0])));
+  return checked(PyComplex_FromDoubles(std::bit_cast<double>(own[0]), std::bit_cast<double>(own[1])));
+}
+
+std::string format_message(const ir::Site& site, std::span<const cpy::Word> words, const Ref& format_value) {
+  std::string message;
+  for (const ir::MessagePart& part : site.message) {
+    message += part.text;
+    if (!part.value) continue;
+    const Ref text =
+        call(format_value.get(), {take_value(*part.value, words).get(), make_text(name_of(*part.value)).get(),
+                                  make_bool(part.conversion != 0).get(), make_text(part.spec).get()});
+    message += text_of(text.get());
+  }
+  return message;
+}
+
+void write_prints(runtime::Status& status) {
+  const runtime::Prints prints = status.take_prints();
+  if (prints.records.empty() && prints.dropped == 0) return;
+  const Ref format_value = imported("cudapy._reports", "format_value");
+  std::string text;
+  for (const runtime::PrintRecord& record : prints.records) {
+    if (const auto sites = find_sites(record.tag, record.site)) {
+      text += format_message(sites->sites[record.site], record.values, format_value);
+    }
+  }
+  call("cudapy._reports", "write_prints",
+       {make_text(text).get(), make_int(static_cast<int64_t>(prints.dropped)).get()});
+}
+
+std::string filename_of(const Span& span) { return span.file != nullptr ? span.file->name() : "<kernel>"; }
+
+/// A frame that only names a place, for a traceback.
+Ref make_frame(const Span& span, const std::string& function) {
+  const Ref code =
+      checked(reinterpret_cast<PyObject*>(PyCode_NewEmpty(filename_of(span).c_str(), function.c_str(), span.line())));
+  const Ref globals = checked(PyDict_New());
+  return checked(reinterpret_cast<PyObject*>(
+      PyFrame_New(PyThreadState_Get(), reinterpret_cast<PyCodeObject*>(code.get()), globals.get(), nullptr)));
+}
+
+/// The innermost first.
+Ref make_frames(const Sites& sites, const ir::Site& site, cpy::Word calls) {
+  Ref frames = checked(PyList_New(0));
+  append(frames, make_frame(site.span, site.function));
+  for (int shift = 0; shift + ir::kCallSiteBits <= 64; shift += ir::kCallSiteBits) {
+    const size_t number = calls >> shift & ((1U << ir::kCallSiteBits) - 1);
+    if (number == 0 || number > sites.calls.size()) continue;
+    append(frames, make_frame(sites.calls[number - 1].span, sites.calls[number - 1].caller));
+  }
+  return frames;
+}
+
+void raise_fault(const std::optional<cpy::FaultRecord>& fault) {
+  if (!fault) return;
+  const std::shared_ptr<const Sites> sites = find_sites(fault->tag, fault->site);
+  if (sites == nullptr) throw InternalError("a kernel reported a fault at a place that is not known");
+  const ir::Site& site = sites->sites[fault->site];
+  const std::string message = format_message(site, fault->values, imported("cudapy._reports", "format_value"));
+  const std::array<int64_t, 3> thread = {fault->thread[0], fault->thread[1], fault->thread[2]};
+  const bool is_own = site.host_class && sites->exception_classes.contains(*site.host_class);
+  PyObject* own_class = is_own ? sites->exception_classes.at(*site.host_class).get() : Py_None;
+  const Ref error = call("cudapy._reports", "make_exception",
+                         {make_text(site.exception).get(), own_class, make_text(message).get(),
+                          bindings::make_tuple(thread).get(), make_frames(*sites, site, fault->calls).get()});
+  PyErr_SetObject(reinterpret_cast<PyObject*>(Py_TYPE(error.get())), error.get());
+  throw PythonError();
+}
+
+}  // namespace
+
+Tag::Tag(const ir::Module& module, const ExceptionClasses& exception_classes) : value_(++registry().last_tag) {
+  auto sites = std::make_shared<Sites>(Sites{module.sites, module.call_sites, module.sources});
+  for (const auto& [handle, type] : exception_classes) {
+    sites->exception_classes[handle] = checked(PyWeakref_NewRef(type.get(), nullptr));
+  }
+  registry().sites[value_] = std::move(sites);
+}
+
+Tag::~Tag() {
+  if (outlived_) {
+    registry().old_tags.push_back(value_);
+  } else {
+    registry().sites.erase(value_);
+  }
+}
+
+void report(runtime::Device& device) {
+  write_prints(device.status());
+  raise_fault(device.status().take_fault());
+}
+
+void report(runtime::Device& device, runtime::Status& own) {
+  write_prints(device.status());
+  write_prints(own);
+  // Both are taken, but an earlier launch's fault may well be the cause of this one's.
+  const std::optional<cpy::FaultRecord> own_fault = own.take_fault();
+  raise_fault(device.status().take_fault());
+  raise_fault(own_fault);
+}
+
+void forget_old_tags() {
+  if (registry().old_tags.size() < kMaxOldTags) return;
+  const std::vector<uint64_t> tags = registry().old_tags;
+  for (runtime::Device* device : runtime::started_devices()) {
+    device->synchronize();
+    report(*device);
+  }
+  for (const uint64_t tag : tags) registry().sites.erase(tag);
+  std::erase_if(registry().old_tags, [](uint64_t tag) { return !registry().sites.contains(tag); });
+}
+
+}  // namespace cudapy::bindings

@@ -1,0 +1,141 @@
+#include "bindings/kernel/source.h"
+
+#include <fmt/core.h>
+
+#include "bindings/array/elements.h"
+#include "bindings/support/errors.h"
+#include "bindings/support/objects.h"
+#include "compiler/support/diagnostic.h"
+#include "compiler/syntax/parser.h"
+
+namespace cudapy::bindings {
+namespace {
+
+constexpr const char* kCapsuleName = "cudapy.source";
+
+const check::FunctionSource& unwrap(PyObject* capsule) {
+  const void* source = PyCapsule_GetPointer(capsule, kCapsuleName);
+  if (source == nullptr) throw PythonError();
+  return *static_cast<const check::FunctionSource*>(source);
+}
+
+Ref wrap(std::shared_ptr<const syntax::Module> module, const syntax::Node* definition) {
+  auto source = std::make_unique<check::FunctionSource>(check::FunctionSource{std::move(module), definition});
+  Ref capsule = checked(PyCapsule_New(source.get(), kCapsuleName, [](PyObject* dying) { delete &unwrap(dying); }));
+  static_cast<void>(source.release());
+  return capsule;
+}
+
+PyObject* parse_def(PyObject* /*module*/, PyObject* args) {
+  return guarded([&] {
+    PyObject* filename = nullptr;
+    PyObject* text = nullptr;
+    int first_line = 0;
+    if (PyArg_ParseTuple(args, "UUi", &filename, &text, &first_line) == 0) throw PythonError();
+    std::shared_ptr<const syntax::Module> module =
+        syntax::parse_fragment(SourceFile(bytes_of(filename), bytes_of(text), first_line));
+    if (module->body.empty() || !module->body[0]->is<syntax::FunctionDef>()) throw InternalError("no `def` was found");
+    return wrap(module, module->body[0]);
+  });
+}
+
+PyObject* parse_lambda(PyObject* /*module*/, PyObject* args) {
+  return guarded([&] {
+    PyObject* filename = nullptr;
+    PyObject* text = nullptr;
+    unsigned offset = 0;
+    if (PyArg_ParseTuple(args, "UUI", &filename, &text, &offset) == 0) throw PythonError();
+    std::shared_ptr<const syntax::Module> module =
+        syntax::parse_lambda(SourceFile(bytes_of(filename), bytes_of(text)), offset);
+    const Ref source = wrap(module, module->expression);
+    return make_tuple({source.get(), make_text(module->expression->span.text()).get()});
+  });
+}
+
+PyObject* check_signatures(PyObject* /*module*/, PyObject* definition) {
+  return guarded([&] {
+    const Definition fields(definition);
+    signatures_of(fields.signatures, fields.numba);
+    return none();
+  });
+}
+
+DataType listed_type(PyObject* item) {
+  if (item == Py_None) return {};
+  if (const std::optional<DataType> type = data_type_of(item, Builtins::C)) return *type;
+  raise_error(PyExc_TypeError,
+              fmt::format("a signature lists types, such as cp.Float or cp.Pointer(cp.Int), but this one "
+                          "holds an object of class `{}`",
+                          type_name(item)));
+}
+
+/// `[result, parameter, ...]`
+Signature listed_signature(PyObject* list) {
+  const Ref items = checked(PySequence_Tuple(list));
+  if (PyTuple_GET_SIZE(items.get()) == 0)
+    raise_error(PyExc_TypeError, "a signature starts with its result, such as cp.Void");
+  Signature signature{.result = listed_type(PyTuple_GET_ITEM(items.get(), 0))};
+  for (Py_ssize_t i = 1; i < PyTuple_GET_SIZE(items.get()); ++i) {
+    signature.parameters.push_back(listed_type(PyTuple_GET_ITEM(items.get(), i)));
+    if (signature.parameters.back().kind == DataType::Kind::Void) {
+      raise_error(PyExc_TypeError, "only the first type of a signature, its result, can be cp.Void");
+    }
+  }
+  return signature;
+}
+
+Signature to_signature(PyObject* item, bool numba) {
+  if (PyUnicode_Check(item)) {
+    return syntax::parse_signature(bytes_of(item), numba ? syntax::SignatureStyle::Numba : syntax::SignatureStyle::C);
+  }
+  if (!numba && (PyList_Check(item) || PyTuple_Check(item))) return listed_signature(item);
+  if (std::optional<Signature> signature = signature_of(item)) return *signature;
+  raise_error(PyExc_TypeError, fmt::format("a signature is a text such as \"void (float32[:], int32)\", or is made of "
+                                           "types; this one is of class `{}`",
+                                           type_name(item)));
+}
+
+}  // namespace
+
+Definition::Definition(PyObject* definition) {
+  PyObject* bound = nullptr;
+  int is_numba = 0;
+  if (PyArg_ParseTuple(definition, "OO!pO", &callable, &PyTuple_Type, &signatures, &is_numba, &bound) == 0) {
+    throw PythonError();
+  }
+  numba = is_numba != 0;
+  bindings = PyDict_Check(bound) ? bound : nullptr;
+  if (!PyFunction_Check(function())) raise_error(PyExc_TypeError, "a kernel needs a function written in Python");
+}
+
+check::FunctionSource source_of(PyObject* function) {
+  return unwrap(call("cudapy._source", "parse", {function}).get());
+}
+
+Span header_of(const check::FunctionSource& source) {
+  const auto* function = dynamic_cast<const syntax::FunctionDef*>(source.definition);
+  return function != nullptr ? function->name.span : source.definition->span;
+}
+
+std::vector<Signature> signatures_of(PyObject* signatures, bool numba) {
+  std::vector<Signature> result;
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(signatures); ++i) {
+    result.push_back(to_signature(PyTuple_GET_ITEM(signatures, i), numba));
+  }
+  return result;
+}
+
+std::string bytes_of(PyObject* text) {
+  const Ref bytes = checked(PyUnicode_AsEncodedString(text, "utf-8", "surrogateescape"));
+  return {PyBytes_AS_STRING(bytes.get()), static_cast<size_t>(PyBytes_GET_SIZE(bytes.get()))};
+}
+
+void add_source_functions(PyObject* module) {
+  static PyMethodDef functions[] = {{"parse_def", parse_def, METH_VARARGS, nullptr},
+                                    {"parse_lambda", parse_lambda, METH_VARARGS, nullptr},
+                                    {"check_signatures", check_signatures, METH_O, nullptr},
+                                    {}};
+  checked(PyModule_AddFunctions(module, functions));
+}
+
+}  // namespace cudapy::bindings

@@ -1,0 +1,97 @@
+#include "bindings/kernel/specialisation.h"
+
+#include <unistd.h>
+
+#include "bindings/support/gil.h"
+
+namespace cudapy::bindings {
+namespace {
+
+/// About a hundred small frames. A GPU sets this much aside for each thread that it can hold: 1 GB on an H100.
+constexpr int64_t kDefaultStackBytes = 4096;
+
+/// What the kernel's check of its depth may allow. It does not depend on what other kernels have reserved.
+uint64_t reserve_stack(runtime::Device& device, const Built& built, const emit::KernelText& text, int64_t stack_bytes) {
+  const size_t wanted = (stack_bytes != 0 ? stack_bytes : kDefaultStackBytes) + text.stack_margin_bytes;
+  const size_t own_frame = built.module.functions.front().attributes.local_bytes;
+  return std::min(wanted, device.reserve_stack(wanted + own_frame) - own_frame);
+}
+
+}  // namespace
+
+bool Assumptions::match(Frame& frame) const {
+  frame.arrays.clear();
+  if (frame.slots.size() < slot_count) frame.slots.resize(slot_count);
+  if (frame.handles.size() < handle_count) frame.handles.resize(handle_count);
+  // The kernel comes first: if its code was replaced, it may have other parameters.
+  if (!kernel.match(kernel.object.get(), frame)) return false;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (!arguments[i].match(frame.arguments[i].get(), frame)) return false;
+  }
+  for (const Guard& guard : guards) {
+    if (!guard.pattern.match(guard.fetch(frame.handles).get(), frame)) return false;
+  }
+  return true;
+}
+
+int Assumptions::traverse(visitproc visit, void* arg) const {
+  for (const Pattern& argument : arguments) {
+    if (const int result = argument.traverse(visit, arg)) return result;
+  }
+  for (const Guard& guard : guards) {
+    if (const int result = guard.traverse(visit, arg)) return result;
+  }
+  return kernel.traverse(visit, arg);
+}
+
+Specialisation::Specialisation(std::unique_ptr<launch::Program> program, Assumptions assumptions,
+                               const ExceptionClasses& exception_classes, const KernelOptions& options)
+    : program_(std::move(program)),
+      assumptions_(std::move(assumptions)),
+      options_(options),
+      tag_(program_->module(), exception_classes) {}
+
+runtime::BuildOptions Specialisation::build_options() const {
+  return {.fastmath = options_.check.fastmath,
+          .lineinfo = options_.lineinfo,
+          .cooperative = program_->traits().cooperates,
+          .max_registers = options_.max_registers};
+}
+
+const Built* Specialisation::find(const launch::VariantKey& key, const runtime::Device& device) const {
+  for (const std::unique_ptr<Built>& built : variants_) {
+    if (built->device == &device && built->key == key) return built.get();
+  }
+  return nullptr;
+}
+
+const Built& Specialisation::build(const launch::VariantKey& key, runtime::Device& device) {
+  if (build_lock_ == nullptr || build_lock_->process != getpid()) {
+    build_lock_ = std::make_shared<BuildLock>();
+    build_lock_->process = getpid();
+  }
+  const std::shared_ptr<BuildLock> build_lock = build_lock_;
+  std::unique_lock lock(build_lock->mutex, std::try_to_lock);
+  if (!lock) {
+    const ReleaseGil released;
+    lock.lock();
+  }
+  if (const Built* known = find(key, device)) return *known;
+
+  launch::Variant variant;
+  {
+    const ReleaseGil released;
+    variant = program_->specialise(key, {.line_directives = options_.lineinfo});
+  }
+  auto built = std::make_unique<Built>(Built{.key = key, .device = &device, .mapping = variant.mapping});
+  for (const emit::KernelParameter& parameter : variant.text.parameters) {
+    built->parameter_slots.push_back(parameter.slot);
+    built->parameter_sizes.push_back(parameter.size_bytes);
+  }
+  built->module = device.build(variant.text.cuda, {&variant.text.entry, 1}, build_options());
+  if (program_->traits().recursive)
+    built->stack_bytes = reserve_stack(device, *built, variant.text, options_.stack_bytes);
+  return *variants_.emplace_back(std::move(built));
+}
+
+}  // namespace cudapy::bindings

@@ -1,0 +1,87 @@
+#pragma once
+
+// A kernel checked for one set of types and captured values, and the code built from it.
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "bindings/kernel/pattern.h"
+#include "bindings/kernel/reports.h"
+#include "compiler/check/check.h"
+
+namespace cudapy::bindings {
+
+struct KernelOptions {
+  check::Options check;
+  /// For a recursive kernel; 0 for the default.
+  int64_t stack_bytes = 0;
+  int max_registers = 0;
+  bool lineinfo = false;
+  /// Writes the CUDA text to a file.
+  bool debug = false;
+};
+
+/// What must hold of a launch for a specialisation to serve it.
+struct Assumptions {
+  Pattern kernel;
+  std::vector<Pattern> arguments;
+  std::vector<Guard> guards;
+  uint32_t slot_count = 0;
+  size_t handle_count = 0;
+
+  /// If they hold of `frame.arguments`, the frame has the slots of the numbers, and the arrays.
+  bool match(Frame& frame) const;
+  int traverse(visitproc visit, void* arg) const;
+};
+
+/// One variant, loaded on one device.
+struct Built {
+  launch::VariantKey key;
+  runtime::Device* device = nullptr;
+  launch::Mapping mapping;
+  std::vector<uint32_t> parameter_slots;
+  std::vector<uint32_t> parameter_sizes;
+  runtime::Module module;
+  uint64_t stack_bytes = 0;
+};
+
+/// Everything needs the GIL.
+class Specialisation {
+ public:
+  Specialisation(std::unique_ptr<launch::Program> program, Assumptions assumptions,
+                 const ExceptionClasses& exception_classes, const KernelOptions& options);
+
+  const launch::Program& program() const { return *program_; }
+  const Assumptions& assumptions() const { return assumptions_; }
+  Tag& tag() { return tag_; }
+  runtime::BuildOptions build_options() const;
+
+  /// Builds it if need be, without the GIL. The result lives as long as this object.
+  const Built& variant(const launch::VariantKey& key, runtime::Device& device) {
+    const Built* known = find(key, device);
+    return known != nullptr ? *known : build(key, device);
+  }
+
+ private:
+  const Built* find(const launch::VariantKey& key, const runtime::Device& device) const;
+  const Built& build(const launch::VariantKey& key, runtime::Device& device);
+
+  std::unique_ptr<launch::Program> program_;
+  Assumptions assumptions_;
+  KernelOptions options_;
+  Tag tag_;
+  std::vector<std::unique_ptr<Built>> variants_;
+
+  /// Keeps threads from building the same variant at once. A forked child needs a new one.
+  struct BuildLock {
+    pid_t process;
+    std::recursive_mutex mutex;
+  };
+  std::shared_ptr<BuildLock> build_lock_;
+};
+
+}  // namespace cudapy::bindings

@@ -1,0 +1,211 @@
+#include "bindings/kernel/specialise.h"
+
+#include <fmt/core.h>
+
+#include "bindings/array/cuda_array.h"
+#include "bindings/kernel/live_host.h"
+#include "bindings/kernel/values.h"
+#include "bindings/support/errors.h"
+#include "bindings/support/gil.h"
+#include "bindings/support/objects.h"
+
+namespace cudapy::bindings {
+namespace {
+
+using Policy = Describer::Policy;
+
+/// How far an argument is from a declared type: 0 if it has that type; nothing if it cannot serve.
+std::optional<int> distance(PyObject* value, const check::Parameter& parameter, Frame& frame) {
+  if (value == nullptr || !parameter.type) return 0;
+  const DataType& declared = *parameter.type;
+  if (declared.kind == DataType::Kind::Value) {
+    const std::optional<DataType> own = type_of_value(value);
+    std::vector<uint64_t> slots(ir::slot_count(declared) + 1);
+    if (!own || write_value(value, declared, true, slots.data()) != Stored::Ok) return std::nullopt;
+    const int kinds_up = kind_rank(declared.element) - kind_rank(own->element);
+    return own->element == declared.element ? 0 : kinds_up < 0 ? 100 : 1 + (4 * kinds_up);
+  }
+  const ArrayView* view = view_of(value);
+  if (view == nullptr && !is_host_array(value) && !PyTuple_Check(value)) return std::nullopt;
+  const size_t index = view == nullptr ? frame.stage(value, std::nullopt, parameter.name) : 0;
+  return serves(view != nullptr ? view->type : frame.staging()->type(index), declared) ? std::optional(0)
+                                                                                       : std::nullopt;
+}
+
+std::optional<int> distance(const check::Declaration& declaration, Frame& frame) {
+  int total = 0;
+  for (size_t i = 0; i < declaration.parameters.size(); ++i) {
+    const std::optional<int> step = distance(frame.arguments[i].get(), declaration.parameters[i], frame);
+    if (!step) return std::nullopt;
+    total += *step;
+  }
+  return total;
+}
+
+std::string listing(const std::vector<check::Declaration>& overloads) {
+  std::string text;
+  for (const check::Declaration& overload : overloads) {
+    std::string types;
+    for (const check::Parameter& parameter : overload.parameters) {
+      types += fmt::format("{}{} {}", types.empty() ? "" : ", ", name_of(parameter.type.value_or(DataType{})),
+                           parameter.name);
+    }
+    text += fmt::format("\n  ({})", types);
+  }
+  return text;
+}
+
+size_t choose_overload(const Parameters& parameters, Frame& frame) {
+  const std::vector<check::Declaration>& overloads = parameters.overloads();
+  if (overloads.size() == 1) return 0;
+  std::optional<std::pair<int, size_t>> best;
+  for (size_t i = 0; i < overloads.size(); ++i) {
+    const std::optional<int> total = distance(overloads[i], frame);
+    if (total && (!best || *total < best->first)) best = {*total, i};
+  }
+  if (best) return best->second;
+  raise_error(PyExc_TypeError, fmt::format("the arguments fit none of the signatures of {}():{}",
+                                           parameters.kernel_name(), listing(overloads)));
+}
+
+/// Tells the patterns what the checker and the analysis made of their arrays.
+void settle(Pattern& pattern, const opt::Traits& traits, const LiveHost& host) {
+  for (Pattern& item : pattern.items) settle(item, traits, host);
+  if (pattern.kind == Pattern::Kind::Frozen && pattern.snapshot != nullptr)
+    pattern.written = traits.writes(pattern.slot);
+  if (pattern.kind != Pattern::Kind::Array) return;
+  pattern.written = traits.writes(pattern.slot);
+  const auto frozen = host.frozen().find(pattern.slot);
+  if (frozen == host.frozen().end()) return;
+  Pattern contents{
+      .kind = Pattern::Kind::Contents, .slot = pattern.slot, .type = pattern.type, .snapshot = frozen->second};
+  if (traits.accesses(pattern.slot)) contents.items.push_back(std::move(pattern));
+  pattern = std::move(contents);
+}
+
+/// One run of the checker, under one policy.
+class Attempt {
+ public:
+  Attempt(const Origin& origin, History& history, Frame& frame, Policy policy)
+      : frame_(frame), describer_(history, frame, std::move(policy)), host_(origin, describer_) {}
+
+  void run(const Parameters& parameters, size_t overload, const check::Options& options) {
+    std::vector<check::HostValue> values;
+    const std::vector<check::Parameter>& list = parameters.overloads()[overload].parameters;
+    for (size_t i = 0; i < list.size(); ++i) {
+      Described argument = describe(list[i], frame_.arguments[i].get(), parameters.overloads().size() > 1);
+      values.push_back(std::move(argument.value));
+      arguments_.push_back(std::move(argument.pattern));
+    }
+    try {
+      module_ = check::check_kernel(host_, host_.kernel(), values, options, overload);
+    } catch (const CompileError&) {
+      error_ = std::current_exception();
+    }
+  }
+
+  bool accepted() const { return error_ == nullptr; }
+  const Describer& describer() const { return describer_; }
+  [[noreturn]] void rethrow() const { std::rethrow_exception(error_); }
+
+  std::shared_ptr<Specialisation> finish(const KernelOptions& options) {
+    std::unique_ptr<launch::Program> program;
+    {
+      const ReleaseGil released;
+      program = std::make_unique<launch::Program>(std::move(*module_));
+    }
+    Assumptions assumptions{host_.take_kernel_pattern(), std::move(arguments_), host_.take_guards(),
+                            describer_.slot_count(), describer_.held().size()};
+    settle(assumptions.kernel, program->traits(), host_);
+    for (Pattern& argument : assumptions.arguments) settle(argument, program->traits(), host_);
+    for (Guard& guard : assumptions.guards) settle(guard.pattern, program->traits(), host_);
+    return std::make_shared<Specialisation>(std::move(program), std::move(assumptions), describer_.exception_classes(),
+                                            options);
+  }
+
+ private:
+  Described describe(const check::Parameter& parameter, PyObject* value, bool exact) {
+    const Route route{
+        .path = "argument " + parameter.name, .name = parameter.name, .is_argument = true, .from_argument = true};
+    if (parameter.kind == check::Parameter::Kind::Rest) return describer_.describe_items(value, route);
+    if (parameter.type) return describer_.describe_declared(value, *parameter.type, route, exact && value != nullptr);
+    return describer_.describe(value, route);
+  }
+
+  Frame& frame_;
+  Describer describer_;
+  LiveHost host_;
+  std::vector<Pattern> arguments_;
+  std::optional<ir::Module> module_;
+  std::exception_ptr error_;
+};
+
+class Search {
+ public:
+  Search(const Origin& origin, const KernelOptions& options, const Parameters& parameters, History& history,
+         Frame& frame)
+      : origin_(origin),
+        options_(options),
+        parameters_(parameters),
+        history_(history),
+        frame_(frame),
+        overload_(choose_overload(parameters, frame)) {}
+
+  /// An attempt that succeeded under this policy or with more constants; else the failure with the most constants.
+  std::unique_ptr<Attempt> with_fewest_constants(Policy policy) {
+    auto result = attempt(policy);
+    while (!result->accepted() && !result->describer().variables().empty()) {
+      const std::set<std::string>& variables = result->describer().variables();
+      policy.constants.insert(variables.begin(), variables.end());
+      result = attempt(policy);
+    }
+    if (!result->accepted()) return result;
+    // Frees those that were not the cause.
+    const std::set<std::string> suspects = policy.constants;
+    for (const std::string& path : suspects) {
+      policy.constants.erase(path);
+      auto freer = suspects.size() > 1 && suspects.size() <= kMaxSuspects ? attempt(policy) : nullptr;
+      if (freer != nullptr && freer->accepted()) {
+        result = std::move(freer);
+      } else {
+        policy.constants.insert(path);
+      }
+    }
+    history_.pinned.insert(policy.constants.begin(), policy.constants.end());
+    return result;
+  }
+
+ private:
+  static constexpr size_t kMaxSuspects = 64;
+
+  std::unique_ptr<Attempt> attempt(const Policy& policy) {
+    auto made = std::make_unique<Attempt>(origin_, history_, frame_, policy);
+    made->run(parameters_, overload_, options_.check);
+    return made;
+  }
+
+  const Origin& origin_;
+  const KernelOptions& options_;
+  const Parameters& parameters_;
+  History& history_;
+  Frame& frame_;
+  size_t overload_;
+};
+
+}  // namespace
+
+std::shared_ptr<Specialisation> specialise(const Origin& origin, const KernelOptions& options,
+                                           const Parameters& parameters, History& history, Frame& frame) {
+  const bool numba = origin.numba();
+  Search search(origin, options, parameters, history, frame);
+  const auto first = search.with_fewest_constants({.numba = numba});
+  if (first->accepted()) return first->finish(options);
+  // The kernel may use a tuple as only an array can be used.
+  if (first->describer().saw_tuple_of_numbers()) {
+    const auto second = search.with_fewest_constants({.numba = numba, .tuples_as_arrays = true});
+    if (second->accepted()) return second->finish(options);
+  }
+  first->rethrow();
+}
+
+}  // namespace cudapy::bindings

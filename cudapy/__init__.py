@@ -1,0 +1,72 @@
+"""Compiles plain Python functions to fast, checked CUDA kernels.
+
+>>> import cudapy as cp
+>>> @cp.kernel
+... def double_each(values):
+...     values[idx] *= 2
+>>> values = [1, 2, 3]
+>>> double_each(len(values))(values)
+>>> values
+[2, 4, 6]
+"""
+
+try:
+    from ._core import Kernel
+except ModuleNotFoundError as error:
+    if error.name != f"{__name__}._core":
+        raise
+    raise ImportError(
+        f"the cudapy in {__path__[0]} has not been built for this Python. If that is a source checkout, it may be "
+        "hiding an installed cudapy: run from another folder, or build it with `pip install -e .`"
+    ) from None
+
+from . import _compile, _types, cuda
+from ._arrays import CudaArray, elemType
+from ._compile import compile, dim3, kernel, translate
+from ._definition import Template, template
+from ._devices import cache_info, clear_cache, current_device, device, synchronize
+from ._errors import CompileError, CompileWarning, CudaError, CudaPyError
+from ._interop import asarray
+from ._kernel_names import blockDim, blockIdx, gridDim, idx, idy, idz, threadIdx, warpSize
+from ._pinned import pinned_array
+from ._streams import Event, Stream
+from ._structs import struct
+from ._types import *  # noqa: F403
+
+__all__ = [
+    "CompileError",
+    "CompileWarning",
+    "CudaArray",
+    "CudaError",
+    "CudaPyError",
+    "Event",
+    "Kernel",
+    "Stream",
+    "Template",
+    "asarray",
+    "blockDim",
+    "blockIdx",
+    "cache_info",
+    "clear_cache",
+    "compile",
+    "cuda",
+    "current_device",
+    "device",
+    "dim3",
+    "elemType",
+    "gridDim",
+    "idx",
+    "idy",
+    "idz",
+    "kernel",
+    "pinned_array",
+    "struct",
+    "synchronize",
+    "template",
+    "threadIdx",
+    "translate",
+    "warpSize",
+]
+__all__ += _types.__all__
+
+_compile.read_environment()

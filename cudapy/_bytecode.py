@@ -1,0 +1,101 @@
+"""Tells whether a text is the source of a code object, by compiling it again."""
+
+from __future__ import annotations
+import __future__
+
+import inspect
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
+
+_MANGLED_PREFIX = re.compile(r"^_[^_]\w*?(?=__)")
+
+
+def is_source_of(function: FunctionType, fragment: str, first_line: int, file_text: str) -> bool:
+    """Whether `fragment`, a `def` or a bracketed lambda cut from `file_text`, gives the function's code.
+
+    Raises SyntaxError if the fragment is not a whole statement.
+    """
+    code = function.__code__
+    wanted = _essence(code)
+    program = _in_scope(code, fragment, first_line)
+    for imported in _guess_imports(function, file_text):
+        compiled = _compile(function, program + "".join(f"\nimport {name}" for name in imported))
+        if any(inner.co_name == code.co_name and _essence(inner) == wanted for inner in _nested(compiled)):
+            return True
+    return False
+
+
+def _in_scope(code: CodeType, fragment: str, first_line: int) -> str:
+    """A program in which the fragment keeps its line numbers and has the code's free variables."""
+    indent = fragment[: len(fragment) - len(fragment.lstrip(" \t\f"))].rpartition("\f")[2]
+    header = ""
+    if indent:
+        header = f"def _({', '.join(code.co_freevars)}):\n"
+        if code.co_name.isidentifier() and code.co_name not in code.co_freevars:
+            header += f"{indent}global {code.co_name}\n"
+    return "\n" * (first_line - 1 - header.count("\n")) + header + fragment
+
+
+def _guess_imports(function: FunctionType, file_text: str) -> Iterator[list[str]]:
+    """The names that the file may import, cheapest guess first. Python compiles `name.f()` differently for those."""
+    used = {name for code in _nested(function.__code__) for name in code.co_names + code.co_varnames + code.co_freevars}
+    modules = [name for name in used if isinstance(function.__globals__.get(name), ModuleType) and name.isidentifier()]
+    yield modules
+    if modules:
+        yield []  # A notebook compiles each statement alone.
+
+    import symtable
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            symbols = symtable.symtable(file_text, "<source>", "exec").get_symbols()
+    except (SyntaxError, ValueError):
+        return
+    yield [symbol.get_name() for symbol in symbols if symbol.is_imported() and symbol.get_name() in used]
+
+
+def _compile(function: FunctionType, program: str) -> CodeType:
+    flags = function.__code__.co_flags & __future__.annotations.compiler_flag
+    rewriter = sys.modules.get("_pytest.assertion.rewrite")
+    # Python has already given its warnings about this text.
+    with warnings.catch_warnings(action="ignore"):
+        if rewriter is None or "@pytest_ar" not in function.__globals__ or "assert" not in program:
+            return compile(program, "<source>", "exec", flags, dont_inherit=True)
+
+        import ast
+
+        tree = ast.parse(program)
+        config = getattr(function.__globals__.get("__loader__"), "config", None)
+        rewriter.rewrite_asserts(tree, program.encode(), function.__code__.co_filename, config)
+        return compile(tree, "<source>", "exec", flags, dont_inherit=True)
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+def _essence(value: object) -> object:
+    """What a code object or a constant means, without its place in a file or a class."""
+    if isinstance(value, CodeType):
+        if not value.co_flags & inspect.CO_OPTIMIZED:
+            return value.co_name  # A class body holds its qualified name; no kernel can have one.
+        names = (value.co_names, value.co_varnames, value.co_freevars, value.co_cellvars)
+        return (
+            value.co_code,
+            value.co_exceptiontable,
+            (value.co_argcount, value.co_posonlyargcount, value.co_kwonlyargcount),
+            value.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS),
+            [[_MANGLED_PREFIX.sub("", name) for name in group] for group in names],
+            [_essence(constant) for constant in value.co_consts],
+        )
+    if isinstance(value, tuple):
+        return [_essence(item) for item in value]
+    if isinstance(value, frozenset):
+        return sorted(map(repr, value))
+    return hex(value) if type(value) is int else repr(value)  # Unlike `==`, tells 1 from 1.0, and 0.0 from -0.0.

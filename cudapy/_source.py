@@ -1,0 +1,206 @@
+"""Finds the text of a live function. Every candidate is checked against the function's code before it is used."""
+
+from __future__ import annotations
+
+import importlib.util
+import itertools
+import linecache
+import os
+import re
+import sys
+import weakref
+from collections.abc import Iterator
+from types import CodeType, FunctionType
+
+from . import _core
+from ._bytecode import is_source_of
+from ._errors import CompileError
+
+# How often a `def` is extended over lines that only looked like its end, as inside a string or brackets.
+_MAX_EXTENSIONS = 200
+_MAX_REMEMBERED_FILES = 64
+
+
+class _Known:
+    """What has been learned of one code object."""
+
+    __slots__ = ("file_text", "parsed")
+
+    def __init__(self) -> None:
+        self.file_text: str | None = None
+        self.parsed: object | None = None
+
+
+# By id, since code objects from different files can be equal.
+_known: dict[int, _Known] = {}
+# The latest text of each file, with its time and size.
+_files: dict[str, tuple[tuple[int, int], str]] = {}
+
+
+def remember(function: FunctionType) -> None:
+    """Keeps the function's file as it is now, in case it is edited before the first launch."""
+    known = _known_of(function.__code__)
+    if known.file_text is None and known.parsed is None:
+        known.file_text = _read(function.__code__.co_filename)
+
+
+def parse(function: FunctionType) -> object:
+    """The function's syntax tree. Raises CompileError if its text cannot be found."""
+    known = _known_of(function.__code__)
+    if known.parsed is None:
+        known.parsed = _find(function, known.file_text)
+    return known.parsed
+
+
+def _known_of(code: CodeType) -> _Known:
+    if id(code) not in _known:
+        _known[id(code)] = _Known()
+        weakref.finalize(code, _known.pop, id(code), None).atexit = False
+    return _known[id(code)]
+
+
+def _find(function: FunctionType, remembered: str | None) -> object:
+    code = function.__code__
+    search = _find_lambda if code.co_name == "<lambda>" else _find_def
+    tried = set()
+    for text in _candidate_texts(function, remembered):
+        if text and text not in tried:
+            tried.add(text)
+            if parsed := search(function, text):
+                return parsed
+    if tried and not code.co_filename.startswith("<"):
+        cause = f"the text of `{code.co_name}` in this file is no longer that of the function that Python loaded"
+        fix = "the file has changed since it was imported: reload the module, or restart Python"
+    else:
+        cause = f"the source of `{code.co_name}` is not available, and a kernel is compiled from its source"
+        fix = "define it in a file or a notebook cell, or pass its text as a string to `cudapy.compile`"
+    place = f"{code.co_filename}:{code.co_firstlineno}:1"
+    raise CompileError(f"{place}: error: {cause}\n{fix}", code.co_filename, code.co_firstlineno, 1)
+
+
+def _candidate_texts(function: FunctionType, remembered: str | None) -> Iterator[str | None]:
+    filename = function.__code__.co_filename
+    earlier = _files.get(filename)
+    yield remembered
+    yield _read(filename)
+    yield earlier[1] if earlier else None
+    # Notebooks, doctests and zipped modules.
+    yield _normalise("".join(linecache.getlines(filename, function.__globals__)))
+    # The interactive interpreter, in the Pythons that keep its input.
+    if lines_of_code := getattr(linecache, "_getlines_from_code", None):
+        yield "".join(lines_of_code(function.__code__))
+    if filename == "<string>":
+        yield _command_line_program()
+    # The code's own path is stale if it was relative, or if the package has moved.
+    if isinstance(moved := function.__globals__.get("__file__"), str):
+        yield _read(moved)
+
+
+def _read(filename: str) -> str | None:
+    try:
+        status = os.stat(filename)
+        stamp = (status.st_mtime_ns, status.st_size)
+        if (latest := _files.get(filename)) and latest[0] == stamp:
+            return latest[1]
+        if not os.path.isfile(filename):
+            return None  # Reading a pipe could block.
+        with open(filename, "rb") as file:
+            text = importlib.util.decode_source(file.read())
+    except (OSError, SyntaxError, ValueError):
+        return None
+    if len(_files) >= _MAX_REMEMBERED_FILES:
+        _files.clear()
+    _files[filename] = (stamp, text)
+    return text
+
+
+def _normalise(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _command_line_program() -> str | None:
+    """The text given to `python -c`."""
+    for argument, following in itertools.pairwise([*sys.orig_argv[1:], ""]):
+        if option := re.match(r"-[bBdEiIOPqRsSuvx]*c", argument):
+            return _normalise(argument[option.end() :] or following)
+    return None
+
+
+def _find_def(function: FunctionType, text: str) -> object | None:
+    code = function.__code__
+    lines = text.split("\n")
+    last_line = max(line for _, _, line in code.co_lines() if line is not None)
+    for first in _possible_starts(code, lines):
+        ends = _possible_ends(lines, first, first + last_line - code.co_firstlineno)
+        for end in itertools.islice(ends, _MAX_EXTENSIONS):
+            try:
+                matches = is_source_of(function, "\n".join(lines[first:end]), first + 1, text)
+            except (SyntaxError, ValueError):
+                continue
+            if not matches:
+                break
+            top = _top_of_comments(lines, first)
+            return _core.parse_def(code.co_filename, "\n".join(lines[top:end]) + "\n", top + 1)
+    return None
+
+
+def _possible_starts(code: CodeType, lines: list[str]) -> Iterator[int]:
+    """Indices of lines: the one where the function was, then those to which an edit may have moved it."""
+    original = code.co_firstlineno - 1
+    if original < len(lines) and lines[original].lstrip().startswith(("@", "def", "async")):
+        yield original
+    header = re.compile(rf"\s*def\s+{re.escape(code.co_name)}\b")
+    for index, line in enumerate(lines):
+        if header.match(line):
+            above = (k for k in range(index - 1, -1, -1) if not _is_blank_or_comment(lines[k]))
+            yield min(itertools.takewhile(lambda k: lines[k].lstrip().startswith("@"), above), default=index)
+
+
+def _possible_ends(lines: list[str], first: int, last_known: int) -> Iterator[int]:
+    """Indices of the lines past `last_known` that are indented no more than the first, then the end of the file."""
+    indent = _indent_of(lines[first])
+    in_body = False
+    for index in range(first, len(lines)):
+        if _is_blank_or_comment(lines[index]):
+            continue
+        if in_body and index > last_known and _indent_of(lines[index]) <= indent:
+            yield index
+        in_body = in_body or lines[index].lstrip().startswith(("def", "async"))
+    yield len(lines)
+
+
+def _top_of_comments(lines: list[str], first: int) -> int:
+    # A line with triple quotes may be the end of a string that only looks like a comment.
+    while first > 0 and _is_blank_or_comment(lines[first - 1]) and not lines[first - 1].endswith(('"""', "'''")):
+        first -= 1
+    return first
+
+
+def _is_blank_or_comment(line: str) -> bool:
+    return line.lstrip()[:1] in ("", "#")
+
+
+def _indent_of(line: str) -> int:
+    return len(line[: len(line) - len(line.lstrip())].rpartition("\f")[2].expandtabs())
+
+
+def _find_lambda(function: FunctionType, text: str) -> object | None:
+    code = function.__code__
+    data = text.encode(errors="replace")
+    for offset in _possible_lambdas(code, data):
+        try:
+            parsed, own_text = _core.parse_lambda(code.co_filename, text, offset)
+            if is_source_of(function, f" ({own_text})", code.co_firstlineno, text):
+                return parsed
+        except (CompileError, SyntaxError, ValueError):
+            continue  # The word was in a string or a comment.
+    return None
+
+
+def _possible_lambdas(code: CodeType, data: bytes) -> list[int]:
+    """The offsets of the word `lambda`, nearest before the code's body first."""
+    places = [(line, column) for line, _, column, end in code.co_positions() if line and column is not None and end]
+    line, column = min(places, default=(code.co_firstlineno, 0))
+    body = sum(len(text) + 1 for text in data.split(b"\n", line)[: line - 1]) + column
+    offsets = [match.start() for match in re.finditer(rb"\blambda\b", data)]
+    return sorted(offsets, key=lambda offset: (offset >= body, abs(body - offset)))

@@ -1,0 +1,77 @@
+"""`cuda.jit`."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from .. import _core
+from .._compile import Options, make_kernel
+from .._definition import Definition, Wrapper, definition_of, require_definition
+
+# Numba's options that change nothing here.
+_IGNORED = ("forceinline", "lto", "boundscheck")
+_INSTEAD_OF = {
+    "link": "write the linked functions in Python, as device functions",
+    "extensions": "convert the arguments before the launch",
+    "launch_bounds": "use `max_registers`",
+    "abi": "write the caller in Python too",
+}
+
+
+class DeviceFunction(Wrapper):
+    """A helper for kernels. `py_func` is the Python function."""
+
+    def __init__(self, definition: Definition) -> None:
+        super().__init__(definition)
+        self.py_func: Callable[..., Any] = definition.function
+
+    def __call__(self, *args: object, **kwargs: object) -> NoReturn:
+        name = self._definition.function.__name__
+        raise TypeError(f"`{name}` is a device function: call it from a kernel, or call `{name}.py_func` on the host")
+
+    def __getitem__(self, configuration: object) -> NoReturn:
+        name = self._definition.function.__name__
+        raise TypeError(f"`{name}` is a device function, which cannot be launched: remove `device=True`")
+
+
+def jit(
+    func_or_sig: Any = None,
+    device: bool = False,
+    inline: bool | str = False,
+    *,
+    fastmath: bool = False,
+    debug: bool | None = None,
+    lineinfo: bool = False,
+    opt: bool | None = None,
+    cache: bool = False,
+    max_registers: int | None = None,
+    checked: bool = True,
+    **others: Any,
+) -> Any:
+    """Makes a kernel, or with `device=True` a helper, that keeps Numba's rules for floats and captured arrays.
+
+    Use it bare, or give it a signature (text or type objects) or a list of them. `debug` and `lineinfo` let profilers
+    show Python's lines. `inline`, `opt` and `cache` are accepted and change nothing. `checked=False` removes the checks
+    of indices and divisions.
+    """
+    for name, value in others.items():
+        if name not in _IGNORED and (value or name not in _INSTEAD_OF):
+            fix = _INSTEAD_OF.get(name, "check its spelling")
+            raise TypeError(f"cudapy's cuda.jit has no option `{name}`: {fix}")
+    if max_registers is not None and not 0 <= operator.index(max_registers) <= 255:
+        raise ValueError(f"max_registers must be at most 255, and not negative, but is {max_registers}")
+    options = Options(checked, bool(fastmath), lineinfo=bool(lineinfo or debug), max_registers=max_registers or 0)
+
+    def decorate(function: object, signatures: tuple[object, ...] = ()) -> Any:
+        definition = require_definition(function, "cuda.jit")._replace(signatures=signatures, numba=True)
+        _core.check_signatures(definition)
+        return DeviceFunction(definition) if device else make_kernel(definition, options)
+
+    if func_or_sig is None:
+        return decorate
+    if definition_of(func_or_sig):
+        return decorate(func_or_sig)
+    given = tuple(func_or_sig) if isinstance(func_or_sig, list) else (func_or_sig,)
+    return lambda function: decorate(function, given)
