@@ -19,14 +19,15 @@ struct DeadlockHandler {
 };
 static thread_local DeadlockHandler deadlock_handler;
 
+static thread_local void* running_fibers;
+
 enum class WarpOp : unsigned char { Barrier, Shuffle, Vote, MatchAny, MatchAll };
 
 // A template only so that the compiler spends no time on it for a kernel that needs no fibers.
 template <class = void>
 class Fibers {
  public:
-  // Those of this host thread.
-  static inline thread_local Fibers* running;
+  static __forceinline__ Fibers& running() { return *static_cast<Fibers*>(running_fibers); }
 
   Fibers(char* const* stacks, void (*fiber_main)()) : stacks_(stacks), fiber_main_(fiber_main) {
     for (unsigned z = 0; z < blockDim.z; ++z) {
@@ -50,7 +51,8 @@ class Fibers {
   // For `fiber_main`: `while (start_thread()) { kernel(); end_thread(); } end_fiber();`
   __forceinline__ bool start_thread() {
     if (started_ == count_) return false;
-    become(started_++);
+    current_ = started_++;
+    take_turn();
     return true;
   }
 
@@ -77,44 +79,32 @@ class Fibers {
     }
     make_ready(current_);
     suspend();
+    take_turn();
   }
 
   // Returns the number of threads whose predicate holds.
-  __noinline__ unsigned barrier(bool predicate) {
-    threads_[current_].site = sync_site;
-    if (arrived_++ == 0) barrier_site_ = sync_site;
-    if (sync_site != barrier_site_) report_deadlock(current_);
+  __forceinline__ unsigned barrier(bool predicate) {
     agreed_ += predicate;
-    warps_[current_ / warpSize].at_barrier |= lane_bit();
-    release_waiters();
-    suspend();
+    wait_at_barrier(sync_site);
+    take_turn();
     return last_agreed_;
   }
 
   // Waits for the living lanes of `mask`. `source` is the lane that a shuffle reads.
-  __noinline__ U64 warp_operation(WarpOp op, unsigned mask, U64 value, unsigned source = 0) {
-    Thread& self = threads_[current_];
-    self.site = sync_site;
-    self.op = op;
-    self.mask = (mask & lane_bit()) != 0 ? mask : lane_bit();
-    self.value = value;
-    self.source = source;
-    Warp& warp = warps_[current_ / warpSize];
-    warp.in_operation |= lane_bit();
-    complete_operation(current_);
-    if (warp.asking_active != 0) release_waiters();
-    suspend();
-    return self.result;
+  __forceinline__ U64 warp_operation(WarpOp op, unsigned mask, U64 value, unsigned source = 0) {
+    wait_in_operation(sync_site, op, mask, value, source);
+    take_turn();
+    return threads_[current_].result;
   }
 
   // The lanes that are here too, once no other lane of the warp can still come.
-  __noinline__ unsigned active_mask() {
-    Thread& self = threads_[current_];
-    self.site = sync_site;
+  unsigned active_mask() {
+    threads_[current_].site = sync_site;
     warps_[current_ / warpSize].asking_active |= lane_bit();
     release_waiters();
     suspend();
-    return unsigned(self.result);
+    take_turn();
+    return unsigned(threads_[current_].result);
   }
 
   unsigned lane() const { return current_ % warpSize; }
@@ -157,9 +147,9 @@ class Fibers {
   unsigned lane_bit() const { return 1u << lane(); }
   void make_ready(unsigned thread) { ready_[tail_++ % kMaxThreads] = static_cast<unsigned short>(thread); }
 
-  __forceinline__ void become(unsigned thread) {
-    const uint3 position = threads_[thread].position;
-    current_ = thread;
+  // Inlined into the kernel, which has already paid for finding its thread-local variables.
+  __forceinline__ void take_turn() {
+    const uint3 position = threads_[current_].position;
     threadIdx.x = position.x, threadIdx.y = position.y, threadIdx.z = position.z;
     patience = kPatience;
   }
@@ -173,8 +163,32 @@ class Fibers {
       return cpy_start(suspended, stacks_[stacks_used_++] - stagger, fiber_main_);
     }
     if (head_ == tail_) report_deadlock(stuck_thread());
-    become(ready_[head_++ % kMaxThreads]);
+    current_ = ready_[head_++ % kMaxThreads];
     if (suspended != &threads_[current_].context) cpy_switch(suspended, threads_[current_].context);
+  }
+
+  __noinline__ void wait_at_barrier(unsigned site) {
+    threads_[current_].site = site;
+    if (arrived_++ == 0) barrier_site_ = site;
+    if (site != barrier_site_) report_deadlock(current_);
+    Warp& warp = warps_[current_ / warpSize];
+    warp.at_barrier |= lane_bit();
+    if (arrived_ == alive_ || warp.asking_active != 0) release_waiters();
+    suspend();
+  }
+
+  __noinline__ void wait_in_operation(unsigned site, WarpOp op, unsigned mask, U64 value, unsigned source) {
+    Thread& self = threads_[current_];
+    self.site = site;
+    self.op = op;
+    self.mask = (mask & lane_bit()) != 0 ? mask : lane_bit();
+    self.value = value;
+    self.source = source;
+    Warp& warp = warps_[current_ / warpSize];
+    warp.in_operation |= lane_bit();
+    complete_operation(current_);
+    if (warp.asking_active != 0) release_waiters();
+    suspend();
   }
 
   // After the current thread has ended or begun to wait.

@@ -7,7 +7,7 @@
 
 namespace cpy::cpu {
 
-__forceinline__ Fibers<>& fibers() { return *Fibers<>::running; }
+__forceinline__ Fibers<>& fibers() { return Fibers<>::running(); }
 
 // A lane whose source is outside its segment keeps its own value.
 template <class T>

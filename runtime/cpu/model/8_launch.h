@@ -55,7 +55,7 @@ struct Runner<kKernel, void (*)(Parameters...)> {
   template <class Scheduler>
   struct AsFiber {
     __forceinline__ explicit AsFiber(Parameters... arguments) {
-      Scheduler& fibers = *Scheduler::running;
+      Scheduler& fibers = Scheduler::running();
       for (; fibers.start_thread(); fibers.end_thread()) kKernel(arguments...);
       fibers.end_fiber();
     }
@@ -72,8 +72,8 @@ struct Runner<kKernel, void (*)(Parameters...)> {
     char* const* stacks = worker.fiber_stacks(&worker, blockDim.x * blockDim.y * blockDim.z);
     if (stacks == nullptr) return false;
     Scheduler fibers(stacks, with_arguments<AsFiber<Scheduler>>);
-    Scheduler::running = &fibers;
-    give_way = [] { Scheduler::running->yield(); };
+    running_fibers = &fibers;
+    give_way = [] { Scheduler::running().yield(); };
     gave_up = false;
     for_each_block([&] {
       fibers.run_block();
