@@ -2,6 +2,7 @@
 
 #include "bindings/array/cuda_array.h"
 #include "bindings/array/devices.h"
+#include "bindings/array/dlpack.h"
 #include "bindings/kernel/kernel_type.h"
 #include "bindings/support/errors.h"
 
@@ -11,7 +12,10 @@ PyMODINIT_FUNC PyInit__core() {
   return guarded([] {
     Ref module = checked(PyModule_Create(&definition));
     add_device_functions(module.get());
+    add_stream_functions(module.get());
     add_array_type(module.get());
+    add_array_functions(module.get());
+    add_dlpack_functions(module.get());
     add_kernel_types(module.get());
     return module;
   });

@@ -21,12 +21,11 @@ except ModuleNotFoundError as error:
     ) from None
 
 from . import _compile, _types, cuda
-from ._arrays import CudaArray, elemType
+from ._arrays import CudaArray, asarray, elemType
 from ._compile import compile, dim3, kernel, translate
 from ._definition import Template, template
 from ._devices import cache_info, clear_cache, current_device, device, synchronize
 from ._errors import CompileError, CompileWarning, CudaError, CudaPyError
-from ._interop import asarray
 from ._kernel_names import blockDim, blockIdx, gridDim, idx, idy, idz, threadIdx, warpSize
 from ._pinned import pinned_array
 from ._streams import Event, Stream

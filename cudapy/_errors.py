@@ -59,7 +59,7 @@ class Fault(CudaPyError):
 
 
 @functools.cache
-def _fault_class(base: type[BaseException]) -> type[Fault]:
+def _fault_class(base: Any) -> type[Fault]:
     bases = (Fault,) if issubclass(Fault, base) else (Fault, base)
     return type(base.__name__, bases, {"__module__": "cudapy", "_base": base})
 

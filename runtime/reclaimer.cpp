@@ -22,6 +22,7 @@ void leak(T& value) noexcept {
 
 void Reclaimer::release(Garbage garbage) noexcept {
   if (is_shut_down() || !device_.usable()) return leak(garbage);
+  if (!garbage.home && !garbage.owner) return;
   try {
     if (must_defer(garbage)) {
       const StateLock lock;

@@ -7,6 +7,8 @@ namespace cudapy::runtime {
 
 bool Stream::done() { return device_.stream_done(*this); }
 
+bool Stream::is_capturing() { return device_.is_capturing(*this); }
+
 void Stream::wait() {
   device_.wait_for_stream(*this);
   device_.reclaimer_->collect();

@@ -23,6 +23,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::uintptr_t handle() const { return handle_; }
 
   bool done();
+  // Whether work queued now would go into a CUDA graph.
+  bool is_capturing();
   // Blocks until the work queued so far has finished. Look at the device's Status afterwards.
   void wait();
   // Later work on this stream runs after the work queued so far on `other`. Does not block.

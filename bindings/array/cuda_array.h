@@ -22,6 +22,13 @@ inline const ArrayView* view_of(PyObject* object) {
 
 Ref make_cuda_array(ArrayView view);
 
+/// As `view_of`, but raises TypeError.
+const ArrayView& array_argument(PyObject* object);
+/// Of an integer or a sequence of them.
+std::vector<int64_t> shape_of(PyObject* length_or_shape);
+
 void add_array_type(PyObject* module);
+/// The primitives that cudapy/_arrays.py builds on.
+void add_array_functions(PyObject* module);
 
 }  // namespace cudapy::bindings

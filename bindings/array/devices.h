@@ -9,6 +9,8 @@ namespace cudapy::bindings {
 
 /// The one chosen by `with cp.device(...)` or `cuda.select_device` on this thread, else the default.
 runtime::Device& current_device();
+/// The device of that name; for None, the current one.
+runtime::Device& device_argument(PyObject* name);
 /// The stream of this thread's innermost `with stream:`, if it is of that device; else null.
 runtime::Stream* chosen_stream(runtime::Device& device);
 /// The chosen stream, else the device's default one.
@@ -27,6 +29,8 @@ using ReportHook = void (*)(runtime::Device& device);
 void set_report_hook(ReportHook hook);
 void report_after_wait(runtime::Device& device);
 
+/// Also gives the runtime its hooks.
 void add_device_functions(PyObject* module);
+void add_stream_functions(PyObject* module);
 
 }  // namespace cudapy::bindings

@@ -27,8 +27,14 @@ std::optional<Signature> signature_of(PyObject* signature);
 /// Of a NumPy dtype, whatever its byte order. Equal records share one `Record`. Raises TypeError for a dtype that
 /// kernels cannot hold.
 Element element_of_dtype(PyObject* dtype);
-/// The NumPy dtype that holds the element's bits; for bfloat16, uint16.
-Ref storage_dtype(const Element& element);
+/// Of anything that names an element: a type as for `data_type_of` with `Builtins::C`, or what `np.dtype` takes.
+Element element_of_type(PyObject* type);
+/// Our type object for a number, and the dtype for a record.
+Ref element_object(const Element& element);
+
+/// `numpy.ndarray` and `numpy.generic`.
+PyTypeObject* numpy_array_type();
+PyTypeObject* numpy_scalar_type();
 
 /// A `Record::host_class` has this bit set, so it differs from any handle that counts up from 0.
 constexpr uint32_t kStructHandleBit = uint32_t{1} << 31;
@@ -37,6 +43,11 @@ Ref struct_class(uint32_t handle);
 
 /// Of a NumPy scalar (a record too) or an instance of a `@cp.struct` class; nothing for any other object.
 std::optional<Element> element_of_value(PyObject* value);
+
+enum class NumberKind : uint8_t { Bool, Integer, Float, Complex };
+NumberKind kind_of(Scalar scalar);
+/// Of a Python or NumPy number; nothing for any other object.
+std::optional<NumberKind> number_kind(PyObject* value);
 
 enum class Stored : uint8_t { Ok, WrongKind, OutOfRange };
 /// Writes `size_bytes(element)` bytes for a Python or NumPy number, or a record. A value may only move up the order

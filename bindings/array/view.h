@@ -27,7 +27,7 @@ struct RaggedRows {
 struct ArrayView {
   /// Of kind Array or Ragged.
   DataType type;
-  /// Element 0, aligned for the element unless that is a record. Of a ragged array, the first of all its elements.
+  /// Element 0, at a multiple of `alignment_bytes`. Of a ragged array, the first of all its elements.
   std::byte* data = nullptr;
   /// A ragged array has only `shape[0]`.
   std::array<int64_t, limits::kRank> shape{};
@@ -67,6 +67,22 @@ ArrayView contiguous_view(const Element& element, std::span<const int64_t> shape
 /// Gives such a view fresh memory, not zeroed.
 void allocate(ArrayView& view, runtime::Stream& stream);
 
+/// Gives a view of another library's memory an allocation that holds `owner`. Checks its alignment.
+void adopt(ArrayView& view, runtime::Device& device, runtime::Owner owner);
+/// Raises TypeError if the view's address does not suit its element.
+void check_alignment(const ArrayView& view);
+
+/// The bytes that the offsets of a ragged array take on the device.
+size_t offsets_size_bytes(const RaggedRows& rows);
+/// Sets `device_offsets` to consecutive places from `at` on, and copies the offsets there unless `stream` is null.
+void place_offsets(RaggedRows& rows, std::byte* at, runtime::Stream* stream);
+/// A ragged array with fresh memory, whose elements are not set.
+ArrayView allocate_ragged(const Element& element, std::vector<std::vector<int64_t>> offsets, runtime::Stream& stream);
+/// All the elements of a ragged view, in one dimension.
+ArrayView flat_elements(const ArrayView& ragged);
+
+constexpr size_t round_up(size_t value, size_t step) { return (value + step - 1) / step * step; }
+
 // These are not for ragged views.
 int64_t element_count(const ArrayView& view);
 int64_t size_bytes(const ArrayView& view);
@@ -82,7 +98,7 @@ struct ByteRange {
 };
 ByteRange byte_range(const ArrayView& view);
 
-/// What a kernel needs of an element's address. Records may lie anywhere.
+/// What a kernel needs of an element's address: a number's size; for a record, what all its elements can share.
 int64_t alignment_bytes(const Element& element);
 
 }  // namespace cudapy::bindings

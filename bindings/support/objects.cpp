@@ -62,6 +62,23 @@ int64_t int_of(PyObject* number) {
   return value;
 }
 
+std::vector<int64_t> ints_of(PyObject* sequence) {
+  const Ref tuple = checked(PySequence_Tuple(sequence));
+  std::vector<int64_t> values;
+  for (PyObject* item : items_of(tuple.get())) values.push_back(int_of(item));
+  return values;
+}
+
+bool truth_of(PyObject* object) { return checked(PyObject_IsTrue(object)) != 0; }
+
+std::span<PyObject* const> items_of(PyObject* tuple) {
+  if (!PyTuple_Check(tuple)) {
+    PyErr_SetString(PyExc_TypeError, "expected a tuple");
+    throw PythonError();
+  }
+  return {PySequence_Fast_ITEMS(tuple), static_cast<size_t>(PyTuple_GET_SIZE(tuple))};
+}
+
 std::string type_name(PyObject* object) { return Py_TYPE(object)->tp_name; }
 
 PyTypeObject* add_type(PyObject* module, PyType_Spec& spec) {

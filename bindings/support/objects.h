@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "bindings/support/ref.h"
 
@@ -33,8 +34,14 @@ Ref make_tuple(std::initializer_list<PyObject*> items);
 std::string_view text_of(PyObject* text);
 /// Of anything with `__index__`.
 int64_t int_of(PyObject* number);
+/// Of a sequence of those.
+std::vector<int64_t> ints_of(PyObject* sequence);
+bool truth_of(PyObject* object);
 /// The name of the object's class.
 std::string type_name(PyObject* object);
+
+/// The items of a tuple, while it lives. Raises TypeError for another object.
+std::span<PyObject* const> items_of(PyObject* tuple);
 
 /// Makes the class that `spec` describes and adds it to the module. It lives for good.
 PyTypeObject* add_type(PyObject* module, PyType_Spec& spec);

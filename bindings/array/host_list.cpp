@@ -1,0 +1,239 @@
+#include "bindings/array/host_list.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <unordered_set>
+
+#include "bindings/array/elements.h"
+#include "bindings/support/buffer.h"
+#include "bindings/support/errors.h"
+#include "bindings/support/objects.h"
+
+namespace cudapy::bindings {
+namespace {
+
+bool is_sequence(PyObject* object) { return PyList_Check(object) || PyTuple_Check(object); }
+
+// The number of dimensions of a NumPy array, and 0 for any other object.
+int64_t array_rank(PyObject* object) {
+  return PyObject_TypeCheck(object, numpy_array_type()) ? int_of(attribute(object, "ndim").get()) : 0;
+}
+
+bool is_row(PyObject* object) { return is_sequence(object) || array_rank(object) > 0; }
+
+int64_t length_of(PyObject* row) {
+  const Py_ssize_t length = PyObject_Length(row);
+  if (length < 0) throw PythonError();
+  return length;
+}
+
+// Checks the bounds, because another thread may change a list whenever Python code runs.
+Ref item_of(PyObject* row, int64_t index) {
+  if (PyList_CheckExact(row) && index < PyList_GET_SIZE(row)) return Ref::borrow(PyList_GET_ITEM(row, index));
+  return checked(PySequence_GetItem(row, index));
+}
+
+bool holds_rows(PyObject* row) {
+  if (!is_sequence(row)) return array_rank(row) > 1;
+  return length_of(row) > 0 && is_row(item_of(row, 0).get());
+}
+
+bool is_writable(PyObject* row) {
+  return is_sequence(row) ? PyList_Check(row) : Buffer(row, PyBUF_STRIDES)->readonly == 0;
+}
+
+[[noreturn]] void refuse_item(const std::string& subject, PyObject* item) {
+  if (is_row(item) || number_kind(item)) {
+    raise_error(PyExc_TypeError, subject + " mixes numbers and rows; nest all its numbers equally deep");
+  }
+  raise_error(PyExc_TypeError,
+              fmt::format("{} holds a `{}`, but an array can hold only numbers and structs", subject, type_name(item)));
+}
+
+// Finds the narrowest of the types that a list may get which holds all its items.
+class ElementJudge {
+ public:
+  explicit ElementJudge(const std::string& subject) : subject_(subject) {}
+
+  void see_item(PyObject* item) {
+    const std::optional<NumberKind> kind = number_kind(item);
+    if (!kind) {
+      if (!fixed_) fixed_ = element_of_value(item);
+      if (!fixed_) refuse_item(subject_, item);
+      return;
+    }
+    kind_ = std::max(kind_.value_or(NumberKind::Bool), *kind);
+    if (*kind != NumberKind::Integer) return;
+    std::array<std::byte, sizeof(int64_t)> scratch{};
+    while (integer_ != Scalar::UInt64 && store_value(item, {integer_}, scratch.data()) != Stored::Ok) {
+      integer_ = integer_ == Scalar::Int32 ? Scalar::Int64 : Scalar::UInt64;
+    }
+  }
+
+  void see_array(PyObject* array) {
+    if (!fixed_) fixed_ = element_of_dtype(attribute(array, "dtype").get());
+  }
+
+  Element element() const {
+    if (fixed_) return *fixed_;
+    if (kind_ == NumberKind::Bool) return {Scalar::Bool};
+    if (kind_ == NumberKind::Integer) return {integer_};
+    return {kind_ == NumberKind::Complex ? Scalar::Complex64 : Scalar::Float32};
+  }
+
+ private:
+  const std::string& subject_;
+  std::optional<Element> fixed_;  // By a struct, or by a row that is an array.
+  std::optional<NumberKind> kind_;
+  Scalar integer_ = Scalar::Int32;
+};
+
+// The length of each row of a level, if they all have the same.
+std::optional<int64_t> common_length(const std::vector<int64_t>& offsets) {
+  const int64_t length = offsets.size() > 1 ? offsets[1] : 0;
+  for (size_t row = 1; row < offsets.size(); ++row) {
+    if (offsets[row] - offsets[row - 1] != length) return std::nullopt;
+  }
+  return length;
+}
+
+// What NumPy would make of a number of a higher kind than `scalar`; null where it would lose an imaginary part.
+Ref cast_down(PyObject* number, Scalar scalar) {
+  if (scalar == Scalar::Bool) return make_bool(truth_of(number));
+  return number_kind(number) == NumberKind::Float ? checked(PyNumber_Long(number)) : Ref();
+}
+
+}  // namespace
+
+HostList::HostList(PyObject* list, ListOptions options) : options_(std::move(options)) {
+  find_rows(list);
+  const int64_t outer_length = offsets_.front().back();
+  offsets_.erase(offsets_.begin());
+  lay_out(options_.element ? *options_.element : judge_element(), outer_length);
+  for (const Row& row : rows_) store_row(row);
+}
+
+// Goes down a level at a time. Leaves in `offsets_` a first level for the list itself.
+void HostList::find_rows(PyObject* list) {
+  std::vector<Ref> level;
+  level.push_back(Ref::borrow(list));
+  std::unordered_set<PyObject*> outer_lists;
+  while (true) {
+    std::vector<int64_t>& offsets = offsets_.emplace_back(1, 0);
+    for (const Ref& row : level) offsets.push_back(offsets.back() + length_of(row.get()));
+    if (std::none_of(level.begin(), level.end(), [](const Ref& row) { return holds_rows(row.get()); })) break;
+    if (offsets_.size() == limits::kRank) {
+      raise_error(PyExc_ValueError, fmt::format("{} is nested more than {} deep", subject(), limits::kRank));
+    }
+    for (const Ref& row : level) {
+      if (PyList_Check(row.get()) && holds_rows(row.get())) outer_lists.insert(row.get());
+    }
+    std::vector<Ref> next;
+    for (size_t row = 0; row < level.size(); ++row) {
+      for (int64_t index = 0; index < offsets[row + 1] - offsets[row]; ++index) {
+        PyObject* item = next.emplace_back(item_of(level[row].get(), index)).get();
+        if (!is_row(item)) refuse_item(subject(), item);
+        if (outer_lists.contains(item)) raise_error(PyExc_ValueError, subject() + " contains itself");
+      }
+    }
+    level = std::move(next);
+  }
+  const std::vector<int64_t>& offsets = offsets_.back();
+  for (size_t row = 0; row < level.size(); ++row) {
+    const int64_t length = offsets[row + 1] - offsets[row];
+    if (length > 0 && !is_writable(level[row].get())) read_only_ = true;
+    rows_.push_back({std::move(level[row]), offsets[row], length});
+  }
+}
+
+Element HostList::judge_element() const {
+  ElementJudge judge(subject());
+  for (const Row& row : rows_) {
+    if (is_sequence(row.object.get())) {
+      for (int64_t index = 0; index < row.length; ++index) judge.see_item(item_of(row.object.get(), index).get());
+    } else if (row.length > 0) {
+      judge.see_array(row.object.get());
+    }
+  }
+  return judge.element();
+}
+
+void HostList::lay_out(const Element& element, int64_t outer_length) {
+  const int64_t count = offsets_.empty() ? outer_length : offsets_.back().back();
+  while (count == 0 && static_cast<int>(offsets_.size()) + 1 < options_.rank_if_empty) offsets_.emplace_back(1, 0);
+  bytes_.resize(count * size_bytes(element));
+
+  std::vector<int64_t> shape{outer_length};
+  for (const auto& level : offsets_) {
+    const std::optional<int64_t> length = common_length(level);
+    if (!length) {
+      layout_.type = {DataType::Kind::Ragged, element, static_cast<int>(offsets_.size()) + 1};
+      layout_.shape[0] = outer_length;
+      return;
+    }
+    shape.push_back(*length);
+  }
+  layout_ = contiguous_view(element, shape);
+}
+
+void HostList::store_row(const Row& row) {
+  if (row.length == 0) return;
+  const Element& element = layout_.type.element;
+  const int64_t element_bytes = size_bytes(element);
+  std::byte* to = bytes_.data() + row.first * element_bytes;
+  PyObject* object = row.object.get();
+  if (is_sequence(object)) {
+    for (int64_t index = 0; index < row.length; ++index) {
+      store_item(item_of(object, index).get(), to + index * element_bytes);
+    }
+    return;
+  }
+  const Element found = element_of_dtype(attribute(object, "dtype").get());
+  if (!options_.cast && found != element) {
+    raise_error(PyExc_TypeError, fmt::format("{} has a row of {} where {} is needed; convert it with `astype`",
+                                             subject(), name_of(found), name_of(element)));
+  }
+  const Ref stored = call("cudapy._staging", "pack_row", {object, element_object(element).get()});
+  const Buffer buffer(stored.get(), PyBUF_C_CONTIGUOUS);
+  std::memcpy(to, buffer.data(), std::min<size_t>(buffer.size_bytes(), row.length * element_bytes));
+}
+
+void HostList::store_item(PyObject* item, std::byte* to) const {
+  const Element& element = layout_.type.element;
+  Stored stored = store_value(item, element, to);
+  if (stored == Stored::WrongKind && options_.cast && element.record == nullptr && number_kind(item)) {
+    if (const Ref lower = cast_down(item, element.scalar)) stored = store_value(lower.get(), element, to);
+  }
+  if (stored == Stored::Ok) return;
+  if (stored == Stored::WrongKind && (is_row(item) || !(number_kind(item) || element_of_value(item)))) {
+    refuse_item(subject(), item);
+  }
+  const Ref shown = call("cudapy._staging", "brief_repr", {item});
+  if (stored == Stored::OutOfRange) {
+    raise_error(PyExc_OverflowError, fmt::format("{} holds {}, which does not fit {}; use a wider type", subject(),
+                                                 text_of(shown.get()), name_of(element)));
+  }
+  raise_error(PyExc_TypeError, fmt::format("{} holds the {} {}, but its items must be {}; convert them first",
+                                           subject(), type_name(item), text_of(shown.get()), name_of(element)));
+}
+
+void HostList::write_back(const Row& row, const std::byte* changed) const {
+  const Element& element = layout_.type.element;
+  const int64_t element_bytes = size_bytes(element);
+  const std::byte* before = bytes_.data() + row.first * element_bytes;
+  const std::byte* after = changed + row.first * element_bytes;
+  if (row.length == 0 || std::memcmp(before, after, row.length * element_bytes) == 0) return;
+  if (!is_sequence(row.object.get())) {
+    const Ref bytes =
+        checked(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(after), row.length * element_bytes));
+    call("cudapy._staging", "unpack_row", {row.object.get(), bytes.get()});
+    return;
+  }
+  for (int64_t index = 0; index < row.length; ++index, before += element_bytes, after += element_bytes) {
+    if (std::memcmp(before, after, element_bytes) == 0) continue;
+    checked(PySequence_SetItem(row.object.get(), index, load_value(element, after).get()));
+  }
+}
+
+}  // namespace cudapy::bindings

@@ -1,0 +1,63 @@
+#pragma once
+
+// A list, flattened into the bytes of an array.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bindings/array/view.h"
+#include "bindings/support/ref.h"
+
+namespace cudapy::bindings {
+
+struct ListOptions {
+  /// What messages call the list: "argument `x`".
+  std::string subject;
+  /// Judged on all the items if absent.
+  std::optional<Element> element;
+  /// A list with no items at all gets at least this many dimensions.
+  int rank_if_empty = 1;
+  /// Converts as NumPy does, where otherwise no value may change kind and no array its dtype.
+  bool cast = false;
+};
+
+class HostList {
+ public:
+  /// An innermost list, tuple or NumPy array.
+  struct Row {
+    Ref object;
+    int64_t first = 0;  ///< The place of its first item among all the items.
+    int64_t length = 0;
+  };
+
+  /// Of a list or tuple, whose rows may also be NumPy arrays. Raises TypeError, ValueError or OverflowError.
+  HostList(PyObject* list, ListOptions options);
+
+  const std::string& subject() const { return options_.subject; }
+  /// With no memory. A ragged one has no `rows` yet: they come from `offsets`.
+  const ArrayView& layout() const { return layout_; }
+  const std::vector<std::vector<int64_t>>& offsets() const { return offsets_; }
+  const std::vector<Row>& rows() const { return rows_; }
+  const std::vector<std::byte>& bytes() const { return bytes_; }
+  bool read_only() const { return read_only_; }
+
+  /// Replaces the items of a row whose bytes differ in `changed`, which stands for all of `bytes()`.
+  void write_back(const Row& row, const std::byte* changed) const;
+
+ private:
+  void find_rows(PyObject* list);
+  Element judge_element() const;
+  void lay_out(const Element& element, int64_t outer_length);
+  void store_row(const Row& row);
+  void store_item(PyObject* item, std::byte* to) const;
+
+  ListOptions options_;
+  ArrayView layout_;
+  std::vector<std::vector<int64_t>> offsets_;
+  std::vector<Row> rows_;
+  std::vector<std::byte> bytes_;
+  bool read_only_ = false;
+};
+
+}  // namespace cudapy::bindings

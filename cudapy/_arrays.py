@@ -1,0 +1,302 @@
+"""Making, reading and writing a `CudaArray`, and how it meets Python's and NumPy's protocols."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+
+from . import _core, _device_array, _dtypes, _exports, _foreign, _pickling, _staging, _transfers, _types  # noqa: F401
+from ._core import CudaArray
+from ._dtypes import HostArray
+from ._host_memory import from_storage, to_storage
+from ._methods import attribute, method
+from ._types import Element, ScalarType
+from ._views import contiguous_copy, dense, field
+
+__all__ = ["CudaArray", "asarray", "elemType"]
+
+
+def _as_data(data: Any) -> CudaArray | HostArray | list[Any] | tuple[Any, ...]:
+    """One of the three kinds of data that an array is made from."""
+    if isinstance(data, CudaArray | list | tuple):
+        return data
+    if isinstance(data, np.ndarray):
+        return _staging.as_array(data, "the data")
+    if isinstance(data, np.generic):
+        return np.asarray(data)
+    if hasattr(type(data), "__array__") and not _foreign.is_on_gpu(data) and not _foreign.is_torch_type(type(data)):
+        return np.asarray(data)
+    if (foreign := _foreign.wrap(data)) is not None:
+        return foreign
+    if hasattr(data, "__array_interface__"):
+        return np.asarray(data)
+    try:
+        return np.asarray(memoryview(data))
+    except TypeError:
+        if isinstance(data, str) or not np.iterable(data):
+            raise TypeError(
+                f"expected a list, an iterable, a buffer or an array, not a `{type(data).__name__}`; "
+                "for an array of zeros, use `CudaArray.allocate(length, type)`"
+            ) from None
+    return list(data)
+
+
+def _element_of(data: CudaArray | HostArray) -> Element:
+    return data._element if isinstance(data, CudaArray) else _types.element_of_dtype(data.dtype)
+
+
+def _from_list(items: Any, element: Element | None, device: str | None, *, cast: bool) -> CudaArray:
+    if isinstance(element, np.dtype):
+        try:
+            return _transfers.upload(to_storage(items, element), element, device)
+        except ValueError:
+            pass  # Perhaps ragged; if not, the error below says more.
+    return _core.from_list(items, element, cast, device)
+
+
+def _copy_as(array: CudaArray, element: Element, device: str | None) -> CudaArray:
+    if array._ragged:
+        result = _core.empty_ragged(_core.ragged_offsets(array), element, device)
+        _transfers.assign(_core.ragged_elements(result), _core.ragged_elements(array))
+    else:
+        result = _core.empty(array.shape, element, device, None)
+        _transfers.assign(result, array)
+    return result
+
+
+def from_data(data: Any, dtype: Any) -> CudaArray:
+    """What `CudaArray(data, dtype)` does."""
+    data = _as_data(data)
+    element = None if dtype is None else _types.as_element(dtype)
+    if isinstance(data, list | tuple):
+        return _from_list(data, element, None, cast=dtype is not None)
+    if isinstance(data, np.ndarray) and data.dtype == object and data.ndim > 0:
+        return _from_list(data.tolist(), element, None, cast=dtype is not None)
+    element = _element_of(data) if element is None else element
+    if isinstance(data, CudaArray):
+        return _copy_as(data, element, None)
+    return _transfers.upload(to_storage(data, element), element, None)
+
+
+def asarray(data: Any) -> CudaArray:
+    """A `CudaArray` over the memory of another library's array, with no copy.
+
+    Lists are copied to the current device, and so are NumPy arrays, unless that device is the CPU and can share them.
+    """
+    if isinstance(data, np.ndarray):
+        host = _staging.as_array(data, "the array")
+        shared = _foreign.wrap_host(host) if _core.device_name(None) == "cpu" else None
+    else:
+        shared = data if isinstance(data, CudaArray) else _foreign.wrap(data)
+    return CudaArray(data) if shared is None else shared
+
+
+def _public_type(element: Element) -> Any:
+    return element if isinstance(element, ScalarType) else _dtypes.struct_class(element) or element
+
+
+@method("elemType")
+def _array_type(self: CudaArray) -> Any:
+    """The type of the elements: one such as `cp.Float`, a `@cp.struct` class, or a structured dtype."""
+    return _public_type(self._element)
+
+
+def elemType(data: Any) -> Any:
+    """The type of an array's elements, or the one that `CudaArray` would give a list."""
+    data = _as_data(data)
+    return _public_type(_core.list_element(data) if isinstance(data, list | tuple) else _element_of(data))
+
+
+@attribute("dtype")
+def _dtype(self: CudaArray) -> Any:
+    """NumPy's type of the elements; `cp.bfloat16` where NumPy has none for it."""
+    element = self._element
+    if not isinstance(element, ScalarType) or (element is _types.bfloat16 and _dtypes.bfloat16_dtype() is None):
+        return element
+    return element.dtype
+
+
+@method("length")
+def _length(self: CudaArray) -> int:
+    """The same as `len(array)`."""
+    return len(self)
+
+
+@method("pointer")
+def _pointer(self: CudaArray) -> int:
+    """The address of the first element on the device."""
+    return self._address
+
+
+@method("copy", "__copy__")
+def _copy(self: CudaArray) -> CudaArray:
+    """A C-contiguous copy on the same device."""
+    return _copy_as(self, self._element, self.device) if self._ragged else contiguous_copy(self)
+
+
+@method("__deepcopy__")
+def _deep_copy(self: CudaArray, memo: object) -> CudaArray:
+    return _copy(self)
+
+
+def _regroup(array: CudaArray, items: Any, group: Callable[[Any], Any]) -> Any:
+    """Cuts all the elements of a ragged array into its rows, from the innermost level out."""
+    for offsets in reversed(_core.ragged_offsets(array)):
+        items = group([items[begin:end] for begin, end in itertools.pairwise(offsets)])
+    return items
+
+
+@method("toHost")
+def _to_host(self: CudaArray, out: HostArray | None = None) -> HostArray:
+    """Waits, and copies the elements to a new NumPy array or to `out`. A ragged array gives an array of its rows."""
+    if out is not None:
+        _transfers.check_destination(self, out)
+        if out.shape != dense(self).shape:
+            raise ValueError(f"the array has the shape {self.shape}, but `out` has {out.shape}")
+        _transfers.read_into(self, out)
+        return out
+    if self._ragged:
+        rows: HostArray = _regroup(self, _to_host(_core.ragged_elements(self)), lambda rows: np.fromiter(rows, object))
+        return rows
+    return from_storage(_transfers.read(self), self._element)
+
+
+@method("toList")
+def _to_list(self: CudaArray) -> Any:
+    """Waits, and gives the elements as nested lists of Python values."""
+    if self._ragged:
+        return _regroup(self, _to_list(_core.ragged_elements(self)), list)
+    return _to_host(self).tolist()
+
+
+@method("set")
+def _set(self: CudaArray, data: Any) -> None:
+    """Replaces all the elements by those of a list or array of the same shape. An array must have the same dtype."""
+    data = _as_data(data)
+    if isinstance(data, list | tuple):
+        data = _from_list(data, self._element, self.device, cast=False)
+    if _element_of(data) != self._element:
+        raise TypeError(
+            f"the array holds {self.dtype}, but the data holds {data.dtype}; to convert it, write `array[...] = data`"
+        )
+    if not self._ragged and data.shape != self.shape:
+        raise ValueError(f"the array has the shape {self.shape}, but the data has {data.shape}")
+    if self._ragged and not isinstance(data, CudaArray):
+        data = _transfers.upload(to_storage(data, self._element), self._element, self.device)
+    _assign(self, data)
+
+
+def _row_offsets(array: CudaArray) -> tuple[tuple[int, ...], ...]:
+    if array._ragged:
+        return _core.ragged_offsets(array)
+    rows = itertools.accumulate(array.shape, lambda count, extent: count * extent)
+    return tuple(tuple(row * n for row in range(count + 1)) for count, n in zip(rows, array.shape[1:], strict=False))
+
+
+def _assign(target: CudaArray, value: Any, stream: Any = None) -> None:
+    if target._ragged:
+        if isinstance(value, list | tuple) or np.ndim(value) > 0:
+            if not isinstance(value, CudaArray):
+                value = _from_list(list(value), target._element, target.device, cast=True)
+            if _row_offsets(value) != _row_offsets(target):
+                raise ValueError("the rows of the data differ from the ragged array's in number or in length")
+            value = _core.ragged_elements(value) if value._ragged else value.ravel()
+        target = _core.ragged_elements(target)
+    _transfers.assign(target, value, stream)
+
+
+@method("setitem", "__setitem__")
+def _set_item(self: CudaArray, key: Any, value: Any, stream: Any = None) -> None:
+    """`array[key] = value`, on a stream."""
+    target = field(self, key) if isinstance(key, str) else _core.select(self, key)
+    if _foreign.is_on_gpu(value) and not isinstance(value, CudaArray):
+        value = asarray(value)
+    _assign(target, value, stream or None)
+
+
+@method("__delitem__")
+def _delete_item(self: CudaArray, key: Any) -> NoReturn:
+    raise TypeError("the elements of a CudaArray cannot be deleted")
+
+
+@method("__iter__")
+def _iterate(self: CudaArray) -> Iterator[Any]:
+    return iter(_to_host(self)) if self.ndim == 1 else map(self.__getitem__, range(len(self)))
+
+
+@method("__reversed__")
+def _reversed(self: CudaArray) -> Iterator[Any]:
+    return _iterate(self[::-1]) if self.ndim == 1 else map(self.__getitem__, reversed(range(len(self))))
+
+
+@method("__bool__")
+def _truth(self: CudaArray) -> bool:
+    if self.size != 1 or self._ragged:
+        raise ValueError("only an array of one element is true or false; test `array.size`, or `array.toHost().any()`")
+    return bool(_to_host(self))
+
+
+@method("__repr__")
+def _repr(self: CudaArray) -> str:
+    """Shows no elements, since reading them would wait for the device and could raise a kernel's fault."""
+    extent = f"ragged, {len(self)} rows, {self.size} elements" if self._ragged else f"shape={self.shape}"
+    return f"<CudaArray {extent}, dtype={_types.element_name(self._element)}, device={self.device}>"
+
+
+@method("__array__")
+def _as_numpy(self: CudaArray, dtype: Any = None, copy: bool | None = None) -> HostArray:
+    if copy is False:
+        raise ValueError("a CudaArray becomes a NumPy array only by a copy; on the CPU, `np.from_dlpack` shares it")
+    return np.asarray(_to_host(self), dtype)
+
+
+def _refuse(what: str) -> NoReturn:
+    raise TypeError(f"a CudaArray does not support {what}; write a kernel, or copy it to the host with `toHost()`")
+
+
+_NUMPY_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    np.shape: lambda a: a.shape,
+    np.ndim: lambda a: a.ndim,
+    np.size: lambda a, axis=None: a.size if axis is None else a.shape[axis],
+    np.copy: lambda a: a.copy(),
+    np.reshape: lambda a, shape, order="C": a.reshape(shape, order=order),
+    np.ravel: lambda a, order="C": a.ravel(order),
+    np.squeeze: lambda a, axis=None: a.squeeze(axis),
+    np.transpose: lambda a, axes=None: a.transpose(axes),
+}
+
+
+@method("__array_function__")
+def _numpy_function(self: CudaArray, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+    if function not in _NUMPY_FUNCTIONS:
+        _refuse(f"`np.{function.__name__}`")
+    return _NUMPY_FUNCTIONS[function](*args, **kwargs)
+
+
+@method("__array_ufunc__")
+def _numpy_ufunc(self: CudaArray, ufunc: np.ufunc, *_: Any, **__: Any) -> NoReturn:
+    _refuse(f"`np.{ufunc.__name__}`")
+
+
+def _add_refused_operator(symbol: str, *names: str) -> None:
+    method(*(f"__{name}__" for name in names))(lambda self, *_: _refuse(f"`{symbol}`"))
+
+
+def _add_conversion(kind: Callable[[Any], Any]) -> None:
+    @method(f"__{kind.__name__}__")
+    def convert(self: CudaArray) -> Any:
+        if self.ndim:
+            raise TypeError(f"only an array with no dimensions converts to `{kind.__name__}`; index it first")
+        return kind(self[()])
+
+
+for _symbol, _name in {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge", "in": "contains"}.items():
+    _add_refused_operator(_symbol, _name)
+for _symbol, _name in {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "**": "pow", "@": "matmul"}.items():
+    _add_refused_operator(_symbol, _name, f"r{_name}")
+for _kind in (int, float, complex):
+    _add_conversion(_kind)
+CudaArray.__hash__ = None

@@ -1,0 +1,108 @@
+"""The members that `CudaArray` shares with Numba's `DeviceNDArray`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from . import _core, _foreign, _transfers, _types
+from ._core import CudaArray
+from ._dtypes import HostArray
+from ._host_memory import from_storage
+from ._methods import attribute, method
+from ._views import dense
+
+
+def _check_shapes(array: CudaArray, other: CudaArray | HostArray) -> None:
+    """Extents of 1 do not count."""
+    if [n for n in dense(array).shape if n != 1] != [n for n in other.shape if n != 1]:
+        raise ValueError(f"incompatible shapes: the device array has {array.shape}, and the other {other.shape}")
+
+
+@method("copy_to_host")
+def copy_to_host(self: CudaArray, ary: HostArray | None = None, stream: Any = None) -> HostArray:
+    """Copies to `ary` or to a new NumPy array. It waits, unless a stream is given and `ary` is pinned."""
+    if ary is None:
+        return from_storage(_transfers.read(self, stream or None), self._element)
+    _transfers.check_destination(self, ary)
+    _check_shapes(self, ary)
+    _transfers.read_into(self.reshape(ary.shape), ary, stream or None)
+    return ary
+
+
+@method("copy_to_device")
+def copy_to_device(self: CudaArray, ary: Any, stream: Any = None) -> None:
+    """Copies a host or device array of the same shape and dtype into this one."""
+    source: Any = ary
+    if not isinstance(ary, CudaArray):
+        source = _foreign.wrap(ary, stream or None) if _foreign.is_on_gpu(ary) else np.asarray(ary)
+    if _types.as_element(source.dtype) != self._element:
+        raise TypeError(f"incompatible dtypes: the device array holds {self.dtype}, and the other {source.dtype}")
+    _check_shapes(self, source)
+    _transfers.assign(self, source.reshape(self.shape), stream or None)
+
+
+@method("getitem")
+def get_item(self: CudaArray, item: Any, stream: Any = None) -> Any:
+    """`array[item]`. Reading an element follows the array's work on every stream, so `stream` changes nothing."""
+    return self[item]
+
+
+@method("split")
+def split(self: CudaArray, section: int, stream: Any = None) -> Iterator[CudaArray]:
+    """Views of `section` elements each, the last perhaps of fewer."""
+    if self.ndim != 1:
+        raise ValueError(f"only an array of one dimension can be split, and this one has {self.ndim}")
+    return (_core.select(self, slice(begin, begin + section)) for begin in range(0, len(self), section))
+
+
+@method("is_c_contiguous")
+def is_c_contiguous(self: CudaArray) -> bool:
+    """Whether the elements lie one after another, with the last index changing fastest."""
+    return self._contiguous
+
+
+@method("is_f_contiguous")
+def is_f_contiguous(self: CudaArray) -> bool:
+    """Whether the elements lie one after another, with the first index changing fastest."""
+    return not self._ragged and self.T._contiguous
+
+
+@attribute("flags")
+def flags(self: CudaArray) -> dict[str, bool]:
+    """`C_CONTIGUOUS`, `F_CONTIGUOUS` and `WRITEABLE`."""
+    return {"C_CONTIGUOUS": self._contiguous, "F_CONTIGUOUS": is_f_contiguous(self), "WRITEABLE": not self._read_only}
+
+
+@attribute("strides")
+def strides(self: CudaArray) -> tuple[int, ...]:
+    """The bytes from one element to the next along each axis."""
+    return tuple(step * self.itemsize for step in self._steps)
+
+
+@attribute("alloc_size")
+def alloc_size(self: CudaArray) -> int:
+    """The same as `nbytes`."""
+    return self.nbytes
+
+
+@attribute("device_ctypes_pointer")
+def device_ctypes_pointer(self: CudaArray) -> Any:
+    """`pointer()` as a `ctypes.c_void_p`."""
+    import ctypes
+
+    return ctypes.c_void_p(self._address)
+
+
+def _add_missing(name: str, fix: str) -> None:
+    @attribute(name)
+    def missing(self: CudaArray) -> None:
+        raise AttributeError(f"a CudaArray does not have Numba's `{name}`; {fix}")
+
+
+_add_missing("bind", "pass `stream=` to each copy, or use `with stream:`")
+_add_missing("stream", "keep the stream yourself, and pass it to each copy")
+_add_missing("gpu_data", "`pointer()` gives the address")
+_add_missing("get_ipc_handle", "pickle the array to send it to another process")

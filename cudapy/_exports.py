@@ -1,0 +1,88 @@
+"""`CudaArray` as other libraries see it: DLPack and `__cuda_array_interface__`."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from . import _core, _streams, _transfers
+from ._core import CudaArray
+from ._host_memory import storage_dtype
+from ._methods import attribute, method
+from ._types import bfloat16
+from ._views import dense
+
+_DLPACK_CPU, _DLPACK_CUDA = 1, 2
+_LEGACY_STREAM, _NO_STREAM = 1, -1
+
+
+@attribute("__cuda_array_interface__")
+def cuda_array_interface(self: CudaArray) -> dict[str, Any]:
+    if self.device == "cpu" or self._ragged:
+        raise AttributeError("only an array on a GPU, and not a ragged one, has `__cuda_array_interface__`")
+    stream = _streams.current_stream(self.device)
+    _core.acquire(self, stream)  # Which also keeps the stream alive as long as the memory.
+    dtype = storage_dtype(self._element)
+    typestr = "<V2" if self._element is bfloat16 else dtype.str
+    return {
+        "version": 3,
+        "shape": self.shape,
+        "typestr": typestr,
+        "descr": dtype.descr if dtype.names else [("", typestr)],
+        "strides": None if self._contiguous else self.strides,
+        "data": (self._address if self.size else 0, self._read_only),
+        "stream": stream.handle or _LEGACY_STREAM,
+    }
+
+
+@method("__dlpack_device__")
+def dlpack_device(self: CudaArray) -> tuple[int, int]:
+    return (_DLPACK_CPU, 0) if self.device == "cpu" else (_DLPACK_CUDA, int(self.device.partition(":")[2]))
+
+
+@method("__dlpack__")
+def dlpack(
+    self: CudaArray,
+    *,
+    stream: int | None = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
+    moved = dl_device is not None and tuple(dl_device) != dlpack_device(self)
+    if moved:
+        if copy is False or dl_device is None or tuple(dl_device) != (_DLPACK_CPU, 0):
+            raise BufferError(f"the array is on {self.device}, and leaves it only as a copy to the CPU")
+        array = _transfers.upload(_transfers.read(dense(self)), self._element, "cpu")
+    else:
+        array = self.copy() if copy else self
+    _order_consumer(array, stream)
+    return _core.export_dlpack(array, max_version is not None and max_version[0] >= 1, moved or bool(copy))
+
+
+def _order_consumer(array: CudaArray, handle: int | None) -> None:
+    if array.device == "cpu":
+        if handle not in (None, _NO_STREAM):
+            raise ValueError("an array on the CPU device is exported with `stream=None`")
+        _core.synchronize("cpu")
+    elif handle == 0:
+        raise ValueError("DLPack forbids the stream 0; pass 1 or None for the default stream")
+    elif handle != _NO_STREAM:
+        handle = handle or _LEGACY_STREAM
+        owner = _stream_owner(handle, array.device)
+        if owner is not None or handle == _LEGACY_STREAM:
+            # The memory then also outlives what the consumer queues on that stream.
+            _core.acquire(array, _streams.wrap_handle(handle, array.device, owner))
+        else:
+            _core.acquire(array, None)
+            _streams.wrap_handle(handle, array.device).wait(_streams.current_stream(array.device))
+
+
+def _stream_owner(handle: int, device: str) -> object | None:
+    """The object that keeps a consumer's stream alive, if we can find it. Without one the handle cannot be kept."""
+    if (cupy := sys.modules.get("cupy")) is not None and (stream := cupy.cuda.get_current_stream()).ptr == handle:
+        return stream  # type: ignore[no-any-return]
+    if (torch := sys.modules.get("torch")) is not None and torch.cuda.is_initialized():
+        stream = torch.cuda.current_stream(int(device.partition(":")[2]))
+        return stream if stream.cuda_stream == handle else None
+    return None

@@ -1,0 +1,210 @@
+"""Numba's functions on devices, streams and events. Where the current device is the CPU, it stands in as GPU 0."""
+
+from __future__ import annotations
+
+import contextlib
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from .. import _core, _streams
+from .._errors import CudaError
+from .._streams import Event, Stream
+
+__all__ = [
+    "close",
+    "current_context",
+    "default_stream",
+    "defer_cleanup",
+    "detect",
+    "event",
+    "event_elapsed_time",
+    "external_stream",
+    "get_current_device",
+    "gpus",
+    "is_available",
+    "legacy_default_stream",
+    "list_devices",
+    "select_device",
+    "stream",
+    "synchronize",
+]
+
+
+class MemoryInfo(NamedTuple):
+    free: int
+    total: int
+
+
+class Device:
+    """A device and its limits, under the names of CUDA's attributes. `with device:` makes it the current one."""
+
+    WARP_SIZE = 32
+    MAX_THREADS_PER_BLOCK = MAX_BLOCK_DIM_X = MAX_BLOCK_DIM_Y = 1024
+    MAX_BLOCK_DIM_Z = 64
+    MAX_GRID_DIM_X = 2**31 - 1
+    MAX_GRID_DIM_Y = MAX_GRID_DIM_Z = 65535
+    MAX_SHARED_MEMORY_PER_BLOCK = 48 << 10
+    TOTAL_CONSTANT_MEMORY = 64 << 10
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._outer: list[str | None] = []
+        self.id = int(name.partition(":")[2] or 0)
+        model, architecture, processors, threads, shared_bytes = _core.device_properties(name)
+        self.name = model.encode()
+        self.compute_capability = divmod(architecture, 10)
+        self.COMPUTE_CAPABILITY_MAJOR, self.COMPUTE_CAPABILITY_MINOR = self.compute_capability
+        self.MULTIPROCESSOR_COUNT = processors
+        self.MAX_THREADS_PER_MULTIPROCESSOR = self.MAX_THREADS_PER_MULTI_PROCESSOR = threads
+        self.MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = shared_bytes
+
+    def reset(self) -> None:
+        """Waits, and gives unused memory back. Arrays and kernels stay valid."""
+        _core.trim(self._name)
+
+    def __enter__(self) -> Device:
+        self._outer.append(_core.choose_device(self._name))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _core.choose_device(self._outer.pop())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Device) and self._name == other._name
+
+    def __hash__(self) -> int:
+        return hash(self._name)
+
+    def __repr__(self) -> str:
+        return f"<Device {self._name}: {self.name.decode()}>"
+
+
+class Context:
+    """What `current_context()` gives."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+
+    def get_memory_info(self) -> MemoryInfo:
+        return MemoryInfo(*_core.memory_info(self.device._name)[:2])
+
+    def synchronize(self) -> None:
+        _core.synchronize(self.device._name)
+
+    def reset(self) -> None:
+        self.device.reset()
+
+
+def _device_names() -> list[str]:
+    return ["cpu"] if _core.device_name(None) == "cpu" else [f"gpu:{index}" for index in range(_core.gpu_count())]
+
+
+class DeviceList(Sequence[Device]):
+    """The type of `cuda.gpus`."""
+
+    def __len__(self) -> int:
+        return len(_device_names())
+
+    def __getitem__(self, index: Any) -> Any:
+        names = _device_names()
+        if isinstance(index, slice):
+            return [Device(name) for name in names[index]]
+        if not -len(names) <= operator.index(index) < len(names):
+            raise IndexError(f"there is no device {index}; the devices are {', '.join(names)}")
+        return Device(names[index])
+
+    @property
+    def current(self) -> Device:
+        return get_current_device()
+
+    def __repr__(self) -> str:
+        return f"<Devices: {', '.join(_device_names())}>"
+
+
+gpus = DeviceList()
+
+
+def list_devices() -> DeviceList:
+    """The same as `cuda.gpus`."""
+    return gpus
+
+
+def get_current_device() -> Device:
+    """This thread's current device."""
+    return Device(_core.device_name(None))
+
+
+def select_device(device_id: int) -> Device:
+    """Makes one of `cuda.gpus` this thread's current device."""
+    device: Device = gpus[operator.index(device_id)]
+    _core.choose_device(device._name)
+    return device
+
+
+def current_context(devnum: int | None = None) -> Context:
+    """For `get_memory_info()`."""
+    return Context(get_current_device() if devnum is None else gpus[devnum])
+
+
+def is_available() -> bool:
+    """Whether there is a device to run kernels on. The CPU counts; `cp.current_device()` tells which it is."""
+    try:
+        _core.device_name(None)
+    except CudaError:
+        return False
+    return True
+
+
+def detect() -> bool:
+    """Prints the devices, and says whether there are any."""
+    devices = list(gpus) if is_available() else []
+    print(f"Found {len(devices)} device{'' if len(devices) == 1 else 's'}")
+    for device in devices:
+        major, minor = device.compute_capability
+        print(f"id {device.id}  {device.name.decode()}" + (f"  compute capability {major}.{minor}" if major else ""))
+    return bool(devices)
+
+
+def synchronize() -> None:
+    """Waits for the current device."""
+    _core.synchronize(None)
+
+
+def close() -> None:
+    """Waits for the current device and gives its unused memory back. Arrays and kernels stay valid."""
+    _core.trim(None)
+
+
+@contextlib.contextmanager
+def defer_cleanup() -> Iterator[None]:
+    """Does nothing, since freeing an array never waits for the device."""
+    yield
+
+
+def stream() -> Stream:
+    """A new stream on the current device."""
+    return Stream()
+
+
+def default_stream() -> Stream:
+    """The current device's default stream."""
+    return _streams.wrap_handle(0, _core.device_name(None))
+
+
+legacy_default_stream = default_stream
+
+
+def external_stream(ptr: int) -> Stream:
+    """The stream of a raw handle, which must stay valid while arrays that were used on it live."""
+    return Stream(ptr) if ptr else default_stream()
+
+
+def event(timing: bool = True) -> Event:
+    """A new event on the current device."""
+    return Event(timing)
+
+
+def event_elapsed_time(evtstart: Event, evtend: Event) -> float:
+    """The milliseconds between two recorded events."""
+    return evtstart.elapsed_time(evtend)
