@@ -204,6 +204,11 @@ HostValue Evaluator::define_struct(const ClassDef& definition) {
   }
   record->size_bytes = round_up(record->size_bytes, alignment_of(element));
   for (const Binding& binding : bindings_in(definition.body)) {
+    if (binding.name == "__init__" || binding.name == "__post_init__") {
+      return host::Refused{
+          fmt::format("the struct `{}` defines `{}`, which a kernel would not run", record->name, binding.name),
+          "make its values in a helper function"};
+    }
     HostValue value =
         host::Refused{fmt::format("cannot tell `{}.{}` without running the file", record->name, binding.name),
                       "make it a constant at the top of the file"};

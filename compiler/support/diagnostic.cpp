@@ -110,8 +110,10 @@ std::string render_one(const Span& span, std::string_view severity, std::string_
   if (span.file != nullptr) {
     const Position position = span.file->position(span.begin);
     number = std::to_string(position.line);
+    // A message about a whole file has no line to show.
+    const bool whole_file = span.begin == 0 && span.end == 0;
     text = fmt::format("{}:{}:{}: {}{}", show(span.file->name()).text, number, position.column, text,
-                       excerpt(span, number));
+                       whole_file ? "" : excerpt(span, number));
   }
   if (!fix.empty()) text += fmt::format("\n {} = help: {}", std::string(number.size(), ' '), show_message(fix));
   return text;
@@ -144,6 +146,12 @@ CompileError::CompileError(Diagnostic diagnostic)
 void CompileError::forget_spans() {
   diagnostic_.span = {};
   for (Note& note : diagnostic_.notes) note.span = {};
+}
+
+void throw_detached(Diagnostic diagnostic) {
+  CompileError error(std::move(diagnostic));
+  error.forget_spans();
+  throw CompileError(error);
 }
 
 }  // namespace cudapy

@@ -42,6 +42,9 @@ class CompileError : public std::runtime_error {
   Position position_;
 };
 
+/// For an error whose source file will not outlive the throw.
+[[noreturn]] void throw_detached(Diagnostic diagnostic);
+
 /// A bug of ours, never the user's mistake.
 class InternalError : public std::logic_error {
  public:

@@ -81,6 +81,14 @@ std::string_view Grammar::text_of(const Token& token) const { return span_of(tok
 
 bool Grammar::next_is(std::string_view symbol) const { return is_symbol(peek(1)) && text_of(peek(1)) == symbol; }
 
+std::vector<Span> Grammar::comments_between(uint32_t begin, uint32_t end) const {
+  const auto first_from = [this](uint32_t offset) {
+    const auto before = [offset](const Span& comment) { return comment.begin < offset; };
+    return std::partition_point(lexed_.comments.begin(), lexed_.comments.end(), before);
+  };
+  return {first_from(begin), first_from(end)};
+}
+
 void Grammar::seek(size_t index) {
   index_ = std::min(index, lexed_.tokens.size() - 1);
   symbol_ = is_symbol(peek()) ? text_of(peek()) : std::string_view();

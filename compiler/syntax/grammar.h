@@ -57,6 +57,7 @@ class Grammar {
   bool at(TokenKind kind) const { return peek().kind == kind; }
   bool at_word(std::string_view word) const { return at(TokenKind::Name) && text_of(peek()) == word; }
   bool next_is(std::string_view symbol) const;
+  std::vector<Span> comments_between(uint32_t begin, uint32_t end) const;
   void seek(size_t index);
   Token advance();
   template <class Wanted>
@@ -116,6 +117,7 @@ class Grammar {
 
   // grammar_strings.cpp
   const Expr* strings();
+  std::string text_without_comments(uint32_t begin, uint32_t end) const;
   void fstring_parts(FString& fstring, const StringStyle& style);
   void fstring_field(FString& fstring, StringStyle style);
 

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
@@ -50,11 +49,7 @@ std::vector<Span> Grammar::comments_above(size_t first_token) const {
   // A comment that ends the previous statement's line stands before its Newline, and so is left out.
   size_t index = first_token;
   while (index > 0 && lexed_.tokens[index - 1].kind != TokenKind::Newline) --index;
-  const auto first_from = [this](uint32_t offset) {
-    const auto before = [offset](const Span& comment) { return comment.begin < offset; };
-    return std::partition_point(lexed_.comments.begin(), lexed_.comments.end(), before);
-  };
-  return {first_from(index > 0 ? lexed_.tokens[index - 1].begin : 0), first_from(here())};
+  return comments_between(index > 0 ? lexed_.tokens[index - 1].begin : 0, here());
 }
 
 Block Grammar::definition_body(std::string_view keyword, bool is_function) {

@@ -50,6 +50,15 @@ const Expr* Grammar::strings() {
   return finish(node, begin);
 }
 
+std::string Grammar::text_without_comments(uint32_t begin, uint32_t end) const {
+  std::string text;
+  for (const Span& comment : comments_between(begin, end)) {
+    text += Span{comment.file, begin, comment.begin}.text();
+    begin = comment.end;
+  }
+  return text += Span{&module_.file(), begin, end}.text();
+}
+
 void Grammar::fstring_parts(FString& fstring, const StringStyle& style) {
   while (at(TokenKind::FStringText) || at("{")) {
     if (at("{")) {
@@ -66,7 +75,7 @@ void Grammar::fstring_field(FString& fstring, StringStyle style) {
   FString::Part field;
   field.value = value();
   const bool echoed = accept("=");
-  if (echoed) append_text(fstring, std::string(Span{&module_.file(), inside, here()}.text()));
+  if (echoed) append_text(fstring, text_without_comments(inside, here()));
   if (accept("!")) {
     if (!at_word("r") && !at_word("s") && !at_word("a")) fail_expected("`r`, `s` or `a` after `!`");
     field.conversion = text_of(advance())[0];
