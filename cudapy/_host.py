@@ -1,4 +1,4 @@
-"""Says what the objects that a kernel captures mean to the compiler. Numbers, arrays and types are told apart in C++."""
+"""Says what captured objects mean to the compiler. Numbers, arrays and types are told apart in C++."""
 
 from __future__ import annotations
 

@@ -1,0 +1,162 @@
+import linecache
+import os
+import subprocess
+import sys
+import zipfile
+import zipimport
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import cudapy as cp
+
+SEVEN = "def kernel(out):\n    out[0] = 7\n"
+
+
+def result(function):
+    out = np.zeros(1, np.int32)
+    cp.compile(function)(1)(out)
+    return out[0]
+
+
+def edit(module, old, new):
+    path = Path(module.__file__)
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+    os.utime(path, ns=(0, 0))
+
+
+# Each defines a `kernel` that stores 7.
+LAYOUTS = {
+    "no-final-newline": SEVEN.rstrip(),
+    "one-line": "def kernel(out): out[0] = 7\nother = 1\n",
+    "comment-at-the-margin": "if True:\n  def kernel(out):\n    v = 7\n# margin\n    out[0] = v\n  other = 1\n",
+    "string-at-the-margin": 'class A:\n  def f(out):\n    """a\ndef b():\n"""\n    out[0] = 7\n    """c\nd"""\nkernel = A.f\n',
+    "bracket-at-the-margin": "def kernel(\nout\n):\n    out[0] = (\n7\n)\n",
+    "continuation": "def \\\n  kernel(out):\n    out[0] = \\\n7\n",
+    "form-feed": "\f\n\fdef kernel(out):\n    out[0] = 7\n\f\nother = 1\n",
+    "unicode-line-separators": "# a\u2028b\x85c\x1cd\n" + SEVEN,
+    "after-a-string-like-a-comment": "text = '''\n# kernel : void (float)'''\n" + SEVEN,
+    "decorated": "same = lambda *a: lambda f: f\n@same(\n  1,\nlambda: 2)\n# note\n@same()\n" + SEVEN,
+    "namesakes": SEVEN + "first = kernel\n" + SEVEN.replace("7", "8") + "kernel = first\n",
+    "private-names": "class A:\n  def f(self, out):\n    __v = 7\n    out[0] = __v\nkernel = A().f\n",
+    "class-method": "class A:\n  N = 7\n  @classmethod\n  def f(cls, out):\n    out[0] = cls.N\nkernel = A.f\n",
+    "imported-object": "from fractions import math as m\nfrom os import environ\ndef kernel(out):\n"
+    "    out[0] = m.floor(7.5)\n",
+    "future-annotations": "from __future__ import annotations\ndef kernel(out):\n    def f(v: int) -> int:\n"
+    "        return v\n    out[0] = f(7)\n",
+    "recursive-in-a-block": "if True:\n  def f(n):\n    return 7 if n == 0 else f(n - 1)\n"
+    "def kernel(out):\n  out[0] = f(2)\n",
+    "lambdas-on-a-line": "é, a, b = 'lambda: 0', lambda: 1, lambda: 7  # lambda\ndef kernel(out):\n  out[0] = b()\n",
+    "lambda-in-a-lambda": "f = (lambda n: lambda: n + 1)(6)\ndef kernel(out):\n  out[0] = f()\n",
+    "lambda-over-lines": "d = {'f': lambda a,\n b: a *  # why\n b, 'g': 0}\nf = d['f']\ndef kernel(out):\n"
+    "  out[0] = f(1, 7)\n",
+    "lambdas-with-defaults": "a, b = lambda v=1: v, lambda v=7: v\ndef kernel(out):\n  out[0] = b()\n",
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_function_is_found_however_it_is_laid_out(load, layout):
+    assert result(load(LAYOUTS[layout]).kernel) == 7
+
+
+@pytest.mark.parametrize(
+    "above", ["# kernel : void (double*)\n\n\n@same\n", "@same\n# kernel : void (double*)\n"], ids=["above", "among"]
+)
+def test_a_signature_comment_is_found_around_decorators(load, above):
+    with pytest.raises(TypeError, match="declared as float64"):
+        result(load("same = lambda f: f\n" + above + SEVEN).kernel)
+
+
+@pytest.mark.parametrize("folder", ["größe 100% {x}", 'say "hi"\\', os.fsdecode(b"\xff")])
+def test_errors_name_an_unusual_path(load, folder):
+    module = load("\n\ndef kernel(out):\n    out[3] = 7\ndef broken(out):\n    é = nowhere\n", folder)
+    with pytest.raises(IndexError) as fault:
+        result(module.kernel)
+    with pytest.raises(cp.CompileError) as error:
+        result(module.broken)
+    assert (fault.value.filename, fault.value.lineno) == (module.__file__, 4)
+    assert (error.value.filename, error.value.lineno, error.value.offset) == (module.__file__, 6, 9)
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ("= 7", "= 8"),
+        ("= 7", "= 7.0"),
+        ("+", "-"),
+        ("ZERO\n", "ONE\n"),
+        ("ZERO\n", "ZERO\n    out[0] = 9\n"),
+        ("def kernel(out)", "def kernel(out"),
+        ("def kernel", "def renamed"),
+    ],
+)
+def test_an_edited_function_is_refused(load, old, new):
+    module = load("ZERO, ONE = 0, 1\ndef kernel(out):\n    v = 7\n    out[0] = v + ZERO\n")
+    edit(module, old, new)
+    with pytest.raises(cp.CompileError, match="changed since it was imported"):
+        result(module.kernel)
+
+
+def test_an_edited_lambda_is_refused(load):
+    module = load("f = lambda: 7\ndef kernel(out):\n    out[0] = f()\n")
+    edit(module, "7", "8")
+    with pytest.raises(cp.CompileError, match="changed since it was imported"):
+        result(module.kernel)
+
+
+def test_a_function_that_only_moved_is_found(load):
+    module = load(SEVEN)
+    edit(module, SEVEN, SEVEN.replace("7", "8") + "\n\n" + SEVEN)
+    assert result(module.kernel) == 7
+
+
+def test_a_decorated_kernel_and_its_helpers_survive_an_edit(load):
+    module = load("import cudapy as cp\ndef f():\n    return 7\n@cp.kernel\ndef kernel(out):\n    out[0] = f() + 0\n")
+    edit(module, "7", "8")
+    edit(module, "+ 0", "+ 10")
+    out = [0]
+    module.kernel(1)(out)
+    assert out == [7]
+
+
+def test_a_function_whose_asserts_pytest_rewrote_is_found():
+    def kernel(out):
+        assert -1 < out[0] < 2 * 3, "in range"
+        out[0] = 7
+
+    assert "@pytest_ar" in kernel.__code__.co_names
+    assert result(kernel) == 7
+
+
+def test_a_notebook_cell_that_is_run_again_gives_the_new_function(monkeypatch):
+    for value in (7, 8):
+        cell, name = f"def kernel(out):\n    out[0] = math.floor({value}.5)\n", "<cell-1>"
+        monkeypatch.setitem(linecache.cache, name, (len(cell), None, cell.splitlines(True), name))
+        namespace = {"math": __import__("math")}
+        exec(compile(cell, name, "exec"), namespace)
+        assert result(namespace["kernel"]) == value
+
+
+def test_a_zipped_module_is_found(tmp_path):
+    with zipfile.ZipFile(tmp_path / "package.zip", "w") as archive:
+        archive.writestr("zipped.py", SEVEN.replace("\n", "\r\n"))
+    loader = zipimport.zipimporter(str(tmp_path / "package.zip"))
+    namespace = {"__name__": "zipped", "__loader__": loader}
+    exec(loader.get_code("zipped"), namespace)
+    assert result(namespace["kernel"]) == 7
+
+
+@pytest.mark.parametrize("flags", [["-c"], ["-W", "default", "-Bc"]])
+def test_a_program_on_the_command_line_is_found(flags):
+    program = f"import cudapy as cp\n{SEVEN}out = [0]\ncp.compile(kernel)(1)(out)\nprint(out)"
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.check_output([sys.executable, *flags, program, "-c"], env=environment, text=True) == "[7]\n"
+
+
+def test_without_source_the_error_says_what_to_do():
+    namespace = dict(globals())
+    exec(SEVEN, namespace)
+    with pytest.raises(cp.CompileError, match="(?s)source of `kernel` is not available.*as a string"):
+        result(namespace["kernel"])
