@@ -13,22 +13,17 @@
 
 #include "compiler/emit/emit.h"
 #include "compiler/ir/module.h"
+#include "compiler/launch/classifier.h"
 #include "compiler/launch/geometry.h"
 #include "compiler/opt/traits.h"
 
 namespace cudapy::launch {
 
-enum class Optimize : uint8_t { Auto, Off, Always };
-
-/// What a form is tuned for. Under `Optimize::Always`, the CPU device runs the form that a GPU would.
-enum class Target : uint8_t { Gpu, Cpu };
-
-/// The few facts of a launch that select a variant, encoded. Reuse one, and `classify` allocates nothing.
-using VariantKey = std::vector<uint8_t>;
-
 struct Variant {
   emit::KernelText text;
   Mapping mapping;
+  /// The text has barriers or warp operations, as a tuned form may although the user's kernel has none.
+  bool cooperates = false;
   /// What was done and declined, by source line. Its first line starts with "tuned:" or "plain:".
   std::string report;
 };
@@ -45,7 +40,9 @@ class Program {
   /// Fills in the extent and block slots. Every extent must be positive.
   void set_threads(uint64_t* slots, const Extents& threads, const std::optional<Extents>& block) const;
   /// Reads addresses but never what they point to.
-  void classify(const uint64_t* slots, Optimize optimize, Target target, VariantKey& key) const;
+  void classify(const uint64_t* slots, Optimize optimize, Target target, VariantKey& key) const {
+    classifier_.classify(slots, optimize, target, key);
+  }
   Variant specialise(const VariantKey& key, const emit::Options& options = {}) const;
 
   /// The plain form for any launch with any strides: what `cp.translate` shows.
@@ -56,8 +53,7 @@ class Program {
  private:
   ir::Module module_;
   opt::Traits traits_;
-  /// The arrays that the kernel reads or writes.
-  std::vector<const ir::Input*> arrays_;
+  Classifier classifier_;
   mutable std::mutex pool_mutex_;
 };
 

@@ -16,12 +16,18 @@ struct Traits {
   bool prints = false;
   bool recursive = false;
   bool has_loops = false;
-  /// Sorted: the first slots of the array inputs that it can write, and of those that it can read or write.
+  bool has_fences = false;
+  /// Sorted: the first slots of the array inputs that it can write, can read or write, and can update atomically.
   std::vector<uint32_t> written;
   std::vector<uint32_t> accessed;
+  std::vector<uint32_t> updated;
+  /// The integer slots that reach an index by sums and products, and those that reach an index or a limit at all.
+  std::vector<ir::Expr> index_terms;
+  std::vector<ir::Expr> limits;
 
   bool writes(uint32_t slot) const;
   bool accesses(uint32_t slot) const;
+  bool updates(uint32_t slot) const;
 };
 
 Traits traits_of(const ir::Module& checked);

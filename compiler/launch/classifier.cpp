@@ -1,0 +1,249 @@
+#include "compiler/launch/classifier.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <type_traits>
+
+namespace cudapy::launch {
+namespace {
+
+using opt::ArrayFacts;
+using opt::IntegerFacts;
+using opt::LaunchFacts;
+using opt::Level;
+
+static_assert(std::has_unique_object_representations_v<LaunchFacts> &&
+              std::has_unique_object_representations_v<ArrayFacts> &&
+              std::has_unique_object_representations_v<IntegerFacts>);
+
+constexpr uint64_t kSmall = uint64_t{1} << 30;
+constexpr uint64_t kShortAxis = uint64_t{1} << 16;
+// Below these sizes a launch takes about as long as starting one, so a form that compiles quickly is the better one.
+constexpr double kManyThreads = 1 << 18;
+constexpr double kManyAtomics = 1 << 14;
+constexpr uint64_t kManyElements = 1 << 20;
+constexpr int64_t kLargestKnownStride = 8;
+constexpr int64_t kMostChannels = 4;
+constexpr uint64_t kWidestAccess = 16;
+
+uint64_t magnitude(uint64_t bits) { return static_cast<int64_t>(bits) < 0 ? -bits : bits; }
+
+// Alignments too small to be of use count as 1, which keeps variants few.
+uint8_t useful_alignment(uint64_t bits) {
+  bits |= kWidestAccess;
+  return (bits & 3) != 0 ? 1 : static_cast<uint8_t>(bits & -bits);
+}
+
+uint64_t value_of(ir::Expr slot, const uint64_t* slots) {
+  const uint64_t bits = slots[slot->payload];
+  if (slot->type == ir::kInt32) return static_cast<int64_t>(static_cast<int32_t>(bits));
+  if (slot->type == ir::kUInt64) return std::min<uint64_t>(bits, INT64_MAX);
+  return slot->type == ir::kUInt32 ? static_cast<uint32_t>(bits) : bits;
+}
+
+IntegerFacts integer_facts(const opt::Facts::Integer& integer, const uint64_t* slots, Level level) {
+  const uint64_t value = value_of(integer.slot, slots);
+  IntegerFacts facts;
+  if (magnitude(value) >= kSmall) return facts;
+  facts.size = value < kSmall ? IntegerFacts::Size::SmallAndNotNegative : IntegerFacts::Size::Small;
+  if (level == Level::Tuned && integer.index_term) facts.multiple = value % 16 == 0 ? 16 : value % 4 == 0 ? 4 : 1;
+  return facts;
+}
+
+/// Room for `count` items, on the stack unless they are many.
+template <class Item>
+class Scratch {
+ public:
+  explicit Scratch(size_t count) : spilled_(count > kInline ? count : 0) {}
+  Item* data() { return spilled_.empty() ? inline_.data() : spilled_.data(); }
+
+ private:
+  static constexpr size_t kInline = 12;
+  std::array<Item, kInline> inline_;
+  std::vector<Item> spilled_;
+};
+
+}  // namespace
+
+struct Classifier::Footprint {
+  uint64_t begin;
+  uint64_t end;
+  /// Not below any extent, stride or offset, in the units that the kernel indexes by.
+  uint64_t largest;
+};
+
+Classifier::Classifier(const ir::Module& module, const opt::Traits& traits)
+    : cooperates_(traits.cooperates), has_loops_(traits.has_loops), has_atomics_(!traits.updated.empty()) {
+  const auto among = [](const std::vector<ir::Expr>& slots, ir::Expr slot) {
+    return std::find(slots.begin(), slots.end(), slot) != slots.end();
+  };
+  for (const ir::Input& input : module.inputs) {
+    const bool is_array = input.type.kind == DataType::Kind::Array;
+    if (traits.accesses(input.slot)) {
+      arrays_.push_back(
+          {&input, size_bytes(input.type.element), traits.writes(input.slot), traits.updates(input.slot)});
+    } else if (input.type.kind != DataType::Kind::Value) {
+      for (int i = 1; i <= (is_array ? 2 * input.type.rank : 2); ++i) other_sizes_.push_back(input.slot + i);
+    }
+    for (const ir::Expr slot : traits.limits) {
+      const bool index_term = among(traits.index_terms, slot);
+      const bool is_number = input.type.kind == DataType::Kind::Value && slot->payload == input.slot;
+      const bool is_extent = is_array && slot->payload > input.slot && slot->payload < input.stride_slot(0);
+      if (is_number || (is_extent && index_term)) integers_.push_back({{}, slot, index_term});
+    }
+  }
+}
+
+Classifier::Footprint Classifier::footprint_of(const Array& array, const uint64_t* slots) {
+  const ir::Input& input = *array.input;
+  const uint64_t address = slots[input.slot];
+  if (input.type.kind == DataType::Kind::Ragged) {
+    const uint64_t bytes = slots[input.ragged_size_slot()] * array.element_bytes;
+    return {address, address + bytes, std::max(bytes, slots[input.ragged_rows_slot()])};
+  }
+  uint64_t below = 0;
+  uint64_t above = 0;
+  uint64_t largest = 0;
+  bool empty = false;
+  for (int axis = 0; axis < input.type.rank; ++axis) {
+    const uint64_t extent = slots[input.extent_slot(axis)];
+    const uint64_t stride = slots[input.stride_slot(axis)];
+    empty |= extent == 0;
+    largest = std::max({largest, extent, magnitude(stride)});
+    if (extent != 0) (static_cast<int64_t>(stride) < 0 ? below : above) += (extent - 1) * magnitude(stride);
+  }
+  const Element& element = input.type.element;
+  const uint64_t units = element.record != nullptr ? array.element_bytes : is_complex(element.scalar) ? 2 : 1;
+  largest = std::max(largest, (below + above + 1) * units);
+  if (empty) return {0, 0, largest};
+  return {address - below * array.element_bytes, address + (above + 1) * array.element_bytes, largest};
+}
+
+ArrayFacts Classifier::layout_of(const Array& array, const uint64_t* slots, Level level) {
+  const ir::Input& input = *array.input;
+  ArrayFacts facts;
+  if (input.type.kind != DataType::Kind::Array) return facts;
+  const int rank = input.type.rank;
+  uint64_t offsets = slots[input.slot];
+  uint64_t size = 1;
+  bool contiguous = true;
+  for (int back = 0; back < rank; ++back) {
+    const auto stride = static_cast<int64_t>(slots[input.stride_slot(rank - 1 - back)]);
+    // Only the last stride, or the first of a transposed array, is 1 whatever the shape.
+    const bool unit = stride == 1 && (back == 0 || facts.strides[0] != 1);
+    const bool small = level == Level::Tuned && stride >= -1 && stride <= kLargestKnownStride;
+    if (back < ArrayFacts::kKnownAxes && (unit || small)) {
+      facts.strides[back] = static_cast<int8_t>(stride);
+    } else {
+      offsets |= static_cast<uint64_t>(stride) * array.element_bytes;
+    }
+    contiguous &= static_cast<uint64_t>(stride) == size;
+    size *= slots[input.extent_slot(rank - 1 - back)];
+  }
+  if (level != Level::Tuned) return facts;
+  const uint64_t bytes = size * array.element_bytes;
+  const uint64_t last = rank > 1 ? slots[input.extent_slot(rank - 1)] : 0;
+  facts.channels = last <= kMostChannels ? static_cast<uint8_t>(last) : 0;
+  facts.alignment_bytes = useful_alignment(offsets);
+  facts.whole_windows = contiguous && rank > 1 && bytes % facts.alignment_bytes == 0;
+  facts.few_cells = array.updated && contiguous && bytes <= ArrayFacts::kFewBytes;
+  return facts;
+}
+
+LaunchFacts Classifier::launch_facts(const uint64_t* slots, Optimize optimize, Target target,
+                                     const Footprint* footprints) const {
+  const uint64_t* extents = slots + ir::kExtentSlot;
+  const uint64_t longest = std::max({extents[0], extents[1], extents[2]});
+  const double threads =
+      static_cast<double>(extents[0]) * static_cast<double>(extents[1]) * static_cast<double>(extents[2]);
+  uint64_t elements = 0;
+  for (size_t i = 0; i < arrays_.size(); ++i) elements = std::max(elements, footprints[i].largest);
+  uint64_t largest = std::max(longest, elements);
+  for (const uint32_t slot : other_sizes_) largest = std::max(largest, magnitude(slots[slot]));
+
+  LaunchFacts facts;
+  facts.for_cpu = target == Target::Cpu && optimize == Optimize::Auto;
+  facts.rank = extents[2] > 1 ? 3 : extents[1] > 1 ? 2 : 1;
+  facts.sizes = largest < kSmall && threads < kSmall ? opt::Sizes::Below2To30
+                : largest >> 48 == 0                 ? opt::Sizes::Below2To48
+                                                     : opt::Sizes::Any;
+  const bool many_threads = optimize == Optimize::Always || threads >= kManyThreads;
+  const bool worth_tuning =
+      many_threads || (has_loops_ && elements >= kManyElements) || (has_atomics_ && threads >= kManyAtomics);
+  facts.level = worth_tuning && !cooperates_ && facts.sizes != opt::Sizes::Any ? Level::Tuned : Level::Simplified;
+  if (facts.level == Level::Tuned) {
+    facts.many_threads = many_threads;
+    facts.short_axes = facts.rank == 3 && longest < kShortAxis &&
+                       std::all_of(integers_.begin(), integers_.end(), [&](const opt::Facts::Integer& integer) {
+                         return !integer.index_term || magnitude(value_of(integer.slot, slots)) < kShortAxis;
+                       });
+  }
+  for (int axis = 0; axis < 3 && cooperates_; ++axis)
+    facts.block[axis] = static_cast<uint16_t>(slots[ir::kBlockSlot + axis]);
+  return facts;
+}
+
+void Classifier::find_sharing(const uint64_t* slots, const Footprint* footprints, ArrayFacts* facts) const {
+  const auto same_view = [slots](const ir::Input& a, const ir::Input& b) {
+    return a.type == b.type && std::equal(slots + a.slot, slots + a.slot + ir::slot_count(a.type), slots + b.slot);
+  };
+  for (size_t later = 1; later < arrays_.size(); ++later) {
+    for (size_t earlier = 0; earlier < later; ++earlier) {
+      const bool meet =
+          footprints[earlier].begin < footprints[later].end && footprints[later].begin < footprints[earlier].end;
+      if (!meet) continue;
+      if (same_view(*arrays_[earlier].input, *arrays_[later].input)) {
+        if (facts[later].same_as == 0) facts[later].same_as = static_cast<uint16_t>(earlier + 1);
+      } else if (arrays_[earlier].written || arrays_[later].written) {
+        facts[later].overlaps = static_cast<uint16_t>(earlier + 1);
+        facts[earlier].overlaps = static_cast<uint16_t>(later + 1);
+      }
+    }
+  }
+}
+
+void Classifier::classify(const uint64_t* slots, Optimize optimize, Target target, VariantKey& key) const {
+  const size_t count = arrays_.size();
+  if (optimize == Optimize::Off) return key.clear();
+  Scratch<Footprint> footprints(count);
+  Scratch<ArrayFacts> arrays(count);
+  for (size_t i = 0; i < count; ++i) footprints.data()[i] = footprint_of(arrays_[i], slots);
+  const LaunchFacts launch = launch_facts(slots, optimize, target, footprints.data());
+  for (size_t i = 0; i < count; ++i) arrays.data()[i] = layout_of(arrays_[i], slots, launch.level);
+  find_sharing(slots, footprints.data(), arrays.data());
+
+  key.resize(sizeof launch + count * sizeof(ArrayFacts) + integers_.size() * sizeof(IntegerFacts));
+  uint8_t* next = key.data();
+  const auto write = [&next](const auto& facts) {
+    std::memcpy(next, &facts, sizeof facts);
+    next += sizeof facts;
+  };
+  write(launch);
+  for (size_t i = 0; i < count; ++i) write(arrays.data()[i]);
+  for (const auto& integer : integers_) write(integer_facts(integer, slots, launch.level));
+}
+
+opt::Facts Classifier::decode(const VariantKey& key) const {
+  opt::Facts facts;
+  if (key.empty()) return facts;
+  const uint8_t* next = key.data();
+  const auto read = [&next](auto part) {
+    std::memcpy(&part, next, sizeof part);
+    next += sizeof part;
+    return part;
+  };
+  facts.launch = read(LaunchFacts{});
+  for (const Array& array : arrays_) facts.arrays.push_back({read(ArrayFacts{}), array.input, array.written});
+  for (const auto& integer : integers_)
+    facts.integers.push_back({read(IntegerFacts{}), integer.slot, integer.index_term});
+  for (const auto& array : facts.arrays) {
+    if (array.same_as == 0) continue;
+    auto& first = facts.arrays[array.same_as - 1];
+    first.written |= array.written;
+    first.overlaps = std::max(first.overlaps, array.overlaps);
+  }
+  return facts;
+}
+
+}  // namespace cudapy::launch

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "compiler/ir/module.h"
+#include "compiler/opt/facts.h"
+#include "compiler/opt/traits.h"
+
+namespace cudapy::launch {
+
+enum class Optimize : uint8_t { Auto, Off, Always };
+
+/// What a form is tuned for. Under `Optimize::Always`, the CPU device runs the form that a GPU would.
+enum class Target : uint8_t { Gpu, Cpu };
+
+/// The few facts of a launch that select a variant, encoded. Reuse one, and `classify` allocates nothing.
+using VariantKey = std::vector<uint8_t>;
+
+/// Reads the facts of a launch from its slots. This runs at every launch.
+class Classifier {
+ public:
+  /// `module` must outlive it.
+  Classifier(const ir::Module& module, const opt::Traits& traits);
+
+  void classify(const uint64_t* slots, Optimize optimize, Target target, VariantKey& key) const;
+  opt::Facts decode(const VariantKey& key) const;
+
+ private:
+  struct Array {
+    const ir::Input* input;
+    int64_t element_bytes;
+    bool written;
+    bool updated;
+  };
+  struct Footprint;
+
+  static Footprint footprint_of(const Array& array, const uint64_t* slots);
+  static opt::ArrayFacts layout_of(const Array& array, const uint64_t* slots, opt::Level level);
+  opt::LaunchFacts launch_facts(const uint64_t* slots, Optimize optimize, Target target,
+                                const Footprint* footprints) const;
+  void find_sharing(const uint64_t* slots, const Footprint* footprints, opt::ArrayFacts* facts) const;
+
+  std::vector<Array> arrays_;
+  /// Extents and strides of arrays that the kernel only measures.
+  std::vector<uint32_t> other_sizes_;
+  std::vector<opt::Facts::Integer> integers_;
+  bool cooperates_;
+  bool has_loops_;
+  bool has_atomics_;
+};
+
+}  // namespace cudapy::launch

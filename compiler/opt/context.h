@@ -1,0 +1,24 @@
+#pragma once
+
+#include "compiler/ir/module.h"
+#include "compiler/opt/analysis/knowledge.h"
+#include "compiler/opt/facts.h"
+#include "compiler/opt/report.h"
+#include "compiler/opt/traits.h"
+
+namespace cudapy::opt {
+
+/// What the passes share while they make one form of a kernel.
+struct Context {
+  ir::Module& module;
+  ir::Pool& pool;
+  const Traits& traits;
+  const Facts& facts;
+  Givens givens;
+  Report report;
+
+  /// The user's name for the array that `root` points to, in backticks.
+  std::string name_of(ir::Expr root) const;
+};
+
+}  // namespace cudapy::opt

@@ -1,0 +1,102 @@
+#include "compiler/opt/traits.h"
+
+#include <algorithm>
+
+#include "compiler/opt/analysis/data_flow.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+struct Uses {
+  std::vector<Expr> written, accessed, updated, indices, limits;
+};
+
+void note_statement(const Stmt& stmt, Traits& traits, Uses& uses) {
+  switch (stmt.kind) {
+    case Kind::Atomic: uses.updated.push_back(stmt.operands[0]); [[fallthrough]];
+    case Kind::Store: uses.written.push_back(stmt.operands[0]); [[fallthrough]];
+    case Kind::Load:
+      uses.accessed.push_back(stmt.operands[0]);
+      uses.indices.insert(uses.indices.end(), stmt.operands.begin(), stmt.operands.begin() + 2);
+      break;
+    case Kind::Sync: (stmt.sync < SyncOp::FenceBlock ? traits.cooperates : traits.has_fences) = true; break;
+    case Kind::Print: traits.prints = true; break;
+    case Kind::For:
+      uses.limits.insert(uses.limits.end(), stmt.operands.begin(), stmt.operands.begin() + 3);
+      [[fallthrough]];
+    case Kind::Loop: traits.has_loops = true; break;
+    default: break;
+  }
+}
+
+void note_node(Expr e, Traits& traits, Uses& uses) {
+  if (e->op == Op::Special && (e->special() == Special::BlockDim || e->special() == Special::GridDim)) {
+    traits.whole_blocks = true;
+  }
+  const bool orders = e->op == Op::Less || e->op == Op::LessEqual;
+  if (orders && (*e)[0]->type.is_integer())
+    uses.limits.insert(uses.limits.end(), e->operands.begin(), e->operands.end());
+  const bool divides = e->op == Op::FloorDiv || e->op == Op::FloorMod;
+  if (divides && e->type.is_integer()) uses.limits.push_back((*e)[1]);
+}
+
+std::vector<Expr> slots_among(std::vector<Expr> leaves) {
+  std::erase_if(leaves, [](Expr leaf) { return leaf->op != Op::Slot || leaf->payload < kFirstInputSlot; });
+  std::sort(leaves.begin(), leaves.end(), [](Expr a, Expr b) { return a->payload < b->payload; });
+  return leaves;
+}
+
+std::vector<uint32_t> arrays_among(std::vector<Expr> roots) {
+  std::vector<uint32_t> slots;
+  for (const Expr slot : slots_among(std::move(roots))) slots.push_back(static_cast<uint32_t>(slot->payload));
+  return slots;
+}
+
+std::vector<Expr> integers_among(std::vector<Expr> leaves) {
+  std::erase_if(leaves, [](Expr leaf) { return !leaf->type.is_integer() || leaf->type.bits() < 32; });
+  return slots_among(std::move(leaves));
+}
+
+bool is_term(Expr e, size_t operand) {
+  if (e->op == Op::WrapIndex) return operand == 0;
+  if (e->op == Op::FloorDiv || e->op == Op::FloorMod) return true;
+  return e->op == Op::Add || e->op == Op::Sub || e->op == Op::Mul || e->op == Op::Advance || e->op == Op::Bitcast ||
+         (e->op == Op::Convert && (*e)[0]->type.is_integer());
+}
+
+bool has(const std::vector<uint32_t>& sorted, uint32_t slot) {
+  return std::binary_search(sorted.begin(), sorted.end(), slot);
+}
+
+}  // namespace
+
+bool Traits::writes(uint32_t slot) const { return has(written, slot); }
+bool Traits::accesses(uint32_t slot) const { return has(accessed, slot); }
+bool Traits::updates(uint32_t slot) const { return has(updated, slot); }
+
+Traits traits_of(const Module& checked) {
+  Traits traits;
+  Uses uses;
+  for (const Function& function : checked.functions) {
+    walk(function.body, [&](const Stmt& stmt) { note_statement(stmt, traits, uses); });
+    visit_nodes(function.body, [&](Expr e) { note_node(e, traits, uses); });
+  }
+  for (const Global& global : checked.globals) traits.cooperates |= global.space != Global::Space::Constant;
+  traits.whole_blocks |= traits.cooperates;
+  const std::vector<bool> recursive = recursive_functions(checked);
+  traits.recursive = std::find(recursive.begin(), recursive.end(), true) != recursive.end();
+
+  const DataFlow flow(checked);
+  traits.written = arrays_among(flow.roots(uses.written));
+  traits.accessed = arrays_among(flow.roots(uses.accessed));
+  traits.updated = arrays_among(flow.roots(uses.updated));
+  traits.index_terms = integers_among(flow.origins(uses.indices, is_term));
+  uses.limits.insert(uses.limits.end(), uses.indices.begin(), uses.indices.end());
+  traits.limits =
+      integers_among(flow.origins(uses.limits, [](Expr e, size_t operand) { return !(*e)[operand]->type.is_float(); }));
+  return traits;
+}
+
+}  // namespace cudapy::opt
