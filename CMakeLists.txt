@@ -47,3 +47,11 @@ endforeach()
 if(CUDAPY_IN_PLACE AND TARGET _core)
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/cudapy)
 endif()
+
+# Parsing these headers is over a third of the build. A compiler cache does better without precompiling them.
+foreach(target cudapy_compiler cudapy_runtime _core)
+  if(TARGET ${target} AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    target_precompile_headers(${target} PRIVATE <algorithm> <functional> <map> <memory> <mutex> <optional> <span>
+                              <string> <unordered_map> <variant> <vector> <fmt/format.h>)
+  endif()
+endforeach()
