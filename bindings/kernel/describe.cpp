@@ -72,7 +72,7 @@ void require_fit(PyObject* value, const DataType& declared, bool truncate, const
   }
   if (stored == Stored::Ok) return;
   const bool float_for_int =
-      PyFloat_Check(value) && kind_rank(declared.element) == kind_rank({.scalar = Scalar::Int64});
+      PyFloat_Check(value) && declared.element.record == nullptr && is_integer(declared.element.scalar);
   raise_mismatch(route, declared, found_class(value), float_for_int ? "convert it with `int()`" : "");
 }
 

@@ -7,7 +7,6 @@
 #include "bindings/array/devices.h"
 #include "bindings/kernel/source.h"
 #include "bindings/support/errors.h"
-#include "bindings/support/gil.h"
 #include "bindings/support/objects.h"
 #include "runtime/cuda/nvrtc.h"
 
@@ -199,15 +198,10 @@ Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads
   const launch::Program& program = specialisation->program();
   program.set_threads(frame->slots.data(), extents, std::nullopt);
   program.classify(frame->slots.data(), optimize, launch::Target::Gpu, frame->key);
-  const runtime::BuildOptions options = specialisation->build_options();
   const int architecture = inspected_architecture();
-  launch::Variant variant;
-  runtime::GpuCode code;
-  {
-    const ReleaseGil released;
-    variant = program.specialise(frame->key, {.line_directives = options.lineinfo});
-    code = runtime::compile_for_gpu(variant.text.cuda, architecture, options);
-  }
+  launch::Variant variant = specialisation->make_variant(frame->key);
+  const runtime::GpuCode code =
+      runtime::compile_for_gpu(variant.text.cuda, architecture, specialisation->build_options(variant));
   if (!variant.report.ends_with('\n')) variant.report += '\n';
   return bindings::call("cudapy._compile", "Inspection",
                         {make_text(variant.text.cuda).get(), make_text(code.ptx).get(),

@@ -1,32 +1,22 @@
 #include "bindings/kernel/pattern.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "bindings/array/cuda_array.h"
 #include "bindings/kernel/values.h"
+#include "bindings/support/buffer.h"
 #include "bindings/support/objects.h"
 
 namespace cudapy::bindings {
 namespace {
 
-class Buffer {
- public:
-  explicit Buffer(PyObject* object) { checked(PyObject_GetBuffer(object, &view_, PyBUF_STRIDES)); }
-  Buffer(const Buffer&) = delete;
-  Buffer& operator=(const Buffer&) = delete;
-  ~Buffer() { PyBuffer_Release(&view_); }
+std::vector<int64_t> shape_of(const Buffer& buffer) { return {buffer->shape, buffer->shape + buffer->ndim}; }
 
-  std::vector<int64_t> shape() const { return {view_.shape, view_.shape + view_.ndim}; }
-  std::string bytes() {
-    std::string bytes(view_.len, '\0');
-    checked(PyBuffer_ToContiguous(bytes.data(), &view_, view_.len, 'C'));
-    return bytes;
-  }
-
- private:
-  Py_buffer view_{};
-};
+std::string contents_of(const Buffer& buffer) {
+  std::string bytes(buffer.size_bytes(), '\0');
+  checked(PyBuffer_ToContiguous(bytes.data(), buffer.operator->(), buffer->len, 'C'));
+  return bytes;
+}
 
 bool has_class(PyObject* value, const Ref& type) { return reinterpret_cast<PyObject*>(Py_TYPE(value)) == type.get(); }
 
@@ -108,15 +98,15 @@ Ref fetch_attribute(PyObject* object, PyObject* name) {
 
 Snapshot::Snapshot(PyObject* array, const DataType& array_type)
     : type(array_type), class_(checked(PyObject_Type(array))), dtype_(attribute(array, "dtype")) {
-  Buffer buffer(array);
-  shape = buffer.shape();
-  bytes = buffer.bytes();
+  const Buffer buffer(array, PyBUF_STRIDES);
+  shape = shape_of(buffer);
+  bytes = contents_of(buffer);
 }
 
 bool Snapshot::equals(PyObject* array) const {
   if (!has_class(array, class_) || attribute(array, "dtype").get() != dtype_.get()) return false;
-  Buffer buffer(array);
-  return buffer.shape() == shape && buffer.bytes() == bytes;
+  const Buffer buffer(array, PyBUF_STRIDES);
+  return shape_of(buffer) == shape && contents_of(buffer) == bytes;
 }
 
 const ArrayView& Snapshot::view_on(runtime::Stream& stream) {

@@ -51,10 +51,15 @@ Specialisation::Specialisation(std::unique_ptr<launch::Program> program, Assumpt
       options_(options),
       tag_(program_->module(), exception_classes) {}
 
-runtime::BuildOptions Specialisation::build_options() const {
+launch::Variant Specialisation::make_variant(const launch::VariantKey& key) const {
+  const ReleaseGil released;
+  return program_->specialise(key, {.line_directives = options_.lineinfo});
+}
+
+runtime::BuildOptions Specialisation::build_options(const launch::Variant& variant) const {
   return {.fastmath = options_.check.fastmath,
           .lineinfo = options_.lineinfo,
-          .cooperative = program_->traits().cooperates,
+          .cooperative = variant.cooperates,
           .max_registers = options_.max_registers};
 }
 
@@ -78,17 +83,13 @@ const Built& Specialisation::build(const launch::VariantKey& key, runtime::Devic
   }
   if (const Built* known = find(key, device)) return *known;
 
-  launch::Variant variant;
-  {
-    const ReleaseGil released;
-    variant = program_->specialise(key, {.line_directives = options_.lineinfo});
-  }
+  const launch::Variant variant = make_variant(key);
   auto built = std::make_unique<Built>(Built{.key = key, .device = &device, .mapping = variant.mapping});
   for (const emit::KernelParameter& parameter : variant.text.parameters) {
     built->parameter_slots.push_back(parameter.slot);
     built->parameter_sizes.push_back(parameter.size_bytes);
   }
-  built->module = device.build(variant.text.cuda, {&variant.text.entry, 1}, build_options());
+  built->module = device.build(variant.text.cuda, {&variant.text.entry, 1}, build_options(variant));
   if (program_->traits().recursive)
     built->stack_bytes = reserve_stack(device, *built, variant.text, options_.stack_bytes);
   return *variants_.emplace_back(std::move(built));

@@ -58,7 +58,8 @@ class Specialisation {
   const launch::Program& program() const { return *program_; }
   const Assumptions& assumptions() const { return assumptions_; }
   Tag& tag() { return tag_; }
-  runtime::BuildOptions build_options() const;
+  launch::Variant make_variant(const launch::VariantKey& key) const;
+  runtime::BuildOptions build_options(const launch::Variant& variant) const;
 
   /// Builds it if need be, without the GIL. The result lives as long as this object.
   const Built& variant(const launch::VariantKey& key, runtime::Device& device) {

@@ -22,7 +22,8 @@ std::optional<int> distance(PyObject* value, const check::Parameter& parameter, 
     const std::optional<DataType> own = type_of_value(value);
     std::vector<uint64_t> slots(ir::slot_count(declared) + 1);
     if (!own || write_value(value, declared, true, slots.data()) != Stored::Ok) return std::nullopt;
-    const int kinds_up = kind_rank(declared.element) - kind_rank(own->element);
+    const int kinds_up =
+        static_cast<int>(kind_of(declared.element.scalar)) - static_cast<int>(kind_of(own->element.scalar));
     return own->element == declared.element ? 0 : kinds_up < 0 ? 100 : 1 + (4 * kinds_up);
   }
   const ArrayView* view = view_of(value);

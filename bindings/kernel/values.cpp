@@ -113,13 +113,6 @@ bool serves(const DataType& actual, const DataType& declared) {
   return kind_serves && actual.rank == declared.rank && actual.element == declared.element;
 }
 
-int kind_rank(const Element& element) {
-  if (element.record != nullptr) return 0;
-  if (element.scalar == Scalar::Bool) return 1;
-  if (is_integer(element.scalar)) return 2;
-  return is_float(element.scalar) ? 3 : 4;
-}
-
 std::string take_conversion_error() {
   if (PyErr_ExceptionMatches(PyExc_TypeError) == 0 && PyErr_ExceptionMatches(PyExc_ValueError) == 0 &&
       PyErr_ExceptionMatches(PyExc_OverflowError) == 0) {

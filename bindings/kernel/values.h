@@ -30,9 +30,6 @@ std::optional<DataType> wide_array_type(PyObject* sequence);
 /// Whether an array of the type `actual` serves for a parameter of the type `declared`.
 bool serves(const DataType& actual, const DataType& declared);
 
-/// The nonnumeric kinds first: 0 for a record, then bool, integer, float, complex.
-int kind_rank(const Element& element);
-
 /// Takes Python's pending error if it says that a value cannot be converted, and gives its text; else throws it on.
 std::string take_conversion_error();
 
