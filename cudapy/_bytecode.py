@@ -9,6 +9,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
+from typing import cast
 
 _MANGLED_PREFIX = re.compile(r"^_[^_]\w*?(?=__)")
 
@@ -63,14 +64,14 @@ def _compile(function: FunctionType, program: str) -> CodeType:
     # Python has already given its warnings about this text.
     with warnings.catch_warnings(action="ignore"):
         if rewriter is None or "@pytest_ar" not in function.__globals__ or "assert" not in program:
-            return compile(program, "<source>", "exec", flags, dont_inherit=True)
+            return cast(CodeType, compile(program, "<source>", "exec", flags, dont_inherit=True))
 
         import ast
 
         tree = ast.parse(program)
         config = getattr(function.__globals__.get("__loader__"), "config", None)
         rewriter.rewrite_asserts(tree, program.encode(), function.__code__.co_filename, config)
-        return compile(tree, "<source>", "exec", flags, dont_inherit=True)
+        return cast(CodeType, compile(tree, "<source>", "exec", flags, dont_inherit=True))
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -22,9 +22,8 @@ class Definition(NamedTuple):
     bindings: dict[str, object] | None = None
 
     @property
-    def plain_function(self) -> FunctionType:
-        function: Any = self.function
-        return function.__func__ if isinstance(function, MethodType) else function  # type: ignore[return-value]
+    def plain_function(self) -> Any:
+        return self.function.__func__ if isinstance(self.function, MethodType) else self.function
 
 
 class Wrapper:

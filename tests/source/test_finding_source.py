@@ -32,7 +32,8 @@ LAYOUTS = {
     "no-final-newline": SEVEN.rstrip(),
     "one-line": "def kernel(out): out[0] = 7\nother = 1\n",
     "comment-at-the-margin": "if True:\n  def kernel(out):\n    v = 7\n# margin\n    out[0] = v\n  other = 1\n",
-    "string-at-the-margin": 'class A:\n  def f(out):\n    """a\ndef b():\n"""\n    out[0] = 7\n    """c\nd"""\nkernel = A.f\n',
+    "string-at-the-margin": "class A:\n  def f(out):\n"
+    '    """a\ndef b():\n"""\n    out[0] = 7\n    """c\nd"""\nkernel = A.f\n',
     "bracket-at-the-margin": "def kernel(\nout\n):\n    out[0] = (\n7\n)\n",
     "continuation": "def \\\n  kernel(out):\n    out[0] = \\\n7\n",
     "form-feed": "\f\n\fdef kernel(out):\n    out[0] = 7\n\f\nother = 1\n",
