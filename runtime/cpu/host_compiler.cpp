@@ -10,7 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -206,12 +205,13 @@ std::string compile(const Command& compiler, const Command& flags, std::string_v
   throw Error(ErrorKind::kRejected, fmt::format("'{}' refused the kernel:\n{}", compiler[0], outcome.log));
 }
 
-// dlopen takes a path that it has seen for the library that it loaded then, and descriptors are reused. So each call
-// spells the path in its own way, with a serial number in binary: "./" for a 1, "/" for a 0.
+// dlopen takes a path that it has seen for the library that it loaded then, and descriptors are reused. So each file
+// spells the path in its own way, with its inode in binary: "./" for a 1, "/" for a 0.
 std::string fresh_path_of(const File& file) {
-  static std::atomic<std::uint64_t> serial = 0;
+  struct stat facts {};
+  fstat(file.get(), &facts);
   std::string path = "/proc/self/fd/";
-  for (std::uint64_t bits = ++serial; bits != 0; bits /= 2) path += bits % 2 != 0 ? "./" : "/";
+  for (ino_t bits = facts.st_ino; bits != 0; bits /= 2) path += bits % 2 != 0 ? "./" : "/";
   return path + std::to_string(file.get());
 }
 
