@@ -19,12 +19,18 @@ from ._views import contiguous_copy, dense, field
 __all__ = ["CudaArray", "asarray", "elemType"]
 
 
+def _unbox(data: HostArray) -> HostArray | list[Any]:
+    """Turns arrays of objects, such as `toHost` gives for a ragged array, into lists."""
+    is_boxed = isinstance(data, np.ndarray) and data.dtype == object and data.ndim > 0
+    return [_unbox(item) for item in data] if is_boxed else data
+
+
 def _as_data(data: Any) -> CudaArray | HostArray | list[Any] | tuple[Any, ...]:
     """One of the three kinds of data that an array is made from."""
     if isinstance(data, CudaArray | list | tuple):
         return data
     if isinstance(data, np.ndarray):
-        return _staging.as_array(data, "the data")
+        return _unbox(_staging.as_array(data, "the data"))
     if isinstance(data, np.generic):
         return np.asarray(data)
     if hasattr(type(data), "__array__") and not _foreign.is_on_gpu(data) and not _foreign.is_torch_type(type(data)):
@@ -73,8 +79,6 @@ def from_data(data: Any, dtype: Any) -> CudaArray:
     element = None if dtype is None else _types.as_element(dtype)
     if isinstance(data, list | tuple):
         return _from_list(data, element, None, cast=dtype is not None)
-    if isinstance(data, np.ndarray) and data.dtype == object and data.ndim > 0:
-        return _from_list(data.tolist(), element, None, cast=dtype is not None)
     element = _element_of(data) if element is None else element
     if isinstance(data, CudaArray):
         return _copy_as(data, element, None)

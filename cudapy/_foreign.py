@@ -30,7 +30,15 @@ def is_on_gpu(data: Any) -> bool:
         return bool(data.is_cuda)
     if hasattr(type(data), "__dlpack_device__"):
         return data.__dlpack_device__()[0] in _DLPACK_GPU_TYPES
-    return hasattr(data, "__cuda_array_interface__")
+    return _interface_of(data) is not None
+
+
+def _interface_of(data: Any) -> Any:
+    """Passes over `__getattr__`, by which a kernel's captured objects may answer anything."""
+    try:
+        return object.__getattribute__(data, "__cuda_array_interface__")
+    except AttributeError:
+        return None
 
 
 def import_array(data: Any, subject: str) -> tuple[CudaArray, int] | None:
@@ -44,7 +52,7 @@ def import_array(data: Any, subject: str) -> tuple[CudaArray, int] | None:
     is_jax = type(data).__module__.partition(".")[0] in ("jax", "jaxlib")
     if not is_jax and (not has_dlpack or is_on_gpu(data)):
         # Of the two protocols, only this one tells us the producer's stream.
-        interface = getattr(data, "__cuda_array_interface__", None)
+        interface = _interface_of(data)
         if interface is not None and (not has_dlpack or _says_all(interface)):
             return import_interface(interface, data, subject)
     if not has_dlpack:

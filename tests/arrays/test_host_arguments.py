@@ -1,0 +1,201 @@
+"""Lists, NumPy arrays and buffers as the arguments of a launch."""
+
+import array
+import random
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
+from numpy.testing import assert_array_equal
+
+import cudapy as cp
+
+
+def accumulate(source, target):
+    """Runs in one thread, so that overlapping arguments have one right answer: that of plain Python."""
+    for i in range(len(target)):
+        target[i] += source[i]
+
+
+def accumulate_rows(source, target):
+    for i in range(len(target)):
+        for j in range(len(target[i])):
+            target[i][j] += source[i][j]
+
+
+KERNELS = {function: cp.compile(function) for function in (accumulate, accumulate_rows)}
+accumulate_ints = cp.compile(accumulate, "void (int*, int*)")
+
+
+def check_against_python(function, make):
+    """`make` gives what to compare afterwards, then the arguments."""
+    (expected, *on_host), (found, *on_device) = make(), make()
+    function(*on_host)
+    KERNELS[function](1)(*on_device)
+    if isinstance(expected, np.ndarray):
+        assert found.tobytes() == expected.tobytes()
+    else:
+        assert found == expected
+
+
+def packed(count):
+    records = np.zeros(count, [("tag", "u1"), ("a", "i4"), ("b", "i4")])
+    records["tag"], records["a"], records["b"] = 7, np.arange(count), 100
+    return records
+
+
+def misaligned(count):
+    values = np.zeros(4 * count + 1, np.uint8)[1:].view(np.int32)
+    values[:] = np.arange(count)
+    return values
+
+
+MEMORIES = {
+    "plain": lambda: (values := np.arange(12, dtype=np.int32), values),
+    "byte-swapped": lambda: (values := np.arange(12, dtype=">i4"), values),
+    "misaligned": lambda: (values := misaligned(12), values),
+    "packed field": lambda: (records := packed(12), records["a"]),
+}
+VIEWS = {
+    "apart": lambda v: (v[:6], v[6:]),
+    "same": lambda v: (v, v),
+    "shifted": lambda v: (v[:-1], v[1:]),
+    "reversed": lambda v: (v[::-1], v),
+    "interleaved": lambda v: (v[::2], v[1::2]),
+    "different steps": lambda v: (v[::3], v[6::-2]),
+    "repeated source": lambda v: (np.broadcast_to(v[3:4], 12), v),
+    "repeated target": lambda v: (v[:6], as_strided(v[8:], (6,), (0,))),
+    "empty": lambda v: (v, v[:0]),
+}
+
+
+@pytest.mark.parametrize("memory", MEMORIES)
+@pytest.mark.parametrize("views", VIEWS)
+def test_views_of_one_memory_behave_as_on_the_host(memory, views):
+    def make():
+        whole, values = MEMORIES[memory]()
+        return whole, *VIEWS[views](values)
+
+    check_against_python(accumulate, make)
+
+
+def test_fields_of_one_packed_array():
+    check_against_python(accumulate, lambda: (records := packed(5), records["a"], records["b"]))
+
+
+def test_overlapping_views_of_different_dtypes():
+    def make():
+        values = np.arange(1, 9, dtype=np.int32)
+        return values, values.view(np.uint8)[3:], values[1:]
+
+    check_against_python(accumulate, make)
+
+
+def test_an_overlap_that_a_device_cannot_follow_is_refused():
+    values = np.arange(4, dtype=np.int32)
+    with pytest.raises(TypeError, match="`source` and `target` overlap"):
+        KERNELS[accumulate](1)(values.view(">i4"), values)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_overlapping_matrices(seed):
+    def make():
+        rng, values = random.Random(seed), np.arange(81, dtype=np.int32).reshape(9, 9)
+
+        def corner():
+            rows, columns = (slice(rng.randrange(2, 4), None, rng.choice([1, 2])) for _ in range(2))
+            return (values.T if rng.random() < 0.5 else values)[:: rng.choice([1, -1])][rows, columns][:3, :3]
+
+        return values, corner(), corner()
+
+    check_against_python(accumulate_rows, make)
+
+
+def test_windows_that_overlap_themselves():
+    def make():
+        values = np.arange(8, dtype=np.int32)
+        source = sliding_window_view(np.arange(8, dtype=np.int32), 3)
+        return values, source, sliding_window_view(values, 3, writeable=True)
+
+    check_against_python(accumulate_rows, make)
+
+
+LISTS = {
+    "twice": (accumulate, lambda: (row := [1, 2, 3], row, row)),
+    "ragged twice": (accumulate_rows, lambda: (rows := [[1], [], [2, 3]], rows, rows)),
+    "repeated row": (accumulate_rows, lambda: (rows := [[1, 2]] * 3, [[1, 2], [3, 4], [5, 6]], rows)),
+    "shallow copy": (accumulate_rows, lambda: (rows := [[1, 2], [3]], rows[:], rows)),
+    "shifted rows": (accumulate_rows, lambda: (rows := [[1, 2], [3, 4], [5, 6]], rows, rows[1:])),
+    "reversed rows": (accumulate_rows, lambda: (rows := [[1, 2], [3, 4], [5, 6]], rows[::-1], rows)),
+    "tuples": (accumulate_rows, lambda: (rows := [[1, 2], [3]], [(1, 2), (3,)], rows)),
+}
+
+
+@pytest.mark.parametrize("case", LISTS)
+def test_lists_that_share_rows_behave_as_on_the_host(case):
+    check_against_python(*LISTS[case])
+
+
+def test_rows_shared_in_no_regular_order_are_refused():
+    row = [1]
+    with pytest.raises(TypeError, match="`target` has rows"):
+        KERNELS[accumulate_rows](1)([[1], [2], [3]], [row, [2], row])
+
+
+def test_rows_that_are_numpy_arrays():
+    rows = [np.array([1, 2], np.int32), np.zeros(6, ">i4")[::2]]
+    KERNELS[accumulate_rows](1)([[10, 20], [1, 2, 3]], rows)
+    assert [row.tolist() for row in rows] == [[11, 22], [1, 2, 3]]
+
+
+def test_only_the_items_that_changed_are_replaced():
+    target = [0.1, 1, 2, True]
+    KERNELS[accumulate](1)([0.0, 0.0, 0.5, 0.0], target)
+    assert [(item, type(item)) for item in target] == [(0.1, float), (1, int), (2.5, float), (True, bool)]
+
+
+def test_a_list_of_structs():
+    @cp.struct
+    class Counter:
+        hits: cp.int16
+        weight: float
+
+    def count(counters):
+        counters[idx].hits += idx
+
+    counters = [first := Counter(1, 0.1), Counter(2, 0.2)]
+    cp.compile(count)(2)(counters)
+    assert counters == [Counter(1, 0.1), Counter(3, 0.2)] and counters[0] is first
+
+
+def test_buffers():
+    source, target = memoryview(array.array("i", range(6)))[::-2], array.array("i", [10, 20, 30])
+    accumulate_ints(1)(source, target)
+    target.append(0)  # Fails while anything still holds the buffer.
+    assert target.tolist() == [15, 23, 31, 0]
+
+
+@pytest.mark.parametrize(
+    "target, error, text",
+    [
+        ([1.0], TypeError, "`target` holds the float 1.0"),
+        ([2**31], OverflowError, "`target` holds 2147483648"),
+        (["1"], TypeError, "`target` holds a `str`"),
+        ((1,), TypeError, "`target`, which is read-only"),
+        (np.broadcast_to(np.int32(1), 1), TypeError, "`target`, which is read-only"),
+        (np.array(["1"]), TypeError, "`target` has the dtype <U1"),
+        (np.ma.masked_array([1], [True], np.int32), TypeError, "`target` is a masked array"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_errors_name_the_parameter(target, error, text):
+    with pytest.raises(error, match=text):
+        accumulate_ints(1)([1], target)
+
+
+@pytest.mark.parametrize("make", [lambda: [1, 2, 3], lambda: np.int32([1, 2, 3]), lambda: np.int32([3, 2, 1])[::-1]])
+def test_a_fault_leaves_host_arguments_as_they_were(make):
+    target = make()
+    with pytest.raises(IndexError):
+        accumulate_ints(1)([10, 10], target)
+    assert_array_equal(target, [1, 2, 3])
