@@ -141,8 +141,6 @@ def _refusal(value: object, is_argument: bool) -> Refusal | None:
     kind = type(value)
     if isinstance(value, functools.partial):
         return Refusal("`functools.partial` is not supported in a kernel", "write a lambda or a function instead")
-    if hasattr(kind, "__dlpack__") or hasattr(kind, "__cuda_array_interface__"):
-        return Refusal(f"an array of the class `{kind.__name__}` cannot be used directly", "wrap it with `cp.asarray`")
     if is_argument and kind.__module__ == "builtins" and not isinstance(value, type | ModuleType):
         return Refusal(
             f"it is {_description(value)}",

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "bindings/array/cuda_array.h"
 #include "bindings/kernel/source.h"
 #include "bindings/kernel/values.h"
 #include "bindings/support/errors.h"
@@ -89,10 +88,10 @@ Described Describer::describe(PyObject* value, const Route& route) {
   if (value == Py_None) return {host::None{}, same(value)};
   if (PyUnicode_Check(value)) return {host::Text{bytes_of(value)}, same(value)};
   if (PyFunction_Check(value)) return describe_other(value, route);
-  if (const ArrayView* view = view_of(value)) return input(Kind::Array, view->type, route);
   if (const std::optional<DataType> type = type_of_value(value)) return describe_value(value, *type, route);
   if (PyTuple_CheckExact(value) || PyList_Check(value)) return describe_sequence(value, route);
   if (is_host_array(value)) return describe_host_array(value, route);
+  if (const ArrayView* view = frame_.device_view(value, route.name)) return input(Kind::Array, view->type, route);
   return describe_other(value, route);
 }
 
@@ -106,7 +105,7 @@ Described Describer::describe_declared(PyObject* value, const DataType& declared
     return described;
   }
   DataType type = declared;
-  if (const ArrayView* view = value != nullptr ? view_of(value) : nullptr) {
+  if (const ArrayView* view = value != nullptr ? frame_.device_view(value, route.name) : nullptr) {
     type = view->type;
   } else if (value != nullptr) {
     const bool is_sequence = PyList_Check(value) || PyTuple_Check(value);

@@ -18,7 +18,18 @@ size_t Frame::stage(PyObject* object, const std::optional<DataType>& declared, s
   return index;
 }
 
+const ArrayView* Frame::foreign_view(PyObject* object, std::string_view name) {
+  for (const auto& [known, view] : foreign_views_) {
+    if (known.get() == object) return &view;
+  }
+  if (PyTuple_Check(object) || PyLong_Check(object) || PyFloat_Check(object) || is_host_array(object)) return nullptr;
+  std::optional<ArrayView> view = foreign.add(object, name);
+  return view ? &foreign_views_.emplace_front(Ref::borrow(object), std::move(*view)).second : nullptr;
+}
+
 void Frame::clear() {
+  foreign_views_.clear();
+  foreign = {};
   arguments.clear();
   handles.clear();
   arrays.clear();

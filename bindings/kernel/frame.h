@@ -3,11 +3,14 @@
 // The working memory of one launch.
 
 #include <cstdint>
+#include <forward_list>
 #include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
 
+#include "bindings/array/cuda_array.h"
+#include "bindings/array/foreign.h"
 #include "bindings/array/staging.h"
 #include "compiler/launch/program.h"
 
@@ -34,7 +37,13 @@ struct Frame {
   std::vector<BoundArray> arrays;
   launch::VariantKey key;
   std::vector<void*> parameters;
+  ForeignArrays foreign;
 
+  /// Of a CudaArray or another library's array, until `clear`; null for any other object.
+  const ArrayView* device_view(PyObject* object, std::string_view name) {
+    const ArrayView* own = view_of(object);
+    return own != nullptr ? own : foreign_view(object, name);
+  }
   /// Adds a host array to the staging area, unless an earlier attempt to match has done so.
   size_t stage(PyObject* object, const std::optional<DataType>& declared, std::string_view name);
   /// Null if nothing was staged.
@@ -48,6 +57,9 @@ struct Frame {
     size_t index;
   };
 
+  const ArrayView* foreign_view(PyObject* object, std::string_view name);
+
+  std::forward_list<std::pair<Ref, ArrayView>> foreign_views_;
   std::optional<Staging> staging_;
   std::vector<Staged> staged_;
 };

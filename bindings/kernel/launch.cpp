@@ -35,6 +35,13 @@ runtime::Device& choose_device(const Frame& frame, PyObject* stream) {
   return device != nullptr ? *device : current_device();
 }
 
+runtime::Stream& implied_stream(const Frame& frame, runtime::Device& device) {
+  if (runtime::Stream* chosen = chosen_stream(device)) return *chosen;
+  const auto is_ours = [](const BoundArray& array) { return array.object && view_of(array.object.get()) != nullptr; };
+  return frame.foreign.choose_stream(device.default_stream(),
+                                     std::any_of(frame.arrays.begin(), frame.arrays.end(), is_ours));
+}
+
 /// Raises for an array that the kernel would write but may not. Says whether any array is on the host.
 bool check_arrays(Frame& frame) {
   bool any_staged = false;
@@ -91,12 +98,14 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
   const Built& built = specialisation.variant(frame.key, device);
 
   if (device.status().pending()) report(device);
-  const bool waits = staged || always_wait;
+  const bool waits = staged || always_wait || frame.foreign.must_wait();
   const runtime::BorrowedStatus own = waits ? device.borrow_status() : nullptr;
   slots[ir::kStatusSlot] =
       reinterpret_cast<uint64_t>((waits ? *own : device.status()).address(program.traits().prints));
   slots[ir::kTagSlot] = specialisation.tag().value(waits);
+  frame.foreign.before_launch(stream);
   enqueue(built, frame, stream);
+  frame.foreign.after_launch(stream);
   if (!waits) return;
   stream.wait();
   report(device, *own);
@@ -184,7 +193,7 @@ void launch_kernel(Kernel& kernel, const LaunchShape& shape, PyObject* stream, c
   runtime::Device& device = choose_device(*frame, stream);
   const std::shared_ptr<runtime::Stream> given = stream != nullptr ? stream_argument(stream, device) : nullptr;
   if (shape.threads[0] == 0 || shape.threads[1] == 0 || shape.threads[2] == 0) return;
-  run(*specialisation, shape, *frame, given != nullptr ? *given : current_stream(device), staged);
+  run(*specialisation, shape, *frame, given != nullptr ? *given : implied_stream(*frame, device), staged);
 }
 
 Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads, const CallArguments& call) {

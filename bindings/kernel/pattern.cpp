@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "bindings/array/cuda_array.h"
 #include "bindings/kernel/values.h"
 #include "bindings/support/buffer.h"
 #include "bindings/support/objects.h"
@@ -53,7 +52,7 @@ bool match_host_array(const Pattern& pattern, PyObject* value, Frame& frame) {
 }
 
 bool match_array(const Pattern& pattern, PyObject* value, Frame& frame) {
-  const ArrayView* view = view_of(value);
+  const ArrayView* view = frame.device_view(value, pattern.name);
   if (view == nullptr) return match_host_array(pattern, value, frame);
   if (view->type != pattern.type) return false;
   frame.arrays.push_back({.pattern = &pattern, .object = Ref::borrow(value), .view = view});

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "bindings/array/cuda_array.h"
 #include "bindings/kernel/live_host.h"
 #include "bindings/kernel/values.h"
 #include "bindings/support/errors.h"
@@ -26,7 +25,7 @@ std::optional<int> distance(PyObject* value, const check::Parameter& parameter, 
         static_cast<int>(kind_of(declared.element.scalar)) - static_cast<int>(kind_of(own->element.scalar));
     return own->element == declared.element ? 0 : kinds_up < 0 ? 100 : 1 + (4 * kinds_up);
   }
-  const ArrayView* view = view_of(value);
+  const ArrayView* view = frame.device_view(value, parameter.name);
   if (view == nullptr && !is_host_array(value) && !PyTuple_Check(value)) return std::nullopt;
   const size_t index = view == nullptr ? frame.stage(value, std::nullopt, parameter.name) : 0;
   return serves(view != nullptr ? view->type : frame.staging()->type(index), declared) ? std::optional(0)
