@@ -20,7 +20,7 @@ except ModuleNotFoundError as error:
         "hiding an installed cudapy: run from another folder, or build it with `pip install -e .`"
     ) from None
 
-from . import _compile, _types, cuda
+from . import _compile, _types, cuda, types
 from ._arrays import CudaArray, asarray, elemType
 from ._compile import compile, dim3, kernel, translate
 from ._definition import Template, template
@@ -64,6 +64,7 @@ __all__ = [
     "template",
     "threadIdx",
     "translate",
+    "types",
     "warpSize",
 ]
 __all__ += _types.__all__

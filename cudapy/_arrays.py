@@ -73,15 +73,17 @@ def _copy_as(array: CudaArray, element: Element, device: str | None) -> CudaArra
     return result
 
 
-def from_data(data: Any, dtype: Any) -> CudaArray:
-    """What `CudaArray(data, dtype)` does."""
-    data = _as_data(data)
+def from_data(source: Any, dtype: Any) -> CudaArray:
+    """What `CudaArray(source, dtype)` does."""
+    data = _as_data(source)
     element = None if dtype is None else _types.as_element(dtype)
     if isinstance(data, list | tuple):
         return _from_list(data, element, None, cast=dtype is not None)
     element = _element_of(data) if element is None else element
     if isinstance(data, CudaArray):
-        return _copy_as(data, element, None)
+        copy = _copy_as(data, element, None)
+        _foreign.hold_back_producer(source)
+        return copy
     return _transfers.upload(to_storage(data, element), element, None)
 
 
@@ -179,18 +181,17 @@ def _to_list(self: CudaArray) -> Any:
 @method("set")
 def _set(self: CudaArray, data: Any) -> None:
     """Replaces all the elements by those of a list or array of the same shape. An array must have the same dtype."""
-    data = _as_data(data)
-    if isinstance(data, list | tuple):
-        data = _from_list(data, self._element, self.device, cast=False)
-    if _element_of(data) != self._element:
+    value = _as_data(data)
+    if isinstance(value, list | tuple):
+        value = _from_list(value, self._element, self.device, cast=False)
+    if _element_of(value) != self._element:
         raise TypeError(
-            f"the array holds {self.dtype}, but the data holds {data.dtype}; to convert it, write `array[...] = data`"
+            f"the array holds {self.dtype}, but the data holds {value.dtype}; to convert it, write `array[...] = data`"
         )
-    if not self._ragged and data.shape != self.shape:
-        raise ValueError(f"the array has the shape {self.shape}, but the data has {data.shape}")
-    if self._ragged and not isinstance(data, CudaArray):
-        data = _transfers.upload(to_storage(data, self._element), self._element, self.device)
-    _assign(self, data)
+    if value.ndim != self.ndim or (not self._ragged and value.shape != self.shape):
+        raise ValueError(f"the array has the shape {self.shape}, but the data has {value.shape}")
+    _assign(self, value)
+    _foreign.hold_back_producer(data)
 
 
 def _row_offsets(array: CudaArray) -> tuple[tuple[int, ...], ...]:
@@ -216,9 +217,9 @@ def _assign(target: CudaArray, value: Any, stream: Any = None) -> None:
 def _set_item(self: CudaArray, key: Any, value: Any, stream: Any = None) -> None:
     """`array[key] = value`, on a stream."""
     target = field(self, key) if isinstance(key, str) else _core.select(self, key)
-    if _foreign.is_on_gpu(value) and not isinstance(value, CudaArray):
-        value = asarray(value)
-    _assign(target, value, stream or None)
+    is_foreign = not isinstance(value, CudaArray) and _foreign.is_on_gpu(value)
+    _assign(target, _foreign.wrap(value, stream or None) if is_foreign else value, stream or None)
+    _foreign.hold_back_producer(value, stream)
 
 
 @method("__delitem__")

@@ -42,6 +42,7 @@ def copy_to_device(self: CudaArray, ary: Any, stream: Any = None) -> None:
         raise TypeError(f"incompatible dtypes: the device array holds {self.dtype}, and the other {source.dtype}")
     _check_shapes(self, source)
     _transfers.assign(self, source.reshape(self.shape), stream or None)
+    _foreign.hold_back_producer(ary, stream)
 
 
 @method("getitem")

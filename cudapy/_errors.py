@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
 
@@ -58,10 +57,14 @@ class Fault(CudaPyError):
         return make_fault, (self._base, str(self), self.filename, self.lineno, self.thread), self.__dict__
 
 
-@functools.cache
-def _fault_class(base: Any) -> type[Fault]:
-    bases = (Fault,) if issubclass(Fault, base) else (Fault, base)
-    return type(base.__name__, bases, {"__module__": "cudapy", "_base": base})
+_fault_classes: dict[type[BaseException], type[Fault]] = {}
+
+
+def _fault_class(base: type[BaseException]) -> type[Fault]:
+    if base not in _fault_classes:
+        bases = (Fault,) if issubclass(Fault, base) else (Fault, base)
+        _fault_classes[base] = type(base.__name__, bases, {"__module__": "cudapy", "_base": base})
+    return _fault_classes[base]
 
 
 def make_fault(

@@ -139,6 +139,13 @@ def wrap(data: Any, stream: Any = None) -> CudaArray | None:
     return None if found is None else follow_producer(*found, stream)
 
 
+def hold_back_producer(data: Any, stream: Any = None) -> None:
+    """Call after queuing a copy from any data: if it is another library's, its later writes must follow the copy."""
+    if not isinstance(data, CudaArray) and is_on_gpu(data) and (found := import_array(data, "the array")) is not None:
+        array, handle = found
+        _streams.wrap_handle(handle, array.device).wait(_streams.as_stream(stream, array.device))
+
+
 def wrap_host(array: HostArray, address: int | None = None, device: str = "cpu") -> CudaArray | None:
     """A view of a NumPy array's own memory; None if a kernel could not use it as it lies."""
     steps = _whole_steps(array.shape, array.strides, array.itemsize or 1)

@@ -37,7 +37,8 @@ runtime::Device& choose_device(const Frame& frame, PyObject* stream) {
 
 runtime::Stream& implied_stream(const Frame& frame, runtime::Device& device) {
   if (runtime::Stream* chosen = chosen_stream(device)) return *chosen;
-  const auto is_ours = [](const BoundArray& array) { return array.object && view_of(array.object.get()) != nullptr; };
+  // One without an object is a constant, whose memory would outlive the other library's stream.
+  const auto is_ours = [](const BoundArray& array) { return !array.object || view_of(array.object.get()) != nullptr; };
   return frame.foreign.choose_stream(device.default_stream(),
                                      std::any_of(frame.arrays.begin(), frame.arrays.end(), is_ours));
 }

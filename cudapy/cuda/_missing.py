@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import sys
 from types import SimpleNamespace
 from typing import Any
 
@@ -39,7 +40,7 @@ _REPLACEMENTS = {
     "KernelRuntimeError": "catch `cp.CudaPyError`",
     "literal_unroll": "loop over the tuple itself",
     "simulator": 'run on the CPU with `CUDAPY_DEVICE=cpu` or `with cp.device("cpu"):`',
-    "cudadrv driver devices runtime nvvm": "use `cuda.gpus` for devices, and `cp.CudaArray` as the class of arrays",
+    "driver devices runtime nvvm": "use `cuda.gpus` for devices, and `cp.CudaArray` as the class of arrays",
 }
 
 
@@ -47,9 +48,12 @@ def find(name: str) -> Any:
     """The `__getattr__` of the `cuda` module."""
     if name == "random":
         return importlib.import_module(f"{__package__}.random")
-    if name == "devicearray":
-        return SimpleNamespace(DeviceNDArray=CudaArray)
+    if name in ("devicearray", "cudadrv"):  # Programs name the class of arrays by either path.
+        devicearray = SimpleNamespace(DeviceNDArray=CudaArray)
+        return devicearray if name == "devicearray" else SimpleNamespace(devicearray=devicearray)
     for names, replacement in _REPLACEMENTS.items():
         if name in names.split():
-            raise AttributeError(f"cudapy does not have Numba's `cuda.{name}`; {replacement}")
+            # `from ... import` would drop the text of an AttributeError.
+            error = ImportError if sys._getframe(1).f_code.co_name == "_handle_fromlist" else AttributeError
+            raise error(f"cudapy does not have Numba's `cuda.{name}`; {replacement}")
     raise AttributeError(f"module {__package__!r} has no attribute {name!r}")

@@ -214,6 +214,20 @@ def test_a_launch_runs_between_torchs_earlier_and_later_work(torch, way):
 
 
 @pytest.mark.gpu
+def test_torch_cannot_overwrite_a_tensor_that_we_are_still_copying(torch):
+    tensor, busy = torch.ones(1), cp.CudaArray([1.0])
+    for _ in range(2):
+        tensor.fill_(1)
+        torch.cuda.synchronize()
+        double(1)(SLOW, busy)
+        with torch.cuda.stream(torch.cuda.Stream()):
+            copy = cp.CudaArray(tensor)
+            tensor.zero_()
+        assert copy.toList() == [1]
+        torch.cuda.synchronize()
+
+
+@pytest.mark.gpu
 def test_torch_follows_our_work_on_an_export(torch):
     values = cp.CudaArray([1.0])
     for expected in (2, 4):

@@ -41,7 +41,7 @@ def test_casts_on_the_host_agree_with_a_kernels():
 
 
 def test_array_types_and_signatures():
-    assert cp.float32[:] == cp.Array[np.float32] == cp.Pointer(float) == cp.f4[::1]
+    assert cp.float32[:] == cp.Array[np.float32] == cp.Pointer(float) == cp.types.f4[::1]
     assert cp.Array[float, 2] == cp.double[:, ::1] != cp.Pointer(cp.Pointer(cp.Double))
     assert repr(cp.void(cp.intc[:, :], np.uint8, Point[:], cp.Pointer(cp.Pointer(int)))) == (
         "void(int32[:, :], uint8, Point[:], int32**)"
