@@ -88,7 +88,7 @@ Signature to_signature(PyObject* item, bool numba) {
   if (PyUnicode_Check(item)) {
     return syntax::parse_signature(bytes_of(item), numba ? syntax::SignatureStyle::Numba : syntax::SignatureStyle::C);
   }
-  if (!numba && (PyList_Check(item) || PyTuple_Check(item))) return listed_signature(item);
+  if (!numba && (PyList_Check(item) || PyTuple_CheckExact(item))) return listed_signature(item);
   if (std::optional<Signature> signature = signature_of(item)) return *signature;
   raise_error(PyExc_TypeError, fmt::format("a signature is a text such as \"void (float32[:], int32)\", or is made of "
                                            "types; this one is of class `{}`",
