@@ -71,7 +71,7 @@ std::optional<SignatureComment> FunctionDef::signature_comment() const {
   std::optional<SignatureComment> found;
   std::optional<Span> misnamed;
   for (size_t i = 0; i < comments.size(); ++i) {
-    SignatureReader reader(std::span(comments).subspan(i), SignatureStyle::C);
+    SignatureReader reader(std::span<const Span>(comments).subspan(i), SignatureStyle::C);
     const Span word = reader.word();
     // A function that was commented out takes its signature along.
     if (word.text() == "def") misnamed.reset();
