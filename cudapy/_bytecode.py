@@ -3,6 +3,7 @@
 from __future__ import annotations
 import __future__
 
+import ast
 import inspect
 import re
 import sys
@@ -11,6 +12,7 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import cast
 
+_FILENAME = "<cudapy source check>"
 _MANGLED_PREFIX = re.compile(r"^_[^_]\w*?(?=__)")
 
 
@@ -19,6 +21,9 @@ def is_source_of(function: FunctionType, fragment: str, first_line: int, file_te
 
     Raises SyntaxError if the fragment is not a whole statement.
     """
+    # Python has already given its warnings about this text. `catch_warnings` would not be safe among threads.
+    if not any(getattr(module, "pattern", None) == _FILENAME for _, _, _, module, _ in warnings.filters[:1]):
+        warnings.filterwarnings("ignore", module=_FILENAME)
     code = function.__code__
     wanted = _essence(code)
     program = _in_scope(code, fragment, first_line)
@@ -51,8 +56,7 @@ def _guess_imports(function: FunctionType, file_text: str) -> Iterator[list[str]
     import symtable
 
     try:
-        with warnings.catch_warnings(action="ignore"):
-            symbols = symtable.symtable(file_text, "<source>", "exec").get_symbols()
+        symbols = symtable.symtable(file_text, _FILENAME, "exec").get_symbols()
     except (SyntaxError, ValueError):
         return
     yield [symbol.get_name() for symbol in symbols if symbol.is_imported() and symbol.get_name() in used]
@@ -61,17 +65,13 @@ def _guess_imports(function: FunctionType, file_text: str) -> Iterator[list[str]
 def _compile(function: FunctionType, program: str) -> CodeType:
     flags = function.__code__.co_flags & __future__.annotations.compiler_flag
     rewriter = sys.modules.get("_pytest.assertion.rewrite")
-    # Python has already given its warnings about this text.
-    with warnings.catch_warnings(action="ignore"):
-        if rewriter is None or "@pytest_ar" not in function.__globals__ or "assert" not in program:
-            return cast(CodeType, compile(program, "<source>", "exec", flags, dont_inherit=True))
+    if rewriter is None or "@pytest_ar" not in function.__globals__ or "assert" not in program:
+        return cast(CodeType, compile(program, _FILENAME, "exec", flags, dont_inherit=True))
 
-        import ast
-
-        tree = ast.parse(program)
-        config = getattr(function.__globals__.get("__loader__"), "config", None)
-        rewriter.rewrite_asserts(tree, program.encode(), function.__code__.co_filename, config)
-        return cast(CodeType, compile(tree, "<source>", "exec", flags, dont_inherit=True))
+    tree = ast.parse(program, _FILENAME)
+    config = getattr(function.__globals__.get("__loader__"), "config", None)
+    rewriter.rewrite_asserts(tree, program.encode(), _FILENAME, config)
+    return cast(CodeType, compile(tree, _FILENAME, "exec", flags, dont_inherit=True))
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

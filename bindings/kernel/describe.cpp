@@ -120,6 +120,8 @@ Described Describer::describe_declared(PyObject* value, const DataType& declared
                    converts ? "arrays are never converted silently, so use `.astype()` or change the declaration" : "");
   }
   Described described = input(Kind::Array, type, route);
+  // A declared struct gives its methods to plain records.
+  std::get<host::Input>(described.value).input.type.element = declared.element;
   described.pattern.declared = declared;
   described.pattern.lists = exact ? Pattern::Lists::AsCudaArray : Pattern::Lists::Declared;
   described.pattern.takes_tuple = true;
@@ -282,7 +284,9 @@ Described Describer::describe_function(PyObject* function, const Route& route) {
 }
 
 Described Describer::describe_method(PyObject* method, Described function, const Route& route) {
-  Described self = describe(PyMethod_GET_SELF(method), inside(route, ".__self__"));
+  Route to_self = inside(route, ".__self__");
+  to_self.name = "self";
+  Described self = describe(PyMethod_GET_SELF(method), to_self);
   const Entity& unbound = entity(std::get<host::Function>(function.value).handle);
   entities_.push_back({unbound.route, unbound.held, unbound.definition.share(), std::move(self.value)});
   Pattern pattern{.kind = Kind::Method};

@@ -15,6 +15,12 @@ DataType value_type(Scalar scalar, bool python) {
   return {.kind = DataType::Kind::Value, .element = {.scalar = scalar}, .python = python};
 }
 
+/// A `@cp.struct` and a plain dtype with its fields hold the same records.
+bool same_layout(const Element& first, const Element& second) {
+  if (first.record == nullptr || second.record == nullptr) return first == second;
+  return first.record->fields == second.record->fields && first.record->size_bytes == second.record->size_bytes;
+}
+
 bool is_above_int64(PyObject* integer) {
   int overflow = 0;
   PyLong_AsLongLongAndOverflow(integer, &overflow);
@@ -110,7 +116,7 @@ std::optional<DataType> wide_array_type(PyObject* sequence) {
 
 bool serves(const DataType& actual, const DataType& declared) {
   const bool kind_serves = actual.kind == declared.kind || declared.kind == DataType::Kind::Ragged;
-  return kind_serves && actual.rank == declared.rank && actual.element == declared.element;
+  return kind_serves && actual.rank == declared.rank && same_layout(actual.element, declared.element);
 }
 
 std::string take_conversion_error() {
