@@ -4,4 +4,4 @@ add_library(cudapy_compiler STATIC ${sources})
 target_link_libraries(cudapy_compiler PUBLIC fmt::fmt)
 
 file(GLOB prelude CONFIGURE_DEPENDS emit/prelude/*)
-cudapy_embed(cudapy_compiler ${prelude})
+cudapy_embed(cudapy_compiler ${prelude} ${CMAKE_CURRENT_SOURCE_DIR}/check/library.py)

@@ -42,4 +42,7 @@ struct Options {
 ir::Module check_kernel(Host& host, Handle kernel, const std::vector<HostValue>& arguments, const Options& options,
                         size_t overload = 0);
 
+/// The dotted names of all the builtins, sorted. The attributes of values are under `number`, `array` and `dtype`.
+std::vector<std::string> builtin_names();
+
 }  // namespace cudapy::check

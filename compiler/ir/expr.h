@@ -80,7 +80,7 @@ enum class Op : uint8_t {
   Select,  ///< Condition, then, otherwise; of any type.
 
   Convert,  ///< To bool: nonzero. To an integer: wraps, or truncates (some value if out of range). Else rounds once.
-  Bitcast,  ///< Between numbers of one size, or between pointers.
+  Bitcast,  ///< Between numbers of one size, between pointers, or from a pointer to its int64 address.
   Math,     ///< The function `name`: see `Pool::math`.
 
   WrapIndex,  ///< `i < 0 ? i + n : i`

@@ -149,7 +149,8 @@ Expr Pool::convert(Expr e, Type type) {
 }
 
 Expr Pool::bitcast(Expr e, Type type) {
-  const bool suits = type.is_pointer() ? e->type.is_pointer() : e->type.is_number() && e->type.bits() == type.bits();
+  const bool suits = e->type.is_pointer() ? type.is_pointer() || type == kInt64
+                                          : e->type.is_number() && type.is_number() && e->type.bits() == type.bits();
   if (!suits) refuse("bitcast to " + name_of(type), {e});
   return fold_or_intern({.op = Op::Bitcast, .type = type, .operands = {e}});
 }

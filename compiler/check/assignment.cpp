@@ -1,0 +1,220 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/check/checker.h"
+#include "compiler/check/numbers.h"
+#include "compiler/check/views.h"
+
+namespace cudapy::check {
+namespace {
+
+/// An Attribute or Subscript whose operands have been evaluated.
+struct Member {
+  const syntax::Expr& node;
+  Operand base;
+  /// For an attribute, its name as a Text.
+  Operand index;
+  /// Where `base` is in memory: the view that is meant.
+  std::optional<Value> view;
+};
+
+Member evaluate_member(Checker& c, const syntax::Expr& target) {
+  const Override at(c.b.span, target.span);
+  const auto* access = target.get_if<syntax::Attribute>();
+  Member member{target,
+                present(c, operand(c, access != nullptr ? *access->value : *target.as<syntax::Subscript>().value))};
+  member.index = access != nullptr ? Operand{text_value(access->name.text), access->name.span}
+                                   : operand(c, *target.as<syntax::Subscript>().index);
+  const Value& base = member.base.value;
+  const bool has_fields = base.is<Array>() && base.as<Array>().element.record != nullptr;
+  if (has_fields || (access == nullptr && (base.is<Array>() || base.is<Ragged>()))) {
+    member.view = select_view(c, member.base, member.index);
+  }
+  return member;
+}
+
+void set_variable(Checker& c, Variable variable, Span span, Value value) {
+  const std::string_view name = variable.frame->scope->symbols[variable.symbol].name;
+  if (variable.var() < c.first_own_variable) {
+    unsupported(c, span, fmt::format("changing the outer variable `{}` from a recursive function", name),
+                "return the new value instead");
+  }
+  for_leaves(value, [&](ir::Expr& leaf) { leaf = c.b.let(leaf, name); });
+  c.flow.set(variable.var(), {std::move(value), span});
+}
+
+// An array field of a Struct, with one item replaced.
+Value with_item(Checker& c, const Operand& items, const std::vector<Value>& indices, size_t axis, Span span,
+                const Operand& value) {
+  if (axis == indices.size()) {
+    Field like;
+    const Value* part = &items.value;
+    for (; part->is<Tuple>() && !part->items.empty(); part = part->items.data())
+      like.shape.push_back(static_cast<int64_t>(part->items.size()));
+    like.element = part->is<Struct>() ? part->as<Struct>().element
+                                      : Element{part->is<Number>() ? part->as<Number>().width : Scalar::Bool};
+    return field_value(c, like, value);
+  }
+  if (!items.value.is<Tuple>()) refuse_subscript(c, items);
+  const ir::Expr position = tuple_position(c, items.value, {indices[axis], span});
+  Value result = items.value;
+  for (size_t i = 0; i < result.items.size(); ++i) {
+    const Value& old = items.value.items[i];
+    result.items[i] = choose(
+        c, c.b.pool.equal(position, c.b.integer(static_cast<int64_t>(i))),
+        [&] {
+          return Binding{with_item(c, {old, items.span}, indices, axis + 1, span, value)};
+        },
+        [&] { return Binding{old}; });
+  }
+  return result;
+}
+
+[[noreturn]] void refuse_member(Checker& c, const Member& member) {
+  const Value& base = member.base.value;
+  if (base.is<Tuple>() && base.as<Tuple>().form == Tuple::Form::List) {
+    unsupported(c, member.node.span, "changing an item of a list", "make it an array: `cuda.local.array(size, dtype)`");
+  }
+  if (base.is<Tuple>()) {
+    c.b.fail(member.node.span, fmt::format("{} is a tuple, whose items cannot be changed", quoted(member.base.span)),
+             "build a new tuple, or use an array");
+  }
+  if (member.node.is<syntax::Subscript>()) refuse_subscript(c, member.base);
+  c.b.fail(member.node.span,
+           fmt::format("{} is {}, whose attributes a kernel cannot change", quoted(member.base.span), describe(base)),
+           "keep the value in a variable, or store it in an array");
+}
+
+void assign_member(Checker& c, const Member& member, const Operand& value) {
+  const Override at(c.b.span, member.node.span);
+  const Value& base = member.base.value;
+  if (member.view) return store(c, {*member.view, member.node.span}, value);
+  if (const auto* record = base.get_if<Struct>()) {
+    const size_t field = selected_field(c, record->element, member.index);
+    Value changed = base;
+    changed.items[field] = field_value(c, record->element.record->fields[field], value);
+    return write_back(c, member.base, std::move(changed));
+  }
+  if (!base.is<Tuple>() || base.as<Tuple>().form != Tuple::Form::Field) refuse_member(c, member);
+  const Value& index = member.index.value;
+  write_back(
+      c, member.base,
+      with_item(c, member.base, index.is<Tuple>() ? index.items : std::vector{index}, 0, member.index.span, value));
+}
+
+const syntax::Exprs* unpacked_targets(const syntax::Expr& target) {
+  if (const auto* tuple = target.get_if<syntax::Tuple>()) return &tuple->items;
+  return target.is<syntax::List>() ? &target.as<syntax::List>().items : nullptr;
+}
+
+std::vector<Value> unpack(Checker& c, const syntax::Exprs& targets, const Operand& value) {
+  const auto starred =
+      std::find_if(targets.begin(), targets.end(), [](const syntax::Expr* e) { return e->is<syntax::Starred>(); });
+  if (starred == targets.end()) return items_of(c, value, targets.size());
+  std::vector<Value> items = items_of(c, value);
+  if (items.size() + 1 < targets.size()) {
+    c.b.fail(value.span,
+             fmt::format("at least {} are needed here, but there are {}", counted(targets.size() - 1, "value"),
+                         items.size()),
+             "remove some of the targets");
+  }
+  const auto first = items.begin() + (starred - targets.begin());
+  const auto last = items.end() - (targets.end() - starred - 1);
+  Value rest(Tuple{Tuple::Form::List}, {first, last});
+  items.insert(items.erase(first, last), std::move(rest));
+  return items;
+}
+
+void assign_unpacked(Checker& c, const syntax::Exprs& targets, const Operand& value) {
+  std::vector<Value> items = unpack(c, targets, value);
+  // Records that are bound for memory are read before any is written, so that `p[i], p[j] = p[j], p[i]` swaps.
+  for (size_t i = 0; i < targets.size(); ++i) {
+    const Array* record = record_reference(items[i]);
+    if (record != nullptr && !targets[i]->is<syntax::Name>()) items[i] = snapshot(c.b, *record);
+  }
+  const syntax::Exprs* written = value.node != nullptr ? unpacked_targets(*value.node) : nullptr;
+  for (size_t i = 0; i < targets.size(); ++i) {
+    const syntax::Expr* node = written != nullptr && written->size() == targets.size() ? (*written)[i] : nullptr;
+    assign(c, *targets[i], {std::move(items[i]), node != nullptr ? node->span : value.span, node});
+  }
+}
+
+void update_elements(Checker& c, const Operand& array, syntax::BinaryOp op, const Operand& amount) {
+  require_writable(c, array);
+  const Operand each = {number(c, amount, "what a whole view is updated by"), amount.span};
+  for_each_element(c, array.value.as<Array>(), [&](const Array& place) {
+    store(c, {place, array.span}, {apply_binary(c, op, {read(c.b, place), array.span}, each), c.b.span});
+  });
+}
+
+}  // namespace
+
+void warn_of_true_division(Checker& c, Span span) {
+  const Frame& frame = *c.frame;
+  if (frame.loop.next == nullptr || !frame.definition->has_signature_comment) return;
+  c.b.warn(span, "`/` gives a float, so this integer variable becomes a float in the loop",
+           "write `//` to divide integers as Python 2 did; if a float is meant, start the variable as one");
+}
+
+void assign_name(Checker& c, std::string_view name, Span span, const Operand& value) {
+  const std::optional<Variable> variable = find_variable(c.frame, name);
+  if (!variable) {
+    unsupported(c, span, fmt::format("assigning to `{}`, a variable outside the kernel,", name),
+                "store results in an array that is passed as an argument");
+  }
+  const auto declared = variable->frame->declared.find(variable->symbol);
+  const bool converts =
+      declared != variable->frame->declared.end() && (variable->frame != c.frame || span.end >= declared->second.from);
+  const bool keeps = !converts || value.value.is<None>();
+  set_variable(c, *variable, span,
+               keeps ? value.value
+                     : to_declared(c, value, declared->second.type, false, fmt::format("the variable `{}`", name)));
+}
+
+void assign(Checker& c, const syntax::Expr& target, Operand value) {
+  c.step();
+  if (const auto* name = target.get_if<syntax::Name>()) return assign_name(c, name->id, c.b.span, value);
+  if (const auto* starred = target.get_if<syntax::Starred>()) return assign(c, *starred->value, std::move(value));
+  if (const syntax::Exprs* targets = unpacked_targets(target)) return assign_unpacked(c, *targets, value);
+  assign_member(c, evaluate_member(c, target), value);
+}
+
+void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
+  const syntax::Expr& target = *stmt.target;
+  if (target.is<syntax::Name>()) {
+    const Operand old = operand(c, target);
+    const Operand amount = operand(c, *stmt.value);
+    if (stmt.op == syntax::BinaryOp::Div && is_integral(old.value) && is_integral(amount.value))
+      warn_of_true_division(c, stmt.span);
+    return assign(c, target, {apply_binary(c, stmt.op, old, amount), stmt.span});
+  }
+  const Member member = evaluate_member(c, target);
+  if (member.view && is_array(*member.view))
+    return update_elements(c, {*member.view, target.span}, stmt.op, operand(c, *stmt.value));
+  const Value& base = member.base.value;
+  if (!member.view && !base.is<Struct>() && !base.is<Tuple>()) refuse_member(c, member);
+  const Operand old{member.view ? read(c.b, member.view->as<Array>()) : subscript(c, member.base, member.index),
+                    target.span};
+  const Operand result{apply_binary(c, stmt.op, old, operand(c, *stmt.value)), stmt.span};
+  if (member.view) return assign_member(c, member, result);
+  // The right side may have changed other fields of the record.
+  assign_member(c, {target, present(c, operand(c, *member.base.node)), member.index}, result);
+}
+
+void write_back(Checker& c, const Operand& place, Value record) {
+  if (record.is<Struct>() && record.as<Struct>().detached) {
+    c.b.fail(place.span,
+             fmt::format(
+                 "{} is an element of an array on one path and a record of its own on another, so it cannot be changed",
+                 quoted(place.span)),
+             "keep the index of the element, and change the array through that");
+  }
+  if (place.node == nullptr) return;
+  if (const auto* name = place.node->get_if<syntax::Name>())
+    return assign_name(c, name->id, c.b.span, {std::move(record), place.span});
+  if (place.node->is<syntax::Attribute>() || place.node->is<syntax::Subscript>())
+    assign(c, *place.node, {std::move(record), place.span});
+}
+
+}  // namespace cudapy::check

@@ -1,0 +1,250 @@
+// The attributes of arrays and dtypes.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/check/builtins/table.h"
+#include "compiler/check/numbers.h"
+#include "compiler/check/views.h"
+#include "compiler/support/limits.h"
+
+namespace cudapy::check {
+namespace {
+
+using ir::Expr;
+using ir::Op;
+using syntax::BinaryOp;
+
+Array array_of(Call& call) {
+  const Operand given = present(call.c, call.args[0]);
+  if (given.value.is<Array>()) return given.value.as<Array>();
+  call.b.fail(given.span,
+              fmt::format("`{}` needs an array with rows of one length, but {} is {}", call.name(), quoted(given.span),
+                          describe(given.value)),
+              given.value.is<Ragged>() ? "use `len(a)` and `len(a[i])`, and take one row at a time" : "");
+}
+
+Value per_axis(Call& call, Expr Array::Axis::*part, int64_t scale) {
+  std::vector<Value> items;
+  for (const Array::Axis& axis : array_of(call).axes)
+    items.emplace_back(make_int(call.b.pool.mul(axis.*part, call.b.integer(scale))));
+  return make_tuple(call.c, std::move(items));
+}
+
+const Element& element_of(const Value& value) {
+  if (value.is<Type>()) return value.as<Type>().type.element;
+  return value.is<Ragged>() ? value.as<Ragged>().element : value.as<Array>().element;
+}
+
+Value lower_part(Call& call) {
+  Array array = array_of(call);
+  const bool imag = call.row.detail == "imag";
+  if (array.element.record != nullptr || (imag && !is_complex(array.element.scalar))) {
+    call.b.fail(call.b.span, fmt::format("{} has no view of its `{}` parts", describe(array), call.row.detail),
+                "take it of one element");
+  }
+  array.element.scalar = part_of(array.element.scalar);
+  if (imag) array.offset = call.b.pool.add(array.offset, call.b.integer(item_units(array)));
+  return array;
+}
+
+// Checks that the view is C-contiguous.
+void require_contiguous(Call& call, const Array& array) {
+  ir::Pool& pool = call.b.pool;
+  Expr expected = pool.integer(item_units(array));
+  Expr fits = pool.boolean(true);
+  for (size_t axis = array.axes.size(); axis-- > 0;) {
+    const Array::Axis& each = array.axes[axis];
+    fits = call.b.shallow(
+        pool.both(fits, pool.either(pool.equal(each.stride, expected), pool.less_equal(each.extent, pool.integer(1)))));
+    expected = call.b.shallow(pool.mul(expected, each.extent));
+  }
+  call.b.check(pool.either(fits, pool.equal(expected, pool.integer(0))), "ValueError",
+               Message(fmt::format("{}() in a kernel needs a C-contiguous array", call.name())));
+}
+
+Array with_extents(Builder& b, Array array, const std::vector<Expr>& extents) {
+  Expr stride = b.integer(item_units(array));
+  array.axes.resize(extents.size());
+  for (size_t axis = extents.size(); axis-- > 0;) {
+    array.axes[axis] = {extents[axis], stride};
+    stride = b.shallow(b.pool.mul(stride, extents[axis]));
+  }
+  return array;
+}
+
+Value lower_reshape(Call& call) {
+  Builder& b = call.b;
+  const Array array = array_of(call);
+  const Expr size = size_of(b, array);
+  std::vector<Operand> given = call.row.detail == "ravel" ? std::vector<Operand>{{make_int(b.integer(-1))}} : call.rest;
+  if (given.size() == 1 && given[0].value.is<Tuple>()) {
+    const Operand shape = std::exchange(given, {})[0];
+    for (const Value& extent : shape.value.items) given.push_back({extent, shape.span});
+  }
+  if (given.size() > limits::kRank) b.fail(b.span, "this view has too many dimensions");
+  std::vector<Expr> extents;
+  std::optional<size_t> inferred;
+  Expr known = b.integer(1);
+  Expr valid = b.pool.boolean(true);
+  for (const Operand& each : given) {
+    extents.push_back(to_int(b, integer(call.c, each, "an extent")));
+    if (ir::as_integer(extents.back()) == -1 && !inferred) {
+      inferred = extents.size() - 1;
+    } else {
+      known = b.shallow(b.pool.mul(known, extents.back()));
+      valid =
+          b.shallow(b.pool.both(valid, b.pool.make(Op::InBounds, {extents.back(), b.pool.add(size, b.integer(1))})));
+    }
+  }
+  if (inferred) extents[*inferred] = b.let(b.pool.make(Op::FloorDiv, {size, known}));
+  const Expr product = inferred ? b.pool.mul(known, extents[*inferred]) : known;
+  b.check(b.pool.both(valid, b.pool.equal(product, size)), "ValueError",
+          Message("cannot reshape an array of size ").add(size).add(" into this shape"));
+  require_contiguous(call, array);
+  return with_extents(b, array, extents);
+}
+
+Value lower_view(Call& call) {
+  Builder& b = call.b;
+  const Array array = array_of(call);
+  const std::optional<DataType> type = as_type(call.args[1].value);
+  if (!type || type->kind != DataType::Kind::Value || size_bytes(type->element) == 0) {
+    b.fail(call.args[1].span, "`view` takes the type of an element", "write `a.view(cp.int32)`");
+  }
+  // Through bytes, and unaligned unless the old elements were at least as wide as the new.
+  const Expr unit = b.integer(size_bytes(array.pointer->type.scalar));
+  Array viewed = array;
+  viewed.element = type->element;
+  viewed.pointer = b.pool.bitcast(array.pointer, ir::pointer_to(Scalar::UInt8));
+  viewed.offset = b.pool.mul(array.offset, unit);
+  for (Array::Axis& axis : viewed.axes) axis.stride = b.pool.mul(axis.stride, unit);
+  const int64_t old_bytes = size_bytes(array.element);
+  const int64_t new_bytes = size_bytes(type->element);
+  viewed.alignment_bytes =
+      std::min({array.alignment_bytes, size_bytes(unit_of(array.element)), static_cast<int>(new_bytes & -new_bytes)});
+  if (old_bytes == new_bytes) return viewed;
+  Array last = array;
+  last.axes = {array.axes.back()};
+  require_contiguous(call, last);
+  const Expr row_bytes = b.pool.mul(last.axes[0].extent, b.integer(old_bytes));
+  b.check(b.pool.equal(b.pool.make(Op::FloorMod, {row_bytes, b.integer(new_bytes)}), b.integer(0)), "ValueError",
+          "the last axis does not hold a whole number of the new elements");
+  viewed.axes.back() = {b.pool.make(Op::FloorDiv, {row_bytes, b.integer(new_bytes)}), b.integer(new_bytes)};
+  return viewed;
+}
+
+// Folds over every number of an array or a tuple, at any depth.
+Value fold_elements(Checker& c, const Operand& items, Value start,
+                    FunctionRef<Number(const Number&, const Number&)> step) {
+  if (items.value.is<Number>()) return step(start.as<Number>(), items.value.as<Number>());
+  // Each level has loops of its own.
+  const Override context(c.flow.context, c.flow.context_for(identity_of(c.b.span)));
+  return fold(c, items, std::move(start), [&](Value so_far, Value item) {
+    Value next = fold_elements(c, {std::move(item), items.span}, std::move(so_far), step);
+    c.b.shallow(next);
+    return next;
+  });
+}
+
+Value lower_total(Call& call) {
+  Builder& b = call.b;
+  const std::string_view name = call.row.detail;
+  const bool logical = name == "any" || name == "all";
+  const bool starts_at_one = name == "prod" || name == "all";
+  const BinaryOp op = name == "any"    ? BinaryOp::BitOr
+                      : name == "all"  ? BinaryOp::BitAnd
+                      : name == "prod" ? BinaryOp::Mul
+                                       : BinaryOp::Add;
+  const Value total = fold_elements(call.c, call.args[0], make_bool(b.pool.boolean(starts_at_one)),
+                                    [&](const Number& so_far, const Number& x) {
+                                      return binary(b, op, so_far, logical ? make_bool(truth(b, x)) : x);
+                                    });
+  if (name != "mean") return logical ? total : unary(b, syntax::UnaryOp::Plus, total.as<Number>());
+  const Grade grade = total.as<Number>().is_integral() ? Grade::Float64 : total.as<Number>().grade;
+  return binary(b, BinaryOp::Div, total.as<Number>(), convert(b, make_int(size_of(b, array_of(call))), grade));
+}
+
+Value lower_extreme(Call& call) {
+  Builder& b = call.b;
+  Array first = array_of(call);
+  b.check(b.pool.less(b.integer(0), size_of(b, first)), "ValueError",
+          Message(fmt::format("{}() of an empty array", call.row.detail)));
+  first.axes.clear();
+  const Number start = real_number(call.c, {read(b, first), call.args[0].span}, "an element that is compared");
+  const std::string step = fmt::format("numpy.{}imum", call.row.detail);
+  return fold_elements(call.c, call.args[0], start, [&](const Number& best, const Number& x) {
+    return call_builtin(call.c, step, {{{best}, {x}}}).as<Number>();
+  });
+}
+
+Value lower_dot(Call& call) {
+  const Arguments both{call.args, {{"strict", {}, {make_bool(call.b.pool.boolean(true))}}}};
+  const Span span = call.b.span;
+  return fold(call.c, {call_builtin(call.c, "builtins.zip", both), span}, make_bool(call.b.pool.boolean(false)),
+              [&](Value so_far, Value pair) {
+                const Number x = number(call.c, {pair.items[0], call.args[0].span}, "an item of a vector");
+                const Number product =
+                    binary(call.b, BinaryOp::Mul, x,
+                           number(call.c, {pair.items[1], call.args[1].span}, "an item of a vector"));
+                return apply_binary(call.c, BinaryOp::Add, {std::move(so_far), span}, {product, span});
+              });
+}
+
+}  // namespace
+
+void add_array_rows(Rows& rows) {
+  const auto property = [&](std::string_view names, Value (*lower)(Call&)) {
+    rows.add("array", names, "", Rule::Property, lower);
+  };
+  const auto item_size = [](Call& call) -> Value {
+    return make_int(call.b.integer(size_bytes(element_of(call.args[0].value))));
+  };
+  const auto dtype = [](Call& call) -> Value { return Type{{DataType::Kind::Value, element_of(call.args[0].value)}}; };
+  property("shape", [](Call& call) { return per_axis(call, &Array::Axis::extent, 1); });
+  property("strides", [](Call& call) {
+    return per_axis(call, &Array::Axis::stride, size_bytes(array_of(call).pointer->type.scalar));
+  });
+  property("size", [](Call& call) -> Value { return make_int(size_of(call.b, array_of(call))); });
+  property("nbytes", [](Call& call) -> Value {
+    return make_int(
+        call.b.pool.mul(size_of(call.b, array_of(call)), call.b.integer(size_bytes(array_of(call).element))));
+  });
+  property("ndim", [](Call& call) -> Value {
+    const auto* rows = call.args[0].value.get_if<Ragged>();
+    return make_int(
+        call.b.integer(rows != nullptr ? static_cast<int64_t>(rows->offsets.size()) + 1 : array_of(call).rank()));
+  });
+  property("T", [](Call& call) -> Value {
+    Array array = array_of(call);
+    std::reverse(array.axes.begin(), array.axes.end());
+    return array;
+  });
+  property("real imag", lower_part);
+  property("dtype", dtype);
+  property("itemsize", item_size);
+  rows.add("dtype", "type dtype", "", Rule::Property, dtype);
+  rows.add("dtype", "itemsize", "", Rule::Property, item_size);
+
+  rows.add("array", "reshape", "a, *shape", Rule::Own, lower_reshape);
+  rows.add("array", "ravel", "a", Rule::Own, lower_reshape);
+  rows.add("array", "view", "a, dtype", Rule::Own, lower_view);
+  rows.add("array", "fill", "a, value", Rule::Own,
+           [](Call& call) -> Value { return store(call.c, call.args[0], call.args[1]), None{}; });
+  for (const char* prefix : {"array", "numpy"}) {
+    rows.add(prefix, "sum prod mean any all", "a", Rule::Own, lower_total);
+    rows.add(prefix, "min max", "a", Rule::Own, lower_extreme);
+    rows.add(prefix, "dot", "a, b", Rule::Own, lower_dot);
+  }
+
+  // For library.py.
+  rows.add("builtins", "_address", "view", Rule::Own,
+           [](Call& call) -> Value { return make_int(address_of(call.b, array_of(call))); });
+  rows.add("builtins", "_value", "element", Rule::Own, [](Call& call) {
+    const Array* record = record_reference(call.args[0].value);
+    return record != nullptr ? snapshot(call.b, *record) : call.args[0].value;
+  });
+}
+
+}  // namespace cudapy::check

@@ -1,0 +1,437 @@
+// Python's builtins, the `operator` module, and the attributes of numbers.
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "compiler/check/builtins/table.h"
+#include "compiler/check/numbers.h"
+#include "compiler/check/views.h"
+
+namespace cudapy::check {
+namespace {
+
+using ir::Expr;
+using ir::Op;
+using syntax::BinaryOp;
+using syntax::CompareOp;
+
+Value lower_len(Call& call) {
+  const Operand given = present(call.c, call.args[0]);
+  const Expr length = given.value.is<Iterator>() ? nullptr : length_of(call.c, given.value);
+  if (length == nullptr) {
+    call.b.fail(given.span, fmt::format("{} is {}, which has no length", quoted(given.span), describe(given.value)),
+                "`len` takes an array, a tuple or a range");
+  }
+  return make_int(length);
+}
+
+Value lower_range(Call& call) {
+  Value range(Range{}, {make_int(call.b.integer(0)), Value(), make_int(call.b.integer(1))});
+  const bool only_stop = call.args[1].value.is<Unbound>();
+  for (size_t i = 0; i < 3; ++i) {
+    const Operand& given = call.args[i];
+    if (given.value.is<Unbound>()) continue;
+    if (is_array(given.value)) {
+      call.b.fail(given.span,
+                  fmt::format("`range` takes integers, but {} is {}", quoted(given.span), describe(given.value)),
+                  fmt::format("to run over its indices, write `range(len({}))`", given.span.text()));
+    }
+    range.items[only_stop && i == 0 ? 1 : i] = make_int(to_int(call.b, integer(call.c, given, call.role())));
+  }
+  call.b.check(truth(call.b, range.items[2].as<Number>()), "ValueError", "range() arg 3 must not be zero");
+  return range;
+}
+
+Value sized_source(Call& call, const Operand& given) {
+  Value source = require_iterable(call.c, given).value;
+  if (length_of(call.c, source) == nullptr) {
+    unsupported(call.c, given.span, fmt::format("`{}` of a generator", call.name()),
+                fmt::format("move the `{}` inside the generator expression", call.name()));
+  }
+  return source;
+}
+
+Value lower_zip(Call& call) {
+  std::vector<Value> sources;
+  for (const Operand& given : call.rest) sources.push_back(sized_source(call, given));
+  const Expr lenient = call.b.pool.negate(call.has(1) ? truth_of(call.c, call.args[1]) : call.b.pool.boolean(false));
+  for (size_t i = 1; i < sources.size() && call.has(1); ++i) {
+    const Expr first = length_of(call.c, sources[0]);
+    const Expr other = length_of(call.c, sources[i]);
+    call.b.check(call.b.pool.either(lenient, call.b.pool.equal(first, other)), "ValueError",
+                 Message("zip() arguments have different lengths: ").add(first).add(" and ").add(other));
+  }
+  return make_iterator(call.c, Iterator::Kind::Zip, std::move(sources));
+}
+
+Value lower_enumerate(Call& call) {
+  const Expr start = call.has(1) ? to_int(call.b, integer(call.c, call.args[1], call.role())) : call.b.integer(0);
+  return make_iterator(call.c, Iterator::Kind::Enumerate,
+                       {require_iterable(call.c, call.args[0]).value, make_int(start)});
+}
+
+Value lower_reduction(Call& call) {
+  const auto op = static_cast<BinaryOp>(call.row.code);
+  const Operand& items = call.args[0];
+  Value start = call.has(1) ? call.args[1].value : make_int(call.b.integer(op == BinaryOp::Mul ? 1 : 0));
+  return fold(call.c, items, std::move(start), [&](Value so_far, Value item) {
+    if (is_array(item)) {
+      call.b.fail(items.span, fmt::format("the items of {} are arrays, not numbers", quoted(items.span, "this")),
+                  "take one row, or use the array's method, such as `.sum()`, for all its elements");
+    }
+    return apply_binary(call.c, op, {std::move(so_far), call.b.span}, {std::move(item), items.span});
+  });
+}
+
+Value lower_any(Call& call) {
+  const bool all = call.row.detail == "all";
+  const Expr found = any_item(call.c, call.args[0], [&](Value item) {
+    const Expr holds = truth_of(call.c, {std::move(item), call.args[0].span});
+    return all ? call.b.pool.negate(holds) : holds;
+  });
+  return make_bool(all ? call.b.pool.negate(found) : found);
+}
+
+Value lower_extreme(Call& call) {
+  const bool largest = call.row.detail == "max";
+  if (call.rest.empty()) return extreme_item(call.c, largest, call.args[0], call.args[2], call.args[3]);
+  if (!call.args[3].value.is<Unbound>())
+    call.b.fail(call.args[3].span, "`default` goes only with one iterable", "remove it");
+  Value all(Tuple{}, {call.args[0].value});
+  for (const Operand& each : call.rest) all.items.push_back(each.value);
+  if (call.has(2) || all.items[0].is<Tuple>() || record_element(all.items[0]) != nullptr) {
+    return extreme_item(call.c, largest, {all, call.b.span}, call.args[2], {});
+  }
+  Number best = real_number(call.c, call.args[0], call.role());
+  for (const Operand& each : call.rest) {
+    best = extreme(call.b, largest, best, real_number(call.c, each, call.role()));
+    best.real = call.b.shallow(best.real);
+  }
+  return best;
+}
+
+Value lower_pow(Call& call) {
+  if (!call.has(2)) return apply_binary(call.c, BinaryOp::Pow, call.args[0], call.args[1]);
+  Builder& b = call.b;
+  std::vector<Number> given;
+  for (const Operand& each : call.args) given.push_back(integer(call.c, each, "with a modulus, an argument of `pow`"));
+  const Number zero = make_int(b.integer(0));
+  b.check(truth(b, given[2]), "ValueError", "pow() 3rd argument cannot be 0");
+  b.check(compare(b, CompareOp::GtE, given[1], zero), "ValueError",
+          "pow() with a modulus takes no negative exponent in a kernel");
+  const Number size = absolute(b, given[2]);
+  const Override unchecked(b.checked, false);
+  const auto unsigned_of = [&](const Number& x) { return convert(b, x, Grade::UInt64); };
+  const Value result =
+      call_library(call.c, "power_modulo",
+                   {unsigned_of(binary(b, BinaryOp::Mod, given[0], size)), unsigned_of(given[1]), unsigned_of(size)});
+  return binary(b, BinaryOp::Mod, convert(b, result.as<Number>(), size.grade), given[2]);
+}
+
+Value lower_round(Call& call) {
+  const Number x = real_number(call.c, call.args[0], call.role());
+  if (!call.has(1))
+    return x.is_integral() ? unary(call.b, syntax::UnaryOp::Plus, x)
+                           : cast(call.b, round_with(call.b, "rint", x), Scalar::Int64);
+  const Number digits = make_int(to_int(call.b, integer(call.c, call.args[1], "the number of digits")));
+  const Grade grade = std::max(x.grade, Grade::Int);
+  const Value result =
+      call_library(call.c, x.is_integral() ? "round_integer" : "round_float", {convert(call.b, x, grade), digits});
+  return convert(call.b, result.as<Number>(), grade);
+}
+
+Value lower_int(Call& call) {
+  if (call.args[0].value.is<Unbound>()) return make_int(call.b.integer(0));
+  const Number x = real_number(call.c, call.args[0], call.role());
+  // Python's int holds every uint64.
+  return x.grade == Grade::UInt64 ? x : cast(call.b, x, Scalar::Int64);
+}
+
+Value lower_float(Call& call) {
+  const Operand& given = call.args[0];
+  if (given.value.is<Unbound>()) return make_number(python_float(call.b), call.b.pool.real(0));
+  if (given.node != nullptr && given.node == call.c.integer_division) {
+    call.b.warn(given.span, "`/` already gives a float, with its fraction",
+                "write `float(i // j)` to drop the fraction as Python 2 did; or just `i / j`");
+  }
+  return convert(call.b,
+                 given.value.is<Text>() ? number_in_text(call.c, given) : real_number(call.c, given, call.role()),
+                 python_float(call.b));
+}
+
+Value lower_complex(Call& call) {
+  Builder& b = call.b;
+  const Number zero = make_int(b.integer(0));
+  const Number x = call.has(0) ? call[0] : zero;
+  const Number y = call.has(1) ? call[1] : x.is_complex() ? zero : convert(b, zero, x.grade);
+  // Numba, like the library, keeps float32 parts.
+  const bool keeps =
+      call.row.detail == "_complex" || (b.numba && x.grade == Grade::Float32 && y.grade == Grade::Float32);
+  const Grade grade = keeps ? std::max(join_grades(b, x, y), Grade::PyFloat) : python_float(b);
+  const Number first = convert(b, x, grade);
+  const Number second = convert(b, y, grade);
+  return make_number(grade, second.is_complex() ? b.pool.sub(first.real, second.imag) : first.real,
+                     first.is_complex() ? b.pool.add(first.imag, second.real) : second.real);
+}
+
+Value lower_print(Call& call) {
+  Value text = Text{};
+  const auto separator = [&](size_t index, const char* usual) {
+    if (call.has(index) && !call.args[index].value.is<Text>())
+      call.b.fail(call.args[index].span, "`sep` and `end` must be strings", "put it in quotes");
+    append_text(call.c, text, call.has(index) ? call.args[index] : Operand{text_value(usual)});
+  };
+  for (const Operand& each : call.rest) {
+    if (&each != call.rest.data()) separator(1, " ");
+    append_text(call.c, text, each);
+  }
+  separator(2, "\n");
+  call.b.print(message_of(text));
+  return None{};
+}
+
+bool is_instance(const Value& value, const DataType& type) {
+  if (const Element* element = record_element(value)) return *element == type.element;
+  const auto* number = value.get_if<Number>();
+  if (number == nullptr || type.element.record != nullptr) return false;
+  if (!type.python) return number->width == type.element.scalar;
+  return is_integer(type.element.scalar)
+             ? number->is_integral()
+             : !number->is_integral() && number->is_complex() == is_complex(type.element.scalar);
+}
+
+Value lower_isinstance(Call& call) {
+  const Value value = present(call.c, call.args[0]).value;
+  const Value& types = call.args[1].value;
+  bool found = false;
+  for (const Value& each : types.is<Tuple>() ? types.items : std::vector{types}) {
+    const std::optional<DataType> type = as_type(each);
+    const bool is_tuple = each == Value(Builtin{"builtins.tuple"});
+    if (!type && !is_tuple)
+      unsupported(call.c, call.args[1].span, "`isinstance` with this class",
+                  "test for a number type, a `@cp.struct` or `tuple`");
+    found = found || (is_tuple ? value.is<Tuple>() : is_instance(value, *type));
+  }
+  return make_bool(call.b.pool.boolean(found));
+}
+
+Value lower_type(Call& call) {
+  const Number& x = call[0];
+  return Type{{DataType::Kind::Value, {x.width}, 0, x.grade == Grade::PyFloat && call.row.detail == "type"}};
+}
+
+Value lower_ord(Call& call) {
+  const std::optional<std::string> text = literal_text(call.args[0].value);
+  if (!text || text->size() != 1)
+    call.b.fail(call.args[0].span, "`ord` takes one ASCII character in quotes", "write its number instead");
+  return make_int(call.b.integer(text->front()));
+}
+
+Value lower_bit_count(Call& call) {
+  const Expr size = call.b.pool.convert(absolute(call.b, call[0]).real, ir::kUInt64);
+  const Expr count = call.b.pool.convert(call.b.pool.math(call.row.detail, ir::kInt32, {size}), ir::kInt64);
+  return make_int(call.row.detail == "clz" ? call.b.pool.sub(call.b.integer(64), count) : count);
+}
+
+Value lower_view(Call& call) {
+  const Number x = real_number(call.c, call.args[0], "what is viewed as another type");
+  const std::optional<DataType> type = as_type(call.args[1].value);
+  const Scalar to = type && type->kind == DataType::Kind::Value && type->element.record == nullptr
+                        ? type->element.scalar
+                        : Scalar::Bool;
+  if (to == Scalar::Bool || is_complex(to) || x.width == Scalar::Bool || size_bytes(to) != size_bytes(x.width)) {
+    call.b.fail(call.args[1].span,
+                fmt::format("a number of type {} can be viewed only as an integer or float type of the same size",
+                            name_of(x.width)),
+                "cast it first, as in `cp.float32(x).view(cp.int32)`");
+  }
+  return widen(call.b, to, call.b.pool.bitcast(narrow(call.b, x, x.width), {to}));
+}
+
+void add_number_attributes(Rows& rows) {
+  for (const Rule rule : {Rule::Property, Rule::Numbers}) {
+    const char* prefix = rule == Rule::Property ? "number" : "numpy";
+    rows.add(prefix, "real", "x", rule, [](Call& call) -> Value { return make_number(call[0].grade, call[0].real); });
+    rows.add(prefix, "imag", "x", rule, [](Call& call) -> Value {
+      return make_number(call[0].grade, call[0].is_complex() ? call[0].imag : call.b.pool.zero(call[0].real->type));
+    });
+    rows.add(prefix, "conjugate conj", "x", Rule::Numbers, [](Call& call) -> Value {
+      return make_number(call[0].grade, call[0].real,
+                         call[0].is_complex() ? call.b.pool.make(Op::Neg, {call[0].imag}) : nullptr);
+    });
+  }
+  rows.add("number", "dtype", "x", Rule::Property, lower_type);
+  rows.add("number", "bit_count=popc bit_length=clz", "x", Rule::Integers, lower_bit_count);
+  rows.add("number", "view", "x, dtype", Rule::Own, lower_view);
+  rows.add("number", "item", "x", Rule::Numbers, [](Call& call) -> Value {
+    return convert(call.b, call[0], call[0].is_integral() ? call[0].grade : python_float(call.b));
+  });
+  rows.add("number", "is_integer", "x", Rule::Floats, [](Call& call) -> Value {
+    return make_bool(call.b.pool.equal(call.b.pool.sub(call[0].real, round_with(call.b, "floor", call[0]).real),
+                                       call.b.pool.zero(call[0].real->type)));
+  });
+}
+
+void add_operators(Rows& rows) {
+  const auto binary = [](Call& call) {
+    const Value result = apply_binary(call.c, static_cast<BinaryOp>(call.row.code), call.args[0], call.args[1]);
+    const bool strengthens =
+        call.row.name.starts_with("numpy") && result.is<Number>() && result.as<Number>().grade == Grade::PyFloat;
+    return strengthens ? convert(call.b, result.as<Number>(), Grade::Float64) : result;
+  };
+  const auto comparison = [](Call& call) -> Value {
+    return make_bool(apply_comparison(call.c, static_cast<CompareOp>(call.row.code), call.args[0], call.args[1]));
+  };
+  const auto unary = [](Call& call) {
+    return apply_unary(call.c, static_cast<syntax::UnaryOp>(call.row.code), call.args[0]);
+  };
+  const auto both = [&](std::string_view in_operator, std::string_view in_numpy, std::string_view parameters,
+                        Value (*lower)(Call&), auto op) {
+    rows.add("operator", in_operator, parameters, Rule::Own, lower, op);
+    rows.add("numpy", in_numpy, parameters, Rule::Numbers, lower, op);
+  };
+  both("add iadd", "add", "a, b", binary, BinaryOp::Add);
+  both("sub isub", "subtract", "a, b", binary, BinaryOp::Sub);
+  both("mul imul", "multiply", "a, b", binary, BinaryOp::Mul);
+  both("truediv", "divide true_divide", "a, b", binary, BinaryOp::Div);
+  both("floordiv", "floor_divide", "a, b", binary, BinaryOp::FloorDiv);
+  both("mod", "mod remainder", "a, b", binary, BinaryOp::Mod);
+  both("pow", "power pow", "a, b", binary, BinaryOp::Pow);
+  both("lshift", "left_shift", "a, b", binary, BinaryOp::LShift);
+  both("rshift", "right_shift", "a, b", binary, BinaryOp::RShift);
+  both("and_", "bitwise_and", "a, b", binary, BinaryOp::BitAnd);
+  both("or_", "bitwise_or", "a, b", binary, BinaryOp::BitOr);
+  both("xor", "bitwise_xor", "a, b", binary, BinaryOp::BitXor);
+  both("eq", "equal", "a, b", comparison, CompareOp::Eq);
+  both("ne", "not_equal", "a, b", comparison, CompareOp::NotEq);
+  both("lt", "less", "a, b", comparison, CompareOp::Lt);
+  both("le", "less_equal", "a, b", comparison, CompareOp::LtE);
+  both("gt", "greater", "a, b", comparison, CompareOp::Gt);
+  both("ge", "greater_equal", "a, b", comparison, CompareOp::GtE);
+  both("pos", "positive", "a", unary, syntax::UnaryOp::Plus);
+  both("neg", "negative", "a", unary, syntax::UnaryOp::Minus);
+  both("invert inv", "invert bitwise_not", "a", unary, syntax::UnaryOp::Invert);
+  both("not_", "logical_not", "a", unary, syntax::UnaryOp::Not);
+  rows.add("operator", "getitem", "a, b", Rule::Own,
+           [](Call& call) { return subscript(call.c, call.args[0], call.args[1]); });
+}
+
+}  // namespace
+
+Value lower_divmod(Call& call) {
+  const Value quotient = binary(call.b, BinaryOp::FloorDiv, call[0], call[1]);
+  const Override already(call.b.checked, false);
+  return make_tuple(call.c, {quotient, binary(call.b, BinaryOp::Mod, call[0], call[1])});
+}
+
+Number number_in_text(Checker& c, const Operand& text) {
+  const std::string digits = literal_text(text.value).value_or("");
+  char* end = nullptr;
+  const double value = std::strtod(digits.c_str(), &end);
+  // Only the words are taken, whose meaning no locale changes.
+  if (digits.empty() || *end != '\0' || digits.find_first_of("0123456789") != std::string::npos) {
+    unsupported(c, text.span, "reading a number from this string",
+                "write the number itself; \"inf\", \"-inf\" and \"nan\" do work");
+  }
+  return make_number(python_float(c.b), c.b.pool.real(value));
+}
+
+Value extreme_item(Checker& c, bool largest, const Operand& iterable, const Operand& key, const Operand& otherwise) {
+  const bool keyed = !key.value.is<Unbound>() && !key.value.is<None>();
+  const Span span = iterable.span;
+  const Message empty(largest ? "max() iterable argument is empty" : "min() iterable argument is empty");
+  const auto entry = [&](Value item) { return keyed ? make_tuple(c, {call(c, key, {{{item, span}}}), item}) : item; };
+  const auto better = [&](const Value& best, const Value& next) -> Value {
+    if (!keyed && best.is<Number>() && next.is<Number>()) {
+      Number result = extreme(c.b, largest, real_number(c, {best, span}, "an item that is compared"),
+                              real_number(c, {next, span}, "an item that is compared"));
+      result.real = c.b.shallow(result.real);
+      return result;
+    }
+    const auto measure = [&](const Value& each) { return Operand{keyed ? each.items[0] : each, span}; };
+    return choose(
+        c, apply_comparison(c, largest ? CompareOp::Gt : CompareOp::Lt, measure(next), measure(best)),
+        [&] {
+          return Binding{next, span};
+        },
+        [&] {
+          return Binding{best, span};
+        });
+  };
+  const auto inner = [](const Value& value) { return value.is<Maybe>() ? value.items[0] : value; };
+  Value start = None{};
+  if (is_array(iterable.value) && !keyed && otherwise.value.is<Unbound>()) {
+    c.b.check(c.b.pool.less(c.b.integer(0), length_of(c, iterable.value)), "ValueError", empty);
+    start = item_at(c, iterable, c.b.integer(0));
+  }
+  const Value best = fold(c, iterable, start, [&](const Value& so_far, Value item) {
+    const Value next = entry(std::move(item));
+    return choose(
+        c, is_none(c, so_far),
+        [&] {
+          return Binding{next, span};
+        },
+        [&] {
+          return Binding{better(inner(so_far), next), span};
+        });
+  });
+  const auto found = [&] { return Binding{keyed ? inner(best).items[1] : inner(best), span}; };
+  if (!otherwise.value.is<Unbound>())
+    return choose(
+        c, is_none(c, best),
+        [&] {
+          return Binding{otherwise.value, otherwise.span};
+        },
+        found);
+  if (best.is<None>()) {
+    c.b.raise({"ValueError"}, empty);
+    throw Unreachable{};
+  }
+  c.b.check(c.b.pool.negate(is_none(c, best)), "ValueError", empty);
+  return found().value;
+}
+
+void add_python_rows(Rows& rows) {
+  const auto add = [&](std::string_view names, std::string_view parameters, Rule rule, Value (*lower)(Call&)) {
+    rows.add("builtins", names, parameters, rule, lower);
+  };
+  const auto size = [](Call& call) -> Value { return absolute(call.b, call[0]); };
+  const auto holds = [](Call& call) -> Value {
+    return make_bool(call.args[0].value.is<Unbound>() ? call.b.pool.boolean(false) : truth_of(call.c, call.args[0]));
+  };
+  add("len", "sequence", Rule::Own, lower_len);
+  add("range", "start, stop?, step?", Rule::Own, lower_range);
+  add("enumerate", "iterable, start?", Rule::Own, lower_enumerate);
+  add("zip", "*iterables, strict?", Rule::Own, lower_zip);
+  add("reversed", "sequence", Rule::Own,
+      [](Call& call) { return make_iterator(call.c, Iterator::Kind::Reversed, {sized_source(call, call.args[0])}); });
+  add("tuple", "iterable", Rule::Own, [](Call& call) { return make_tuple(call.c, items_of(call.c, call.args[0])); });
+  add("any all", "iterable", Rule::Own, lower_any);
+  add("min max", "first, *others, key?, default?", Rule::Own, lower_extreme);
+  add("abs", "x", Rule::Numbers, size);
+  add("pow", "base, exp, mod?", Rule::Own, lower_pow);
+  add("divmod", "x, y", Rule::Reals, lower_divmod);
+  add("round", "number, ndigits?", Rule::Own, lower_round);
+  add("int", "x?", Rule::Own, lower_int);
+  add("float", "x?", Rule::Own, lower_float);
+  add("bool", "x?", Rule::Own, holds);
+  add("complex _complex", "real?, imag?", Rule::Numbers, lower_complex);
+  add("print", "*values, sep?, end?, flush?", Rule::Own, lower_print);
+  add("isinstance", "value, types", Rule::Own, lower_isinstance);
+  add("type", "x", Rule::Numbers, lower_type);
+  add("ord", "character", Rule::Own, lower_ord);
+  add("str", "value", Rule::Own, [](Call& call) {
+    Value text = Text{};
+    append_text(call.c, text, call.args[0]);
+    return text;
+  });
+  rows.add("builtins", "sum", "iterable, start?", Rule::Own, lower_reduction, BinaryOp::Add);
+  rows.add("math", "prod", "iterable, start?", Rule::Own, lower_reduction, BinaryOp::Mul);
+  rows.add("operator", "abs", "x", Rule::Numbers, size);
+  rows.add("operator", "truth", "x", Rule::Own, holds);
+  add_number_attributes(rows);
+  add_operators(rows);
+}
+
+}  // namespace cudapy::check

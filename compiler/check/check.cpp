@@ -1,0 +1,134 @@
+#include "compiler/check/check.h"
+
+#include <fmt/core.h>
+
+#include "compiler/check/checker.h"
+#include "compiler/support/limits.h"
+
+namespace cudapy::check {
+namespace {
+
+uintptr_t stack_position() { return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)); }
+
+// Moves the entries of a table that are asked for into a new one.
+template <class T>
+class Renumbering {
+ public:
+  explicit Renumbering(std::vector<T>& table) : table_(table), old_(std::exchange(table, {})), numbers_(old_.size()) {
+    table_.reserve(old_.size());
+  }
+
+  uint32_t operator()(uint32_t old) {
+    if (!numbers_[old]) {
+      numbers_[old] = static_cast<uint32_t>(table_.size());
+      table_.push_back(std::move(old_[old]));
+    }
+    return *numbers_[old];
+  }
+
+ private:
+  std::vector<T>& table_;
+  std::vector<T> old_;
+  std::vector<std::optional<uint32_t>> numbers_;
+};
+
+// Early passes over loops and recursive functions leave functions and sites that nothing uses.
+void drop_unused(ir::Module& module) {
+  Renumbering functions(module.functions);
+  Renumbering sites(module.sites);
+  Renumbering call_sites(module.call_sites);
+  for (size_t next = functions(0); next < module.functions.size(); ++next) {
+    ir::walk(module.functions[next].body, [&](ir::Stmt& stmt) {
+      if (stmt.kind == ir::Kind::Call) {
+        stmt.index = functions(stmt.index);
+        stmt.label = call_sites(stmt.label - 1) + 1;
+      } else if (stmt.kind >= ir::Kind::Check && stmt.kind <= ir::Kind::Print) {
+        stmt.index = sites(stmt.index);
+      }
+    });
+  }
+}
+
+Parameter::Kind kind_of(syntax::Parameter::Kind kind) {
+  if (kind == syntax::Parameter::Kind::PositionalOnly) return Parameter::Kind::PositionalOnly;
+  if (kind == syntax::Parameter::Kind::VarPositional) return Parameter::Kind::Rest;
+  return kind == syntax::Parameter::Kind::Normal ? Parameter::Kind::Ordinary : Parameter::Kind::KeywordOnly;
+}
+
+template <class Body>
+auto with_checker(Host& host, Handle function, const Body& body) {
+  Checker c(host);
+  // Annotations are evaluated outside any function. They need no statements, but a mistaken one may make some.
+  ir::Block block;
+  std::vector<ir::Stmt> allocations;
+  c.b.block = &block;
+  c.b.allocations = &allocations;
+  try {
+    c.b.span = host.source(function).definition->span;
+    return body(c, definition_of(c, Function{function}));
+  } catch (const LimitExceeded& limit) {
+    throw CompileError(limit.diagnostic);
+  }
+}
+
+}  // namespace
+
+Checker::Checker(Host& program) : host(program), stack_base_(stack_position()) {}
+
+void Checker::step() {
+  if (++steps_ > limits::kLoweringSteps) {
+    b.exceed(fmt::format("this kernel is too large: it takes more than {} steps to compile", limits::kLoweringSteps),
+             "a loop over a tuple, and a call of a nested function, copy their code: loop over a range or an array, "
+             "and move functions to the top level");
+  }
+  if (stack_base_ - stack_position() > limits::kCheckerStackBytes) {
+    b.exceed("this code, with the calls that lead to it, is nested too deeply",
+             "assign parts of long expressions to variables, and shorten chains of `elif`");
+  }
+}
+
+Frame& Checker::open_frame(const syntax::Node& node, Frame* parent, Function owner) {
+  Frame& opened = frames.emplace_back(Frame{&scopes.of(node), flow.variable_count(), parent, owner});
+  const bool is_generator = dynamic_cast<const syntax::Comprehension*>(&node) != nullptr;
+  for (const Symbol& symbol : opened.scope->symbols) {
+    step();
+    flow.declare(&symbol, is_generator ? Flow::Life::OnePass : Flow::Life::AsSymbol);
+  }
+  return opened;
+}
+
+Declaration declare(Host& host, Handle function, size_t overload) {
+  return with_checker(host, function, [&](Checker& c, const Definition& definition) {
+    const Typing& typing = definition.typings.at(overload);
+    Declaration declaration{std::string(definition.name())};
+    for (size_t i = definition.receiver ? 1 : 0; i < definition.formals.size(); ++i) {
+      const Formal& formal = definition.formals[i];
+      declaration.parameters.push_back(
+          {std::string(formal.name), kind_of(formal.kind), typing.parameters[i], formal.optional});
+    }
+    declaration.returns_value =
+        typing.result ? typing.result->kind != DataType::Kind::Void : c.scopes.of(*definition.node).returns_value;
+    return declaration;
+  });
+}
+
+ir::Module check_kernel(Host& host, Handle kernel, const std::vector<HostValue>& arguments, const Options& options,
+                        size_t overload) {
+  return with_checker(host, kernel, [&](Checker& c, const Definition& definition) {
+    c.b.checked = options.checked;
+    c.b.numba = definition.numba;
+    c.b.module.fastmath = options.fastmath;
+    const std::vector<syntax::Parameter>& parameters = parameters_of(*definition.node);
+    const size_t first = definition.receiver ? 1 : 0;
+    if (first + arguments.size() != parameters.size()) throw InternalError("a kernel is given the wrong arguments");
+    std::vector<Value> values(first);
+    for (const HostValue& argument : arguments)
+      values.push_back(from_host(c, argument, parameters[values.size()].name.span));
+    if (definition.receiver) values[0] = from_host(c, *definition.receiver, parameters[0].name.span);
+    lower_kernel(c, definition, definition.typings.at(overload), values);
+    drop_unused(c.b.module);
+    return std::move(c.b.module);
+  });
+}
+
+}  // namespace cudapy::check

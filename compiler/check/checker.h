@@ -1,0 +1,274 @@
+#pragma once
+
+// The checker runs a kernel's syntax tree over Values, and the IR is what that run leaves behind. This header holds the
+// state of one run, and what its mutually recursive parts need of each other.
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "compiler/check/binder.h"
+#include "compiler/check/builder.h"
+#include "compiler/check/flow.h"
+#include "compiler/check/host.h"
+#include "compiler/check/scopes.h"
+
+namespace cudapy::check {
+
+struct Instance;
+
+/// The types that a function declares, under one of its signatures.
+struct Typing {
+  std::vector<std::optional<DataType>> parameters;
+  std::optional<DataType> result;
+};
+
+/// A function, apart from any call of it.
+struct Definition {
+  const syntax::Node* node = nullptr;
+  /// The function whose globals it sees: itself, or the outermost that it is nested in.
+  Function owner;
+  /// Of a nested function.
+  Frame* parent = nullptr;
+  std::vector<Formal> formals;
+  /// Never empty.
+  std::vector<Typing> typings;
+  /// By parameter. Assignments to an annotated parameter convert to its type.
+  std::vector<bool> annotated;
+  std::optional<HostValue> receiver;
+  bool numba = false;
+  bool has_signature_comment = false;
+  std::vector<Instance*> instances;
+
+  std::string_view name() const { return name_of(*node); }
+  Span name_span() const { return as_def(*node) != nullptr ? as_def(*node)->name.span : node->span; }
+};
+
+/// One run of a function's body or of a generator.
+struct Frame {
+  struct Declared {
+    DataType type;
+    /// The offset of the annotation. Assignments before it are free.
+    uint32_t from = 0;
+  };
+  struct Loop {
+    const Target* done = nullptr;
+    const Target* next = nullptr;
+  };
+
+  const Scope* scope = nullptr;
+  /// Symbol `i` of the scope is variable `base + i`.
+  Var base = 0;
+  Frame* parent = nullptr;
+  Function owner;
+
+  // Of a function.
+  const Definition* definition = nullptr;
+  const Typing* typing = nullptr;
+  const Target* out = nullptr;
+  bool is_kernel = false;
+  bool finished = false;
+  Loop loop;
+  std::unordered_map<uint32_t, Declared> declared;
+  /// The parameters that hold records by value. Their last values go back to the caller along with the result.
+  std::vector<uint32_t> handed_back;
+};
+
+/// A function of the IR: a Definition, lowered for the arguments that fit `key`.
+struct Instance {
+  enum class State : uint8_t { Stale, Active, Done };
+
+  const Typing* typing = nullptr;
+  /// The shapes of the arguments, then of the `captured` variables.
+  std::vector<Value> key;
+  std::vector<Var> captured;
+  /// `key`, with the function's parameters in its holes.
+  std::vector<Value> arguments;
+  uint32_t index = 0;
+  State state = State::Stale;
+  /// Absent while no path is known to return.
+  std::optional<Binding> result;
+  /// A recursive call has relied on `result`.
+  bool result_used = false;
+  /// The outermost instance that it calls back into.
+  Instance* cycle = nullptr;
+  size_t depth = 0;
+  std::optional<CompileError> error;
+  /// Its result would outlive its frame.
+  bool must_inline = false;
+};
+
+struct Checker {
+  explicit Checker(Host& program);
+
+  Host& host;
+  Builder b;
+  Flow flow{b};
+  Scopes scopes;
+  Frame* frame = nullptr;
+
+  std::deque<Frame> frames;
+  std::map<std::tuple<const syntax::Node*, Handle, Frame*>, Definition> definitions;
+  std::deque<Instance> instances;
+  /// What is being lowered, outermost first.
+  std::vector<const Definition*> active_definitions;
+  std::vector<Instance*> active_instances;
+  /// The instances within recursive cycles, in the order in which they were finished.
+  std::vector<Instance*> provisional;
+  /// Variables below this belong to a caller of the current IR function.
+  Var first_own_variable = 0;
+  /// The host's answers, by whether an attribute was asked for, the handle and the name.
+  std::map<std::tuple<bool, Handle, std::string>, Value> answers;
+  /// The shared arrays, by the place that asks for them, their function, element and count.
+  std::map<std::tuple<const void*, Handle, Scalar, int64_t>, uint32_t> shared_arrays;
+  /// The expression whose value nobody uses, and the last `/` between two ints.
+  const syntax::Expr* discarded = nullptr;
+  const syntax::Expr* integer_division = nullptr;
+
+  /// Counts one unit of work against the limits.
+  void step();
+  Frame& open_frame(const syntax::Node& node, Frame* parent, Function owner);
+
+ private:
+  size_t steps_ = 0;
+  uintptr_t stack_base_;
+};
+
+/// Tells one call or operator from every other.
+inline const void* identity_of(Span span) { return span.file != nullptr ? &span.text().back() : nullptr; }
+
+// names.cpp
+struct Variable {
+  Frame* frame;
+  uint32_t symbol;
+
+  Var var() const { return frame->base + symbol; }
+};
+std::optional<Variable> find_variable(Frame* frame, std::string_view name);
+/// Nothing if no such name is defined.
+std::optional<Value> find_name(Checker& c, std::string_view name, Span span);
+Value read_name(Checker& c, std::string_view name, Span span);
+Value from_host(Checker& c, const HostValue& value, Span span);
+std::optional<Value> host_attribute(Checker& c, Handle object, std::string_view name, Span span);
+/// Fails if `value` is a Conflict. `subject` is what holds it: "`x`".
+void refuse_conflict(Checker& c, const Value& value, Span span, std::string_view subject);
+
+// expressions.cpp
+Value evaluate(Checker& c, const syntax::Expr& expr);
+Operand operand(Checker& c, const syntax::Expr& expr);
+ir::Expr condition(Checker& c, const syntax::Expr& expr);
+/// A conditional expression. Its value is never a Conflict.
+Value choose(Checker& c, ir::Expr test, Flow::Arm then, Flow::Arm otherwise);
+Value make_tuple(Checker& c, std::vector<Value> items, Tuple::Form form = Tuple::Form::Tuple);
+Value make_closure(Checker& c, const syntax::Node& definition);
+[[noreturn]] void unsupported(Checker& c, Span span, std::string_view what, std::string fix);
+
+// operators.cpp
+/// Checks at run time that a value that may be None is not.
+Operand present(Checker& c, Operand given);
+/// `role` completes "... must be a number": "an argument of `math.sin`".
+Number number(Checker& c, const Operand& given, std::string_view role);
+Number real_number(Checker& c, const Operand& given, std::string_view role);
+Number integer(Checker& c, const Operand& given, std::string_view role);
+int64_t constant(Checker& c, const Operand& given, std::string_view role);
+ir::Expr truth_of(Checker& c, const Operand& given);
+ir::Expr is_none(Checker& c, const Value& value);
+Value apply_unary(Checker& c, syntax::UnaryOp op, const Operand& x);
+Value apply_binary(Checker& c, syntax::BinaryOp op, const Operand& x, const Operand& y);
+ir::Expr apply_comparison(Checker& c, syntax::CompareOp op, const Operand& x, const Operand& y);
+
+// members.cpp
+Value attribute(Checker& c, const Operand& base, std::string_view name, Span span);
+/// A method of a record's class, bound to it.
+std::optional<Value> find_method(Checker& c, const Value& record, std::string_view name);
+/// The number of a record's field.
+size_t field_number(Checker& c, const Element& element, std::string_view name, Span span);
+/// The same, from a name or a number in brackets.
+size_t selected_field(Checker& c, const Element& element, const Operand& index);
+[[noreturn]] void refuse_subscript(Checker& c, const Operand& base);
+/// The view, maybe of one element, that an index selects from an Array or a Ragged.
+Value select_view(Checker& c, const Operand& base, const Operand& index);
+Value subscript(Checker& c, const Operand& base, const Operand& index);
+ir::Expr tuple_position(Checker& c, const Value& tuple, const Operand& index);
+/// The position is in range.
+Value tuple_item(Checker& c, const Operand& tuple, ir::Expr position);
+/// The join of the items, unless they have none.
+std::optional<Value> common_shape(Checker& c, const std::vector<Value>& items);
+
+// stores.cpp
+/// Assigns to every element of `target`, as NumPy does.
+void store(Checker& c, const Operand& target, const Operand& source);
+void for_each_element(Checker& c, const Array& array, FunctionRef<void(const Array&)> body);
+/// `given`, as a Struct or a field of one holds it.
+Value field_value(Checker& c, const Field& field, const Operand& given);
+void require_writable(Checker& c, const Operand& array);
+
+// assignment.cpp
+void assign(Checker& c, const syntax::Expr& target, Operand value);
+void assign_name(Checker& c, std::string_view name, Span span, const Operand& value);
+void assign_augmented(Checker& c, const syntax::AugAssign& stmt);
+/// Of `n /= k` on ints, where it looks like a slip from Python 2.
+void warn_of_true_division(Checker& c, Span span);
+/// Gives a variable, or a part of one, the record that it has become.
+void write_back(Checker& c, const Operand& place, Value record);
+
+// statements.cpp
+void lower_block(Checker& c, const syntax::Block& block);
+/// Leaves the current function.
+void give_result(Checker& c, Operand result);
+
+// iteration.cpp
+using LoopBody = FunctionRef<void(Value item, const Target& next)>;
+/// `plan` is without its range.
+void iterate(Checker& c, const Operand& iterable, const LoopPlan& plan, LoopBody body);
+/// Replaces `initial` by `step` of it and each item in turn.
+Value fold(Checker& c, const Operand& iterable, Value initial, FunctionRef<Value(Value so_far, Value item)> step);
+/// Stops at the first item that passes the test.
+ir::Expr any_item(Checker& c, const Operand& iterable, FunctionRef<ir::Expr(Value item)> test);
+/// Null for a generator, and for what is not iterable.
+ir::Expr length_of(Checker& c, const Value& sequence);
+Value item_at(Checker& c, const Operand& sequence, ir::Expr position);
+/// All the items. Their number must be known now, or be `expected`, which is then checked.
+std::vector<Value> items_of(Checker& c, const Operand& iterable, std::optional<size_t> expected = std::nullopt);
+Operand require_iterable(Checker& c, const Operand& given);
+Value make_iterator(Checker& c, Iterator::Kind kind, std::vector<Value> sources);
+Value make_generator(Checker& c, const syntax::Comprehension& comprehension);
+
+// definitions.cpp
+/// Of a Function or a Closure.
+Definition& definition_of(Checker& c, const Value& function);
+/// The type that a value names, if it names one.
+std::optional<DataType> as_type(const Value& value);
+/// Nothing for an annotation that is no type of ours, which is then only a comment.
+std::optional<DataType> annotation_type(Checker& c, const syntax::Expr& annotation);
+/// `holder` has the type: "the parameter `n` of `f`".
+Value to_declared(Checker& c, const Operand& given, const DataType& type, bool truncate, const std::string& holder);
+const Typing& best_typing(Checker& c, const Definition& definition, const std::vector<Operand>& arguments);
+
+// calls.cpp
+Value evaluate_call(Checker& c, const syntax::Call& call);
+Value call(Checker& c, const Operand& callee, Arguments arguments);
+Value call_library(Checker& c, std::string_view name, std::vector<Value> arguments);
+std::optional<Value> library_function(std::string_view name);
+
+// instances.cpp
+/// Lowers a call of a function whose arguments are bound and converted.
+Value invoke(Checker& c, Definition& definition, const Typing& typing, const std::vector<Value>& arguments);
+void lower_kernel(Checker& c, const Definition& definition, const Typing& typing, const std::vector<Value>& arguments);
+/// Whether the last value of a parameter goes back to the caller: see `Frame::handed_back`.
+bool is_handed_back(Checker& c, const Definition& definition, size_t parameter, const Value& argument);
+
+// text.cpp
+Value evaluate_fstring(Checker& c, const syntax::FString& fstring);
+/// Appends `str(given)` to a Text.
+void append_text(Checker& c, Value& text, const Operand& given);
+Message message_of(const Value& text);
+
+}  // namespace cudapy::check

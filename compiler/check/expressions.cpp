@@ -1,0 +1,235 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+#include "compiler/check/checker.h"
+#include "compiler/check/numbers.h"
+#include "compiler/support/limits.h"
+
+namespace cudapy::check {
+namespace {
+
+using syntax::ExprKind;
+using Operands = std::span<const syntax::Expr* const>;
+
+Value literal(Checker& c, const syntax::Constant& constant) {
+  using Kind = syntax::Constant::Type;
+  ir::Pool& pool = c.b.pool;
+  switch (constant.type) {
+    case Kind::None: return None{};
+    case Kind::Ellipsis: return Ellipsis{};
+    case Kind::Bool: return make_bool(pool.boolean(constant.integer != 0));
+    case Kind::Float: return make_number(python_float(c.b), pool.real(constant.real));
+    case Kind::Imaginary: return make_number(python_float(c.b), pool.real(0), pool.real(constant.real));
+    case Kind::Bytes: unsupported(c, constant.span, "a bytes literal", "use a tuple of ints, or a uint8 array");
+    case Kind::String:
+      if (constant.has_named_escape)
+        unsupported(c, constant.span, "the escape `\\N{...}`", "write the character itself");
+      return text_value(constant.text);
+    case Kind::Int: break;
+  }
+  if (constant.too_big) {
+    c.b.fail(constant.span, "this integer does not fit in 64 bits", "write it as a float, such as `1e20`");
+  }
+  const Grade grade = constant.integer > INT64_MAX ? Grade::UInt64 : Grade::Int;
+  return make_number(grade, pool.integer(static_cast<int64_t>(constant.integer), type_of(grade)));
+}
+
+Value unary_expression(Checker& c, const syntax::Unary& unary) {
+  if (unary.op == syntax::UnaryOp::Not) return make_bool(c.b.pool.negate(condition(c, *unary.operand)));
+  const auto* digits = unary.operand->get_if<syntax::Constant>();
+  if (unary.op == syntax::UnaryOp::Minus && digits != nullptr && !digits->too_big &&
+      digits->integer == uint64_t{1} << 63) {
+    return make_int(c.b.integer(INT64_MIN));
+  }
+  return apply_unary(c, unary.op, operand(c, *unary.operand));
+}
+
+Value binary_expression(Checker& c, const syntax::Binary& binary) {
+  const Operand left = operand(c, *binary.left);
+  const Operand right = operand(c, *binary.right);
+  if (binary.op == syntax::BinaryOp::Div && is_integral(left.value) && is_integral(right.value))
+    c.integer_division = &binary;
+  return apply_binary(c, binary.op, left, right);
+}
+
+// `and` and `or`. Where only the truth of the whole matters, its operands need not have one type.
+Binding short_circuit(Checker& c, bool is_and, Operands operands, bool truth_only) {
+  if (operands.size() == 1) {
+    const syntax::Expr& only = *operands[0];
+    return {truth_only ? make_bool(condition(c, only)) : evaluate(c, only), only.span};
+  }
+  // Each operand nests inside those before it, so that it is known to be guarded; a very long run is halved instead.
+  constexpr size_t kMostNested = 32;
+  const size_t split = operands.size() > kMostNested ? operands.size() / 2 : 1;
+  Binding first = short_circuit(c, is_and, operands.first(split), truth_only);
+  const ir::Expr holds = truth_of(c, {first.value, first.origin});
+  if (first.value.is<Number>() && first.value.as<Number>().grade == Grade::Bool)
+    first.value = make_bool(c.b.pool.boolean(!is_and));
+  if (!is_and && first.value.is<Maybe>()) first.value = Value(first.value.items[0]);
+  const auto stop = [&] { return first; };
+  const auto go_on = [&] { return short_circuit(c, is_and, operands.subspan(split), truth_only); };
+  return {is_and ? choose(c, holds, go_on, stop) : choose(c, holds, stop, go_on), first.origin};
+}
+
+Value comparison(Checker& c, const syntax::Compare& chain, size_t link, const Operand& left) {
+  if (link == limits::kTreeDepth) c.b.exceed("this chain of comparisons is too long", "split it with `and`");
+  const Operand right = operand(c, *chain.operands[link + 1]);
+  const ir::Expr holds = apply_comparison(c, chain.ops[link], left, right);
+  if (link + 1 == chain.ops.size()) return make_bool(holds);
+  return choose(
+      c, holds, [&] { return Binding{comparison(c, chain, link + 1, right)}; },
+      [&] { return Binding{make_bool(c.b.pool.boolean(false))}; });
+}
+
+Value conditional(Checker& c, const syntax::Conditional& choice) {
+  return choose(
+      c, condition(c, *choice.test),
+      [&] {
+        return Binding{evaluate(c, *choice.body), choice.body->span};
+      },
+      [&] {
+        return Binding{evaluate(c, *choice.orelse), choice.orelse->span};
+      });
+}
+
+Value named(Checker& c, const syntax::Named& walrus) {
+  assign_name(c, walrus.target->id, walrus.span, operand(c, *walrus.value));
+  return read_name(c, walrus.target->id, walrus.span);
+}
+
+Value slice(Checker& c, const syntax::Slice& bounds) {
+  Value result = Slice{};
+  for (const syntax::Expr* bound : {bounds.lower, bounds.upper, bounds.step}) {
+    const Operand given = bound != nullptr ? operand(c, *bound) : Operand{None{}};
+    result.items.push_back(given.value.is<None>() ? given.value : integer(c, given, "a bound of a slice"));
+  }
+  return result;
+}
+
+Value display(Checker& c, const syntax::Exprs& exprs, Tuple::Form form) {
+  std::vector<Value> items;
+  for (const syntax::Expr* item : exprs) {
+    if (const auto* starred = item->get_if<syntax::Starred>()) {
+      for (Value& each : items_of(c, operand(c, *starred->value))) items.push_back(std::move(each));
+    } else {
+      items.push_back(evaluate(c, *item));
+    }
+  }
+  return make_tuple(c, std::move(items), form);
+}
+
+Value comprehension(Checker& c, const syntax::Comprehension& clauses) {
+  using Form = syntax::Comprehension::Form;
+  if (clauses.form == Form::Generator) return make_generator(c, clauses);
+  if (clauses.form != Form::List)
+    unsupported(c, clauses.span, syntax::describe(clauses), "use a loop that fills an array");
+  return make_tuple(c, items_of(c, {make_generator(c, clauses), clauses.span}), Tuple::Form::List);
+}
+
+Value member(Checker& c, const syntax::Attribute& access) {
+  return attribute(c, operand(c, *access.value), access.name.text, access.name.span);
+}
+
+Value indexed(Checker& c, const syntax::Subscript& access) {
+  const Operand base = operand(c, *access.value);
+  return subscript(c, base, operand(c, *access.index));
+}
+
+[[noreturn]] void refuse(Checker& c, const syntax::Expr& expr) {
+  const char* fix = expr.is<syntax::Dict>()  ? "use a tuple or an array as a table, or a `@cp.struct` for named fields"
+                    : expr.is<syntax::Set>() ? "use a tuple: `x in (1, 2, 3)`"
+                                             : "use plain functions and loops";
+  unsupported(c, expr.span, syntax::describe(expr), fix);
+}
+
+Value dispatch(Checker& c, const syntax::Expr& expr) {
+  switch (expr.kind) {
+    case ExprKind::Name: return read_name(c, expr.as<syntax::Name>().id, expr.span);
+    case ExprKind::Constant: return literal(c, expr.as<syntax::Constant>());
+    case ExprKind::FString: return evaluate_fstring(c, expr.as<syntax::FString>());
+    case ExprKind::Unary: return unary_expression(c, expr.as<syntax::Unary>());
+    case ExprKind::Binary: return binary_expression(c, expr.as<syntax::Binary>());
+    case ExprKind::BoolOp:
+      return short_circuit(c, expr.as<syntax::BoolOp>().is_and, expr.as<syntax::BoolOp>().values, false).value;
+    case ExprKind::Compare:
+      return comparison(c, expr.as<syntax::Compare>(), 0, operand(c, *expr.as<syntax::Compare>().operands[0]));
+    case ExprKind::Conditional: return conditional(c, expr.as<syntax::Conditional>());
+    case ExprKind::Named: return named(c, expr.as<syntax::Named>());
+    case ExprKind::Lambda: return make_closure(c, expr);
+    case ExprKind::Call: return evaluate_call(c, expr.as<syntax::Call>());
+    case ExprKind::Attribute: return member(c, expr.as<syntax::Attribute>());
+    case ExprKind::Subscript: return indexed(c, expr.as<syntax::Subscript>());
+    case ExprKind::Slice: return slice(c, expr.as<syntax::Slice>());
+    case ExprKind::Tuple: return display(c, expr.as<syntax::Tuple>().items, Tuple::Form::Tuple);
+    case ExprKind::List: return display(c, expr.as<syntax::List>().items, Tuple::Form::List);
+    case ExprKind::Comprehension: return comprehension(c, expr.as<syntax::Comprehension>());
+    case ExprKind::Starred:
+    case ExprKind::Set:
+    case ExprKind::Dict:
+    case ExprKind::Await:
+    case ExprKind::Yield: break;
+  }
+  refuse(c, expr);
+}
+
+void require_small(Checker& c, const Value& value, int depth, size_t& items) {
+  if (++items > limits::kTupleItems || depth > limits::kTupleDepth) {
+    c.b.exceed(fmt::format("this value is too large: a tuple can hold {} items in all, nested {} deep",
+                           limits::kTupleItems, limits::kTupleDepth),
+               "keep so much data in an array");
+  }
+  c.step();
+  for (const Value& item : value.items) require_small(c, item, depth + 1, items);
+}
+
+}  // namespace
+
+Value evaluate(Checker& c, const syntax::Expr& expr) {
+  const Override at(c.b.span, expr.span);
+  c.step();
+  Value value = dispatch(c, expr);
+  c.b.require_reachable();
+  c.b.shallow(value);
+  if (!value.items.empty()) {
+    size_t items = 0;
+    require_small(c, value, 0, items);
+  }
+  return value;
+}
+
+Operand operand(Checker& c, const syntax::Expr& expr) { return {evaluate(c, expr), expr.span, &expr}; }
+
+ir::Expr condition(Checker& c, const syntax::Expr& expr) {
+  const Override at(c.b.span, expr.span);
+  const auto* joined = expr.get_if<syntax::BoolOp>();
+  if (joined == nullptr) return truth_of(c, operand(c, expr));
+  return short_circuit(c, joined->is_and, joined->values, true).value.as<Number>().real;
+}
+
+Value choose(Checker& c, ir::Expr test, Flow::Arm then, Flow::Arm otherwise) {
+  Value value = c.flow.branch(test, then, otherwise, kAnywhere).value;
+  c.b.require_reachable();
+  refuse_conflict(c, value, c.b.span, "this expression");
+  return value;
+}
+
+Value make_tuple(Checker& c, std::vector<Value> items, Tuple::Form form) {
+  for (Value& item : items) c.b.shallow(item);
+  return {Tuple{form}, std::move(items)};
+}
+
+Value make_closure(Checker& c, const syntax::Node& definition) {
+  Value closure = Closure{&definition, c.frame};
+  for (const syntax::Parameter& parameter : parameters_of(definition)) {
+    closure.items.push_back(parameter.default_value != nullptr ? evaluate(c, *parameter.default_value) : Value());
+  }
+  return closure;
+}
+
+void unsupported(Checker& c, Span span, std::string_view what, std::string fix) {
+  c.b.fail(span, fmt::format("{} is unsupported in a kernel", what), std::move(fix));
+}
+
+}  // namespace cudapy::check

@@ -1,0 +1,342 @@
+// Attributes and subscripts.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "compiler/check/builtins/table.h"
+#include "compiler/check/checker.h"
+#include "compiler/check/numbers.h"
+#include "compiler/check/views.h"
+#include "compiler/support/limits.h"
+#include "compiler/support/suggest.h"
+
+namespace cudapy::check {
+namespace {
+
+using ir::Expr;
+
+std::vector<std::string> field_names(const Element& element) {
+  std::vector<std::string> names;
+  for (const Field& field : element.record->fields) names.push_back(field.name);
+  return names;
+}
+
+std::optional<size_t> position_of(const std::vector<std::string>& names, std::string_view name) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  return found != names.end() ? std::optional<size_t>(found - names.begin()) : std::nullopt;
+}
+
+std::string fix_among(std::string_view name, const std::vector<std::string>& names) {
+  constexpr size_t kMostListed = 20;
+  std::string fix = did_you_mean(name, names);
+  if (!fix.empty() || names.size() > kMostListed) return fix;
+  for (const std::string& each : names) fix += fmt::format("{}`{}`", fix.empty() ? "it has " : ", ", each);
+  return fix;
+}
+
+Value field_of(Checker& c, const Value& record, size_t number) {
+  if (record.is<Struct>()) return record.items[number];
+  const auto& array = record.as<Array>();
+  return read(c.b, field_view(c.b, array, array.element.record->fields[number]));
+}
+
+// The prefix of the rows of the table that are its attributes.
+std::string_view family_of(const Value& value) {
+  if (value.is<Number>()) return "number";
+  if (is_array(value)) return "array";
+  return value.is<Type>() ? "dtype" : "";
+}
+
+Value array_type(Checker& c, const Operand& element, int64_t rank) {
+  const std::optional<DataType> type = as_type(element.value);
+  if (!type || type->kind != DataType::Kind::Value || rank < 0 || rank > limits::kRank) {
+    c.b.fail(element.span, "this is not the type of an array",
+             "write `cp.Array[cp.float32]` or `cp.Array[cp.float32, 2]`");
+  }
+  return Type{{DataType::Kind::Array, type->element, static_cast<int>(rank)}};
+}
+
+std::vector<Operand> split_index(const Operand& index) {
+  if (!index.value.is<Tuple>() || index.value.as<Tuple>().form != Tuple::Form::Tuple) return {index};
+  const auto* written = index.node != nullptr ? index.node->get_if<syntax::Tuple>() : nullptr;
+  std::vector<Operand> parts;
+  for (const Value& item : index.value.items) {
+    const bool as_written = written != nullptr && written->items.size() == index.value.items.size();
+    const syntax::Expr* node = as_written ? written->items[parts.size()] : nullptr;
+    parts.push_back({item, as_written ? node->span : index.span, node});
+  }
+  return parts;
+}
+
+Expr axis_position(Checker& c, const Operand& base, const Operand& index, int axis, Expr extent) {
+  if (is_array(index.value) || index.value.is<Tuple>()) {
+    unsupported(c, index.span, fmt::format("indexing with {}", describe(index.value)),
+                "index one element at a time, as in `a[where[idx]]` or `a[i, j]`");
+  }
+  const Number position = integer(c, index, "an index");
+  if (!c.b.checked) return position_in(c.b, position, extent, {});
+  return position_in(c.b, position, extent, fmt::format("axis {} of {}", axis, quoted(base.span, "an array")));
+}
+
+Array index_array(Checker& c, const Operand& base, Array array, const std::vector<Operand>& indices) {
+  const auto takes_axis = [](const Operand& index) { return !index.value.is<Ellipsis>() && !index.value.is<None>(); };
+  const auto taken = static_cast<int>(std::count_if(indices.begin(), indices.end(), takes_axis));
+  if (taken > array.rank()) {
+    c.b.fail(indices.back().span,
+             fmt::format("{} has {}, but {} indices were given", quoted(base.span, "this array"),
+                         counted(array.rank(), "dimension"), taken),
+             array.rank() == 1 ? "pass a 2-dimensional array, or compute the position: `a[row * width + column]`"
+                               : "give one index for each dimension");
+  }
+  int skipped = array.rank() - taken;
+  int axis = 0;
+  int original = 0;
+  for (const Operand& index : indices) {
+    if (index.value.is<Ellipsis>()) {
+      axis += skipped;
+      original += std::exchange(skipped, 0);
+    } else if (index.value.is<None>()) {
+      if (index.value.as<None>().implicit) integer(c, index, "an index");
+      if (array.rank() >= limits::kRank) c.b.fail(index.span, "this view has too many dimensions");
+      array.axes.insert(array.axes.begin() + axis++, {c.b.integer(1), c.b.integer(0)});
+    } else if (index.value.is<Slice>()) {
+      Array::Axis& sliced = array.axes[axis++];
+      const Selection part = select_slice(c.b, index.value, sliced.extent);
+      array.offset = c.b.shallow(c.b.pool.add(array.offset, c.b.pool.mul(part.start, sliced.stride)));
+      sliced = {part.count, c.b.pool.mul(sliced.stride, part.step)};
+      ++original;
+    } else {
+      const Expr position = axis_position(c, base, index, original++, array.axes[axis].extent);
+      array = element_at(c.b, std::move(array), axis, position);
+    }
+  }
+  return array;
+}
+
+Value index_ragged(Checker& c, const Operand& base, Ragged rows, std::vector<Operand> indices) {
+  if (indices.empty()) return rows;
+  if (indices[0].value.is<Slice>()) {
+    if (indices.size() > 1)
+      unsupported(c, c.b.span, "slicing across the rows of an array of arrays", "index the row first");
+    const Selection part = select_slice(c.b, indices[0].value, rows.count);
+    rows.first = c.b.pool.add(rows.first, c.b.pool.mul(part.start, rows.step));
+    rows.step = c.b.pool.mul(rows.step, part.step);
+    rows.count = part.count;
+    return rows;
+  }
+  const Value row = row_at(c.b, rows, axis_position(c, base, indices[0], 0, rows.count));
+  indices.erase(indices.begin());
+  if (row.is<Ragged>()) return index_ragged(c, {}, row.as<Ragged>(), std::move(indices));
+  return index_array(c, {}, row.as<Array>(), indices);
+}
+
+Value slice_tuple(Checker& c, const Value& tuple, const Operand& slice) {
+  for (const Value& bound : slice.value.items) {
+    if (!bound.is<None>()) constant(c, {bound, slice.span}, "a slice of a tuple");
+  }
+  const Selection part = select_slice(c.b, slice.value, length_of(c, tuple));
+  Value result = Tuple{tuple.as<Tuple>().form};
+  const int64_t step = ir::as_integer(part.step).value();
+  for (int64_t i = 0; step != 0 && i < ir::as_integer(part.count).value(); ++i) {
+    result.items.push_back(tuple.items[ir::as_integer(part.start).value() + i * step]);
+  }
+  return result;
+}
+
+// One of `choices`: from a table if there are many and all are constants.
+Expr pick(Checker& c, const std::vector<Expr>& choices, Expr position, std::string_view name) {
+  constexpr size_t kMostSelects = 8;
+  const ir::Type type = choices[0]->type;
+  const auto is_constant = [](Expr e) { return e->op == ir::Op::Constant; };
+  if (choices.size() > kMostSelects && type.is_number() && std::all_of(choices.begin(), choices.end(), is_constant)) {
+    std::string bytes;
+    for (const Expr choice : choices) {
+      const uint64_t bits =
+          type == ir::kFloat32 ? std::bit_cast<uint32_t>(static_cast<float>(*ir::as_real(choice))) : choice->payload;
+      for (int shift = 0; shift < type.bits(); shift += 8) bytes += static_cast<char>(bits >> shift);
+    }
+    return c.b.load(c.b.constant_table(type.scalar, std::move(bytes), name), position);
+  }
+  Expr chosen = choices.back();
+  for (size_t i = choices.size() - 1; i-- > 0;) {
+    chosen = c.b.shallow(
+        c.b.pool.select(c.b.pool.equal(position, c.b.integer(static_cast<int64_t>(i))), choices[i], chosen));
+  }
+  return chosen;
+}
+
+}  // namespace
+
+std::optional<Value> find_method(Checker& c, const Value& record, std::string_view name) {
+  const Element* element = record_element(record);
+  if (element == nullptr || !element->record->host_class) return std::nullopt;
+  // Every class inherits comparisons from `object`, which are nothing that a kernel can call.
+  const std::optional<HostValue> found = c.host.attribute(*element->record->host_class, name);
+  if (!found || !std::holds_alternative<host::Function>(*found)) return std::nullopt;
+  return Value(Method{}, {from_host(c, *found, c.b.span), record});
+}
+
+size_t field_number(Checker& c, const Element& element, std::string_view name, Span span) {
+  const std::vector<std::string> names = field_names(element);
+  const std::optional<size_t> number = position_of(names, name);
+  if (!number)
+    c.b.fail(span, fmt::format("{} record has no field `{}`", with_article(name_of(element)), name),
+             fix_among(name, names));
+  return *number;
+}
+
+Value attribute(Checker& c, const Operand& given, std::string_view name, Span span) {
+  const Operand base = present(c, given);
+  const Value& value = base.value;
+  if (const auto* builtin = value.get_if<Builtin>())
+    return builtin_value(c, fmt::format("{}.{}", builtin->name, name), span);
+  const std::string_view family = family_of(value);
+  std::vector<std::string> names;
+  std::optional<Handle> object = value.is<Object>() ? std::optional(value.as<Object>().handle) : std::nullopt;
+  if (!family.empty()) {
+    if (std::optional<Value> member = builtin_member(c, family, base, name)) return std::move(*member);
+    names = members_of(family);
+  }
+  const Element* element = value.is<Array>() ? &value.as<Array>().element : record_element(value);
+  if (element != nullptr && element->record != nullptr) {
+    names = field_names(*element);
+    if (const std::optional<size_t> number = position_of(names, name)) return field_of(c, value, *number);
+    if (std::optional<Value> method = find_method(c, value, name)) return std::move(*method);
+    if (!is_array(value)) object = element->record->host_class;
+  } else if (value.is<Type>() && value.as<Type>().type.element.record != nullptr) {
+    object = value.as<Type>().type.element.record->host_class;
+  } else if (value.is<Tuple>()) {
+    names = value.as<Tuple>().names;
+    if (const std::optional<size_t> number = position_of(names, name)) return value.items[*number];
+    if (value.as<Tuple>().form == Tuple::Form::List) {
+      unsupported(c, span, fmt::format("the list method `{}`", name),
+                  "a list cannot change here: use `cuda.local.array(size, dtype)` and a count");
+    }
+  } else if (value.is<Text>()) {
+    unsupported(c, span, fmt::format("the string method `{}`", name), "use an f-string: `f\"{x:.2f}\"`");
+  }
+  if (object) {
+    if (std::optional<Value> member = host_attribute(c, *object, name, span)) return std::move(*member);
+    for (std::string& each : c.host.names(*object)) {
+      if (!each.starts_with("__") && !position_of(names, each)) names.push_back(std::move(each));
+    }
+  }
+  c.b.fail(
+      span,
+      fmt::format("{} is {}, which has no attribute `{}`{}", quoted(base.span), describe(value), name,
+                  object ? "" : " in a kernel"),
+      is_array(value) && name == "length" ? fmt::format("write `len({})`", base.span.text()) : fix_among(name, names));
+}
+
+Value select_view(Checker& c, const Operand& base, const Operand& index) {
+  if (const auto* rows = base.value.get_if<Ragged>()) return index_ragged(c, base, *rows, split_index(index));
+  const auto& array = base.value.as<Array>();
+  const std::optional<std::string> name = literal_text(index.value);
+  if (array.element.record == nullptr || (!name && array.rank() > 0) || index.value.is<Tuple>()) {
+    return index_array(c, base, array, split_index(index));
+  }
+  return field_view(c.b, array, array.element.record->fields[selected_field(c, array.element, index)]);
+}
+
+size_t selected_field(Checker& c, const Element& element, const Operand& index) {
+  if (const std::optional<std::string> name = literal_text(index.value))
+    return field_number(c, element, *name, index.span);
+  constant(c, index, "the number of a field");
+  return ir::as_integer(tuple_position(c, {Tuple{}, std::vector<Value>(element.record->fields.size())}, index)).value();
+}
+
+Expr tuple_position(Checker& c, const Value& tuple, const Operand& index) {
+  const Number position = integer(c, index, "an index");
+  const auto size = static_cast<int64_t>(tuple.items.size());
+  const std::optional<int64_t> known = ir::as_integer(position.real);
+  if (size == 0 || (known && (*known >= size || *known < (position.grade == Grade::Int ? -size : 0)))) {
+    c.b.fail(index.span,
+             fmt::format("the index {} is out of range for {}", quoted(index.span, "here"), describe(tuple)),
+             size == 0 ? "" : fmt::format("indices count from 0, so the last is {}", size - 1));
+  }
+  return position_in(c.b, position, c.b.integer(size), "a tuple");
+}
+
+std::optional<Value> common_shape(Checker& c, const std::vector<Value>& items) {
+  std::optional<Value> shape = items[0];
+  for (size_t i = 1; shape && i < items.size(); ++i) shape = c.flow.shapes.join(*shape, items[i]);
+  return shape;
+}
+
+Value tuple_item(Checker& c, const Operand& tuple, Expr position) {
+  const std::vector<Value>& items = tuple.value.items;
+  if (const std::optional<int64_t> known = ir::as_integer(position)) return items[*known];
+  const std::optional<Value> shape = common_shape(c, items);
+  if (!shape) {
+    c.b.fail(c.b.span,
+             fmt::format("the items of {} are not all alike, so its index must be a constant",
+                         quoted(tuple.span, "this tuple")),
+             "index it with a literal, unpack it, or loop over it with `for item in ...`");
+  }
+  std::vector<std::vector<Expr>> rows(items.size());
+  for (size_t i = 0; i < items.size(); ++i) c.flow.shapes.collect(items[i], *shape, rows[i]);
+  size_t column = 0;
+  return c.flow.shapes.fill(*shape, [&](ir::Type /*type*/) {
+    std::vector<Expr> choices;
+    for (const std::vector<Expr>& row : rows) choices.push_back(row[column]);
+    ++column;
+    return pick(c, choices, position,
+                tuple.node != nullptr && tuple.node->is<syntax::Name>() ? tuple.span.text() : "table");
+  });
+}
+
+Value subscript(Checker& c, const Operand& given, const Operand& index) {
+  const Value& value = given.value;
+  if (value.is<Maybe>()) return subscript(c, present(c, given), index);
+  if (value.is<Array>() || value.is<Ragged>()) {
+    const Value view = select_view(c, given, index);
+    return view.is<Array>() ? read(c.b, view.as<Array>()) : view;
+  }
+  if (value.is<Struct>()) return value.items[selected_field(c, value.as<Struct>().element, index)];
+  if (value.is<Tuple>() && value.as<Tuple>().form == Tuple::Form::Field && index.value.is<Tuple>()) {
+    Operand part = given;
+    for (const Operand& each : split_index(index)) part = {subscript(c, part, each), given.span};
+    return part.value;
+  }
+  if (value.is<Tuple>()) {
+    return index.value.is<Slice>() ? slice_tuple(c, value, index)
+                                   : tuple_item(c, given, tuple_position(c, value, index));
+  }
+  if (value.is<Range>())
+    return item_at(c, given, position_in(c.b, integer(c, index, "an index"), length_of(c, value), "a range"));
+  const std::vector<Operand> parts = split_index(index);
+  if (value == Value(Builtin{"cudapy.Array"}) && !parts.empty()) {
+    return array_type(c, parts[0],
+                      parts.size() == 1  ? 1
+                      : parts.size() > 2 ? -1
+                                         : constant(c, parts[1], "the number of dimensions"));
+  }
+  if (value.is<Type>() &&
+      std::all_of(parts.begin(), parts.end(), [](const Operand& part) { return part.value.is<Slice>(); })) {
+    return array_type(c, given, static_cast<int64_t>(parts.size()));
+  }
+  if (value.is<Function>()) {
+    unsupported(c, c.b.span, "launching a kernel from a kernel",
+                "to call a function, use parentheses; launch kernels from Python");
+  }
+  refuse_subscript(c, given);
+}
+
+void refuse_subscript(Checker& c, const Operand& base) {
+  const Value& value = base.value;
+  const char* fix = "only arrays, tuples and records can be indexed";
+  if (value.is<Number>() && base.node != nullptr && base.node->is<syntax::Subscript>()) {
+    fix = "there is one index more than the array has dimensions";
+  } else if (value.is<Number>()) {
+    fix = "use it without an index, or pass an array: a signature writes one as `float*`";
+  } else if (value.is<Object>()) {
+    fix = "make it a tuple or a NumPy array";
+  } else if (value.is<Builtin>() || value.is<Closure>()) {
+    fix = "to call a function, use parentheses";
+  }
+  c.b.fail(base.span, fmt::format("{} is {}, which cannot be indexed", quoted(base.span), describe(value)), fix);
+}
+
+}  // namespace cudapy::check

@@ -1,0 +1,50 @@
+#pragma once
+
+// The rules for numbers: their types, conversions and operators.
+
+#include "compiler/check/builder.h"
+
+namespace cudapy::check {
+
+ir::Type type_of(Grade grade);
+Grade grade_of(Scalar scalar);
+/// The float type of each half of a complex number; any other type is its own.
+Scalar part_of(Scalar scalar);
+
+/// The result of arithmetic, which remembers no width.
+Number make_number(Grade grade, ir::Expr real, ir::Expr imag = nullptr);
+inline Number make_int(ir::Expr e) { return make_number(Grade::Int, e); }
+inline Number make_bool(ir::Expr e) { return make_number(Grade::Bool, e); }
+Grade python_float(const Builder& b);
+
+/// The number that `real` and `imag`, of the type stored in memory, compute as.
+Number widen(Builder& b, Scalar stored, ir::Expr real, ir::Expr imag = nullptr);
+/// The real part of `number`, wrapped, truncated or rounded to `stored`, which is not complex.
+ir::Expr narrow(Builder& b, const Number& number, Scalar stored);
+/// To a number type. Refuses to drop an imaginary part.
+Number cast(Builder& b, const Number& number, const DataType& type);
+Number cast(Builder& b, const Number& number, Scalar scalar);
+
+Grade join_grades(const Builder& b, const Number& x, const Number& y);
+/// The grade in which a float function takes `number`.
+Grade float_grade(const Builder& b, const Number& number);
+/// A complex number stays complex.
+Number convert(Builder& b, const Number& number, Grade grade, bool complex = false);
+/// As int64. A uint64 keeps its bits.
+ir::Expr to_int(Builder& b, const Number& number);
+ir::Expr truth(Builder& b, const Number& number);
+
+Number unary(Builder& b, syntax::UnaryOp op, const Number& x);
+/// The operator must suit the types: see `suits`.
+Number binary(Builder& b, syntax::BinaryOp op, const Number& x, const Number& y);
+bool suits(syntax::BinaryOp op, const Number& operand);
+/// Whether `binary` can raise a complex number to this power.
+bool is_small_integer(const Number& exponent);
+/// One of the six comparisons; only `==` and `!=` if either is complex.
+ir::Expr compare(Builder& b, syntax::CompareOp op, const Number& x, const Number& y);
+Number absolute(Builder& b, const Number& x);
+Number select(Builder& b, ir::Expr condition, const Number& then, const Number& otherwise);
+/// Python's `min` or `max` of two real numbers.
+Number extreme(Builder& b, bool largest, const Number& x, const Number& y);
+
+}  // namespace cudapy::check

@@ -1,0 +1,218 @@
+#include "compiler/check/shapes.h"
+
+#include <algorithm>
+
+#include "compiler/check/numbers.h"
+#include "compiler/check/views.h"
+#include "compiler/support/limits.h"
+
+namespace cudapy::check {
+namespace {
+
+using ir::Expr;
+
+bool may_be_absent(const Value& value, bool or_unbound) {
+  if (const auto* maybe = value.get_if<Maybe>()) return maybe->or_unbound == or_unbound;
+  return or_unbound ? value.is<Unbound>() : value.is<None>();
+}
+
+struct Presence {
+  Expr flag;
+  /// Null if it is never present.
+  const Value* value;
+};
+
+Presence presence(ir::Pool& pool, const Value& value, bool or_unbound) {
+  if (!may_be_absent(value, or_unbound)) return {pool.boolean(true), &value};
+  if (value.is<Maybe>()) return {value.as<Maybe>().present, value.items.data()};
+  return {pool.boolean(false), nullptr};
+}
+
+bool lacks_result(const Value& value) { return value.is<None>() && value.as<None>().implicit; }
+
+std::vector<Expr> own_leaves(Value value) {
+  std::vector<Expr> leaves;
+  for_own_leaves(value, [&](Expr& leaf) { leaves.push_back(leaf); });
+  return leaves;
+}
+
+Value without_items(const Value& value) {
+  Value result;
+  result.data = value.data;
+  return result;
+}
+
+// Makes two values agree in what need not keep them apart.
+void reconcile(Value& x, Value& y) {
+  if (x.is<Array>()) {
+    auto& first = x.as<Array>();
+    auto& second = y.as<Array>();
+    first.constant = second.constant = first.constant || second.constant;
+    first.alignment_bytes = second.alignment_bytes = std::min(first.alignment_bytes, second.alignment_bytes);
+  } else if (x.is<Struct>()) {
+    x.as<Struct>().detached = y.as<Struct>().detached = x.as<Struct>().detached || y.as<Struct>().detached;
+  } else if (x.is<Tuple>() && x.as<Tuple>() != y.as<Tuple>()) {
+    x.as<Tuple>() = y.as<Tuple>() = {};
+  }
+}
+
+}  // namespace
+
+Expr Shapes::hole(ir::Type type) {
+  const auto found = std::find_if(holes_.begin(), holes_.end(), [&](Expr e) { return e->type == type; });
+  return found != holes_.end() ? *found : holes_.emplace_back(b_.pool.value(type, std::string(kHoleName)));
+}
+
+Number Shapes::join_numbers(const Number& x, const Number& y) {
+  const Grade grade = join_grades(b_, x, y);
+  const bool complex = x.is_complex() || y.is_complex();
+  Number result = make_number(grade, hole(type_of(grade)), complex ? hole(type_of(grade)) : nullptr);
+  if (x.grade != y.grade || x.is_complex() != y.is_complex()) return result;
+  if (x.width == y.width) result.width = x.width;
+  result.real = join_leaves(x.real, y.real);
+  if (complex) result.imag = join_leaves(x.imag, y.imag);
+  return result;
+}
+
+std::optional<Value> Shapes::join_maybes(const Value& x, const Value& y, bool or_unbound) {
+  const Presence first = presence(b_.pool, x, or_unbound);
+  const Presence second = presence(b_.pool, y, or_unbound);
+  if (first.value == nullptr && second.value == nullptr) return lacks_result(x) ? x : y;
+  if (!or_unbound && (lacks_result(x) || lacks_result(y))) return std::nullopt;
+  std::optional<Value> inner = first.value == nullptr    ? *second.value
+                               : second.value == nullptr ? *first.value
+                                                         : join(*first.value, *second.value);
+  if (!inner) return std::nullopt;
+  return Value(Maybe{or_unbound, join_leaves(first.flag, second.flag)}, {std::move(*inner)});
+}
+
+Value Shapes::detached_shape(const Element& element, const std::vector<int64_t>& extents, size_t axis) {
+  if (axis < extents.size()) {
+    return {Tuple{Tuple::Form::Field}, std::vector<Value>(extents[axis], detached_shape(element, extents, axis + 1))};
+  }
+  if (element.record == nullptr) {
+    const Expr leaf = hole(type_of(grade_of(element.scalar)));
+    return Number{grade_of(element.scalar), element.scalar, leaf, is_complex(element.scalar) ? leaf : nullptr};
+  }
+  Value result = Struct{element, true};
+  for (const Field& field : element.record->fields) result.items.push_back(detached_shape(field.element, field.shape));
+  return result;
+}
+
+// Of two values of one kind, without their items.
+std::optional<Value> Shapes::join_alike(Value x, Value y) {
+  reconcile(x, y);
+  const std::vector<Expr> first = own_leaves(x);
+  const std::vector<Expr> second = own_leaves(y);
+  const auto same_type = [](Expr p, Expr q) { return p->type == q->type; };
+  if (!std::equal(first.begin(), first.end(), second.begin(), second.end(), same_type)) return std::nullopt;
+  for (Value* side : {&x, &y}) {
+    size_t next = 0;
+    for_own_leaves(*side, [&](Expr& leaf) {
+      leaf = join_leaves(first[next], second[next]);
+      ++next;
+    });
+  }
+  return x == y ? std::optional(std::move(x)) : std::nullopt;
+}
+
+std::optional<Value> Shapes::join(const Value& x, const Value& y) {
+  if (x.is<Number>() && y.is<Number>()) return join_numbers(x.as<Number>(), y.as<Number>());
+  if (x.is<Conflict>() || y.is<Conflict>()) return x.is<Conflict>() ? x : y;
+  for (const bool or_unbound : {true, false}) {
+    if (may_be_absent(x, or_unbound) || may_be_absent(y, or_unbound)) return join_maybes(x, y, or_unbound);
+  }
+  if (y.is<Struct>() && record_reference(x) != nullptr) return join(y, x);
+  if (const Array* element = record_reference(y); element != nullptr && x.is<Struct>()) {
+    if (size_bytes(element->element) > limits::kRecordValueBytes) return std::nullopt;
+    return join(x, detached_shape(element->element));
+  }
+  if (x.data.index() != y.data.index() || x.items.size() != y.items.size()) return std::nullopt;
+  std::optional<Value> result = join_alike(without_items(x), without_items(y));
+  for (size_t i = 0; result && i < x.items.size(); ++i) {
+    std::optional<Value> item = join(x.items[i], y.items[i]);
+    if (!item) return std::nullopt;
+    result->items.push_back(std::move(*item));
+  }
+  return result;
+}
+
+Binding Shapes::join(const Binding& x, const Binding& y) {
+  std::optional<Value> joined = join(x.value, y.value);
+  if (!joined) {
+    // Two tuples are told apart by the first items that differ.
+    const Value* first = &x.value;
+    const Value* second = &y.value;
+    std::string within;
+    while (first->is<Tuple>() && second->is<Tuple>() && first->items.size() == second->items.size()) {
+      size_t i = 0;
+      while (join(first->items[i], second->items[i])) ++i;
+      first = &first->items[i];
+      second = &second->items[i];
+      within += "a tuple that holds ";
+    }
+    const auto side = [&](const Value& value, Span origin) {
+      return Conflict::Side{lacks_result(value) ? "" : within + describe(value), origin};
+    };
+    return {Conflict{std::make_shared<const std::pair<Conflict::Side, Conflict::Side>>(side(*first, x.origin),
+                                                                                       side(*second, y.origin))},
+            x.origin};
+  }
+  // The origin that is kept is the one that explains the type.
+  const auto grade = [](const Value& value) { return value.is<Number>() ? value.as<Number>().grade : Grade::Bool; };
+  const bool second_explains = x.value.is<Unbound>() || x.value.is<None>() || grade(y.value) > grade(x.value);
+  return {std::move(*joined), second_explains ? y.origin : x.origin};
+}
+
+void Shapes::punch(Value& shape, FunctionRef<bool(Expr)> test) {
+  for_leaves(shape, [&](Expr& leaf) {
+    if (!is_hole(leaf) && test(leaf)) leaf = hole(leaf->type);
+  });
+}
+
+void Shapes::punch_newer(Value& shape, uint32_t time) {
+  punch(shape, [&](Expr leaf) { return b_.age(leaf) > time; });
+}
+
+void Shapes::punch_numbers(Value& shape, bool bools_too) {
+  if (shape.is<Number>() && (bools_too || shape.as<Number>().grade != Grade::Bool)) {
+    punch(shape, [](Expr /*leaf*/) { return true; });
+  }
+  for (Value& item : shape.items) punch_numbers(item, bools_too);
+}
+
+void Shapes::collect(const Value& value, const Value& shape, std::vector<Expr>& leaves) {
+  if (const auto* wanted = shape.get_if<Number>()) {
+    const Number number = convert(b_, value.as<Number>(), wanted->grade, wanted->is_complex());
+    if (is_hole(wanted->real)) leaves.push_back(number.real);
+    if (wanted->is_complex() && is_hole(wanted->imag)) leaves.push_back(number.imag);
+  } else if (const auto* maybe = shape.get_if<Maybe>()) {
+    const Presence given = presence(b_.pool, value, maybe->or_unbound);
+    if (is_hole(maybe->present)) leaves.push_back(given.flag);
+    if (given.value != nullptr) return collect(*given.value, shape.items[0], leaves);
+    fill(shape.items[0], [&](ir::Type type) { return leaves.emplace_back(b_.pool.zero(type)); });
+  } else if (shape.is<Struct>() && value.is<Array>()) {
+    collect(snapshot(b_, value.as<Array>()), shape, leaves);
+  } else if (!shape.is<Conflict>()) {
+    const std::vector<Expr> places = own_leaves(without_items(shape));
+    const std::vector<Expr> given = own_leaves(without_items(value));
+    for (size_t i = 0; i < places.size(); ++i) {
+      if (is_hole(places[i])) leaves.push_back(given[i]);
+    }
+    for (size_t i = 0; i < shape.items.size(); ++i) collect(value.items[i], shape.items[i], leaves);
+  }
+}
+
+Value Shapes::fill(Value shape, FunctionRef<Expr(ir::Type)> next) const {
+  for_leaves(shape, [&](Expr& leaf) {
+    if (is_hole(leaf)) leaf = next(leaf->type);
+  });
+  return shape;
+}
+
+Value Shapes::fill_new(Value shape, std::string_view name, std::vector<Expr>& made) const {
+  return fill(std::move(shape),
+              [&](ir::Type type) { return made.emplace_back(b_.pool.value(type, std::string(name))); });
+}
+
+}  // namespace cudapy::check
