@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cudapy::cli {
+
+/// As a path: standard input, or standard output.
+constexpr std::string_view kStandardStream = "-";
+
+enum class Form : uint8_t { Cuda, Ptx, Ir };
+
+struct Arguments {
+  std::string input;
+  std::string output{kStandardStream};
+  std::vector<std::string> kernels;
+  std::optional<std::string> signature;
+  Form form = Form::Cuda;
+  int architecture = 90;
+  bool help = false;
+  bool version = false;
+};
+
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Throws UsageError.
+Arguments parse_arguments(int argc, char** argv);
+
+std::string_view usage();
+std::string_view help();
+
+}  // namespace cudapy::cli

@@ -1,0 +1,115 @@
+#include "compiler/cli/files.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <memory>
+#include <system_error>
+
+#include "compiler/cli/arguments.h"
+#include "compiler/support/diagnostic.h"
+#include "compiler/support/limits.h"
+
+namespace cudapy::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kMostLinks = 40;
+
+struct Close {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, Close>;
+
+[[noreturn]] void fail(const std::string& path, std::string message, std::string fix = "") {
+  const SourceFile file(path, "");
+  throw_detached({{&file}, std::move(message), std::move(fix)});
+}
+
+[[noreturn]] void fail_to(std::string_view action, const std::string& path, int code = errno) {
+  fail(path, fmt::format("cannot {} this file: {}", action, std::generic_category().message(code)));
+}
+
+bool write_all(std::FILE* file, std::string_view text) {
+  return file != nullptr && std::fwrite(text.data(), 1, text.size(), file) == text.size() && std::fflush(file) == 0;
+}
+
+/// Where a chain of links ends, whether or not a file is there yet.
+fs::path link_target(fs::path path) {
+  std::error_code error;
+  for (int links = 0; links < kMostLinks && fs::is_symlink(path, error); ++links) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path;
+}
+
+mode_t new_file_mode() {
+  const mode_t mask = umask(0);
+  umask(mask);
+  return 0666 & ~mask;
+}
+
+void replace_file(const std::string& path, std::string_view text, mode_t mode) {
+  const fs::path target = link_target(path);
+  std::string temporary = target.parent_path() / ".cudapy-XXXXXX";
+  const int descriptor = mkstemp(temporary.data());
+  if (descriptor < 0) fail_to("write", path);
+  const File file(fdopen(descriptor, "wb"));
+  fchmod(descriptor, mode);  // Some file systems have no permissions to set.
+  if (write_all(file.get(), text) && std::rename(temporary.c_str(), target.c_str()) == 0) return;
+  const int code = errno;
+  unlink(temporary.c_str());
+  fail_to("write", path, code);
+}
+
+}  // namespace
+
+std::string display_name(const std::string& path) { return path == kStandardStream ? "<stdin>" : path; }
+
+std::string read_input(const std::string& path) {
+  const File owned(path == kStandardStream ? nullptr : std::fopen(path.c_str(), "rb"));
+  std::FILE* file = path == kStandardStream ? stdin : owned.get();
+  if (file == nullptr) fail_to("read", path);
+  std::string bytes;
+  std::array<char, 65536> buffer{};
+  while (const size_t count = std::fread(buffer.data(), 1, buffer.size(), file)) {
+    bytes.append(buffer.data(), count);
+    if (bytes.size() > limits::kSourceBytes) {
+      fail(display_name(path), fmt::format("this file is too large: the limit is {} MiB", limits::kSourceBytes >> 20U),
+           "move the kernels to a file of their own");
+    }
+  }
+  if (std::ferror(file) != 0) fail_to("read", display_name(path));
+  return bytes;
+}
+
+void write_output(const std::string& path, std::string_view text) {
+  if (path == kStandardStream || path == "/dev/stdout") {
+    if (!write_all(stdout, text)) fail_to("write", "<stdout>");
+    return;
+  }
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) {
+    if (errno != ENOENT) fail_to("write", path);
+    replace_file(path, text, new_file_mode());
+  } else if (S_ISREG(status.st_mode)) {
+    if (access(path.c_str(), W_OK) != 0) fail_to("write", path);
+    replace_file(path, text, status.st_mode & 0777);
+  } else if (const File file(std::fopen(path.c_str(), "wb")); !write_all(file.get(), text)) {
+    fail_to("write", path);
+  }
+}
+
+bool is_same_file(const std::string& first, const std::string& second) {
+  std::error_code error;
+  return first != kStandardStream && second != kStandardStream && fs::equivalent(first, second, error);
+}
+
+}  // namespace cudapy::cli

@@ -1,0 +1,67 @@
+// cudapy-translate: Python kernels to CUDA C++, without running the Python.
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <cstdio>
+#include <new>
+#include <string>
+
+#include "compiler/cli/arguments.h"
+#include "compiler/cli/encoding.h"
+#include "compiler/cli/files.h"
+#include "compiler/cli/translate.h"
+#include "compiler/support/diagnostic.h"
+#include "runtime/error.h"
+
+namespace cudapy::cli {
+namespace {
+
+enum ExitStatus : int { kSuccess, kFailure, kWrongUsage };
+
+void run(const Arguments& arguments, std::string& warnings) {
+  if (arguments.help) return write_output(std::string(kStandardStream), fmt::format("{}{}", usage(), help()));
+  if (arguments.version) return write_output(std::string(kStandardStream), "cudapy-translate " CUDAPY_VERSION "\n");
+  if (is_same_file(arguments.input, arguments.output)) throw UsageError("the output would overwrite the input");
+  SourceFile source = decode_source(display_name(arguments.input), read_input(arguments.input));
+  write_output(arguments.output, translate(std::move(source), arguments, warnings));
+}
+
+int run_and_report(int argc, char** argv) {
+  std::string input;
+  std::string error;
+  std::string warnings;
+  ExitStatus status = kFailure;
+  const auto at_input = [&](std::string_view cause) { return fmt::format("{}:1:1: error: {}\n", input, cause); };
+  const auto as_bug = [&](const char* cause) {
+    return at_input(fmt::format("a bug in cudapy; please report it: {}", cause));
+  };
+  try {
+    const Arguments arguments = parse_arguments(argc, argv);
+    input = display_name(arguments.input);
+    run(arguments, warnings);
+    status = kSuccess;
+  } catch (const UsageError& wrong) {
+    error = fmt::format("cudapy-translate: error: {}\n{}", wrong.what(), usage());
+    status = kWrongUsage;
+  } catch (const CompileError& mistake) {
+    error = fmt::format("{}\n", mistake.what());
+  } catch (const runtime::Error& failure) {
+    error = failure.kind() == runtime::ErrorKind::kRejected ? as_bug(failure.what()) : at_input(failure.what());
+  } catch (const std::bad_alloc&) {
+    error = at_input("out of memory");
+  } catch (const std::exception& bug) {
+    error = as_bug(bug.what());
+  }
+  std::fputs((error + warnings).c_str(), stderr);
+  return status;
+}
+
+}  // namespace
+}  // namespace cudapy::cli
+
+int main(int argc, char** argv) {
+  // Past a limit on file size, a write should fail, so that the temporary file is removed.
+  std::signal(SIGXFSZ, SIG_IGN);
+  return cudapy::cli::run_and_report(argc, argv);
+}

@@ -1,0 +1,60 @@
+#include "compiler/cli/translate.h"
+
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "compiler/emit/emit.h"
+#include "compiler/ir/print.h"
+#include "compiler/launch/program.h"
+#include "compiler/source_host/kernels.h"
+#include "runtime/cuda/nvrtc.h"
+
+namespace cudapy::cli {
+namespace {
+
+/// Kernels that share a helper would repeat its warnings.
+void render_once(const std::vector<Diagnostic>& warnings, std::string& text) {
+  std::set<std::string> seen;
+  for (const Diagnostic& warning : warnings) {
+    if (const auto [line, added] = seen.insert(render(warning, "warning")); added) text += *line + "\n";
+  }
+}
+
+std::vector<ir::Module> check_file(source_host::SourceHost& host, const Arguments& arguments, std::string& rendered) {
+  source_host::KernelChoice choice{arguments.kernels};
+  if (arguments.signature) choice.signature = syntax::parse_signature(*arguments.signature);
+  std::vector<Diagnostic> warnings;
+  std::vector<ir::Module> modules;
+  try {
+    modules = source_host::check_kernels(host, choice, warnings);
+  } catch (const CompileError&) {
+    render_once(warnings, rendered);
+    throw;
+  }
+  for (const ir::Module& module : modules)
+    warnings.insert(warnings.end(), module.warnings.begin(), module.warnings.end());
+  render_once(warnings, rendered);
+  return modules;
+}
+
+}  // namespace
+
+std::string translate(SourceFile file, const Arguments& arguments, std::string& warnings) {
+  source_host::SourceHost host(std::move(file));
+  std::vector<ir::Module> modules = check_file(host, arguments, warnings);
+  std::string text;
+  if (arguments.form == Form::Ir) {
+    for (const ir::Module& module : modules) text += ir::print(module);
+    return text;
+  }
+  std::vector<emit::StandaloneKernel> kernels;
+  kernels.reserve(modules.size());
+  for (ir::Module& module : modules) kernels.push_back(launch::Program(std::move(module)).standalone());
+  text = emit::emit_standalone(kernels);
+  if (arguments.form == Form::Cuda) return text;
+  runtime::add_nvrtc_folders_near_executable();
+  return runtime::compile_for_gpu(text, arguments.architecture, {}).ptx;
+}
+
+}  // namespace cudapy::cli
