@@ -1,4 +1,4 @@
-"""What every test shares: a private cache, the `gpu` and `nvrtc` markers, and the path of the command."""
+"""What every test shares: a private cache, the `gpu` and `nvrtc` markers, the NVRTC check and the command's path."""
 
 import functools
 import os
@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from nvrtc_check import NvrtcCheck
+
 ROOT = Path(__file__).resolve().parent.parent
 
 # `python -m pytest` puts the checkout first on the path, where an unbuilt cudapy/ would hide the installed one.
@@ -20,6 +22,7 @@ if not any(ROOT.glob("cudapy/_core.*so")):
 def pytest_addoption(parser):
     parser.addoption("--random-kernels", type=int, default=40, help="how many kernels each random test makes")
     parser.addoption("--first-seed", type=int, default=0, help="the seed of the first random kernel")
+    parser.addoption("--no-nvrtc-check", action="store_true", help="do not give the CPU device's kernels to NVRTC too")
 
 
 def pytest_configure(config):
@@ -50,6 +53,23 @@ def pytest_runtest_setup(item):
             pytest.skip("needs a GPU, and the current device is the CPU")
     if item.get_closest_marker("nvrtc") and why_no_nvrtc():
         pytest.skip(why_no_nvrtc())
+
+
+@pytest.fixture(scope="session")
+def nvrtc_check(request, tmp_path_factory):
+    import cudapy as cp
+
+    if request.config.getoption("no_nvrtc_check") or cp.current_device() != "cpu" or why_no_nvrtc():
+        return None
+    return NvrtcCheck(tmp_path_factory.mktemp("built"))
+
+
+@pytest.fixture(autouse=True)
+def kernels_also_compile_for_the_gpu(nvrtc_check):
+    yield
+    for text in nvrtc_check.take_texts() if nvrtc_check else []:
+        if log := nvrtc_check.refusal(text):
+            pytest.fail(f"NVRTC refused a kernel that this test built on the CPU device:\n{log}", pytrace=False)
 
 
 @pytest.fixture(autouse=True)

@@ -104,6 +104,7 @@ std::string library_source(std::string_view text, std::span<const std::string> k
       if (!line.starts_with("#include \"") && !line.starts_with("#pragma once")) source.append(line).push_back('\n');
     }
   }
+  source += "#line 1 \"kernel.cu\"\n";  // So that a refusal names the same lines as NVRTC's would.
   source += text;
   for (const std::string& kernel : kernels) source += fmt::format("\nCPY_ENTRY({})\n", kernel);
   return source;

@@ -21,7 +21,8 @@ struct FakeGpu : Sandbox {
     gpu.is_stuck = nullptr;
     device->synchronize();
     device.reset();
-    CHECK(gpu.violations == std::vector<std::string>());
+    CAPTURE(gpu.violations);
+    CHECK(gpu.violations.empty());
     CHECK(gpu.live_handles == 0);
     CHECK(fake::contexts().empty());
   }
