@@ -14,6 +14,7 @@ import numpy as np
 
 from ._definition import Definition, definition_of, only_forwards
 from ._kernel_names import KernelOnly
+from ._types import Array
 
 # The modules that the checker knows, with the names that it has for them.
 _LIBRARIES = {
@@ -88,6 +89,8 @@ def visible_names(owner: object, definition: Definition | None, listed: dict[str
 def _builtin_name(value: object) -> str | None:
     if isinstance(value, KernelOnly):
         return value._name
+    if value is Array:
+        return "cudapy.Array"
     if isinstance(value, ModuleType):
         return _LIBRARIES.get(value.__name__) if sys.modules.get(value.__name__) is value else None
     if _package_of(value) == "numba":
