@@ -3,9 +3,11 @@
 import functools
 import os
 import shutil
+import subprocess
 import sys
 import sysconfig
 import tempfile
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -86,3 +88,44 @@ def translate_command():
     if found is None:
         pytest.fail("cudapy-translate was not found: install cudapy, or build it with CMake into build/")
     return found
+
+
+class Script:
+    """A program that runs in a process of its own. In `env`, None unsets a variable."""
+
+    PRELUDE = "import os, sys, time, warnings\nimport numpy as np\nimport cudapy as cp\nfrom cudapy import cuda\n"
+
+    def __init__(self, path, *parts):
+        self.path = path
+        path.write_text(self.PRELUDE + "".join(map(textwrap.dedent, parts)))
+
+    def start(self, *args, **env):
+        import cudapy as cp
+
+        settings = {**os.environ, "CUDAPY_DEVICE": cp.current_device(), **env}
+        return subprocess.Popen(
+            [sys.executable, self.path, *map(str, args)],
+            env={name: str(value) for name, value in settings.items() if value is not None},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    @staticmethod
+    def finish(process, status=0):
+        """Returns what it wrote to standard output and to standard error."""
+        try:
+            output, errors = process.communicate(timeout=120)
+        finally:
+            process.kill()
+        assert process.returncode == status, errors
+        return output, errors
+
+    def run(self, *args, **env):
+        return self.finish(self.start(*args, **env))
+
+
+@pytest.fixture
+def script(tmp_path):
+    """Makes a Script from pieces of source."""
+    return functools.partial(Script, tmp_path / "program.py")

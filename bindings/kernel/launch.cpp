@@ -98,8 +98,10 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
   program.classify(slots, optimize, device.is_gpu() ? launch::Target::Gpu : launch::Target::Cpu, frame.key);
   const Built& built = specialisation.variant(frame.key, device);
 
-  if (device.status().pending()) report(device);
   const bool waits = staged || always_wait || frame.foreign.must_wait();
+  // With a Status of its own, it would spin for ever on a lock that a faulted launch ahead of it left held.
+  if (waits) stream.wait();
+  if (device.status().pending()) report(device);
   const runtime::BorrowedStatus own = waits ? device.borrow_status() : nullptr;
   slots[ir::kStatusSlot] =
       reinterpret_cast<uint64_t>((waits ? *own : device.status()).address(program.traits().prints));
