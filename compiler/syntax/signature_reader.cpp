@@ -9,6 +9,7 @@
 #include "compiler/support/diagnostic.h"
 #include "compiler/support/limits.h"
 #include "compiler/support/suggest.h"
+#include "compiler/support/utf8.h"
 #include "compiler/syntax/identifiers.h"
 
 namespace cudapy::syntax {
@@ -96,7 +97,13 @@ void SignatureReader::enter_next_piece() {
 }
 
 void SignatureReader::skip_spaces() {
-  at_ += static_cast<uint32_t>(std::min(rest().find_first_not_of(" \t\f\n"), rest().size()));
+  // Python lets a comment hold the spaces that web pages put in pasted code.
+  constexpr std::u32string_view kSpaces = U" \t\f\n\u00A0\u2002\u2003\u2009\u200B\u202F\u3000";
+  while (!rest().empty()) {
+    const Utf8Character next = first_character(rest());
+    if (kSpaces.find(next.code) == std::u32string_view::npos) break;
+    at_ += static_cast<uint32_t>(next.size_bytes);
+  }
   if (rest().starts_with('#')) at_ = piece_.end;
 }
 

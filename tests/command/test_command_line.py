@@ -1,6 +1,7 @@
 """Options, files, exit statuses, and the ways in which a file may be saved."""
 
 import os
+import re
 import resource
 
 import pytest
@@ -158,7 +159,7 @@ def calls_of(depth):
         (sum_of, 990, 100_000),
         (chain_of, 990, 20_000),
         (blocks_of, 95, 200),
-        (calls_of, 40, 5_000),
+        (calls_of, 150, 5_000),
         (lambda n: kernel_of(" x[0] = " + "abs(" * n + "n" + ")" * n), 190, 100_000),
         (lambda n: kernel_of(" x[0] = 1") + "#" * n, 1 << 20, 9 << 20),
     ],
@@ -167,4 +168,4 @@ def calls_of(depth):
 def test_a_limit_is_above_real_use_and_refuses_clearly(command, make, within, past):
     assert "launch_k" in command(make(within), preexec_fn=capped).stdout
     error = command(make(past), status=1, preexec_fn=capped).stderr
-    assert "limit" in error and len(error) < 10_000
+    assert re.search("the limit is|more than", error) and len(error) < 10_000

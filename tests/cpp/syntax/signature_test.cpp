@@ -50,7 +50,7 @@ TEST_CASE("a malformed signature is explained") {
 
 TEST_CASE("a signature comment is found wherever it may stand") {
   const std::string above =
-      GENERATE("# f : void (int n, float* x)", "#f:void(int,float*)",
+      GENERATE("# f : void (int n, float* x)", "#f:void(int,float*)", "#\u00a0f\u00a0: void\u00a0(int, float*)",
                "# Prose.\n# f : void (int, float * x)\n# More: prose (here).\n\n",
                "# f : void (int n,  # the count\n#\n#    float* x\n# )", "# f : void (int, float*)\n@a\n@b",
                "@a\n# f : void (int, float*)\n@b", "@a  # f : void (int, float*)",
