@@ -101,6 +101,7 @@ def test_the_users_own_exception_class_is_raised():
 
     with pytest.raises(Diverged, match="residual 2.5e") as caught:
         check(1)(250.0)
+        cp.synchronize()
     assert isinstance(caught.value, cp.CudaPyError)
 
 
