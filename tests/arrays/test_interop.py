@@ -134,22 +134,17 @@ def test_the_cuda_array_interface_both_ways():
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("finish_first", ["theirs", "ours"])
-def test_a_launch_is_ordered_both_ways_with_the_stream_that_an_interface_names(finish_first):
+def test_a_launch_is_ordered_both_ways_with_the_stream_that_an_interface_names():
     """Neither stream is the default one, so only the launch's own events order them."""
-    streams, one = {"theirs": cp.Stream(), "ours": cp.Stream()}, cp.CudaArray([1])
+    theirs, ours, one = cp.Stream(), cp.Stream(), cp.CudaArray([1])
     for _ in range(2):  # Loading a kernel may wait for the whole device.
         values = cp.CudaArray([1])
-        other = SimpleNamespace(
-            __cuda_array_interface__={**values.__cuda_array_interface__, "stream": streams["theirs"].handle}
-        )
-        with streams["theirs"]:
+        other = SimpleNamespace(__cuda_array_interface__={**values.__cuda_array_interface__, "stream": theirs.handle})
+        with theirs:
             double(1)(SLOW, values)
             add(1)(one, values)
-            double(1, stream=streams["ours"])(SLOW, other)
+            double(1, stream=ours)(SLOW, other)
             add(1)(one, values)
-        streams[finish_first].synchronize()
-        cp.synchronize()
         assert values.toList() == [7]
 
 
