@@ -136,11 +136,8 @@ Value lower_constant_array(Call& call) {
 // Atomics
 
 bool takes(AtomicOp op, Scalar scalar) {
-  const bool wide = size_bytes(scalar) >= 4;
-  if (op == AtomicOp::Add || op == AtomicOp::Sub)
-    return wide || scalar == Scalar::Float16 || scalar == Scalar::BFloat16;
-  if (op >= AtomicOp::And && op <= AtomicOp::Dec) return wide && is_integer(scalar);
-  return wide && !is_complex(scalar);
+  if (is_complex(scalar)) return op == AtomicOp::Add || op == AtomicOp::Sub;
+  return is_integer(scalar) || (is_float(scalar) && (op < AtomicOp::And || op > AtomicOp::Dec));
 }
 
 Array atomic_target(Call& call, const Operand& index) {
@@ -161,7 +158,7 @@ Array atomic_target(Call& call, const Operand& index) {
   if (place.element.record != nullptr || !takes(static_cast<AtomicOp>(call.row.code), place.element.scalar)) {
     call.b.fail(array.span,
                 fmt::format("`{}` does not work on elements of type {}", call.name(), name_of(place.element)),
-                "use an array of 32- or 64-bit integers or, but for the bit operations, floats");
+                "use an array of integers or, but for the bit operations, floats");
   }
   if (place_of(call.b, place).misaligned)
     call.b.fail(array.span, "an atomic operation needs an aligned field", "make the dtype with `align=True`");
