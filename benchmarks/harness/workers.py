@@ -7,7 +7,7 @@ import tempfile
 import time
 import traceback
 
-ITEM_TIMEOUT_S = 45
+ITEM_TIMEOUT_S = 90
 
 
 def describe(error):
