@@ -51,6 +51,7 @@ class DeviceCodeWriter {
                              });
     context_.has_local_arrays =
         any_statement(module, [](const ir::Stmt& stmt) { return stmt.kind == ir::Kind::Allocate; });
+    context_.has_checks = any_statement(module, [](const ir::Stmt& stmt) { return stmt.kind == ir::Kind::Check; });
     if (context_.reports_syncs) prelude.need(Part::Cooperation);
     if (options.for_cpu_too && any_statement(module, may_wait)) prelude.need(Part::Waiting);
   }

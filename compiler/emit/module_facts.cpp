@@ -34,12 +34,19 @@ class CallGraphBuilder {
   CallGraph build() {
     visit(0);
     CallGraph graph;
-    int64_t margin = 0;
     for (uint32_t i = 0; i < nodes_.size(); ++i) {
       graph.reachable.push_back(nodes_[i].order != 0);
       graph.recursive.push_back(nodes_[i].recursive);
-      if (nodes_[i].recursive) margin = std::max(margin, kLeafCallBytes + frame_of(i).total());
     }
+    if (std::find(graph.recursive.begin(), graph.recursive.end(), true) == graph.recursive.end()) return graph;
+    // Only calls within a cycle are checked, so the way to the first of them must fit as well.
+    int64_t recursive_frame = 0;
+    int64_t other_frame = 0;
+    for (uint32_t i = 1; i < nodes_.size(); ++i) {
+      int64_t& largest = nodes_[i].recursive ? recursive_frame : other_frame;
+      if (graph.reachable[i]) largest = std::max(largest, frame_of(i).total());
+    }
+    const int64_t margin = kLeafCallBytes + recursive_frame + other_frame;
     graph.stack_margin_bytes = static_cast<uint32_t>(std::min(margin, kMaxMarginBytes));
     return graph;
   }

@@ -105,3 +105,16 @@ def test_every_thread_prints_whole_lines(capsys):
     cp.compile(speak)(600)(np.arange(600, dtype=np.float32) / 4)
     expected = [f"{i} {i / 4} {i % 2 == 0} {2**64 - 1} {-i}" for i in range(600)]
     assert sorted(capsys.readouterr().out.splitlines()) == sorted(expected)
+
+
+def test_a_fault_is_reported_whenever_its_thread_was_due_to_give_way():
+    def fail_late(cells, steps):
+        cuda.threadfence()
+        for _ in range(steps):
+            cuda.atomic.add(cells, 1, 1)
+        cells[2] = 1
+
+    launch = cp.compile(fail_late)(2)
+    for steps in range(70):
+        with pytest.raises(IndexError):
+            launch(np.zeros(2, np.int32), steps)

@@ -9,6 +9,9 @@ namespace cpy {
 template <class... Words>
 static __device__ __noinline__ void report(Status* status, Word tag, u32 site, Word calls, i64 x, i64 y, i64 z,
                                            Words... values) {
+#ifndef __CUDACC__
+  cpu::give_way = nullptr;  // Another fiber would see the flag, and end this one before its record is ready.
+#endif
   if (*(volatile u32*)&status->faulted != 0 || atomicExch(&status->faulted, 1u) != 0) return;
   volatile FaultRecord* record = status->fault;
   record->site = site;
