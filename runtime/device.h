@@ -63,6 +63,8 @@ class Device {
   bool is_gpu() const { return ordinal_ >= 0; }
   int ordinal() const { return ordinal_; }  // -1 for the CPU device.
   const Properties& properties() const { return properties_; }
+  // False in a forked child that cannot use this device: nothing may be freed there.
+  virtual bool usable() const = 0;
 
   // Streams and waits. A wait that is interrupted calls `abandon_wait`.
 
@@ -131,8 +133,6 @@ class Device {
   // Whether the launch has any thread to run. Throws if it is past a limit.
   static bool check_launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes);
 
-  // False in a forked child that cannot use this device: nothing may be freed there.
-  virtual bool usable() const = 0;
   virtual bool stream_done(Stream& stream) = 0;
   virtual void wait_for_stream(Stream& stream) = 0;
   virtual void wait_for_all() = 0;

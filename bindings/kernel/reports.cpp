@@ -156,6 +156,7 @@ void forget_old_tags() {
   if (registry().old_tags.size() < kMaxOldTags) return;
   const std::vector<uint64_t> tags = registry().old_tags;
   for (runtime::Device* device : runtime::started_devices()) {
+    if (!device->usable()) continue;
     device->synchronize();
     report(*device);
   }

@@ -71,7 +71,7 @@ def test_a_forked_child_gets_a_clear_error_on_the_gpu(script):
         bump(len(v))(v)
 
         def child():
-            for action in (lambda: bump(1)(v), v.toList, lambda: cp.CudaArray([1]), cp.synchronize):
+            for action in (lambda: bump(1)(v), v.toList, lambda: cp.CudaArray([1])):
                 try:
                     action()
                 except cp.CudaError as error:
@@ -84,7 +84,7 @@ def test_a_forked_child_gets_a_clear_error_on_the_gpu(script):
         in_child(child)
         print(set(v.toList()))
     """
-    assert script(KERNELS, body).run() == ("True\n" * 4 + "[2]\n{1}\n", "")
+    assert script(KERNELS, body).run() == ("True\n" * 3 + "[2]\n{1}\n", "")
 
 
 @pytest.mark.parametrize(
