@@ -81,10 +81,11 @@ void enqueue(const Built& built, Frame& frame, runtime::Stream& stream) {
   frame.parameters.resize(count);
   for (size_t i = 0; i < count; ++i) frame.parameters[i] = slots + built.parameter_slots[i];
   const runtime::Arguments arguments{frame.parameters.data(), built.parameter_sizes.data(), count};
-  launch::for_each_grid(built.mapping, slots, [&](const launch::Extents& grid, const launch::Extents& block) {
-    built.device->launch(built.module.functions.front(), to_dim3(grid), to_dim3(block), slots[ir::kSharedBytesSlot],
-                         stream, arguments);
-  });
+  launch::for_each_grid(built.mapping, built.device->properties().processors, slots,
+                        [&](const launch::Extents& grid, const launch::Extents& block) {
+                          built.device->launch(built.module.functions.front(), to_dim3(grid), to_dim3(block),
+                                               slots[ir::kSharedBytesSlot], stream, arguments);
+                        });
 }
 
 void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame, runtime::Stream& stream, bool staged) {

@@ -240,7 +240,9 @@ class BodyWriter {
     const Variables carried = carry(stmt, 1, storage);
     const std::string counter = names_.fresh(stmt.params[0]->name);
     expressions_.bind(stmt.params[0], counter);
-    loop(stmt, range_head(stmt, counter), carried);
+    const std::string head = range_head(stmt, counter);
+    if (stmt.index == ir::kRarelyRepeats) lines_.add("#pragma unroll 1");
+    loop(stmt, head, carried);
     bind(stmt.results, 0, carried);
   }
 

@@ -3,65 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/evaluate.h"
+
 namespace cudapy::ir {
 namespace {
 
 bool is_constant(Expr e) { return e->op == Op::Constant; }
 
-uint64_t power(uint64_t base, uint64_t exponent) {
-  uint64_t result = 1;
-  for (; exponent != 0; exponent >>= 1, base *= base) {
-    if ((exponent & 1) != 0) result *= base;
-  }
-  return result;
-}
-
-uint64_t floor_divide(uint64_t a, uint64_t b, bool is_signed) {
-  if (b == 0) return 0;
-  if (!is_signed) return a / b;
-  const auto x = static_cast<int64_t>(a);
-  const auto y = static_cast<int64_t>(b);
-  if (y == -1) return -a;
-  return x / y - (x % y != 0 && (x < 0) != (y < 0) ? 1 : 0);
-}
-
 Expr fold_integers(Pool& pool, const Node& node) {
-  const Type type = node[0]->type;
-  const bool sign = is_signed(type.scalar);
-  const uint64_t a = node[0]->payload;
-  const uint64_t b = node.operands.back()->payload;
-  const auto less = [sign](uint64_t x, uint64_t y) {
-    return sign ? static_cast<int64_t>(x) < static_cast<int64_t>(y) : x < y;
-  };
-  const auto result = [&](uint64_t bits) { return pool.integer(static_cast<int64_t>(bits), node.type); };
-  const bool shifts_out = b >= static_cast<uint64_t>(type.bits());
-  switch (node.op) {
-    case Op::Add: return result(a + b);
-    case Op::Sub: return result(a - b);
-    case Op::Mul: return result(a * b);
-    case Op::Neg: return result(-a);
-    case Op::FloorDiv: return result(floor_divide(a, b, sign));
-    case Op::FloorMod: return result(b == 0 ? 0 : a - floor_divide(a, b, sign) * b);
-    case Op::Power: return type.bits() == 64 ? result(power(a, b)) : nullptr;
-    case Op::ShiftLeft: return result(shifts_out ? 0 : a << b);
-    case Op::ShiftRight:
-      if (sign) return result(static_cast<int64_t>(a) >> (shifts_out ? 63 : b));
-      return result(shifts_out ? 0 : a >> b);
-    case Op::And: return result(a & b);
-    case Op::Or: return result(a | b);
-    case Op::Xor: return result(a ^ b);
-    case Op::Not: return result(type.is_bool() ? a ^ 1 : ~a);
-    case Op::Min: return result(less(b, a) ? b : a);
-    case Op::Max: return result(less(a, b) ? b : a);
-    case Op::Abs: return result(less(a, 0) ? -a : a);
-    case Op::Equal: return pool.boolean(a == b);
-    case Op::NotEqual: return pool.boolean(a != b);
-    case Op::Less: return pool.boolean(less(a, b));
-    case Op::LessEqual: return pool.boolean(!less(b, a));
-    case Op::WrapIndex: return result(less(a, 0) ? a + b : a);
-    case Op::InBounds: return pool.boolean(!less(a, 0) && less(a, b));
-    default: return nullptr;
-  }
+  const auto bits = compute(node.op, node[0]->type, node[0]->payload, node.operands.back()->payload);
+  return bits ? pool.integer(static_cast<int64_t>(*bits), node.type) : nullptr;
 }
 
 // A float32 sum, product or quotient computed in double and rounded again is correctly rounded.

@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "compiler/ir/evaluate.h"
 #include "compiler/ir/fold.h"
 #include "compiler/support/diagnostic.h"
 
@@ -105,11 +106,7 @@ Expr Pool::fold_or_intern(Node node) {
 
 Expr Pool::integer(int64_t value, Type type) {
   if (!type.is_integer() && !type.is_bool()) throw InternalError("an integer constant of type " + name_of(type));
-  const int unused = 64 - type.bits();
-  uint64_t bits = static_cast<uint64_t>(value) << unused;
-  bits = is_signed(type.scalar) ? static_cast<uint64_t>(static_cast<int64_t>(bits) >> unused) : bits >> unused;
-  if (type.is_bool()) bits = value != 0 ? 1 : 0;
-  return intern({.op = Op::Constant, .type = type, .payload = bits});
+  return intern({.op = Op::Constant, .type = type, .payload = wrap_to(type, value)});
 }
 
 Expr Pool::real(double value, Type type) {

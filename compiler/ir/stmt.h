@@ -69,6 +69,9 @@ enum class SyncOp : uint8_t {
   Sleep,  ///< (nanoseconds as uint32)
 };
 
+/// As the `index` of a For: it seldom makes many passes, or seldom runs at all, so the back end should not unroll it.
+constexpr uint32_t kRarelyRepeats = 1;
+
 struct Stmt;
 
 struct Block {
@@ -94,6 +97,7 @@ struct Stmt {
   bool misaligned = false;
   /// Of a Load: another thread may change it at any time, so it is read afresh.
   bool is_volatile = false;
+  /// Of a For, see there. Of a Load: it is in range even if a Check before it fails. Of an If: it is seldom false.
   bool proven = false;
 };
 

@@ -21,6 +21,7 @@ constexpr uint64_t kSmall = uint64_t{1} << 30;
 constexpr uint64_t kShortAxis = uint64_t{1} << 16;
 // Below these sizes a launch takes about as long as starting one, so a form that compiles quickly is the better one.
 constexpr double kManyThreads = 1 << 18;
+constexpr double kVeryManyThreads = 1 << 21;
 constexpr double kManyAtomics = 1 << 14;
 constexpr uint64_t kManyElements = 1 << 20;
 constexpr int64_t kLargestKnownStride = 8;
@@ -33,6 +34,13 @@ uint64_t magnitude(uint64_t bits) { return static_cast<int64_t>(bits) < 0 ? -bit
 uint8_t useful_alignment(uint64_t bits) {
   bits |= kWidestAccess;
   return (bits & 3) != 0 ? 1 : static_cast<uint8_t>(bits & -bits);
+}
+
+uint16_t length_class(uint64_t threads) {
+  for (const uint16_t length : {4, 16, 64, 256}) {
+    if (threads <= length) return length;
+  }
+  return 0;
 }
 
 uint64_t value_of(ir::Expr slot, const uint64_t* slots) {
@@ -146,7 +154,8 @@ ArrayFacts Classifier::layout_of(const Array& array, const uint64_t* slots, Leve
   const uint64_t last = rank > 1 ? slots[input.extent_slot(rank - 1)] : 0;
   facts.channels = last <= kMostChannels ? static_cast<uint8_t>(last) : 0;
   facts.alignment_bytes = useful_alignment(offsets);
-  facts.whole_windows = contiguous && rank > 1 && bytes % facts.alignment_bytes == 0;
+  facts.contiguous = contiguous && rank > 1;
+  facts.whole_windows = facts.contiguous && bytes % facts.alignment_bytes == 0;
   facts.few_cells = array.updated && contiguous && bytes <= ArrayFacts::kFewBytes;
   return facts;
 }
@@ -173,7 +182,10 @@ LaunchFacts Classifier::launch_facts(const uint64_t* slots, Optimize optimize, T
       many_threads || (has_loops_ && elements >= kManyElements) || (has_atomics_ && threads >= kManyAtomics);
   facts.level = worth_tuning && !cooperates_ && facts.sizes != opt::Sizes::Any ? Level::Tuned : Level::Simplified;
   if (facts.level == Level::Tuned) {
-    facts.many_threads = many_threads;
+    const bool always = optimize == Optimize::Always;
+    facts.largest_tile = always || threads >= kVeryManyThreads ? LaunchFacts::kLargestTile : many_threads ? 16 : 1;
+    for (int axis = 0; axis < facts.rank && facts.rank > 1 && !always; ++axis)
+      facts.lengths[axis] = length_class(extents[axis]);
     facts.short_axes = facts.rank == 3 && longest < kShortAxis &&
                        std::all_of(integers_.begin(), integers_.end(), [&](const opt::Facts::Integer& integer) {
                          return !integer.index_term || magnitude(value_of(integer.slot, slots)) < kShortAxis;

@@ -3,7 +3,8 @@
 // A checked kernel, and the forms that it takes for different launches. To launch one:
 //   1. fill in the slots of the inputs and the status, tag, stack and shared slots, and call `set_threads`;
 //   2. `classify` them, and look the key up among the variants built so far; on a miss, `specialise`;
-//   3. run `for_each_grid(variant.mapping, slots, ...)`, passing the slots that `variant.text.parameters` lists.
+//   3. run `for_each_grid(variant.mapping, processors, slots, ...)`, passing the slots that `variant.text.parameters`
+//   lists.
 
 #include <cstdint>
 #include <mutex>

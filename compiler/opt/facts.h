@@ -21,18 +21,22 @@ enum class Level : uint8_t {
 enum class Sizes : uint8_t { Any, Below2To48, Below2To30 };
 
 struct LaunchFacts {
+  static constexpr uint8_t kLargestTile = 32;
+
   Level level = Level::AsWritten;
   /// Tuned for the CPU device, where a tile is a loop for the host's compiler to vectorise.
   bool for_cpu = false;
   /// The axes from this one on have one thread.
   uint8_t rank = 3;
   Sizes sizes = Sizes::Any;
-  /// There are enough threads to fill the device, even at several to a real one.
-  bool many_threads = false;
+  /// The most threads that can go to a real one, with enough of those left to fill the device.
+  uint8_t largest_tile = 1;
   /// In three dimensions: each number of threads and each index term is below 2^16, so their products cannot overflow.
   bool short_axes = false;
   /// The block of a kernel that cooperates; otherwise zeros.
   std::array<uint16_t, 3> block{};
+  /// For an axis of at most 256 threads, the power of 4 that is not below their number; otherwise 0.
+  std::array<uint16_t, 3> lengths{};
 };
 
 struct ArrayFacts {
@@ -51,6 +55,9 @@ struct ArrayFacts {
   uint8_t channels = 0;
   /// Divides its address and, in bytes, its other strides.
   uint8_t alignment_bytes = 1;
+  /// It is C-contiguous and has several dimensions.
+  bool contiguous = false;
+  uint8_t unused = 0;
   /// It has no gaps, and its size is a multiple of its alignment: an aligned window is wholly in it or wholly outside.
   bool whole_windows = false;
   /// It is updated atomically, C-contiguous and at most kFewBytes long.

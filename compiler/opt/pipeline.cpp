@@ -1,44 +1,115 @@
 #include "compiler/opt/pipeline.h"
 
+#include <optional>
 #include <utility>
 
 #include "compiler/ir/verify.h"
 #include "compiler/opt/passes/bind_facts.h"
 #include "compiler/opt/passes/fuse_multiply_adds.h"
+#include "compiler/opt/passes/hoist_checks.h"
 #include "compiler/opt/passes/inline_calls.h"
 #include "compiler/opt/passes/map_threads.h"
 #include "compiler/opt/passes/narrow_integers.h"
 #include "compiler/opt/passes/pass_ambient_values.h"
 #include "compiler/opt/passes/poll_waits.h"
+#include "compiler/opt/passes/recognise_indices.h"
 #include "compiler/opt/passes/remove_dead_code.h"
 #include "compiler/opt/passes/remove_jumps.h"
 #include "compiler/opt/passes/simplify.h"
+#include "compiler/opt/passes/split_addresses.h"
+#include "compiler/opt/tidy.h"
+#include "compiler/opt/tiling/arrange_threads.h"
 
 namespace cudapy::opt {
+namespace {
 
-void prepare(ir::Module& checked) { fuse_multiply_adds(checked); }
+using namespace ir;
 
-Form lower(ir::Module prepared, const Traits& traits, const Facts& facts) {
-  Form form{.lowered = std::move(prepared), .cooperates = traits.cooperates};
-  ir::Module& module = form.lowered;
-  Context context{module, *module.pool, traits, facts};
-  const bool optimise = facts.launch.level != Level::AsWritten;
-  const auto names = optimise ? Simplifier::Names::Expand : Simplifier::Names::Keep;
-  if (optimise) inline_calls(module);
+// What lets the kernel tell how its threads are arranged, if anything does.
+std::optional<std::string> reason_to_keep_blocks(const Context& context, bool reads_block, bool waits) {
+  if (context.traits.cooperates) return "its threads cooperate";
+  if (context.traits.prints) return "it prints";
+  if (context.traits.has_fences) return "it has a fence, or sleeps";
+  if (waits) return "a loop in it may wait for another thread";
+  if (reads_block) return "it uses threadIdx, blockIdx, their sizes or laneid for more than finding idx";
+  return std::nullopt;
+}
+
+void note_float64(Context& context) {
+  ExprSet seen;
+  for (const Function& function : context.module.functions) {
+    walk(function.body, [&](const Stmt& stmt) {
+      const auto note = [&](Expr e) {
+        if (e->type == kFloat64 && !e->operands.empty() && e->op != Op::Convert && e->op != Op::Select)
+          context.report.say(stmt.span, "computes in float64");
+      };
+      for (const Expr operand : stmt.operands) visit_once(operand, seen, note);
+      for (const Block& block : stmt.blocks) {
+        for (const Expr yielded : block.yields) visit_once(yielded, seen, note);
+      }
+    });
+  }
+}
+
+// Keeps the user's helpers and names.
+Arrangement lower_as_written(Context& context) {
+  Module& module = context.module;
   bind_facts(context);
-  for (auto& function : module.functions) simplify(context.pool, context.givens, function.body, names);
+  for (Function& function : module.functions)
+    simplify(context.pool, context.givens, function.body, Simplifier::Names::Keep);
+  note_float64(context);
   poll_waits(context);
   pass_ambient_values(module);
-  form.mapping = map_threads_as_given(context);
+  const launch::Mapping mapping = map_threads_as_given(context);
   remove_dead_code(module.kernel().body);
-  if (optimise) {
-    for (auto& function : module.functions) narrow_integers(context.pool, context.givens, function.body);
-    restrict_pointers(context);
+  context.report.set_summary("plain: the optimiser is off");
+  return {mapping, context.traits.cooperates};
+}
+
+Arrangement lower_optimised(Context& context) {
+  Module& module = context.module;
+  inline_calls(module);
+  enclose_returns(module);
+  bind_facts(context);
+  // Before any load is shared: a loop that waits must read afresh.
+  const bool waits = poll_waits(context);
+  for (Function& function : module.functions) tidy(context, function.body);
+  note_float64(context);
+  // Before the indices are examined and replaced, so that the kernel shows what its helpers use.
+  pass_ambient_values(module);
+
+  Block& body = module.kernel().body;
+  const bool reads_block = !context.traits.cooperates && recognise_indices(context.pool, body);
+  if (context.traits.whole_blocks && !context.traits.cooperates) tidy(context, body);
+  Arrangement arrangement{.cooperates = context.traits.cooperates};
+  if (const auto reason = reason_to_keep_blocks(context, reads_block, waits)) {
+    context.report.set_summary("plain: each of your threads is a real one, in your blocks, because " + *reason);
+    hoist_checks(context, body);
+    arrangement.mapping = map_threads_as_given(context);
+  } else {
+    arrangement = arrange_threads(context);
   }
-  ir::verify(module);
-  context.report.set_summary("plain: one thread for each of yours");
-  form.report = context.report.text();
-  return form;
+
+  for (Function& function : module.functions) {
+    remove_dead_code(function.body);
+    split_addresses(context, function.body);
+    narrow_integers(context.pool, context.givens, function.body);
+  }
+  if (!waits) restrict_pointers(context);
+  return arrangement;
+}
+
+}  // namespace
+
+void prepare(Module& checked) { fuse_multiply_adds(checked); }
+
+Form lower(Module prepared, const Traits& traits, const Facts& facts) {
+  Context context{prepared, *prepared.pool, traits, facts};
+  const Arrangement arrangement =
+      facts.launch.level == Level::AsWritten ? lower_as_written(context) : lower_optimised(context);
+  verify(prepared);
+  std::string report = context.report.text();
+  return {std::move(prepared), arrangement.mapping, arrangement.cooperates, std::move(report)};
 }
 
 }  // namespace cudapy::opt

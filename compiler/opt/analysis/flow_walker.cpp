@@ -72,6 +72,7 @@ Range FlowWalker::change_of(Expr next, Expr carried, int depth) {
 
 void FlowWalker::arrive(Arrivals& arrivals, const std::vector<Expr>& values) {
   for (size_t i = 0; i < values.size(); ++i) {
+    if (values[i]->type.is_bool()) arrivals[i].conditions.push_back(values[i]);
     if (!values[i]->type.is_integer()) continue;
     Arrival& arrival = arrivals[i];
     const Range range = here_.range(values[i]);
@@ -100,11 +101,14 @@ void FlowWalker::walk_branch(Stmt& stmt) {
   for (const int arm : {0, 1}) {
     const size_t mark = here_.mark();
     here_.assume(condition, arm == 0);
+    enter_arm(stmt, arm);
     stmt.blocks[arm] = walk_arm(std::move(stmt.blocks[arm]), &arrivals);
     here_.rewind(mark);
   }
   for (size_t i = 0; i < arrivals.size(); ++i) {
     if (const auto& range = arrivals[i].range) define(stmt.results[i], *range);
+    if (const auto& arms = arrivals[i].conditions; arms.size() == 2)
+      state_.givens.meanings[stmt.results[i]] = pool_.select(condition, arms[0], arms[1]);
   }
   for (const int arm : {0, 1}) {
     if (!completes(stmt.blocks[arm])) here_.assume(condition, arm != 0);

@@ -40,6 +40,8 @@ class FlowWalker {
   virtual void visit(ir::Stmt stmt, ir::Block& out);
   /// What is written in place of operands or yields. Nothing is learnt from it.
   virtual std::vector<ir::Expr> lowered(const std::vector<ir::Expr>& exprs) { return exprs; }
+  /// Called before each arm of a branch that is kept.
+  virtual void enter_arm(const ir::Stmt& /*branch*/, int /*arm*/) {}
 
   void simplify_operands(ir::Stmt& stmt);
   /// Walks the blocks of `stmt`, whose operands are simplified, learns what holds after it and appends it.
@@ -58,6 +60,8 @@ class FlowWalker {
   struct Arrival {
     ir::Expr carried = nullptr;
     std::optional<Range> range;
+    /// Of a condition: what each path brought.
+    std::vector<ir::Expr> conditions;
     /// Of a carried value: by how much one pass changes it, and guesses at its range that every pass has kept.
     Range change;
     std::vector<Range> guesses;

@@ -203,6 +203,8 @@ void Knowledge::assume_unequal(Expr a, Expr b) {
 void Knowledge::assume(Expr condition, bool truth) {
   if (range(condition).is_point()) return;
   assume_within(condition, truth ? Range{1, 1} : Range{0, 0});
+  if (const auto found = givens_.meanings.find(condition); found != givens_.meanings.end())
+    return assume(found->second, truth);
   if (condition->op == Op::Not) return assume((*condition)[0], !truth);
   if (condition->op == (truth ? Op::And : Op::Or)) {
     for (const Expr part : condition->operands) assume(part, truth);

@@ -15,6 +15,8 @@ struct Givens {
   std::unordered_map<ir::Expr, Range> ranges;
   /// A power of two that divides it.
   std::unordered_map<ir::Expr, int64_t> multiples;
+  /// For a condition that is a branch's result, as that of `a and b` is: the same as one expression.
+  std::unordered_map<ir::Expr, ir::Expr> meanings;
 
   /// The largest power of two known to divide it, up to a limit far above any alignment.
   int64_t multiple_of(ir::Expr e) const;

@@ -14,7 +14,7 @@ class Poller {
  public:
   explicit Poller(Context& context) : context_(context), flow_(context.module) {}
 
-  void examine(Stmt& loop) {
+  bool examine(Stmt& loop) {
     Survey survey;
     survey_block(loop.blocks[0], false, survey);
     bool waits = false;
@@ -29,10 +29,11 @@ class Poller {
         read->is_volatile |= read->kind == Kind::Load && (in_helper || !varies.any(read->operands));
       }
     }
-    if (!waits && !context_.facts.launch.for_cpu) return;
+    if (!waits && !context_.facts.launch.for_cpu) return false;
     auto& body = loop.blocks[0].statements;
     body.insert(body.begin(),
                 {.kind = Kind::Poll, .span = loop.span, .operands = {context_.pool.special(Special::Thread)}});
+    return waits;
   }
 
  private:
@@ -69,16 +70,20 @@ class Poller {
 
 }  // namespace
 
-void poll_waits(Context& context) {
+bool poll_waits(Context& context) {
   auto& functions = context.module.functions;
-  if (std::none_of(functions.begin(), functions.end(), [](const Function& f) { return contains(f.body, Kind::Loop); }))
-    return;
+  if (std::none_of(functions.begin(), functions.end(),
+                   [](const Function& f) { return contains(f.body, Kind::Loop); })) {
+    return false;
+  }
   Poller poller(context);
+  bool waits = false;
   for (Function& function : functions) {
     walk(function.body, [&](Stmt& stmt) {
-      if (stmt.kind == Kind::Loop) poller.examine(stmt);
+      if (stmt.kind == Kind::Loop) waits |= poller.examine(stmt);
     });
   }
+  return waits;
 }
 
 }  // namespace cudapy::opt

@@ -1,0 +1,66 @@
+#include "compiler/opt/analysis/addresses.h"
+
+namespace cudapy::opt {
+
+using namespace ir;
+
+Addresses::Addresses(const Context& context, const Block& body) : context_(context) {
+  walk(body, [&](const Stmt& stmt) {
+    if (stmt.kind == Kind::Allocate) local_arrays_.insert(stmt.results[0]);
+  });
+}
+
+Expr Addresses::root_of(Expr pointer) {
+  while (pointer->op == Op::Advance || pointer->op == Op::Bitcast) pointer = (*pointer)[0];
+  return pointer;
+}
+
+Polynomial Addresses::distance(const Stmt& access) {
+  const auto in_bytes = [&](Expr pointer, Expr index) {
+    return polynomials_(context_.pool.convert(index, kInt64)) * size_bytes(pointer->type.scalar);
+  };
+  Polynomial total = in_bytes(access.operands[0], access.operands[1]);
+  for (Expr pointer = access.operands[0]; pointer->op == Op::Advance || pointer->op == Op::Bitcast;
+       pointer = (*pointer)[0]) {
+    if (pointer->op == Op::Advance) total = total + in_bytes(pointer, (*pointer)[1]);
+  }
+  return total;
+}
+
+Address Addresses::of(const Stmt& access) {
+  const size_t lanes = access.kind == Kind::Load    ? access.results.size()
+                       : access.kind == Kind::Store ? access.operands.size() - 2
+                                                    : 1;
+  const Polynomial bytes = distance(access);
+  return {root_of(access.operands[0]), bytes.valid() ? bytes.without_constant().to_expr(context_.pool) : nullptr,
+          bytes.constant(), static_cast<int64_t>(lanes) * size_bytes(access.operands[0]->type.scalar)};
+}
+
+bool Addresses::is_read_only(Expr root) const {
+  if (root->op == Op::Address) return context_.module.globals[root->payload].space == Global::Space::Constant;
+  if (root->op != Op::Slot) return false;
+  // The other pointer slots hold a ragged array's offsets.
+  const Facts::Array* array = context_.facts.array_at(root);
+  return array == nullptr || (!array->written && array->overlaps == 0);
+}
+
+bool Addresses::may_share_memory(Expr a, Expr b) const {
+  if (a == b || !is_known(a) || !is_known(b)) return true;
+  if (a->op != b->op || a->op == Op::Value) return false;
+  if (a->payload == b->payload) return true;
+  if (a->op == Op::Address) {
+    const auto& globals = context_.module.globals;
+    return globals[a->payload].space == Global::Space::SharedAtLaunch &&
+           globals[b->payload].space == Global::Space::SharedAtLaunch;
+  }
+  const Facts::Array* first = context_.facts.array_at(a);
+  const Facts::Array* second = context_.facts.array_at(b);
+  return first != nullptr && second != nullptr && first->overlaps != 0 && second->overlaps != 0;
+}
+
+bool Addresses::may_meet(const Address& a, const Address& b) const {
+  if (a.root != b.root || a.symbolic == nullptr || a.symbolic != b.symbolic) return may_share_memory(a.root, b.root);
+  return a.offset_bytes < b.offset_bytes + b.size_bytes && b.offset_bytes < a.offset_bytes + a.size_bytes;
+}
+
+}  // namespace cudapy::opt

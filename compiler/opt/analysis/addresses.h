@@ -1,0 +1,52 @@
+#pragma once
+
+#include "compiler/ir/stmt.h"
+#include "compiler/opt/analysis/polynomial.h"
+#include "compiler/opt/context.h"
+
+namespace cudapy::opt {
+
+/// The bytes that a load, store or atomic touches: `size_bytes` of them, at `root + symbolic + offset_bytes`.
+struct Address {
+  /// A slot, a global or a local array; or any other pointer, which may point anywhere.
+  ir::Expr root = nullptr;
+  /// Equal expressions mean equal distances from the root. Null if the address is too complicated to expand.
+  ir::Expr symbolic = nullptr;
+  int64_t offset_bytes = 0;
+  int64_t size_bytes = 0;
+};
+
+inline bool is_access(const ir::Stmt& stmt) {
+  return stmt.kind == ir::Kind::Load || stmt.kind == ir::Kind::Store || stmt.kind == ir::Kind::Atomic;
+}
+
+/// After it, any writable memory may hold what another thread or a helper put there.
+inline bool is_memory_barrier(const ir::Stmt& stmt) {
+  return stmt.kind == ir::Kind::Sync || stmt.kind == ir::Kind::Call || stmt.kind == ir::Kind::Poll ||
+         (stmt.kind == ir::Kind::Atomic && !stmt.results.empty()) || stmt.is_volatile;
+}
+
+/// Addresses in one function, and which of them can meet.
+class Addresses {
+ public:
+  Addresses(const Context& context, const ir::Block& body);
+
+  Address of(const ir::Stmt& access);
+  /// The distance from the root in bytes, modulo 2^64.
+  Polynomial distance(const ir::Stmt& access);
+  static ir::Expr root_of(ir::Expr pointer);
+
+  bool is_known(ir::Expr root) const {
+    return root->op == ir::Op::Slot || root->op == ir::Op::Address || local_arrays_.contains(root);
+  }
+  bool is_read_only(ir::Expr root) const;
+  bool may_share_memory(ir::Expr a, ir::Expr b) const;
+  bool may_meet(const Address& a, const Address& b) const;
+
+ private:
+  const Context& context_;
+  Polynomials polynomials_;
+  std::unordered_set<ir::Expr> local_arrays_;
+};
+
+}  // namespace cudapy::opt

@@ -1,0 +1,22 @@
+#include "compiler/opt/tidy.h"
+
+#include "compiler/ir/rewrite.h"
+#include "compiler/opt/passes/convert_branches.h"
+#include "compiler/opt/passes/remove_jumps.h"
+#include "compiler/opt/passes/share_loads.h"
+#include "compiler/opt/passes/simplify.h"
+
+namespace cudapy::opt {
+
+void tidy(Context& context, ir::Block& body) {
+  remove_jumps(context.pool, body);
+  simplify(context.pool, context.givens, body);
+  // Shared loads make checks and addresses equal, and leave arms light enough to convert; the simplifier sees to that.
+  const size_t before = ir::count_statements(body);
+  const bool branches = ir::contains(body, ir::Kind::If);
+  share_loads(context, body);
+  convert_branches(context.pool, body);
+  if (branches || ir::count_statements(body) != before) simplify(context.pool, context.givens, body);
+}
+
+}  // namespace cudapy::opt

@@ -1,0 +1,218 @@
+#include "compiler/opt/tiling/arrange_threads.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+#include <utility>
+
+#include "compiler/opt/analysis/addresses.h"
+#include "compiler/opt/analysis/variation.h"
+#include "compiler/opt/analysis/weight.h"
+#include "compiler/opt/passes/carry_cells.h"
+#include "compiler/opt/passes/hoist_checks.h"
+#include "compiler/opt/passes/unroll_loops.h"
+#include "compiler/opt/tidy.h"
+#include "compiler/opt/tiling/combine_atomics.h"
+#include "compiler/opt/tiling/flatten_grid_strides.h"
+#include "compiler/opt/tiling/jam.h"
+#include "compiler/opt/tiling/predicate_branches.h"
+#include "compiler/opt/tiling/tile_builder.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+// The back end's time grows with the copies' total weight; a body past the second limit gains nothing from them.
+constexpr int kHeaviestTile = 1300;
+constexpr int kHeaviestBody = 600;
+constexpr int kArithmeticBound = 110;
+constexpr int64_t kPlainBlockThreads = 128;
+constexpr int64_t kTiledBlockThreads = 256;
+// Few large blocks have few totals to apply.
+constexpr int64_t kCombiningBlockThreads = 512;
+constexpr int64_t kCpuTile = 64;
+
+class Arranger {
+ public:
+  explicit Arranger(Context& context)
+      : context_(context),
+        pool_(context.pool),
+        launch_(context.facts.launch),
+        body_(std::move(context.module.kernel().body)) {
+    for (int axis = 0; axis < 3; ++axis) counts_[axis] = pool_.slot(kExtentSlot + axis, kInt64);
+    limits_ = {.copies = launch_.largest_tile, .block_threads = kPlainBlockThreads, .lengths = launch_.lengths};
+  }
+
+  Arrangement run() {
+    if (launch_.level != Level::Tuned) {
+      context_.report.set_summary("plain: the launch is too small to gain from tuning");
+      TilePlan plan{.lanes = {kPlainBlockThreads, 1, 1}};
+      if (launch_.rank > 1) plan.lanes = {32, kPlainBlockThreads / 32, 1};
+      return {one_each(plan, false), false};
+    }
+    if (const auto counts = flatten_grid_strides(context_, body_)) {
+      counts_ = *counts;
+      limits_.copies = LaunchFacts::kLargestTile;
+      limits_.lengths = {};
+    }
+    std::optional<AtomicCombiner> combiner;
+    if (!launch_.for_cpu) combiner.emplace(context_, body_);
+    const bool combines = combiner && combiner->has_work();
+    if (combines) limits_.block_threads = kCombiningBlockThreads;
+    Arrangement arrangement = tuned(combines);
+    if (combines) combiner->apply(arrangement.mapping.block[0]);
+    arrangement.cooperates |= combines;
+    return arrangement;
+  }
+
+ private:
+  launch::Mapping one_each(const TilePlan& plan, bool persistent) {
+    hoist_checks(context_, body_);
+    TileBuilder builder(context_, plan, counts_, persistent);
+    builder.add_single(body_);
+    return builder.finish();
+  }
+
+  Arrangement untiled(Span span, const std::string& reason, bool persistent) {
+    context_.report.say(span, "declined to run several threads as one: " + reason);
+    limits_.copies = 1;
+    const TilePlan plan = plan_tiles(context_, body_, limits_)[0];
+    summarise(plan);
+    return {one_each(plan, persistent), false};
+  }
+
+  Interior interior() {
+    std::vector<Sweep> launch;
+    for (int axis = 0; axis < launch_.rank; ++axis) {
+      launch.push_back({pool_.special(Special::GlobalIndex, axis), 0,
+                        Polynomial::of_atom(pool_.slot(kExtentSlot + axis, kInt64)) - 1});
+    }
+    Interior interior = predict_interior(context_, body_, launch);
+    tidy(context_, interior.body);
+    while (unroll_short_loops(context_, interior.body)) tidy(context_, interior.body);
+    carry_cells(context_, interior.body);
+    return interior;
+  }
+
+  Arrangement tuned(bool persistent) {
+    if (weight_of(body_) > 4 * kHeaviestBody) return untiled({}, "the kernel is too long", persistent);
+    Interior fast = interior();
+    const std::vector<Expr> indices = thread_indices(pool_);
+    const auto divergent_along = [&](Expr index) { return first_divergent_loop(fast.body, {index}); };
+    if (std::all_of(indices.begin(), indices.begin() + launch_.rank, divergent_along)) {
+      return untiled(divergent_along(indices[0])->span, "threads may leave this loop at different times", persistent);
+    }
+    const int weight = std::max(weight_of(fast.body), 1);
+    if (weight > kHeaviestBody) return untiled({}, "its time goes to arithmetic", persistent);
+    if (launch_.for_cpu) return looped(fast);
+
+    limit_copies(fast.body, weight);
+    if (limits_.copies > 1) predicate_branches(pool_, fast.body);
+    if (limits_.copies > 1 && !persistent) limits_.block_threads = kTiledBlockThreads;
+    const std::vector<TilePlan> plans = plan_tiles(context_, fast.body, limits_);
+    unroll_for_wide_loads(context_, fast.body, plans[0].copies() > 2 ? 4 : 16);
+    if (contains(fast.body, Kind::For)) tidy(context_, fast.body);
+    TileBuilder builder = cheapest(plans, fast, persistent);
+    summarise(builder.plan());
+    describe(builder.jammed());
+    builder.add_edges(body_);
+    return {builder.finish(), builder.plan().copies() > 1};
+  }
+
+  void limit_copies(const Block& body, int weight) {
+    const bool needs_stack = contains(body, Kind::Allocate) || contains(body, Kind::Call);
+    if (needs_stack)
+      context_.report.say({}, "declined to run several threads as one: each has local arrays or a stack of calls");
+    if (limits_.copies == 1)
+      context_.report.say({}, "declined to run several threads as one: there are too few of them");
+    // A loop makes each real thread long, so it takes more of them to keep the device busy to the end.
+    if (limits_.copies < LaunchFacts::kLargestTile && contains(body, Kind::For))
+      limits_.copies = std::min<int64_t>(limits_.copies, 4);
+    const int64_t affordable = needs_stack                 ? 1
+                               : weight > kArithmeticBound ? 2
+                                                           : std::bit_floor<uint64_t>(kHeaviestTile / weight);
+    limits_.copies = std::min(limits_.copies, affordable);
+  }
+
+  TileBuilder cheapest(const std::vector<TilePlan>& plans, const Interior& fast, bool persistent) {
+    TileBuilder first(context_, plans[0], counts_, persistent);
+    const double cost = first.add_jammed(fast);
+    const auto is_narrow = [](const Stmt& stmt) {
+      return (stmt.kind == Kind::Load && stmt.results.size() == 1) ||
+             (stmt.kind == Kind::Store && stmt.operands.size() == 3);
+    };
+    if (plans.size() == 1 || !contains(first.jammed(), is_narrow)) return first;
+    TileBuilder second(context_, plans[1], counts_, persistent);
+    return second.add_jammed(fast) < cost ? std::move(second) : std::move(first);
+  }
+
+  Arrangement looped(const Interior& fast) {
+    limits_.copies = 1;
+    TilePlan plan{
+        .axis = plan_tiles(context_, fast.body, limits_)[0].axis, .lanes = {64, 1, 1}, .tile = {kCpuTile, 1, 1}};
+    if (launch_.rank > 1) plan.lanes = {16, 4, 1};
+    if (const uint16_t length = limits_.lengths[plan.axis[0]]; length != 0) {
+      plan.tile[0] = length / 4;
+      plan.lanes = {4, launch_.rank > 1 ? 64 : 1, 1};
+    }
+    if (launch_.largest_tile == 1 && counts_[0]->op == Op::Slot) plan = {.axis = plan.axis, .lanes = {32, 1, 1}};
+    TileBuilder builder(context_, plan, counts_, false);
+    builder.add_looped(fast, body_);
+    summarise(plan);
+    describe(builder.jammed());
+    return {builder.finish(), false};
+  }
+
+  void summarise(const TilePlan& plan) {
+    std::string tile;
+    for (int real = 0; real < 3; ++real) {
+      if (plan.tile[real] > 1)
+        tile += fmt::format("{}{} along id{}", tile.empty() ? "" : " by ", plan.tile[real], "xyz"[plan.axis[real]]);
+    }
+    context_.report.set_summary(
+        fmt::format("tuned: each real thread runs {} of yours{}; id{} runs along the warp, in blocks of {}",
+                    plan.copies(), tile.empty() ? "" : " (" + tile + ")", "xyz"[plan.axis[0]], plan.block_threads()));
+    if (plan.spread && plan.copies() > 1) {
+      context_.report.say({},
+                          "declined wide loads and stores: the arrays are not aligned, or neighbouring threads do not "
+                          "use neighbouring elements");
+    }
+  }
+
+  void describe(const Block& jammed) {
+    std::unordered_set<uint32_t> kept;
+    walk(jammed, [&](const Stmt& stmt) {
+      if (stmt.kind == Kind::Check) kept.insert(stmt.index);
+      const size_t lanes = stmt.kind == Kind::Load    ? stmt.results.size()
+                           : stmt.kind == Kind::Store ? stmt.operands.size() - 2
+                                                      : 0;
+      if (lanes < 2) return;
+      context_.report.say(
+          stmt.span, fmt::format("{} is {} {} bytes at a time", context_.name_of(Addresses::root_of(stmt.operands[0])),
+                                 stmt.kind == Kind::Load ? "loaded" : "stored",
+                                 lanes * size_bytes(stmt.operands[0]->type.scalar)));
+    });
+    walk(body_, [&](const Stmt& stmt) {
+      if (stmt.kind != Kind::Check) return;
+      context_.report.say(stmt.span, kept.contains(stmt.index)
+                                         ? "a check stays in every thread: no test ahead of it can stand for it"
+                                         : "checks are made once for each tile");
+    });
+  }
+
+  Context& context_;
+  Pool& pool_;
+  const LaunchFacts& launch_;
+  Block body_;
+  ThreadCounts counts_{};
+  TileLimits limits_;
+};
+
+}  // namespace
+
+Arrangement arrange_threads(Context& context) { return Arranger(context).run(); }
+
+}  // namespace cudapy::opt

@@ -1,0 +1,239 @@
+#include "compiler/opt/tiling/tile_builder.h"
+
+#include <bit>
+#include <utility>
+
+#include "compiler/opt/passes/map_threads.h"
+#include "compiler/opt/passes/share_loads.h"
+#include "compiler/opt/passes/simplify.h"
+#include "compiler/opt/tiling/jam.h"
+#include "compiler/opt/tiling/merge_accesses.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t kWarp = 32;
+constexpr int64_t kResidentThreads = 2048;
+
+// Digit `place` of `number`, where the digits have these bases, the lowest first.
+Expr digit_of(Pool& pool, Expr number, const launch::Extents& bases, int place) {
+  int64_t below = 1;
+  for (int i = 0; i < place; ++i) below *= bases[i];
+  const Expr shifted = pool.make(Op::FloorDiv, {number, pool.integer(below)});
+  const bool is_highest = below * bases[place] == bases[0] * bases[1] * bases[2];
+  return is_highest && bases[place] > 1 ? shifted : pool.make(Op::FloorMod, {shifted, pool.integer(bases[place])});
+}
+
+bool divides(const Block& body) {
+  bool found = false;
+  visit_nodes(body, [&](Expr e) { found |= e->type.is_integer() && (e->op == Op::FloorDiv || e->op == Op::FloorMod); });
+  return found;
+}
+
+}  // namespace
+
+TileBuilder::TileBuilder(Context& context, const TilePlan& plan, const ThreadCounts& counts, bool persistent)
+    : context_(context),
+      pool_(context.pool),
+      plan_(plan),
+      counts_(counts),
+      persistent_(persistent),
+      span_(context.module.kernel().span),
+      thread_(pool_.convert(pool_.special(Special::RealThreadIndex), kInt64)) {
+  for (int real = 0; real < 3; ++real) {
+    const bool is_used = real < context.facts.launch.rank;
+    blocks_[real] = !is_used     ? pool_.integer(0)
+                    : persistent ? pool_.value(kInt64, "block")
+                                 : real_block_index(context, real);
+  }
+  first_ = define_first(thread_, tile_);
+}
+
+TileBuilder::Indices TileBuilder::define_first(Expr thread, Block& out) {
+  Indices first{};
+  for (int real = 0; real < 3; ++real) {
+    const int axis = plan_.axis[real];
+    first[axis] = pool_.integer(0);
+    if (real >= context_.facts.launch.rank) continue;
+    const int64_t covered = plan_.lanes[real] * plan_.tile[real];
+    const int64_t apart = real == 0 && plan_.spread ? 1 : plan_.tile[real];
+    const Expr index = pool_.add(pool_.mul(blocks_[real], pool_.integer(covered)),
+                                 pool_.mul(digit_of(pool_, thread, plan_.lanes, real), pool_.integer(apart)));
+    const Range range = context_.givens.ranges.at(pool_.special(Special::GlobalIndex, axis)) + Range{0, covered};
+    first[axis] = define_within(context_, out, std::string("id") + "xyz"[axis], index, range);
+    context_.givens.multiples[first[axis]] = apart;
+  }
+  return first;
+}
+
+Expr TileBuilder::is_inside(const Indices& indices) {
+  Expr inside = pool_.boolean(true);
+  for (int axis = 0; axis < context_.facts.launch.rank; ++axis)
+    inside = pool_.both(inside, pool_.less(indices[axis], counts_[axis]));
+  return inside;
+}
+
+Expr TileBuilder::named(Expr e, Block& out, const std::string& name) {
+  out.statements.push_back(let(span_, pool_.value(e->type, name), e));
+  return out.statements.back().results[0];
+}
+
+Stmt TileBuilder::loop(Expr counter, Expr start, Expr stop, Expr step, Block body) {
+  Stmt stmt{
+      .kind = Kind::For, .span = span_, .operands = {start, stop, step}, .params = {counter}, .label = pool_.label()};
+  stmt.blocks.push_back(std::move(body));
+  return stmt;
+}
+
+Block TileBuilder::body_at(const Block& body, const Indices& indices) {
+  Substitution substitution(pool_);
+  bind_thread(pool_, substitution, indices);
+  return substitution.clone(body);
+}
+
+Expr TileBuilder::test_for(const Interior& interior) {
+  Indices last = first_;
+  std::vector<Sweep> sweeps;
+  for (int real = 0; real < context_.facts.launch.rank; ++real) {
+    const int axis = plan_.axis[real];
+    const int64_t reach = (plan_.tile[real] - 1) * plan_.spacing(real);
+    last[axis] = pool_.add(first_[axis], pool_.integer(reach));
+    sweeps.push_back({pool_.special(Special::GlobalIndex, axis), Polynomial::of_atom(first_[axis]),
+                      Polynomial::of_atom(first_[axis]) + reach});
+  }
+  // The requirements matter only for a tile that lies inside the launch, so only there must they not overflow.
+  Polynomials polynomials;
+  Knowledge known(context_.givens, polynomials);
+  known.assume(is_inside(last), true);
+  Substitution substitution(pool_);
+  bind_thread(pool_, substitution, first_);
+  return pool_.both(is_inside(last), substitution(interior.requirements.test(pool_, known, sweeps)));
+}
+
+void TileBuilder::add_single(const Block& body) {
+  tile_.statements.push_back(branch(span_, is_inside(first_), body_at(body, first_), {}));
+}
+
+double TileBuilder::add_jammed(const Interior& interior) {
+  std::vector<Substitution> copies;
+  for (int64_t number = 0; number < plan_.copies(); ++number) {
+    Indices indices = first_;
+    for (int real = 0; real < 3; ++real) {
+      Expr& index = indices[plan_.axis[real]];
+      index = pool_.add(index, pool_.mul(digit_of(pool_, pool_.integer(number), plan_.tile, real),
+                                         pool_.integer(plan_.spacing(real))));
+    }
+    bind_thread(pool_, copies.emplace_back(pool_), indices);
+  }
+  const Expr test = test_for(interior);
+  Block body = jam(pool_, interior.body, copies);
+  if (divides(body)) {
+    FlowState state(pool_, context_.givens);
+    state.here.assume(test, true);
+    body = Simplifier(state, context_.givens).run(std::move(body));
+  }
+  share_loads(context_, body);
+  merge_accesses(context_, body);
+  jammed_at_ = tile_.statements.size();
+  tile_.statements.push_back(branch(span_, test, std::move(body), {}));
+  return memory_cost(context_, jammed(), plan_, first_[plan_.axis[0]]);
+}
+
+// By bisection.
+Expr TileBuilder::nth_set_bit(Expr mask, Expr n, Block& out) {
+  Expr place = pool_.integer(0);
+  for (int64_t half = kWarp / 2; half > 0; half /= 2) {
+    const Expr lower = pool_.make(Op::And, {pool_.make(Op::ShiftRight, {mask, pool_.convert(place, kUInt32)}),
+                                            pool_.integer((1 << half) - 1, kUInt32)});
+    const Expr count = pool_.convert(pool_.math("popc", kInt32, {lower}), kInt64);
+    const Expr beyond = pool_.less_equal(count, n);
+    place = named(pool_.add(place, pool_.select(beyond, pool_.integer(half), pool_.integer(0))), out);
+    n = named(pool_.select(beyond, pool_.sub(n, count), n), out);
+  }
+  return place;
+}
+
+void TileBuilder::add_edges(const Block& body) {
+  Stmt& interior = tile_.statements[jammed_at_];
+  if (plan_.copies() == 1) {
+    interior.blocks[1].statements.push_back(branch(span_, is_inside(first_), body_at(body, first_), {}));
+    return;
+  }
+  // Left to the one real thread that owns it, an edge tile would keep its whole warp waiting for one load after
+  // another.
+  const Expr edges = pool_.value(kUInt32, "edges");
+  const Expr is_edge = pool_.both(pool_.negate(interior.operands[0]), is_inside(first_));
+  tile_.statements.insert(tile_.statements.begin() + static_cast<ptrdiff_t>(jammed_at_++),
+                          {.kind = Kind::Sync,
+                           .span = span_,
+                           .results = {edges},
+                           .operands = {pool_.integer(-1, kUInt32), is_edge},
+                           .sync = SyncOp::Ballot});
+
+  const Expr item = pool_.value(kInt64, "item");
+  const Expr copies = pool_.integer(plan_.copies());
+  const Expr lane = pool_.make(Op::FloorMod, {thread_, pool_.integer(kWarp)});
+  Block pass;
+  const Expr owner = nth_set_bit(edges, pool_.make(Op::FloorDiv, {item, copies}), pass);
+  Indices indices = define_first(pool_.add(pool_.make(Op::And, {thread_, pool_.integer(-kWarp)}), owner), pass);
+  for (int real = 0; real < 3; ++real) {
+    Expr& index = indices[plan_.axis[real]];
+    const Expr digit = digit_of(pool_, pool_.make(Op::FloorMod, {item, copies}), plan_.tile, real);
+    if (plan_.tile[real] > 1)
+      index = named(pool_.add(index, pool_.mul(digit, pool_.integer(plan_.spacing(real)))), pass, index->name);
+  }
+  Block plain = body_at(body, indices);
+  walk(plain, [](Stmt& stmt) {
+    if (stmt.kind == Kind::For) stmt.index = kRarelyRepeats;
+  });
+  pass.statements.push_back(branch(span_, is_inside(indices), std::move(plain), {}));
+  const Expr items = pool_.mul(pool_.convert(pool_.math("popc", kInt32, {edges}), kInt64), copies);
+  Block rare{{loop(item, lane, items, pool_.integer(kWarp), std::move(pass))}};
+  rare.statements[0].index = kRarelyRepeats;
+  tile_.statements.push_back(
+      branch(span_, pool_.make(Op::NotEqual, {edges, pool_.zero(kUInt32)}), std::move(rare), {}));
+}
+
+void TileBuilder::add_looped(const Interior& interior, const Block& body) {
+  const int axis = plan_.axis[0];
+  const auto over = [&](const Block& what, Expr count) {
+    const Expr step = pool_.value(kInt64, "step");
+    Indices indices = first_;
+    indices[axis] = pool_.add(first_[axis], step);
+    return Block{{loop(step, pool_.integer(0), count, pool_.integer(1), body_at(what, indices))}};
+  };
+  const Expr width = pool_.integer(plan_.tile[0]);
+  Block edge{{branch(span_, is_inside(first_),
+                     over(body, pool_.make(Op::Min, {width, pool_.sub(counts_[axis], first_[axis])})), {})}};
+  jammed_at_ = tile_.statements.size();
+  tile_.statements.push_back(branch(span_, test_for(interior), over(interior.body, width), std::move(edge)));
+}
+
+launch::Mapping TileBuilder::finish() {
+  launch::Mapping mapping{.axis = plan_.axis, .block = {plan_.block_threads(), 1, 1}};
+  auto& ranges = context_.givens.ranges;
+  ranges[pool_.special(Special::RealThreadIndex)] = {0, plan_.block_threads() - 1};
+  for (int real = 0; real < 3; ++real) {
+    const Expr count = counts_[plan_.axis[real]];
+    mapping.covered[real] = plan_.lanes[real] * plan_.tile[real];
+    mapping.threads[real] = count->op == Op::Slot ? nullptr : count;
+    if (!persistent_ || real >= context_.facts.launch.rank) continue;
+    const Expr start = pool_.special(Special::RealBlockIndex, real);
+    const Expr step = pool_.special(Special::RealGridDim, real);
+    ranges[start] = {0, UINT16_MAX};
+    ranges[step] = {1, UINT16_MAX};
+    const Expr blocks = pool_.make(Op::FloorDiv, {pool_.add(count, pool_.integer(mapping.covered[real] - 1)),
+                                                  pool_.integer(mapping.covered[real])});
+    tile_ = Block{
+        {loop(blocks_[real], pool_.convert(start, kInt64), blocks, pool_.convert(step, kInt64), std::move(tile_))}};
+    tile_.statements[0].index = kRarelyRepeats;
+    mapping.blocks_per_processor = kResidentThreads / plan_.block_threads();
+  }
+  context_.module.kernel().body = std::move(tile_);
+  context_.module.max_block_threads = static_cast<int>(plan_.block_threads());
+  return mapping;
+}
+
+}  // namespace cudapy::opt

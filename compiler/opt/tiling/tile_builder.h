@@ -1,0 +1,58 @@
+#pragma once
+
+#include "compiler/opt/tiling/predict_interior.h"
+#include "compiler/opt/tiling/tile_plan.h"
+
+namespace cudapy::opt {
+
+/// The user's threads, by the user's axis: launch constants.
+using ThreadCounts = std::array<ir::Expr, 3>;
+
+/// Writes a kernel whose real threads are laid out by a plan.
+class TileBuilder {
+ public:
+  /// If `persistent`, the grid is small and each block loops over its share of the launch.
+  TileBuilder(Context& context, const TilePlan& plan, const ThreadCounts& counts, bool persistent);
+
+  /// Each real thread runs one of the user's.
+  void add_single(const ir::Block& body);
+  /// A tile that passes the test runs jammed copies of the interior. Gives their `memory_cost`.
+  double add_jammed(const Interior& interior);
+  /// The warp shares out the threads of its other tiles, and runs `body` for each.
+  void add_edges(const ir::Block& body);
+  /// For the CPU device: a tile is a loop along axis 0, over the interior or else over `body`.
+  void add_looped(const Interior& interior, const ir::Block& body);
+
+  /// Makes what was added the kernel's body.
+  launch::Mapping finish();
+
+  const TilePlan& plan() const { return plan_; }
+  const ir::Block& jammed() const { return tile_.statements[jammed_at_].blocks[0]; }
+
+ private:
+  using Indices = std::array<ir::Expr, 3>;
+
+  /// The first of the user's threads in the tile of real thread `thread` of this block.
+  Indices define_first(ir::Expr thread, ir::Block& out);
+  ir::Expr is_inside(const Indices& indices);
+  ir::Expr test_for(const Interior& interior);
+  ir::Block body_at(const ir::Block& body, const Indices& indices);
+  ir::Expr nth_set_bit(ir::Expr mask, ir::Expr n, ir::Block& out);
+  ir::Expr named(ir::Expr e, ir::Block& out, const std::string& name = {});
+  ir::Stmt loop(ir::Expr counter, ir::Expr start, ir::Expr stop, ir::Expr step, ir::Block body);
+
+  Context& context_;
+  ir::Pool& pool_;
+  TilePlan plan_;
+  ThreadCounts counts_;
+  bool persistent_;
+  Span span_;
+  ir::Expr thread_;
+  /// By real axis.
+  Indices blocks_{};
+  Indices first_{};
+  ir::Block tile_;
+  size_t jammed_at_ = 0;
+};
+
+}  // namespace cudapy::opt

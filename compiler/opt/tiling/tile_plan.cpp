@@ -1,0 +1,253 @@
+#include "compiler/opt/tiling/tile_plan.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <set>
+#include <tuple>
+
+#include "compiler/opt/analysis/addresses.h"
+#include "compiler/opt/analysis/variation.h"
+#include "compiler/opt/tiling/jam.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t kWarp = 32;
+constexpr int64_t kWidestBytes = 16;
+constexpr int64_t kSectorBytes = 32;
+constexpr int64_t kLineBytes = 128;
+// Stands for a stride that is not known, or an index that comes from data.
+constexpr int64_t kFar = 1 << 20;
+constexpr double kPassesOfALoop = 16;
+
+/// How far an expression moves, mostly, when one variable goes up by 1.
+class Slopes {
+ public:
+  Slopes(Expr variable, const Block& body) : variable_(variable), varies_(variation_with({variable}, body)) {
+    walk(body, [&](const Stmt& stmt) {
+      if (stmt.kind == Kind::For) starts_[stmt.params[0]] = stmt.operands[0];
+    });
+  }
+
+  int64_t of(const Polynomial& p, int depth = 4) {
+    int64_t total = p.valid() ? 0 : kFar;
+    for (const auto& term : p.terms()) {
+      for (size_t i = 0; i < term.degree(); ++i) {
+        const int64_t slope = of_atom(term.atoms[i], depth);
+        if (slope != 0 && (term.degree() > 1 || slope == kFar || std::abs(term.coefficient) >= kFar)) return kFar;
+        total += slope * term.coefficient;
+      }
+    }
+    return std::abs(total) < kFar ? total : kFar;
+  }
+
+ private:
+  int64_t of_atom(Expr atom, int depth) {
+    if (atom == variable_) return 1;
+    if (!varies_(atom)) return 0;
+    if (depth == 0) return kFar;
+    const auto of_expr = [&](Expr e) { return of(polynomials_(e), depth - 1); };
+    if (const auto start = starts_.find(atom); start != starts_.end()) return of_expr(start->second);
+    switch (atom->op) {
+      case Op::FloorDiv:
+      case Op::ShiftRight: return of_expr((*atom)[0]) == kFar ? kFar : 0;
+      case Op::FloorMod:
+      case Op::And:
+      case Op::WrapIndex:
+      case Op::Abs: return of_expr((*atom)[0]);
+      case Op::Min:
+      case Op::Max: return of_expr((*atom)[varies_((*atom)[0]) ? 0 : 1]);
+      case Op::Select: return of_expr((*atom)[varies_((*atom)[1]) ? 1 : 2]);
+      default: return kFar;
+    }
+  }
+
+  Expr variable_;
+  Dependence varies_;
+  ExprMap starts_;
+  Polynomials polynomials_;
+};
+
+template <class Visit>
+void for_each_access(const Block& block, double frequency, const Visit& visit) {
+  for (const Stmt& stmt : block.statements) {
+    if (is_access(stmt) && Addresses::root_of(stmt.operands[0])->op != Op::Value) visit(stmt, frequency);
+    const bool repeats = (stmt.kind == Kind::For && stmt.index != kRarelyRepeats) || stmt.kind == Kind::Loop;
+    for (const Block& inner : stmt.blocks) for_each_access(inner, frequency * (repeats ? kPassesOfALoop : 1), visit);
+  }
+}
+
+struct Walk {
+  Expr root;
+  Kind kind;
+  double frequency;
+  Polynomial distance;
+  /// By the user's axis, in bytes, without their signs.
+  std::array<int64_t, 3> strides;
+};
+
+class Planner {
+ public:
+  Planner(Context& context, const Block& body, const TileLimits& limits)
+      : context_(context),
+        body_(body),
+        limits_(limits),
+        rank_(context.facts.launch.rank),
+        indices_(thread_indices(context.pool)) {
+    Addresses addresses(context, body);
+    for_each_access(body, 1, [&](const Stmt& stmt, double frequency) {
+      walks_.push_back({Addresses::root_of(stmt.operands[0]), stmt.kind, frequency, addresses.distance(stmt), {}});
+    });
+    for (int axis = 0; axis < rank_; ++axis) {
+      Slopes slopes(indices_[axis], body);
+      for (Walk& walk : walks_) walk.strides[axis] = std::abs(slopes.of(walk.distance));
+    }
+    std::stable_sort(order_.begin(), order_.begin() + rank_,
+                     [this](int a, int b) { return cost_along(a) < cost_along(b); });
+  }
+
+  std::vector<TilePlan> run() {
+    const bool is_short = length(0) <= 4;
+    if (limits_.copies == 1 || is_short || first_divergent_loop(body_, {indices_[order_[0]]}) != nullptr)
+      return {plan(1, false)};
+    const int64_t most = std::min(limits_.copies, length(0) / 4);
+    const int64_t wide = std::min(merging_width(), most);
+    const auto reads_bytes = [this](const Walk& walk) {
+      return walk.kind == Kind::Load && walk.strides[order_[0]] == 1;
+    };
+    const int64_t spread = std::min<int64_t>(std::any_of(walks_.begin(), walks_.end(), reads_bytes) ? 8 : 4, most);
+    if (wide == 0) return {plan(spread, true)};
+    return {plan(wide, false), plan(spread, true)};
+  }
+
+ private:
+  int64_t length(int real) const {
+    if (real >= rank_) return 1;
+    return limits_.lengths[order_[real]] != 0 ? limits_.lengths[order_[real]] : kFar;
+  }
+
+  // In sectors that a warp touches. A store that fills a part of one costs more than a load.
+  double cost_along(int axis) const {
+    double cost = 0;
+    for (const Walk& walk : walks_) {
+      cost += walk.frequency * static_cast<double>(std::clamp<int64_t>(walk.strides[axis], 1, kSectorBytes)) *
+              (walk.kind == Kind::Load ? 2 : 3);
+    }
+    return cost;
+  }
+
+  // The fewest neighbours that fill the widest access to some array; 0 if none can be merged.
+  int64_t merging_width() const {
+    int64_t width = 0;
+    for (const Walk& walk : walks_) {
+      const Facts::Array* array = context_.facts.array_at(walk.root);
+      const int64_t stride = walk.strides[order_[0]];
+      if (array == nullptr || walk.kind == Kind::Atomic || stride == 0 || stride > kLineBytes) continue;
+      const int64_t neighbours = array->alignment_bytes / std::gcd<int64_t>(array->alignment_bytes, stride);
+      if (array->alignment_bytes > size_bytes(walk.root->type.scalar))
+        width = width == 0 ? neighbours : std::min(width, neighbours);
+    }
+    return width;
+  }
+
+  // The least stride along `axis` of an access that the warp cannot walk along; 0 if there is none.
+  int64_t transposed_stride(int axis) const {
+    for (const Walk& walk : walks_) {
+      if (walk.strides[order_[0]] == kFar && walk.strides[axis] != 0 && walk.strides[axis] <= kWidestBytes)
+        return walk.strides[axis];
+    }
+    return 0;
+  }
+
+  // How many rows along `axis` to put in a tile, for the sake of the loads that they share.
+  int64_t sharing_rows(int axis) const {
+    std::set<std::tuple<Expr, Expr>> rows;
+    for (const Walk& walk : walks_) {
+      if (walk.kind == Kind::Load && walk.distance.valid())
+        rows.emplace(walk.root, walk.distance.without_constant().to_expr(context_.pool));
+    }
+    int64_t best = 1;
+    for (const Walk& walk : walks_) {
+      if (walk.kind != Kind::Load || walk.strides[order_[0]] == 0) continue;
+      const Polynomial next = walk.distance + walk.distance.coefficient_of(indices_[axis]);
+      const bool in_loop = walk.frequency > 1;
+      if (walk.strides[axis] == 0) {
+        best = std::max<int64_t>(best, in_loop ? 8 : 2);
+      } else if (next.valid() && next.terms() != walk.distance.terms() &&
+                 rows.contains({walk.root, next.without_constant().to_expr(context_.pool)})) {
+        best = std::max<int64_t>(best, 4);
+      }
+    }
+    return best;
+  }
+
+  TilePlan plan(int64_t width, bool spread) const {
+    TilePlan plan{.axis = order_, .tile = {width, 1, 1}, .spread = spread};
+    int64_t along_warp = rank_ == 1 ? limits_.block_threads : kWarp;
+    for (int real = 1; real < rank_; ++real) {
+      const int64_t stride = transposed_stride(order_[real]);
+      if (stride == 0) continue;
+      std::swap(plan.axis[1], plan.axis[real]);
+      along_warp = 8;
+      plan.tile[1] = kWidestBytes / std::gcd(kWidestBytes, stride);
+      while (plan.copies() > limits_.copies) plan.tile[plan.tile[0] > plan.tile[1] ? 0 : 1] /= 2;
+      break;
+    }
+    if (rank_ > 1 && along_warp == kWarp) plan.tile[1] = std::min(sharing_rows(order_[1]), limits_.copies / width);
+    // Threads that are close in two dimensions are likelier to leave a loop together.
+    if (rank_ > 1 && contains(body_, Kind::Loop)) along_warp = 8;
+    if (plan.tile[1] > 1 && first_divergent_loop(body_, {indices_[plan.axis[1]]}) != nullptr) plan.tile[1] = 1;
+    fill_block(plan, along_warp);
+    return plan;
+  }
+
+  void fill_block(TilePlan& plan, int64_t along_warp) const {
+    const auto room = [&](int real) {
+      const auto place = std::find(order_.begin(), order_.end(), plan.axis[real]) - order_.begin();
+      return length(static_cast<int>(place));
+    };
+    plan.tile[1] = std::min(plan.tile[1], std::max<int64_t>(room(1) / 4, 1));
+    // The second round gives the first axis what the others could not take.
+    for (const int64_t most_along_warp : {along_warp, limits_.block_threads}) {
+      for (int real = 0; real < 3; ++real) {
+        const int64_t most = std::min(room(real) / plan.tile[real], real == 0 ? most_along_warp : kFar);
+        while (plan.lanes[real] < most && plan.block_threads() < limits_.block_threads) plan.lanes[real] *= 2;
+      }
+    }
+    while (plan.block_threads() < kWarp) plan.lanes[0] *= 2;
+  }
+
+  Context& context_;
+  const Block& body_;
+  const TileLimits& limits_;
+  int rank_;
+  std::vector<Expr> indices_;
+  std::vector<Walk> walks_;
+  /// The user's axes, the best one for the warp first.
+  std::array<int, 3> order_ = {0, 1, 2};
+};
+
+}  // namespace
+
+std::vector<TilePlan> plan_tiles(Context& context, const Block& body, const TileLimits& limits) {
+  return Planner(context, body, limits).run();
+}
+
+double memory_cost(Context& context, const Block& jammed, const TilePlan& plan, Expr first) {
+  Addresses addresses(context, jammed);
+  Slopes slopes(first, jammed);
+  const int64_t lanes = std::min(kWarp, plan.lanes[0]);
+  double cost = 0;
+  for_each_access(jammed, 1, [&](const Stmt& stmt, double frequency) {
+    const int64_t stride = std::abs(slopes.of(addresses.distance(stmt))) * (plan.spread ? 1 : plan.tile[0]);
+    const int64_t lines = std::clamp<int64_t>(stride * lanes / kLineBytes, 1, lanes) * (kWarp / lanes);
+    // Each costs an instruction, and a turn in the cache for each line that the warp touches.
+    cost += frequency * static_cast<double>(2 + lines * (stmt.kind == Kind::Load ? 1 : 2));
+  });
+  return cost / static_cast<double>(plan.copies());
+}
+
+}  // namespace cudapy::opt

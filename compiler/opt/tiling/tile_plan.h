@@ -1,0 +1,39 @@
+#pragma once
+
+#include "compiler/launch/geometry.h"
+#include "compiler/opt/context.h"
+
+namespace cudapy::opt {
+
+/// How the user's threads are laid on real ones. All is by real axis; axis 0 runs along the warp.
+struct TilePlan {
+  /// The user's axis.
+  std::array<int, 3> axis = {0, 1, 2};
+  /// Real threads to a block: powers of two.
+  launch::Extents lanes = {1, 1, 1};
+  /// The user's threads to a real one: powers of two.
+  launch::Extents tile = {1, 1, 1};
+  /// Along axis 0 a tile's threads are `lanes[0]` apart, so that narrow accesses of a warp fall side by side.
+  /// Otherwise they are neighbours, so that their accesses merge.
+  bool spread = false;
+
+  int64_t copies() const { return tile[0] * tile[1] * tile[2]; }
+  int64_t block_threads() const { return lanes[0] * lanes[1] * lanes[2]; }
+  int64_t spacing(int real) const { return real == 0 && spread ? lanes[0] : 1; }
+};
+
+struct TileLimits {
+  int64_t copies = 1;
+  int64_t block_threads = 256;
+  /// By the user's axis: the most threads that it can have, where that is few; otherwise 0.
+  std::array<uint16_t, 3> lengths{};
+};
+
+/// Chooses from the strides at which `body` walks its arrays. Gives the plans worth trying, the likeliest first.
+std::vector<TilePlan> plan_tiles(Context& context, const ir::Block& body, const TileLimits& limits);
+
+/// The work that the memory system does for each of the user's threads, in a body jammed under `plan`, in which
+/// `first` is the tile's first index along the warp.
+double memory_cost(Context& context, const ir::Block& jammed, const TilePlan& plan, ir::Expr first);
+
+}  // namespace cudapy::opt

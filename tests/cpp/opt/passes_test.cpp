@@ -1,0 +1,193 @@
+// Each pass on its own, with a case in which it must not fire.
+
+#include "compiler/ir/rewrite.h"
+#include "compiler/opt/passes/carry_cells.h"
+#include "compiler/opt/passes/convert_branches.h"
+#include "compiler/opt/passes/hoist_checks.h"
+#include "compiler/opt/passes/narrow_integers.h"
+#include "compiler/opt/passes/poll_waits.h"
+#include "compiler/opt/passes/recognise_indices.h"
+#include "compiler/opt/passes/remove_dead_code.h"
+#include "compiler/opt/passes/remove_jumps.h"
+#include "compiler/opt/passes/share_loads.h"
+#include "compiler/opt/passes/simplify.h"
+#include "compiler/opt/passes/split_addresses.h"
+#include "compiler/opt/passes/unroll_loops.h"
+#include "tests/cpp/catch.h"
+#include "tests/cpp/opt/stage.h"
+
+namespace cudapy::opt::testing {
+namespace {
+
+using ir::Kind;
+
+std::string kernel(const std::string& body) {
+  return "# f : void (float* a, float* b, int* w, int n)\ndef f(a, b, w, n):\n" + body + "\n";
+}
+
+ir::Block& simplified(Stage& stage) {
+  simplify(stage.pool(), stage.context().givens, stage.body());
+  return stage.body();
+}
+
+TEST_CASE("fuse_multiply_adds") {
+  CHECK_THAT(Stage(kernel("  a[0] = a[1] * a[2] + a[3]")).text(), ContainsSubstring("fma("));
+  CHECK_THAT(Stage(kernel("  t = a[1] * a[2]\n  a[0] = a[3] - t")).text(), ContainsSubstring("fma(neg("));
+  CHECK_THAT(Stage(kernel("  t = a[1] * a[2]\n  a[0] = t + a[3]\n  b[0] = t")).text(), !ContainsSubstring("fma("));
+  CHECK_THAT(Stage(kernel("  t = a[1]\n  a[0] = t * t - t * t")).text(), !ContainsSubstring("fma("));
+}
+
+TEST_CASE("inline_calls") {
+  CHECK(Stage("def g(v):\n  return v + 1\n" + kernel("  a[0] = g(g(a[1]))")).count(Kind::Call) == 0);
+  CHECK(Stage("def g(k):\n  return 1 if k == 0 else g(k - 1)\n" + kernel("  a[0] = g(n)")).count(Kind::Call) == 1);
+}
+
+TEST_CASE("simplify removes the checks that a guard or a loop proves, and no others") {
+  const auto after = [](const std::string& body) {
+    Stage stage(kernel(body));
+    simplified(stage);
+    return stage.text();
+  };
+  CHECK_THAT(after("  if idx < len(a):\n    a[idx] = 1"), !ContainsSubstring("check"));
+  CHECK_THAT(after("  if 0 < idx < len(a) - 1:\n    a[idx - 1] = a[idx + 1]"), !ContainsSubstring("check"));
+  CHECK_THAT(after("  for k in range(1, len(a)):\n    a[k - 1] = a[k]"), !ContainsSubstring("check"));
+  CHECK_THAT(after("  if idx < len(a):\n    a[idx + 1] = 1"), ContainsSubstring("check"));
+  CHECK_THAT(after("  if idx < len(a):\n    b[idx] = 1"), ContainsSubstring("check"));
+  CHECK_THAT(after("  a[idx] = 1"), !ContainsSubstring("wrap_index"));
+  CHECK_THAT(after("  a[idx - 1] = 1"), ContainsSubstring("wrap_index"));
+}
+
+TEST_CASE("remove_dead_code") {
+  Stage stage(kernel("  t = 0\n  for k in range(n):\n    t += k\n  old = cuda.atomic.add(w, 0, 1)"));
+  remove_dead_code(stage.body());
+  CHECK(stage.count(Kind::For) == 0);
+  CHECK(stage.count(Kind::Check) == 1);
+  ir::walk(stage.body(), [](const ir::Stmt& stmt) { CHECK((stmt.kind != Kind::Atomic || stmt.results.empty())); });
+}
+
+TEST_CASE("remove_jumps") {
+  const auto exits_left = [](const std::string& body) {
+    Stage stage(kernel(body));
+    remove_jumps(stage.pool(), stage.body());
+    return stage.count(Kind::Exit) + stage.count(Kind::Continue);
+  };
+  CHECK(exits_left("  if idx >= n:\n    return\n  if a[idx] < 0:\n    return\n  a[idx] = 1") == 0);
+  CHECK(exits_left("  for k in range(n):\n    if a[k] < 0:\n      continue\n    a[k] = 1") == 0);
+  CHECK(exits_left("  for k in range(n):\n    if a[k] < 0:\n      return\n  a[0] = 1") == 1);
+}
+
+TEST_CASE("share_loads") {
+  const auto loads_left = [](const std::string& body, const Launch& launch = {}) {
+    Stage stage(kernel(body), launch);
+    share_loads(stage.context(), simplified(stage));
+    return stage.count(Kind::Load);
+  };
+  const std::string twice = "  b[idx] = a[idx]\n  b[idx + 1] = a[idx]";
+  CHECK(loads_left(twice) == 1);
+  CHECK(loads_left(twice, {.slots = {{"a", 4096}, {"b", 4100}}}) == 2);
+  CHECK(loads_left("  a[idx] = 2\n  a[idx + 1] = 3\n  b[idx] = a[idx]") == 0);
+  CHECK(loads_left("  a[idx] = 2\n  a[n] = 3\n  b[idx] = a[idx]") == 1);
+  CHECK(loads_left("  a[idx] = 2\n  cuda.threadfence()\n  b[idx] = a[idx]") == 1);
+  CHECK(loads_left("  a[0] = 2\n  for k in range(n):\n    b[k] = a[0]\n    a[k] = 1") == 1);
+}
+
+TEST_CASE("convert_branches") {
+  const auto branches_left = [](const std::string& arms) {
+    Stage stage(kernel("  t = a[idx] + b[idx]\n  if t > 0:\n" + arms));
+    convert_branches(stage.pool(), simplified(stage));
+    return stage.count(Kind::If);
+  };
+  CHECK(branches_left("    b[idx] = t\n  else:\n    b[idx] = -t") == 0);
+  CHECK(branches_left("    b[idx] = t") == 1);
+  CHECK(branches_left("    b[idx] = t\n  else:\n    a[idx] = -t") == 1);
+}
+
+TEST_CASE("recognise_indices") {
+  const auto sees_blocks = [](const std::string& index) {
+    Stage stage(kernel("  a[" + index + "] = 1"));
+    return recognise_indices(stage.pool(), stage.tidied().body());
+  };
+  CHECK_FALSE(sees_blocks("threadIdx.x + 1 + blockDim.x * blockIdx.x"));
+  CHECK_FALSE(sees_blocks("idx + blockDim.x * gridDim.x"));
+  CHECK(sees_blocks("threadIdx.x + 2 * blockDim.x * blockIdx.x"));
+}
+
+TEST_CASE("poll_waits") {
+  Stage waiting(kernel("  while w[0] == 0:\n    pass\n  w[1] = 1"));
+  CHECK(poll_waits(waiting.context()));
+  CHECK(waiting.count(Kind::Poll) == 1);
+  CHECK_THAT(waiting.text(), ContainsSubstring("load.volatile"));
+  Stage counting(kernel("  k = 0\n  while k < w[0]:\n    a[0] += 1\n    k += 1"));
+  CHECK_FALSE(poll_waits(counting.context()));
+}
+
+TEST_CASE("unroll_short_loops") {
+  const auto loops_left = [](const std::string& range) {
+    Stage stage(kernel("  for k in range(" + range + "):\n    b[idx] += a[k]"));
+    unroll_short_loops(stage.context(), stage.tidied().body());
+    return stage.count(Kind::For);
+  };
+  CHECK(loops_left("idx, idx + 3") == 0);
+  CHECK(loops_left("5, -1, -2") == 0);
+  CHECK(loops_left("1000") == 1);
+  CHECK(loops_left("n") == 1);
+}
+
+TEST_CASE("unroll_for_wide_loads") {
+  const auto loops_made = [](const Launch& launch) {
+    Stage stage(kernel("  t = 0.0\n  for k in range(len(a)):\n    t += a[k]\n  b[idx] = t"), launch);
+    unroll_for_wide_loads(stage.context(), stage.tidied().body(), 4);
+    return stage.count(Kind::For);
+  };
+  CHECK(loops_made({}) == 2);
+  CHECK(loops_made({.slots = {{"a", 4100}}}) == 1);
+}
+
+TEST_CASE("carry_cells") {
+  const auto stores_in_loop = [](const std::string& update) {
+    Stage stage(kernel("  if idx < len(b):\n    for k in range(len(a)):\n      " + update));
+    carry_cells(stage.context(), stage.tidied().body());
+    int stores = 0;
+    ir::walk(stage.body(),
+             [&](const ir::Stmt& stmt) { stores += stmt.kind == Kind::For ? count(stmt.blocks[0], Kind::Store) : 0; });
+    CHECK(stage.count(Kind::Store) == 1);
+    return stores;
+  };
+  CHECK(stores_in_loop("b[idx] += a[k]") == 0);
+  CHECK(stores_in_loop("b[idx] += a[w[k]]") == 1);
+}
+
+TEST_CASE("hoist_checks") {
+  const auto loops_made = [](const std::string& pass) {
+    Stage stage(kernel("  if n <= len(w):\n    for k in range(n):\n      " + pass));
+    hoist_checks(stage.context(), stage.tidied().body());
+    return stage.count(Kind::For);
+  };
+  CHECK(loops_made("a[2 * k + 1] = b[k // 2]") == 2);
+  CHECK(loops_made("a[w[k]] = 1") == 1);
+  CHECK(loops_made("a[k] = 1; cuda.syncthreads()") == 1);
+}
+
+TEST_CASE("split_addresses") {
+  Stage stage(kernel("  row = idx // n\n  for k in range(len(a)):\n    a[k] = row + b[k + idx + 7]"));
+  split_addresses(stage.context(), stage.tidied().body());
+  CHECK_THAT(stage.text(), ContainsSubstring("load advance(advance(b, index.x), k%1), 7"));
+  CHECK_THAT(stage.text(), ContainsSubstring("\n  %0: int64 = let (index.x // "));
+}
+
+TEST_CASE("narrow_integers") {
+  const auto narrowed = [](const std::string& body, const Launch& launch = {}) {
+    Stage stage(kernel(body), launch);
+    narrow_integers(stage.pool(), stage.context().givens, stage.tidied().body());
+    return stage.text();
+  };
+  const std::string counting = "  k = 0\n  while k < n and a[0] > k:\n    k += 1\n  b[0] = k";
+  CHECK_THAT(narrowed(counting), !ContainsSubstring(": int64"));
+  CHECK_THAT(narrowed("  k = 1\n  while a[0] > k:\n    k *= 3\n  b[0] = k"), ContainsSubstring(": int64"));
+  const std::string walking = "  for k in range(len(a)):\n    a[k] = 0";
+  CHECK_THAT(narrowed(walking), ContainsSubstring("k%0: int32"));
+  CHECK_THAT(narrowed(walking, {.slots = {{"a.shape[0]", uint64_t{1} << 32}}}), ContainsSubstring("k%0: int64"));
+}
+
+}  // namespace
+}  // namespace cudapy::opt::testing

@@ -1,0 +1,159 @@
+// The passes that arrange threads, and the facts that select a form.
+
+#include <set>
+
+#include "compiler/opt/analysis/variation.h"
+#include "compiler/opt/tiling/combine_atomics.h"
+#include "compiler/opt/tiling/flatten_grid_strides.h"
+#include "compiler/opt/tiling/jam.h"
+#include "compiler/opt/tiling/predicate_branches.h"
+#include "tests/cpp/catch.h"
+#include "tests/cpp/opt/stage.h"
+
+namespace cudapy::opt::testing {
+namespace {
+
+using ir::Kind;
+
+std::string vectors(const std::string& body) {
+  return "# f : void (float* a, float* b, int* w, int n)\ndef f(a, b, w, n):\n" + body + "\n";
+}
+std::string images(const std::string& body) {
+  return "# f : void (float[:, :] a, float[:, :] b)\ndef f(a, b):\n" + body + "\n";
+}
+
+Interior interior_of(Stage& stage) {
+  std::vector<Sweep> launch;
+  for (const ir::Expr index : thread_indices(stage.pool())) launch.push_back({index, 0, 4095});
+  return predict_interior(stage.context(), stage.tidied().body(), launch);
+}
+
+TilePlan plan_of(const std::string& source, const Launch& launch) {
+  Stage stage(source, launch);
+  return plan_tiles(stage.context(), interior_of(stage).body, {.copies = 32})[0];
+}
+
+// The numbers of elements in the loads, or stores, of a tile of four neighbours.
+std::multiset<size_t> widths(Kind kind, const std::string& body, const Launch& launch = {}) {
+  Stage stage(vectors(body), launch);
+  const ir::Expr threads = stage.pool().slot(ir::kExtentSlot, ir::kInt64);
+  const Interior interior = interior_of(stage);
+  TileBuilder builder(stage.context(), {.lanes = {32, 1, 1}, .tile = {4, 1, 1}}, {threads, threads, threads}, false);
+  builder.add_jammed(interior);
+  std::multiset<size_t> found;
+  ir::walk(builder.jammed(), [&](const ir::Stmt& stmt) {
+    if (stmt.kind == kind) found.insert(kind == Kind::Load ? stmt.results.size() : stmt.operands.size() - 2);
+  });
+  return found;
+}
+
+using Widths = std::multiset<size_t>;
+
+TEST_CASE("predict_interior") {
+  const auto left = [](Kind kind, const std::string& body) {
+    Stage stage(vectors(body));
+    return count(interior_of(stage).body, kind);
+  };
+  CHECK(left(Kind::If, "  if idx == 0 or idx >= n - 1:\n    return\n  b[idx] = a[idx - 1]") == 0);
+  CHECK(left(Kind::Check, "  for k in range(n):\n    b[idx] += a[max(idx - k, 0)]") == 0);
+  CHECK(left(Kind::If, "  if a[idx] > 0:\n    b[idx] = 1") == 1);
+  CHECK(left(Kind::Check, "  b[idx] = a[w[idx]]") == 1);
+  CHECK(left(Kind::Check, "  b[idx] = a[idx * idx]") == 1);
+}
+
+TEST_CASE("plan_tiles") {
+  CHECK(plan_of(images("  b[idy, idx] = a[idy, idx]"), kImage).axis[0] == 0);
+  CHECK(plan_of(images("  b[idx, idy] = a[idx, idy]"), kImage).axis[0] == 1);
+  CHECK(plan_of(images("  b[idy, idx] = a[idy, idx]"), kImage).tile == launch::Extents{4, 1, 1});
+  CHECK(plan_of(images("  b[idx, idy] = a[idy, idx]"), kImage).tile == launch::Extents{4, 4, 1});
+  CHECK(plan_of(images("  b[idy, idx] = a[idy, idx] + a[idy + 1, idx]"), kImage).tile[1] > 1);
+  CHECK(plan_of(vectors("  b[idx] = a[idx]"), {.slots = {{"a", 4100}, {"b", 1 << 30 | 4}}}).spread);
+}
+
+TEST_CASE("first_divergent_loop") {
+  const auto diverges = [](const std::string& body) {
+    Stage stage(vectors(body));
+    return first_divergent_loop(stage.tidied().body(), thread_indices(stage.pool())) != nullptr;
+  };
+  CHECK_FALSE(diverges("  for k in range(w[0]):\n    b[idx] += a[k]"));
+  CHECK(diverges("  for k in range(w[idx]):\n    b[idx] += a[k]"));
+  CHECK(diverges("  for k in range(n):\n    if a[k] > b[idx]:\n      break\n    b[idx] += 1"));
+}
+
+TEST_CASE("predicate_branches") {
+  const auto branches = [](const std::string& condition) {
+    Stage stage(vectors("  if " + condition + ":\n    b[idx] = a[idx]"));
+    predicate_branches(stage.pool(), stage.tidied().body());
+    return stage.count(Kind::If);
+  };
+  CHECK(branches("w[idx] > 0") == 2);
+  CHECK(branches("n > 0") == 1);
+}
+
+TEST_CASE("jam and merge_accesses") {
+  CHECK(widths(Kind::Load, "  b[idx] = a[idx] + a[n]") == Widths{1, 4});
+  CHECK(widths(Kind::Load, "  b[idx] = a[idx] + a[idx + 1]") == Widths{1, 4});
+  CHECK(widths(Kind::Load, "  b[idx] = a[3 * idx] + a[3 * idx + 1] + a[3 * idx + 2]") == Widths{4, 4, 4});
+  CHECK(widths(Kind::Store, "  b[idx] = a[w[idx]]") == Widths{4});
+
+  SECTION("a wide load never reaches past the last element read") {
+    CHECK(widths(Kind::Load, "  b[idx] = a[2 * idx]") == Widths{1, 1, 1, 1});
+  }
+  SECTION("a wide store has no gaps") { CHECK(widths(Kind::Store, "  b[2 * idx] = 1") == Widths{1, 1, 1, 1}); }
+  SECTION("a store does not move past a check") {
+    CHECK(widths(Kind::Store, "  b[2 * idx] = 1\n  b[2 * idx + 1] = a[w[idx]]").count(1) == 8);
+  }
+  SECTION("nor past a load that it may meet") {
+    CHECK(widths(Kind::Store, "  b[2 * idx] = 1\n  b[2 * idx + 1] = b[idx + n]").count(1) == 8);
+  }
+  SECTION("a misaligned array keeps narrow accesses") {
+    CHECK(widths(Kind::Load, "  b[idx] = a[idx]", {.slots = {{"a", 4100}}}) == Widths{1, 1, 1, 1});
+  }
+}
+
+TEST_CASE("flatten_grid_strides") {
+  const auto flattens = [](const std::string& pass) {
+    Stage stage(vectors("  for i in range(cuda.grid(1), n, cuda.gridsize(1)):\n    " + pass));
+    return flatten_grid_strides(stage.context(), stage.tidied().body()).has_value();
+  };
+  CHECK(flattens("b[i] += a[i // 4]"));
+  CHECK(flattens("cuda.atomic.add(b, 0, a[i])"));
+  CHECK_FALSE(flattens("b[i] = b[i + 1]"));
+  CHECK_FALSE(flattens("b[idx] += a[i]"));
+  CHECK_FALSE(flattens("b[i] = a[w[i]]"));
+}
+
+TEST_CASE("combine_atomics") {
+  const auto combines = [](const std::string& body, const Launch& launch = {}) {
+    Stage stage(vectors(body), launch);
+    return AtomicCombiner(stage.context(), stage.tidied().body()).has_work();
+  };
+  CHECK(combines("  cuda.atomic.min(b, 0, a[idx])\n  cuda.atomic.max(b, 1, a[idx])"));
+  CHECK(combines("  cuda.atomic.add(b, w[idx], 1)"));
+  CHECK_FALSE(combines("  cuda.atomic.add(b, w[idx], 1)", {.slots = {{"b.shape[0]", 100000}}}));
+  CHECK_FALSE(combines("  cuda.atomic.min(b, 0, a[idx])\n  cuda.atomic.add(b, 0, 1)"));
+  CHECK_FALSE(combines("  a[idx] = cuda.atomic.add(b, 0, 1)"));
+  CHECK_FALSE(combines("  cuda.atomic.add(b, 0, b[1])"));
+}
+
+TEST_CASE("the report says what was done and declined") {
+  const std::string copy = vectors("  b[idx] = a[idx]");
+  CHECK_THAT(Stage(copy).form().report, ContainsSubstring("line 4: `a` is loaded 16 bytes at a time"));
+  CHECK_THAT(Stage(copy, {.slots = {{"a", 4096}, {"b", 4112}}}).form().report, ContainsSubstring("`b` overlaps `a`"));
+  CHECK_THAT(Stage(copy, {.threads = {100, 1, 1}}).form().report, ContainsSubstring("plain: the launch is too small"));
+  CHECK_THAT(Stage(vectors("  print(idx)")).form().report, ContainsSubstring("because it prints"));
+}
+
+TEST_CASE("sizes and values that change from call to call select the same form") {
+  const std::string source = vectors("  if idx < n:\n    b[idx] = a[idx]");
+  const auto key = [&](uint64_t size) {
+    return Stage(source, {.threads = {static_cast<int64_t>(size), 1, 1}, .slots = {{"n", size}, {"a.shape[0]", size}}})
+        .key();
+  };
+  CHECK(key(1) == key(5001));
+  CHECK(key(1 << 22) == key(77'777'777));
+  CHECK(key(1 << 22) != key(uint64_t{1} << 31));
+}
+
+}  // namespace
+}  // namespace cudapy::opt::testing
