@@ -75,7 +75,7 @@ def _find(function: FunctionType, remembered: str | None) -> object:
         cause = f"the source of `{code.co_name}` is not available, and a kernel is compiled from its source"
         fix = "define it in a file or a notebook cell, or pass its text as a string to `cudapy.compile`"
     place = f"{code.co_filename}:{code.co_firstlineno}:1"
-    raise CompileError(f"{place}: error: {cause}\n{fix}", code.co_filename, code.co_firstlineno, 1)
+    raise CompileError(f"{place}: error: {cause}\n  = help: {fix}", code.co_filename, code.co_firstlineno, 1)
 
 
 def _candidate_texts(function: FunctionType, remembered: str | None) -> Iterator[str | None]:
@@ -89,6 +89,8 @@ def _candidate_texts(function: FunctionType, remembered: str | None) -> Iterator
     # The interactive interpreter, in the Pythons that keep its input.
     if lines_of_code := getattr(linecache, "_getlines_from_code", None):
         yield "".join(lines_of_code(function.__code__))
+    if filename.startswith(("<timed ", "<magic-timeit")):
+        yield from _timed_cells(function)
     if filename == "<string>":
         yield _command_line_program()
     # The code's own path is stale if it was relative, or if the package has moved.
@@ -116,6 +118,14 @@ def _read(filename: str) -> str | None:
 
 def _normalise(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _timed_cells(function: FunctionType) -> Iterator[str]:
+    """The bodies of IPython's `%%time` cells, latest first. It keeps them only in its history."""
+    if get_shell := function.__globals__.get("get_ipython"):
+        for cell in reversed(get_shell().history_manager.input_hist_raw):
+            if cell.lstrip().startswith("%%time"):
+                yield _normalise(cell).lstrip().partition("\n")[2]
 
 
 def _command_line_program() -> str | None:

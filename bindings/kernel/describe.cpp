@@ -19,6 +19,7 @@ using Kind = Pattern::Kind;
 /// A longer tuple of numbers among the arguments is an array, so that its length is no part of its type.
 constexpr Py_ssize_t kLongestTupleArgument = 16;
 constexpr int kDeepestTuple = 32;
+constexpr Py_ssize_t kMostTupleItems = 100000;
 /// A larger frozen array is read from device memory, which serves scattered indices better than constant memory.
 constexpr size_t kLargestFoldedBytes = 256;
 
@@ -44,7 +45,7 @@ Route inside(const Route& route, const std::string& suffix) {
 
 std::vector<std::string> field_names(PyObject* sequence) {
   std::vector<std::string> names;
-  const Ref fields = optional_attribute(sequence, "_fields");
+  const Ref fields = optional_attribute(sequence, "__match_args__");
   if (!fields || !PyTuple_Check(fields.get()) || PyTuple_GET_SIZE(fields.get()) != Py_SIZE(sequence)) return names;
   for (Py_ssize_t i = 0; i < Py_SIZE(sequence); ++i) names.push_back(bytes_of(PyTuple_GET_ITEM(fields.get(), i)));
   return names;
@@ -195,6 +196,11 @@ Described Describer::describe_items(PyObject* sequence, const Route& route) {
   if (route.depth > kDeepestTuple) {
     return refuse(sequence, route, fmt::format("tuples are nested more than {} deep", kDeepestTuple), "use an array");
   }
+  item_count_ += Py_SIZE(sequence);
+  if (item_count_ > kMostTupleItems) {
+    return refuse(sequence, route, fmt::format("the kernel's tuples have more than {} items in all", kMostTupleItems),
+                  "use an array");
+  }
   host::Tuple tuple{.names = field_names(sequence)};
   Pattern pattern{.kind = Kind::Tuple, .object = class_of(sequence)};
   const Ref items = checked(PySequence_Tuple(sequence));
@@ -279,7 +285,8 @@ Described Describer::describe_function(PyObject* function, const Route& route) {
     return {host::Function{known->second}, {.kind = Kind::Alias, .handle = entity(known->second).held}};
   }
   Described described = hold_function(function, route);
-  handles_[function] = std::get<host::Function>(described.value).handle;
+  const check::Handle handle = handles_[function] = std::get<host::Function>(described.value).handle;
+  described.pattern.distinct_from = note_lookalike(PyFunction_GET_CODE(function), handle);
   return described;
 }
 
@@ -328,7 +335,8 @@ Described Describer::describe_object(PyObject* object, std::string description, 
           {.kind = Kind::Object,
            .object = class_of(object),
            .inner = Ref::borrow(is_unique ? object : nullptr),
-           .handle = entity(handle).held}};
+           .handle = entity(handle).held,
+           .distinct_from = is_unique ? std::vector<uint32_t>() : note_lookalike(class_of(object).get(), handle)}};
 }
 
 Described Describer::refuse(PyObject* value, const Route& route, std::string cause, std::string fix) {
@@ -346,6 +354,13 @@ Described Describer::hold_function(PyObject* function, const Route& route) {
            .object = Ref::borrow(PyFunction_GET_CODE(function)),
            .inner = Ref::borrow(PyFunction_GET_GLOBALS(function)),
            .handle = entity(handle).held}};
+}
+
+/// Gives those that came before it.
+std::vector<uint32_t> Describer::note_lookalike(PyObject* class_or_code, check::Handle handle) {
+  std::vector<uint32_t>& all = lookalikes_[class_or_code];
+  all.push_back(entity(handle).held);
+  return {all.begin(), all.end() - 1};
 }
 
 check::Handle Describer::hold(PyObject* object, const Route& route) {

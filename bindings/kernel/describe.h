@@ -117,6 +117,7 @@ class Describer {
   Described describe_wrapper(PyObject* wrapper, PyObject* definition, const Route& route);
   Described refuse(PyObject* value, const Route& route, std::string cause, std::string fix);
   Described hold_function(PyObject* function, const Route& route);
+  std::vector<uint32_t> note_lookalike(PyObject* class_or_code, check::Handle handle);
   check::Handle hold(PyObject* object, const Route& route);
 
   History& history_;
@@ -126,12 +127,15 @@ class Describer {
   std::deque<Entity> entities_;
   std::vector<Ref> held_;
   std::map<PyObject*, check::Handle> handles_;
+  /// Places in `held_`, by class or by code.
+  std::map<PyObject*, std::vector<uint32_t>> lookalikes_;
   /// Keeps the keys of `handles_` alive.
   std::vector<Ref> wrappers_;
   ExceptionClasses exception_classes_;
   std::vector<Guard> guards_;
   std::set<std::string> variables_;
   bool saw_tuple_of_numbers_ = false;
+  Py_ssize_t item_count_ = 0;
 
   struct CapturedArray {
     Ref array;

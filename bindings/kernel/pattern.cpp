@@ -80,6 +80,9 @@ bool match_tuple(const Pattern& pattern, PyObject* value, Frame& frame) {
 }
 
 bool become_handle(const Pattern& pattern, PyObject* value, Frame& frame) {
+  for (const uint32_t other : pattern.distinct_from) {
+    if (frame.handles[other].get() == value) return false;
+  }
   frame.handles[pattern.handle] = Ref::borrow(value);
   return true;
 }

@@ -55,6 +55,8 @@ struct Pattern {
   Ref inner;
   std::vector<Pattern> items;
   uint32_t handle = 0;
+  /// Earlier handles that a Function or Object could be, and must not be: the checker has folded `is` between them.
+  std::vector<uint32_t> distinct_from;
   uint32_t slot = 0;
   DataType type;
   /// Of an input, for messages.

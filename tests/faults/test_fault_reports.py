@@ -170,6 +170,17 @@ def test_a_fault_outlives_its_kernel(launches_do_not_wait):
     assert caught.value.lineno == 2
 
 
+def test_faults_are_placed_while_many_kernels_come_and_go(launches_do_not_wait):
+    out = cp.CudaArray([0])
+    for count in range(600):
+        cp.compile("def fine(out):\n    out[0] = 1\n")(1)(out)
+        if count % 64 == 63:
+            with pytest.raises(IndexError):
+                cp.compile("def stray(out):\n    out[5] = 1\n")(1)(out)
+                cp.compile("def idle():\n    pass\n")(1)()
+                cp.synchronize()
+
+
 def test_a_launch_that_waits_gets_its_own_fault_among_threads():
     def run(index):
         try:

@@ -120,6 +120,32 @@ def test_two_arguments_may_be_one_closure_and_then_two():
     assert [result(both, *pair) for pair in [(one, one), (one, two), (two, two), (two, one)]] == [11, 12, 22, 21]
 
 
+class Mode(enum.Enum):
+    FAST, EXACT = 1, 2
+
+
+@pytest.mark.parametrize("pair", [tuple(Mode), [(lambda v: lambda: v)(k) for k in (1, 2)]], ids=["enums", "closures"])
+def test_identity_is_decided_anew_for_each_launch(pair):
+    first, second = pair
+
+    @cp.kernel
+    def compare(given, out):
+        out[0] = given is first
+
+    assert [result(compare, given) for given in (second, first, second)] == [0, 1, 0]
+
+
+def test_a_list_that_holds_itself_is_refused():
+    endless = [len]
+    endless += [endless] + [len] * 20
+
+    def read(out):
+        out[0] = len(endless)
+
+    with pytest.raises(cp.CompileError, match="nested more than"):
+        result(cp.compile(read))
+
+
 def test_closures_that_differ_only_in_an_annotation_differ():
     def narrowing(kind):
         def narrow(v: kind):
@@ -208,7 +234,9 @@ def test_library_functions_are_known_under_any_name():
 
     @cp.kernel
     def mix(out):
-        atomic.add(out, thread_index, plus(root(16), maths.floor(2.5)) + magnitude(-10) + cp.int8(257))
+        atomic.add(
+            out, thread_index, plus(root(16 + sys.float_info.min), maths.floor(2.5)) + magnitude(-10) + cp.int8(257)
+        )
         out[0] += len(cuda.local.array(100, kind))
 
     assert result(mix) == 117

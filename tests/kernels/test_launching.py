@@ -167,6 +167,24 @@ def test_named_tuples_records_objects_and_types_are_arguments():
         assert out[0] == expected
 
 
+def test_plain_records_serve_a_declared_struct():
+    @cp.struct
+    class Box:
+        width: cp.float32
+        height: cp.float32
+
+        def area(self):
+            return self.width * self.height
+
+    @cp.kernel
+    def total(boxes: cp.Array[Box], extra, out):
+        out[0] = boxes[0].area() + extra.area()
+
+    out = [0.0]
+    total(1)(np.array([(2, 3)], [("width", "f4"), ("height", "f4")]), Box(4, 5), out)
+    assert out == [26]
+
+
 def test_a_tuple_of_arrays_is_written_through():
     @cp.kernel
     def cross(pair):

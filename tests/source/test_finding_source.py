@@ -140,6 +140,19 @@ def test_a_notebook_cell_that_is_run_again_gives_the_new_function(monkeypatch):
         assert result(namespace["kernel"]) == value
 
 
+def test_cells_of_a_real_ipython_shell(tmp_path):
+    pytest.importorskip("IPython")
+    cells = [
+        "import math, cudapy as cp\n@cp.kernel\ndef kernel(out):\n    out[0] = math.floor(f())\nout = [0]",
+        "f = lambda: 7.5\nkernel(1)(out)\nprint('result', out)",
+        "%%time\ndef f():\n    return 8\nkernel(1)(out)\nprint('result', out)",
+    ]
+    program = f"import IPython\nfor cell in {cells!r}: IPython.InteractiveShell.instance().run_cell(cell, True)"
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "IPYTHONDIR": str(tmp_path)}
+    output = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
+    assert [line for line in output.splitlines() if line.startswith("result")] == ["result [7]", "result [8]"]
+
+
 def test_a_zipped_module_is_found(tmp_path):
     with zipfile.ZipFile(tmp_path / "package.zip", "w") as archive:
         archive.writestr("zipped.py", SEVEN.replace("\n", "\r\n"))
