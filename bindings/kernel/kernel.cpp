@@ -47,9 +47,11 @@ const std::shared_ptr<const Parameters>& Kernel::parameters() {
 std::shared_ptr<Specialisation> Kernel::resolve(const CallArguments& call, Frame& frame) {
   parameters()->bind(call, frame.arguments);
   if (std::shared_ptr<Specialisation> known = find(frame)) return known;
-  // A second try is for a captured value that another thread, or a handler of warnings, changed meanwhile.
+  // Another try is for what another thread, or a handler of warnings, changed meanwhile.
   for (int attempt = 0; attempt < 8; ++attempt) {
-    const std::shared_ptr<const Parameters> held = parameters_;
+    const std::shared_ptr<const Parameters> held = parameters();
+    frame.arguments.clear();
+    held->bind(call, frame.arguments);
     std::shared_ptr<Specialisation> made = specialise(*held, frame);
     if (std::shared_ptr<Specialisation> other = find(frame)) return other;
     if (!made->assumptions().match(frame)) continue;

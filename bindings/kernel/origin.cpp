@@ -53,8 +53,12 @@ Origin from_list(PyObject* list) {
   Origin origin{.listed = checked(PyDict_New())};
   for (Py_ssize_t i = 0; i < count; ++i) {
     PyObject* definition = PyTuple_GET_ITEM(definitions.get(), i);
-    const Ref name = attribute(Definition(definition).function(), "__name__");
-    if (PyDict_SetDefault(origin.listed.get(), name.get(), definition) == nullptr) throw PythonError();
+    const Definition fields(definition);
+    // A plain function is listed as itself, so that it is the same one however else the kernel reaches it.
+    const bool is_plain = PyTuple_GET_SIZE(fields.signatures) == 0 && !fields.numba && fields.bindings == nullptr;
+    const Ref name = attribute(fields.function(), "__name__");
+    if (PyDict_SetDefault(origin.listed.get(), name.get(), is_plain ? fields.callable : definition) == nullptr)
+      throw PythonError();
   }
   if (count == 0) raise_error(PyExc_TypeError, "the list of functions is empty");
   for (Py_ssize_t i = 0; i < count; ++i) {

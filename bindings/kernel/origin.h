@@ -13,7 +13,7 @@ namespace cudapy::bindings {
 struct Origin {
   /// The kernel's `Definition`.
   Ref definition;
-  /// The Definitions of the functions listed with it, by name; may be null.
+  /// The functions or Definitions listed with it, by name; may be null.
   Ref listed;
 
   std::unique_ptr<source_host::SourceHost> text;

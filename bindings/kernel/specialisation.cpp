@@ -23,8 +23,8 @@ bool Assumptions::match(Frame& frame) const {
   frame.arrays.clear();
   if (frame.slots.size() < slot_count) frame.slots.resize(slot_count);
   if (frame.handles.size() < handle_count) frame.handles.resize(handle_count);
-  // The kernel comes first: if its code was replaced, it may have other parameters.
-  if (!kernel.match(kernel.object.get(), frame)) return false;
+  // The counts differ if the function's code was replaced.
+  if (arguments.size() != frame.arguments.size() || !kernel.match(kernel.object.get(), frame)) return false;
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (!arguments[i].match(frame.arguments[i].get(), frame)) return false;
   }

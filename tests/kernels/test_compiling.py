@@ -79,6 +79,16 @@ def test_a_listed_function_takes_precedence_over_its_namesake():
     assert first_of(cp.compile([make(3), apply])) == 15
 
 
+def test_a_listed_function_is_the_one_that_is_passed():
+    def helper():
+        return 1
+
+    def compare(given, out):
+        out[0] = given is helper
+
+    assert first_of(cp.compile([compare, helper]), helper) == 1
+
+
 def test_a_list_needs_a_function_that_returns_nothing():
     with pytest.raises(cp.CompileError, match="each returns a value"):
         cp.compile([lambda a: a, lambda b: b + 1])
