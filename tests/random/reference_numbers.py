@@ -26,6 +26,14 @@ class Fusion:
     matters = set()  # The (addition, operand) pairs at which fusing would have changed a result.
 
 
+def nearest_float32(exact):
+    """Rounded once. The double in between is made odd if it is inexact, so that it cannot pass for a tie."""
+    double = float(exact)
+    if double != exact and np.float64(double).view(np.int64) % 2 == 0:
+        double = math.nextafter(double, math.inf if exact > double else -math.inf)
+    return np.float32(double)
+
+
 class Number:
     def __init__(self, kind, value, factors=None):
         self.kind = kind
@@ -36,8 +44,12 @@ class Number:
             self.value = (int(value) + 2**63) % 2**64 - 2**63
         elif kind == Kind.UINT64:
             self.value = int(value) % 2**64
+        elif kind == Kind.FLOAT32:
+            self.value = nearest_float32(value) if isinstance(value, int | Fraction) else np.float32(value)
+            if isinstance(value, int) and self.value != np.float32(float(value)):
+                raise Unspecified  # NumPy rounds a Python int twice, and an int64 once.
         else:
-            self.value = np.float32(value) if kind == Kind.FLOAT32 else np.float64(value)
+            self.value = np.float64(value)
 
     def to(self, kind):
         same_width = (kind == Kind.FLOAT32) == (self.kind == Kind.FLOAT32)
@@ -77,7 +89,7 @@ def fused(factors, addend, kind):
     exact = Fraction(float(factors[0])) * Fraction(float(factors[1])) + Fraction(float(addend))
     if abs(exact) > sys.float_info.max:
         return None
-    return Number(kind, float(exact)) if exact else Number(kind, 0.0 if addend else factors[0] * factors[1] + addend)
+    return Number(kind, exact) if exact else Number(kind, 0.0 if addend else factors[0] * factors[1] + addend)
 
 
 def add_floats(a, b, site):
@@ -161,7 +173,7 @@ def from_element(value):
 
 def to_element(number, dtype):
     if dtype.kind not in "iu":
-        return dtype.type(number.value)
+        return dtype.type((number.to(Kind.FLOAT32) if dtype == np.float32 else number).value)
     value, limits = to_integer(number), np.iinfo(dtype)
     if number.kind >= Kind.FLOAT and not limits.min <= value <= limits.max:
         raise Unspecified
