@@ -116,11 +116,12 @@ def test_ctrl_c_ends_a_program_whose_kernel_never_will(script):
 
         @cp.kernel
         def wander(out, step):
-            x = 1
+            x, steps = 1, 0
             while x != 0:
                 x = (x * 5 + step) % 1000003
                 x += x == 0 and step == 2
-            out[0] = x
+                steps += 1
+            out[0] = steps
 
         wander(1)(v, 2)
         signal.signal(signal.SIGALRM, signal.default_int_handler)
