@@ -1,0 +1,19 @@
+"""Turns generated source text, in the kernel language, into cached kernels."""
+
+from __future__ import annotations
+
+import functools
+
+from . import _compile
+from ._core import Kernel
+
+_IMPORTS = "import math\nimport numpy as np\nimport cudapy as cp\nfrom cudapy import cuda\n"
+
+
+@functools.lru_cache(maxsize=4096)
+def kernel_from(text: str, *, checked: bool = False) -> Kernel:
+    """The kernel of some functions' text: the first that returns nothing. It may use `math`, `np`, `cp` and `cuda`.
+
+    A user's function or value is passed to it as an argument, and is never part of the text.
+    """
+    return _compile.compile(_IMPORTS + text, checked=checked)
