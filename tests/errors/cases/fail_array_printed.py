@@ -1,0 +1,3 @@
+# kernel : void (float* x)
+def kernel(x):
+    print(x)

@@ -1,0 +1,4 @@
+# kernel : void (float* x)
+def kernel(x):
+    n: int = 0
+    n = x[idx]

@@ -1,0 +1,7 @@
+count = 0
+
+
+# kernel : void (float* x)
+def kernel(x):
+    global count
+    count += 1

@@ -1,0 +1,3 @@
+# kernel : void (float* x)
+def kernel(x):
+    x[idx] = 2(x[idx] + 1)

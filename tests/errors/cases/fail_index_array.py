@@ -1,0 +1,3 @@
+# kernel : void (int* where, float* x)
+def kernel(where, x):
+    x[where] = 0

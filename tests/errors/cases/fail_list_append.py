@@ -1,0 +1,4 @@
+# kernel : void (float* x)
+def kernel(x):
+    found = []
+    found.append(x[idx])

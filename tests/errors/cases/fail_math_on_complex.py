@@ -1,0 +1,3 @@
+# kernel : void (complex64* z)
+def kernel(z):
+    z[idx] = math.exp(z[idx])

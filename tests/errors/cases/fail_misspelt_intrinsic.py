@@ -1,0 +1,6 @@
+from cudapy import cuda
+
+
+# kernel : void (float* x)
+def kernel(x):
+    cuda.synchthreads()

@@ -1,0 +1,3 @@
+# kernel : void (float[:, :] m, float* x)
+def kernel(m, x):
+    x[idx] = m[idx]

@@ -1,0 +1,3 @@
+# kernel : void (float* x)
+def kernel(x):
+    x[0] = x.shape[1]

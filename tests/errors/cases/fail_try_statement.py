@@ -1,0 +1,6 @@
+# kernel : void (float* x)
+def kernel(x):
+    try:
+        x[idx] = 1
+    except IndexError:
+        pass

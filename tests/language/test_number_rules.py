@@ -1,0 +1,138 @@
+"""Integers, floats and their joins: the places where other compilers of Python have given wrong answers."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+import cudapy as cp
+from cudapy import cuda
+
+
+def test_floor_division_and_modulo_of_every_sign(like_python):
+    def table(a, b, out):
+        for k in range(len(a)):
+            out[k][0], out[k][1] = a[k] // b[k], a[k] % b[k]
+            out[k][2], out[k][3] = divmod(a[k], -4)
+
+    a, b = zip(*itertools.product((-9, -8, -1, 0, 7), (-4, -1, 3)), strict=True)
+    like_python(table, list(a), list(b), [[0] * 4 for _ in a])
+    like_python(table, [v + 0.5 for v in a], list(b), [[0.0] * 4 for _ in a])
+
+
+def test_unsigned_mixed_with_signed(results):
+    def mixed(u, small, s, out):
+        out[0], out[1], out[2], out[3] = u[0] > s[0], s[0] < u[0], u[0] == s[0], s[0] >= u[0]
+        out[4], out[5] = small[0] + s[0], small[0] - 2 * small[0] < 0
+        out[6], out[7] = max(u[1], s[0]), int(u[0]) > 0
+        out[8] = -9223372036854775808 < 0 < 9223372036854775808
+
+    arguments = np.array([2**64 - 1, 5], np.uint64), np.array([2**32 - 1], np.uint32), np.array([-1], np.int8)
+    assert results(mixed, *arguments, count=9, dtype=np.int64) == [1, 1, 0, 0, 2**32 - 2, 1, 5, 1, 1]
+
+
+def test_an_accumulator_takes_the_type_of_what_it_gathers(results):
+    def total(x, out):
+        whole, real = 0, 0.0
+        for v in x:
+            for _ in range(1):
+                whole += v
+            real += v
+        out[0], out[1], out[2] = whole, real, sum(x)
+
+    x = np.array([0.1, 0.2, 0.3], np.float32)
+    assert results(total, x, count=3) == [float(x[0] + x[1] + x[2])] * 3
+    assert results(total, x.astype(np.float64), count=3) == [float(x[0]) + float(x[1]) + float(x[2])] * 3
+
+
+def test_a_type_travels_through_several_passes_of_a_loop(like_python):
+    def relay(x, out):
+        a = b = c = 1
+        for v in x:
+            a, b, c = b, c, c * v
+        out[0] = a
+
+    like_python(relay, [0.5, 0.25, 3.0, 7.0], [0.0])
+
+
+def test_a_python_float_stays_weak_through_variables_helpers_and_tuples(results):
+    def third(n):
+        return 1 / n
+
+    def scale(x, out):
+        pair = (third(3), 0.1)
+        out[0], out[1], out[2] = x[0] * pair[0], x[0] * math.sqrt(2), x[0] * np.sqrt(2)
+
+    for dtype in (np.float32, np.float64):
+        x = dtype(7)
+        assert results(scale, np.array([x]), count=3) == [float(v) for v in (x * (1 / 3), x * 2**0.5, x * np.sqrt(2))]
+
+
+def test_cuda_jit_has_numbas_floats():
+    @cuda.jit
+    def rules(x, small, wide, out):
+        out[0], out[1], out[2], out[3] = x[0] * 0.1, x[0] / small[0], x[0] / wide[0], x[0] ** 2
+        out[4] = math.floor(x[0] * 1e30)
+
+    x, out = np.float32(1.1), np.zeros(5)
+    rules[1, 1](np.array([x]), np.array([3], np.int16), np.array([3], np.int32), out)
+    assert out.tolist() == [float(x) * 0.1, float(x / 3), float(x) / 3, float(x * x), float(x) * 1e30]
+
+
+def test_powers(like_python):
+    def powers(n, x, out):
+        out[0], out[1], out[2], out[3] = n[0] ** 0, n[0] ** 5, n[0] ** -2, n[0] ** n[1]
+        out[4], out[5], out[6], out[7] = x[0] ** 7, x[0] ** 0.5, x[0] ** -0.5, x[0] ** n[0]
+        out[8], out[9] = 2 ** x[0], math.pow(n[0], -n[1])
+
+    like_python(powers, [-3, 4], [1.7], [0.0] * 10, rtol=1e-14)
+
+
+def test_bools(results):
+    def logic(v, out):
+        yes, no = v[0] > 0, v[0] < 0
+        out[0], out[1], out[2], out[3], out[4] = yes + yes, ~yes, ~(yes & no), -yes, max(yes, no) ^ yes
+
+    assert results(logic, np.array([1]), count=5) == [2, 0, 1, -1, 0]
+
+
+def test_bit_functions_see_the_remembered_width(results):
+    def bits(byte, word, out):
+        out[0], out[1], out[2] = cuda.popc(byte[0]), cuda.clz(word[0]), cuda.clz(word[0] + 0)
+        out[3], out[4], out[5] = cuda.brev(word[0]), cuda.ffs(word[0]), cuda.clz(cp.uint16(word[0]))
+        out[6], out[7] = byte[0].bit_length(), cp.float32(1).view(cp.int32)
+
+    arguments = np.array([-2], np.int8), np.array([4], np.uint32)
+    assert results(bits, *arguments, count=8) == [7, 29, 61, 2**29, 3, 13, 2, 0x3F800000]
+
+
+def test_annotations_convert_at_every_assignment(results):
+    def step(h: cp.uint8, by: "cp.int16" = 200) -> cp.int8:
+        h += by
+        return h // 2 + 120
+
+    def wrap(n, out: np.ndarray):
+        total: cp.uint8 = 250
+        for _ in range(n):
+            total += 3
+        out[0], out[1] = total, step(356)
+
+    assert results(wrap, 4, count=2) == [6, 142 - 256]
+
+
+def test_min_and_max_treat_nan_as_python_does(like_python):
+    def extremes(x, out):
+        out[0], out[1], out[2], out[3] = min(x[0], x[1]), min(x[1], x[0]), max(x), max(reversed(x))
+        out[4], out[5] = np.minimum(x[1], x[0]), np.fmax(x[0], x[1])
+
+    like_python(extremes, [math.nan, 1.0], [0.0] * 6)
+
+
+@pytest.mark.parametrize("dtype, rtol", [(np.complex64, 1e-5), (np.complex128, 1e-13)])
+def test_complex_operators(like_python, dtype, rtol):
+    def table(z, out):
+        a, b = z[0], z[1]
+        out[:] = a * b, a / b, b / a, 2 / a, a / 2, 1 - a, a**3, a**-2, a**b, 2**a, a**0.5, (a == b) + (a != 1)
+
+    like_python(table, np.array([1.5 - 2j, -3 + 0.25j], dtype), np.zeros(12, dtype), rtol=rtol)

@@ -1,0 +1,134 @@
+"""Indexing, slicing, slice assignment and structs."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import cudapy as cp
+from cudapy import cuda
+
+
+def test_negative_indices_and_every_slice(like_python):
+    def slices(v, bounds, out):
+        for k, (start, stop, step) in enumerate(bounds):
+            for part in (v[start:stop:step], v[start::step], v[:stop:step]):
+                out[k] = out[k] * 7 + len(part) + (part[-1] + 2 * part[0] if len(part) else 0)
+
+    bounds = list(itertools.product((-9, -2, 0, 3, 9), (-9, -1, 0, 4, 9), (-3, -1, 1, 2)))
+    like_python(slices, np.arange(6), np.array(bounds), np.zeros(len(bounds), np.int64))
+
+
+def test_overlapping_slices_are_copied_as_numpy_does(like_python):
+    def copy(rows, cases):
+        for row, (to, to_step, source, source_step, count) in zip(rows, cases, strict=True):
+            row[to::to_step][:count] = row[source::source_step][:count]
+
+    def copy_through_a_temporary(rows, cases):
+        for row, (to, to_step, source, source_step, count) in zip(rows, cases, strict=True):
+            row[to::to_step][:count] = row[source::source_step][:count].copy()
+
+    ends = [(start, step) for start in (0, 3, 10, 23) for step in (-2, -1, 1, 2, 3)]
+    cases = [(*x, *y, min(len(range(24)[p::s]) for p, s in (x, y))) for x in ends for y in ends]
+    rows, expected = (np.tile(np.arange(24), (len(cases), 1)) for _ in range(2))
+    copy_through_a_temporary(expected, cases)
+    cp.compile(copy)(1)(rows, np.array(cases))
+    np.testing.assert_array_equal(rows, expected)
+
+
+def test_assignment_to_views_of_several_dimensions(like_python):
+    def paint(m):
+        m[0] = m[0].T
+        m[1, 1:, :-1] = m[1, :-1, 1:]
+        m[2] = m[2, :, 1]
+        m[3] = m[3, ::-1, 2:3]
+        m[4, ..., 0] = 1, 2, 3, 4, 5
+        m[4, :2, 1:3] += 100
+        m[5][:, None, 3:] = [7, 8]
+
+    like_python(paint, np.arange(150).reshape(6, 5, 5))
+
+
+def test_lengths_that_do_not_match_are_faults():
+    def mismatch(v, unpack):
+        if unpack:
+            v[0], v[1] = v
+        v[:2] = v
+
+    kernel = cp.compile(mismatch)
+    with pytest.raises(ValueError, match="expected 2 values to unpack, got 3"):
+        kernel(1)(np.zeros(3), True)
+    with pytest.raises(ValueError, match="broadcast 3 items into 2"):
+        kernel(1)(np.zeros(3), False)
+
+
+def test_array_attributes_and_methods(like_python):
+    def facts(m, z, out):
+        out[:6] = m.sum(), m.max(), np.min(m[1]), m.mean(), m.all(), np.dot(m[0], m[1])
+        out[6:11] = m.strides[0], m.nbytes, m.ravel()[4], m.reshape(-1, 2)[2, 0], m.view(np.uint8)[1, 4]
+        out[11], out[12] = z.imag[1], (m.dtype == np.int32) + m.dtype.type(2.5)
+        z.real.fill(3)
+
+    like_python(facts, np.arange(6, dtype=np.int32).reshape(2, 3), np.array([1j, 2j]), np.zeros(13))
+
+
+def test_rows_of_an_array_of_arrays(results):
+    # totals : void (int** rows, double* out)
+    def totals(rows, out):
+        for k, row in enumerate(rows[::-2]):
+            out[k] = sum(row) + rows[-1, -1]
+
+    assert results(totals, [[1], [2, 3], [], [4], [5, 6]], count=3) == [17, 6, 7]
+
+
+@cp.struct
+class Point:
+    x: cp.float32
+    hits: cp.uint8
+
+    def move(self, by):
+        self.x += by
+        self.hits += 200
+
+    def __add__(self, other):
+        return Point(self.x + other.x, self.hits + other.hits)
+
+
+def test_a_struct_is_a_value_and_an_element_is_a_reference():
+    def run(p):
+        own = Point(1, hits=100)
+        copy = own
+        for _ in range(2):
+            own.move(0.5)
+        copy.x = 7
+        element = p[0]
+        element.move(10)
+        p[1], p[2] = p[2], p[1]
+        p[3], p[4] = own, copy + element
+        best = Point(0, 0)
+        for each in p:
+            if each.x > best.x:
+                best = each
+        p[5] = best.x, 1
+
+    p = np.array([(k, k) for k in range(6)], Point.dtype)
+    cp.compile(run)(1)(p)
+    assert p.tolist() == [(10, 200), (2, 2), (1, 1), (2, 244), (17, 44), (17, 1)]
+
+
+def test_packed_nested_records_with_array_fields():
+    def run(p, extra):
+        extra.inner.grid[1, p[0].tag] = 50
+        p[1] = extra
+        p[2:] = p[1:-1]
+        p["tag"][0] = p[0].inner.grid[1][0] + p[1].weight
+        shared = cuda.shared.array(2, p.dtype)
+        shared[1] = p[0]
+        p[0].weight = shared[1].tag
+
+    dtype = np.dtype([("tag", "u1"), ("weight", "f8"), ("inner", [("grid", "i2", (2, 2))])])
+    p = np.array([(k + 1, k, ([[1, 2], [3, k]],)) for k in range(4)], dtype)
+    extra = np.array((9, 2.0, ([[5, 6], [7, 8]],)), dtype)[()]
+    cp.compile(run)(1, block=1)(p, extra)
+    assert (p["tag"].tolist(), p["weight"].tolist()) == ([5, 9, 9, 3], [5, 2, 2, 2])
+    assert p["inner"]["grid"][:, 1].tolist() == [[3, 0], [7, 50], [7, 50], [3, 2]]
