@@ -26,6 +26,16 @@ Message& Message::add(const Number& number, char conversion, std::string spec) {
 
 Message& Message::add(ir::Expr integer) { return add(Number{.real = integer}); }
 
+ir::Expr Builder::word_number(const std::string& text) {
+  return integer(words_.try_emplace(text, static_cast<int64_t>(words_.size())).first->second);
+}
+
+std::optional<Word> Builder::as_word(const Value& value) {
+  if (value.is<Word>()) return value.as<Word>();
+  const std::optional<std::string> text = literal_text(value);
+  return text ? std::optional(Word{{*text}, word_number(*text)}) : std::nullopt;
+}
+
 void Builder::require_reachable() const {
   if (!reachable) throw Unreachable{};
 }

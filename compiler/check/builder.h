@@ -3,6 +3,8 @@
 // Where statements go, and how mistakes are reported.
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -55,6 +57,11 @@ class Builder {
   ir::Expr integer(int64_t value) { return pool.integer(value); }
   ir::Expr thread() { return pool.special(ir::Special::Thread); }
 
+  /// The constant that stands for a string at run time.
+  ir::Expr word_number(const std::string& text);
+  /// Nothing unless `value` is a Word or a string without fields.
+  std::optional<Word> as_word(const Value& value);
+
   /// Appends a statement at the current span.
   void emit(ir::Stmt stmt);
   void require_reachable() const;
@@ -96,6 +103,7 @@ class Builder {
 
   /// By node id; 0 where not yet known.
   std::vector<uint32_t> ages_;
+  std::map<std::string, int64_t> words_;
 };
 
 }  // namespace cudapy::check

@@ -269,6 +269,7 @@ bool is_handed_back(Checker& c, const Definition& definition, size_t parameter, 
 Value evaluate_fstring(Checker& c, const syntax::FString& fstring);
 /// Appends `str(given)` to a Text.
 void append_text(Checker& c, Value& text, const Operand& given);
-Message message_of(const Value& text);
+/// Calls `emit` with the message of a Text: once, in a branch of its own, for each way in which its words can go.
+void report_text(Checker& c, const Value& text, FunctionRef<void(Message)> emit);
 
 }  // namespace cudapy::check

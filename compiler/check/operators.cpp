@@ -79,8 +79,9 @@ std::optional<Value> binary_on_others(Checker& c, BinaryOp op, const Operand& x,
     result.items.insert(result.items.end(), y.value.items.begin(), y.value.items.end());
     return result;
   }
-  if (op == BinaryOp::Add && x.value.is<Text>() && y.value.is<Text>()) {
-    Value result = x.value;
+  if (op == BinaryOp::Add && is_string(x.value) && is_string(y.value)) {
+    Value result = Text{};
+    append_text(c, result, x);
     append_text(c, result, y);
     return result;
   }
@@ -166,15 +167,24 @@ Expr contains(Checker& c, const Operand& container, const Operand& wanted) {
 }
 
 Expr equal_values(Checker& c, const Operand& x, const Operand& y) {
-  if (x.value.is<None>() || y.value.is<None>() || is_compile_time(x.value) || is_compile_time(y.value)) {
-    // Comparing a function or `threadIdx` with a number is always a slip.
-    if (!x.value.is<None>() && !x.value.is<Text>() && y.value.is<Number>()) number(c, x, "an operand of `==`");
-    return identical(c, x, y);
-  }
   if (y.value.is<Maybe>() && !x.value.is<Maybe>()) return equal_values(c, y, x);
   if (const auto* maybe = x.value.get_if<Maybe>()) {
     return c.b.pool.select(maybe->present, apply_comparison(c, CompareOp::Eq, {x.value.items[0], x.span}, y),
                            is_none(c, y.value));
+  }
+  if (is_string(x.value) && is_string(y.value)) {
+    const std::optional<Word> first = c.b.as_word(x.value);
+    const std::optional<Word> second = c.b.as_word(y.value);
+    if (!first || !second) unsupported(c, c.b.span, "comparing an f-string", "compare the numbers in it");
+    return c.b.pool.equal(first->number, second->number);
+  }
+  if (x.value.is<None>() || y.value.is<None>() || is_compile_time(x.value) || is_compile_time(y.value)) {
+    // Comparing a function or `threadIdx` with a number is always a slip.
+    const Operand& other = x.value.is<Number>() ? y : x;
+    if ((x.value.is<Number>() || y.value.is<Number>()) && other.value != Value(None{}) && !other.value.is<Text>()) {
+      number(c, other, "an operand of `==`");
+    }
+    return identical(c, x, y);
   }
   if (x.value.is<Tuple>() && y.value.is<Tuple>()) return compare_tuples(c, CompareOp::Eq, x, y);
   return compare(c.b, CompareOp::Eq, number(c, x, "an operand of a comparison"),
@@ -235,6 +245,7 @@ Expr truth_of(Checker& c, const Operand& given) {
   if (value.is<Number>()) return truth(c.b, value.as<Number>());
   if (value.is<Maybe>()) return pool.both(value.as<Maybe>().present, truth_of(c, {value.items[0], given.span}));
   if (value.is<Tuple>() || value.is<Range>()) return pool.less(c.b.integer(0), length_of(c, value));
+  if (value.is<Word>()) return pool.negate(pool.equal(value.as<Word>().number, c.b.word_number("")));
   if (value.is<Text>()) return pool.boolean(literal_text(value) != "");
   if (value.is<None>() && !value.as<None>().implicit) return pool.boolean(false);
   if (value.is<Function>() || value.is<Closure>() || value.is<Type>()) return pool.boolean(true);

@@ -1,6 +1,7 @@
 #include "compiler/check/shapes.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "compiler/check/numbers.h"
 #include "compiler/check/views.h"
@@ -122,6 +123,12 @@ std::optional<Value> Shapes::join(const Value& x, const Value& y) {
   for (const bool or_unbound : {true, false}) {
     if (may_be_absent(x, or_unbound) || may_be_absent(y, or_unbound)) return join_maybes(x, y, or_unbound);
   }
+  if (const auto first = b_.as_word(x), second = b_.as_word(y); first && second && x != y) {
+    Word word{{}, join_leaves(first->number, second->number)};
+    std::set_union(first->choices.begin(), first->choices.end(), second->choices.begin(), second->choices.end(),
+                   std::back_inserter(word.choices));
+    return word;
+  }
   if (y.is<Struct>() && record_reference(x) != nullptr) return join(y, x);
   if (const Array* element = record_reference(y); element != nullptr && x.is<Struct>()) {
     if (size_bytes(element->element) > limits::kRecordValueBytes) return std::nullopt;
@@ -191,6 +198,8 @@ void Shapes::collect(const Value& value, const Value& shape, std::vector<Expr>& 
     if (is_hole(maybe->present)) leaves.push_back(given.flag);
     if (given.value != nullptr) return collect(*given.value, shape.items[0], leaves);
     fill(shape.items[0], [&](ir::Type type) { return leaves.emplace_back(b_.pool.zero(type)); });
+  } else if (shape.is<Word>()) {
+    if (is_hole(shape.as<Word>().number)) leaves.push_back(b_.as_word(value).value().number);
   } else if (shape.is<Struct>() && value.is<Array>()) {
     collect(snapshot(b_, value.as<Array>()), shape, leaves);
   } else if (!shape.is<Conflict>()) {

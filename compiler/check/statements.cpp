@@ -97,7 +97,7 @@ void lower_assert(Checker& c, const syntax::Assert& stmt) {
     append_text(
         c, text,
         stmt.message != nullptr ? operand(c, *stmt.message) : Operand{text_value(std::string(stmt.test->span.text()))});
-    c.b.raise({"AssertionError"}, message_of(text));
+    report_text(c, text, [&](Message message) { c.b.raise({"AssertionError"}, std::move(message)); });
     return Binding{};
   };
   c.flow.branch(
@@ -124,7 +124,8 @@ void lower_raise(Checker& c, const syntax::Raise& stmt) {
     c.b.fail(stmt.exception->span, fmt::format("only an exception can be raised, but this is {}", describe(raised)),
              fix);
   }
-  c.b.raise(raised.as<Exception>(), raised.items.empty() ? Message() : message_of(raised.items[0]));
+  report_text(c, raised.items.empty() ? Text{} : raised.items[0],
+              [&](Message message) { c.b.raise(raised.as<Exception>(), std::move(message)); });
 }
 
 void lower_def(Checker& c, const syntax::FunctionDef& def) {

@@ -66,11 +66,11 @@ void append_literal(Value& text, std::string_view more) {
   pieces.back().text += more;
 }
 
-void append_number(Value& text, const Value& number, char conversion, const std::string& spec) {
+void append_field_value(Value& text, const Value& value, char conversion, const std::string& spec) {
   append_literal(text, "");
   Text::Piece& piece = text.as<Text>().pieces.back();
   piece = {piece.text, true, conversion, spec};
-  text.items.push_back(number);
+  text.items.push_back(value);
 }
 
 void append_value(Checker& c, Value& text, const Operand& given, bool as_repr);
@@ -90,9 +90,9 @@ void append_items(Checker& c, Value& text, const Operand& given) {
 void append_value(Checker& c, Value& text, const Operand& given, bool as_repr) {
   const Value& value = given.value;
   c.step();
-  if (value.is<Number>()) return append_number(text, value, 0, "");
+  if (value.is<Number>()) return append_field_value(text, value, 0, "");
   if (value.is<None>()) return append_literal(text, "None");
-  if (value.is<Maybe>()) return append_value(c, text, present(c, given), as_repr);
+  if (value.is<Maybe>() || value.is<Word>()) return append_field_value(text, value, as_repr ? 'r' : 0, "");
   if (value.is<Type>()) return append_literal(text, name_of(value.as<Type>().type));
   if (value.is<Tuple>() || value.is<Struct>()) return append_items(c, text, given);
   if (!value.is<Text>()) {
@@ -104,7 +104,7 @@ void append_value(Checker& c, Value& text, const Operand& given, bool as_repr) {
   for (const Text::Piece& piece : value.as<Text>().pieces) {
     for (size_t i = 0; i < piece.text.size(); i += 64) c.step();
     append_literal(text, piece.text);
-    if (piece.has_field) append_number(text, value.items[field++], piece.conversion, piece.spec);
+    if (piece.has_field) append_field_value(text, value.items[field++], piece.conversion, piece.spec);
   }
   if (as_repr) append_literal(text, "'");
 }
@@ -124,17 +124,18 @@ std::string spec_text(Checker& c, const syntax::FString& spec) {
   return text;
 }
 
-void append_field(Checker& c, Value& text, const syntax::FString::Part& part) {
-  const Operand given = present(c, operand(c, *part.value));
-  const std::string written = part.spec != nullptr ? spec_text(c, *part.spec) : "";
+void append_formatted(Checker& c, Value& text, const Operand& given, char conversion, const std::string& written) {
   const std::optional<Spec> spec = parse_spec(written);
   const bool suits_text = spec && !spec->numeric && spec->align != '=' && (spec->type == 0 || spec->type == 's');
+  if (given.value.is<Maybe>() && !written.empty())
+    return append_formatted(c, text, present(c, given), conversion, written);
+  if (given.value.is<Word>()) return append_field_value(text, given.value, conversion, written);
   if (const auto* number = given.value.get_if<Number>()) {
-    if (part.conversion != 0 ? suits_text : spec && suits(*spec, *number))
-      return append_number(text, given.value, part.conversion, written);
+    if (conversion != 0 ? suits_text : spec && suits(*spec, *number))
+      return append_field_value(text, given.value, conversion, written);
   } else {
     Value field = Text{};
-    append_value(c, field, given, part.conversion == 'r');
+    append_value(c, field, given, conversion == 'r');
     if (written.empty()) return append_value(c, text, {field, given.span}, false);
     if (const std::optional<std::string> literal = literal_text(field); literal && suits_text && !spec->has_precision) {
       const size_t padding = spec->width - std::min(spec->width, count_characters(*literal));
@@ -147,6 +148,19 @@ void append_field(Checker& c, Value& text, const syntax::FString::Part& part) {
            "use a format such as `5d` for an int, or `.3f` for a float");
 }
 
+// `text`, with one of its items replaced.
+Value with_field(Checker& c, const Value& text, size_t index, const Value& value) {
+  Value result = Text{};
+  size_t field = 0;
+  for (const Text::Piece& piece : text.as<Text>().pieces) {
+    append_literal(result, piece.text);
+    if (!piece.has_field) continue;
+    append_formatted(c, result, {field == index ? value : text.items[field], c.b.span}, piece.conversion, piece.spec);
+    ++field;
+  }
+  return result;
+}
+
 }  // namespace
 
 void append_text(Checker& c, Value& text, const Operand& given) { append_value(c, text, given, false); }
@@ -156,7 +170,8 @@ Value evaluate_fstring(Checker& c, const syntax::FString& fstring) {
   Value text = Text{};
   for (const syntax::FString::Part& part : fstring.parts) {
     if (part.value != nullptr) {
-      append_field(c, text, part);
+      const Operand given = operand(c, *part.value);
+      append_formatted(c, text, given, part.conversion, part.spec != nullptr ? spec_text(c, *part.spec) : "");
     } else {
       append_literal(text, part.text);
     }
@@ -164,14 +179,35 @@ Value evaluate_fstring(Checker& c, const syntax::FString& fstring) {
   return text;
 }
 
-Message message_of(const Value& text) {
+void report_text(Checker& c, const Value& text, FunctionRef<void(Message)> emit) {
+  c.step();
+  const auto open =
+      std::find_if(text.items.begin(), text.items.end(), [](const Value& item) { return !item.is<Number>(); });
+  if (open != text.items.end()) {
+    const auto report = [&](const Value& value) {
+      return report_text(c, with_field(c, text, open - text.items.begin(), value), emit), Binding{};
+    };
+    if (open->is<Maybe>()) {
+      c.flow.branch(
+          is_none(c, *open), [&] { return report(None{}); }, [&] { return report(open->items[0]); }, kAnywhere);
+      return;
+    }
+    Word others = open->as<Word>();
+    const std::string last = others.choices.back();
+    others.choices.pop_back();
+    const ir::Expr chosen =
+        others.choices.empty() ? c.b.pool.boolean(true) : c.b.pool.equal(others.number, c.b.word_number(last));
+    c.flow.branch(
+        chosen, [&] { return report(text_value(last)); }, [&] { return report(others); }, kAnywhere);
+    return;
+  }
   Message message;
   size_t field = 0;
   for (const Text::Piece& piece : text.as<Text>().pieces) {
     message.add(piece.text);
     if (piece.has_field) message.add(text.items[field++].as<Number>(), piece.conversion, piece.spec);
   }
-  return message;
+  emit(std::move(message));
 }
 
 }  // namespace cudapy::check

@@ -14,6 +14,7 @@ struct Describer {
   std::string operator()(const None& /*kind*/) const { return "None"; }
   std::string operator()(const Ellipsis& /*kind*/) const { return "`...`"; }
   std::string operator()(const Text& /*kind*/) const { return "a string"; }
+  std::string operator()(const Word& /*kind*/) const { return "a string"; }
   std::string operator()(const Range& /*kind*/) const { return "a range"; }
   std::string operator()(const Slice& /*kind*/) const { return "a slice"; }
   std::string operator()(const Conflict& /*kind*/) const { return "one of several types"; }
@@ -81,6 +82,8 @@ const Element* record_element(const Value& value) {
   return record_reference(value) != nullptr ? &value.as<Array>().element : nullptr;
 }
 
+bool is_string(const Value& value) { return value.is<Text>() || value.is<Word>(); }
+
 bool is_integral(const Value& value) { return value.is<Number>() && value.as<Number>().is_integral(); }
 
 bool is_array(const Value& value) { return value.is<Ragged>() || (value.is<Array>() && value.as<Array>().rank() > 0); }
@@ -100,6 +103,8 @@ void for_own_leaves(Value& value, FunctionRef<void(ir::Expr&)> visit) {
     for (ir::Expr* leaf : {&rows->first, &rows->step, &rows->count}) visit(*leaf);
   } else if (auto* maybe = std::get_if<Maybe>(&value.data)) {
     visit(maybe->present);
+  } else if (auto* word = std::get_if<Word>(&value.data)) {
+    visit(word->number);
   }
 }
 

@@ -54,7 +54,7 @@ struct Number {
   bool operator==(const Number&) const = default;
 };
 
-/// A string. An f-string's fields are its items, one for each piece that has a field.
+/// A string. It has an item for each piece that has a field: a Number, a Word or a Maybe.
 struct Text {
   struct Piece {
     std::string text;
@@ -68,6 +68,16 @@ struct Text {
   std::vector<Piece> pieces;
 
   bool operator==(const Text&) const = default;
+};
+
+/// One of several literal strings, chosen at run time.
+struct Word {
+  /// Sorted.
+  std::vector<std::string> choices;
+  /// See `Builder::word_number`.
+  ir::Expr number = nullptr;
+
+  bool operator==(const Word&) const = default;
 };
 
 struct Tuple {
@@ -218,8 +228,8 @@ struct Object {
 };
 
 struct Value {
-  using Data = std::variant<Unbound, None, Ellipsis, Number, Text, Tuple, Struct, Array, Ragged, Range, Slice, Iterator,
-                            Maybe, Conflict, Function, Closure, Method, Builtin, Type, Exception, Object>;
+  using Data = std::variant<Unbound, None, Ellipsis, Number, Text, Word, Tuple, Struct, Array, Ragged, Range, Slice,
+                            Iterator, Maybe, Conflict, Function, Closure, Method, Builtin, Type, Exception, Object>;
 
   Data data;
   std::vector<Value> items;
@@ -266,6 +276,8 @@ std::optional<int64_t> constant_integer(const Value& value);
 const Array* record_reference(const Value& value);
 /// The type of a Struct, or of the record that `value` refers to; or null.
 const Element* record_element(const Value& value);
+/// A Text or a Word.
+bool is_string(const Value& value);
 /// An integer or a bool.
 bool is_integral(const Value& value);
 /// An Array with axes, or a Ragged.

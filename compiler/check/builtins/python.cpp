@@ -178,7 +178,7 @@ Value lower_complex(Call& call) {
 Value lower_print(Call& call) {
   Value text = Text{};
   const auto separator = [&](size_t index, const char* usual) {
-    if (call.has(index) && !call.args[index].value.is<Text>())
+    if (call.has(index) && !is_string(call.args[index].value))
       call.b.fail(call.args[index].span, "`sep` and `end` must be strings", "put it in quotes");
     append_text(call.c, text, call.has(index) ? call.args[index] : Operand{text_value(usual)});
   };
@@ -187,7 +187,7 @@ Value lower_print(Call& call) {
     append_text(call.c, text, each);
   }
   separator(2, "\n");
-  call.b.print(message_of(text));
+  report_text(call.c, text, [&](Message message) { call.b.print(std::move(message)); });
   return None{};
 }
 
