@@ -160,7 +160,7 @@ void warn_of_true_division(Checker& c, Span span) {
 void assign_name(Checker& c, std::string_view name, Span span, const Operand& value) {
   const std::optional<Variable> variable = find_variable(c.frame, name);
   if (!variable) {
-    unsupported(c, span, fmt::format("assigning to `{}`, a variable outside the kernel,", name),
+    unsupported(c, span, fmt::format("assigning to the outside variable `{}`", name),
                 "store results in an array that is passed as an argument");
   }
   const auto declared = variable->frame->declared.find(variable->symbol);

@@ -1,6 +1,9 @@
 #include "compiler/check/check.h"
 
 #include <fmt/core.h>
+#include <pthread.h>
+
+#include <algorithm>
 
 #include "compiler/check/checker.h"
 #include "compiler/support/limits.h"
@@ -9,6 +12,22 @@ namespace cudapy::check {
 namespace {
 
 uintptr_t stack_position() { return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)); }
+
+// What the checker may use of the stack below `base`. Asking is slow, so only code that nests deeply does.
+size_t stack_budget_bytes(uintptr_t base) {
+  constexpr size_t kSpareBytes = 64 << 10;
+  thread_local const uintptr_t kLowest = [] {
+    pthread_attr_t attributes;
+    void* lowest = nullptr;
+    size_t size = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+      pthread_attr_getstack(&attributes, &lowest, &size);
+      pthread_attr_destroy(&attributes);
+    }
+    return reinterpret_cast<uintptr_t>(lowest);
+  }();
+  return std::min(limits::kCheckerStackBytes, std::max<size_t>(base - kLowest, kSpareBytes) - kSpareBytes);
+}
 
 // Moves the entries of a table that are asked for into a new one.
 template <class T>
@@ -81,7 +100,9 @@ void Checker::step() {
              "a loop over a tuple, and a call of a nested function, copy their code: loop over a range or an array, "
              "and move functions to the top level");
   }
-  if (stack_base_ - stack_position() > limits::kCheckerStackBytes) {
+  constexpr size_t kSurelyFreeBytes = 96 << 10;
+  const size_t used_bytes = stack_base_ - stack_position();
+  if (used_bytes > kSurelyFreeBytes && used_bytes > stack_budget_bytes(stack_base_)) {
     b.exceed("this code, with the calls that lead to it, is nested too deeply",
              "assign parts of long expressions to variables, and shorten chains of `elif`");
   }

@@ -214,8 +214,9 @@ class Request {
     if (sparing && find(key) == nullptr) key = key_for(Keep::None);
     Instance& general = obtain(key);
     if (!general.error && !(general.result && general.result->value.is<Conflict>())) return general;
-    std::vector<Value> exact = key_for(Keep::All);
-    return exact == key || general.state == Instance::State::Active ? general : obtain(exact);
+    // Within a recursion, each constant would lead to the next.
+    if (is_active(c_, definition_) || definition_.instances.size() >= limits::kSpecialisations / 2) return general;
+    return obtain(key_for(Keep::All));
   }
 
   Value emit_call(Instance& instance) {

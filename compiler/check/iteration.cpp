@@ -16,7 +16,7 @@ using ir::Expr;
 using Kind = Iterator::Kind;
 
 /// A longer tuple of like items is looped over, not unrolled.
-constexpr size_t kMostUnrolled = 64;
+constexpr size_t kMostUnrolled = 32;
 
 bool is_iterator(const Value& value, Kind kind) { return value.is<Iterator>() && value.as<Iterator>().kind == kind; }
 
@@ -50,8 +50,9 @@ void spend(Checker& c, const Value& value, Span span) {
   if (!value.is<Iterator>()) return;
   const Binding& spent = c.flow.get(value.as<Iterator>().spent);
   if (!spent.value.is<Unbound>()) {
-    c.b.fail(span, fmt::format("{} is {} that has already been used", quoted(span), describe(value)),
-             "write the `zip`, `enumerate`, `reversed` or generator again at each place that runs over it");
+    c.b.fail(span, fmt::format("this runs over {} that has already been used", describe(value)),
+             "write the `zip`, `enumerate`, `reversed` or generator again at each place that runs over it",
+             {{spent.origin, "it is used up here"}});
   }
   c.flow.set(value.as<Iterator>().spent, {Ellipsis{}, span});
   for (const Value& source : value.items) spend(c, source, span);
@@ -176,7 +177,7 @@ void iterate_unspent(Checker& c, const Operand& iterable, const LoopPlan& plan, 
 }
 
 [[noreturn]] void refuse_unknown_length(Checker& c, Span span) {
-  unsupported(c, span, "a list or tuple whose length is known only when the kernel runs",
+  unsupported(c, span, "a list or tuple of varying length",
               "use a loop; or give a generator expression to `sum`, `min`, `max`, `any` or `all`");
 }
 

@@ -301,6 +301,15 @@ Value subscript(Checker& c, const Operand& given, const Operand& index) {
     return part.value;
   }
   if (value.is<Tuple>()) {
+    const auto* access = given.node != nullptr ? given.node->get_if<syntax::Attribute>() : nullptr;
+    if (access != nullptr && access->name.text == "shape" &&
+        constant_integer(index.value) >= static_cast<int64_t>(value.items.size())) {
+      c.b.fail(index.span,
+               fmt::format("{} has {}, so it has no axis {}", quoted(access->value->span, "this array"),
+                           counted(value.items.size(), "dimension"), *constant_integer(index.value)),
+               "axes count from 0; for more of them, pass an array of more dimensions: a signature writes one as "
+               "`float[:, :]`");
+    }
     return index.value.is<Slice>() ? slice_tuple(c, value, index)
                                    : tuple_item(c, given, tuple_position(c, value, index));
   }
@@ -318,8 +327,7 @@ Value subscript(Checker& c, const Operand& given, const Operand& index) {
     return array_type(c, given, static_cast<int64_t>(parts.size()));
   }
   if (value.is<Function>()) {
-    unsupported(c, c.b.span, "launching a kernel from a kernel",
-                "to call a function, use parentheses; launch kernels from Python");
+    unsupported(c, c.b.span, "a launch", "to call a function, use parentheses; launch kernels from Python");
   }
   refuse_subscript(c, given);
 }

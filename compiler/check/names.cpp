@@ -194,8 +194,10 @@ void refuse_conflict(Checker& c, const Value& value, Span span, std::string_view
              "end every path of the function with `return` and a value",
              {{second.origin, "this path gives no result"}, {first.origin, "this one gives " + first.description}});
   }
-  const bool alike = first.description == second.description;
-  if (alike) second.description = "a different one";
+  // Builtins are described by their quoted names.
+  const bool same = first.description == second.description;
+  const bool alike = same || (first.description.starts_with('`') && second.description.starts_with('`'));
+  if (same) second.description = "a different one";
   c.b.fail(span, fmt::format("{} is {} on one path and {} on another", subject, first.description, second.description),
            alike ? "which one it is must be known when the kernel is compiled: use each inside its own branch"
                  : "a value has one type in a kernel: make the two alike, or give each a variable of its own",

@@ -47,9 +47,9 @@ std::string fix_for_number(const Operand& given) {
   std::vector<Note> notes;
   const auto* name = given.node != nullptr ? given.node->get_if<syntax::Name>() : nullptr;
   if (const auto variable = name != nullptr ? find_variable(c.frame, name->id) : std::nullopt) {
-    const bool assigned = variable->frame->scope->symbols[variable->symbol].first_assigned.has_value();
+    const std::optional<uint32_t> assigned = variable->frame->scope->symbols[variable->symbol].first_assigned;
     const Span origin = c.flow.get(variable->var()).origin;
-    if (assigned && origin.file != nullptr) {
+    if (assigned && origin.end >= *assigned) {
       notes.push_back({origin, fmt::format("`{}` becomes {} here", name->id, describe(given.value))});
     }
   }

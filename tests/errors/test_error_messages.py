@@ -28,7 +28,7 @@ def message_for(case):
         with warnings.catch_warnings(record=True) as given:
             warnings.simplefilter("always", cp.CompileWarning)
             cp.compile(kernel)
-        (text,) = [str(each.message) for each in given if each.category is cp.CompileWarning]
+        (text,) = [f"line {each.lineno}: {each.message}" for each in given if each.category is cp.CompileWarning]
     return "".join(f"# {line}".rstrip() + "\n" for line in text.replace(f"{FOLDER}{os.sep}", "").splitlines())
 
 

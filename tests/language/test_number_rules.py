@@ -25,7 +25,7 @@ def test_unsigned_mixed_with_signed(results):
     def mixed(u, small, s, out):
         out[0], out[1], out[2], out[3] = u[0] > s[0], s[0] < u[0], u[0] == s[0], s[0] >= u[0]
         out[4], out[5] = small[0] + s[0], small[0] - 2 * small[0] < 0
-        out[6], out[7] = max(u[1], s[0]), int(u[0]) > 0
+        out[6], out[7] = max(u[1], s[0]), int(u[1]) - 6 < 0
         out[8] = -9223372036854775808 < 0 < 9223372036854775808
 
     arguments = np.array([2**64 - 1, 5], np.uint64), np.array([2**32 - 1], np.uint32), np.array([-1], np.int8)

@@ -19,6 +19,7 @@ using ir::Special;
 using ir::SyncOp;
 
 constexpr int kWarpSize = 32;
+constexpr const char* kSizeAtLaunch = "give the size 0 here, and ask for more with `shared_bytes=` at the launch";
 
 Value lower_special(Call& call) {
   return make_int(call.b.pool.special(static_cast<Special>(call.row.code), call.row.detail.back() - 'x'));
@@ -99,8 +100,7 @@ Value lower_local_array(Call& call) {
 
 Value lower_shared_array(Call& call) {
   Builder& b = call.b;
-  Layout layout = layout_of(call, limits::kSharedArrayBytes,
-                            "give the size 0 here, and ask for more with `shared_bytes=` at the launch");
+  Layout layout = layout_of(call, limits::kSharedArrayBytes, kSizeAtLaunch);
   const bool at_launch = layout.size_bytes == 0 && layout.extents.size() == 1;
   const int64_t count = at_launch ? 0 : layout.units();
   std::vector<ir::Global>& globals = b.module.globals;
@@ -109,6 +109,16 @@ Value lower_shared_array(Call& call) {
   if (added)
     globals.push_back(
         {"shared", at_launch ? ir::Global::Space::SharedAtLaunch : ir::Global::Space::Shared, layout.unit(), count});
+  int64_t total_bytes = 0;
+  for (const ir::Global& global : globals) {
+    if (global.space == ir::Global::Space::Shared) total_bytes += global.count * size_bytes(global.element);
+  }
+  if (total_bytes > limits::kSharedArrayBytes) {
+    b.fail(b.span,
+           fmt::format("with this array, the shared arrays take {} bytes, and a block can have {}", total_bytes,
+                       limits::kSharedArrayBytes),
+           kSizeAtLaunch);
+  }
   if (at_launch) {
     layout.extents[0] = b.pool.make(
         Op::FloorDiv, {b.pool.slot(ir::kSharedBytesSlot, ir::kInt64), b.integer(size_bytes(layout.element))});

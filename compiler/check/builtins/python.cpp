@@ -131,9 +131,7 @@ Value lower_pow(Call& call) {
 
 Value lower_round(Call& call) {
   const Number x = real_number(call.c, call.args[0], call.role());
-  if (!call.has(1))
-    return x.is_integral() ? unary(call.b, syntax::UnaryOp::Plus, x)
-                           : cast(call.b, round_with(call.b, "rint", x), Scalar::Int64);
+  if (!call.has(1)) return cast(call.b, x.is_integral() ? x : round_with(call.b, "rint", x), Scalar::Int64);
   const Number digits = make_int(to_int(call.b, integer(call.c, call.args[1], "the number of digits")));
   const Grade grade = std::max(x.grade, Grade::Int);
   const Value result =
@@ -143,9 +141,7 @@ Value lower_round(Call& call) {
 
 Value lower_int(Call& call) {
   if (call.args[0].value.is<Unbound>()) return make_int(call.b.integer(0));
-  const Number x = real_number(call.c, call.args[0], call.role());
-  // Python's int holds every uint64.
-  return x.grade == Grade::UInt64 ? x : cast(call.b, x, Scalar::Int64);
+  return cast(call.b, real_number(call.c, call.args[0], call.role()), Scalar::Int64);
 }
 
 Value lower_float(Call& call) {

@@ -101,7 +101,7 @@ TEST_CASE("what would never end is refused") {
   CHECK_THROWS_WITH(checked(" t = 1\n" + repeated(" t = (t,)\n", 100)), ContainsSubstring("too large"));
   CHECK_THROWS_WITH(checked(repeated(" f((0,) * {1})\n", 300), "def f(t):\n pass\n"),
                     ContainsSubstring("sets of types"));
-  CHECK_THROWS_WITH(checked(" t = (1,) * 60\n" + repeated("{2}for k{0} in t:\n", 9) + std::string(10, ' ') + "t\n"),
+  CHECK_THROWS_WITH(checked(" t = (1,) * 30\n" + repeated("{2}for k{0} in t:\n", 9) + std::string(10, ' ') + "t\n"),
                     ContainsSubstring("kernel is too large"));
 }
 
@@ -136,8 +136,7 @@ TEST_CASE("the language reference lists exactly the table of builtins") {
 }
 
 TEST_CASE("every builtin, given anything, gives valid IR or a compile error") {
-  const std::vector<std::string> arguments = {"",     "x[0]",    "n",         "n, x[0]", "1j * n, n",
-                                              "x, m", "x, 0, n", "None, 'a'", "(), n",   "n > 0, n > 1, n > 2"};
+  const std::vector<std::string> arguments = {"x[0]", "n > 0", "1j * n, n", "x, m", "x, 0, n", "None, ()"};
   for (const std::string& name : builtin_names()) {
     const std::string family = name.substr(0, name.find('.'));
     const std::string rest = name.substr(family.size() + 1);

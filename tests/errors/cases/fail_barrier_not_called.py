@@ -4,3 +4,10 @@ from cudapy import cuda
 # kernel : void (float* x)
 def kernel(x):
     cuda.syncthreads
+
+
+# Expected:
+# fail_barrier_not_called.py:6:5: error: this function is named but not called
+#  6 |     cuda.syncthreads
+#    |     ^^^^^^^^^^^^^^^^
+#    = help: add parentheses: `cuda.syncthreads()`

@@ -7,3 +7,10 @@ def neighbours(i):
 def kernel(x):
     for j in neighbours(idx):
         x[j] = 0
+
+
+# Expected:
+# fail_generator_function.py:2:5: error: `yield` is unsupported in a kernel
+#  2 |     yield i - 1
+#    |     ^^^^^^^^^^^
+#    = help: use a loop or a generator expression, or store the values in an array

@@ -5,3 +5,10 @@ count = 0
 def kernel(x):
     global count
     count += 1
+
+
+# Expected:
+# fail_global_assigned.py:7:5: error: assigning to `count`, a variable outside the kernel, is unsupported in a kernel
+#  7 |     count += 1
+#    |     ^^^^^^^^^^
+#    = help: store results in an array that is passed as an argument

@@ -5,3 +5,10 @@ def twice(v):
 # kernel : void (float* x)
 def kernel(x):
     x[idx] = twice(x[idx])
+
+
+# Expected:
+# fail_helper_without_return.py:7:14: error: a value stored as float32 must be a number, but `twice(x[idx])` is None
+#  7 |     x[idx] = twice(x[idx])
+#    |              ^^^^^^^^^^^^^
+#    = help: the function that gave it has no `return` with a value

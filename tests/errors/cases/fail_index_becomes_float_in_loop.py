@@ -4,3 +4,13 @@ def kernel(x):
     while k > 0:
         x[k] = 0
         k = k * 0.5
+
+
+# Expected:
+# fail_index_becomes_float_in_loop.py:5:11: error: an index must be an integer, but `k` is a float
+#  5 |         x[k] = 0
+#    |           ^
+#    = help: divide integers with `//`, since `/` gives a float; or convert it with `int(...)`
+# fail_index_becomes_float_in_loop.py:6:9: note: `k` becomes a float here
+#  6 |         k = k * 0.5
+#    |         ^^^^^^^^^^^

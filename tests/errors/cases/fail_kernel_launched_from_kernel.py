@@ -5,3 +5,10 @@ def clear(x):
 # kernel : void (float* x)
 def kernel(x):
     clear[1, 32](x)
+
+
+# Expected:
+# fail_kernel_launched_from_kernel.py:7:5: error: launching a kernel from a kernel is unsupported in a kernel
+#  7 |     clear[1, 32](x)
+#    |     ^^^^^^^^^^^^
+#    = help: to call a function, use parentheses; launch kernels from Python

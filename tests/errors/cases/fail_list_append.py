@@ -2,3 +2,10 @@
 def kernel(x):
     found = []
     found.append(x[idx])
+
+
+# Expected:
+# fail_list_append.py:4:11: error: the list method `append` is unsupported in a kernel
+#  4 |     found.append(x[idx])
+#    |           ^^^^^^
+#    = help: a list cannot change here: use `cuda.local.array(size, dtype)` and a count

@@ -4,3 +4,10 @@ def kernel(x):
     for k in range(len(x)):
         total += x[k]
     x[0] = totl
+
+
+# Expected:
+# fail_misspelt_variable.py:6:12: error: the name `totl` is not defined
+#  6 |     x[0] = totl
+#    |            ^^^^
+#    = help: did you mean `total`?

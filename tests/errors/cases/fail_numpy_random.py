@@ -4,3 +4,10 @@ import numpy as np
 # kernel : void (float* x)
 def kernel(x):
     x[idx] = np.random.rand()
+
+
+# Expected:
+# fail_numpy_random.py:6:17: error: `numpy.random` is unsupported in a kernel
+#  6 |     x[idx] = np.random.rand()
+#    |                 ^^^^^^
+#    = help: use `cudapy.cuda.random`, which gives each thread its own generator

@@ -1,3 +1,10 @@
 # kernel : void (float* x)
 def kernel(x):
     x[0] = sorted(x)[0]
+
+
+# Expected:
+# fail_sorted.py:3:12: error: `sorted` is unsupported in a kernel
+#  3 |     x[0] = sorted(x)[0]
+#    |            ^^^^^^
+#    = help: sort a `cuda.local.array` with a loop, or sort before the launch

@@ -4,3 +4,10 @@ def kernel(x):
         x[idx] = 1
     except IndexError:
         pass
+
+
+# Expected:
+# fail_try_statement.py:3:5: error: a `try` statement is unsupported in a kernel
+#  3 |     try:
+#    |     ^^^^
+#    = help: test the condition with `if` first; an exception ends the thread and is raised in Python

@@ -1,3 +1,7 @@
 # kernel : void (float* x)
 def kernel(x):
     x[idx] = min(x[idx], 1e100)
+
+
+# Expected:
+# the constant 1e+100 becomes infinity in float32; use a constant that float32 can hold, or compute in float64: `double(x)`

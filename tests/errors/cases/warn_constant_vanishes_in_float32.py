@@ -1,3 +1,7 @@
 # kernel : void (float* x)
 def kernel(x):
     x[idx] = x[idx] / (x[idx] + 1e-60)
+
+
+# Expected:
+# the constant 1e-60 becomes 0 in float32; use a constant that float32 can hold, or compute in float64: `double(x)`

@@ -3,3 +3,7 @@ def kernel(n, steps):
     while n > 1:
         n = n / 2
         steps[idx] += 1
+
+
+# Expected:
+# `/` gives a float, so this integer variable becomes a float in the loop; write `//` to divide integers as Python 2 did; if a float is meant, start the variable as one
