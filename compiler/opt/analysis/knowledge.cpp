@@ -1,5 +1,7 @@
 #include "compiler/opt/analysis/knowledge.h"
 
+#include <algorithm>
+
 namespace cudapy::opt {
 namespace {
 
@@ -113,6 +115,11 @@ bool Knowledge::prove_by_operands(const Polynomial& p, int steps) {
   for (const auto& term : p.terms()) {
     const Expr atom = term.atoms[0];
     if (term.degree() != 1 || atom->type != ir::kInt64) continue;
+    // Where it is also a factor, its own coefficient does not tell which way `p` moves with it.
+    const auto has_as_factor = [&](const auto& other) {
+      return other.degree() > 1 && std::count(other.atoms.begin(), other.atoms.begin() + other.degree(), atom) > 0;
+    };
+    if (std::any_of(p.terms().begin(), p.terms().end(), has_as_factor)) continue;
     const auto holds_at = [&](size_t operand, int offset) {
       return prove(p.replace(atom, exact((*atom)[operand]) + offset), steps - 1);
     };
