@@ -5,6 +5,7 @@
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/checker.h"
 #include "compiler/check/numbers.h"
+#include "compiler/ir/library.h"
 #include "compiler/support/limits.h"
 #include "compiler/syntax/parser.h"
 
@@ -12,9 +13,10 @@ namespace cudapy::check {
 namespace {
 
 const syntax::Module& library() {
-  static const std::unique_ptr<const syntax::Module> kModule = syntax::parse_module(SourceFile("<cudapy>",
+  static const std::unique_ptr<const syntax::Module> kModule =
+      syntax::parse_module(SourceFile(std::string(ir::kLibraryFile),
 #include "embedded/compiler/check/library.py.inc"
-                                                                                               ));
+                                      ));
   return *kModule;
 }
 

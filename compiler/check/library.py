@@ -4,7 +4,7 @@ They are compiled without checks, with NumPy's floats, and only when a kernel us
 number in the precision of its parts; `_address` gives the address of a view's first element;
 `_value` copies a record out of its array.
 """
-# ruff: noqa: F821
+# ruff: noqa: B905, F821
 
 import math
 

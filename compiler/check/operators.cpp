@@ -178,6 +178,14 @@ Expr equal_values(Checker& c, const Operand& x, const Operand& y) {
     if (!first || !second) unsupported(c, c.b.span, "comparing an f-string", "compare the numbers in it");
     return c.b.pool.equal(first->number, second->number);
   }
+  // An object may define its own equality, unless it is a member of an enumeration.
+  const auto is_opaque = [&](const Value& value) {
+    return value.is<Object>() && !c.host.attribute(value.as<Object>().handle, "_name_");
+  };
+  if (!x.value.is<None>() && !y.value.is<None>() && (is_opaque(x.value) || is_opaque(y.value))) {
+    unsupported(c, c.b.span, fmt::format("comparing {} with {}", describe(x.value), describe(y.value)),
+                "compare their attributes, or use `is`");
+  }
   if (x.value.is<None>() || y.value.is<None>() || is_compile_time(x.value) || is_compile_time(y.value)) {
     // Comparing a function or `threadIdx` with a number is always a slip.
     const Operand& other = x.value.is<Number>() ? y : x;

@@ -1,4 +1,5 @@
 #include "compiler/emit/device_code.h"
+#include "compiler/ir/library.h"
 
 #include <fmt/core.h>
 
@@ -115,8 +116,10 @@ class DeviceCodeWriter {
   /// A recursive function that was inlined into itself would outgrow the margin of its stack check.
   std::string helper_head(uint32_t function) const {
     const Context::Helper& helper = context_.helpers[function];
-    return fmt::format("static __device__ {} {} {}", context_.calls.recursive[function] ? "__noinline__" : "inline",
-                       helper.result_type, helper.name);
+    return fmt::format(
+        "static __device__ {} {} {}",
+        context_.calls.recursive[function] || ir::is_slow_path(module_.functions[function]) ? "__noinline__" : "inline",
+        helper.result_type, helper.name);
   }
 
   void declare_helper(uint32_t index) {

@@ -32,6 +32,7 @@ def message_for(case):
     return "".join(f"# {line}".rstrip() + "\n" for line in text.replace(f"{FOLDER}{os.sep}", "").splitlines())
 
 
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
 def test_the_message_for_a_mistake(case):
     assert message_for(case) == case.read_text().partition(MARK)[2]

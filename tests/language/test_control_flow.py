@@ -17,7 +17,7 @@ def test_a_loop_variable_is_pythons(like_python):
             out[2] = k
         out[2] += k
         for i in range(3):
-            for i in range(i, 5):  # noqa: B020
+            for i in range(i, 5):
                 n -= 1
             out[3] += i
 
@@ -91,7 +91,7 @@ def test_a_variable_may_start_as_none(like_python):
                 out[2] += earlier  # noqa: F821
             if best is None or v[k] < best[0]:
                 best = v[k], k
-            previous = earlier = v[k]  # noqa: F841
+            previous = earlier = v[k]
         out[1] = best[1] if best else -1
 
     like_python(gaps, [4.0, 1.5, 3.0], [0.0] * 3)

@@ -132,3 +132,13 @@ def test_packed_nested_records_with_array_fields():
     cp.compile(run)(1, block=1)(p, extra)
     assert (p["tag"].tolist(), p["weight"].tolist()) == ([5, 9, 9, 3], [5, 2, 2, 2])
     assert p["inner"]["grid"][:, 1].tolist() == [[3, 0], [7, 50], [7, 50], [3, 2]]
+
+
+def test_a_flat_position_in_a_sliced_view(like_python):
+    def number(m):
+        part = m[:, 1:]
+        width = part.shape[1]
+        for k in range(len(part) * width):
+            part[k // width, k % width] = k
+
+    like_python(number, np.zeros((3, 4), np.int64))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/library.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/opt/analysis/data_flow.h"
 #include "compiler/opt/passes/remove_dead_code.h"
@@ -27,7 +28,7 @@ class Inliner {
   Block expand(Block block, Expr thread, int depth) {
     Block out{{}, std::move(block.yields)};
     for (Stmt& stmt : block.statements) {
-      if (stmt.kind == Kind::Call && !recursive_[stmt.index] && expanded_size(stmt.index) <= largest_ &&
+      if (stmt.kind == Kind::Call && may_inline(stmt.index) && expanded_size(stmt.index) <= largest_ &&
           depth < kMaxNesting) {
         const Expr inside = pool_.enter_call(thread, stmt.label);
         splice(out, expand(body_for(stmt, inside), inside, depth + 1));
@@ -41,11 +42,15 @@ class Inliner {
   }
 
  private:
+  bool may_inline(uint32_t function) const {
+    return !recursive_[function] && !is_slow_path(module_.functions[function]);
+  }
+
   size_t expanded_size(uint32_t function) {
     if (sizes_[function] != 0) return sizes_[function];
     size_t size = 1;
     walk(module_.functions[function].body, [&](const Stmt& stmt) {
-      size += stmt.kind == Kind::Call && !recursive_[stmt.index] ? expanded_size(stmt.index) : 1;
+      size += stmt.kind == Kind::Call && may_inline(stmt.index) ? expanded_size(stmt.index) : 1;
     });
     return sizes_[function] = std::min<size_t>(size, UINT32_MAX);
   }

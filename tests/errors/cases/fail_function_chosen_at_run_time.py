@@ -8,7 +8,7 @@ def kernel(x):
 # fail_function_chosen_at_run_time.py:3:9: error: this expression is `math.sin` on one path and `math.cos` on another
 #  3 |     f = math.sin if idx % 2 else math.cos
 #    |         ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
-#    = help: a value has one type in a kernel: make the two alike, or give each a variable of its own
+#    = help: which one it is must be known when the kernel is compiled: use each inside its own branch
 # fail_function_chosen_at_run_time.py:3:9: note: here it is `math.sin`
 #  3 |     f = math.sin if idx % 2 else math.cos
 #    |         ^^^^^^^^

@@ -6,7 +6,10 @@ def kernel(x, y):
 
 
 # Expected:
-# fail_iterator_used_twice.py:5:15: error: `(b for a, b in pairs)` is an iterator that has already been used
+# fail_iterator_used_twice.py:5:15: error: this runs over an iterator that has already been used
 #  5 |     y[0] = sum(b for a, b in pairs)
 #    |               ^^^^^^^^^^^^^^^^^^^^^
 #    = help: write the `zip`, `enumerate`, `reversed` or generator again at each place that runs over it
+# fail_iterator_used_twice.py:4:15: note: it is used up here
+#  4 |     x[0] = sum(a for a, b in pairs)
+#    |               ^^^^^^^^^^^^^^^^^^^^^

@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_shape_axis_too_high.py:3:20: error: the index `1` is out of range for a tuple of 1 item
+# fail_shape_axis_too_high.py:3:20: error: `x` has 1 dimension, so it has no axis 1
 #  3 |     x[0] = x.shape[1]
 #    |                    ^
-#    = help: indices count from 0, so the last is 0
+#    = help: axes count from 0; for more of them, pass an array of more dimensions: a signature writes one as `float[:, :]`

@@ -8,6 +8,3 @@ def kernel(x):
 #  3 |     x += 1
 #    |     ^
 #    = help: a thread works on one element at a time: index the array, as in `x[idx]`
-# fail_whole_array_update.py:2:12: note: `x` becomes a float32 array here
-#  2 | def kernel(x):
-#    |            ^

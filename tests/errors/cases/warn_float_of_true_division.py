@@ -4,4 +4,4 @@ def kernel(n, x):
 
 
 # Expected:
-# `/` already gives a float, with its fraction; write `float(i // j)` to drop the fraction as Python 2 did; or just `i / j`
+# line 3: `/` already gives a float, with its fraction; write `float(i // j)` to drop the fraction as Python 2 did; or just `i / j`

@@ -6,4 +6,4 @@ def kernel(n, steps):
 
 
 # Expected:
-# `/` gives a float, so this integer variable becomes a float in the loop; write `//` to divide integers as Python 2 did; if a float is meant, start the variable as one
+# line 4: `/` gives a float, so this integer variable becomes a float in the loop; write `//` to divide integers as Python 2 did; if a float is meant, start the variable as one
