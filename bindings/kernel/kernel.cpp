@@ -44,19 +44,18 @@ const std::shared_ptr<const Parameters>& Kernel::parameters() {
   return parameters_ = std::make_shared<Parameters>(std::move(overloads), source, function);
 }
 
-std::shared_ptr<Specialisation> Kernel::resolve(const CallArguments& call, Frame& frame) {
+Specialisation& Kernel::resolve(const CallArguments& call, Frame& frame) {
   parameters()->bind(call, frame.arguments);
-  if (std::shared_ptr<Specialisation> known = find(frame)) return known;
+  if (Specialisation* known = find(frame)) return *known;
   // Another try is for what another thread, or a handler of warnings, changed meanwhile.
   for (int attempt = 0; attempt < 8; ++attempt) {
     const std::shared_ptr<const Parameters> held = parameters();
     frame.arguments.clear();
     held->bind(call, frame.arguments);
-    std::shared_ptr<Specialisation> made = specialise(*held, frame);
-    if (std::shared_ptr<Specialisation> other = find(frame)) return other;
+    std::unique_ptr<Specialisation> made = specialise(*held, frame);
+    if (Specialisation* other = find(frame)) return *other;
     if (!made->assumptions().match(frame)) continue;
-    specialisations_.insert(specialisations_.begin(), made);
-    return made;
+    return **specialisations_.insert(specialisations_.begin(), std::move(made));
   }
   refuse(
       origin_,
@@ -64,34 +63,37 @@ std::shared_ptr<Specialisation> Kernel::resolve(const CallArguments& call, Frame
       "read it once, into a variable, and use that in the kernel");
 }
 
-std::shared_ptr<Specialisation> Kernel::specialise_declared(bool required) {
+void Kernel::check_if_typed() {
+  const std::shared_ptr<const Parameters> held = parameters();
+  if (held->first_untyped() != nullptr) return;
+  std::unique_ptr<Specialisation> made = specialise_declared(*held);
+  // Among several signatures, it would match arguments that should choose another.
+  if (held->overloads().size() == 1) specialisations_.push_back(std::move(made));
+}
+
+std::string Kernel::translate() {
   const std::shared_ptr<const Parameters> held = parameters();
   if (const check::Parameter* untyped = held->first_untyped()) {
-    if (!required) return nullptr;
     refuse(origin_, fmt::format("the type of `{}` is not known without a launch", untyped->name),
            "give the kernel a signature or annotations, or call `inspect(*arguments)` on the compiled kernel");
   }
-  const BorrowedFrame frame;
-  frame->arguments.resize(held->overloads().front().parameters.size());
-  std::shared_ptr<Specialisation> made = specialise(*held, *frame);
-  if (held->overloads().size() == 1) specialisations_.push_back(made);
-  return made;
+  return specialise_declared(*held)->program().general().text.cuda;
 }
 
 int Kernel::traverse(visitproc visit, void* arg) const {
   Py_VISIT(origin_.definition.get());
   Py_VISIT(origin_.listed.get());
   for (const auto& frozen : history_.arrays) Py_VISIT(frozen.second.owner.get());
-  for (const std::shared_ptr<Specialisation>& specialisation : specialisations_) {
+  for (const std::unique_ptr<Specialisation>& specialisation : specialisations_) {
     if (const int result = specialisation->assumptions().traverse(visit, arg)) return result;
   }
   return 0;
 }
 
-std::shared_ptr<Specialisation> Kernel::find(Frame& frame) {
+Specialisation* Kernel::find(Frame& frame) {
   // By index, since matching can run Python code, which can launch this kernel.
   for (size_t i = 0; i < specialisations_.size(); ++i) {
-    std::shared_ptr<Specialisation> candidate = specialisations_[i];
+    Specialisation* candidate = specialisations_[i].get();
     if (!candidate->assumptions().match(frame)) continue;
     const auto place = specialisations_.begin() + static_cast<ptrdiff_t>(i);
     if (i != 0) std::rotate(specialisations_.begin(), place, place + 1);
@@ -100,7 +102,7 @@ std::shared_ptr<Specialisation> Kernel::find(Frame& frame) {
   return nullptr;
 }
 
-std::shared_ptr<Specialisation> Kernel::specialise(const Parameters& parameters, Frame& frame) {
+std::unique_ptr<Specialisation> Kernel::specialise(const Parameters& parameters, Frame& frame) {
   if (specialisations_.size() >= kMaxSpecialisations) {
     refuse(
         origin_,
@@ -109,9 +111,15 @@ std::shared_ptr<Specialisation> Kernel::specialise(const Parameters& parameters,
         "varies as a number or an array");
   }
   forget_old_tags();
-  std::shared_ptr<Specialisation> made = bindings::specialise(origin_, options_, parameters, history_, frame);
+  std::unique_ptr<Specialisation> made = bindings::specialise(origin_, options_, parameters, history_, frame);
   announce(*made, parameters.kernel_name());
   return made;
+}
+
+std::unique_ptr<Specialisation> Kernel::specialise_declared(const Parameters& parameters) {
+  const BorrowedFrame frame;
+  frame->arguments.resize(parameters.overloads().front().parameters.size());
+  return specialise(parameters, *frame);
 }
 
 void Kernel::announce(const Specialisation& specialisation, const std::string& name) {

@@ -23,22 +23,25 @@ class Kernel {
   const std::shared_ptr<const Parameters>& parameters();
 
   /// Binds the arguments, and finds or makes the specialisation that serves them, which has then matched the frame.
-  std::shared_ptr<Specialisation> resolve(const CallArguments& call, Frame& frame);
-  /// The specialisation for the declared types. If a parameter has none, it is null or, if `required`, an error.
-  std::shared_ptr<Specialisation> specialise_declared(bool required);
+  Specialisation& resolve(const CallArguments& call, Frame& frame);
+  /// Checks the kernel now if all its parameters have types.
+  void check_if_typed();
+  /// The CUDA text for the declared types. It is an error if a parameter has none.
+  std::string translate();
 
   int traverse(visitproc visit, void* arg) const;
 
  private:
-  std::shared_ptr<Specialisation> find(Frame& frame);
-  std::shared_ptr<Specialisation> specialise(const Parameters& parameters, Frame& frame);
+  Specialisation* find(Frame& frame);
+  std::unique_ptr<Specialisation> specialise(const Parameters& parameters, Frame& frame);
+  std::unique_ptr<Specialisation> specialise_declared(const Parameters& parameters);
   void announce(const Specialisation& specialisation, const std::string& name);
 
   Origin origin_;
   KernelOptions options_;
   std::shared_ptr<const Parameters> parameters_;
-  /// The latest used comes first.
-  std::vector<std::shared_ptr<Specialisation>> specialisations_;
+  /// The latest used comes first. None is dropped before the kernel is.
+  std::vector<std::unique_ptr<Specialisation>> specialisations_;
   History history_;
   std::set<std::string> warnings_given_;
 };

@@ -59,13 +59,13 @@ PyObject* inspect(PyObject* self, PyObject* const* values, Py_ssize_t count, PyO
 
 PyObject* check_if_typed(PyObject* self, PyObject* /*unused*/) {
   return guarded([&] {
-    kernel_of(self).specialise_declared(false);
+    kernel_of(self).check_if_typed();
     return make_text(kernel_of(self).parameters()->kernel_name());
   });
 }
 
 PyObject* translate(PyObject* self, PyObject* /*unused*/) {
-  return guarded([&] { return make_text(kernel_of(self).specialise_declared(true)->program().general().text.cuda); });
+  return guarded([&] { return make_text(kernel_of(self).translate()); });
 }
 
 PyObject* get_definition(PyObject* self, void* /*unused*/) {

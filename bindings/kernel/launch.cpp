@@ -96,8 +96,7 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
   uint64_t* slots = frame.slots.data();
   slots[ir::kSharedBytesSlot] = shape.shared_bytes;
   program.set_threads(slots, shape.threads, shape.block);
-  program.classify(slots, optimize, device.is_gpu() ? launch::Target::Gpu : launch::Target::Cpu, frame.key);
-  const Built& built = specialisation.variant(frame.key, device);
+  const Built& built = specialisation.variant(frame, optimize, device);
 
   const bool waits = staged || always_wait || frame.foreign.must_wait();
   // With a Status of its own, it would spin for ever on a lock that a faulted launch ahead of it left held.
@@ -185,8 +184,8 @@ PyObject* set_sync(PyObject* /*module*/, PyObject* waits) {
 
 void launch_kernel(Kernel& kernel, const LaunchShape& shape, PyObject* stream, const CallArguments& call) {
   const BorrowedFrame frame;
-  const std::shared_ptr<Specialisation> specialisation = kernel.resolve(call, *frame);
-  if (!shape.block && !shape.any_block && specialisation->program().traits().cooperates) {
+  Specialisation& specialisation = kernel.resolve(call, *frame);
+  if (!shape.block && !shape.any_block && specialisation.program().traits().cooperates) {
     raise_error(
         PyExc_TypeError,
         fmt::format("the threads of `{0}` cooperate, through shared memory, barriers or warp operations, so its "
@@ -197,24 +196,24 @@ void launch_kernel(Kernel& kernel, const LaunchShape& shape, PyObject* stream, c
   runtime::Device& device = choose_device(*frame, stream);
   const std::shared_ptr<runtime::Stream> given = stream != nullptr ? stream_argument(stream, device) : nullptr;
   if (shape.threads[0] == 0 || shape.threads[1] == 0 || shape.threads[2] == 0) return;
-  run(*specialisation, shape, *frame, given != nullptr ? *given : implied_stream(*frame, device), staged);
+  run(specialisation, shape, *frame, given != nullptr ? *given : implied_stream(*frame, device), staged);
 }
 
 Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads, const CallArguments& call) {
   const BorrowedFrame frame;
-  const std::shared_ptr<Specialisation> specialisation = kernel.resolve(call, *frame);
+  Specialisation& specialisation = kernel.resolve(call, *frame);
   check_arrays(*frame);
   const std::vector<ArrayView> views = pretend_arrays(*frame);
   launch::Extents extents = threads ? *threads : extents_of_largest(views);
   for (int64_t& extent : extents) extent = std::max<int64_t>(extent, 1);
 
-  const launch::Program& program = specialisation->program();
+  const launch::Program& program = specialisation.program();
   program.set_threads(frame->slots.data(), extents, std::nullopt);
   program.classify(frame->slots.data(), optimize, launch::Target::Gpu, frame->key);
   const int architecture = inspected_architecture();
-  launch::Variant variant = specialisation->make_variant(frame->key);
+  launch::Variant variant = specialisation.make_variant(frame->key);
   const runtime::GpuCode code =
-      runtime::compile_for_gpu(variant.text.cuda, architecture, specialisation->build_options(variant));
+      runtime::compile_for_gpu(variant.text.cuda, architecture, specialisation.build_options(variant));
   if (!variant.report.ends_with('\n')) variant.report += '\n';
   return bindings::call("cudapy._compile", "Inspection",
                         {make_text(variant.text.cuda).get(), make_text(code.ptx).get(),

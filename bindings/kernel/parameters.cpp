@@ -56,9 +56,10 @@ const check::Parameter* Parameters::first_untyped() const {
 
 void Parameters::bind(const CallArguments& call, std::vector<Ref>& bound) const {
   const size_t count = names_.size();
-  bound.resize(count);
   const size_t given = std::min(call.positional_count, positional_count_);
-  for (size_t i = 0; i < given; ++i) bound[i] = Ref::borrow(call.values[i]);
+  for (size_t i = 0; i < given; ++i) bound.push_back(Ref::borrow(call.values[i]));
+  if (given == count && call.positional_count == count && call.keywords == nullptr) return;
+  bound.resize(count);
   if (positional_count_ < count && list()[positional_count_].kind == Kind::Rest) {
     bound[positional_count_] = tuple_of(call.values + given, call.positional_count - given);
   } else if (call.positional_count > positional_count_) {

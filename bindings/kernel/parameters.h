@@ -32,7 +32,7 @@ class Parameters {
   /// The first that has no declared type, if any.
   const check::Parameter* first_untyped() const;
 
-  /// Gives one object for each parameter, or raises TypeError.
+  /// Fills an empty vector with one object for each parameter, or raises TypeError.
   void bind(const CallArguments& call, std::vector<Ref>& bound) const;
 
  private:

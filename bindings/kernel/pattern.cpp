@@ -35,7 +35,7 @@ bool match_value(const Pattern& pattern, PyObject* value, Frame& frame) {
   return write_value(value, pattern.type, pattern.truncates, &frame.slots[pattern.slot]) == Stored::Ok;
 }
 
-bool match_host_array(const Pattern& pattern, PyObject* value, Frame& frame) {
+[[gnu::noinline]] bool match_host_array(const Pattern& pattern, PyObject* value, Frame& frame) {
   const bool is_sequence = PyList_Check(value) || PyTuple_Check(value);
   if (PyTuple_Check(value) ? !pattern.takes_tuple : !is_host_array(value)) return false;
   std::optional<DataType> wanted;
@@ -59,7 +59,7 @@ bool match_array(const Pattern& pattern, PyObject* value, Frame& frame) {
   return true;
 }
 
-bool match_contents(const Pattern& pattern, PyObject* value, Frame& frame) {
+[[gnu::noinline]] bool match_contents(const Pattern& pattern, PyObject* value, Frame& frame) {
   if (!pattern.snapshot->equals(value)) return false;
   if (!pattern.items.empty()) return pattern.items[0].match(value, frame);
   uint64_t* slots = &frame.slots[pattern.slot];
@@ -68,7 +68,7 @@ bool match_contents(const Pattern& pattern, PyObject* value, Frame& frame) {
   return true;
 }
 
-bool match_tuple(const Pattern& pattern, PyObject* value, Frame& frame) {
+[[gnu::noinline]] bool match_tuple(const Pattern& pattern, PyObject* value, Frame& frame) {
   if (value == pattern.inner.get()) return true;
   if (!has_class(value, pattern.object)) return false;
   for (size_t i = 0;; ++i) {

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "bindings/support/gil.h"
 
 namespace cudapy::bindings {
@@ -61,6 +63,23 @@ runtime::BuildOptions Specialisation::build_options(const launch::Variant& varia
           .lineinfo = options_.lineinfo,
           .cooperative = variant.cooperates,
           .max_registers = options_.max_registers};
+}
+
+const Built& Specialisation::variant(Frame& frame, launch::Optimize optimize, runtime::Device& device) {
+  uint64_t* slots = frame.slots.data();
+  std::fill_n(slots + ir::kOriginSlot, 3, 0);
+  const uint64_t* first = slots + ir::kSharedBytesSlot;
+  const uint64_t* last = slots + assumptions_.slot_count;
+  if (latest_.built != nullptr && latest_.built->device == &device && latest_.optimize == optimize &&
+      std::equal(first, last, latest_.slots.data())) {
+    return *latest_.built;
+  }
+  program_->classify(slots, optimize, device.is_gpu() ? launch::Target::Gpu : launch::Target::Cpu, frame.key);
+  const Built* known = find(frame.key, device);
+  latest_.built = known != nullptr ? known : &build(frame.key, device);
+  latest_.optimize = optimize;
+  latest_.slots.assign(first, last);
+  return *latest_.built;
 }
 
 const Built* Specialisation::find(const launch::VariantKey& key, const runtime::Device& device) const {

@@ -61,11 +61,9 @@ class Specialisation {
   launch::Variant make_variant(const launch::VariantKey& key) const;
   runtime::BuildOptions build_options(const launch::Variant& variant) const;
 
-  /// Builds it if need be, without the GIL. The result lives as long as this object.
-  const Built& variant(const launch::VariantKey& key, runtime::Device& device) {
-    const Built* known = find(key, device);
-    return known != nullptr ? *known : build(key, device);
-  }
+  /// For a frame whose inputs and threads are filled in. Builds it if need be, without the GIL. The result lives as
+  /// long as this object.
+  const Built& variant(Frame& frame, launch::Optimize optimize, runtime::Device& device);
 
  private:
   const Built* find(const launch::VariantKey& key, const runtime::Device& device) const;
@@ -76,6 +74,15 @@ class Specialisation {
   KernelOptions options_;
   Tag tag_;
   std::vector<std::unique_ptr<Built>> variants_;
+
+  /// Loops often repeat a launch exactly, and comparing its slots is quicker than classifying them.
+  struct Latest {
+    const Built* built = nullptr;
+    launch::Optimize optimize{};
+    /// From the shared bytes on.
+    std::vector<uint64_t> slots;
+  };
+  Latest latest_;
 
   /// Keeps threads from building the same variant at once. A forked child needs a new one.
   struct BuildLock {

@@ -108,7 +108,7 @@ class Attempt {
   const Describer& describer() const { return describer_; }
   [[noreturn]] void rethrow() const { std::rethrow_exception(error_); }
 
-  std::shared_ptr<Specialisation> finish(const KernelOptions& options) {
+  std::unique_ptr<Specialisation> finish(const KernelOptions& options) {
     std::unique_ptr<launch::Program> program;
     {
       const ReleaseGil released;
@@ -119,7 +119,7 @@ class Attempt {
     settle(assumptions.kernel, program->traits(), host_);
     for (Pattern& argument : assumptions.arguments) settle(argument, program->traits(), host_);
     for (Guard& guard : assumptions.guards) settle(guard.pattern, program->traits(), host_);
-    return std::make_shared<Specialisation>(std::move(program), std::move(assumptions), describer_.exception_classes(),
+    return std::make_unique<Specialisation>(std::move(program), std::move(assumptions), describer_.exception_classes(),
                                             options);
   }
 
@@ -194,7 +194,7 @@ class Search {
 
 }  // namespace
 
-std::shared_ptr<Specialisation> specialise(const Origin& origin, const KernelOptions& options,
+std::unique_ptr<Specialisation> specialise(const Origin& origin, const KernelOptions& options,
                                            const Parameters& parameters, History& history, Frame& frame) {
   const bool numba = origin.numba();
   Search search(origin, options, parameters, history, frame);

@@ -11,7 +11,7 @@ namespace cudapy::bindings {
 
 /// Checks the kernel for `frame.arguments`, of which a null one stands for any value of its declared type. Raises for
 /// an argument that does not fit. Captured numbers that have changed become inputs, unless the checker needs constants.
-std::shared_ptr<Specialisation> specialise(const Origin& origin, const KernelOptions& options,
+std::unique_ptr<Specialisation> specialise(const Origin& origin, const KernelOptions& options,
                                            const Parameters& parameters, History& history, Frame& frame);
 
 }  // namespace cudapy::bindings

@@ -1,8 +1,8 @@
 #include "bindings/kernel/values.h"
 
 #include <array>
+#include <bit>
 #include <cmath>
-#include <cstring>
 
 #include "bindings/array/staging.h"
 #include "bindings/support/objects.h"
@@ -58,6 +58,14 @@ std::optional<DataType> type_of_value(PyObject* value) {
 
 Stored write_value(PyObject* value, const DataType& type, bool truncate, uint64_t* slots) {
   const Element& element = type.element;
+  if (PyFloat_CheckExact(value) && element.record == nullptr) {  // The usual case, without the calls below.
+    const double real = PyFloat_AS_DOUBLE(value);
+    if (element.scalar == Scalar::Float32 || element.scalar == Scalar::Float64) {
+      slots[0] = element.scalar == Scalar::Float64 ? std::bit_cast<uint64_t>(real)
+                                                   : std::bit_cast<uint32_t>(static_cast<float>(real));
+      return Stored::Ok;
+    }
+  }
   auto* bytes = reinterpret_cast<std::byte*>(slots);
   slots[0] = 0;
   Stored stored = store_value(value, element, bytes);

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import cudapy as cp
-from cudapy import cuda
+from cudapy import _core, cuda
 
 
 @cp.kernel
@@ -206,6 +206,25 @@ def test_a_tuple_of_numbers_serves_as_a_read_only_array():
         assert out[0] == length - 1 + 0.1
     with pytest.raises(TypeError, match="out"):
         store(1)((1, 2), 3)
+
+
+def test_a_repeated_launch_follows_a_change_of_layout_or_mode():
+    @cp.kernel
+    def copy(source, target):
+        target[idx] = source[idx]
+
+    def builds_for(source, mode):
+        before, earlier = cp.cache_info(), _core.set_optimize(mode)
+        try:
+            copy(4)(source, target)
+        finally:
+            _core.set_optimize(earlier)
+        assert target.toList() == source.toList()[:4]
+        return cp.cache_info().hits + cp.cache_info().misses - before.hits - before.misses
+
+    whole, target = cp.CudaArray(range(8)), cp.CudaArray([0] * 4)
+    launches = [(whole[:4], "always")] * 2 + [(whole[::2], "always"), (whole[:4], "always"), (whole[:4], "off")]
+    assert [builds_for(*launch) for launch in launches] == [1, 0, 1, 0, 1]
 
 
 def test_no_threads_run_nothing_but_the_arguments_are_checked():
