@@ -19,7 +19,7 @@ def require_allowed(reference, thread, outcome):
         pytest.fail(f"thread {thread} gave\n{outcome}\nand CPython\n{reference.run(thread, {})}", pytrace=False)
 
 
-@pytest.mark.filterwarnings("ignore::cudapy.CompileWarning")
+@pytest.mark.filterwarnings("ignore::cudapy.CompileWarning", "ignore:Bitwise inversion:DeprecationWarning")
 def test_a_random_kernel_agrees_with_cpython(seed, load_kernel):
     case = typed_kernel(seed)
     reference, results = reference_of(case), copy.deepcopy(case.arguments)
