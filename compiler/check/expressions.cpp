@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 
 #include "compiler/check/checker.h"
@@ -46,12 +47,33 @@ Value unary_expression(Checker& c, const syntax::Unary& unary) {
   return apply_unary(c, unary.op, operand(c, *unary.operand));
 }
 
+// In `h / 2**64` the power wraps to 0 like any integer, though the float that it is about to become could hold it.
+void warn_if_wrapped(Checker& c, const Operand& given) {
+  const auto* power = given.node->get_if<syntax::Binary>();
+  if (power == nullptr || !is_integral(given.value)) return;
+  const auto* base = power->left->get_if<syntax::Constant>();
+  const auto* exponent = power->right->get_if<syntax::Constant>();
+  if (base == nullptr || exponent == nullptr) return;
+  const double exact = power->op == syntax::BinaryOp::Pow      ? std::pow(base->real, exponent->real)
+                       : power->op == syntax::BinaryOp::LShift ? base->real * std::exp2(exponent->real)
+                                                               : 0;
+  if (exact >= 0x1p63) {
+    c.b.warn(given.span, fmt::format("{} wraps at 64 bits before it becomes a float", quoted(given.span)),
+             "write it with a float, as in `2.0**64`");
+  }
+}
+
 Value binary_expression(Checker& c, const syntax::Binary& binary) {
   const Operand left = operand(c, *binary.left);
   const Operand right = operand(c, *binary.right);
   if (binary.op == syntax::BinaryOp::Div && is_integral(left.value) && is_integral(right.value))
     c.integer_division = &binary;
-  return apply_binary(c, binary.op, left, right);
+  Value result = apply_binary(c, binary.op, left, right);
+  if (result.is<Number>() && !is_integral(result)) {
+    warn_if_wrapped(c, left);
+    warn_if_wrapped(c, right);
+  }
+  return result;
 }
 
 // `and` and `or`. Where only the truth of the whole matters, its operands need not have one type.

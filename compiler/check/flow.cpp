@@ -35,7 +35,7 @@ Var Flow::declare(const Symbol* symbol, Life life) {
 }
 
 void Flow::set(Var var, Binding binding) {
-  trail_.push_back({var, std::exchange(variables_[var].binding, std::move(binding))});
+  trail_.push_back({var, std::exchange(variables_[var].binding, std::move(binding)), ++assignments_});
 }
 
 void Flow::undo(size_t trail) {
@@ -64,15 +64,14 @@ std::string_view Flow::name_of(Var var) const {
 
 void Flow::jump(const Target& target, Binding value) {
   if (!b_.reachable) return;
-  std::vector<Var> changed;
-  for (size_t i = target.trail; target.variables > 0 && i < trail_.size(); ++i) {
-    if (trail_[i].var < target.variables) changed.push_back(trail_[i].var);
+  for (size_t i = trail_.size(); i-- > target.trail && trail_[i].serial > target.seen;) {
+    const Var var = trail_[i].var;
+    if (var < target.variables && is_live(var, target.point)) target.assigned.push_back(var);
   }
-  sort_unique(changed);
+  target.seen = assignments_;
+  sort_unique(target.assigned);
   Edge edge{target.label, b_.block, {}, std::move(value), {}};
-  for (const Var var : changed) {
-    if (is_live(var, target.point)) edge.changes.push_back({var, get(var)});
-  }
+  for (const Var var : target.assigned) edge.changes.push_back({var, get(var)});
   edges_.push_back(std::move(edge));
   b_.reachable = false;
 }

@@ -31,6 +31,9 @@ struct Target {
   /// Variables from this number on, and Values from this time on, were made inside.
   Var variables = 0;
   uint32_t time = 0;
+  /// The live variables that jumps so far found assigned, sorted, and the last assignment that they saw.
+  mutable std::vector<Var> assigned;
+  mutable uint64_t seen = 0;
 };
 
 struct LoopPlan {
@@ -92,6 +95,8 @@ class Flow {
   struct Change {
     Var var;
     Binding binding;
+    /// On the trail: counts the assignments.
+    uint64_t serial = 0;
   };
   /// A path that has reached its target. Its block lacks the jump or the yields.
   struct Edge {
@@ -126,6 +131,7 @@ class Flow {
   std::vector<Variable> variables_;
   /// What each assignment replaced, oldest first.
   std::vector<Change> trail_;
+  uint64_t assignments_ = 0;
   std::vector<Edge> edges_;
   std::optional<CompileError> error_;
   std::map<std::tuple<uint32_t, const void*, size_t>, uint32_t> contexts_;
