@@ -13,9 +13,11 @@ namespace cudapy::runtime {
 struct Context {
   const Driver* driver;
   CUcontext handle;
+  bool is_default = false;  // The first GPU's, which CUDA's runtime takes for a thread that has none.
 };
 
 // Makes the context current, and leaves the thread as it found it: other libraries act on whatever is current.
+// The default context means the same to them as none, so it stays in that place and later calls need not switch.
 class CurrentContext {
  public:
   explicit CurrentContext(const Context& context) : driver_(*context.driver) {
@@ -24,18 +26,18 @@ class CurrentContext {
     driver_.check(driver_.ctx_get_current, &current);
     if (current == context.handle) return;
     driver_.check(driver_.ctx_push_current, context.handle);
-    pushed_ = true;
+    must_pop_ = current != nullptr || !context.is_default;
   }
   CurrentContext(const CurrentContext&) = delete;
   CurrentContext& operator=(const CurrentContext&) = delete;
   ~CurrentContext() {
     CUcontext popped = nullptr;
-    if (pushed_) driver_.ctx_pop_current.call(&popped);
+    if (must_pop_) driver_.ctx_pop_current.call(&popped);
   }
 
  private:
   const Driver& driver_;
-  bool pushed_ = false;
+  bool must_pop_ = false;
 };
 
 // Owns `handle`, and gives it to `destroy` at the end, unless the driver can no longer be called.

@@ -22,8 +22,8 @@ constexpr std::size_t kPoolKeepsOneIn = 8;
 // How long a wait asks about the whole stream, which is cheaper than an event but which other threads can keep busy.
 constexpr std::int64_t kStreamQueryNs = 200'000;
 
-Context primary_context(const Driver& driver, CUdevice device) {
-  Context context{&driver, nullptr};
+Context primary_context(const Driver& driver, CUdevice device, int ordinal) {
+  Context context{&driver, nullptr, ordinal == 0};
   driver.check(driver.primary_ctx_retain, &context.handle, device);
   return context;
 }
@@ -40,7 +40,7 @@ class CudaDevice final : public Device {
       : Device(fmt::format("gpu:{}", ordinal), ordinal),
         driver_(driver),
         device_(device_handle(driver, ordinal)),
-        context_(primary_context(driver, device_)),
+        context_(primary_context(driver, device_, ordinal)),
         staging_(context_) {
     const CurrentContext current(context_);
     Properties properties = read_properties();
@@ -174,11 +174,12 @@ class CudaDevice final : public Device {
   }
 
   bool is_capturing(Stream& stream) override {
-    if (stream.handle() == 0) return false;
     const CurrentContext current(context_);
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    driver_.check(driver_.stream_is_capturing, stream_handle(stream), &capture);
-    return capture != CU_STREAM_CAPTURE_STATUS_NONE;
+    // While a blocking stream is captured, any use of the default stream would spoil that capture.
+    const bool answered = driver_.check_unless(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, driver_.stream_is_capturing,
+                                               stream_handle(stream), &capture);
+    return !answered || capture != CU_STREAM_CAPTURE_STATUS_NONE;
   }
 
   void* try_allocate(std::size_t size_bytes, Stream& stream) override {

@@ -16,6 +16,9 @@ const std::vector<std::string> kNames{"k"};
 constexpr const char* kText = "extern \"C\" __global__ void k(int* out) { *out = 1; }";
 
 struct FakeGpu : Sandbox {
+  // Another library's context is current, so each call that does not switch to ours breaks a rule.
+  FakeGpu() { fake::contexts() = {their_context}; }
+
   // Every test ends by checking that no rule was broken and nothing was left behind.
   ~FakeGpu() {
     gpu.is_stuck = nullptr;
@@ -24,7 +27,7 @@ struct FakeGpu : Sandbox {
     CAPTURE(gpu.violations);
     CHECK(gpu.violations.empty());
     CHECK(gpu.live_handles == 0);
-    CHECK(fake::contexts().empty());
+    CHECK(fake::contexts() == std::vector{their_context});
   }
 
   void restart() {
@@ -44,6 +47,7 @@ struct FakeGpu : Sandbox {
     launch(*device, function, {}, {}, 0, where, memory.data());
   }
 
+  CUcontext their_context = reinterpret_cast<CUcontext>(this);
   fake::Gpu& gpu = fake::reset();
   Driver driver = start_driver(fake::find_symbol);
   std::unique_ptr<Device> device = make_cuda_device(driver, 0);
@@ -80,14 +84,20 @@ TEST_CASE("each function is asked for by the name that cuda.h would link") {
 }
 
 TEST_CASE_METHOD(FakeGpu, "another library's context stays current") {
-  const auto theirs = reinterpret_cast<CUcontext>(this);
-  fake::contexts().push_back(theirs);
   run_on(*device->create_stream(), *device->allocate(8, stream()));
   gpu.launch_result = CUDA_ERROR_ILLEGAL_ADDRESS;
   CHECK_THAT(message_of(ErrorKind::kEnvironment, [&] { run_on(stream(), *device->allocate(8, stream())); }),
              ContainsSubstring("cuLaunchKernel") && ContainsSubstring("700") && ContainsSubstring("restarted"));
-  CHECK(fake::contexts() == std::vector{theirs});
+  CHECK(fake::contexts() == std::vector{their_context});
+}
+
+TEST_CASE_METHOD(FakeGpu, "a thread without a context keeps the first GPU's, and no other's") {
+  const int ordinal = GENERATE(0, 1);
+  device = make_cuda_device(driver, ordinal);
   fake::contexts().clear();
+  for (int k = 0; k < 3; ++k) run_on(stream(), *device->allocate(8, stream()));
+  CHECK(fake::contexts().size() == (ordinal == 0 ? 1 : 0));
+  fake::contexts() = {their_context};
 }
 
 TEST_CASE_METHOD(FakeGpu, "memory lives from before its first use on any stream until after its last") {
@@ -153,6 +163,17 @@ TEST_CASE_METHOD(FakeGpu, "frees wait for the end of a capture") {
   gpu.capturing = nullptr;
   device->trim();
   CHECK(gpu.used_bytes == before - 1000);
+}
+
+TEST_CASE_METHOD(FakeGpu, "a free keeps off the default stream while a blocking stream is captured") {
+  const auto blocking = device->create_stream();
+  const std::size_t before = gpu.used_bytes;
+  auto memory = device->allocate(1000, stream());
+  gpu.capturing = reinterpret_cast<CUstream>(blocking->handle());
+  memory.reset();
+  gpu.capturing = nullptr;
+  device->trim();
+  CHECK(gpu.used_bytes == before);
 }
 
 TEST_CASE_METHOD(FakeGpu, "queued frees and garbage are tried before memory runs out") {

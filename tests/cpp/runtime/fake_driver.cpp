@@ -49,8 +49,10 @@ Queue& queue_of(CUstream stream) { return stream ? *reinterpret_cast<Queue*>(str
 
 Point& point_of(CUevent event) { return *reinterpret_cast<Point*>(event); }
 
+bool blocking_stream_is_captured() { return machine.gpu.capturing && queue_of(machine.gpu.capturing).blocking; }
+
 Point enqueue(CUstream stream, std::function<void()> action = nullptr) {
-  require(!stream || stream != machine.gpu.capturing, "work went into a capture");
+  require(stream ? stream != machine.gpu.capturing : !blocking_stream_is_captured(), "work went into a capture");
   Queue& queue = queue_of(stream);
   auto operation = std::make_shared<Operation>(Operation{{queue.last}, std::move(action)});
   for (const Queue& other : machine.queues) {
@@ -194,7 +196,8 @@ void add_streams(Symbols& symbols) {
     enqueue(stream)->after.push_back(point_of(event));
   });
   IN_CONTEXT(cuStreamIsCapturing, (CUstream stream, CUstreamCaptureStatus* status) {
-    *status = stream == machine.gpu.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    *status = stream && stream == machine.gpu.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    return !stream && blocking_stream_is_captured() ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
   });
   IN_CONTEXT(cuEventCreate, (CUevent* event, unsigned) {
     *event = reinterpret_cast<CUevent>(&machine.events.emplace_back());
