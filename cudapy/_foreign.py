@@ -141,7 +141,12 @@ def wrap(data: Any, stream: Any = None) -> CudaArray | None:
 
 def hold_back_producer(data: Any, stream: Any = None) -> None:
     """Call after queuing a copy from any data: if it is another library's, its later writes must follow the copy."""
-    if not isinstance(data, CudaArray) and is_on_gpu(data) and (found := import_array(data, "the array")) is not None:
+    if isinstance(data, CudaArray | np.ndarray):
+        return
+    if not is_on_gpu(data):
+        if hasattr(type(data), "__dlpack__") and "cpu" in _core.started_devices():
+            _core.synchronize("cpu")  # A host array has no stream that could do the waiting.
+    elif (found := import_array(data, "the array")) is not None:
         array, handle = found
         _streams.wrap_handle(handle, array.device).wait(_streams.as_stream(stream, array.device))
 

@@ -14,7 +14,10 @@ ReportHook report_hook = nullptr;
 
 runtime::Hooks python_hooks() {
   runtime::Hooks hooks;
-  hooks.begin_blocking = []() -> void* { return PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr; };
+  hooks.begin_blocking = []() -> void* {
+    // Once Python has ended, PyGILState_Check says yes to every thread, and a daemon thread may still be compiling.
+    return Py_IsInitialized() != 0 && PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr;
+  };
   hooks.end_blocking = [](void* state) {
     if (state != nullptr) ReleaseGil::restore_thread(static_cast<PyThreadState*>(state));
   };

@@ -46,13 +46,16 @@ runtime::Device& device_of(const Tensor& tensor) {
   return *latest;
 }
 
-// Producers' deleters may touch Python objects, and not all take the GIL for it.
+// Producers' deleters may touch Python objects, and not all take the GIL for it, or set a pending exception aside.
 template <typename Managed>
 runtime::Owner own(Managed* managed) {
   return {managed, [](Managed* held) {
             if (held->deleter == nullptr || Py_IsInitialized() == 0) return;
             const HoldGil gil;
+            std::array<PyObject*, 3> pending{};
+            PyErr_Fetch(pending.data(), &pending[1], &pending[2]);
             held->deleter(held);
+            PyErr_Restore(pending[0], pending[1], pending[2]);
           }};
 }
 
@@ -140,6 +143,10 @@ PyMethodDef functions[] = {
 ArrayView view_of_tensor(const Tensor& tensor, runtime::Owner owner) {
   ArrayView view = contiguous_view({scalar_of(tensor)}, {tensor.shape, static_cast<size_t>(tensor.rank)});
   if (tensor.strides != nullptr) std::copy_n(tensor.strides, tensor.rank, view.strides.begin());
+  if (tensor.data == nullptr && element_count(view) != 0) {
+    raise_error(PyExc_TypeError,
+                "the array has no memory of its own, as a fake or distributed tensor has none; pass a plain array");
+  }
   view.data = static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
   adopt(view, device_of(tensor), std::move(owner));
   return view;

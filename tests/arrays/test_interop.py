@@ -1,7 +1,9 @@
 """DLPack, `__cuda_array_interface__` and pickling. The tests of PyTorch, CuPy and JAX skip where those are missing."""
 
+import ctypes
 import gc
 import pickle
+import struct
 import weakref
 from pathlib import Path
 from types import SimpleNamespace
@@ -112,6 +114,57 @@ def test_a_launch_on_another_librarys_host_array_waits(on_cpu):
     host = np.array([1, 2])
     double(2)(SLOW, OnlyDLPack(host))
     assert host.tolist() == [2, 4]
+
+
+def test_another_librarys_host_array_may_change_once_it_is_copied(on_cpu):
+    host, busy, target = np.array([1, 2]), cp.CudaArray([1]), cp.CudaArray([0, 0], cp.int64)
+    double(1)(SLOW, busy)
+    copy = cp.CudaArray(OnlyDLPack(host))
+    host += 10
+    double(1)(SLOW, busy)
+    target.set(OnlyDLPack(host))
+    host += 10
+    assert (copy.toList(), target.toList()) == ([1, 2], [11, 12])
+
+
+class HandMadeDLPack:
+    """One float32 on the host, with a deleter that is Python code."""
+
+    NAME = b"dltensor_versioned"
+
+    def __init__(self, major=1, has_memory=True, lanes=1):
+        self.deleted = []
+        self.value, self.shape = ctypes.c_float(2.5), ctypes.c_int64(1)
+        self.deleter = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.deleted.append)
+        head = (major, 0, 0, ctypes.cast(self.deleter, ctypes.c_void_p).value, 0)
+        data = ctypes.addressof(self.value) if has_memory else 0
+        tensor = (data, 1, 0, 1, 2, 32, lanes, ctypes.addressof(self.shape), 0, 0)
+        self.managed = ctypes.create_string_buffer(struct.pack("IIPPQ PiiiBBHPPQ", *head, *tensor))
+
+    def __dlpack__(self, **_):
+        signature = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
+        return signature(("PyCapsule_New", ctypes.pythonapi))(self.managed, self.NAME, None)
+
+
+def test_null_strides_mean_c_order_and_the_deleter_runs_once(on_cpu):
+    producer = HandMadeDLPack()
+    assert cp.asarray(producer).toList() == [2.5]
+    assert len(producer.deleted) == 1
+
+
+@pytest.mark.parametrize(
+    "fault, error, text",
+    [
+        ({"major": 2}, BufferError, "DLPack 2"),
+        ({"lanes": 4}, TypeError, "no type"),
+        ({"has_memory": False}, TypeError, "no memory"),
+    ],
+)
+def test_a_refused_capsule_is_deleted_and_its_error_survives(fault, error, text):
+    producer = HandMadeDLPack(**fault)
+    with pytest.raises(error, match=text):
+        cp.asarray(producer)
+    assert len(producer.deleted) == 1
 
 
 def test_an_object_that_answers_every_attribute_is_not_an_array():
