@@ -115,8 +115,10 @@ bool may_wait(const ir::Stmt& stmt) {
 }
 
 bool threads_communicate(const ir::Module& module) {
-  return any_statement(
-      module, [](const ir::Stmt& stmt) { return cooperates(stmt) || (may_wait(stmt) && stmt.kind != ir::Kind::Poll); });
+  return any_statement(module, [](const ir::Stmt& stmt) {
+    // Votes and shuffles order no memory.
+    return cooperates(stmt) ? stmt.sync <= ir::SyncOp::WarpBarrier : may_wait(stmt) && stmt.kind != ir::Kind::Poll;
+  });
 }
 
 ir::Expr root_of(ir::Expr pointer) {

@@ -21,7 +21,7 @@ constexpr uint64_t kSmall = uint64_t{1} << 30;
 constexpr uint64_t kShortAxis = uint64_t{1} << 16;
 // Below these sizes a launch takes about as long as starting one, so a form that compiles quickly is the better one.
 constexpr double kManyThreads = 1 << 18;
-constexpr double kVeryManyThreads = 1 << 21;
+constexpr double kVeryManyThreads = 1 << 20;
 constexpr double kManyAtomics = 1 << 14;
 constexpr uint64_t kManyElements = 1 << 20;
 constexpr int64_t kLargestKnownStride = 8;
@@ -55,7 +55,9 @@ IntegerFacts integer_facts(const opt::Facts::Integer& integer, const uint64_t* s
   IntegerFacts facts;
   if (magnitude(value) >= kSmall) return facts;
   facts.size = value < kSmall ? IntegerFacts::Size::SmallAndNotNegative : IntegerFacts::Size::Small;
-  if (level == Level::Tuned && integer.index_term) facts.multiple = value % 16 == 0 ? 16 : value % 4 == 0 ? 4 : 1;
+  if (level != Level::Tuned) return facts;
+  if (integer.divisor && value >= IntegerFacts::kLong && value < kSmall) facts.size = IntegerFacts::Size::SmallAndLong;
+  if (integer.index_term) facts.multiple = value % 16 == 0 ? 16 : value % 4 == 0 ? 4 : 1;
   return facts;
 }
 
@@ -98,7 +100,8 @@ Classifier::Classifier(const ir::Module& module, const opt::Traits& traits)
       const bool index_term = among(traits.index_terms, slot);
       const bool is_number = input.type.kind == DataType::Kind::Value && slot->payload == input.slot;
       const bool is_extent = is_array && slot->payload > input.slot && slot->payload < input.stride_slot(0);
-      if (is_number || (is_extent && index_term)) integers_.push_back({{}, slot, index_term});
+      if (is_number || (is_extent && index_term))
+        integers_.push_back({{}, slot, index_term, among(traits.divisors, slot)});
     }
   }
 }
@@ -183,7 +186,8 @@ LaunchFacts Classifier::launch_facts(const uint64_t* slots, Optimize optimize, T
   facts.level = worth_tuning && !cooperates_ && facts.sizes != opt::Sizes::Any ? Level::Tuned : Level::Simplified;
   if (facts.level == Level::Tuned) {
     const bool always = optimize == Optimize::Always;
-    facts.largest_tile = always || threads >= kVeryManyThreads ? LaunchFacts::kLargestTile : many_threads ? 16 : 1;
+    facts.many_threads = many_threads;
+    facts.very_many_threads = always || threads >= kVeryManyThreads;
     for (int axis = 0; axis < facts.rank && facts.rank > 1 && !always; ++axis)
       facts.lengths[axis] = length_class(extents[axis]);
     facts.short_axes = facts.rank == 3 && longest < kShortAxis &&
@@ -248,7 +252,7 @@ opt::Facts Classifier::decode(const VariantKey& key) const {
   facts.launch = read(LaunchFacts{});
   for (const Array& array : arrays_) facts.arrays.push_back({read(ArrayFacts{}), array.input, array.written});
   for (const auto& integer : integers_)
-    facts.integers.push_back({read(IntegerFacts{}), integer.slot, integer.index_term});
+    facts.integers.push_back({read(IntegerFacts{}), integer.slot, integer.index_term, integer.divisor});
   for (const auto& array : facts.arrays) {
     if (array.same_as == 0) continue;
     auto& first = facts.arrays[array.same_as - 1];

@@ -13,7 +13,7 @@ struct Context {
   ir::Module& module;
   ir::Pool& pool;
   const Traits& traits;
-  const Facts& facts;
+  Facts facts;
   Givens givens;
   Report report;
 

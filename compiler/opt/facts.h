@@ -21,16 +21,16 @@ enum class Level : uint8_t {
 enum class Sizes : uint8_t { Any, Below2To48, Below2To30 };
 
 struct LaunchFacts {
-  static constexpr uint8_t kLargestTile = 32;
-
   Level level = Level::AsWritten;
   /// Tuned for the CPU device, where a tile is a loop for the host's compiler to vectorise.
   bool for_cpu = false;
   /// The axes from this one on have one thread.
   uint8_t rank = 3;
   Sizes sizes = Sizes::Any;
-  /// The most threads that can go to a real one, with enough of those left to fill the device.
-  uint8_t largest_tile = 1;
+  /// There are enough threads to fill the device at several to a real one; enough to keep it full to the end, too.
+  bool many_threads = false;
+  bool very_many_threads = false;
+  uint8_t unused = 0;
   /// In three dimensions: each number of threads and each index term is below 2^16, so their products cannot overflow.
   bool short_axes = false;
   /// The block of a kernel that cooperates; otherwise zeros.
@@ -65,9 +65,11 @@ struct ArrayFacts {
 };
 
 struct IntegerFacts {
-  enum class Size : uint8_t { Any, Small, SmallAndNotNegative };
+  static constexpr int kLong = 128;
 
-  /// Small means below 2^30 in magnitude.
+  enum class Size : uint8_t { Any, Small, SmallAndNotNegative, SmallAndLong };
+
+  /// Small means below 2^30 in magnitude. Long, which is noted only of a divisor, means at least kLong.
   Size size = Size::Any;
   uint8_t multiple = 1;
 };
@@ -80,6 +82,7 @@ struct Facts {
   struct Integer : IntegerFacts {
     ir::Expr slot = nullptr;
     bool index_term = false;
+    bool divisor = false;
   };
 
   LaunchFacts launch;

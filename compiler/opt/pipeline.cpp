@@ -5,6 +5,7 @@
 
 #include "compiler/ir/verify.h"
 #include "compiler/opt/passes/bind_facts.h"
+#include "compiler/opt/passes/count_loops.h"
 #include "compiler/opt/passes/fuse_multiply_adds.h"
 #include "compiler/opt/passes/hoist_checks.h"
 #include "compiler/opt/passes/inline_calls.h"
@@ -80,7 +81,9 @@ Arrangement lower_optimised(Context& context) {
 
   Block& body = module.kernel().body;
   const bool reads_block = !context.traits.cooperates && recognise_indices(context.pool, body);
-  if (context.traits.whole_blocks && !context.traits.cooperates) tidy(context, body);
+  const bool had_while = contains(body, Kind::Loop);
+  count_loops(context, body);
+  if (had_while || (context.traits.whole_blocks && !context.traits.cooperates)) tidy(context, body);
   Arrangement arrangement{.cooperates = context.traits.cooperates};
   if (const auto reason = reason_to_keep_blocks(context, reads_block, waits)) {
     context.report.set_summary("plain: each of your threads is a real one, in your blocks, because " + *reason);

@@ -2,6 +2,7 @@
 
 #include "compiler/ir/rewrite.h"
 #include "compiler/opt/passes/convert_branches.h"
+#include "compiler/opt/passes/overwrite_stores.h"
 #include "compiler/opt/passes/remove_jumps.h"
 #include "compiler/opt/passes/share_loads.h"
 #include "compiler/opt/passes/simplify.h"
@@ -15,6 +16,7 @@ void tidy(Context& context, ir::Block& body) {
   const size_t before = ir::count_statements(body);
   const bool branches = ir::contains(body, ir::Kind::If);
   share_loads(context, body);
+  overwrite_stores(context, body);
   convert_branches(context.pool, body);
   if (branches || ir::count_statements(body) != before) simplify(context.pool, context.givens, body);
 }

@@ -10,7 +10,7 @@ namespace {
 using namespace ir;
 
 struct Uses {
-  std::vector<Expr> written, accessed, updated, indices, limits;
+  std::vector<Expr> written, accessed, updated, indices, limits, divisors;
 };
 
 void note_statement(const Stmt& stmt, Traits& traits, Uses& uses) {
@@ -39,7 +39,7 @@ void note_node(Expr e, Traits& traits, Uses& uses) {
   if (orders && (*e)[0]->type.is_integer())
     uses.limits.insert(uses.limits.end(), e->operands.begin(), e->operands.end());
   const bool divides = e->op == Op::FloorDiv || e->op == Op::FloorMod;
-  if (divides && e->type.is_integer()) uses.limits.push_back((*e)[1]);
+  if (divides && e->type.is_integer()) uses.divisors.push_back((*e)[1]);
 }
 
 std::vector<Expr> slots_among(std::vector<Expr> leaves) {
@@ -93,7 +93,9 @@ Traits traits_of(const Module& checked) {
   traits.accessed = arrays_among(flow.roots(uses.accessed));
   traits.updated = arrays_among(flow.roots(uses.updated));
   traits.index_terms = integers_among(flow.origins(uses.indices, is_term));
-  uses.limits.insert(uses.limits.end(), uses.indices.begin(), uses.indices.end());
+  traits.divisors = integers_among(flow.origins(uses.divisors, is_term));
+  for (const auto* more : {&uses.indices, &uses.divisors})
+    uses.limits.insert(uses.limits.end(), more->begin(), more->end());
   traits.limits =
       integers_among(flow.origins(uses.limits, [](Expr e, size_t operand) { return !(*e)[operand]->type.is_float(); }));
   return traits;

@@ -24,6 +24,8 @@ struct Traits {
   /// The integer slots that reach an index by sums and products, and those that reach an index or a limit at all.
   std::vector<ir::Expr> index_terms;
   std::vector<ir::Expr> limits;
+  /// Those of them by which it divides.
+  std::vector<ir::Expr> divisors;
 
   bool writes(uint32_t slot) const;
   bool accesses(uint32_t slot) const;

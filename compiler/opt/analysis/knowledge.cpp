@@ -45,6 +45,11 @@ int64_t Givens::multiple_of(Expr e) const {
     case Op::Max: return std::min(operand(0), operand(1));
     case Op::Mul: return std::min(operand(0) * operand(1), kMaxMultiple);
     case Op::And: return std::max(operand(0), operand(1));
+    case Op::FloorDiv: {
+      const int64_t divisor = as_integer((*e)[1]).value_or(0);
+      const int64_t dividend = operand(0);
+      return divisor > 0 && dividend % divisor == 0 ? dividend / divisor : 1;
+    }
     default: return 1;
   }
 }

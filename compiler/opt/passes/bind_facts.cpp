@@ -78,7 +78,8 @@ class Binder {
   void bound_integer(const Facts::Integer& integer) {
     if (integer.size == IntegerFacts::Size::Any) return;
     const Wide largest = launch_.short_axes && integer.index_term ? UINT16_MAX : largest_size(Sizes::Below2To30);
-    ranges_[integer.slot] = {integer.size == IntegerFacts::Size::Small ? -largest : 0, largest};
+    const Wide least = integer.size == IntegerFacts::Size::SmallAndLong ? IntegerFacts::kLong : 0;
+    ranges_[integer.slot] = {integer.size == IntegerFacts::Size::Small ? -largest : least, largest};
     context_.givens.multiples[integer.slot] = integer.multiple;
   }
 

@@ -10,6 +10,17 @@ namespace {
 
 using namespace ir;
 
+// A back end may take a loop without effects to end, and drop it. One that is not heading for a limit may well not end.
+bool may_spin_unseen(const Stmt& loop) {
+  const auto has_effect = [](const Stmt& stmt) {
+    return stmt.kind == Kind::Store || stmt.kind == Kind::Atomic || stmt.kind == Kind::Sync;
+  };
+  bool has_limit = false;
+  visit_nodes(loop.blocks[0],
+              [&](Expr e) { has_limit |= e->op == Op::Less || e->op == Op::LessEqual || e->op == Op::InBounds; });
+  return !has_limit && !contains(loop.blocks[0], has_effect);
+}
+
 class Poller {
  public:
   explicit Poller(Context& context) : context_(context), flow_(context.module) {}
@@ -29,7 +40,7 @@ class Poller {
         read->is_volatile |= read->kind == Kind::Load && (in_helper || !varies.any(read->operands));
       }
     }
-    if (!waits && !context_.facts.launch.for_cpu) return false;
+    if (!waits && !context_.facts.launch.for_cpu && !may_spin_unseen(loop)) return false;
     auto& body = loop.blocks[0].statements;
     body.insert(body.begin(),
                 {.kind = Kind::Poll, .span = loop.span, .operands = {context_.pool.special(Special::Thread)}});

@@ -19,6 +19,7 @@
 #include "compiler/opt/tiling/jam.h"
 #include "compiler/opt/tiling/predicate_branches.h"
 #include "compiler/opt/tiling/tile_builder.h"
+#include "compiler/opt/tiling/unflatten_index.h"
 
 namespace cudapy::opt {
 namespace {
@@ -26,13 +27,17 @@ namespace {
 using namespace ir;
 
 // The back end's time grows with the copies' total weight; a body past the second limit gains nothing from them.
-constexpr int kHeaviestTile = 1300;
-constexpr int kHeaviestBody = 600;
-constexpr int kArithmeticBound = 110;
+constexpr int kHeaviestTile = 800;
+constexpr int kHeaviestBody = 400;
+
+// Larger tiles measured no faster, for want of registers.
+constexpr int64_t kLargestTile = 16;
+// Small blocks spread a small launch over more of the device.
 constexpr int64_t kPlainBlockThreads = 128;
 constexpr int64_t kTiledBlockThreads = 256;
-// Few large blocks have few totals to apply.
-constexpr int64_t kCombiningBlockThreads = 512;
+// Few large blocks have few totals to apply, but leave few registers to a thread.
+constexpr int kLightBody = 60;
+constexpr int64_t kCombiningBlockThreads = 1024;
 constexpr int64_t kCpuTile = 64;
 
 class Arranger {
@@ -43,7 +48,9 @@ class Arranger {
         launch_(context.facts.launch),
         body_(std::move(context.module.kernel().body)) {
     for (int axis = 0; axis < 3; ++axis) counts_[axis] = pool_.slot(kExtentSlot + axis, kInt64);
-    limits_ = {.copies = launch_.largest_tile, .block_threads = kPlainBlockThreads, .lengths = launch_.lengths};
+    limits_ = {.copies = launch_.many_threads ? kLargestTile : 1,
+               .block_threads = kPlainBlockThreads,
+               .lengths = launch_.lengths};
   }
 
   Arrangement run() {
@@ -55,13 +62,18 @@ class Arranger {
     }
     if (const auto counts = flatten_grid_strides(context_, body_)) {
       counts_ = *counts;
-      limits_.copies = LaunchFacts::kLargestTile;
+      limits_.copies = kLargestTile;
+      flattened_ = true;
       limits_.lengths = {};
+    } else if (const auto grid = unflatten_index(context_, body_)) {
+      counts_ = *grid;
+      tidy(context_, body_);
     }
     std::optional<AtomicCombiner> combiner;
     if (!launch_.for_cpu) combiner.emplace(context_, body_);
     const bool combines = combiner && combiner->has_work();
-    if (combines) limits_.block_threads = kCombiningBlockThreads;
+    if (limits_.copies > 1)
+      limits_.block_threads = combines && weight_of(body_) < kLightBody ? kCombiningBlockThreads : kTiledBlockThreads;
     Arrangement arrangement = tuned(combines);
     if (combines) combiner->apply(arrangement.mapping.block[0]);
     arrangement.cooperates |= combines;
@@ -111,7 +123,7 @@ class Arranger {
 
     limit_copies(fast.body, weight);
     if (limits_.copies > 1) predicate_branches(pool_, fast.body);
-    if (limits_.copies > 1 && !persistent) limits_.block_threads = kTiledBlockThreads;
+
     const std::vector<TilePlan> plans = plan_tiles(context_, fast.body, limits_);
     unroll_for_wide_loads(context_, fast.body, plans[0].copies() > 2 ? 4 : 16);
     if (contains(fast.body, Kind::For)) tidy(context_, fast.body);
@@ -129,11 +141,9 @@ class Arranger {
     if (limits_.copies == 1)
       context_.report.say({}, "declined to run several threads as one: there are too few of them");
     // A loop makes each real thread long, so it takes more of them to keep the device busy to the end.
-    if (limits_.copies < LaunchFacts::kLargestTile && contains(body, Kind::For))
+    if (!launch_.very_many_threads && !flattened_ && contains(body, Kind::For))
       limits_.copies = std::min<int64_t>(limits_.copies, 4);
-    const int64_t affordable = needs_stack                 ? 1
-                               : weight > kArithmeticBound ? 2
-                                                           : std::bit_floor<uint64_t>(kHeaviestTile / weight);
+    const int64_t affordable = needs_stack ? 1 : std::bit_floor<uint64_t>(kHeaviestTile / weight);
     limits_.copies = std::min(limits_.copies, affordable);
   }
 
@@ -158,7 +168,7 @@ class Arranger {
       plan.tile[0] = length / 4;
       plan.lanes = {4, launch_.rank > 1 ? 64 : 1, 1};
     }
-    if (launch_.largest_tile == 1 && counts_[0]->op == Op::Slot) plan = {.axis = plan.axis, .lanes = {32, 1, 1}};
+    if (!launch_.many_threads && !flattened_) plan = {.axis = plan.axis, .lanes = {32, 1, 1}};
     TileBuilder builder(context_, plan, counts_, false);
     builder.add_looped(fast, body_);
     summarise(plan);
@@ -209,6 +219,7 @@ class Arranger {
   Block body_;
   ThreadCounts counts_{};
   TileLimits limits_;
+  bool flattened_ = false;
 };
 
 }  // namespace

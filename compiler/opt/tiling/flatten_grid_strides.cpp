@@ -17,6 +17,18 @@ using namespace ir;
 
 constexpr int64_t kMostThreads = (int64_t{1} << 30) - 1;
 
+// The loop in `if start < stop: for ...`, where the branch changes nothing; else `stmt`.
+const Stmt& without_guard(const Stmt& stmt) {
+  if (stmt.kind != Kind::If || stmt.blocks[0].statements.size() + stmt.blocks[1].statements.size() != 1) return stmt;
+  const bool in_first = !stmt.blocks[0].statements.empty();
+  const Stmt& loop = stmt.blocks[in_first ? 0 : 1].statements[0];
+  const Expr condition = stmt.operands[0];
+  if (loop.kind != Kind::For || condition->op != (in_first ? Op::Less : Op::LessEqual)) return stmt;
+  return (*condition)[in_first ? 0 : 1] == loop.operands[0] && (*condition)[in_first ? 1 : 0] == loop.operands[1]
+             ? loop
+             : stmt;
+}
+
 /// `for counter in range(index + offset, index + offset + count, gridsize)`
 struct GridLoop {
   int axis;
@@ -101,7 +113,7 @@ class Flattener {
   const Block* find_loops() {
     const Block* block = &body_;
     while (block->statements.size() == 1) {
-      const Stmt& loop = block->statements[0];
+      const Stmt& loop = without_guard(block->statements[0]);
       const Expr step = loop.kind == Kind::For && loop.results.empty() ? loop.operands[2] : nullptr;
       if (step == nullptr || step->op != Op::Special || step->special() != Special::GridSize ||
           jumps_out(loop.blocks[0]))

@@ -218,7 +218,7 @@ launch::Mapping TileBuilder::finish() {
   for (int real = 0; real < 3; ++real) {
     const Expr count = counts_[plan_.axis[real]];
     mapping.covered[real] = plan_.lanes[real] * plan_.tile[real];
-    mapping.threads[real] = count->op == Op::Slot ? nullptr : count;
+    mapping.threads[real] = count == pool_.slot(kExtentSlot + plan_.axis[real], kInt64) ? nullptr : count;
     if (!persistent_ || real >= context_.facts.launch.rank) continue;
     const Expr start = pool_.special(Special::RealBlockIndex, real);
     const Expr step = pool_.special(Special::RealGridDim, real);

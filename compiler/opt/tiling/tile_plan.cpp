@@ -21,6 +21,8 @@ constexpr int64_t kSectorBytes = 32;
 constexpr int64_t kLineBytes = 128;
 // Stands for a stride that is not known, or an index that comes from data.
 constexpr int64_t kFar = 1 << 20;
+// The channels of a pixel, say: too few for a tile, which then lies along the next axis.
+constexpr int64_t kShortAxis = 4;
 constexpr double kPassesOfALoop = 16;
 
 /// How far an expression moves, mostly, when one variable goes up by 1.
@@ -110,7 +112,7 @@ class Planner {
   }
 
   std::vector<TilePlan> run() {
-    const bool is_short = length(0) <= 4;
+    const bool is_short = length(0) <= kShortAxis;
     if (limits_.copies == 1 || is_short || first_divergent_loop(body_, {indices_[order_[0]]}) != nullptr)
       return {plan(1, false)};
     const int64_t most = std::min(limits_.copies, length(0) / 4);
@@ -162,44 +164,53 @@ class Planner {
     return 0;
   }
 
-  // How many rows along `axis` to put in a tile, for the sake of the loads that they share.
-  int64_t sharing_rows(int axis) const {
+  // How many rows along `axis` to put in a tile, for the sake of the loads that they share. The cache serves a few
+  // rows of wide loads well enough; what rows save is instructions, for narrow loads and tall stencils.
+  int64_t sharing_rows(int axis, bool spread) const {
     std::set<std::tuple<Expr, Expr>> rows;
     for (const Walk& walk : walks_) {
       if (walk.kind == Kind::Load && walk.distance.valid())
         rows.emplace(walk.root, walk.distance.without_constant().to_expr(context_.pool));
     }
     int64_t best = 1;
+    std::set<std::tuple<Expr, Expr>> followed;
     for (const Walk& walk : walks_) {
       if (walk.kind != Kind::Load || walk.strides[order_[0]] == 0) continue;
-      const Polynomial next = walk.distance + walk.distance.coefficient_of(indices_[axis]);
-      const bool in_loop = walk.frequency > 1;
-      if (walk.strides[axis] == 0) {
-        best = std::max<int64_t>(best, in_loop ? 8 : 2);
-      } else if (next.valid() && next.terms() != walk.distance.terms() &&
-                 rows.contains({walk.root, next.without_constant().to_expr(context_.pool)})) {
-        best = std::max<int64_t>(best, 4);
-      }
+      if (walk.strides[axis] == 0 && walk.frequency > 1) return 4;
+      const Polynomial next = (walk.distance + walk.distance.coefficient_of(indices_[axis])).without_constant();
+      if (!next.valid() || next.terms() == walk.distance.terms() ||
+          !rows.contains({walk.root, next.to_expr(context_.pool)}))
+        continue;
+      followed.emplace(walk.root, next.to_expr(context_.pool));
+      const bool small_elements = size_bytes(walk.root->type.scalar) < 4;
+      best = std::max<int64_t>(best, (small_elements ? 2 : 1) * (spread ? 2 : 1));
     }
-    return best;
+    return followed.size() > 4 ? 4 : best;
   }
 
   TilePlan plan(int64_t width, bool spread) const {
     TilePlan plan{.axis = order_, .tile = {width, 1, 1}, .spread = spread};
     int64_t along_warp = rank_ == 1 ? limits_.block_threads : kWarp;
-    for (int real = 1; real < rank_; ++real) {
-      const int64_t stride = transposed_stride(order_[real]);
-      if (stride == 0) continue;
-      std::swap(plan.axis[1], plan.axis[real]);
-      along_warp = 8;
-      plan.tile[1] = kWidestBytes / std::gcd(kWidestBytes, stride);
-      while (plan.copies() > limits_.copies) plan.tile[plan.tile[0] > plan.tile[1] ? 0 : 1] /= 2;
-      break;
+    int64_t transposed = 0;
+    for (int real = 1; real < rank_ && transposed == 0; ++real) {
+      transposed = transposed_stride(order_[real]);
+      if (transposed != 0) std::swap(plan.axis[1], plan.axis[real]);
     }
-    if (rank_ > 1 && along_warp == kWarp) plan.tile[1] = std::min(sharing_rows(order_[1]), limits_.copies / width);
+    if (transposed != 0 && spread) {
+      plan.tile = {1, kSectorBytes / std::gcd(kSectorBytes, transposed), 1};
+    } else if (transposed != 0) {
+      along_warp = kWarp / 2;
+      plan.tile[1] = kWidestBytes / std::gcd(kWidestBytes, transposed);
+    } else if (rank_ > 1 && length(0) <= kShortAxis) {
+      plan.tile[1] = 8;
+    } else if (rank_ > 1) {
+      plan.tile[1] = sharing_rows(order_[1], spread);
+    }
+    if (plan.tile[1] > 1 && first_divergent_loop(body_, {indices_[plan.axis[1]]}) != nullptr) plan.tile[1] = 1;
+    while (plan.copies() > limits_.copies)
+      plan.tile[plan.tile[0] > std::max<int64_t>(plan.tile[1], 4) || plan.tile[1] == 1 ? 0 : 1] /= 2;
     // Threads that are close in two dimensions are likelier to leave a loop together.
     if (rank_ > 1 && contains(body_, Kind::Loop)) along_warp = 8;
-    if (plan.tile[1] > 1 && first_divergent_loop(body_, {indices_[plan.axis[1]]}) != nullptr) plan.tile[1] = 1;
     fill_block(plan, along_warp);
     return plan;
   }

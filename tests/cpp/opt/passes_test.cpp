@@ -3,6 +3,7 @@
 #include "compiler/ir/rewrite.h"
 #include "compiler/opt/passes/carry_cells.h"
 #include "compiler/opt/passes/convert_branches.h"
+#include "compiler/opt/passes/count_loops.h"
 #include "compiler/opt/passes/hoist_checks.h"
 #include "compiler/opt/passes/narrow_integers.h"
 #include "compiler/opt/passes/poll_waits.h"
@@ -100,6 +101,27 @@ TEST_CASE("convert_branches") {
   CHECK(branches_left("    b[idx] = t\n  else:\n    b[idx] = -t") == 0);
   CHECK(branches_left("    b[idx] = t") == 1);
   CHECK(branches_left("    b[idx] = t\n  else:\n    a[idx] = -t") == 1);
+}
+
+TEST_CASE("overwrite_stores") {
+  const auto stores_left = [](const std::string& between) {
+    Stage stage(kernel("  t = a[idx]\n  b[idx] = 0\n" + between + "  if t > 0:\n    b[idx] = t"));
+    return stage.tidied().count(Kind::Store);
+  };
+  CHECK(stores_left("") == 1);
+  CHECK(stores_left("  t = a[n]\n") == 2);
+}
+
+TEST_CASE("count_loops") {
+  const auto is_counted = [](const std::string& step) {
+    Stage stage(kernel("  k = idx\n  while k <= n:\n    a[k] = 1\n    k += " + step + "\n  b[0] = k"));
+    count_loops(stage.context(), stage.tidied().body());
+    return stage.count(Kind::For) == 1;
+  };
+  CHECK(is_counted("2"));
+  CHECK(is_counted("cuda.gridsize(1)"));
+  CHECK_FALSE(is_counted("w[0]"));
+  CHECK_FALSE(is_counted("k + 1"));
 }
 
 TEST_CASE("recognise_indices") {

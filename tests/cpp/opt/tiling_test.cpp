@@ -7,6 +7,7 @@
 #include "compiler/opt/tiling/flatten_grid_strides.h"
 #include "compiler/opt/tiling/jam.h"
 #include "compiler/opt/tiling/predicate_branches.h"
+#include "compiler/opt/tiling/unflatten_index.h"
 #include "tests/cpp/catch.h"
 #include "tests/cpp/opt/stage.h"
 
@@ -30,7 +31,7 @@ Interior interior_of(Stage& stage) {
 
 TilePlan plan_of(const std::string& source, const Launch& launch) {
   Stage stage(source, launch);
-  return plan_tiles(stage.context(), interior_of(stage).body, {.copies = 32})[0];
+  return plan_tiles(stage.context(), interior_of(stage).body, {.copies = 16})[0];
 }
 
 // The numbers of elements in the loads, or stores, of a tile of four neighbours.
@@ -66,7 +67,8 @@ TEST_CASE("plan_tiles") {
   CHECK(plan_of(images("  b[idx, idy] = a[idx, idy]"), kImage).axis[0] == 1);
   CHECK(plan_of(images("  b[idy, idx] = a[idy, idx]"), kImage).tile == launch::Extents{4, 1, 1});
   CHECK(plan_of(images("  b[idx, idy] = a[idy, idx]"), kImage).tile == launch::Extents{4, 4, 1});
-  CHECK(plan_of(images("  b[idy, idx] = a[idy, idx] + a[idy + 1, idx]"), kImage).tile[1] > 1);
+  CHECK(plan_of(images("  for k in range(len(a)):\n    b[idy, idx] += a[k, idx]"), kImage).tile ==
+        launch::Extents{4, 4, 1});
   CHECK(plan_of(vectors("  b[idx] = a[idx]"), {.slots = {{"a", 4100}, {"b", 1 << 30 | 4}}}).spread);
 }
 
@@ -121,6 +123,15 @@ TEST_CASE("flatten_grid_strides") {
   CHECK_FALSE(flattens("b[i] = b[i + 1]"));
   CHECK_FALSE(flattens("b[idx] += a[i]"));
   CHECK_FALSE(flattens("b[i] = a[w[i]]"));
+}
+
+TEST_CASE("unflatten_index") {
+  const auto unflattens = [](uint64_t width) {
+    Stage stage(vectors("  b[idx] = a[idx % n] + a[idx // n]"), {.slots = {{"n", width}}});
+    return unflatten_index(stage.context(), stage.tidied().body()).has_value();
+  };
+  CHECK(unflattens(1000));
+  CHECK_FALSE(unflattens(3));
 }
 
 TEST_CASE("combine_atomics") {

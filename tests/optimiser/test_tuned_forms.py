@@ -1,0 +1,202 @@
+"""Kernels in the spellings that the optimiser rewrites give the same results, and faults, tuned and as written."""
+
+import contextlib
+
+import numpy as np
+import pytest
+
+import cudapy as cp
+from cudapy import _core, cuda
+
+
+@contextlib.contextmanager
+def optimize(mode):
+    before = _core.set_optimize(mode)
+    try:
+        yield
+    finally:
+        _core.set_optimize(before)
+
+
+def noise(dtype, *shape, high=100):
+    return np.random.default_rng(sum(shape)).integers(0, high, shape).astype(dtype)
+
+
+def rows_of_a_flat_launch(a, out, h, w):
+    y, x = idx // w, idx % w
+    if 0 < y < h - 1 and 0 < x < w - 1:
+        out[idx] = a[y * w + x - 1] + a[idx + 1] - a[(y - 1) * w + x] + y
+
+
+def periodic_life(cells, out):
+    h, w = cells.shape
+    alive = -cells[idy, idx]
+    for dy in (-1, 0, 1):
+        for dx in (-1, 0, 1):
+            alive += cells[(idy + dy) % h, (idx + dx + w) % w]
+    if alive == 3:
+        out[idy, idx] = 1
+    elif alive == 2:
+        out[idy, idx] = cells[idy, idx]
+    else:
+        out[idy, idx] = 0
+
+
+def clamped_filter(a, weights, out):
+    radius = len(weights) // 2
+    total = 0.0
+    for x in range(idx - radius, idx + radius + 1):
+        total += weights[x - idx + radius] * a[idy, min(max(x, 0), a.shape[1] - 1)]
+    out[idy, idx] = total
+
+
+def product_in_place(a, b, c):
+    i, j = cuda.grid(2)
+    c[i, j] = 0
+    for k in range(a.shape[1]):
+        c[i, j] += a[i, k] * b[k, j]
+
+
+def default_then_exception(a, out):
+    value = a[idx]
+    out[idx] = 7
+    if value > 50:
+        out[idx] = value
+
+
+def masked_load(mask, a, out):
+    out[idx] = a[idx] if mask[idx] else -1
+
+
+def upsample(a, out):
+    out[idy, idx] = a[idy // 2, idx // 2]
+
+
+def grid_stride_rows(a, out):
+    x0, y0 = cuda.grid(2)
+    width, height = cuda.gridsize(2)
+    for y in range(y0, a.shape[0], height):
+        for x in range(x0 + 1, a.shape[1], width):
+            out[y, x] += a[y, x - 1]
+
+
+def grid_stride_while(a, out):
+    i = cuda.blockIdx.x * cuda.blockDim.x + cuda.threadIdx.x
+    while i < len(a):
+        out[i] += 2 * a[i]
+        i += cuda.blockDim.x * cuda.gridDim.x
+
+
+def counter_after_a_while(a, out):
+    k = a[idx]
+    while k <= 50:
+        k += 7
+    out[idx] = k
+
+
+def grid_stride_histogram(values, bins):
+    for i in range(cuda.grid(1), len(values), cuda.gridsize(1)):
+        cuda.atomic.add(bins, values[i], 1)
+
+
+def statistics(values, total, extremes):
+    cuda.atomic.sub(total, 0, values[idx])
+    cuda.atomic.min(extremes, 0, values[idx] + 3)
+    cuda.atomic.max(extremes, 1, values[idx] + 3)
+
+
+def move(points, dt):
+    points[idx].x += dt * points[idx].speed
+    points[idx].age += 1
+
+
+def image(dtype, h, w, high=100):
+    return [noise(dtype, h, w, high=high), np.ones((h, w), dtype)]
+
+
+POINT = np.dtype([("x", "f4"), ("speed", "f4"), ("age", "i8")])
+CASES = [
+    (rows_of_a_flat_launch, 9 * 132 - 70, [noise("f4", 9 * 132), np.ones(9 * 132, "f4"), 9, 132], "the two indices"),
+    (periodic_life, (80, 13), image("u1", 13, 80, high=2), "is stored 8 bytes"),
+    (clamped_filter, (150, 5), [noise("f4", 5, 150), noise("f4", 7), np.ones((5, 150), "f4")], "once for each tile"),
+    (product_in_place, (18, 20), [noise("f4", 18, 12), noise("f4", 12, 20), np.ones((18, 20), "f4")], "register"),
+    (default_then_exception, 1003, [noise("u1", 1003), np.ones(1003, "u1")], "is stored 16 bytes"),
+    (masked_load, 1003, [np.arange(1003) < 600, noise("f4", 600), np.ones(1003, "f4")], "once for each tile"),
+    (upsample, (40, 10), [noise("f4", 5, 20), np.ones((10, 40), "f4")], "is loaded 8 bytes"),
+    (grid_stride_rows, (7, 3), image("f4", 11, 44), "became a thread"),
+    (grid_stride_while, 256, [noise("i2", 3001), np.ones(3001, "i2")], "became a thread"),
+    (counter_after_a_while, 300, [noise("i4", 300), np.ones(300, "i4")], "tuned"),
+    (grid_stride_histogram, 70, [noise("u1", 5003, high=256), np.arange(256)], "shared memory"),
+    (statistics, 5003, [noise("i4", 5003), np.ones(1), np.array([50, 50], "i4")], "registers and the warp"),
+    (move, 301, [np.array([(i, 2 * i, i) for i in range(301)], POINT), 0.5], "is loaded"),
+]
+
+
+@pytest.mark.parametrize("function, threads, arguments, remark", CASES, ids=[case[0].__name__ for case in CASES])
+def test_the_tuned_form_equals_the_kernel_as_written(function, threads, arguments, remark):
+    kernel, results = cp.compile(function), {}
+    for mode in ("off", "always"):
+        on_device = [cp.CudaArray(a) if isinstance(a, np.ndarray) else a for a in arguments]
+        with optimize(mode):
+            kernel(threads)(*on_device)
+        results[mode] = [a.toHost().tobytes() for a in on_device if isinstance(a, cp.CudaArray)]
+    assert results["always"] == results["off"]
+    assert results["off"] != [a.tobytes() for a in arguments if isinstance(a, np.ndarray)]
+
+
+@pytest.mark.nvrtc
+@pytest.mark.parametrize("function, threads, arguments, remark", CASES, ids=[case[0].__name__ for case in CASES])
+def test_the_report_names_the_rewrite(function, threads, arguments, remark):
+    with optimize("always"):
+        on_device = [cp.CudaArray(a) if isinstance(a, np.ndarray) else a for a in arguments]
+        assert remark in cp.compile(function).inspect(*on_device, threads=threads).report
+
+
+def test_a_fault_in_a_grid_stride_loop_ends_that_thread_there():
+    def copy_backwards(a, out):
+        for i in range(cuda.grid(1), len(out), cuda.gridsize(1)):
+            out[i] = a[i - 6]
+
+    out = cp.CudaArray.allocate(8, cp.Int)
+    with optimize("always"), pytest.raises(IndexError) as caught:
+        cp.compile(copy_backwards)(2)(cp.CudaArray([1] * 5), out)
+        cp.synchronize()
+    assert caught.value.thread == (0, 0, 0)
+    assert out.toList()[::2] == [0] * 4
+
+
+def test_a_fault_in_a_flat_launch_reports_the_users_index():
+    def by_rows(a, out, w):
+        out[idx // w, idx % w] = a[idx]
+
+    with optimize("always"), pytest.raises(IndexError) as caught:
+        cp.compile(by_rows)(400)(np.ones(399, "f4"), np.zeros((2, 200), "f4"), 200)
+    assert caught.value.thread == (399, 0, 0)
+
+
+def test_a_faulting_thread_keeps_its_combined_atomics():
+    def count_then_gather(where, bins, total, table, out):
+        cuda.atomic.add(bins, where[idx], 1)
+        cuda.atomic.add(total, 0, where[idx])
+        out[idx] = table[where[idx]]
+
+    where = np.zeros(3000, np.int32)
+    where[1234] = 9
+    bins, total = cp.CudaArray.allocate(10, cp.Int), cp.CudaArray.allocate(1, cp.Int)
+    rest = cp.CudaArray([1.0]), cp.CudaArray.allocate(3000, cp.Float)
+    with optimize("always"), pytest.raises(IndexError):
+        cp.compile(count_then_gather)(3000)(cp.CudaArray(where), bins, total, *rest)
+        cp.synchronize()
+    assert (bins[9], total[0]) == (1, 9)
+
+
+def test_a_large_launch_is_tuned_for_the_current_device():
+    def blur(a, out):
+        if 0 < idy < a.shape[0] - 1:
+            out[idy, idx] = a[idy - 1, idx] + a[idy + 1, idx - 1]
+
+    a, out = image("f4", 515, 1030)
+    with optimize("auto"):
+        cp.compile(blur)(1030, 515)(a, out)
+    np.testing.assert_array_equal(out[1:-1], a[:-2] + np.roll(a[2:], 1, axis=1))
+    assert (out[[0, -1]] == 1).all()
