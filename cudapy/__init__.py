@@ -20,12 +20,13 @@ except ModuleNotFoundError as error:
         "hiding an installed cudapy: run from another folder, or build it with `pip install -e .`"
     ) from None
 
-from . import _compile, _types, cuda, types
+from . import _compile, _types, cuda, linalg, types
 from ._arrays import CudaArray, asarray, elemType
 from ._compile import compile, dim3, kernel, translate
 from ._definition import Template, template
 from ._devices import cache_info, clear_cache, current_device, device, synchronize
 from ._errors import CompileError, CompileWarning, CudaError, CudaPyError
+from ._functional import filter, map, reduce, scan, zipWith
 from ._kernel_names import blockDim, blockIdx, gridDim, idx, idy, idz, threadIdx, warpSize
 from ._pinned import pinned_array
 from ._streams import Event, Stream
@@ -53,12 +54,17 @@ __all__ = [
     "device",
     "dim3",
     "elemType",
+    "filter",
     "gridDim",
     "idx",
     "idy",
     "idz",
     "kernel",
+    "linalg",
+    "map",
     "pinned_array",
+    "reduce",
+    "scan",
     "struct",
     "synchronize",
     "template",
@@ -66,6 +72,7 @@ __all__ = [
     "translate",
     "types",
     "warpSize",
+    "zipWith",
 ]
 __all__ += _types.__all__
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -38,13 +39,22 @@ def memory_mb(field):
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
+def build_and_load(command):
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([*command, "-std=c++17", "-O3", "-shared", "-o", f"{folder}/program.so"], check=True)
+        return ctypes.CDLL(f"{folder}/program.so")
+
+
 def load_program(name):
     """Builds programs/NAME.cpp and loads it."""
-    with tempfile.TemporaryDirectory() as folder:
-        library = f"{folder}/{name}.so"
-        flags = ["-std=c++17", "-O3", "-march=native", "-shared", "-fPIC", "-pthread"]
-        subprocess.run([os.environ.get("CXX", "c++"), *flags, ROOT / f"programs/{name}.cpp", "-o", library], check=True)
-        return ctypes.CDLL(library)
+    flags = ["-march=native", "-fPIC", "-pthread"]
+    return build_and_load([os.environ.get("CXX", "c++"), *flags, ROOT / f"programs/{name}.cpp"])
+
+
+def load_cuda_program(name):
+    """Builds programs/NAME.cu for this machine's GPU and loads it."""
+    nvcc = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
+    return build_and_load([nvcc, "-arch=native", "-Xcompiler", "-fPIC", ROOT / f"programs/{name}.cu"])
 
 
 def tolerance_of(case, spec):

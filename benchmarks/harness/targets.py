@@ -67,6 +67,14 @@ def overhead_targets():
         yield f"compile {label}, 10,000 / 1,000 statements", growth(key), AT_MOST, 15
 
 
+def primitive_targets():
+    yield "cp.reduce / memory floor", ratio("primitives", "reduce", "cudapy", "floor"), AT_MOST, 1.1
+    for name, bound in {"scan_int32": 1.2, "filter": 1.2, "scan_float32": 1.6}.items():
+        yield f"{name} / CUB", ratio("primitives", name, "cudapy", "cub"), AT_MOST, bound
+    for name in ("product", "inverse"):
+        yield f"matrix {name} / CuPy", ratio("primitives", name, "cudapy", "cupy"), AT_MOST, 1.05
+
+
 def growth(key):
     return lambda results: results["compile"]["10000"][key] / results["compile"]["1000"][key]
 
@@ -74,7 +82,7 @@ def growth(key):
 def target_table(results, markdown=False):
     """The targets whose figures are all in `results`, and a count of the others."""
     rows, unmeasured = [], 0
-    for label, compute, relation, bound in (*throughput_targets(), *overhead_targets()):
+    for label, compute, relation, bound in (*throughput_targets(), *primitive_targets(), *overhead_targets()):
         try:
             value = compute(results)
         except (KeyError, ZeroDivisionError):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from kernels.cases import GROUPS, PLAIN
-from suites import compiling, cpu, launch, memory, startup, throughput
+from suites import compiling, cpu, launch, memory, primitives, startup, throughput
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Suite:
 
 SUITES = {
     **{group: Suite(list(cases), partial(throughput.measure, group)) for group, cases in GROUPS.items()},
+    "primitives": Suite(primitives.ITEMS, primitives.measure),
     "launch": Suite(list(PLAIN), launch.measure),
     "first_call": Suite(["small_saxpy", *PLAIN], compiling.first_call, fresh_process=True),
     "startup": Suite(["saxpy"], startup.measure),

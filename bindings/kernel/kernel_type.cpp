@@ -3,6 +3,8 @@
 #include <structmember.h>
 
 #include "bindings/array/devices.h"
+#include "bindings/array/elements.h"
+#include "bindings/kernel/frame.h"
 #include "bindings/kernel/launcher.h"
 #include "bindings/kernel/source.h"
 #include "bindings/support/errors.h"
@@ -66,6 +68,23 @@ PyObject* check_if_typed(PyObject* self, PyObject* /*unused*/) {
 
 PyObject* translate(PyObject* self, PyObject* /*unused*/) {
   return guarded([&] { return make_text(kernel_of(self).translate()); });
+}
+
+/// The element type that the kernel gave to `_note_type`, or a tuple of them. Checks the kernel, and builds nothing.
+PyObject* noted_type(PyObject* self, PyObject* const* values, Py_ssize_t count) {
+  return guarded([&] {
+    const BorrowedFrame frame;
+    const Specialisation& specialisation =
+        kernel_of(self).resolve({values, static_cast<size_t>(count), nullptr}, *frame);
+    const Ref items = checked(PyList_New(0));
+    for (const ir::Input& input : specialisation.program().module().inputs) {
+      if (input.type.kind != DataType::Kind::Void) continue;
+      Ref element = element_object(input.type.element);
+      if (input.type.rank == 0) return element;
+      checked(PyList_Append(items.get(), element.get()));
+    }
+    return checked(PyList_AsTuple(items.get()));
+  });
 }
 
 PyObject* get_definition(PyObject* self, void* /*unused*/) {
@@ -155,6 +174,7 @@ void add_kernel_types(PyObject* module) {
   static PyMethodDef methods[] = {{"inspect", as_method(inspect), METH_FASTCALL | METH_KEYWORDS, kInspectDoc},
                                   {"forall", as_method(forall), METH_VARARGS | METH_KEYWORDS, kForallDoc},
                                   {"_check_if_typed", check_if_typed, METH_NOARGS, "Returns the kernel's name."},
+                                  {"_noted_type", as_method(noted_type), METH_FASTCALL, nullptr},
                                   {"_translate", translate, METH_NOARGS, nullptr},
                                   {}};
   static PyMemberDef members[] = {{"__vectorcalloffset__", T_PYSSIZET, offsetof(KernelObject, vectorcall), READONLY},

@@ -192,6 +192,24 @@ Value lower_dot(Call& call) {
               });
 }
 
+// Records the element that would hold a value, or each item of a tuple, as an input of the kind Void, whose rank is 1
+// for an item. `Kernel._noted_type` reads them back, from a kernel that is checked but never launched.
+Value lower_note_type(Call& call) {
+  const Value given = present(call.c, call.args[0]).value;
+  const bool several = given.is<Tuple>() && !given.items.empty();
+  for (const Value& value : several ? given.items : std::vector{given}) {
+    const Element* record = record_element(value);
+    if (record == nullptr && !value.is<Number>()) {
+      call.b.fail(call.b.span, fmt::format("the function gives {}, which no array can hold", describe(value)),
+                  "return a number or a struct");
+    }
+    ir::Input& note = call.b.module.inputs.emplace_back();
+    note.type = {DataType::Kind::Void, record != nullptr ? *record : Element{value.as<Number>().width},
+                 several ? 1 : 0};
+  }
+  return None{};
+}
+
 }  // namespace
 
 void add_array_rows(Rows& rows) {
@@ -237,6 +255,8 @@ void add_array_rows(Rows& rows) {
     rows.add(prefix, "min max", "a", Rule::Own, lower_extreme);
     rows.add(prefix, "dot", "a, b", Rule::Own, lower_dot);
   }
+
+  rows.add("cudapy", "_note_type", "value", Rule::Own, lower_note_type);
 
   // For library.py.
   rows.add("builtins", "_address", "view", Rule::Own,

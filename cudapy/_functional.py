@@ -1,0 +1,51 @@
+"""The functional primitives. What does the work is imported at first use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ._core import CudaArray
+
+
+def map(f: Callable[..., Any], a: Any, *others: Any) -> Any:
+    """An array of `f(x, ...)` for the elements at each position of one or more arrays of the same shape.
+
+    Its dtype is that of `f`'s result. If `f` returns a tuple, the result is a tuple of arrays. A function that takes
+    only rows, and not single elements, is given the rows of a ragged or many-dimensional array.
+    """
+    from ._primitives import mapping
+
+    return mapping.map_arrays(f, (a, *others))
+
+
+def zipWith(f: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+    """An array of `f(x, y)` for the elements at each position of two arrays: the same as `map(f, a, b)`."""
+    return map(f, a, b)
+
+
+def reduce(f: Callable[[Any, Any], Any], a: Any, initial: Any = None) -> CudaArray:
+    """Combines `initial`, if given, and the elements of a one-dimensional array, into an array with no dimensions.
+
+    `f` must be associative, but need not be commutative. An empty array needs `initial`.
+    """
+    from ._primitives import reduction
+
+    return reduction.reduce(f, a, initial)
+
+
+def scan(f: Callable[[Any, Any], Any], a: Any, initial: Any = None, *, exclusive: bool = False) -> CudaArray:
+    """The running totals of a one-dimensional array under an associative `f`, with the array's length and dtype.
+
+    Item i combines `initial`, if given, and `a[:i + 1]`. With `exclusive=True` it combines `initial` and `a[:i]`.
+    """
+    from ._primitives import scanning
+
+    return scanning.scan(f, a, initial, exclusive)
+
+
+def filter(f: Callable[[Any], Any], a: Any) -> CudaArray:
+    """The elements of a one-dimensional array for which `f` is true, in order. Waits, to learn how many they are."""
+    from ._primitives import selection
+
+    return selection.filter_array(f, a)

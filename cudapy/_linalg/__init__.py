@@ -1,0 +1,5 @@
+"""Matrix products and linear systems."""
+
+from .products import matmul
+
+__all__ = ["matmul"]

@@ -1,0 +1,54 @@
+"""The kernels that serve a user's function."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .._compile import kernel
+from .._core import Kernel
+from .._definition import definition_of
+from .._errors import CompileError
+from .._kernel_names import kernel_only
+
+note_type = kernel_only("cudapy._note_type", "Tells `Kernel._noted_type` the element type that would hold a value.")
+
+
+def kernel_for(f: Any, body: Callable[..., Any], *sizes: int) -> Kernel:
+    """The kernel `body`, or with sizes `body(*sizes)`, to be launched with `f` as an argument.
+
+    Each function's code has a kernel of its own, since one for all would run out of specialisations.
+    """
+    definition = definition_of(f)
+    return _kernel(f if definition is None else definition.plain_function.__code__, body, sizes)
+
+
+@functools.lru_cache(maxsize=1024)
+def _kernel(owner: object, body: Callable[..., Any], sizes: tuple[int, ...]) -> Kernel:
+    return kernel(body(*sizes) if sizes else body)
+
+
+@contextlib.contextmanager
+def calling(f: Any, count: int, taker: str) -> Iterator[None]:
+    """Around the work with a function of `count` arguments. Blames the caller, not our kernel, if it is none."""
+    if not callable(f) and definition_of(f) is None:
+        raise TypeError(f"{taker} takes a function first, not a `{type(f).__name__}`")
+    try:
+        yield
+    except CompileError:
+        if not _takes(f, count):
+            raise TypeError(f"{taker} calls its function with {count} argument(s), which it does not take") from None
+        raise
+
+
+def _takes(f: Any, count: int) -> bool:
+    definition = definition_of(f)
+    try:
+        if definition is not None:
+            inspect.signature(definition.function).bind(*range(count))
+    except TypeError:
+        return False
+    return True

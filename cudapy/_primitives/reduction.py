@@ -1,0 +1,77 @@
+"""`reduce`: each pass leaves one total for each warp's stretch, until one is left."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import cuda
+from .._core import CudaArray
+from .._kernel_names import blockIdx, threadIdx
+from .._types import Element
+from .kernels import calling, kernel_for, note_type
+from .operands import empty, require_small, sequence, starting_value
+from .tiles import LANES, MOST_ELEMENT_BYTES, THREADS, WARPS, run_length, scan_lanes, stage
+
+
+def _note_total(f: Any, items: Any, initial: Any) -> None:
+    total = items[0]
+    for item in items:
+        total = f(total, item)
+        total = f(total, total)
+        if initial is not None:
+            total = f(initial, total) if len(items) else initial
+    note_type(total)
+
+
+def _shrinking(run: int) -> Any:
+    def reduce(f: Any, source: Any, target: Any) -> None:
+        tile = cuda.shared.array(THREADS * run, source.dtype)
+        totals = cuda.shared.array(THREADS, target.dtype)
+        lane = threadIdx.x % LANES
+        stretch = blockIdx.x * WARPS + threadIdx.x // LANES
+        count = min(len(source) - stretch * LANES * run, LANES * run)
+        if count <= 0:
+            return
+        stage(source, stretch * LANES * run, count, tile, cuda.local.array(run, source.dtype))
+
+        mine = count - lane * run
+        if mine > 0:
+            total = tile[threadIdx.x * run]
+            for k in range(1, run):
+                if k < mine:
+                    total = f(total, tile[threadIdx.x * run + k])
+            totals[threadIdx.x] = total
+        scan_lanes(f, totals, (count + run - 1) // run)
+        if 0 < mine <= run:
+            target[stretch] = totals[threadIdx.x]
+
+    return reduce
+
+
+def _begin_with(f: Any, initial: Any, total: Any, is_empty: bool) -> None:
+    if is_empty:
+        total[0] = initial
+    else:
+        total[0] = f(initial, total[0])
+
+
+def _shrink(f: Any, items: CudaArray, element: Element) -> CudaArray:
+    run = run_length(items.itemsize)
+    totals = empty(-(-len(items) // (LANES * run)), element, items)
+    kernel_for(f, _shrinking, run)[-(-len(totals) // WARPS), THREADS](f, items, totals)
+    return totals
+
+
+def reduce(f: Any, data: Any, initial: Any) -> CudaArray:
+    with calling(f, 2, "reduce"):
+        items, initial = sequence(data, "reduce"), starting_value(initial)
+        if len(items) == 0 and initial is None:
+            raise ValueError("reduce of an empty array needs `initial`")
+        element = kernel_for(f, _note_total)._noted_type(f, items, initial)
+        require_small(items._element, MOST_ELEMENT_BYTES, "reduce")
+        total = _shrink(f, items, element) if len(items) else empty(1, element, items)
+        while len(total) > 1:
+            total = _shrink(f, total, element)
+        if initial is not None:
+            kernel_for(f, _begin_with)(1)(f, initial, total, len(items) == 0)
+        return total.reshape(())

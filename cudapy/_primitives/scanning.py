@@ -1,0 +1,100 @@
+"""`scan`, in one pass."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .. import cuda
+from .._core import CudaArray
+from .._kernel_names import threadIdx
+from .._types import ScalarType
+from .kernels import calling, kernel_for
+from .look_back import look_back, new_mail, take_tile
+from .operands import empty, require_small, sequence, starting_value
+from .tiles import LANES, MOST_ELEMENT_BYTES, THREADS, run_length, scan_lanes, stage
+
+
+def _scanning(run: int) -> Any:
+    def scan(f: Any, source: Any, target: Any, mail: Any, initial: Any) -> None:
+        tile = cuda.shared.array(THREADS * run, source.dtype)
+        totals = cuda.shared.array(THREADS, source.dtype)
+        cells = cuda.shared.array(THREADS, source.dtype)
+        held = cuda.local.array(1, source.dtype)
+        warp, lane = threadIdx.x // LANES, threadIdx.x % LANES
+        number = take_tile(mail)
+        first = (number * THREADS + warp * LANES) * run
+        count = min(len(source) - first, LANES * run)
+        stage(source, first, count, tile, cuda.local.array(run, source.dtype))
+
+        # Each run is scanned by itself, then the warp's runs, then the warps and tiles.
+        mine = count - lane * run
+        if mine > 0:
+            if initial is not None and number == 0 and threadIdx.x == 0:
+                tile[0] = f(initial, tile[0])
+            held[0] = tile[threadIdx.x * run]
+            for k in range(1, run):
+                if k < mine:
+                    held[0] = f(held[0], tile[threadIdx.x * run + k])
+                    tile[threadIdx.x * run + k] = held[0]
+            totals[threadIdx.x] = held[0]
+        scan_lanes(f, totals, (count + run - 1) // run)
+        if 0 < mine <= run:
+            cells[warp] = totals[threadIdx.x]
+        in_tile = min(len(source) - number * THREADS * run, THREADS * run)
+        follows = look_back(f, cells, mail, number, (in_tile + LANES * run - 1) // (LANES * run), held)
+
+        # Each run's total gives way to the total of all that precedes the run.
+        if lane > 0 and mine > 0:
+            held[0] = f(held[0], totals[threadIdx.x - 1]) if follows else totals[threadIdx.x - 1]
+        cuda.syncwarp()
+        if mine > 0 and (follows or lane > 0):
+            totals[threadIdx.x] = held[0]
+        cuda.syncwarp()
+        stretch = warp * LANES * run + lane
+        if follows and count == LANES * run and first + LANES * run <= len(target):
+            for k in range(run):
+                target[first + lane + k * LANES] = f(totals[(stretch + k * LANES) // run], tile[stretch + k * LANES])
+        else:
+            for j in range(0, count - lane, LANES):
+                owner = (stretch + j) // run
+                is_first_run = number == 0 and owner == 0
+                target[first + lane + j] = tile[stretch + j] if is_first_run else f(totals[owner], tile[stretch + j])
+
+    return scan
+
+
+def _store_first(target: Any, value: Any) -> None:
+    target[0] = value
+
+
+def _require_fit(initial: Any, items: CudaArray) -> None:
+    """The result keeps the array's dtype, which must not truncate or wrap the starting value."""
+    element = items._element
+    if initial is None or not isinstance(element, ScalarType) or element.name.startswith("complex"):
+        return
+    value = initial.item() if isinstance(initial, np.generic) else initial
+    if not isinstance(value, int | float) or (
+        "float" not in element.name and (value % 1 != 0 or element(value).item() != value)
+    ):
+        raise TypeError(f"scan keeps the dtype {element}, which cannot hold initial={initial!r}; convert the array")
+
+
+def scan(f: Any, data: Any, initial: Any, exclusive: bool) -> CudaArray:
+    with calling(f, 2, "scan"):
+        items, initial = sequence(data, "scan"), starting_value(initial)
+        if exclusive and initial is None:
+            raise ValueError("an exclusive scan needs `initial`, which becomes its first item")
+        require_small(items._element, MOST_ELEMENT_BYTES, "scan")
+        _require_fit(initial, items)
+        target = result = empty(len(items), items._element, items)
+        if exclusive and len(items):
+            kernel_for(None, _store_first)(1)(result, initial)
+            items, target = items[:-1], result[1:]
+        if len(items):
+            run = run_length(items.itemsize)
+            tiles = -(-len(items) // (THREADS * run))
+            mail = new_mail(tiles, items.itemsize, items)
+            kernel_for(f, _scanning, run)[tiles, THREADS](f, items, target, mail, initial)
+        return result

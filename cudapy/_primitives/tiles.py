@@ -1,0 +1,57 @@
+"""Device functions for working through an array in order, a tile to each block.
+
+A warp has one stretch of its block's tile, and each lane a run of neighbouring items in that stretch. Values pass
+between lanes through shared memory, which serves structs as well as numbers. A user's function is called only on real
+items, and always with the earlier one first.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import cuda
+from .._kernel_names import threadIdx
+
+LANES = 32
+WARPS = 8
+THREADS = WARPS * LANES
+ALL_LANES = 0xFFFFFFFF
+
+# With larger elements, a tile and its totals would not fit in a block's shared memory.
+MOST_ELEMENT_BYTES = 64
+
+
+def run_length(itemsize: int) -> int:
+    """The items of each thread: up to 128 bytes, and odd, so that the runs start in different banks."""
+    return (min(128 // itemsize, 32) - 1) | 1
+
+
+def stage(source: Any, first: int, count: int, tile: Any, held: Any) -> None:
+    """Copies `count` items, from `source[first]` on, to the warp's stretch. `held` has room for a run."""
+    lane = threadIdx.x % LANES
+    stretch = threadIdx.x // LANES * LANES * len(held)
+    if first >= 0 and first + LANES * len(held) <= len(source):
+        # All the loads come ahead of the first store, to be in flight together.
+        for k in range(len(held)):
+            held[k] = source[first + lane + k * LANES]
+        for k in range(len(held)):
+            tile[stretch + lane + k * LANES] = held[k]
+    else:
+        for j in range(lane, count, LANES):
+            tile[stretch + j] = source[first + j]
+    cuda.syncwarp()
+
+
+def scan_lanes(f: Any, cells: Any, count: int) -> None:
+    """Turns the first `count` of the warp's cells into running totals. `cells` has one for each thread."""
+    lane = threadIdx.x % LANES
+    held = cuda.local.array(1, cells.dtype)
+    for step in range(5):
+        distance = 1 << step
+        cuda.syncwarp()
+        if distance <= lane < count:
+            held[0] = f(cells[threadIdx.x - distance], cells[threadIdx.x])
+        cuda.syncwarp()
+        if distance <= lane < count:
+            cells[threadIdx.x] = held[0]
+    cuda.syncwarp()
