@@ -56,6 +56,17 @@ std::string target_flag(const Nvrtc& nvrtc, int architecture) {
   return fmt::format("-arch=compute_{}", *std::prev(newer));
 }
 
+// Only NVRTC knows how many bytes of parameters its version allows.
+[[noreturn]] void refuse_text(const std::string& log) {
+  const std::size_t overflow = log.find("parameter space overflowed (");
+  if (overflow == std::string::npos) throw Error(ErrorKind::kRejected, "NVRTC refused the kernel:\n" + log);
+  const std::size_t sizes = log.find('(', overflow) + 1;
+  throw Error(ErrorKind::kBadRequest,
+              fmt::format("the kernel's arguments and captured values are too large for a GPU ({}); pass large structs "
+                          "and long tuples in arrays, and many arrays as the rows of one",
+                          log.substr(sizes, log.find(')', sizes) - sizes)));
+}
+
 class Program {
  public:
   Program(const Nvrtc& nvrtc, std::string_view text) : nvrtc_(nvrtc) {
@@ -73,7 +84,7 @@ class Program {
     std::vector<const char*> pointers;
     for (const std::string& flag : flags) pointers.push_back(flag.c_str());
     const nvrtcResult result = nvrtc_.compile_program(program_, static_cast<int>(pointers.size()), pointers.data());
-    if (result == NVRTC_ERROR_COMPILATION) throw Error(ErrorKind::kRejected, "NVRTC refused the kernel:\n" + log());
+    if (result == NVRTC_ERROR_COMPILATION) refuse_text(log());
     if (result == NVRTC_ERROR_INVALID_OPTION) throw Error(ErrorKind::kBadRequest, "NVRTC refused an option: " + log());
     if (result != NVRTC_SUCCESS) check(result, log());
   }

@@ -42,6 +42,9 @@ TEST_CASE("NVRTC's refusals say what was wrong") {
   CHECK_THAT(message_of(ErrorKind::kBadRequest, [] { compile_for_gpu(kText, 81, {}); }), ContainsSubstring("sm_90"));
   CHECK_THAT(message_of(ErrorKind::kBadRequest, [] { compile_for_gpu(kText, 90, {.extra_flags = {"--odd"}}); }),
              ContainsSubstring("--odd"));
+  constexpr const char* kLargeParameter = "struct S { char c[40000]; }; __global__ void k(S s) {}";
+  CHECK_THAT(message_of(ErrorKind::kBadRequest, [] { compile_for_gpu(kLargeParameter, 90, {}); }),
+             ContainsSubstring("too large for a GPU (40000 bytes required") && ContainsSubstring("in arrays"));
 }
 
 TEST_CASE_METHOD(Sandbox, "an entry serves only the NVRTC that made it") {
