@@ -161,6 +161,10 @@ class CudaDevice final : public Device {
         if (stream_done(stream)) return;
       }
     }
+    wait_for_event_on(stream);
+  }
+
+  void wait_for_event_on(Stream& stream) {
     CudaEvent end(*this, context_, /*timing=*/false);
     end.record(stream);
     end.wait();
@@ -244,7 +248,11 @@ class CudaDevice final : public Device {
                      bool pageable, Enqueue enqueue) {
     stream.wait();
     const BlockingSection blocking;
-    if (pageable && size_bytes >= Staging::kWorthwhileBytes && staging_.copy(to, from, size_bytes, direction)) return;
+    if (pageable && size_bytes >= Staging::kWorthwhileBytes) {
+      // Staging is in no stream's order, and the default stream also stands for other libraries' blocking ones.
+      wait_for_event_on(stream);
+      if (staging_.copy(to, from, size_bytes, direction)) return;
+    }
     enqueue();
     driver_.check(driver_.stream_synchronize, stream_handle(stream));
   }

@@ -205,6 +205,14 @@ TEST_CASE_METHOD(FakeGpu, "host memory may change as soon as a copy returns") {
   CHECK((read_all<int>(*memory) == values));
 }
 
+TEST_CASE_METHOD(FakeGpu, "a large read on the default stream follows another library's blocking stream") {
+  const auto memory = device->allocate(32 << 20, stream());
+  gpu.kernel = [](void* data) { *static_cast<int*>(data) = 5; };
+  const auto theirs = device->wrap_stream(reinterpret_cast<std::uintptr_t>(fake::foreign_stream(true)), nullptr);
+  launch(*device, function, {}, {}, 0, *theirs, memory->data());
+  CHECK(read_all<int>(*memory).front() == 5);
+}
+
 TEST_CASE_METHOD(FakeGpu, "registered memory is unpinned before its owner goes") {
   const int before = gpu.live_handles;
   int handles_at_drop = -1;

@@ -295,6 +295,8 @@ std::vector<CUcontext>& contexts() {
   return stack;
 }
 
-CUstream foreign_stream() { return reinterpret_cast<CUstream>(&machine.queues.emplace_back(Queue{false})); }
+CUstream foreign_stream(bool blocking) {
+  return reinterpret_cast<CUstream>(&machine.queues.emplace_back(Queue{blocking}));
+}
 
 }  // namespace cudapy::runtime::fake

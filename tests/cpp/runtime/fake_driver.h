@@ -37,7 +37,7 @@ Gpu& reset();
 void* find_symbol(const char* name);
 // The calling thread's stack of contexts.
 std::vector<CUcontext>& contexts();
-// A non-blocking stream, as PyTorch makes them.
-CUstream foreign_stream();
+// PyTorch's streams are non-blocking, and CuPy's blocking.
+CUstream foreign_stream(bool blocking = false);
 
 }  // namespace cudapy::runtime::fake
