@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 from . import _core, _streams, _transfers
@@ -69,20 +68,10 @@ def _order_consumer(array: CudaArray, handle: int | None) -> None:
         raise ValueError("DLPack forbids the stream 0; pass 1 or None for the default stream")
     elif handle != _NO_STREAM:
         handle = handle or _LEGACY_STREAM
-        owner = _stream_owner(handle, array.device)
+        owner = _streams.owner_of_handle(handle, array.device)
         if owner is not None or handle == _LEGACY_STREAM:
             # The memory then also outlives what the consumer queues on that stream.
             _core.acquire(array, _streams.wrap_handle(handle, array.device, owner))
         else:
             _core.acquire(array, None)
             _streams.wrap_handle(handle, array.device).wait(_streams.current_stream(array.device))
-
-
-def _stream_owner(handle: int, device: str) -> object | None:
-    """The object that keeps a consumer's stream alive, if we can find it. Without one the handle cannot be kept."""
-    if (cupy := sys.modules.get("cupy")) is not None and (stream := cupy.cuda.get_current_stream()).ptr == handle:
-        return stream  # type: ignore[no-any-return]
-    if (torch := sys.modules.get("torch")) is not None and torch.cuda.is_initialized():
-        stream = torch.cuda.current_stream(int(device.partition(":")[2]))
-        return stream if stream.cuda_stream == handle else None
-    return None

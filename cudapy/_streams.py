@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 import threading
 from collections.abc import Iterator
 from typing import Any, Self
@@ -162,6 +163,16 @@ def current_stream(device: str) -> Stream:
 def wrap_handle(handle: int, device: str, owner: object = None) -> Stream:
     """The handle must stay valid as long as `owner` lives, or without one, as long as the result is used."""
     return _make_stream(_core.wrap_stream(device, handle, owner), device)
+
+
+def owner_of_handle(handle: int, device: str) -> object | None:
+    """The object that keeps another library's stream alive, if we can find it. Without one it cannot be kept."""
+    if (cupy := sys.modules.get("cupy")) is not None and (stream := cupy.cuda.get_current_stream()).ptr == handle:
+        return stream  # type: ignore[no-any-return]
+    if (torch := sys.modules.get("torch")) is not None and torch.cuda.is_initialized():
+        stream = torch.cuda.current_stream(int(device.partition(":")[2]))
+        return stream if stream.cuda_stream == handle else None
+    return None
 
 
 def _handle_of(stream: Any) -> int:

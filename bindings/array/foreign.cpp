@@ -106,7 +106,15 @@ std::optional<ArrayView> ForeignArrays::add_by_protocol(PyObject* object, std::s
 
 void ForeignArrays::add_stream(runtime::Device& device, uintptr_t handle) {
   const auto is_it = [&](const auto& known) { return known->handle() == handle && &known->device() == &device; };
-  if (std::none_of(streams_.begin(), streams_.end(), is_it)) streams_.push_back(device.wrap_stream(handle, nullptr));
+  if (std::any_of(streams_.begin(), streams_.end(), is_it)) return;
+  std::shared_ptr<runtime::Stream> stream = device.wrap_stream(handle, nullptr);
+  if (stream->handle() != 0 && stream->is_capturing()) {
+    // Memory that a capture used asks about its stream again after the launch, when the user may have dropped it.
+    const Ref owner = call("cudapy._streams", "owner_of_handle",
+                           {make_int(static_cast<int64_t>(handle)).get(), make_text(device.name()).get()});
+    stream = device.wrap_stream(handle, owner_of(owner.get()));
+  }
+  streams_.push_back(std::move(stream));
 }
 
 runtime::Stream& ForeignArrays::choose_stream(runtime::Stream& ours, bool has_own_arrays) const {

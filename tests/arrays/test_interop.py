@@ -316,6 +316,22 @@ def test_a_launch_joins_a_torch_graph(torch):
 
 
 @pytest.mark.gpu
+def test_a_cupy_capture_survives_a_free_and_its_stream_may_then_be_dropped():
+    cupy = pytest.importorskip("cupy")
+    theirs, ours, spare = cupy.zeros(2), cp.CudaArray([1.0, 2.0]), cp.CudaArray([0])
+    add(2)(ours, theirs)
+    cp.synchronize()
+    with cupy.cuda.Stream() as stream:
+        stream.begin_capture()
+        add(2)(ours, theirs)
+        del spare
+        graph = stream.end_capture()
+    del stream
+    graph.launch()
+    assert ours.toList() == [1, 2] and theirs.tolist() == [2, 4]
+
+
+@pytest.mark.gpu
 def test_cupy_round_trip_on_its_current_stream():
     cupy = pytest.importorskip("cupy")
     for _ in range(2):
