@@ -3,7 +3,9 @@
 #include "bindings/array/cuda_array.h"
 #include "bindings/array/devices.h"
 #include "bindings/array/dlpack.h"
+#include "bindings/array/graphs.h"
 #include "bindings/kernel/kernel_type.h"
+#include "bindings/raw/raw_modules.h"
 #include "bindings/support/errors.h"
 
 PyMODINIT_FUNC PyInit__core() {
@@ -16,6 +18,8 @@ PyMODINIT_FUNC PyInit__core() {
     add_array_type(module.get());
     add_array_functions(module.get());
     add_dlpack_functions(module.get());
+    add_graph_functions(module.get());
+    add_raw_module_functions(module.get());
     add_kernel_types(module.get());
     return module;
   });

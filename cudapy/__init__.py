@@ -27,10 +27,12 @@ from ._definition import Template, template
 from ._devices import cache_info, clear_cache, current_device, device, synchronize
 from ._errors import CompileError, CompileWarning, CudaError, CudaPyError
 from ._functional import filter, map, reduce, scan, zipWith
+from ._graphs import Graph
 from ._kernel_names import blockDim, blockIdx, gridDim, idx, idy, idz, threadIdx, warpSize
 from ._pinned import pinned_array
 from ._streams import Event, Stream
 from ._structs import struct
+from ._timing import benchmark
 from ._types import *  # noqa: F403
 
 __all__ = [
@@ -40,10 +42,12 @@ __all__ = [
     "CudaError",
     "CudaPyError",
     "Event",
+    "Graph",
     "Kernel",
     "Stream",
     "Template",
     "asarray",
+    "benchmark",
     "blockDim",
     "blockIdx",
     "cache_info",

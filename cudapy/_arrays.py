@@ -170,6 +170,12 @@ def _to_host(self: CudaArray, out: HostArray | None = None) -> HostArray:
     return from_storage(_transfers.read(self), self._element)
 
 
+@method("get")
+def _get(self: CudaArray, ary: HostArray | None = None) -> HostArray:
+    """PyCUDA's and CuPy's name for `toHost`."""
+    return _to_host(self, ary)
+
+
 @method("toList")
 def _to_list(self: CudaArray) -> Any:
     """Waits, and gives the elements as nested lists of Python values."""

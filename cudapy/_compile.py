@@ -19,6 +19,9 @@ Sig = str | Sequence[Any] | None
 
 _MAX_STACK_BYTES = 512 * 1024  # CUDA's limit for one thread.
 
+# Any of these asks for Python's lines in the built code: ours, then those that Nsight Compute and Systems set.
+_PROFILER_VARIABLES = ("CUDAPY_LINEINFO", "NV_COMPUTE_PROFILER_PERFWORKS_DIR", "NSYS_PROFILING_SESSION_ID")
+
 # What to use for the parts of Numba's dispatcher that a Kernel lacks.
 _INSTEAD_OF = {
     "inspect_asm": "use `inspect(*args).ptx`",
@@ -125,12 +128,23 @@ def translate(fn: Source, sig: Sig = None, *, sigs: Sig = None) -> str:
     return _make(fn, _one_of(sig, sigs), Options())._translate()
 
 
-def make_kernel(functions: Definition | list[Definition], options: Options) -> Kernel:
-    made = _core.make_kernel(functions, (), options)
-    assert made._definition is not None
-    copy_identity(made._definition, made)
-    made.py_func = made._definition.function
+def make_kernel(functions: Definition | list[Definition] | str, options: Options, signatures: Any = ()) -> Kernel:
+    """`signatures` are those of a text."""
+    profiled = any(os.environ.get(name, "") not in ("", "0") for name in _PROFILER_VARIABLES)
+    made = _core.make_kernel(functions, signatures, options._replace(lineinfo=True) if profiled else options)
+    made._recipe = functions, options, signatures
+    if made._definition is not None:
+        copy_identity(made._definition, made)
+        made.py_func = made._definition.function
     return made
+
+
+def describe(kernel: Kernel) -> str:
+    if kernel._definition is None:
+        return f"<cudapy Kernel {kernel.__name__}>"
+    code = kernel._definition.plain_function.__code__
+    parameters = ", ".join(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
+    return f"<cudapy Kernel {kernel.__name__}({parameters}) at {code.co_filename}:{code.co_firstlineno}>"
 
 
 def write_cuda_file(kernel_name: str, text: str) -> None:
@@ -151,7 +165,7 @@ def read_environment() -> None:
 def _make(source: Source, sig: Sig, options: Options) -> Kernel:
     each = sig if isinstance(sig, list | tuple) and all(map(_is_signature, sig)) else None
     if isinstance(source, str):
-        return _core.make_kernel(source, _as_tuple(sig) if each is None else list(map(_as_tuple, each)), options)
+        return make_kernel(source, options, _as_tuple(sig) if each is None else list(map(_as_tuple, each)))
     functions = source if isinstance(source, list | tuple) else [source]
     if each is None:
         if sig is not None and len(functions) > 1:

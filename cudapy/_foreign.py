@@ -59,7 +59,7 @@ def import_array(data: Any, subject: str) -> tuple[CudaArray, int] | None:
         return None
     if not is_on_gpu(data):
         return _import_dlpack(data, None, read_only=is_jax), 0
-    handle = _streams.current_stream(f"gpu:{data.__dlpack_device__()[1]}").handle
+    handle = 0 if _core.is_recording() else _streams.current_stream(f"gpu:{data.__dlpack_device__()[1]}").handle
     return _import_dlpack(data, handle or _LEGACY_STREAM, read_only=is_jax), handle
 
 

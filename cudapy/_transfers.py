@@ -39,6 +39,10 @@ def read(array: CudaArray, stream: Any = None) -> HostArray:
     return np.ndarray(array.shape, dtype, span.view(np.uint8), -low * dtype.itemsize, strides).copy()
 
 
+def _need_not_wait(host: HostArray, array: CudaArray, stream: Any) -> bool:
+    return (stream is not None or _core.is_recording()) and _pinned.is_pinned(host, array.device)
+
+
 def read_element(array: CudaArray) -> Any:
     value = from_storage(read(array), array._element)
     value.flags.writeable = False  # A record is a copy, so assigning to a field of it must fail and not be lost.
@@ -55,7 +59,7 @@ def read_into(array: CudaArray, out: HostArray, stream: Any = None) -> None:
     source = array.transpose(axes)
     if not source._contiguous:
         source = contiguous_copy(source, stream)
-    _core.download(source, ordered, stream, stream is not None and _pinned.is_pinned(ordered, array.device))
+    _core.download(source, ordered, stream, _need_not_wait(ordered, array, stream))
 
 
 def upload(stored: HostArray, element: Element, device: str | None, stream: Any = None) -> CudaArray:
@@ -67,7 +71,7 @@ def upload(stored: HostArray, element: Element, device: str | None, stream: Any 
 
 def _write_contiguous(array: CudaArray, stored: HostArray, stream: Any) -> None:
     stored = np.asarray(stored, order="C")
-    _core.upload(array, stored, stream, stream is not None and _pinned.is_pinned(stored, array.device))
+    _core.upload(array, stored, stream, _need_not_wait(stored, array, stream))
 
 
 def assign(target: CudaArray, value: Any, stream: Any = None) -> None:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/device.h"
+#include "runtime/graph.h"
 #include "runtime/reclaimer.h"
 #include "runtime/threading.h"
 
@@ -44,6 +45,7 @@ void Allocation::add_stream(Stream& stream) {
     if (home_ && !device_.is_capturing(stream)) stream.run_after(*home_);
     if (others_.size() >= kManyStreams) {
       const auto rest = std::partition(others_.begin(), others_.end(), [&](const std::shared_ptr<Stream>& known) {
+        if (const GraphStream* graph = as_graph_stream(*known); graph && graph->replayable()) return true;
         if (known->handle() == stream.handle()) return false;
         return known.use_count() > 1 || device_.is_capturing(*known) || !known->done();
       });

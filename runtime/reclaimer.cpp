@@ -4,6 +4,7 @@
 #include <new>
 
 #include "runtime/device.h"
+#include "runtime/graph.h"
 #include "runtime/threading.h"
 
 namespace cudapy::runtime {
@@ -18,13 +19,25 @@ void leak(T& value) noexcept {
   new (storage) T(std::move(value));
 }
 
+// The stream of a graph that may use the garbage again, or null.
+GraphStream* graph_using(const Reclaimer::Garbage& garbage) {
+  const auto live_graph = [](const std::shared_ptr<Stream>& stream) {
+    GraphStream* graph = stream ? as_graph_stream(*stream) : nullptr;
+    return graph && graph->replayable() ? graph : nullptr;
+  };
+  const auto found = std::find_if(garbage.streams.begin(), garbage.streams.end(), live_graph);
+  return live_graph(found != garbage.streams.end() ? *found : garbage.home);
+}
+
 }  // namespace
 
 void Reclaimer::release(Garbage garbage) noexcept {
   if (is_shut_down() || !device_.usable()) return leak(garbage);
   if (!garbage.home && !garbage.owner) return;
   try {
-    if (must_defer(garbage)) {
+    if (GraphStream* graph = graph_using(garbage)) {
+      graph->hold(Owner(graph, [this, held = std::move(garbage)](void*) mutable { release(std::move(held)); }));
+    } else if (must_defer(garbage)) {
       const StateLock lock;
       deferred_.push_back(std::move(garbage));
       has_work_ = true;

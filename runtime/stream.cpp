@@ -1,6 +1,7 @@
 #include "runtime/stream.h"
 
 #include "runtime/device.h"
+#include "runtime/graph.h"
 #include "runtime/reclaimer.h"
 
 namespace cudapy::runtime {
@@ -10,6 +11,7 @@ bool Stream::done() { return device_.stream_done(*this); }
 bool Stream::is_capturing() { return device_.is_capturing(*this); }
 
 void Stream::wait() {
+  if (as_recording(*this)) refuse_to_record("reading a result, or waiting,", "move it out of the `with` block");
   device_.wait_for_stream(*this);
   device_.reclaimer_->collect();
 }

@@ -1,5 +1,6 @@
 #include "bindings/array/devices.h"
 
+#include "bindings/array/graphs.h"
 #include "bindings/support/function.h"
 #include "bindings/support/gil.h"
 #include "runtime/cache.h"
@@ -62,6 +63,7 @@ Ref device_of_pointer(PyObject* address) {
 Ref gpu_count() { return make_int(runtime::survey_gpus().count); }
 
 Ref synchronize(PyObject* name) {
+  refuse_if_recording("a wait");
   runtime::Device& device = device_argument(name);
   device.synchronize();
   report_after_wait(device);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "bindings/array/devices.h"
+#include "bindings/array/graphs.h"
 #include "bindings/support/capsule.h"
 #include "bindings/support/function.h"
 #include "bindings/support/gil.h"
@@ -43,11 +44,15 @@ Ref choose_stream(PyObject* stream) {
   return none();
 }
 
-Ref stream_handle(PyObject* stream) { return checked(PyLong_FromSize_t(from_capsule<Stream>(stream)->handle())); }
+Ref stream_handle(PyObject* stream) {
+  if (from_capsule<Stream>(stream).get() == recording_stream) refuse_if_recording("work that another library queues");
+  return checked(PyLong_FromSize_t(from_capsule<Stream>(stream)->handle()));
+}
 
 Ref stream_done(PyObject* stream) { return make_bool(from_capsule<Stream>(stream)->done()); }
 
 Ref stream_wait(PyObject* capsule) {
+  refuse_if_recording("a wait");
   Stream& stream = *from_capsule<Stream>(capsule);
   stream.wait();
   report_after_wait(stream.device());
@@ -64,6 +69,7 @@ Ref new_event(PyObject* device, PyObject* timing) {
 }
 
 Ref event_record(PyObject* event, PyObject* stream) {
+  refuse_if_recording("an event");
   from_capsule<Event>(event)->record(*from_capsule<Stream>(stream));
   return none();
 }
@@ -109,6 +115,10 @@ PyMethodDef functions[] = {
 }  // namespace
 
 Stream* chosen_stream(runtime::Device& device) {
+  if (recording_stream != nullptr) {
+    if (&recording_stream->device() != &device) refuse_if_recording("work on another device");
+    return recording_stream;
+  }
   return stream_of_block != nullptr && &stream_of_block->device() == &device ? stream_of_block : nullptr;
 }
 
@@ -118,7 +128,7 @@ Stream& current_stream(runtime::Device& device) {
 }
 
 std::shared_ptr<Stream> stream_argument(PyObject* stream, runtime::Device& device) {
-  if (means_current(stream)) return current_stream(device).shared_from_this();
+  if (means_current(stream) || recording_stream != nullptr) return current_stream(device).shared_from_this();
   std::shared_ptr<Stream> found = own_stream(stream);
   if (found == nullptr) {
     found = own_stream(call("cudapy._streams", "as_stream", {stream, make_text(device.name()).get()}).get());

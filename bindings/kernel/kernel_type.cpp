@@ -87,6 +87,13 @@ PyObject* noted_type(PyObject* self, PyObject* const* values, Py_ssize_t count) 
   });
 }
 
+PyObject* reduce(PyObject* self, PyObject* /*unused*/) {
+  return guarded([&] { return call("cudapy._kernel_pickler", "reduce", {self}); });
+}
+
+/// As a function is, a kernel is its own copy.
+PyObject* itself(PyObject* self, PyObject* /*unused*/) { return Py_NewRef(self); }
+
 PyObject* get_definition(PyObject* self, void* /*unused*/) {
   return guarded([&] {
     const Ref& definition = kernel_of(self).origin().definition;
@@ -102,8 +109,7 @@ PyObject* get_attribute(PyObject* self, PyObject* name) {
 }
 
 PyObject* kernel_repr(PyObject* self) {
-  return guarded(
-      [&] { return checked(PyUnicode_FromFormat("<cudapy Kernel %S>", attribute(self, "__name__").get())); });
+  return guarded([&] { return call("cudapy._compile", "describe", {self}); });
 }
 
 int traverse_kernel(PyObject* self, visitproc visit, void* arg) {
@@ -176,6 +182,9 @@ void add_kernel_types(PyObject* module) {
                                   {"_check_if_typed", check_if_typed, METH_NOARGS, "Returns the kernel's name."},
                                   {"_noted_type", as_method(noted_type), METH_FASTCALL, nullptr},
                                   {"_translate", translate, METH_NOARGS, nullptr},
+                                  {"__reduce__", reduce, METH_NOARGS, nullptr},
+                                  {"__copy__", itself, METH_NOARGS, nullptr},
+                                  {"__deepcopy__", itself, METH_O, nullptr},
                                   {}};
   static PyMemberDef members[] = {{"__vectorcalloffset__", T_PYSSIZET, offsetof(KernelObject, vectorcall), READONLY},
                                   {"__dictoffset__", T_PYSSIZET, offsetof(KernelObject, dict), READONLY},

@@ -5,10 +5,13 @@
 #include <algorithm>
 
 #include "bindings/array/devices.h"
+#include "bindings/kernel/kernel_type.h"
 #include "bindings/kernel/source.h"
 #include "bindings/support/errors.h"
+#include "bindings/support/gil.h"
 #include "bindings/support/objects.h"
 #include "runtime/cuda/nvrtc.h"
+#include "runtime/graph.h"
 
 namespace cudapy::bindings {
 namespace {
@@ -63,7 +66,9 @@ bool check_arrays(Frame& frame) {
 void place_arrays(Frame& frame, runtime::Stream& stream) {
   for (BoundArray& array : frame.arrays) {
     if (array.view == nullptr) {
-      array.view = array.staged ? &frame.staging()->view(*array.staged) : &array.pattern->snapshot->view_on(stream);
+      // A constant is uploaded once for all launches, so that cannot be left to a graph.
+      runtime::Stream& now = runtime::as_recording(stream) != nullptr ? stream.device().default_stream() : stream;
+      array.view = array.staged ? &frame.staging()->view(*array.staged) : &array.pattern->snapshot->view_on(now);
     }
     array.view->allocation->use_on(stream);
     array.view->write_slots(&frame.slots[array.pattern->slot]);
@@ -98,7 +103,7 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
   program.set_threads(slots, shape.threads, shape.block);
   const Built& built = specialisation.variant(frame, optimize, device);
 
-  const bool waits = staged || always_wait || frame.foreign.must_wait();
+  const bool waits = staged || (always_wait && runtime::as_recording(stream) == nullptr) || frame.foreign.must_wait();
   // With a Status of its own, it would spin for ever on a lock that a faulted launch ahead of it left held.
   if (waits) stream.wait();
   if (device.status().pending()) report(device);
@@ -113,6 +118,21 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
   stream.wait();
   report(device, *own);
   if (staged) frame.staging()->copy_back(stream);
+}
+
+/// The graph holds the kernel, and other libraries' arrays; the runtime holds our own memory for it.
+void keep_for_graph(PyObject* kernel, const Frame& frame, runtime::Stream& stream) {
+  for (const BoundArray& array : frame.arrays) {
+    if (array.staged) {
+      runtime::refuse_to_record(fmt::format("the copy of the host array `{}`", array.pattern->name),
+                                "make it a `cp.CudaArray` first");
+    }
+    if (array.object && view_of(array.object.get()) == nullptr) stream.keep_alive(owner_of(array.object.get()));
+  }
+  if (frame.foreign.must_wait()) {
+    runtime::refuse_to_record("a launch on another library's host array", "wrap it with `cp.asarray` first");
+  }
+  stream.keep_alive(owner_of(kernel));
 }
 
 /// Gives host arrays the layouts that they would have on a device, and the others their own.
@@ -182,7 +202,8 @@ PyObject* set_sync(PyObject* /*module*/, PyObject* waits) {
 
 }  // namespace
 
-void launch_kernel(Kernel& kernel, const LaunchShape& shape, PyObject* stream, const CallArguments& call) {
+void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream, const CallArguments& call) {
+  Kernel& kernel = kernel_of(object);
   const BorrowedFrame frame;
   Specialisation& specialisation = kernel.resolve(call, *frame);
   if (!shape.block && !shape.any_block && specialisation.program().traits().cooperates) {
@@ -196,7 +217,9 @@ void launch_kernel(Kernel& kernel, const LaunchShape& shape, PyObject* stream, c
   runtime::Device& device = choose_device(*frame, stream);
   const std::shared_ptr<runtime::Stream> given = stream != nullptr ? stream_argument(stream, device) : nullptr;
   if (shape.threads[0] == 0 || shape.threads[1] == 0 || shape.threads[2] == 0) return;
-  run(specialisation, shape, *frame, given != nullptr ? *given : implied_stream(*frame, device), staged);
+  runtime::Stream& queue = given != nullptr ? *given : implied_stream(*frame, device);
+  if (runtime::as_recording(queue) != nullptr) keep_for_graph(object, *frame, queue);
+  run(specialisation, shape, *frame, queue, staged);
 }
 
 Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads, const CallArguments& call) {

@@ -16,8 +16,8 @@ struct LaunchShape {
   bool any_block = false;
 };
 
-/// `stream` is as the user gave it, and may be null.
-void launch_kernel(Kernel& kernel, const LaunchShape& shape, PyObject* stream, const CallArguments& call);
+/// `object` is a `cp.Kernel`. `stream` is as the user gave it, and may be null.
+void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream, const CallArguments& call);
 
 /// A `cudapy._compile.Inspection` of what that launch would run on a GPU. Without `threads`, they are the extents of
 /// the largest array.

@@ -72,7 +72,7 @@ int64_t shared_bytes_of(PyObject* object) {
 PyObject* call_launcher(PyObject* self, PyObject* const* values, size_t flagged_count, PyObject* keywords) {
   return guarded([&] {
     const Launcher& launcher = launcher_of(self);
-    launch_kernel(kernel_of(launcher.kernel), launcher.shape, launcher.stream,
+    launch_kernel(launcher.kernel, launcher.shape, launcher.stream,
                   {values, static_cast<size_t>(PyVectorcall_NARGS(flagged_count)), keywords});
     return none();
   });

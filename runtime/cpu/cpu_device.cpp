@@ -2,14 +2,17 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <link.h>
 #include <pthread.h>
 
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/back_end.h"
 #include "runtime/cpu/host_compiler.h"
 #include "runtime/cpu/host_pool.h"
 #include "runtime/cpu/work_queue.h"
+#include "runtime/packed_arguments.h"
 #include "runtime/system.h"
 #include "runtime/threading.h"
 
@@ -27,30 +30,6 @@ constexpr WorkQueue::Ticket kMaxQueuedTasks = 1024;
 constexpr std::size_t kPieceBytes = 256 << 10;
 
 WorkQueue* queue_to_fork = nullptr;
-
-// A copy of a launch's arguments, laid out as cpu/entry.h promises.
-class PackedArguments {
- public:
-  explicit PackedArguments(Arguments arguments) : pointers_(arguments.count) {
-    const auto slots = [&](std::size_t k) { return (arguments.sizes[k] + sizeof(Slot) - 1) / sizeof(Slot); };
-    std::size_t total = 0;
-    for (std::size_t k = 0; k < arguments.count; ++k) total += slots(k);
-    slots_.resize(total + 1);
-    for (std::size_t k = 0, at = 0; k < arguments.count; at += slots(k++)) {
-      pointers_[k] = std::memcpy(&slots_[at], arguments.values[k], arguments.sizes[k]);
-    }
-  }
-
-  void* const* pointers() const { return pointers_.data(); }
-
- private:
-  struct alignas(16) Slot {
-    std::byte bytes[16];
-  };
-
-  std::vector<Slot> slots_;
-  std::vector<void*> pointers_;
-};
 
 void wait_for_ticket(Device& device, WorkQueue& queue, WorkQueue::Ticket ticket) {
   if (!queue.finished(ticket)) {
@@ -105,7 +84,7 @@ class CpuEvent final : public Event {
 };
 
 // All streams share one queue, which keeps every order that any of them could ask for.
-class CpuDevice final : public Device {
+class CpuDevice final : public Device, public BackEnd {
  public:
   explicit CpuDevice(const Properties& properties)
       : Device("cpu", -1), queue_(properties.processors), pool_(properties.memory_bytes) {
@@ -127,6 +106,7 @@ class CpuDevice final : public Device {
 
   void copy_from_host(void* to, const void* host, std::size_t size_bytes, Stream& stream) override {
     if (size_bytes == 0) return;
+    if (GraphStream* graph = as_recording(stream)) return graph->copy_from_host(to, host, size_bytes);
     if (size_bytes > kPieceBytes / 16 || queue_.idle()) return copy_to_host(to, host, size_bytes, stream);
     submit(1, [to, bytes = std::string(static_cast<const char*>(host), size_bytes)](
                   Scratch&, std::uint64_t, std::uint64_t) { std::memcpy(to, bytes.data(), bytes.size()); });
@@ -140,13 +120,15 @@ class CpuDevice final : public Device {
     if (size_bytes != 0) std::memmove(host, from, size_bytes);
   }
 
-  void copy(void* to, const void* from, std::size_t size_bytes, Stream& /*stream*/) override {
+  void copy(void* to, const void* from, std::size_t size_bytes, Stream& stream) override {
+    if (GraphStream* graph = as_recording(stream)) return graph->copy(to, from, size_bytes);
     for_bytes(size_bytes, [to, from](std::size_t offset, std::size_t count) {
       std::memcpy(static_cast<std::byte*>(to) + offset, static_cast<const std::byte*>(from) + offset, count);
     });
   }
 
-  void fill(void* to, std::uint8_t byte, std::size_t size_bytes, Stream& /*stream*/) override {
+  void fill(void* to, std::uint8_t byte, std::size_t size_bytes, Stream& stream) override {
+    if (GraphStream* graph = as_recording(stream)) return graph->fill(to, byte, size_bytes);
     for_bytes(size_bytes, [to, byte](std::size_t offset, std::size_t count) {
       std::memset(static_cast<std::byte*>(to) + offset, byte, count);
     });
@@ -162,9 +144,10 @@ class CpuDevice final : public Device {
     return stack_bytes_ = std::max<std::size_t>(stack_bytes_, size_bytes);
   }
 
-  void launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& /*stream*/,
+  void launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& stream,
               Arguments arguments) override {
     if (!check_launch(function, grid, block, shared_bytes)) return;
+    if (GraphStream* graph = as_recording(stream)) return graph->launch(function, grid, block, shared_bytes, arguments);
     const auto packed = std::make_shared<PackedArguments>(arguments);
     const cpy::cpu::Launch shape{
         {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, static_cast<unsigned>(shared_bytes), packed->pointers()};
@@ -211,11 +194,35 @@ class CpuDevice final : public Device {
   Module load(std::string_view text, std::span<const std::string> kernels, const BuildOptions& options) override {
     Module module{.code = load_host_library(build_host_library(text, kernels, options))};
     for (const std::string& kernel : kernels) {
-      void* entry = dlsym(module.code.get(), ("cpy_entry_" + kernel).c_str());
-      if (!entry) throw Error(ErrorKind::kRejected, fmt::format("the built library has no entry for {}", kernel));
-      module.functions.push_back({kernel, entry, {.max_threads_per_block = kMaxThreadsPerBlock}, kMaxSharedBytes});
+      const std::optional<Function> function = find_kernel(module, kernel);
+      if (!function) throw Error(ErrorKind::kRejected, fmt::format("the built library has no entry for {}", kernel));
+      module.functions.push_back(*function);
     }
     return module;
+  }
+
+  Step compile_graph(const Step& work) override { return work; }
+
+  std::optional<Function> find_kernel(const Module& module, const std::string& name) override {
+    void* entry = dlsym(module.code.get(), ("cpy_entry_" + name).c_str());
+    if (!entry) return std::nullopt;
+    return Function{name, entry, {.max_threads_per_block = kMaxThreadsPerBlock}, kMaxSharedBytes};
+  }
+
+  std::span<std::byte> find_variable(const Module& module, const std::string& name) override {
+    void* address = dlsym(module.code.get(), name.c_str());
+    Dl_info place{};
+    void* holder = nullptr;
+    void* own = nullptr;
+    void* symbol = nullptr;
+    // dlsym also looks in the C library.
+    if (!address || dladdr1(address, &place, &holder, RTLD_DL_LINKMAP) == 0 ||
+        dlinfo(module.code.get(), RTLD_DI_LINKMAP, static_cast<void*>(&own)) != 0 || holder != own ||
+        dladdr1(address, &place, &symbol, RTLD_DL_SYMENT) == 0 || !symbol) {
+      return {};
+    }
+    const auto& entry = *static_cast<const ElfW(Sym)*>(symbol);
+    return {static_cast<std::byte*>(address), ELF64_ST_TYPE(entry.st_info) == STT_OBJECT ? entry.st_size : 0};
   }
 
   void make_room_in_queue() {

@@ -53,7 +53,10 @@ std::shared_ptr<Handle> own(const Context& context, Handle* handle, const Driver
           }};
 }
 
-inline CUstream stream_handle(const Stream& stream) { return reinterpret_cast<CUstream>(stream.handle()); }
+// Handles 0 and 1 both name the default stream.
+inline CUstream stream_handle(const Stream& stream) {
+  return stream.handle() <= 1 ? nullptr : reinterpret_cast<CUstream>(stream.handle());
+}
 
 // These need the context to be current.
 

@@ -4,8 +4,10 @@
 
 #include <array>
 
+#include "runtime/back_end.h"
 #include "runtime/cuda/context.h"
 #include "runtime/cuda/cuda_event.h"
+#include "runtime/cuda/cuda_graph.h"
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/cuda/staging.h"
 #include "runtime/system.h"
@@ -34,7 +36,7 @@ CUdevice device_handle(const Driver& driver, int ordinal) {
   return device;
 }
 
-class CudaDevice final : public Device {
+class CudaDevice final : public Device, public BackEnd {
  public:
   CudaDevice(const Driver& driver, int ordinal)
       : Device(fmt::format("gpu:{}", ordinal), ordinal),
@@ -83,6 +85,7 @@ class CudaDevice final : public Device {
 
   void copy_from_host(void* to, const void* host, std::size_t size_bytes, Stream& stream) override {
     if (size_bytes == 0) return;
+    if (GraphStream* graph = as_recording(stream)) return graph->copy_from_host(to, host, size_bytes);
     const CurrentContext current(context_);
     const bool pageable = locate_pointer(driver_, host).pageable;
     const auto enqueue = [&] {
@@ -103,12 +106,14 @@ class CudaDevice final : public Device {
 
   void copy(void* to, const void* from, std::size_t size_bytes, Stream& stream) override {
     if (size_bytes == 0) return;
+    if (GraphStream* graph = as_recording(stream)) return graph->copy(to, from, size_bytes);
     const CurrentContext current(context_);
     driver_.check(driver_.memcpy_async, device_pointer(to), device_pointer(from), size_bytes, stream_handle(stream));
   }
 
   void fill(void* to, std::uint8_t byte, std::size_t size_bytes, Stream& stream) override {
     if (size_bytes == 0) return;
+    if (GraphStream* graph = as_recording(stream)) return graph->fill(to, byte, size_bytes);
     const CurrentContext current(context_);
     driver_.check(driver_.memset_d8_async, device_pointer(to), byte, size_bytes, stream_handle(stream));
   }
@@ -133,6 +138,7 @@ class CudaDevice final : public Device {
   void launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& stream,
               Arguments arguments) override {
     if (!check_launch(function, grid, block, shared_bytes)) return;
+    if (GraphStream* graph = as_recording(stream)) return graph->launch(function, grid, block, shared_bytes, arguments);
     const auto handle = static_cast<CUfunction>(function.handle);
     const CurrentContext current(context_);
     if (shared_bytes + function.attributes.static_shared_bytes > kPlainSharedBytes) {
@@ -238,7 +244,13 @@ class CudaDevice final : public Device {
       driver_.check(driver_.module_load_data, &handle, image.c_str());
     }
     Module module{.code = own(context_, handle, driver_.module_unload)};
-    for (const std::string& kernel : kernels) module.functions.push_back(find_function(handle, kernel));
+    for (const std::string& kernel : kernels) {
+      const std::optional<Function> function = find_kernel(module, kernel);
+      if (!function) {
+        throw Error(ErrorKind::kRejected, fmt::format("the text has no extern \"C\" kernel called {}", kernel));
+      }
+      module.functions.push_back(*function);
+    }
     return module;
   }
 
@@ -257,10 +269,24 @@ class CudaDevice final : public Device {
     driver_.check(driver_.stream_synchronize, stream_handle(stream));
   }
 
-  Function find_function(CUmodule module, const std::string& kernel) const {
+  Step compile_graph(const Step& work) override { return compile_cuda_graph(*this, context_, work); }
+
+  std::span<std::byte> find_variable(const Module& module, const std::string& name) override {
+    const CurrentContext current(context_);
+    CUdeviceptr address = 0;
+    std::size_t size_bytes = 0;
+    const bool found = driver_.module_get_global.call &&
+                       driver_.check_unless(CUDA_ERROR_NOT_FOUND, driver_.module_get_global, &address, &size_bytes,
+                                            static_cast<CUmodule>(module.code.get()), name.c_str());
+    return {reinterpret_cast<std::byte*>(address), found ? size_bytes : 0};
+  }
+
+  std::optional<Function> find_kernel(const Module& module, const std::string& kernel) override {
+    const CurrentContext current(context_);
     CUfunction handle = nullptr;
-    if (!driver_.check_unless(CUDA_ERROR_NOT_FOUND, driver_.module_get_function, &handle, module, kernel.c_str())) {
-      throw Error(ErrorKind::kRejected, fmt::format("the text has no extern \"C\" kernel called {}", kernel));
+    if (!driver_.check_unless(CUDA_ERROR_NOT_FOUND, driver_.module_get_function, &handle,
+                              static_cast<CUmodule>(module.code.get()), kernel.c_str())) {
+      return std::nullopt;
     }
     const auto read = [&](CUfunction_attribute which) {
       int value = 0;
@@ -273,7 +299,7 @@ class CudaDevice final : public Device {
         .local_bytes = read(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
         .static_shared_bytes = read(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
     };
-    return {kernel, handle, attributes, properties().max_shared_bytes - attributes.static_shared_bytes};
+    return Function{kernel, handle, attributes, properties().max_shared_bytes - attributes.static_shared_bytes};
   }
 
   int attribute(CUdevice_attribute which) const {

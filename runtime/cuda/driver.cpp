@@ -93,6 +93,8 @@ Driver start_driver(void* (*find_symbol)(const char* name)) {
     if (!function.call) missing = function.name;
   };
 #define CUDAPY_RESOLVE(member, symbol) resolve(driver.member);
+  CUDAPY_OPTIONAL_DRIVER_FUNCTIONS(CUDAPY_RESOLVE)
+  missing = nullptr;
   CUDAPY_DRIVER_FUNCTIONS(CUDAPY_RESOLVE)
 #undef CUDAPY_RESOLVE
   check_version(driver);

@@ -61,6 +61,17 @@
   X(func_set_attribute, cuFuncSetAttribute)                    \
   X(launch_kernel, cuLaunchKernel)
 
+// Kernels run without these, so they are null where a stand-in for the driver lacks them.
+#define CUDAPY_OPTIONAL_DRIVER_FUNCTIONS(X)         \
+  X(module_get_global, cuModuleGetGlobal_v2)        \
+  X(stream_get_flags, cuStreamGetFlags)             \
+  X(stream_begin_capture, cuStreamBeginCapture_v2)  \
+  X(stream_end_capture, cuStreamEndCapture)         \
+  X(graph_instantiate, cuGraphInstantiateWithFlags) \
+  X(graph_launch, cuGraphLaunch)                    \
+  X(graph_exec_destroy, cuGraphExecDestroy)         \
+  X(graph_destroy, cuGraphDestroy)
+
 namespace cudapy::runtime {
 
 // One function of the table, which knows its name for messages.
@@ -73,6 +84,7 @@ struct DriverFunction {
 struct Driver {
 #define CUDAPY_DECLARE(member, symbol) DriverFunction<decltype(&::symbol)> member{#symbol};
   CUDAPY_DRIVER_FUNCTIONS(CUDAPY_DECLARE)
+  CUDAPY_OPTIONAL_DRIVER_FUNCTIONS(CUDAPY_DECLARE)
 #undef CUDAPY_DECLARE
 
   int version = 0;

@@ -29,7 +29,9 @@ std::vector<std::string> flags_for(const BuildOptions& options) {
   std::vector<std::string> flags{"--std=c++17"};
   if (options.fastmath) flags.emplace_back("--use_fast_math");
   // The text says where to fuse, so that every form of a kernel rounds alike.
-  flags.emplace_back("--fmad=false");
+  const auto sets_fusing = [](const std::string& flag) { return flag.starts_with("--fmad="); };
+  if (std::none_of(options.extra_flags.begin(), options.extra_flags.end(), sets_fusing))
+    flags.emplace_back("--fmad=false");
   if (options.lineinfo) flags.emplace_back("-lineinfo");
   if (options.max_registers > 0) flags.push_back(fmt::format("--maxrregcount={}", options.max_registers));
   flags.insert(flags.end(), options.extra_flags.begin(), options.extra_flags.end());

@@ -129,7 +129,8 @@ def test_the_decorator_finds_helpers_defined_after_it():
         return 3
 
     assert first_of(early) == 3
-    assert (early.__name__, early.__doc__, repr(early)) == ("early", "Its docstring.", "<cudapy Kernel early>")
+    assert (early.__name__, early.__doc__) == ("early", "Its docstring.")
+    assert repr(early).startswith("<cudapy Kernel early(") and __file__ in repr(early)
 
 
 def test_translate_and_debug_give_the_same_text(tmp_path, monkeypatch):

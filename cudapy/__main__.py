@@ -1,0 +1,80 @@
+"""`python -m cudapy`: what this installation has, and what it lacks."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.metadata
+import platform
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from . import _core, _devices
+from ._compile import compile
+from ._errors import CudaPyError
+
+
+def _versions() -> str:
+    ours = next((found.version for found in importlib.metadata.distributions(name="cudapy")), "(not installed)")
+    return f"cudapy {ours}, Python {platform.python_version()}, NumPy {np.__version__}"
+
+
+def _device(name: str) -> str:
+    """Runs a kernel, since only that shows that a device works."""
+    model, architecture, processors, *_ = _core.device_properties(name)
+    with _devices.device(name):
+        compile("def probe(out):\n    out[idx] = 1\n")(1)(np.zeros(1, np.int32))
+    memory = f"{_core.memory_info(name)[1] / 2**30:.1f} GiB"
+    if name == "cpu":
+        return f"{processors} threads, {memory}"
+    return f"{model}, sm_{architecture}, {memory}, driver for CUDA {_cuda_version(_core.driver_version(name))}"
+
+
+def _cuda_version(number: int) -> str:
+    return f"{number // 1000}.{number % 1000 // 10}"
+
+
+def _nvrtc() -> str:
+    path, version = _core.nvrtc_info()
+    return f"{_cuda_version(version)}, {path}"
+
+
+def _cache() -> str:
+    info = _devices.cache_info()
+    return f"{info.folder}, {info.entries} entries, {info.bytes / 2**20:.1f} MiB"
+
+
+def _attempt(describe: Callable[..., str], *args: str) -> str:
+    try:
+        return describe(*args)
+    except (CudaPyError, ValueError) as error:
+        return f"MISSING: {error}"
+
+
+def _report() -> Iterator[tuple[str, str]]:
+    yield "versions", _versions()
+    yield "cache", _attempt(_cache)
+    for name in [*([f"gpu:{number}" for number in range(_core.gpu_count())] or ["gpu"]), "cpu"]:
+        yield name, _attempt(_device, name)
+    yield "NVRTC", _attempt(_nvrtc)
+    yield "default device", _attempt(_devices.current_device)
+
+
+def _main() -> None:
+    parser = argparse.ArgumentParser("python -m cudapy", description="Shows devices, versions and what is missing.")
+    parser.add_argument("--clear-cache", action="store_true", help="delete the compiled kernels, and do nothing else")
+    if parser.parse_args().clear_cache:
+        before = _devices.cache_info()
+        _devices.clear_cache()
+        left = _devices.cache_info().entries
+        print(f"Deleted {before.entries - left} entries from {before.folder}")
+        sys.exit(f"{left} entries are left: check the folder's permissions" if left else 0)
+    warnings.filterwarnings("ignore", ".*GPU", RuntimeWarning)  # The report says why there is none.
+    for label, value in _report():
+        print(f"{label + ':':16}{value}", flush=True)
+
+
+if __name__ == "__main__":
+    _main()

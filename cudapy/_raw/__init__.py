@@ -1,0 +1,1 @@
+"""Hand-written CUDA C, behind `cudapy.driver`."""

@@ -1,0 +1,175 @@
+"""Turns the user's CUDA C into what a device's compiler is given. Every line keeps its number."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from .._errors import CompileError
+
+FILENAME = "<SourceModule>"
+PARAMETERS_PREFIX = "cudapy_parameters_"
+
+_NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.DOTALL)
+_DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
+_SUPPLIED_HEADER = re.compile(
+    r"""^[ \t]*\#[ \t]*include[ \t]*[<"]
+    (?:(?:assert|float|limits|math|stddef|stdint|stdio|stdlib|string|cuda|cuda_runtime|device_launch_parameters)\.h
+    |c(?:assert|float|limits|math|stddef|stdint|stdio|stdlib|string))[>"]""",
+    re.MULTILINE | re.VERBOSE,
+)
+_ATTRIBUTE = r"(?:__launch_bounds__|__align__|__attribute__|__maxnreg__|alignas)\s*\((?:[^()]|\([^()]*\))*\)"
+_KERNEL = re.compile(rf"\b__global__\b(?:{_ATTRIBUTE}|[\w\s])*?\b(?!__\w+__\b)(\w+)\s*\(")
+_BRACE = re.compile(r"(?:\bnamespace\s+([\w:]+)\s*)?\{|\}")
+_VARIABLE = re.compile(rf"\b__device__\b(?=(?:{_ATTRIBUTE}|[\w\s*:,<>])*[;=\[{{])(?![^;=\[{{]*\boperator\b)")
+_DYNAMIC_SHARED = re.compile(r"\b(?:extern\s+__shared__|__shared__\s+extern)\b([^;\[]*?)(\w+)\s*\[\s*\]")
+_COOPERATES = re.compile(r"__shared__|__sync|_sync\b|__activemask|atomic|volatile|#\s*include")
+_ERROR = re.compile(rf"{re.escape(FILENAME)}(?:\((\d+)\)|:(\d+):\d+): [a-z ]*error[^:\n]*: (.*)")
+
+# What the supplied headers would define.
+_CONSTANTS = {
+    "M_PI": "3.14159265358979323846",
+    "M_E": "2.7182818284590452354",
+    "M_SQRT2": "1.41421356237309504880",
+    "INFINITY": "__int_as_float(0x7f800000)",
+    "NAN": "__int_as_float(0x7fffffff)",
+    "INT_MAX": "2147483647",
+    "INT_MIN": "(-2147483647 - 1)",
+    "UINT_MAX": "4294967295U",
+    "FLT_MAX": "3.402823466e38F",
+    "FLT_MIN": "1.175494351e-38F",
+    "FLT_EPSILON": "1.192092896e-7F",
+    "DBL_MAX": "1.7976931348623157e308",
+    "DBL_MIN": "2.2250738585072014e-308",
+    "DBL_EPSILON": "2.2204460492503131e-16",
+}
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+class Prepared(NamedTuple):
+    text: str
+    kernels: list[str]  # Some may be switched off by the preprocessor.
+    cooperative: bool
+
+
+def _blank(match: re.Match[str]) -> str:
+    return re.sub(r"[^\n]", " ", match[0])
+
+
+def _namespace_at(code: str, position: int) -> str:
+    open_braces: list[str | None] = []
+    for brace in _BRACE.finditer(code, 0, position):
+        if brace[0] == "}":
+            del open_braces[-1:]
+        else:
+            open_braces.append(brace[1])
+    return "".join(f"::{name}" for name in open_braces if name)
+
+
+def _export_kernels(source: str, code: str, qualified_names: dict[str, str]) -> Iterator[Edit]:
+    """Makes each kernel `extern "C"`, and marks it with a macro that is defined only if the kernel is compiled."""
+    for kernel in _KERNEL.finditer(code):
+        statement = max(code.rfind(end, 0, kernel.start()) for end in ";{}") + 1
+        if re.search(r"\btemplate\b", code[statement : kernel.start()]):
+            continue
+        specifiers = re.search(r"(?:\b(?:extern|static|inline|void)\s+)*\Z", code[statement : kernel.start()])
+        start = statement + (specifiers.start() if specifiers else 0)
+        qualified_names[kernel[1]] = f"{_namespace_at(code, start)}::{kernel[1]}"
+        line = source.count("\n", 0, start) + 1
+        yield Edit(start, start, f'\n#define CUDAPY_HAS_{kernel[1]}\n#line {line}\nextern "C" ')
+        for word in re.compile(r"\bstatic\b").finditer(code, start, kernel.end()):
+            yield Edit(word.start(), word.end(), "")
+
+
+def _adapt_to_cpu(code: str) -> Iterator[Edit]:
+    for variable in _VARIABLE.finditer(code):
+        yield Edit(variable.start(), variable.end(), "CPY_SYMBOL")
+    for shared in _DYNAMIC_SHARED.finditer(code):
+        pointer = " ".join(re.sub(_ATTRIBUTE, "", shared[1]).split()) + "*"
+        text = f"static thread_local {pointer}& {shared[2]} = ({pointer}&)cpy::cpu::dynamic_shared"
+        yield Edit(shared.start(), shared.end(), text + "\n" * shared[0].count("\n"))
+
+
+def _restore_lines(code: str) -> Iterator[Edit]:
+    """A `#line` of ours in a skipped branch is not obeyed, though the lines that came with it are counted."""
+    for directive in _DIRECTIVE.finditer(code):
+        if re.match(r"\s*#\s*(?:else|elif|endif)", directive[0]):
+            line = code.count("\n", 0, directive.end()) + 2
+            yield Edit(directive.end(), directive.end(), f"\n#line {line}")
+
+
+def _header(name: str) -> str:
+    with open(os.path.join(os.path.dirname(__file__), name), encoding="utf-8") as file:
+        return file.read()
+
+
+def prepare(source: str, *, on_cpu: bool) -> Prepared:
+    source = _SUPPLIED_HEADER.sub("", source)
+    with_directives = _NOT_CODE.sub(_blank, source)
+    code = _DIRECTIVE.sub(_blank, with_directives)
+    kernels: dict[str, str] = {}
+    edits = [*_export_kernels(source, code, kernels), *_restore_lines(with_directives)]
+    for edit in sorted(edits + list(_adapt_to_cpu(code) if on_cpu else ()), reverse=True):
+        source = source[: edit.start] + edit.text + source[edit.end :]
+
+    parts = [_header("both_devices.h"), _header("cpu_device.h") if on_cpu else ""]
+    for name, value in _CONSTANTS.items():
+        if not re.search(rf"\b{name}\s*=(?!=)", code):
+            parts.append(f"#ifndef {name}\n#define {name} {value}\n#endif")
+    parts += [f'#line 1 "{FILENAME}"\n{source}\n']
+    for name, qualified in kernels.items():
+        variable = f"cudapy_raw::Parameters<decltype({qualified})> {PARAMETERS_PREFIX}{name};"
+        parts += [f"#ifdef CUDAPY_HAS_{name}", f"{'CPY_SYMBOL' if on_cpu else '__device__'} {variable}"]
+        if on_cpu:
+            parts.append(f"namespace cudapy_raw {{ using {qualified}; CPY_ENTRY({name}) }}")
+        parts.append("#endif")
+    return Prepared("\n".join(parts), list(kernels), bool(_COOPERATES.search(with_directives)))
+
+
+def compiler_flags(options: Sequence[str], *, on_cpu: bool) -> tuple[str, ...]:
+    """From nvcc's options. On the CPU device only macros and folders of headers mean anything."""
+    flags = []
+    words = iter(options)
+    for word in words:
+        if word in ("-D", "-U", "-I"):
+            word += next(words, "")
+        if word.startswith("-I"):
+            flags.append("-I" + os.path.abspath(word[2:]))
+        elif word.startswith(("-D", "-U")):
+            flags.append(word)
+        elif not on_cpu and not re.fullmatch(r"-O\d|--?(?:std|arch|gpu-architecture)=.*", word):
+            flags.append(re.sub(r"^-fmad=", "--fmad=", word))
+    if not on_cpu and not any(flag.startswith("--fmad=") for flag in flags):
+        flags.append("--fmad=true")
+    return tuple(flags)
+
+
+def included_texts(source: str, folders: Sequence[str], seen: set[str]) -> Iterator[bytes]:
+    """The headers that the source may include, which must be part of its key in the cache."""
+    for name in re.findall(r'#\s*include\s*[<"]([^>"\n]+)', source):
+        for path in (os.path.realpath(os.path.join(folder, name)) for folder in folders):
+            if path not in seen and os.path.isfile(path):
+                seen.add(path)
+                with open(path, "rb") as file:
+                    content = file.read()
+                yield content
+                yield from included_texts(content.decode(errors="replace"), [os.path.dirname(path), *folders], seen)
+
+
+def compile_error(source: str, log: str) -> CompileError:
+    errors = [(int(found[1] or found[2]), found[3]) for found in _ERROR.finditer(log)]
+    if not errors:
+        return CompileError(f"the CUDA C does not compile. {log}", FILENAME)
+    lines = source.split("\n")
+    shown = []
+    for number, message in errors[:5]:
+        number = min(number, len(lines))
+        shown.append(f"{FILENAME}:{number}: error: {message}\n{number:5} | {lines[number - 1]}")
+    return CompileError("\n".join(shown), FILENAME, min(errors[0][0], len(lines)))
