@@ -75,6 +75,13 @@ def primitive_targets():
         yield f"matrix {name} / CuPy", ratio("primitives", name, "cudapy", "cupy"), AT_MOST, 1.05
 
 
+def interop_targets():
+    yield "launch on torch tensors / on our own", ratio("interop", "torch_launch", "torch_us", "own_us"), AT_MOST, 1.5
+    yield "kernel in a replayed graph / from C", ratio("interop", "graph", "cudapy_us", "c_us"), AT_MOST, 1.2
+    for item, (way, bound) in {"to_device": ("to the device", 3), "to_host": ("back", 2)}.items():
+        yield f"512 MB {way}: speed-up on CuPy", ratio("interop", item, "cudapy_gb_s", "cupy_gb_s"), AT_LEAST, bound
+
+
 def growth(key):
     return lambda results: results["compile"]["10000"][key] / results["compile"]["1000"][key]
 
@@ -82,7 +89,8 @@ def growth(key):
 def target_table(results, markdown=False):
     """The targets whose figures are all in `results`, and a count of the others."""
     rows, unmeasured = [], 0
-    for label, compute, relation, bound in (*throughput_targets(), *primitive_targets(), *overhead_targets()):
+    targets = (*throughput_targets(), *primitive_targets(), *overhead_targets(), *interop_targets())
+    for label, compute, relation, bound in targets:
         try:
             value = compute(results)
         except (KeyError, ZeroDivisionError):

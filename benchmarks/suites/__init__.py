@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from kernels.cases import GROUPS, PLAIN
-from suites import compiling, cpu, launch, memory, primitives, startup, throughput
+from suites import compiling, cpu, interop, launch, memory, primitives, startup, throughput
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ SUITES = {
     "first_call": Suite(["small_saxpy", *PLAIN], compiling.first_call, fresh_process=True),
     "startup": Suite(["saxpy"], startup.measure),
     "memory": Suite(["launches", "arrays"], memory.measure),
+    "interop": Suite(["torch_launch", "graph", "to_device", "to_host"], interop.measure),
     "cpu": Suite(["saxpy", "mandelbrot"], cpu.measure, on_gpu=False),
     "compile": Suite(["saxpy", "1000", "10000"], compiling.translation, on_gpu=False, fresh_process=True),
 }
