@@ -118,11 +118,12 @@ class Session:
         self._handle = ctypes.c_void_p()
 
     def __enter__(self) -> Session:
+        stream = _core.stream_handle(_core.current_stream(self._device))
         try:
             self._handle = _idle_handles[self._library.name, self._device].pop()
         except IndexError:
             self._invoke(self._library.create, ctypes.byref(self._handle))
-        self.call(self._library.set_stream, ctypes.c_void_p(_core.stream_handle(_core.current_stream(self._device))))
+        self.call(self._library.set_stream, ctypes.c_void_p(stream))
         return self
 
     def __exit__(self, *_: object) -> None:

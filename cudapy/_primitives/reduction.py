@@ -23,6 +23,11 @@ def _note_total(f: Any, items: Any, initial: Any) -> None:
     note_type(total)
 
 
+def total_type(f: Any, items: CudaArray, initial: Any) -> Element:
+    element: Element = kernel_for(f, _note_total)._noted_type(f, items, initial)
+    return element
+
+
 def _shrinking(run: int) -> Any:
     def reduce(f: Any, source: Any, target: Any) -> None:
         tile = cuda.shared.array(THREADS * run, source.dtype)
@@ -67,7 +72,7 @@ def reduce(f: Any, data: Any, initial: Any) -> CudaArray:
         items, initial = sequence(data, "reduce"), starting_value(initial)
         if len(items) == 0 and initial is None:
             raise ValueError("reduce of an empty array needs `initial`")
-        element = kernel_for(f, _note_total)._noted_type(f, items, initial)
+        element = total_type(f, items, initial)
         require_small(items._element, MOST_ELEMENT_BYTES, "reduce")
         total = _shrink(f, items, element) if len(items) else empty(1, element, items)
         while len(total) > 1:

@@ -13,6 +13,7 @@ from .._types import ScalarType
 from .kernels import calling, kernel_for
 from .look_back import look_back, new_mail, take_tile
 from .operands import empty, require_small, sequence, starting_value
+from .reduction import total_type
 from .tiles import LANES, MOST_ELEMENT_BYTES, THREADS, run_length, scan_lanes, stage
 
 
@@ -69,6 +70,13 @@ def _store_first(target: Any, value: Any) -> None:
     target[0] = value
 
 
+def _require_no_truncation(f: Any, items: CudaArray) -> None:
+    """Truncated totals would depend on the grouping."""
+    given, total = items._element, total_type(f, items, None)
+    if total is not given and "float" in str(total) and "float" not in str(given):
+        raise TypeError(f"scan keeps the dtype {given}, but the function gives {total}; convert the array")
+
+
 def _require_fit(initial: Any, items: CudaArray) -> None:
     """The result keeps the array's dtype, which must not truncate or wrap the starting value."""
     element = items._element
@@ -87,6 +95,7 @@ def scan(f: Any, data: Any, initial: Any, exclusive: bool) -> CudaArray:
         if exclusive and initial is None:
             raise ValueError("an exclusive scan needs `initial`, which becomes its first item")
         require_small(items._element, MOST_ELEMENT_BYTES, "scan")
+        _require_no_truncation(f, items)
         _require_fit(initial, items)
         target = result = empty(len(items), items._element, items)
         if exclusive and len(items):

@@ -42,16 +42,31 @@ def stage(source: Any, first: int, count: int, tile: Any, held: Any) -> None:
     cuda.syncwarp()
 
 
-def scan_lanes(f: Any, cells: Any, count: int) -> None:
-    """Turns the first `count` of the warp's cells into running totals. `cells` has one for each thread."""
-    lane = threadIdx.x % LANES
+def _scan_cells(f: Any, cells: Any, first: int, step: int, most: int, end: int) -> None:
+    """One thread's scan of up to `most` cells that lie `step` apart and before `end`."""
     held = cuda.local.array(1, cells.dtype)
-    for step in range(5):
-        distance = 1 << step
-        cuda.syncwarp()
-        if distance <= lane < count:
-            held[0] = f(cells[threadIdx.x - distance], cells[threadIdx.x])
-        cuda.syncwarp()
-        if distance <= lane < count:
-            cells[threadIdx.x] = held[0]
+    held[0] = cells[first]
+    for k in range(1, most):
+        if first + k * step < end:
+            held[0] = f(held[0], cells[first + k * step])
+            cells[first + k * step] = held[0]
+
+
+def scan_lanes(f: Any, cells: Any, count: int) -> None:
+    """Turns the first `count` of the warp's cells into running totals. `cells` has one for each thread.
+
+    It scans groups of four, then their ends, then adds those to the rest. That takes few barriers, which are what
+    the CPU device spends its time on.
+    """
+    lane = threadIdx.x % LANES
+    first = threadIdx.x // LANES * LANES
+    cuda.syncwarp()
+    if lane % 4 == 0:
+        _scan_cells(f, cells, threadIdx.x // 4 * 4, 1, 4, first + count)
+    cuda.syncwarp()
+    if lane == 0:
+        _scan_cells(f, cells, first + 3, 4, LANES // 4, first + count)
+    cuda.syncwarp()
+    if 4 <= lane < count and lane % 4 != 3:
+        cells[threadIdx.x] = f(cells[threadIdx.x // 4 * 4 - 1], cells[threadIdx.x])
     cuda.syncwarp()

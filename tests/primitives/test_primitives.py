@@ -195,6 +195,7 @@ BAD_CALLS = [
     (lambda: cp.reduce(is_positive, [1]), TypeError, "with 2 argument"),
     (lambda: cp.reduce(lambda x, y: (x, y), [1]), cp.CompileError, "tuple"),
     (lambda: cp.scan(max, [1], exclusive=True), ValueError, "needs `initial`"),
+    (lambda: cp.scan(np.hypot, [3, 4]), TypeError, "the function gives float64"),
     (lambda: cp.scan(max, [1], 0.5), TypeError, "cannot hold"),
     (lambda: cp.scan(max, [1], 2**40), TypeError, "cannot hold"),
     (lambda: cp.scan(max, np.zeros(1, [("m", np.float64, 9)])), TypeError, "up to 64 bytes"),
