@@ -40,6 +40,24 @@ class CurrentContext {
   bool must_pop_ = false;
 };
 
+// While a library captures a graph, a query or a free on any stream fails and spoils that capture, unless the thread
+// declares it unrelated, as this does. For housekeeping, which the user cannot move out of the capture.
+class OutsideCapture {
+ public:
+  explicit OutsideCapture(const Driver& driver) : driver_(driver) { exchange(); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+  ~OutsideCapture() { exchange(); }
+
+ private:
+  void exchange() {
+    if (driver_.exchange_capture_mode.call) driver_.exchange_capture_mode.call(&mode_);
+  }
+
+  const Driver& driver_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
 // Owns `handle`, and gives it to `destroy` at the end, unless the driver can no longer be called.
 template <typename Handle, typename Pointer>
 std::shared_ptr<Handle> own(const Context& context, Handle* handle, const DriverFunction<Pointer>& destroy) {
@@ -47,6 +65,7 @@ std::shared_ptr<Handle> own(const Context& context, Handle* handle, const Driver
             const Driver& driver = *context.driver;
             if (is_shut_down() || driver.inherited()) return;
             if (driver.ctx_push_current.call(context.handle) != CUDA_SUCCESS) return;
+            const OutsideCapture outside(driver);
             destroy.call(unused);
             CUcontext popped = nullptr;
             driver.ctx_pop_current.call(&popped);

@@ -154,17 +154,23 @@ class CudaDevice final : public Device, public BackEnd {
 
   bool stream_done(Stream& stream) override {
     const CurrentContext current(context_);
+    const OutsideCapture outside(driver_);
+    return query(stream);
+  }
+
+  bool query(Stream& stream) const {
+    const CurrentContext current(context_);
     return driver_.check_unless(CUDA_ERROR_NOT_READY, driver_.stream_query, stream_handle(stream));
   }
 
   void wait_for_stream(Stream& stream) override {
     // Only work queued on the default stream is sure to wait for the other blocking streams.
     if (stream.handle() != 0 || !has_other_streams_) {
-      if (stream_done(stream)) return;
+      if (query(stream)) return;
       const BlockingSection blocking;
       const CurrentContext current(context_);
       for (const std::int64_t end = now_ns() + kStreamQueryNs; now_ns() < end;) {
-        if (stream_done(stream)) return;
+        if (query(stream)) return;
       }
     }
     wait_for_event_on(stream);
@@ -210,6 +216,7 @@ class CudaDevice final : public Device, public BackEnd {
 
   void free(void* data, std::size_t /*size_bytes*/, Stream& stream) override {
     const CurrentContext current(context_);
+    const OutsideCapture outside(driver_);
     if (pool_) return driver_.check(driver_.mem_free_async, device_pointer(data), stream_handle(stream));
     driver_.check(driver_.stream_synchronize, stream_handle(stream));
     driver_.check(driver_.mem_free, device_pointer(data));

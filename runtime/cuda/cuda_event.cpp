@@ -33,6 +33,7 @@ void CudaEvent::record(Stream& stream) {
 
 bool CudaEvent::done() {
   const CurrentContext current(context_);
+  const OutsideCapture outside(*context_.driver);
   return context_.driver->check_unless(CUDA_ERROR_NOT_READY, context_.driver->event_query, event_.get());
 }
 

@@ -62,14 +62,15 @@
   X(launch_kernel, cuLaunchKernel)
 
 // Kernels run without these, so they are null where a stand-in for the driver lacks them.
-#define CUDAPY_OPTIONAL_DRIVER_FUNCTIONS(X)         \
-  X(module_get_global, cuModuleGetGlobal_v2)        \
-  X(stream_get_flags, cuStreamGetFlags)             \
-  X(stream_begin_capture, cuStreamBeginCapture_v2)  \
-  X(stream_end_capture, cuStreamEndCapture)         \
-  X(graph_instantiate, cuGraphInstantiateWithFlags) \
-  X(graph_launch, cuGraphLaunch)                    \
-  X(graph_exec_destroy, cuGraphExecDestroy)         \
+#define CUDAPY_OPTIONAL_DRIVER_FUNCTIONS(X)                   \
+  X(module_get_global, cuModuleGetGlobal_v2)                  \
+  X(stream_get_flags, cuStreamGetFlags)                       \
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode) \
+  X(stream_begin_capture, cuStreamBeginCapture_v2)            \
+  X(stream_end_capture, cuStreamEndCapture)                   \
+  X(graph_instantiate, cuGraphInstantiateWithFlags)           \
+  X(graph_launch, cuGraphLaunch)                              \
+  X(graph_exec_destroy, cuGraphExecDestroy)                   \
   X(graph_destroy, cuGraphDestroy)
 
 namespace cudapy::runtime {

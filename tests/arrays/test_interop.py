@@ -316,6 +316,18 @@ def test_a_launch_joins_a_torch_graph(torch):
 
 
 @pytest.mark.gpu
+def test_memory_that_is_released_meanwhile_does_not_spoil_a_torch_graph(torch):
+    tensor, ours, spare = torch.zeros(2), cp.CudaArray([1.0, 2.0]), cp.CudaArray([1])
+    add(2)(ours, tensor)
+    double(1)(SLOW, OnlyDLPack(cp.CudaArray([1])))  # Held until a later call finds that the launch has finished.
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        del spare
+        add(2)(ours, tensor)
+    graph.replay()
+    assert tensor.tolist() == [2, 4]
+
+
+@pytest.mark.gpu
 def test_a_cupy_capture_survives_a_free_and_its_stream_may_then_be_dropped():
     cupy = pytest.importorskip("cupy")
     theirs, ours, spare = cupy.zeros(2), cp.CudaArray([1.0, 2.0]), cp.CudaArray([0])

@@ -156,8 +156,8 @@ TEST_CASE_METHOD(FakeGpu, "frees wait for the end of a capture") {
   SECTION("our own") { deferral = device->defer_frees(); }
   SECTION("another library's") { gpu.capturing = reinterpret_cast<CUstream>(other->handle()); }
   memory.reset();
-  stream().wait();
-  stream().wait();
+  stream().keep_alive(nullptr);  // Tries again what was set aside.
+  CHECK(stream().done());
   CHECK(gpu.used_bytes == before);
   deferral.reset();
   gpu.capturing = nullptr;
@@ -174,6 +174,21 @@ TEST_CASE_METHOD(FakeGpu, "a free keeps off the default stream while a blocking 
   gpu.capturing = nullptr;
   device->trim();
   CHECK(gpu.used_bytes == before);
+}
+
+TEST_CASE_METHOD(FakeGpu, "housekeeping does not spoil the capture of an unrelated stream") {
+  auto memory = device->allocate(8, stream());
+  gpu.is_stuck = [] { return true; };
+  run_on(stream(), *memory);
+  Owner owner = std::make_shared<int>();
+  const std::weak_ptr<void> watch = owner;
+  gpu.capturing = fake::foreign_stream();
+  stream().keep_alive(std::move(owner));
+  memory.reset();
+  gpu.is_stuck = nullptr;
+  device->wrap_memory(nullptr, 0, nullptr);
+  CHECK(watch.expired());
+  gpu.capturing = nullptr;
 }
 
 TEST_CASE_METHOD(FakeGpu, "queued frees and garbage are tried before memory runs out") {

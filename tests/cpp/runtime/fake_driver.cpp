@@ -39,6 +39,7 @@ struct Machine {
 
 Machine machine;
 std::recursive_mutex mutex;
+thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 const auto kPrimary = reinterpret_cast<CUcontext>(&machine);
 
 void require(bool rule, const std::string& broken) {
@@ -73,7 +74,14 @@ bool run(const Point& point) {
   return point->done = true;
 }
 
-CUresult query(const Point& point) { return run(point) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY; }
+void unsafe_in_capture() {
+  require(!machine.gpu.capturing || capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED, "a call spoiled a capture");
+}
+
+CUresult query(const Point& point) {
+  unsafe_in_capture();
+  return run(point) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
 
 void block_on(const Point& point) {
   require(run(point), "a wait that cannot be interrupted met a kernel that does not end");
@@ -199,6 +207,7 @@ void add_streams(Symbols& symbols) {
     *status = stream && stream == machine.gpu.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
     return !stream && blocking_stream_is_captured() ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
   });
+  ANYWHERE(cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode* mode) { std::swap(*mode, capture_mode); });
   IN_CONTEXT(cuEventCreate, (CUevent* event, unsigned) {
     *event = reinterpret_cast<CUevent>(&machine.events.emplace_back());
     ++machine.gpu.live_handles;
@@ -221,7 +230,10 @@ void add_memory(Symbols& symbols) {
     if (result == CUDA_SUCCESS) enqueue(stream, [memory = memory_at(*address)] { memory->live = true; });
     return result;
   });
-  IN_CONTEXT(cuMemFreeAsync, (CUdeviceptr address, CUstream stream) { enqueue(stream, [=] { release(address); }); });
+  IN_CONTEXT(cuMemFreeAsync, (CUdeviceptr address, CUstream stream) {
+    unsafe_in_capture();
+    enqueue(stream, [=] { release(address); });
+  });
   IN_CONTEXT(cuMemHostAlloc, (void** data, size_t size, unsigned) {
     *data = reinterpret_cast<void*>(make_memory(size, CU_MEMORYTYPE_HOST, true));
   });
