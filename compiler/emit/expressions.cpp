@@ -172,6 +172,11 @@ Text Expressions::spell_address(Expr e) {
 
 Text Expressions::spell_arithmetic(Expr e, std::string_view symbol, Precedence precedence, std::string_view function) {
   if (is_signed(e->type.scalar) && !e->proven) return helper(Part::Integers, function, e);
+  // g++ takes `0.0 - float(n)` for `-float(n)`, which is wrong for 0, unless the operand has a name.
+  const auto is_zero = [](Expr operand) { return ir::as_real(operand) == 0.0; };
+  if (std::any_of(e->operands.begin(), e->operands.end(), is_zero)) {
+    for (const Expr operand : e->operands) print_named(operand);
+  }
   return infix(e, symbol, precedence);
 }
 

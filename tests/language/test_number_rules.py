@@ -136,3 +136,12 @@ def test_complex_operators(like_python, dtype, rtol):
         out[:] = a * b, a / b, b / a, 2 / a, a / 2, 1 - a, a**3, a**-2, a**b, 2**a, a**0.5, (a == b) + (a != 1)
 
     like_python(table, np.array([1.5 - 2j, -3 + 0.25j], dtype), np.zeros(12, dtype), rtol=rtol)
+
+
+def test_zero_minus_zero_is_positive():
+    def subtract(n, x, out):
+        out[0], out[1], out[2] = 0.0 - n[0], 0.0 - abs(x[0]), -abs(x[0]) + 0.0
+
+    out = np.ones(3)
+    cp.compile(subtract)(1)(np.zeros(1, np.uint32), np.zeros(1), out)
+    assert out.tobytes() == np.zeros(3).tobytes()

@@ -1,21 +1,11 @@
 """Kernels in the spellings that the optimiser rewrites give the same results, and faults, tuned and as written."""
 
-import contextlib
-
 import numpy as np
 import pytest
 
 import cudapy as cp
-from cudapy import _core, cuda
-
-
-@contextlib.contextmanager
-def optimize(mode):
-    before = _core.set_optimize(mode)
-    try:
-        yield
-    finally:
-        _core.set_optimize(before)
+from cudapy import cuda
+from optimize_mode import optimize
 
 
 def noise(dtype, *shape, high=100):

@@ -55,7 +55,12 @@ def rounding(function):
 
 
 def cast(dtype):
-    return lambda number: from_element(to_element(number, np.dtype(dtype)))
+    def convert(number):
+        result = from_element(to_element(number, np.dtype(dtype)))
+        # A cast that changes nothing does not keep a product from being fused.
+        return number.to(result.kind) if min(number.kind, result.kind) >= Kind.FLOAT else result
+
+    return convert
 
 
 CASTS = "int8 uint8 int16 uint16 int32 uint32 int64 uint64 float32 float64".split()

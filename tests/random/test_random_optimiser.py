@@ -1,23 +1,11 @@
 """Random kernels give the same bits, and the same kind of fault, tuned and as written."""
 
-import contextlib
-import os
-
 import numpy as np
 import pytest
 
 import cudapy as cp
 from access_kernels import access_kernel
-from cudapy import _core
-
-
-@contextlib.contextmanager
-def optimize(mode):
-    _core.set_optimize(mode)
-    try:
-        yield
-    finally:
-        _core.set_optimize(os.environ.get("CUDAPY_OPTIMIZE") or "auto")
+from optimize_mode import optimize
 
 
 def on_device(case):

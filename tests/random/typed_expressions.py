@@ -182,7 +182,9 @@ class Expressions:
         op = self.pick("+", "+", "-", "-", "*", "*", "//", "//", "%", "%", "&", "|", "^", "<<", ">>", "**", "unary")
         left = self.expression(kind, depth)
         if op == "unary":
-            return f"({self.pick('-', '~', 'abs')}({left}))"
+            sign = self.pick("-", "~", "abs")
+            # Minus 2**63 is the least int64, and so is not of this kind.
+            return f"({'~' if left == str(2**63) else sign}({left}))"
         if op in ("//", "%"):
             return f"({left} {op} {self.divisor(kind, depth)})"
         if op in ("<<", ">>"):

@@ -148,7 +148,9 @@ class Planner {
       const Facts::Array* array = context_.facts.array_at(walk.root);
       const int64_t stride = walk.strides[order_[0]];
       if (array == nullptr || walk.kind == Kind::Atomic || stride == 0 || stride > kLineBytes) continue;
-      const int64_t neighbours = array->alignment_bytes / std::gcd<int64_t>(array->alignment_bytes, stride);
+      int64_t neighbours = array->alignment_bytes / std::gcd<int64_t>(array->alignment_bytes, stride);
+      // Stores that lie more than a sector apart across the warp each fill only a part of one.
+      while (walk.kind == Kind::Store && neighbours > 1 && neighbours * stride > kSectorBytes) neighbours /= 2;
       if (array->alignment_bytes > size_bytes(walk.root->type.scalar))
         width = width == 0 ? neighbours : std::min(width, neighbours);
     }
@@ -205,6 +207,8 @@ class Planner {
       plan.tile[1] = 8;
     } else if (rank_ > 1) {
       plan.tile[1] = sharing_rows(order_[1], spread);
+      // A square block rereads the least in a loop whose loads serve whole rows and columns.
+      if (plan.tile[1] > 1 && !spread && contains(body_, Kind::For)) along_warp = kWarp / 2;
     }
     if (plan.tile[1] > 1 && first_divergent_loop(body_, {indices_[plan.axis[1]]}) != nullptr) plan.tile[1] = 1;
     while (plan.copies() > limits_.copies)
@@ -221,10 +225,11 @@ class Planner {
       return length(static_cast<int>(place));
     };
     plan.tile[1] = std::min(plan.tile[1], std::max<int64_t>(room(1) / 4, 1));
-    // The second round gives the first axis what the others could not take.
-    for (const int64_t most_along_warp : {along_warp, limits_.block_threads}) {
+    // Later rounds give the first axes what the others could not take.
+    for (const launch::Extents& wanted : {launch::Extents{along_warp, rank_ == 3 ? 4 : kFar, kFar},
+                                          launch::Extents{along_warp, kFar, kFar}, launch::Extents{kFar, kFar, kFar}}) {
       for (int real = 0; real < 3; ++real) {
-        const int64_t most = std::min(room(real) / plan.tile[real], real == 0 ? most_along_warp : kFar);
+        const int64_t most = std::min(room(real) / plan.tile[real], wanted[real]);
         while (plan.lanes[real] < most && plan.block_threads() < limits_.block_threads) plan.lanes[real] *= 2;
       }
     }
