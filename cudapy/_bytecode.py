@@ -29,7 +29,7 @@ def is_source_of(function: FunctionType, fragment: str, first_line: int, file_te
     program = _in_scope(code, fragment, first_line)
     for imported in _guess_imports(function, file_text):
         compiled = _compile(function, program + "".join(f"\nimport {name}" for name in imported))
-        if any(inner.co_name == code.co_name and _essence(inner) == wanted for inner in _nested(compiled)):
+        if any(inner.co_name == code.co_name and _essence(inner) == wanted for inner in nested_code(compiled)):
             return True
     return False
 
@@ -47,7 +47,9 @@ def _in_scope(code: CodeType, fragment: str, first_line: int) -> str:
 
 def _guess_imports(function: FunctionType, file_text: str) -> Iterator[list[str]]:
     """The names that the file may import, cheapest guess first. Python compiles `name.f()` differently for those."""
-    used = {name for code in _nested(function.__code__) for name in code.co_names + code.co_varnames + code.co_freevars}
+    used = {
+        name for code in nested_code(function.__code__) for name in code.co_names + code.co_varnames + code.co_freevars
+    }
     modules = [name for name in used if isinstance(function.__globals__.get(name), ModuleType) and name.isidentifier()]
     yield modules
     if modules:
@@ -74,11 +76,11 @@ def _compile(function: FunctionType, program: str) -> CodeType:
     return cast(CodeType, compile(tree, _FILENAME, "exec", flags, dont_inherit=True))
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
+def nested_code(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _nested(constant)
+            yield from nested_code(constant)
 
 
 def _essence(value: object) -> object:

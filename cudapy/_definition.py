@@ -6,7 +6,7 @@ import functools
 import keyword
 from collections.abc import Callable, Iterable
 from types import FunctionType, MethodType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from . import _core, _source
 
@@ -32,6 +32,19 @@ class Wrapper:
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
         copy_identity(definition, self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ._kernel_pickler import reduce
+
+        return reduce(self)
+
+    def __copy__(self) -> Self:
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        return copy
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.__copy__()
 
     def __repr__(self) -> str:
         return f"<cudapy {type(self).__name__} {self._definition.function.__qualname__}>"

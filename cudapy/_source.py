@@ -11,6 +11,7 @@ import sys
 import weakref
 from collections.abc import Iterator
 from types import CodeType, FunctionType
+from typing import NamedTuple
 
 from . import _core
 from ._bytecode import is_source_of
@@ -21,6 +22,18 @@ _MAX_EXTENSIONS = 200
 _MAX_REMEMBERED_FILES = 64
 
 
+class Text(NamedTuple):
+    """A `def` with the comments above it, or a lambda."""
+
+    text: str
+    first_line: int
+
+
+class _Found(NamedTuple):
+    tree: object
+    text: Text
+
+
 class _Known:
     """What has been learned of one code object."""
 
@@ -28,7 +41,7 @@ class _Known:
 
     def __init__(self) -> None:
         self.file_text: str | None = None
-        self.parsed: object | None = None
+        self.parsed: _Found | None = None
 
 
 # By id, since code objects from different files can be equal.
@@ -46,6 +59,27 @@ def remember(function: FunctionType) -> None:
 
 def parse(function: FunctionType) -> object:
     """The function's syntax tree. Raises CompileError if its text cannot be found."""
+    return _found(function).tree
+
+
+def text_of(function: FunctionType) -> Text:
+    """Raises as `parse` does."""
+    return _found(function).text
+
+
+def supply(function: FunctionType, source: Text) -> None:
+    """For a function that was compiled from this text, and whose file may be missing or different."""
+    code = function.__code__
+    if code.co_name == "<lambda>":
+        tree = _core.parse_lambda(
+            code.co_filename, "\n" * (source.first_line - 1) + f"({source.text})", source.first_line
+        )[0]
+    else:
+        tree = _core.parse_def(code.co_filename, *source)
+    _known_of(code).parsed = _Found(tree, source)
+
+
+def _found(function: FunctionType) -> _Found:
     known = _known_of(function.__code__)
     if known.parsed is None:
         known.parsed = _find(function, known.file_text)
@@ -59,7 +93,7 @@ def _known_of(code: CodeType) -> _Known:
     return _known[id(code)]
 
 
-def _find(function: FunctionType, remembered: str | None) -> object:
+def _find(function: FunctionType, remembered: str | None) -> _Found:
     code = function.__code__
     search = _find_lambda if code.co_name == "<lambda>" else _find_def
     tried = set()
@@ -136,7 +170,7 @@ def _command_line_program() -> str | None:
     return None
 
 
-def _find_def(function: FunctionType, text: str) -> object | None:
+def _find_def(function: FunctionType, text: str) -> _Found | None:
     code = function.__code__
     lines = text.split("\n")
     last_line = max(line for _, _, line in code.co_lines() if line is not None)
@@ -150,7 +184,8 @@ def _find_def(function: FunctionType, text: str) -> object | None:
             if not matches:
                 break
             top = _top_of_comments(lines, first)
-            return _core.parse_def(code.co_filename, "\n".join(lines[top:end]) + "\n", top + 1)
+            source = Text("\n".join(lines[top:end]) + "\n", top + 1)
+            return _Found(_core.parse_def(code.co_filename, *source), source)
     return None
 
 
@@ -194,14 +229,14 @@ def _indent_of(line: str) -> int:
     return len(line[: len(line) - len(line.lstrip())].rpartition("\f")[2].expandtabs())
 
 
-def _find_lambda(function: FunctionType, text: str) -> object | None:
+def _find_lambda(function: FunctionType, text: str) -> _Found | None:
     code = function.__code__
     data = text.encode(errors="replace")
     for offset in _possible_lambdas(code, data):
         try:
             parsed, own_text = _core.parse_lambda(code.co_filename, text, offset)
             if is_source_of(function, f" ({own_text})", code.co_firstlineno, text):
-                return parsed
+                return _Found(parsed, Text(own_text, code.co_firstlineno))
         except (CompileError, SyntaxError, ValueError):
             continue  # The word was in a string or a comment.
     return None

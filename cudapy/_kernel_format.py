@@ -1,0 +1,196 @@
+"""The format of pickled kernels, as the functions that rebuild one.
+
+Pickles name these functions, so none may move or change its meaning, and every version stays readable. A pickle holds
+source text and values, never bytecode, so any Python that can parse the text loads it.
+"""
+
+from __future__ import annotations
+
+import collections
+import enum
+import importlib
+import io
+import operator
+import pickle
+import sys
+import weakref
+from collections.abc import Sequence
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from . import _compile, _definition, _dtypes, _source, _types
+from ._core import Kernel
+from ._errors import CudaPyError
+from .cuda._jit import DeviceFunction
+
+VERSION = 1
+
+# The classes that were made here, and not by their own source.
+_copies: weakref.WeakSet[type] = weakref.WeakSet()
+
+
+class _Unpickler(pickle.Unpickler):
+    arrays: Sequence[Any]
+
+    def persistent_load(self, pid: int) -> Any:
+        return self.arrays[pid]
+
+
+def load(version: int, payload: bytes, arrays: Sequence[Any]) -> Any:
+    """`payload` is a pickle of its own, which refers to captured arrays by their places in `arrays`."""
+    if version != VERSION:
+        raise CudaPyError(f"the kernel was pickled in format {version}, and this cudapy reads {VERSION}; upgrade it")
+    unpickler = _Unpickler(io.BytesIO(payload))
+    unpickler.arrays = arrays
+    return unpickler.load()
+
+
+def kernel(name: str, functions: Any, options: dict[str, Any], signatures: Any) -> Kernel:
+    made = _compile.make_kernel(functions, _compile.Options(**options), signatures)
+    made.__name__ = name
+    if made._definition is None:
+        made.__qualname__ = name
+    return made
+
+
+def definition(function: Any, signatures: tuple[Any, ...], numba: bool, bindings: Any) -> _definition.Definition:
+    return _definition.Definition(function, signatures, numba, bindings)
+
+
+def template(defined: _definition.Definition) -> _definition.Template:
+    made = _definition.Template.__new__(_definition.Template)
+    _definition.Wrapper.__init__(made, defined)
+    return made
+
+
+def device_function(defined: _definition.Definition) -> DeviceFunction:
+    return DeviceFunction(defined)
+
+
+def function(text: str, filename: str, first_line: int, free: tuple[str, ...], names: dict[str, Any]) -> FunctionType:
+    """Compiles a `def` or a lambda, but runs none of it: not its decorators, defaults or annotations."""
+    name = names["code"]
+    is_lambda = name == "<lambda>"
+    code = _code_of(f" ({text})" if is_lambda else text, filename, first_line, free, name)
+    code = code.replace(co_qualname=names["qualified"])
+    made = FunctionType(
+        code, {"__name__": names["module"]}, names["own"], None, tuple(CellType() for _ in code.co_freevars)
+    )
+    made.__doc__ = names["doc"]
+    _source.supply(made, _source.Text(text, first_line))
+    return made
+
+
+def _code_of(text: str, filename: str, first_line: int, free: tuple[str, ...], name: str) -> CodeType:
+    statement = next(line for line in text.split("\n") if line.strip()[:1] not in ("", "#"))
+    indent = statement[: len(statement) - len(statement.lstrip())].rpartition("\f")[2]
+    header = ""
+    if indent:
+        own_name = f"{indent}global {name}\n" if name.isidentifier() and name not in free else ""
+        header = f"def _({', '.join(free)}):\n{own_name}"
+    program = "\n" * (first_line - 1 - header.count("\n")) + header + text
+    code: CodeType = compile(program, filename, "exec", dont_inherit=True)
+    # Lambdas in its decorators and defaults come before the function, and a scope for type parameters around it.
+    for _ in range(2 if indent else 1):
+        code = [constant for constant in code.co_consts if isinstance(constant, CodeType)][-1]
+    if code.co_name != name:
+        code = [constant for constant in code.co_consts if isinstance(constant, CodeType)][-1]
+    return code
+
+
+def fill_function(made: FunctionType, state: dict[str, Any]) -> None:
+    made.__globals__.update(state["globals"])
+    for name, cell in zip(made.__code__.co_freevars, made.__closure__ or (), strict=True):
+        if name in state["cells"]:
+            cell.cell_contents = state["cells"][name]
+    fill(made, state["attributes"])
+
+
+def fill(made: Any, attributes: dict[str, Any]) -> None:
+    if isinstance(made, type) and made not in _copies:
+        return
+    for name, value in attributes.items():
+        (setattr if isinstance(made, type) else object.__setattr__)(made, name, value)
+
+
+def same(value: Any) -> Any:
+    return value
+
+
+def method(plain: Any, owner: Any) -> MethodType:
+    return MethodType(plain, owner)
+
+
+def library(name: str) -> ModuleType:
+    return importlib.import_module(name)
+
+
+def public(name: str) -> Any:
+    """One of cudapy's own names, such as "idx" or "cuda.atomic.add"."""
+    return operator.attrgetter(name)(sys.modules["cudapy"])
+
+
+def array_type(element: Any, ndim: int, ragged: bool) -> _types.ArrayType:
+    return _types.ArrayType(element, ndim, ragged=ragged)
+
+
+def signature(result: Any, parameters: tuple[Any, ...]) -> _types.Signature:
+    return _types.Signature(result, parameters)
+
+
+def module(name: str) -> ModuleType:
+    """Stands for a module of the user's, which need not be installed here."""
+    return ModuleType(name)
+
+
+def instance(cls: type) -> Any:
+    return object.__new__(cls)
+
+
+def _copy(made: Any, module_name: str, qualified: str) -> type:
+    made.__module__, made.__qualname__ = module_name, qualified
+    _copies.add(made)
+    return made  # type: ignore[no-any-return]
+
+
+def _own_name(qualified: str) -> str:
+    return qualified.rpartition(".")[2]
+
+
+def plain_class(module_name: str, qualified: str, bases: tuple[type, ...]) -> type:
+    return _copy(type(_own_name(qualified), bases, {}), module_name, qualified)
+
+
+def exception_class(module_name: str, qualified: str, bases: tuple[type, ...]) -> type:
+    """This process's own class of that name if it has one, so that `except` catches what the kernel raises."""
+    found: Any = sys.modules.get(module_name)
+    for part in qualified.split("."):
+        found = getattr(found, part, None)
+    if isinstance(found, type) and issubclass(found, BaseException):
+        return found
+    return plain_class(module_name, qualified, bases)
+
+
+def tuple_class(module_name: str, qualified: str, fields: tuple[str, ...], defaults: tuple[Any, ...]) -> type:
+    return _copy(
+        collections.namedtuple(_own_name(qualified), fields, defaults=defaults, rename=True), module_name, qualified
+    )
+
+
+def enum_class(module_name: str, qualified: str, base: Any, mixin: type | None, members: dict[str, Any]) -> type:
+    made: type[enum.Enum] = base(_own_name(qualified), members, type=mixin)
+    return _copy(made, module_name, qualified)
+
+
+def struct_class(module_name: str, qualified: str, dtype: Any, defaults: dict[str, Any]) -> type:
+    """A struct of the same name and layout that is known here serves, since arrays of it must fit the kernel."""
+    import dataclasses
+
+    from ._structs import struct
+
+    for known in reversed(_dtypes.STRUCT_CLASSES):
+        if (known.__module__, known.__qualname__, known.dtype) == (module_name, qualified, dtype):
+            return known  # type: ignore[no-any-return]
+    fields = {name: dtype[name] for name in dtype.names}
+    made = _copy(type(_own_name(qualified), (), {"__annotations__": fields, **defaults}), module_name, qualified)
+    return struct(dataclasses.dataclass(made))
