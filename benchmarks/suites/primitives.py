@@ -18,7 +18,10 @@ PASSES = {
     "filter": (lambda a: cp.filter(lambda x: x > 0.5, a), lambda a: a[a > 0.5], np.float32),
 }
 # What either library runs, and the number of rows.
-MATRICES = {"product": (lambda _, a: a @ a, 4096), "inverse": (lambda library, a: library.linalg.inv(a), 2048)}
+MATRICES = {
+    "product": (lambda library, a: cp.linalg.dot(a, a) if library is cp else a @ a, 4096),
+    "inverse": (lambda library, a: library.linalg.inv(a), 2048),
+}
 ITEMS = [*PASSES, *MATRICES]
 
 

@@ -21,6 +21,7 @@ def run(script, *arguments):
     [
         ("design", None),
         ("fields,cooperative", None),
+        ("primitives", None),
         ("interop", None),
         ("awkward,launch,first_call,startup,memory,cpu,compile", "saxpy,arrays,1000"),
     ],
