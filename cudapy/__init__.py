@@ -20,9 +20,10 @@ except ModuleNotFoundError as error:
         "hiding an installed cudapy: run from another folder, or build it with `pip install -e .`"
     ) from None
 
-from . import _compile, _types, cuda, linalg, types
+from . import _compile, _creation, _types, cuda, linalg, types
 from ._arrays import CudaArray, asarray, elemType
 from ._compile import compile, dim3, kernel, translate
+from ._creation import *  # noqa: F403
 from ._definition import Template, template
 from ._devices import cache_info, clear_cache, current_device, device, synchronize
 from ._errors import CompileError, CompileWarning, CudaError, CudaPyError
@@ -78,6 +79,7 @@ __all__ = [
     "warpSize",
     "zipWith",
 ]
+__all__ += _creation.__all__
 __all__ += _types.__all__
 
 _compile.read_environment()

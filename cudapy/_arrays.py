@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
@@ -222,7 +223,15 @@ def _assign(target: CudaArray, value: Any, stream: Any = None) -> None:
 @method("setitem", "__setitem__")
 def _set_item(self: CudaArray, key: Any, value: Any, stream: Any = None) -> None:
     """`array[key] = value`, on a stream."""
-    target = field(self, key) if isinstance(key, str) else _core.select(self, key)
+    try:
+        target = field(self, key) if isinstance(key, str) else _core.select(self, key)
+    except TypeError:
+        from ._ops import indexing
+
+        if not indexing.has_arrays(key):
+            raise
+        with stream or contextlib.nullcontext():
+            return indexing.set_items(self, key, value)
     is_foreign = not isinstance(value, CudaArray) and _foreign.is_on_gpu(value)
     _assign(target, _foreign.wrap(value, stream or None) if is_foreign else value, stream or None)
     _foreign.hold_back_producer(value, stream)
@@ -246,7 +255,7 @@ def _reversed(self: CudaArray) -> Iterator[Any]:
 @method("__bool__")
 def _truth(self: CudaArray) -> bool:
     if self.size != 1 or self._ragged:
-        raise ValueError("only an array of one element is true or false; test `array.size`, or `array.toHost().any()`")
+        raise ValueError("only an array of one element is true or false; test `array.size`, `any()` or `all()`")
     return bool(_to_host(self))
 
 
@@ -264,38 +273,6 @@ def _as_numpy(self: CudaArray, dtype: Any = None, copy: bool | None = None) -> H
     return np.asarray(_to_host(self), dtype)
 
 
-def _refuse(what: str) -> NoReturn:
-    raise TypeError(f"a CudaArray does not support {what}; write a kernel, or copy it to the host with `toHost()`")
-
-
-_NUMPY_FUNCTIONS: dict[Any, Callable[..., Any]] = {
-    np.shape: lambda a: a.shape,
-    np.ndim: lambda a: a.ndim,
-    np.size: lambda a, axis=None: a.size if axis is None else a.shape[axis],
-    np.copy: lambda a: a.copy(),
-    np.reshape: lambda a, shape, order="C": a.reshape(shape, order=order),
-    np.ravel: lambda a, order="C": a.ravel(order),
-    np.squeeze: lambda a, axis=None: a.squeeze(axis),
-    np.transpose: lambda a, axes=None: a.transpose(axes),
-}
-
-
-@method("__array_function__")
-def _numpy_function(self: CudaArray, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-    if function not in _NUMPY_FUNCTIONS:
-        _refuse(f"`np.{function.__name__}`")
-    return _NUMPY_FUNCTIONS[function](*args, **kwargs)
-
-
-@method("__array_ufunc__")
-def _numpy_ufunc(self: CudaArray, ufunc: np.ufunc, *_: Any, **__: Any) -> NoReturn:
-    _refuse(f"`np.{ufunc.__name__}`")
-
-
-def _add_refused_operator(symbol: str, *names: str) -> None:
-    method(*(f"__{name}__" for name in names))(lambda self, *_: _refuse(f"`{symbol}`"))
-
-
 def _add_conversion(kind: Callable[[Any], Any]) -> None:
     @method(f"__{kind.__name__}__")
     def convert(self: CudaArray) -> Any:
@@ -304,10 +281,6 @@ def _add_conversion(kind: Callable[[Any], Any]) -> None:
         return kind(self[()])
 
 
-for _symbol, _name in {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge", "in": "contains"}.items():
-    _add_refused_operator(_symbol, _name)
-for _symbol, _name in {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "**": "pow", "@": "matmul"}.items():
-    _add_refused_operator(_symbol, _name, f"r{_name}")
 for _kind in (int, float, complex):
     _add_conversion(_kind)
 CudaArray.__hash__ = None

@@ -2,10 +2,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, final
 
 from ._dtypes import HostArray
+from ._operators import Operators
 from ._types import Element
 
 @final
-class CudaArray:
+class CudaArray(Operators):  # Not a base at run time: its members are copied in.
     def __new__(cls, data: Any, dtype: Any = None) -> CudaArray: ...
     @staticmethod
     def allocate(length_or_shape: int | Sequence[int], type: Any) -> CudaArray: ...
@@ -82,6 +83,7 @@ class CudaArray:
     _read_only: bool
     _contiguous: bool
     _address: int
+    _layout: bytes | None  # All but the address, as a key. None for a ragged or structured array.
     _steps: tuple[int, ...]  # The strides in elements. Raises TypeError for a ragged array.
 
 @final

@@ -82,6 +82,13 @@ def interop_targets():
         yield f"512 MB {way}: speed-up on CuPy", ratio("interop", item, "cudapy_gb_s", "cupy_gb_s"), AT_LEAST, bound
 
 
+def operator_targets():
+    for name, label in {"add": "one operator", "sum": "sum", "fused": "fused expression"}.items():
+        yield f"{label} / memory floor", ratio("operators", name, "cudapy", "floor"), AT_MOST, 1.1
+    yield "fused expression: speed-up on CuPy's operators", speedup("operators", ["fused"], "cupy"), AT_LEAST, 4
+    yield "operator on 1,000 elements / CuPy", ratio("operators", "small_add", "cudapy_us", "cupy_us"), AT_MOST, 1
+
+
 def growth(key):
     return lambda results: results["compile"]["10000"][key] / results["compile"]["1000"][key]
 
@@ -89,7 +96,7 @@ def growth(key):
 def target_table(results, markdown=False):
     """The targets whose figures are all in `results`, and a count of the others."""
     rows, unmeasured = [], 0
-    targets = (*throughput_targets(), *primitive_targets(), *overhead_targets(), *interop_targets())
+    targets = (*throughput_targets(), *operator_targets(), *primitive_targets(), *overhead_targets(), *interop_targets())
     for label, compute, relation, bound in targets:
         try:
             value = compute(results)

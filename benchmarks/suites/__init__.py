@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from kernels.cases import GROUPS, PLAIN
-from suites import compiling, cpu, interop, launch, memory, primitives, startup, throughput
+from suites import compiling, cpu, interop, launch, memory, operators, primitives, startup, throughput
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ SUITES = {
     **{group: Suite(list(cases), partial(throughput.measure, group)) for group, cases in GROUPS.items()},
     "primitives": Suite(primitives.ITEMS, primitives.measure),
     "launch": Suite(list(PLAIN), launch.measure),
+    "operators": Suite(list(operators.ITEMS), operators.measure),
     "first_call": Suite(["small_saxpy", *PLAIN], compiling.first_call, fresh_process=True),
     "startup": Suite(["saxpy"], startup.measure),
     "memory": Suite(["launches", "arrays"], memory.measure),

@@ -62,9 +62,20 @@ Py_ssize_t length(PyObject* self) noexcept {
   return -1;
 }
 
+/// Whether an index is, or holds, something with a length: an array or a list.
+bool has_arrays(PyObject* key) {
+  const auto has_length = [](PyObject* item) {
+    return Py_TYPE(item)->tp_as_mapping != nullptr && Py_TYPE(item)->tp_as_mapping->mp_length != nullptr;
+  };
+  if (!PyTuple_Check(key)) return has_length(key);
+  const auto items = items_of(key);
+  return std::any_of(items.begin(), items.end(), has_length);
+}
+
 PyObject* subscript(PyObject* self, PyObject* key) noexcept {
   return guarded([&] {
     if (PyUnicode_Check(key)) return call("cudapy._views", "field", {self, key});
+    if (has_arrays(key)) return call("cudapy._ops.indexing", "get_items", {self, key});
     Selection selection = select(view_in(self), key);
     Ref view = make_cuda_array(std::move(selection.view));
     return selection.is_element ? call("cudapy._transfers", "read_element", {view.get()}) : std::move(view);
@@ -101,6 +112,19 @@ Ref steps(const ArrayView& view) {
   return make_tuple({view.strides.data(), view.extents().size()});
 }
 
+/// Bytes that are equal for arrays of numbers that differ only in their address; None for other arrays.
+Ref layout(const ArrayView& view) {
+  if (view.is_ragged() || view.type.element.record != nullptr) return none();
+  std::array<int64_t, 3 + 2 * limits::kRank> words;
+  words[0] = reinterpret_cast<intptr_t>(&view.device());
+  words[1] = static_cast<int64_t>(view.type.element.scalar);
+  words[2] = view.read_only ? 1 : 0;
+  int64_t* end = std::copy_n(view.shape.data(), view.type.rank, words.data() + 3);
+  end = std::copy_n(view.strides.data(), view.type.rank, end);
+  const auto size_bytes = (end - words.data()) * static_cast<Py_ssize_t>(sizeof(int64_t));
+  return checked(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(words.data()), size_bytes));
+}
+
 template <Ref (*Read)(const ArrayView&)>
 PyGetSetDef property(const char* name, const char* doc = nullptr) noexcept {
   return {name, [](PyObject* self, void*) { return guarded([&] { return Read(view_in(self)); }); }, nullptr, doc};
@@ -119,6 +143,7 @@ PyGetSetDef properties[] = {
     property<contiguous>("_contiguous"),
     property<address>("_address"),
     property<steps>("_steps"),
+    property<layout>("_layout"),
     {},
 };
 

@@ -36,8 +36,7 @@ bool is_integer_key(PyObject* key) {
 int64_t position_of(PyObject* key, int64_t extent, int axis) {
   if (!is_integer_key(key)) {
     raise_error(PyExc_TypeError,
-                fmt::format("a CudaArray is indexed by integers, slices, `...` and None, not by a `{}`; "
-                            "for NumPy's other indices, call `toHost()` first",
+                fmt::format("a CudaArray is indexed by integers, slices, `...`, None and arrays, not by a `{}`",
                             type_name(key)));
   }
   const Py_ssize_t index = PyNumber_AsSsize_t(key, PyExc_IndexError);

@@ -228,9 +228,7 @@ def test_to_host_fills_any_view_of_the_same_shape_and_dtype():
 
 @pytest.mark.parametrize(
     "use",
-    [hash, np.sum, np.sqrt, np.sort, abs, float]
-    + [lambda a: a == a, lambda a: a != 1, lambda a: a + 1, lambda a: 2 * a, lambda a: 1 in a]
-    + [lambda a: np.ones(2) + a, lambda a: np.ones(2) == a, lambda a: np.concatenate([a, a]), lambda a: a[[0]]],
+    [hash, np.sort, np.median, float, lambda a: a == "text", lambda a: np.concatenate([a, a])],
 )
 def test_nothing_else_copies_to_the_host_in_silence(use):
     with pytest.raises(TypeError):

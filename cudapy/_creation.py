@@ -1,0 +1,96 @@
+"""Functions that make arrays as NumPy's do, and `where`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _core, _types
+from ._core import CudaArray
+from ._operators import ops
+
+__all__ = [  # noqa: RUF022
+    "empty", "zeros", "ones", "full", "empty_like", "zeros_like", "ones_like", "full_like",
+    "arange", "linspace", "where",
+]  # fmt: skip
+
+Extents: TypeAlias = int | Sequence[int]
+
+
+def empty(shape: Extents, dtype: Any = float) -> CudaArray:
+    """An array on the current device whose elements are not set. As in NumPy, `float` means float64."""
+    return _core.empty(shape, _types.as_element(float if dtype is None else dtype), None, None)
+
+
+def zeros(shape: Extents, dtype: Any = float) -> CudaArray:
+    """An array of zeros on the current device."""
+    return _cleared(empty(shape, dtype))
+
+
+def ones(shape: Extents, dtype: Any = float) -> CudaArray:
+    """An array of ones on the current device."""
+    return _filled(empty(shape, dtype), 1)
+
+
+def full(shape: Extents, fill_value: Any, dtype: Any = None) -> CudaArray:
+    """An array on the current device that is filled with a value, and by default has the type that NumPy gives it."""
+    return _filled(empty(shape, _described(fill_value).dtype if dtype is None else dtype), fill_value)
+
+
+def empty_like(a: Any, dtype: Any = None, *, shape: Extents | None = None) -> CudaArray:
+    """An array whose elements are not set, with the shape, type and device of another."""
+    a = _described(a)
+    if shape is None and None in a.shape:
+        raise TypeError("this needs an array whose rows have one length, and this one is ragged; give `shape=`")
+    element = _types.as_element(a.dtype if dtype is None else dtype)
+    return _core.empty(a.shape if shape is None else shape, element, a.device if hasattr(a, "_layout") else None, None)
+
+
+def zeros_like(a: Any, dtype: Any = None, *, shape: Extents | None = None) -> CudaArray:
+    """An array of zeros with the shape, type and device of another."""
+    return _cleared(empty_like(a, dtype, shape=shape))
+
+
+def ones_like(a: Any, dtype: Any = None, *, shape: Extents | None = None) -> CudaArray:
+    """An array of ones with the shape, type and device of another."""
+    return _filled(empty_like(a, dtype, shape=shape), 1)
+
+
+def full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Extents | None = None) -> CudaArray:
+    """An array that is filled with a value, with the shape, type and device of another."""
+    return _filled(empty_like(a, dtype, shape=shape), fill_value)
+
+
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> CudaArray:
+    """The numbers from `start` up to but without `stop`, `step` apart. With one argument, they start at 0."""
+    bounds = (0, start) if stop is None else (start, stop)
+    result: CudaArray = ops("ranges").arange(*bounds, 1 if step is None else step, dtype)
+    return result
+
+
+def linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, *, dtype: Any = None) -> CudaArray:
+    """`num` evenly spaced numbers from `start` to `stop`, which is the last of them if `endpoint` is true."""
+    result: CudaArray = ops("ranges").linspace(start, stop, num, endpoint, dtype)
+    return result
+
+
+def where(condition: Any, x: Any = None, y: Any = None) -> Any:
+    """The elements of `x` where the condition holds, and of `y` elsewhere. Without them, the indices where it holds."""
+    return ops("functions").where(condition, x, y)
+
+
+def _described(data: Any) -> Any:
+    """Something with the shape and dtype of the data."""
+    return data if hasattr(data, "_layout") else np.asarray(data)
+
+
+def _cleared(array: CudaArray) -> CudaArray:
+    _core.fill_bytes(array, 0, None)
+    return array
+
+
+def _filled(array: CudaArray, value: Any) -> CudaArray:
+    array[...] = value
+    return array

@@ -1,0 +1,157 @@
+"""The operators and reductions of `CudaArray`. What they need is in `cudapy._ops`, which loads at first use."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ._core import CudaArray
+
+Axes: TypeAlias = int | tuple[int, ...] | None
+Binary: TypeAlias = Callable[[Any, Any], CudaArray]
+Unary: TypeAlias = Callable[[Any], CudaArray]
+
+# What runs an operation, by the operation and the layout or class of each operand. `_ops.eager` fills it.
+PLANS: dict[tuple[Any, ...], Callable[..., Any]] = {}
+
+
+@functools.cache
+def ops(module: str) -> Any:
+    return importlib.import_module(f"cudapy._ops.{module}")
+
+
+def _forward(ufunc: np.ufunc) -> Binary:
+    def operator(self: Any, other: Any) -> Any:
+        run = PLANS.get((ufunc, self._layout, other._layout if type(other) is CudaArray else type(other)))
+        return run(self, other) if run else ops("functions").operator(ufunc, self, other)
+
+    return operator
+
+
+def _binary(ufunc: np.ufunc) -> tuple[Binary, Binary, Binary]:
+    """The forward, reflected and in-place forms."""
+
+    def reflected(self: Any, other: Any) -> Any:
+        run = PLANS.get((ufunc, type(other), self._layout))
+        return run(other, self) if run else ops("functions").operator(ufunc, other, self)
+
+    def in_place(self: Any, other: Any) -> Any:
+        return ops("eager").operate(ufunc, self, other, out=self)
+
+    return _forward(ufunc), reflected, in_place
+
+
+def _unary(ufunc: np.ufunc) -> Unary:
+    def operator(self: Any) -> Any:
+        run = PLANS.get((ufunc, self._layout))
+        return run(self) if run else ops("eager").operate(ufunc, self)
+
+    return operator
+
+
+class Operators:
+    """What `CudaArray` shares with the values that stand for arrays inside a fused function."""
+
+    __add__, __radd__, __iadd__ = _binary(np.add)
+    __sub__, __rsub__, __isub__ = _binary(np.subtract)
+    __mul__, __rmul__, __imul__ = _binary(np.multiply)
+    __truediv__, __rtruediv__, __itruediv__ = _binary(np.divide)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _binary(np.floor_divide)
+    __mod__, __rmod__, __imod__ = _binary(np.remainder)
+    __and__, __rand__, __iand__ = _binary(np.bitwise_and)
+    __or__, __ror__, __ior__ = _binary(np.bitwise_or)
+    __xor__, __rxor__, __ixor__ = _binary(np.bitwise_xor)
+    __lshift__, __rlshift__, __ilshift__ = _binary(np.left_shift)
+    __rshift__, __rrshift__, __irshift__ = _binary(np.right_shift)
+    __divmod__, __rdivmod__ = _binary(np.divmod)[:2]
+    __rpow__ = _binary(np.power)[1]
+    __eq__, __ne__ = _forward(np.equal), _forward(np.not_equal)  # type: ignore[assignment]
+    __lt__, __le__ = _forward(np.less), _forward(np.less_equal)
+    __gt__, __ge__ = _forward(np.greater), _forward(np.greater_equal)
+    __neg__, __pos__, __abs__, __invert__ = map(_unary, (np.negative, np.positive, np.absolute, np.invert))
+
+    def __pow__(self, other: Any) -> CudaArray:
+        return _call("power", self, other)
+
+    def __ipow__(self, other: Any) -> CudaArray:
+        return _call("power", self, other, self)
+
+    def __matmul__(self, other: Any) -> CudaArray:
+        return _call("matmul", self, other)
+
+    def __rmatmul__(self, other: Any) -> CudaArray:
+        return _call("matmul", other, self)
+
+    def __imatmul__(self, other: Any) -> CudaArray:
+        return _call("matmul", self, other, self)
+
+    def __contains__(self, value: Any) -> bool:
+        return bool(_call("operator", np.equal, self, value).any())
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return _call("numpy_ufunc", ufunc, method, inputs, options)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return _call("numpy_function", function, args, kwargs)
+
+    def sum(self, axis: Axes = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> CudaArray:
+        """The sum along some axes, or all. Integers add up in 64 bits; a float sum repeats to the bit."""
+        return _call("reduce", "sum", self, axis, dtype, out, keepdims)
+
+    def prod(self, axis: Axes = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> CudaArray:
+        """The product along some axes, or all. Integers multiply in 64 bits."""
+        return _call("reduce", "prod", self, axis, dtype, out, keepdims)
+
+    def mean(self, axis: Axes = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> CudaArray:
+        """The mean along some axes, or all. That of integers is a float64."""
+        return _call("reduce", "mean", self, axis, dtype, out, keepdims)
+
+    def min(self, axis: Axes = None, out: Any = None, keepdims: bool = False) -> CudaArray:
+        """The least element along some axes, or all; NaN if there is one."""
+        return _call("reduce", "min", self, axis, None, out, keepdims)
+
+    def max(self, axis: Axes = None, out: Any = None, keepdims: bool = False) -> CudaArray:
+        """The greatest element along some axes, or all; NaN if there is one."""
+        return _call("reduce", "max", self, axis, None, out, keepdims)
+
+    def argmin(self, axis: int | None = None, out: Any = None, *, keepdims: bool = False) -> CudaArray:
+        """The index of the first NaN, else of the first least element, along an axis or in the flattened array."""
+        return _call("reduce", "argmin", self, axis, None, out, keepdims)
+
+    def argmax(self, axis: int | None = None, out: Any = None, *, keepdims: bool = False) -> CudaArray:
+        """The index of the first NaN, else of the first greatest element, along an axis or in the flattened array."""
+        return _call("reduce", "argmax", self, axis, None, out, keepdims)
+
+    def any(self, axis: Axes = None, out: Any = None, keepdims: bool = False) -> CudaArray:
+        """Whether some element is nonzero, along some axes or all."""
+        return _call("reduce", "any", self, axis, None, out, keepdims)
+
+    def all(self, axis: Axes = None, out: Any = None, keepdims: bool = False) -> CudaArray:
+        """Whether every element is nonzero, along some axes or all."""
+        return _call("reduce", "all", self, axis, None, out, keepdims)
+
+    def cumsum(self, axis: int | None = None, dtype: Any = None, out: Any = None) -> CudaArray:
+        """The running sums along an axis, or of the flattened array."""
+        return _call("cumsum", self, axis, dtype, out)
+
+    def clip(self, min: Any = None, max: Any = None, out: Any = None) -> CudaArray:
+        """The elements, limited to an interval. Each bound is a number, an array or None."""
+        return _call("clip", self, min, max, out)
+
+    def astype(self, dtype: Any, *, casting: str = "unsafe", copy: bool = True) -> CudaArray:
+        """The elements converted to another type. With `copy=False`, the array itself if it has that type."""
+        return _call("astype", self, dtype, casting, copy)
+
+
+def _call(name: str, *arguments: Any) -> CudaArray:
+    result: CudaArray = getattr(ops("functions"), name)(*arguments)
+    return result
+
+
+for _name, _member in vars(Operators).items():
+    if callable(_member):
+        setattr(CudaArray, _name, _member)

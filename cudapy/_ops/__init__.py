@@ -1,0 +1,1 @@
+"""Operators and fused functions: a graph of array expressions, and the kernels that are generated from it."""
