@@ -28,6 +28,7 @@ from ._definition import Template, template
 from ._devices import cache_info, clear_cache, current_device, device, synchronize
 from ._errors import CompileError, CompileWarning, CudaError, CudaPyError
 from ._functional import filter, map, reduce, scan, zipWith
+from ._fuse import fuse
 from ._graphs import Graph
 from ._kernel_names import blockDim, blockIdx, gridDim, idx, idy, idz, threadIdx, warpSize
 from ._pinned import pinned_array
@@ -60,6 +61,7 @@ __all__ = [
     "dim3",
     "elemType",
     "filter",
+    "fuse",
     "gridDim",
     "idx",
     "idy",

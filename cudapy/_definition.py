@@ -136,7 +136,7 @@ _FORWARDING_CODE = _forwarding_code()
 def only_forwards(function: FunctionType) -> bool:
     """Whether this is a `functools.wraps` wrapper that does nothing else. Any other is compiled as it is written."""
     code = function.__code__
-    return (
+    return getattr(function, "_is_fused", None) is function or (
         code.co_code in _FORWARDING_CODE
         and code.co_argcount + code.co_kwonlyargcount == 0
         and hasattr(function, "__wrapped__")

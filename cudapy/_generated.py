@@ -7,6 +7,7 @@ import functools
 from . import _compile
 from ._core import Kernel
 
+GENERATED_FILE = "<source text>"  # The `filename` of an error in generated text.
 _IMPORTS = "import math\nimport numpy as np\nimport cudapy as cp\nfrom cudapy import cuda\n"
 
 

@@ -96,7 +96,13 @@ def growth(key):
 def target_table(results, markdown=False):
     """The targets whose figures are all in `results`, and a count of the others."""
     rows, unmeasured = [], 0
-    targets = (*throughput_targets(), *operator_targets(), *primitive_targets(), *overhead_targets(), *interop_targets())
+    targets = (
+        *throughput_targets(),
+        *operator_targets(),
+        *primitive_targets(),
+        *overhead_targets(),
+        *interop_targets(),
+    )
     for label, compute, relation, bound in targets:
         try:
             value = compute(results)

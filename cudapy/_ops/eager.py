@@ -48,7 +48,9 @@ def is_operand(value: Any) -> bool:
 def device_of(values: Sequence[Any]) -> str:
     devices = sorted({value.device for value in values if type(value) is CudaArray})
     if len(devices) > 1:
-        raise TypeError(f"the arrays are on {' and '.join(devices)}; copy one to the current device with `CudaArray(a)`")
+        raise TypeError(
+            f"the arrays are on {' and '.join(devices)}; copy one to the current device with `CudaArray(a)`"
+        )
     return devices[0] if devices else _core.device_name(None)
 
 

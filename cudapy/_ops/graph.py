@@ -121,7 +121,8 @@ def require_numbers(node: Node) -> ScalarType:
 def convert(node: Node, element: ScalarType) -> Node:
     """A Python number is converted on the host, where one that does not fit raises OverflowError."""
     if node.weak:
-        return argument(node.slot, element, element if element is _types.bfloat16 else element._storage.type)
+        prepare: Any = element if element is _types.bfloat16 else element._storage.type
+        return argument(node.slot, element, prepare)
     if node.type is element:
         return node
     drops_imaginary = kind_of(require_numbers(node)) == "c" and kind_of(element) not in "cb"

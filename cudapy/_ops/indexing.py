@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,7 +63,7 @@ class _Selection(NamedTuple):
 
 
 def _split(array: CudaArray, items: list[Any]) -> tuple[CudaArray, dict[int, CudaArray], int]:
-    """Applies the plain items. Gives the view, the arrays that index its axes, and where their axes go in the result."""
+    """Applies the plain items. Gives the view, the arrays that index its axes, and their place in the result."""
     rest = array.ndim - sum(map(_axes_taken, items))
     if rest < 0:
         raise IndexError(f"too many indices: the array has {array.ndim} dimensions, but {array.ndim - rest} were given")
@@ -103,7 +102,9 @@ def _select(array: CudaArray, items: list[Any]) -> _Selection:
     shape = before + picked + after
     nodes = {axis: graph.position(shape, k if k < at else k + len(picked)) for k, axis in enumerate(others)}
     for slot, (axis, index) in enumerate(arrays.items(), 1):
-        nodes[axis] = graph.array(slot, index._element, index.shape + (1,) * len(after), index._steps + (0,) * len(after))
+        nodes[axis] = graph.array(
+            slot, index._element, index.shape + (1,) * len(after), index._steps + (0,) * len(after)
+        )
     return _Selection(view, list(arrays.values()), [nodes[axis] for axis in range(view.ndim)], shape)
 
 
@@ -152,13 +153,14 @@ def _fill_where(mask: Node, value: Node, old: Node) -> Node:
 def _set(array: CudaArray, value: Any, *key: Any) -> None:
     items = _prepared(array, key)
     if _is_plain(items):
-        return operator.setitem(_core.select(array, tuple(items)), ..., value)
+        _core.select(array, tuple(items))[...] = value
+        return
     if array._read_only:
         raise ValueError("the array is read-only; assign to its `copy()`")
     value = _converted(value, array)
     if len(items) == 1 and _is_mask(items[0]) and items[0].shape == array.shape and value.ndim == 0 and array._layout:
         eager.operate(_fill_where, items[0], value, array, out=array)
-        return None
+        return
     # An index could be a view of the array itself.
     items = [item.copy() if getattr(item, "_element", None) is array._element else item for item in items]
     chosen = _select(dense(array), items)
@@ -166,7 +168,6 @@ def _set(array: CudaArray, value: Any, *key: Any) -> None:
     operands = graph.argument(0), *chosen.indices, graph.leaf(len(chosen.arrays) + 1, value)
     node = graph.formula(f"{chosen.place()} = {{{len(operands) - 1}}}", None, *operands, checked=True)
     plans.plan(node, array.device, True)(chosen.view, *chosen.arrays, value)
-    return None
 
 
 def set_items(array: CudaArray, key: Any, value: Any) -> None:

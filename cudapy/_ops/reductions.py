@@ -159,7 +159,9 @@ class _Pass:
         steps = [a + b for a, b in zip(self.kept.steps, self.reduced.steps, strict=True)]
         body, values = self.writer.compute(Space(self.kept.shape + self.reduced.shape, steps), indices + inner)
         if not self.has_indices:
-            values = [part for v, each in zip(values, self.reducers, strict=True) for part in (v, "r")[: len(each.parts)]]
+            values = [
+                part for v, each in zip(values, self.reducers, strict=True) for part in (v, "r")[: len(each.parts)]
+            ]
         combined = "".join(each.combine(f"a[{k}]", f"b[{k}]") + ", " for k, each in enumerate(self.reducers))
         item = [*lines, *body, f"return {self._total_of(values)}"]
         return ["def item(r):", *(f"    {line}" for line in item), "def combine(a, b):", f"    return ({combined})"]
@@ -200,7 +202,10 @@ class _Pass:
             f"    total = combine(total, item({lane} + k * {lanes}))",
         ]
         if left_over or self.cooperates:
-            lines += [f"if {lane} < {parameter(left_over)}:", f"    total = combine(total, item({lane} + {every} * {lanes}))"]
+            lines += [
+                f"if {lane} < {parameter(left_over)}:",
+                f"    total = combine(total, item({lane} + {every} * {lanes}))",
+            ]
         return lines
 
     def _across_block(self) -> list[str]:

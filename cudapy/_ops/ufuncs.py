@@ -13,7 +13,14 @@ from .._types import ScalarType, bfloat16, float16
 from . import graph
 from .graph import Node, cached, formula, kind_of
 
-_COMPARISONS = {"equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
+_COMPARISONS = {
+    "equal": "==",
+    "not_equal": "!=",
+    "less": "<",
+    "less_equal": "<=",
+    "greater": ">",
+    "greater_equal": ">=",
+}
 
 # Those that a kernel has under the same name and with the same meaning.
 _NATIVE = (
@@ -119,7 +126,9 @@ def number_type(dtype: Any) -> ScalarType:
 
 def common_type(*nodes: Node) -> ScalarType:
     promotion = _Promotion([graph.require_numbers(node) for node in nodes])
-    return promotion.element(np.result_type(*(node.weak() if node.weak else promotion.dtype(node.type) for node in nodes)))
+    return promotion.element(
+        np.result_type(*(node.weak() if node.weak else promotion.dtype(node.type) for node in nodes))
+    )
 
 
 def check_cast(source: ScalarType, target: ScalarType, casting: Any) -> None:

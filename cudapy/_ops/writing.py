@@ -123,7 +123,7 @@ class Writer:
         """The lines that compute the roots at one place, and the names of their values."""
         steps = dict(zip(self.sources, space.steps, strict=False))
         names: dict[Node, str] = {}
-        lines = []
+        lines: list[str] = []
         for node in self._nodes:
             if array := self.host.array_of(node):
                 text = f"{self.parameter(self.host.view(array, space.shape, steps[node]))}[{', '.join(indices)}]"

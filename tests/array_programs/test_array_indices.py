@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from random_arrays import both, check, pair_of, pick
 
 import cudapy as cp
+from random_arrays import both, check, pair_of, pick
 
 SHAPE = (4, 5, 3)
 

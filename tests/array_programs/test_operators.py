@@ -6,9 +6,9 @@ import sys
 
 import numpy as np
 import pytest
-from random_arrays import DTYPES, assert_same, both, check, pair_of, pick
 
 import cudapy as cp
+from random_arrays import DTYPES, assert_same, both, check, pair_of, pick
 
 EXACT = "add sub mul truediv floordiv mod and_ or_ xor lshift rshift eq ne lt le gt ge".split()
 IN_PLACE = "iadd isub imul itruediv ifloordiv imod iand ior ixor ilshift irshift".split()

@@ -4,9 +4,9 @@ import warnings
 
 import numpy as np
 import pytest
-from random_arrays import DTYPES, assert_same, both, check, pair_of, pick, values_of
 
 import cudapy as cp
+from random_arrays import DTYPES, assert_same, both, check, pair_of, pick, values_of
 
 NAMES = "sum prod min max mean argmin argmax any all".split()
 SHAPES = [(), (1,), (33,), (300,), (5003,), (0, 3), (7, 40), (70, 3), (3, 260), (4, 35, 3), (2, 3, 2, 5)]

@@ -1,0 +1,186 @@
+"""Fused functions give what they give in plain Python, in few kernels."""
+
+import inspect
+import math
+
+import numpy as np
+import pytest
+
+import cudapy as cp
+from cudapy._ops import plans, writing
+from random_arrays import assert_same
+
+X = np.random.default_rng(0).normal(size=41)
+M = np.arange(12).reshape(3, 4)
+ROWS = [[1, 2, 3], [], [4], [5, 6]]
+SCALE = 2
+
+
+def mix(t, u, v):
+    return t * u + (1 - t) * v
+
+
+def spmv(values, columns, x):
+    return [sum(v * x[j] for v, j in zip(vs, js)) for vs, js in zip(values, columns)]
+
+
+def dot(xs, ys):
+    return sum(x * y for x, y in zip(xs, ys))
+
+
+def standardise(m):
+    centred = m - m.mean(axis=0)
+    centred /= np.sqrt(dot(m[0], m[1]))
+    return centred, m.min(), m.max()
+
+
+def chained(xs, k):
+    def shifted(x):
+        return x + xs[0] * k
+
+    squares = [x * x for x in xs + 1]
+    return list(map(shifted, squares))
+
+
+def steps(x):
+    while x.max() > 0.5:
+        x = x / 2
+    return x[1:] - x[:-1], len(x)
+
+
+def as_lists(value):
+    if isinstance(value, cp.CudaArray):
+        return value.toList()
+    if isinstance(value, list | tuple):
+        return [as_lists(item) for item in value]
+    return np.asarray(value).tolist()
+
+
+def test_an_expression_rounds_as_numpy_does():
+    u = X.astype(np.float32)
+    assert_same(cp.fuse(mix)(0.3, u, v=cp.CudaArray(u[::-1])), mix(0.3, u, u[::-1]))
+
+
+@pytest.mark.parametrize(
+    "function, arguments",
+    [
+        (spmv, ([[1.0, 2.0], [], [3.0]], [[0, 5], [], [2]], X)),
+        (standardise, (M,)),
+        (chained, (X, 3)),
+        (steps, (X,)),
+        (lambda xs: dot(xs, xs[1:]), (X,)),
+        (lambda xs: [math.log(x) * i for i, x in enumerate(xs, 1) if x > 0], (X,)),
+        (lambda xs: sum(1 for x in xs if x > 0), (X,)),
+        (lambda xs: max(xs) - min(x for x in xs), (np.array([1, np.nan, 3]),)),
+        (lambda a, b: [[dot(row, column) for column in b.T] for row in a], (M, M.T)),
+        (lambda xs: [(x, x + 1) for x in xs], (X,)),
+        (lambda x: sum(x**k for k in range(3)), (X,)),
+        (lambda m: m @ m.T + 1, (M,)),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_the_result_is_that_of_plain_python(function, arguments):
+    result, expected = cp.fuse(function)(*arguments), function(*arguments)
+    assert_same(result, expected if isinstance(expected, tuple) else np.array(expected), ulps=50)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda rows: [[v * SCALE for v in row] for row in rows],
+        lambda rows: [v for row in rows if len(row) != 1 for v in reversed(row)],
+        lambda rows: [[j for j in range(i, 0, -2) if j != 3] for i in range(len(rows))],
+        lambda rows: [sum(map(abs, row)) + len([v for v in row if v > 1]) for row in rows],
+        lambda rows: [i for i in range(len(rows)) if i > 9],
+    ],
+)
+def test_ragged_comprehensions(function):
+    assert cp.fuse(function)(ROWS).toList() == function(ROWS)
+
+
+@pytest.mark.parametrize(
+    "function, kernels",
+    [
+        (lambda x: (mix(0.5, x, x * x), x + 1), 1),
+        (lambda x: [y * 2 for y in [v + 1 for v in np.exp(x)]], 1),
+        (lambda x: ((x * x).sum(), x.max()), 1),
+        (lambda x: x - x.mean(), 2),
+    ],
+)
+def test_steps_share_kernels(function, kernels, monkeypatch):
+    launched = []
+    monkeypatch.setattr(writing.Writer, "launch", lambda *arguments: launched.append(arguments))
+    plans.plan.cache_clear()
+    cp.fuse(function)(X[:20])
+    plans.plan.cache_clear()
+    assert len(launched) == kernels
+
+
+def test_each_call_sees_the_current_globals(monkeypatch):
+    scaled = cp.fuse(lambda xs: (xs * SCALE, [x * SCALE for x in xs]))
+    for value in (2, 5):
+        monkeypatch.setitem(globals(), "SCALE", value)
+        assert as_lists(scaled([1, 2])) == [[value, 2 * value]] * 2
+
+
+def test_a_change_to_a_device_array_comes_after_earlier_reads():
+    captured = cp.CudaArray([10, 20])
+
+    @cp.fuse
+    def update(x):
+        before = x + captured
+        x += 1
+        later = x + captured
+        captured[0] = 0
+        return before, later
+
+    values = cp.CudaArray([1, 2])
+    assert as_lists([*update(values), values, captured]) == [[11, 22], [12, 23], [2, 3], [0, 20]]
+
+
+def loops(xs):
+    for x in xs:  # here
+        pass
+
+
+def changes_the_host(xs):
+    xs += 1  # here
+
+
+def joins_lists(xs):
+    return [x for x in xs] + [x for x in xs]  # here
+
+
+def branches(xs):
+    return xs if xs > 0 else -xs  # here
+
+
+def gives_text(xs):
+    return [str(x) for x in xs]  # here
+
+
+def unpacks_a_number(xs):
+    return [a for a, b in xs]  # here
+
+
+def maps_too_few(xs):
+    return map(lambda a, b: a, xs)  # here
+
+
+def reads_too_far(xs):
+    return [
+        xs[i + 1]  # here
+        for i in range(len(xs))
+    ]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [loops, changes_the_host, joins_lists, branches, gives_text, unpacks_a_number, maps_too_few, reads_too_far],
+)
+def test_an_error_names_the_users_line(function):
+    lines, first = inspect.getsourcelines(function)
+    with pytest.raises(IndexError if function is reads_too_far else cp.CompileError) as caught:
+        cp.fuse(function)(X)
+    line = first + next(k for k, text in enumerate(lines) if "# here" in text)
+    assert (caught.value.filename, caught.value.lineno) == (__file__, line)
