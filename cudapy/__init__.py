@@ -27,7 +27,7 @@ from ._creation import *  # noqa: F403
 from ._definition import Template, template
 from ._devices import cache_info, clear_cache, current_device, device, synchronize
 from ._errors import CompileError, CompileWarning, CudaError, CudaPyError
-from ._functional import filter, map, reduce, scan, zipWith
+from ._functional import filter, map, reduce, scan, trapz, trapz2d, zipWith
 from ._fuse import fuse
 from ._graphs import Graph
 from ._kernel_names import blockDim, blockIdx, gridDim, idx, idy, idz, threadIdx, warpSize
@@ -77,6 +77,8 @@ __all__ = [
     "template",
     "threadIdx",
     "translate",
+    "trapz",
+    "trapz2d",
     "types",
     "warpSize",
     "zipWith",

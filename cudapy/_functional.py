@@ -1,4 +1,4 @@
-"""The functional primitives. What does the work is imported at first use."""
+"""The functional primitives and the trapezoid rule. What does the work is imported at first use."""
 
 from __future__ import annotations
 
@@ -49,3 +49,17 @@ def filter(f: Callable[[Any], Any], a: Any) -> CudaArray:
     from ._primitives import selection
 
     return selection.filter_array(f, a)
+
+
+def trapz(y: Any, dx: float = 1) -> CudaArray:
+    """The integral along the last axis of samples that lie `dx` apart, by the trapezoid rule."""
+    from ._primitives import trapezoids
+
+    return trapezoids.trapz(y, dx)
+
+
+def trapz2d(z: Any, dx: float = 1, dy: float = 1) -> CudaArray:
+    """The integral of a two-dimensional grid of samples that lie `dx` and `dy` apart, by the trapezoid rule."""
+    from ._primitives import trapezoids
+
+    return trapezoids.trapz2d(z, dx, dy)

@@ -19,7 +19,7 @@ PASSES = {
 }
 # What either library runs, and the number of rows.
 MATRICES = {
-    "product": (lambda library, a: cp.linalg.dot(a, a) if library is cp else a @ a, 4096),
+    "product": (lambda _, a: a @ a, 4096),
     "inverse": (lambda library, a: library.linalg.inv(a), 2048),
 }
 ITEMS = [*PASSES, *MATRICES]

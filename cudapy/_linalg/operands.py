@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 
 from .. import _transfers, _types
-from .._compile import kernel
 from .._core import CudaArray
-from .._kernel_names import idx
-from .._primitives.operands import empty, on_one_device
+from .._primitives.operands import on_one_device
 from .._types import ScalarType, bfloat16, float32
 
 
@@ -32,17 +30,8 @@ def common_type(*arrays: CudaArray) -> ScalarType:
     return _types.SCALARS[np.result_type(*(float32 if each is bfloat16 else each for each in elements)).name]
 
 
-@kernel
-def _convert(source: Any, target: Any) -> None:
-    target[idx] = source[idx]
-
-
 def converted(array: CudaArray, element: ScalarType) -> CudaArray:
-    if array._element is element:
-        return array
-    result = empty(array.shape, element, array)
-    _convert(array.size)(array.ravel(), result.ravel())
-    return result
+    return array if array._element is element else array.astype(element)
 
 
 def batch_shape(taker: str, a: CudaArray, b: CudaArray) -> tuple[int, ...]:

@@ -80,6 +80,14 @@ def test_products_of_views(backend):
         close(matmul(left(array), right(array)), left(host) @ right(host))
 
 
+def test_the_operator_and_numpys_functions_stay_on_the_device():
+    a, b = regular((3, 3)), random((3,))
+    on_device = cp.CudaArray(a)
+    close(on_device @ b, a @ b)
+    close(b @ on_device.T, b @ a.T)
+    close(np.linalg.solve(on_device, b), np.linalg.solve(a, b))
+
+
 def test_a_transposed_view_is_not_copied(stand_in):
     a, b = cp.CudaArray(random((4, 3))), cp.CudaArray(random((2, 5, 4)))
     matmul(a.T, b.transpose(0, 2, 1))
@@ -144,6 +152,17 @@ def test_a_missing_library_names_the_extra(monkeypatch):
         libraries._load.__wrapped__(libraries.BLAS._replace(name="not_installed"))
 
 
+@pytest.mark.parametrize(("shape", "dtype"), [((101,), "f4"), ((3, 2), "f4"), ((1,), "f4"), ((0,), "f4"), ((9,), "i4")])
+def test_trapz(shape, dtype):
+    y = (9 * random(shape)).astype(dtype)
+    close(cp.trapz(y, 0.25), np.trapezoid(y, dx=0.25))
+
+
+def test_trapz2d():
+    z = random((7, 9))
+    close(cp.trapz2d(z, dx=0.5, dy=3), np.trapezoid(np.trapezoid(z, dx=0.5), dx=3))
+
+
 BAD_CALLS = [
     (lambda: matmul(random((2, 3)), random((2, 3))), ValueError, "inner extents"),
     (lambda: matmul(random((2, 3, 3)), random((4, 3, 3))), ValueError, "cannot broadcast"),
@@ -151,6 +170,8 @@ BAD_CALLS = [
     (lambda: cp.linalg.dot([[1.0], []], [1.0]), TypeError, "one length"),
     (lambda: cp.linalg.inv(random((2, 3))), np.linalg.LinAlgError, "square"),
     (lambda: cp.linalg.solve(regular((2, 2)), random((3,))), ValueError, "needs 2 rows"),
+    (lambda: cp.trapz([1.0, 2.0], [0.0, 1.0]), TypeError, "distance between samples"),
+    (lambda: cp.trapz2d([1.0, 2.0]), ValueError, "two-dimensional"),
 ]
 
 
