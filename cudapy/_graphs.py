@@ -6,6 +6,9 @@ from typing import Any, Self
 
 from . import _core
 
+# Holds each graph while it is recorded, even if its block is never left.
+_recording: set[Graph] = set()
+
 
 class Graph:
     """Inside `with Graph() as graph:`, this thread's launches and copies are recorded, and do not run.
@@ -26,10 +29,12 @@ class Graph:
             raise ValueError("a graph is recorded only once; make another with `cp.Graph()`")
         self._native = _core.begin_graph()
         self._state = "being recorded"
+        _recording.add(self)
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
         native, self._native, self._state = self._native, None, "not recorded"
+        _recording.discard(self)
         _core.end_graph(None if error_type else native)
         if not error_type:
             self._native, self._state = native, "recorded"

@@ -16,22 +16,21 @@ import pickle
 import re
 import sys
 from collections.abc import Iterator
-from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
-
-import numpy as np
 
 from . import _kernel_format as form
 from . import _source, _types
 from ._bytecode import nested_code
-from ._core import CudaArray, Kernel
+from ._core import Kernel
 from ._definition import Definition, Template, Wrapper, definition_of, only_forwards
 from ._errors import CompileError
 from ._kernel_names import KernelOnly
 from .cuda._jit import DeviceFunction
 
 _PROTOCOL = 5
-_WRITTEN_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
+_HEAP_TYPE = 1 << 9
+_ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__")
 _LIBRARIES = {"cudapy", "numpy", "numba", "ml_dtypes", *sys.stdlib_module_names} - {"__main__"}
 # Special methods that a kernel never calls.
 _HOST_ONLY = re.compile(r"__(new|del|init\w*|post_init|repr|str|format|hash|\w+attr\w*|\w+state|reduce\w*|\w*copy)__")
@@ -55,6 +54,22 @@ def reduce(root: Kernel | Wrapper) -> Reduced:
 
 def _is_library(module_name: object) -> bool:
     return str(module_name).partition(".")[0] in _LIBRARIES
+
+
+def _is_library_class(cls: type) -> bool:
+    return _is_library(cls.__module__)
+
+
+def _has_no_state(cls: type) -> bool:
+    return cls is object or cls.__module__ in ("abc", "typing")
+
+
+def _is_users_class(cls: type) -> bool:
+    """Written in Python, as are all its bases outside the libraries."""
+    own = [base for base in cls.__mro__ if not _is_library_class(base)]
+    return cls in own and all(
+        base.__flags__ & _HEAP_TYPE and not isinstance(vars(base).get("__new__"), BuiltinFunctionType) for base in own
+    )
 
 
 def _is_importable(function: FunctionType) -> bool:
@@ -108,7 +123,7 @@ class _Pickler(pickle.Pickler):
 
     def persistent_id(self, obj: Any) -> int | None:
         """Arrays are left to the caller's pickler, so that one that is pickled beside the kernel stays the same one."""
-        if not isinstance(obj, CudaArray | np.ndarray):
+        if not any(hasattr(type(obj), name) for name in _ARRAY_PROTOCOLS):
             return None
         self.arrays.append(obj)
         return len(self.arrays) - 1
@@ -173,20 +188,12 @@ class _Pickler(pickle.Pickler):
                 return form.library, (value.__name__,)
             made, attributes = (form.module, (value.__name__,)), dict(vars(value))
         elif isinstance(value, type):
-            if _is_library(value.__module__):
+            if not _is_users_class(value):
                 return None
             made, attributes = _reduce_class(value)
-        elif all(
-            base.__module__ in ("abc", "typing") or not _is_library(base.__module__)
-            for base in type(value).__mro__[:-1]
-        ):
-            if (
-                _is_library(type(value).__module__)
-                or not type(value).__flags__ & _WRITTEN_IN_PYTHON
-                or "__reduce__" in vars(type(value))
-            ):
-                return None
+        elif _is_users_class(type(value)) and all(map(_has_no_state, filter(_is_library_class, type(value).__mro__))):
             made, attributes = (form.instance, (type(value),)), _stored_attributes(value)
+            self._words.update(value._struct_dtype.names if hasattr(type(value), "_struct_dtype") else ())
         else:
             return None
         return *made, self._named(attributes), None, None, form.fill
@@ -201,16 +208,15 @@ def _stored_attributes(value: object) -> dict[str, Any]:
 def _reduce_class(cls: Any) -> tuple[Reduced, dict[str, Any]]:
     """How to make the class, and the attributes that this leaves out."""
     place = cls.__module__, cls.__qualname__
-    flat = not issubclass(cls, BaseException)
-    ancestors = [base for base in reversed(cls.__mro__) if not _is_library(base.__module__)]
-    attributes = {name: item for base in (ancestors if flat else ()) for name, item in vars(base).items()}
+    if issubclass(cls, BaseException):
+        return (form.exception_class, (*place, cls.__bases__)), {}
+    ancestors = [base for base in reversed(cls.__mro__) if not _is_library_class(base)]
+    attributes = {name: item for base in ancestors for name, item in vars(base).items()}
     attributes = {name: item for name, item in attributes.items() if not isinstance(item, MemberDescriptorType)}
 
     def without(names: Any) -> dict[str, Any]:
         return {name: item for name, item in attributes.items() if name not in names}
 
-    if issubclass(cls, BaseException):
-        return (form.exception_class, (*place, cls.__bases__)), {}
     if hasattr(cls, "_struct_dtype"):
         fields = dataclasses.fields(cls)
         defaults = {field.name: field.default for field in fields if field.default is not dataclasses.MISSING}

@@ -1,15 +1,4 @@
-// Goes before hand-written CUDA on both devices, which have no standard headers.
-
-using int8_t = signed char;
-using int16_t = short;
-using int32_t = int;
-using int64_t = long;
-using uint8_t = unsigned char;
-using uint16_t = unsigned short;
-using uint32_t = unsigned;
-using uint64_t = unsigned long;
-using intptr_t = long;
-using uintptr_t = unsigned long;
+// Goes before hand-written CUDA on both devices, so that the host can learn the parameters of its kernels.
 
 namespace cudapy_raw {
 

@@ -1,6 +1,6 @@
 // What hand-written CUDA uses and generated code does not, for the CPU device.
 
-// Marks a variable that the host can look up. It is as long as the word that it replaces.
+// Marks a variable that the host can look up.
 #define CPY_SYMBOL __attribute__((visibility("default")))
 #undef __constant__
 #define __constant__ CPY_SYMBOL

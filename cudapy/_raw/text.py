@@ -29,6 +29,12 @@ _COOPERATES = re.compile(r"__shared__|__sync|_sync\b|__activemask|atomic|volatil
 _ERROR = re.compile(rf"{re.escape(FILENAME)}(?:\((\d+)\)|:(\d+):\d+): [a-z ]*error[^:\n]*: (.*)")
 
 # What the supplied headers would define.
+_INTEGERS = {"int8_t": "char", "int16_t": "short", "int32_t": "int", "int64_t": "long", "intptr_t": "long"}
+_TYPES = {
+    **{name: f"signed {kind}" for name, kind in _INTEGERS.items()},
+    **{f"u{name}": f"unsigned {kind}" for name, kind in _INTEGERS.items()},
+    "uint": "unsigned",
+}
 _CONSTANTS = {
     "M_PI": "3.14159265358979323846",
     "M_E": "2.7182818284590452354",
@@ -110,6 +116,19 @@ def _header(name: str) -> str:
         return file.read()
 
 
+def _supplied_names(code: str) -> Iterator[str]:
+    """Those that the code does not declare itself."""
+    declared = {
+        first or second for first, second in re.findall(r"\btypedef\b[\w\s]*\b(\w+)\s*;|\b(\w+)\s*=(?!=)", code)
+    }
+    for name, kind in _TYPES.items():
+        if name not in declared:
+            yield f"using {name} = {kind};"
+    for name, value in _CONSTANTS.items():
+        if name not in declared:
+            yield f"#ifndef {name}\n#define {name} {value}\n#endif"
+
+
 def prepare(source: str, *, on_cpu: bool) -> Prepared:
     source = _SUPPLIED_HEADER.sub("", source)
     with_directives = _NOT_CODE.sub(_blank, source)
@@ -119,10 +138,7 @@ def prepare(source: str, *, on_cpu: bool) -> Prepared:
     for edit in sorted(edits + list(_adapt_to_cpu(code) if on_cpu else ()), reverse=True):
         source = source[: edit.start] + edit.text + source[edit.end :]
 
-    parts = [_header("both_devices.h"), _header("cpu_device.h") if on_cpu else ""]
-    for name, value in _CONSTANTS.items():
-        if not re.search(rf"\b{name}\s*=(?!=)", code):
-            parts.append(f"#ifndef {name}\n#define {name} {value}\n#endif")
+    parts = [_header("both_devices.h"), _header("cpu_device.h") if on_cpu else "", *_supplied_names(code)]
     parts += [f'#line 1 "{FILENAME}"\n{source}\n']
     for name, qualified in kernels.items():
         variable = f"cudapy_raw::Parameters<decltype({qualified})> {PARAMETERS_PREFIX}{name};"

@@ -74,6 +74,21 @@ def test_a_captured_array_stays_the_one_that_was_pickled_beside_the_kernel():
     assert copy.deepcopy(count) is count
 
 
+def test_a_captured_struct_keeps_the_fields_that_the_kernel_does_not_name():
+    @cp.struct
+    class Pair:
+        first: cp.float32
+        second: cp.int32
+
+    pair = Pair(1.5, 2)
+
+    @cp.kernel
+    def read(out):
+        out[idx] = pair.first
+
+    assert result_of(pickle.loads(pickle.dumps(read))) == [1.5] * 4
+
+
 def test_what_cannot_be_pickled_is_named():
     lock = threading.Lock()
 

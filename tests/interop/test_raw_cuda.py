@@ -11,6 +11,7 @@ from cudapy.compiler import SourceModule
 SOURCE = """
 #include <stdio.h>
 #include <stdint.h>
+typedef unsigned long long uint64_t;
 struct Span { int length, padding; float* items; };
 __constant__ float weights[3];
 __device__ int calls = 7;
