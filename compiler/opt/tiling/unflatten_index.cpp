@@ -48,7 +48,8 @@ std::optional<ThreadCounts> unflatten_index(Context& context, Block& body) {
   context.report.say(
       {}, "the quotient and the remainder of `idx` became the two indices of the threads, idy and idx below");
   const Expr rows = pool.make(Op::FloorDiv, {pool.add(threads, pool.sub(width, pool.integer(1))), width});
-  return ThreadCounts{width, rows, pool.slot(kExtentSlot + 2, kInt64)};
+  // The divisor may be far above the number of threads, as the modulus of a hash is.
+  return ThreadCounts{pool.make(Op::Min, {width, threads}), rows, pool.slot(kExtentSlot + 2, kInt64)};
 }
 
 }  // namespace cudapy::opt

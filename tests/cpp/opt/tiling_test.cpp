@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "compiler/ir/evaluate.h"
 #include "compiler/opt/analysis/variation.h"
 #include "compiler/opt/tiling/combine_atomics.h"
 #include "compiler/opt/tiling/flatten_grid_strides.h"
@@ -132,6 +133,16 @@ TEST_CASE("unflatten_index") {
   };
   CHECK(unflattens(1000));
   CHECK_FALSE(unflattens(3));
+}
+
+TEST_CASE("unflatten_index makes no row longer than the launch") {
+  constexpr uint64_t kModulus = 1'000'000'007;
+  Stage stage(vectors("  b[idx] = a[idx % n]"), {.slots = {{"n", kModulus}}});
+  const auto counts = unflatten_index(stage.context(), stage.tidied().body());
+  REQUIRE(counts);
+  std::vector<uint64_t> slots(64, kModulus);
+  slots[ir::kExtentSlot] = 1000;
+  CHECK(ir::evaluate((*counts)[0], slots.data()) == 1000);
 }
 
 TEST_CASE("combine_atomics") {
