@@ -32,6 +32,13 @@ def test_unsigned_mixed_with_signed(results):
     assert results(mixed, *arguments, count=9, dtype=np.int64) == [1, 1, 0, 0, 2**32 - 2, 1, 5, 1, 1]
 
 
+def test_rounding_leaves_a_uint64_as_it_is(results):
+    def rounded(u, out):
+        out[0], out[1], out[2] = round(u[0]) % 1000, math.floor(u[0]) % 1000, math.ceil(u[0] > 0) + 1
+
+    assert results(rounded, np.array([2**64 - 1], np.uint64), count=3) == [615, 615, 2]
+
+
 def test_an_accumulator_takes_the_type_of_what_it_gathers(results):
     def total(x, out):
         whole, real = 0, 0.0

@@ -60,7 +60,7 @@ Value lower_to_integer(Call& call) { return cast(call.b, round_with(call.b, call
 
 Value lower_whole(Call& call) {
   if (call.b.numba) return round_with(call.b, call.row.detail, convert(call.b, call[0], float_grade(call.b, call[0])));
-  return call[0].is_integral() ? cast(call.b, call[0], Scalar::Int64) : lower_to_integer(call);
+  return call[0].is_integral() ? unary(call.b, syntax::UnaryOp::Plus, call[0]) : lower_to_integer(call);
 }
 
 Value lower_log(Call& call) {

@@ -131,7 +131,8 @@ Value lower_pow(Call& call) {
 
 Value lower_round(Call& call) {
   const Number x = real_number(call.c, call.args[0], call.role());
-  if (!call.has(1)) return cast(call.b, x.is_integral() ? x : round_with(call.b, "rint", x), Scalar::Int64);
+  if (!call.has(1) && !x.is_integral()) return cast(call.b, round_with(call.b, "rint", x), Scalar::Int64);
+  if (!call.has(1)) return unary(call.b, syntax::UnaryOp::Plus, x);
   const Number digits = make_int(to_int(call.b, integer(call.c, call.args[1], "the number of digits")));
   const Grade grade = std::max(x.grade, Grade::Int);
   const Value result =
