@@ -26,6 +26,7 @@ _LIBRARIES = {
     "_operator": "operator",
 }
 _CUDA_MODULES = ("cudapy.cuda", "numba.cuda")
+_GENERATED_METHODS = ("__eq__", "__lt__", "__le__", "__gt__", "__ge__")
 _MISSING = object()
 
 
@@ -64,6 +65,11 @@ def special_attribute(owner: object, name: str) -> object | None:
             return random
         return KernelOnly(f"cuda.{name}")
     found = inspect.getattr_static(owner, name, None)
+    if hasattr(owner, "_struct_dtype") and isinstance(found, FunctionType) and found.__code__.co_filename == "<string>":
+        if name in _GENERATED_METHODS:
+            return Refusal(
+                f"`{name}` was written by `dataclasses`, and has no source", "use the operator, or define it"
+            )
     is_stored = isinstance(found, MemberDescriptorType) or isinstance(owner, enum.Enum)
     if not is_stored and (inspect.isdatadescriptor(found) or isinstance(found, functools.cached_property)):
         return Refusal(

@@ -24,7 +24,8 @@ def struct(cls: _Class) -> _Class:
     if not isinstance(cls, type):
         raise TypeError(f"@cp.struct goes on a class, not on a `{type(cls).__name__}`")
     for name in ("__init__", "__post_init__"):
-        if name in vars(cls) and "__dataclass_fields__" not in vars(cls):
+        is_generated = name == "__init__" and "__dataclass_fields__" in vars(cls)
+        if name in vars(cls) and not is_generated:
             raise TypeError(
                 f"the struct `{cls.__name__}` defines `{name}`, which a kernel would not run; "
                 "make its values in a helper function"

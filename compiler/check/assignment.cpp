@@ -4,6 +4,7 @@
 
 #include "compiler/check/checker.h"
 #include "compiler/check/numbers.h"
+#include "compiler/check/operator_methods.h"
 #include "compiler/check/views.h"
 
 namespace cudapy::check {
@@ -140,6 +141,13 @@ void assign_unpacked(Checker& c, const syntax::Exprs& targets, const Operand& va
   }
 }
 
+Value apply_in_place(Checker& c, syntax::BinaryOp op, const Operand& old, const Operand& amount) {
+  const Operand self = present(c, old);
+  const std::optional<Value> method =
+      find_method(c, self.value, fmt::format("__i{}__", kBinaryMethods[static_cast<size_t>(op)]));
+  return method ? call(c, {*method, self.span}, {{amount}}) : apply_binary(c, op, self, amount);
+}
+
 void update_elements(Checker& c, const Operand& array, syntax::BinaryOp op, const Operand& amount) {
   require_writable(c, array);
   const Operand each = {number(c, amount, "what a whole view is updated by"), amount.span};
@@ -187,7 +195,7 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
     const Operand amount = operand(c, *stmt.value);
     if (stmt.op == syntax::BinaryOp::Div && is_integral(old.value) && is_integral(amount.value))
       warn_of_true_division(c, stmt.span);
-    return assign(c, target, {apply_binary(c, stmt.op, old, amount), stmt.span});
+    return assign(c, target, {apply_in_place(c, stmt.op, old, amount), stmt.span});
   }
   const Member member = evaluate_member(c, target);
   if (member.view && is_array(*member.view))
@@ -196,7 +204,7 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
   if (!member.view && !base.is<Struct>() && !base.is<Tuple>()) refuse_member(c, member);
   const Operand old{member.view ? read(c.b, member.view->as<Array>()) : subscript(c, member.base, member.index),
                     target.span};
-  const Operand result{apply_binary(c, stmt.op, old, operand(c, *stmt.value)), stmt.span};
+  const Operand result{apply_in_place(c, stmt.op, old, operand(c, *stmt.value)), stmt.span};
   if (member.view) return assign_member(c, member, result);
   // The right side may have changed other fields of the record.
   assign_member(c, {target, present(c, operand(c, *member.base.node)), member.index}, result);

@@ -167,6 +167,14 @@ Expr pick(Checker& c, const std::vector<Expr>& choices, Expr position, std::stri
   return chosen;
 }
 
+// A class method is already bound to its class, and a static one is bound to nothing.
+bool takes_instance(const FunctionSource& method) {
+  const syntax::FunctionDef* def = as_def(*method.definition);
+  const auto is_static = [](const syntax::Expr* decorator) { return decorator->span.text() == "staticmethod"; };
+  return !method.receiver &&
+         (def == nullptr || std::none_of(def->decorators.begin(), def->decorators.end(), is_static));
+}
+
 }  // namespace
 
 std::optional<Value> find_method(Checker& c, const Value& record, std::string_view name) {
@@ -175,7 +183,9 @@ std::optional<Value> find_method(Checker& c, const Value& record, std::string_vi
   // Every class inherits comparisons from `object`, which are nothing that a kernel can call.
   const std::optional<HostValue> found = c.host.attribute(*element->record->host_class, name);
   if (!found || !std::holds_alternative<host::Function>(*found)) return std::nullopt;
-  return Value(Method{}, {from_host(c, *found, c.b.span), record});
+  Value function = from_host(c, *found, c.b.span);
+  if (!takes_instance(c.host.source(function.as<Function>().handle))) return function;
+  return Value(Method{}, {std::move(function), record});
 }
 
 size_t field_number(Checker& c, const Element& element, std::string_view name, Span span) {
@@ -243,6 +253,8 @@ Value select_view(Checker& c, const Operand& base, const Operand& index) {
 size_t selected_field(Checker& c, const Element& element, const Operand& index) {
   if (const std::optional<std::string> name = literal_text(index.value))
     return field_number(c, element, *name, index.span);
+  if (find_method(c, Struct{element}, "__setitem__"))
+    unsupported(c, index.span, "indexing through `__setitem__`", "name the field, or call an ordinary method");
   constant(c, index, "the number of a field");
   return ir::as_integer(tuple_position(c, {Tuple{}, std::vector<Value>(element.record->fields.size())}, index)).value();
 }
@@ -290,6 +302,10 @@ Value tuple_item(Checker& c, const Operand& tuple, Expr position) {
 Value subscript(Checker& c, const Operand& given, const Operand& index) {
   const Value& value = given.value;
   if (value.is<Maybe>()) return subscript(c, present(c, given), index);
+  if (!literal_text(index.value)) {
+    if (const std::optional<Value> method = find_method(c, value, "__getitem__"))
+      return call(c, {*method, given.span}, {{index}});
+  }
   if (value.is<Array>() || value.is<Ragged>()) {
     const Value view = select_view(c, given, index);
     return view.is<Array>() ? read(c.b, view.as<Array>()) : view;

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 #include "compiler/check/checker.h"
 #include "compiler/check/numbers.h"
+#include "compiler/check/operator_methods.h"
+#include "compiler/check/views.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::check {
@@ -14,13 +14,6 @@ namespace {
 using ir::Expr;
 using syntax::BinaryOp;
 using syntax::CompareOp;
-
-// In the order of the enumerations.
-constexpr std::array<std::string_view, 3> kUnaryMethods = {"__pos__", "__neg__", "__invert__"};
-constexpr std::array<std::string_view, 13> kBinaryMethods = {
-    "add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and", "or", "xor"};
-constexpr std::array<std::string_view, 6> kComparisonMethods = {"__eq__", "__ne__", "__lt__",
-                                                                "__le__", "__gt__", "__ge__"};
 
 std::string fix_for_number(const Operand& given) {
   const Value& value = given.value;
@@ -74,6 +67,13 @@ Value repeated(Checker& c, const Value& tuple, const Operand& times) {
 }
 
 std::optional<Value> binary_on_others(Checker& c, BinaryOp op, const Operand& x, const Operand& y) {
+  // The class of a named tuple may define the operator otherwise, as one of vectors does.
+  const auto is_named = [](const Value& value) { return value.is<Tuple>() && !value.as<Tuple>().names.empty(); };
+  const bool has_record = record_element(x.value) != nullptr || record_element(y.value) != nullptr;
+  if (!has_record && (is_named(x.value) || is_named(y.value))) {
+    unsupported(c, c.b.span, fmt::format("`{}` on a named tuple", spelling(op)),
+                "use its fields, make its class a `@cp.struct`, or convert it with `tuple(...)`");
+  }
   if (op == BinaryOp::Add && x.value.is<Tuple>() && y.value.is<Tuple>()) {
     Value result(Tuple{x.value.as<Tuple>().form}, x.value.items);
     result.items.insert(result.items.end(), y.value.items.begin(), y.value.items.end());
@@ -166,6 +166,11 @@ Expr contains(Checker& c, const Operand& container, const Operand& wanted) {
   return found;
 }
 
+Operand fields_of(Checker& c, const Operand& record) {
+  const Array* element = record_reference(record.value);
+  return {{Tuple{}, element != nullptr ? snapshot(c.b, *element).items : record.value.items}, record.span};
+}
+
 Expr equal_values(Checker& c, const Operand& x, const Operand& y) {
   if (y.value.is<Maybe>() && !x.value.is<Maybe>()) return equal_values(c, y, x);
   if (const auto* maybe = x.value.get_if<Maybe>()) {
@@ -195,6 +200,11 @@ Expr equal_values(Checker& c, const Operand& x, const Operand& y) {
     return identical(c, x, y);
   }
   if (x.value.is<Tuple>() && y.value.is<Tuple>()) return compare_tuples(c, CompareOp::Eq, x, y);
+  const Element* element = record_element(x.value);
+  if (element != nullptr && record_element(y.value) != nullptr && *element == *record_element(y.value)) {
+    const Operand left = fields_of(c, x);
+    return compare_tuples(c, CompareOp::Eq, left, fields_of(c, y));
+  }
   return compare(c.b, CompareOp::Eq, number(c, x, "an operand of a comparison"),
                  number(c, y, "an operand of a comparison"));
 }

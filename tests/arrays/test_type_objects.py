@@ -1,5 +1,6 @@
 """Type objects, structs and exception classes."""
 
+import dataclasses
 import pickle
 
 import numpy as np
@@ -115,6 +116,12 @@ def test_structs_of_one_layout_keep_their_own_classes():
 def test_bad_structs(members, text):
     with pytest.raises(TypeError, match=text):
         cp.struct(type("Bad", (), members))
+
+
+def test_a_dataclass_with_post_init_is_no_struct():
+    unit = dataclasses.make_dataclass("Unit", [("x", float)], namespace={"__post_init__": lambda self: None})
+    with pytest.raises(TypeError, match="__post_init__"):
+        cp.struct(unit)
 
 
 class Picky(KeyError):

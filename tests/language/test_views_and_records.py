@@ -116,6 +116,63 @@ def test_a_struct_is_a_value_and_an_element_is_a_reference():
     assert p.tolist() == [(10, 200), (2, 2), (1, 1), (2, 244), (17, 44), (17, 1)]
 
 
+@cp.struct
+class Tally:
+    total: int
+
+    def __add__(self, amount):
+        return Tally(-1)
+
+    def __iadd__(self, amount):
+        self.total += amount
+        return self
+
+    def __sub__(self, amount):
+        return Tally(self.total - amount)
+
+
+def test_augmented_assignment_prefers_the_in_place_method():
+    def run(p):
+        element, own = p[0], Tally(0)
+        element += 10
+        p[1] += 20
+        for k in range(4):
+            own += k
+        own -= 1
+        p[2] = own
+
+    p = np.ones(3, Tally.dtype)
+    cp.compile(run)(1)(p)
+    assert p["total"].tolist() == [11, 21, 5]
+
+
+@cp.struct
+class Pair:
+    first: int
+    second: int
+
+    def __getitem__(self, position):
+        return (self.second, self.first)[position]
+
+    @staticmethod
+    def scaled(value, factor=10):
+        return value * factor
+
+    @classmethod
+    def twice(cls, value):
+        return cls(value, value)
+
+
+def test_methods_of_every_kind_and_equality(results):
+    def run(p, out):
+        own = Pair(1, 2)
+        out[0], out[1], out[2] = own[0], p[0][idx + 1], p[0]["second"]
+        out[3], out[4] = own.scaled(3), p[0].twice(4).second
+        out[5], out[6], out[7] = own == p[0], p[0] == p[1], own != Pair(1, 3)
+
+    assert results(run, np.array([(1, 2), (2, 2)], Pair.dtype), count=8) == [2, 1, 2, 30, 4, 1, 0, 1]
+
+
 def test_packed_nested_records_with_array_fields():
     def run(p, extra):
         extra.inner.grid[1, p[0].tag] = 50
