@@ -184,4 +184,8 @@ def _arrange(items: Traced, rank: int, levels: list[Any]) -> Traced:
 
 
 def run(trace: Trace, site: Site, variables: Sequence[Any], sources: Sequence[Callable[[], Any] | None]) -> Traced:
-    return _Run(trace, site, variables).run(sources)
+    was_holding, trace.is_holding_nodes = trace.is_holding_nodes, True
+    try:
+        return _Run(trace, site, variables).run(sources)
+    finally:
+        trace.is_holding_nodes = was_holding

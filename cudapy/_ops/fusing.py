@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import functools
+import itertools
 import sys
 import sysconfig
 from collections.abc import Callable, Sequence
@@ -100,17 +101,21 @@ def comprehension(site: Site, variables: Sequence[Any], sources: Sequence[Any], 
         return in_python(first)
     try:
         return _as_list(comprehensions.run(_trace(), site, variables, [lambda: first, *sources[1:]]))
-    except CompileError as error:
-        # Its items may be whole arrays, as in `sum(x**k for k in range(4))`, which only Python can make.
-        if len(first) > SHORT and sequences.holds_arrays(first):
+    except CompileError:
+        if not _is_for_python(first, in_python):
             raise
-        try:
-            items = list(in_python(first))
-        except Exception:
-            raise error from None
-        if not all(np.ndim(item) for item in items):
-            raise
-        return items
+    return in_python(first)
+
+
+def _is_for_python(sequence: Any, in_python: Callable[[Any], Any]) -> bool:
+    """Whether the items are what only Python can make, such as the whole arrays of `sum(x**k for k in range(4))`."""
+    if len(sequence) > SHORT and sequences.holds_arrays(sequence):
+        return False
+    try:
+        items = list(in_python(itertools.islice(sequence, SHORT)))
+    except Exception:
+        return False
+    return bool(items) and not any(isinstance(item, eager.NUMBERS) or getattr(item, "ndim", 1) == 0 for item in items)
 
 
 def _as_list(result: Traced) -> Traced:

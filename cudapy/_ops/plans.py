@@ -26,7 +26,8 @@ def _write_all_reductions(host: Host, roots: Sequence[Node]) -> None:
 
 
 def _wait(device: str) -> None:
-    _core.stream_wait(_core.current_stream(device))
+    if not _core.is_recording():
+        _core.stream_wait(_core.current_stream(device))
 
 
 def _finish(host: Host, roots: Sequence[Node], result: str, waits: bool) -> Callable[..., Any]:

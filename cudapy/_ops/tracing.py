@@ -60,6 +60,8 @@ class Trace:
     def __init__(self, device: str) -> None:
         self.device = device
         self.uploads: list[CudaArray] = []  # The copies of host arguments.
+        self.is_holding_nodes = False  # Some are in use that no Traced has.
+        self._has_computed = False
         self._values: list[Any] = []
         self._slots: dict[int, int] = {}
         self._pending: list[weakref.ref[Traced]] = []
@@ -83,7 +85,7 @@ class Trace:
 
     def defer(self, node: Node, depth: int = 0) -> Traced:
         result = Traced(self, node, None)
-        result._depth = depth
+        result._depth, result._is_number = depth, not node.shape
         self._pending.append(weakref.ref(result))
         if depth > _DEEPEST:
             self.compute([result])
@@ -96,6 +98,7 @@ class Trace:
         """Gives each its array. As a launch does, it waits for faults only if there are host arguments."""
         waiting = list({id(value): value for value in values if value._node is not None}.values())
         if waiting:
+            self._has_computed = True
             run = plans.plan(tuple(value._node for value in waiting), self.device, bool(self.uploads))
             for value, array in zip(waiting, run(*self._values), strict=True):
                 value._node, value._array, value._depth = None, array, 0
@@ -104,6 +107,18 @@ class Trace:
         """Computes all that is still wanted, ahead of a change to an array that it may read."""
         self.compute([value for reference in self._pending if (value := reference()) is not None])
         self._pending.clear()
+
+    def release_unused(self) -> None:
+        """Lets go of the arrays that no pending value reads, so that a loop does not keep those of all its passes."""
+        if not self._has_computed or self.is_holding_nodes:
+            return
+        pending = [value for reference in self._pending if (value := reference()) is not None and value._node]
+        used = {
+            node.slot for node in graph.in_order((value._node for value in pending if value._node), lambda _: False)
+        }
+        self._values = [self._values[slot] if slot in used else None for slot in range(max(used, default=-1) + 1)]
+        self._slots = {identity: slot for identity, slot in self._slots.items() if slot in used}
+        self._pending, self._has_computed = list(map(weakref.ref, pending)), False
 
     def prepare_change(self, array: CudaArray) -> None:
         if any(copy._address <= array._address < copy._address + copy.nbytes for copy in self.uploads):
@@ -172,18 +187,27 @@ class Traced(eager.Deferred):
     def __init__(self, trace: Trace, node: Node | None, array: Any) -> None:
         self._trace, self._node, self._array = trace, node, array
         self._depth = 0
-        self._is_list = False  # It would be a list in plain Python.
+        # What it would be in plain Python, if not an array.
+        self._is_list = self._is_number = False
 
     def _computed(self) -> CudaArray:
         self._trace.compute([self])
         array: CudaArray = self._array
         return array
 
+    def _awaited(self) -> CudaArray:
+        """For Python to decide on. All else is computed too, or each pass of a loop would repeat those before it."""
+        self._trace.flush()
+        return self._computed()
+
     def _record(self, operation: Any, operands: Sequence[Any], out: Any) -> Any:
         trace = self._trace
         if any(isinstance(value, Traced) and value._trace is not trace for value in (*operands, out)):
             refuse("this array is left over from another call of a fused function", "return it from that function")
         _refuse_list_operator(operation, operands)
+        trace.release_unused()
+        if out is self and self._is_number:
+            out = None  # `+=` on a number makes a new one.
         if out is not None and not (isinstance(out, Traced) and out._node is not None):
             if isinstance(target := trace.real(out), CudaArray):
                 trace.prepare_change(target)
@@ -194,6 +218,8 @@ class Traced(eager.Deferred):
         if out is None:
             return trace.defer(result, depth) if type(result) is Node else tuple(trace.defer(n, depth) for n in result)
         out._node, out._depth = eager.fit(result, out._element, out.shape), depth
+        if depth > _DEEPEST:
+            trace.compute([out])
         return out
 
     def _at_once(self, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
@@ -269,16 +295,16 @@ class Traced(eager.Deferred):
             return len(self) > 0
         if self.size != 1:
             refuse("an array of several elements is neither true nor false", "use `np.where`, `any()` or `all()`")
-        return bool(self._computed())
+        return bool(self._awaited())
 
     def __int__(self) -> int:
-        return int(self._computed())
+        return int(self._awaited())
 
     def __float__(self) -> float:
-        return float(self._computed())
+        return float(self._awaited())
 
     def __complex__(self) -> complex:
-        return complex(self._computed())
+        return complex(self._awaited())
 
     def __index__(self) -> int:
         if self.ndim or graph.kind_of(self._element) not in "iu":

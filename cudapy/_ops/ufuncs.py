@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -144,6 +145,12 @@ def _comparable(value: int) -> Any:
     return math.inf if value > 0 else -math.inf
 
 
+def _exponent(element: ScalarType, value: int) -> Any:
+    if value < 0:
+        raise ValueError("integers cannot be raised to a negative integer power; make one of them a float")
+    return element.dtype.type(value)
+
+
 @cached
 def apply(ufunc: np.ufunc, *nodes: Node, dtype: ScalarType | None = None, casting: Any = "same_kind") -> Any:
     """A node, or a tuple of them for a ufunc with several results."""
@@ -163,6 +170,8 @@ def apply(ufunc: np.ufunc, *nodes: Node, dtype: ScalarType | None = None, castin
         for node, element in zip(nodes, types, strict=False)
     ]
     checked = name == "power" and kind_of(types[1]) == "i"  # A negative exponent is a ValueError.
+    if checked and nodes[1].weak:
+        checked, operands[1] = False, graph.argument(nodes[1].slot, types[1], functools.partial(_exponent, types[1]))
     texts = _text_of(ufunc, types).split(";")
     results = [formula(*pair, *operands, checked=checked) for pair in zip(texts, types[ufunc.nin :], strict=True)]
     return results[0] if ufunc.nout == 1 else tuple(results)

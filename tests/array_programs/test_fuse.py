@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import cudapy as cp
+from cudapy import _core
 from cudapy._ops import plans, writing
 from random_arrays import assert_same
 
@@ -136,6 +137,28 @@ def test_a_change_to_a_device_array_comes_after_earlier_reads():
 
     values = cp.CudaArray([1, 2])
     assert as_lists([*update(values), values, captured]) == [[11, 22], [12, 23], [2, 3], [0, 20]]
+
+
+def test_a_number_is_not_changed_in_place():
+    def halve(x):
+        total = first = x.sum()
+        total /= 2
+        return first, total
+
+    assert_same(cp.fuse(halve)(M), halve(M))
+
+
+def test_a_loop_keeps_few_arrays():
+    @cp.fuse
+    def peak_bytes(x):
+        before = _core.memory_info(None)[2]
+        for _ in range(50):
+            x = x[::-1] + 1
+        cp.synchronize()
+        return _core.memory_info(None)[2] - before
+
+    values = cp.zeros(10000)
+    assert int(peak_bytes(values)) <= 5 * values.nbytes
 
 
 def loops(xs):

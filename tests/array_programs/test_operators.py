@@ -1,5 +1,6 @@
 """Operators, ufuncs and the functions that make arrays, against NumPy."""
 
+import contextlib
 import operator
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 
 import cudapy as cp
-from random_arrays import DTYPES, assert_same, both, check, pair_of, pick
+from random_arrays import DTYPES, assert_same, both, check, pair_of, pick, values_of
 
 EXACT = "add sub mul truediv floordiv mod and_ or_ xor lshift rshift eq ne lt le gt ge".split()
 IN_PLACE = "iadd isub imul itruediv ifloordiv imod iand ior ixor ilshift irshift".split()
@@ -31,7 +32,7 @@ def test_random_operators(case_rng):
     pairs = [pair_of(case_rng, pick(case_rng, DTYPES), shape), operand_for(case_rng, shape)][:: pick(case_rng, [1, -1])]
     name = pick(case_rng, EXACT)
     if has_complex(*pairs) and name in ("mul", "truediv"):
-        name = "sub"  # Their infinities differ, and finite values are tested below.
+        name = "sub"  # Their infinities differ, and `test_ufuncs` has finite values.
     check(getattr(operator, name), *pairs)
 
 
@@ -51,6 +52,7 @@ def test_random_operators_in_place(case_rng):
         (lambda a: a + 300, np.array([1], np.uint8)),
         (lambda a: a < -1, np.array([1], np.uint8)),
         (lambda a: a**a, np.array([2, -1], np.int32)),
+        (lambda a: a**-3, np.array([2], np.int32)),
         (lambda a: a**0.5, np.array([4, -np.inf])),
         (lambda a: -a, np.array([True])),
         (lambda a: a + np.ones(3), np.zeros(2)),
@@ -64,6 +66,29 @@ def test_random_operators_in_place(case_rng):
 )
 def test_numpys_rules(function, values):
     check(function, both(values))
+
+
+UFUNCS = """absolute arccos arccosh arcsin arcsinh arctan arctan2 arctanh bitwise_count cbrt ceil conjugate copysign cos
+    cosh deg2rad divide divmod exp exp2 expm1 fabs floor fmax fmin fmod frexp gcd heaviside hypot invert isfinite isinf
+    isnan ldexp left_shift less log log10 log1p log2 logaddexp logaddexp2 logical_and logical_not logical_or logical_xor
+    maximum minimum modf multiply negative positive rad2deg right_shift rint sign signbit sin sinh sqrt square tan tanh
+    trunc""".split()
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u8", "f4", "c16"])
+def test_ufuncs(dtype):
+    def apply_all(*operands):
+        """Fused, they cost one kernel."""
+        results = ()
+        for ufunc in [getattr(np, name) for name in UFUNCS]:
+            with contextlib.suppress(TypeError):
+                result = ufunc(*operands[: ufunc.nin])
+                results += result if ufunc.nout > 1 else (result,)
+        return results
+
+    operands = values_of(np.random.default_rng(1), dtype, (2, 200))
+    with np.errstate(all="ignore"):
+        assert_same(cp.fuse(apply_all)(*operands), apply_all(*operands), ulps=16)
 
 
 @pytest.mark.parametrize("shift", [slice(1, None), slice(None, 0, -1)], ids=["shifted", "reversed"])
