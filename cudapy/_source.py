@@ -86,16 +86,6 @@ def _found(function: FunctionType) -> _Found:
     return known.parsed
 
 
-def provide(code: CodeType, text: str, first_line: int) -> None:
-    """Gives the text of a generated `def`, whose lines count as those of the code's file."""
-    _known_of(code).parsed = _core.parse_def(code.co_filename, text, first_line)
-
-
-def texts_of(function: FunctionType) -> Iterator[str]:
-    """The texts that may be that of the function's file, likeliest first."""
-    return filter(None, _candidate_texts(function, _known_of(function.__code__).file_text))
-
-
 def _known_of(code: CodeType) -> _Known:
     if id(code) not in _known:
         _known[id(code)] = _Known()

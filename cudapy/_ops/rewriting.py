@@ -18,7 +18,7 @@ from types import CellType, CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from .. import _source
-from .._bytecode import is_source_of
+from .._errors import CompileError
 from .sites import Comprehension, Site, bound_names
 from .tracing import with_code
 
@@ -92,24 +92,21 @@ def _changes_array(statement: ast.stmt, target: ast.expr) -> bool:
     return isinstance(statement, ast.AugAssign) or isinstance(target, ast.Subscript)
 
 
-def _find(function: FunctionType) -> tuple[ast.FunctionDef | ast.Lambda, str] | None:
-    """The function's tree, and the text of its file."""
-    code = function.__code__
-    for text in _source.texts_of(function):
-        try:
-            nodes = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef | ast.Lambda)]
-        except (SyntaxError, ValueError):
-            continue
-        for node in nodes:
-            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-            if first != code.co_firstlineno or getattr(node, "name", "<lambda>") != code.co_name:
-                continue
-            own = "\n".join(text.split("\n")[first - 1 : node.end_lineno])
-            if isinstance(node, ast.Lambda):
-                own = f" ({ast.get_source_segment(text, node)})"
-            if is_source_of(function, own, first, text):
-                return node, text
-    return None
+def _find(function: FunctionType) -> tuple[Any, str] | None:
+    """The function's tree, and a text that has it at its own lines."""
+    try:
+        own, first_line = _source.text_of(function)
+    except CompileError:
+        return None
+    if function.__code__.co_name == "<lambda>":
+        own = f"({own})"
+    text = "\n" * (first_line - 1) + own
+    try:
+        tree = ast.parse(text)
+    except IndentationError:  # An indented `def` has the header of its block on an earlier line.
+        text = "if 1:" + text
+        tree = ast.parse(text)
+    return next(node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.Lambda)), text
 
 
 class _Rewritten(NamedTuple):

@@ -133,5 +133,5 @@ class Site:
             module = compile("\n" * (first_line - 1) + text, self.filename, "exec", dont_inherit=True)
             code = next(constant for constant in module.co_consts if isinstance(constant, CodeType))
             self._functions[key] = FunctionType(code, self._globals)
-            _source.provide(code, text, first_line)
+            _source.supply(self._functions[key], _source.Text(text, first_line))
         return self._functions[key]
