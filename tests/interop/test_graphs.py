@@ -88,6 +88,16 @@ def test_a_graph_outlives_its_kernel_and_has_its_constants():
     assert out.toList() == [1, 3, 5, 7]
 
 
+def test_array_expressions_are_replayed():
+    a = ones()
+    with cp.Graph() as graph:
+        result = (2 * a - a.mean()).cumsum()
+    for value in (1, 3):
+        a[...] = value
+        graph.launch()
+        assert result.toList() == [value, 2 * value, 3 * value, 4 * value]
+
+
 def test_a_graph_inside_a_graph():
     a, b = ones(), ones()
     with cp.Graph() as inner:

@@ -101,6 +101,7 @@ def test_our_arrays_streams_and_graphs(module):
     assert array.get().tolist() == [1, 4, 6]
     graph.launch()
     assert array.get().tolist() == [10, 40, 60]
+    assert (2 * array).get().tolist() == [20, 80, 120]
 
 
 def test_structures_that_hold_addresses(module):
