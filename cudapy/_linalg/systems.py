@@ -74,36 +74,40 @@ def _solve_columns(a: CudaArray, columns: CudaArray, element: ScalarType) -> Cud
         count, n = math.prod(a.shape[:-2]), a.shape[-1]
         # Factoring the transpose would save this copy, but pivot otherwise than NumPy, and miss equal rows.
         factors = transposed(a).copy().reshape(count, n, n)
-        zero_pivots = empty(count, int32, a)
         method = _solve_together if count > 1 and n <= _MOST_BATCHED_ROWS else _solve_each
-        method(libraries.LETTERS[element.name], factors, columns.reshape(count, -1, n), zero_pivots)
-        solution = transposed(columns).copy()
-        if zero_pivots.toHost().any():
-            raise np.linalg.LinAlgError("Singular matrix")
-        return solution
+        method(libraries.LETTERS[element.name], factors, columns.reshape(count, -1, n))
     return transposed(columns).copy()
 
 
-def _solve_each(letter: str, factors: CudaArray, columns: CudaArray, zero_pivots: CudaArray) -> None:
+def _require_regular(zero_pivots: CudaArray) -> None:
+    """Waits. It comes before the substitution is queued, so that the caller does not wait for that too."""
+    if zero_pivots.toHost().any():
+        raise np.linalg.LinAlgError("Singular matrix")
+
+
+def _solve_each(letter: str, factors: CudaArray, columns: CudaArray) -> None:
     count, sides, n = columns.shape
-    pivots, unread = empty(n, int32, factors), empty(1, int32, factors)
+    pivots, info = empty((count, n), int32, factors), empty(count, int32, factors)
     with libraries.Session(libraries.SOLVER, factors.device) as solver:
         length = ctypes.c_int()
         solver.call(f"cusolverDn{letter}getrf_bufferSize", n, n, factors, n, ctypes.byref(length))
         workspace = empty(max(length.value, 1), factors._element, factors)
         for k in range(count):
-            solver.call(f"cusolverDn{letter}getrf", n, n, factors[k], n, workspace, pivots, zero_pivots[k:])
+            solver.call(f"cusolverDn{letter}getrf", n, n, factors[k], n, workspace, pivots[k], info[k:])
+        _require_regular(info)
+        for k in range(count):
             solver.call(
-                f"cusolverDn{letter}getrs", libraries.PLAIN, n, sides, factors[k], n, pivots, columns[k], n, unread
+                f"cusolverDn{letter}getrs", libraries.PLAIN, n, sides, factors[k], n, pivots[k], columns[k], n, info
             )
 
 
-def _solve_together(letter: str, factors: CudaArray, columns: CudaArray, zero_pivots: CudaArray) -> None:
+def _solve_together(letter: str, factors: CudaArray, columns: CudaArray) -> None:
     count, sides, n = columns.shape
-    pivots, unread = empty(count * n, int32, factors), ctypes.byref(ctypes.c_int())
-    matrices, solutions = _addresses(factors), _addresses(columns)
+    pivots, info = empty((count, n), int32, factors), empty(count, int32, factors)
+    matrices, solutions, unread = _addresses(factors), _addresses(columns), ctypes.byref(ctypes.c_int())
     with libraries.Session(libraries.BLAS, factors.device) as blas:
-        blas.call(f"cublas{letter}getrfBatched", n, matrices, n, pivots, zero_pivots, count)
+        blas.call(f"cublas{letter}getrfBatched", n, matrices, n, pivots, info, count)
+        _require_regular(info)
         blas.call(
             f"cublas{letter}getrsBatched", libraries.PLAIN, n, sides, matrices, n, pivots, solutions, n, unread, count
         )
