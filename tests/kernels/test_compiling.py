@@ -266,5 +266,6 @@ def test_a_kernel_in_a_cycle_is_collected():
 
 
 def test_every_public_name_is_listed_and_has_a_docstring():
-    assert sorted(cp.__all__) == [name for name in dir(cp) if not name.startswith("_")]
+    imported_by_name = {"autoinit", "compiler", "driver", "gpuarray"}
+    assert sorted(cp.__all__) == [name for name in dir(cp) if not name.startswith("_") and name not in imported_by_name]
     assert [name for name in cp.__all__ if not getattr(cp, name).__doc__] == []
