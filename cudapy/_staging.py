@@ -182,6 +182,26 @@ def refuse_dtype(dtype: DType, subject: str) -> NoReturn:
     raise TypeError(_dtypes.unsupported(dtype, subject))
 
 
+def require_separate_rows(rows: list[tuple[HostArray, bool, str]], arrays: list[tuple[HostArray, bool, str]]) -> None:
+    """A list's rows are packed one after another, so a write cannot show both in one and in a different view of it."""
+    views = [(byte_range(item[0]), _Argument(*item), place < len(rows)) for place, item in enumerate(rows + arrays)]
+    # For each argument, its views that may reach as far as the current one.
+    reaching: dict[tuple[str, bool], list[tuple[int, _Argument]]] = {}
+    for (low, high), view, is_row in sorted(views, key=lambda each: each[0]):
+        for (subject, are_rows), others in reaching.items():
+            if subject == view.subject or not (is_row or are_rows):
+                continue
+            others[:] = [(end, other) for end, other in others if end > low]
+            for _, other in others:
+                has_one_copy = is_row and are_rows and other.array is view.array
+                if (view.written or other.written) and not has_one_copy and _share_elements(view.array, other.array):
+                    raise TypeError(
+                        f"{subject} and {view.subject} share memory that the kernel writes, through the rows of a "
+                        "list; pass one NumPy array in place of the list, or copy the rows"
+                    )
+        reaching.setdefault((view.subject, is_row), []).append((high, view))
+
+
 def pack_row(row: HostArray, element: Element) -> HostArray:
     return np.ascontiguousarray(to_storage(as_array(row, "a row"), element))
 

@@ -18,6 +18,9 @@ struct StagedArgument {
   bool written = false;
   /// Of `view.data`.
   int64_t offset_bytes = 0;
+
+  /// Appends `(array, written, subject)` to a Python list.
+  void append_to(const Ref& list, PyObject* array) const;
 };
 
 /// Hands out the places, each aligned like an allocation of its own.
@@ -37,6 +40,8 @@ class BlockLayout {
 class StagedLists {
  public:
   void add(StagedArgument& argument, PyObject* list, const DataType* declared);
+  /// The rows that are NumPy arrays, as a list of `(array, written, subject)`.
+  Ref array_rows() const;
   void lay_out(BlockLayout& block);
   /// Copies nothing if `stream` is null.
   void upload(std::byte* block, runtime::Stream* stream);
@@ -70,6 +75,8 @@ class StagedLists {
 class StagedArrays {
  public:
   void add(StagedArgument& argument, PyObject* object);
+  /// A list of `(array, written, subject)`.
+  Ref listed() const;
   void lay_out(BlockLayout& block);
   void upload(std::byte* block, runtime::Stream& stream) const;
   void copy_back(const std::byte* block, runtime::Stream& stream) const;

@@ -59,14 +59,14 @@ void StagedArrays::lay_out(BlockLayout& block) {
   }
 }
 
+Ref StagedArrays::listed() const {
+  Ref arrays = checked(PyList_New(0));
+  for (const Entry& entry : entries_) entry.argument->append_to(arrays, entry.array.get());
+  return arrays;
+}
+
 void StagedArrays::follow_plan(BlockLayout& block) {
-  const Ref arguments = checked(PyList_New(0));
-  for (const Entry& entry : entries_) {
-    const Ref argument = make_tuple(
-        {entry.array.get(), make_bool(entry.argument->written).get(), make_text(entry.argument->subject).get()});
-    checked(PyList_Append(arguments.get(), argument.get()));
-  }
-  plan_ = call("cudapy._staging", "Plan", {arguments.get()});
+  plan_ = call("cudapy._staging", "Plan", {listed().get()});
 
   const Ref regions = attribute(plan_.get(), "regions");
   for (PyObject* region : items_of(regions.get())) {

@@ -38,6 +38,17 @@ void StagedLists::add(StagedArgument& argument, PyObject* list, const DataType* 
   argument.view.read_only = entries_.back().list.read_only();
 }
 
+Ref StagedLists::array_rows() const {
+  Ref rows = checked(PyList_New(0));
+  for (const Entry& entry : entries_) {
+    for (const HostList::Row& row : entry.list.rows()) {
+      PyObject* object = row.object.get();
+      if (!PyList_Check(object) && !PyTuple_Check(object)) entry.argument->append_to(rows, object);
+    }
+  }
+  return rows;
+}
+
 void StagedLists::lay_out(BlockLayout& block) {
   Homes homes;
   std::vector<Entry*> largest_first;

@@ -20,6 +20,10 @@ bool is_host_array(PyObject* object) {
          !optional_attribute(reinterpret_cast<PyObject*>(Py_TYPE(object)), "__dlpack__");
 }
 
+void StagedArgument::append_to(const Ref& list, PyObject* array) const {
+  checked(PyList_Append(list.get(), make_tuple({array, make_bool(written).get(), make_text(subject).get()}).get()));
+}
+
 struct Staging::State {
   std::deque<StagedArgument> arguments;
   StagedLists lists;
@@ -27,6 +31,9 @@ struct Staging::State {
   std::shared_ptr<runtime::Allocation> block;
 
   size_t lay_out() {
+    if (const Ref rows = lists.array_rows(); arguments.size() > 1 && PyList_GET_SIZE(rows.get()) > 0) {
+      call("cudapy._staging", "require_separate_rows", {rows.get(), arrays.listed().get()});
+    }
     BlockLayout layout;
     lists.lay_out(layout);
     arrays.lay_out(layout);

@@ -148,6 +148,18 @@ def test_rows_that_are_numpy_arrays():
     assert [row.tolist() for row in rows] == [[11, 22], [1, 2, 3]]
 
 
+def test_rows_that_are_views_of_another_argument_are_refused():
+    launch = KERNELS[accumulate_rows](1)
+    matrix = np.ones((4, 2), np.int32)
+    for source, target in [(list(matrix), matrix), (matrix, list(matrix)), (list(matrix), list(matrix[::-1]))]:
+        with pytest.raises(TypeError, match="share memory"):
+            launch(source, target)
+    rows = list(matrix[::2])
+    launch(rows, rows)
+    launch(matrix[1::2], rows)
+    assert matrix[:, 0].tolist() == [3, 1, 3, 1]
+
+
 def test_only_the_items_that_changed_are_replaced():
     target = [0.1, 1, 2, True]
     KERNELS[accumulate](1)([0.0, 0.0, 0.5, 0.0], target)
