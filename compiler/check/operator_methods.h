@@ -13,5 +13,8 @@ constexpr std::array<std::string_view, 13> kBinaryMethods = {
     "add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and", "or", "xor"};
 constexpr std::array<std::string_view, 6> kComparisonMethods = {"__eq__", "__ne__", "__lt__",
                                                                 "__le__", "__gt__", "__ge__"};
+/// What the right operand is asked if the left has no such method.
+constexpr std::array<std::string_view, 6> kReflectedComparisons = {"__eq__", "__ne__", "__gt__",
+                                                                   "__ge__", "__lt__", "__le__"};
 
 }  // namespace cudapy::check

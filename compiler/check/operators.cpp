@@ -312,6 +312,9 @@ Expr apply_comparison(Checker& c, CompareOp op, const Operand& x, const Operand&
   if (const std::optional<Value> result = try_method(c, x, kComparisonMethods[static_cast<size_t>(op)], {y})) {
     return truth_of(c, {*result, c.b.span});
   }
+  if (const std::optional<Value> result = try_method(c, y, kReflectedComparisons[static_cast<size_t>(op)], {x})) {
+    return truth_of(c, {*result, c.b.span});
+  }
   if (op == CompareOp::Eq || op == CompareOp::NotEq) {
     if (x.value.is<Number>() && y.value.is<Number>())
       return compare(c.b, op, x.value.as<Number>(), y.value.as<Number>());

@@ -154,6 +154,9 @@ class Pair:
     def __getitem__(self, position):
         return (self.second, self.first)[position]
 
+    def __lt__(self, other):
+        return self.first < other.first
+
     @staticmethod
     def scaled(value, factor=10):
         return value * factor
@@ -169,8 +172,9 @@ def test_methods_of_every_kind_and_equality(results):
         out[0], out[1], out[2] = own[0], p[0][idx + 1], p[0]["second"]
         out[3], out[4] = own.scaled(3), p[0].twice(4).second
         out[5], out[6], out[7] = own == p[0], p[0] == p[1], own != Pair(1, 3)
+        out[8], out[9] = own > p[1], max(own, Pair(7, 0)).first
 
-    assert results(run, np.array([(1, 2), (2, 2)], Pair.dtype), count=8) == [2, 1, 2, 30, 4, 1, 0, 1]
+    assert results(run, np.array([(1, 2), (2, 2)], Pair.dtype), count=10) == [2, 1, 2, 30, 4, 1, 0, 1, 0, 7]
 
 
 def test_packed_nested_records_with_array_fields():
