@@ -47,20 +47,24 @@ Value unary_expression(Checker& c, const syntax::Unary& unary) {
   return apply_unary(c, unary.op, operand(c, *unary.operand));
 }
 
-// In `h / 2**64` the power wraps to 0 like any integer, though the float that it is about to become could hold it.
-void warn_if_wrapped(Checker& c, const Operand& given) {
+// Whether it is a power or a shift of literals, such as `2**64`, that does not fit a signed integer.
+bool is_wrapped_power(const Operand& given) {
   const auto* power = given.node->get_if<syntax::Binary>();
-  if (power == nullptr || !is_integral(given.value)) return;
+  if (power == nullptr || !is_integral(given.value)) return false;
   const auto* base = power->left->get_if<syntax::Constant>();
   const auto* exponent = power->right->get_if<syntax::Constant>();
-  if (base == nullptr || exponent == nullptr) return;
+  if (base == nullptr || exponent == nullptr) return false;
   const double exact = power->op == syntax::BinaryOp::Pow      ? std::pow(base->real, exponent->real)
                        : power->op == syntax::BinaryOp::LShift ? base->real * std::exp2(exponent->real)
                                                                : 0;
-  if (exact >= 0x1p63) {
-    c.b.warn(given.span, fmt::format("{} wraps at 64 bits before it becomes a float", quoted(given.span)),
-             "write it with a float, as in `2.0**64`");
-  }
+  return exact >= 0x1p63;
+}
+
+// In `h / 2**64` the power wraps to 0 like any integer, though the float that it is about to become could hold it.
+void warn_if_wrapped(Checker& c, const Operand& given) {
+  if (!is_wrapped_power(given)) return;
+  c.b.warn(given.span, fmt::format("{} wraps at 64 bits before it becomes a float", quoted(given.span)),
+           "write it with a float, as in `2.0**64`");
 }
 
 Value binary_expression(Checker& c, const syntax::Binary& binary) {
@@ -72,6 +76,10 @@ Value binary_expression(Checker& c, const syntax::Binary& binary) {
   if (result.is<Number>() && !is_integral(result)) {
     warn_if_wrapped(c, left);
     warn_if_wrapped(c, right);
+  } else if ((binary.op == syntax::BinaryOp::Mod || binary.op == syntax::BinaryOp::FloorDiv) &&
+             is_wrapped_power(right)) {
+    c.b.warn(right.span, fmt::format("the divisor {} wraps at 64 bits", quoted(right.span)),
+             "compute in `cp.uint64`, which is modulo 2**64, and keep fewer bits with `&` or `>>`");
   }
   return result;
 }
