@@ -130,7 +130,7 @@ class _Run:
             raise error_at(site.filename, site.line, site.column, cause, fix) from None
 
     def add_clause(self, clause: ast.comprehension, source: Callable[[], Any] | None) -> None:
-        index = f"_i{len(self._steps)}"
+        index = f"_i{len(self._places.indices())}"
         if source is None:
             length, item = self._site.walk(clause.iter, index)
             self._places.repeat_each(self.evaluate(length, clause.iter))
@@ -157,6 +157,8 @@ class _Run:
                     continue
                 for condition in clause.ifs:
                     places.keep(self.evaluate("... and True or False", condition))
+                    if any(isinstance(part, ast.NamedExpr) for part in ast.walk(condition)):
+                        self._steps.append(f"_ = ({ast.unparse(condition)})")
             levels.append(places.end_level() if len(site.levels) > 1 else places.count)
         items = as_array(trace, self.evaluate(result, site.item))
         return _arrange(items, len(places.shape), levels)
@@ -184,6 +186,9 @@ def _arrange(items: Traced, rank: int, levels: list[Any]) -> Traced:
 
 
 def run(trace: Trace, site: Site, variables: Sequence[Any], sources: Sequence[Callable[[], Any] | None]) -> Traced:
+    if site.carries_a_value:
+        cause = "`:=` cannot carry a value from one item to the next, since the items are computed at the same time"
+        raise error_at(site.filename, site.line, site.column, cause, "use `cumsum` or `cp.scan`")
     was_holding, trace.is_holding_nodes = trace.is_holding_nodes, True
     try:
         return _Run(trace, site, variables).run(sources)

@@ -45,16 +45,15 @@ def plan(roots: Node | tuple[Node, ...], device: str, waits: bool) -> Callable[.
     host = Host(device)
     nodes = roots if isinstance(roots, tuple) else (roots,)
     _write_all_reductions(host, nodes)
-    by_shape: dict[Shape, list[Node]] = defaultdict(list)
     results: list[Stored | None] = [None] * len(nodes)
     places: dict[Shape, list[int]] = defaultdict(list)
     for place, node in enumerate(nodes):
         if node in host.stored and node not in nodes[:place]:
             results[place] = host.stored[node]
         else:
-            by_shape[node.shape].append(node)
             places[node.shape].append(place)
-    for shape, group in by_shape.items():
+    for shape in places:
+        group = [nodes[place] for place in places[shape]]
         targets = [host.allocate(node.type, shape) for node in group if node.kind is not Kind.STATEMENT]
         write_elementwise(host, group, targets, shape)
         for place, target in zip(places[shape], targets, strict=False):

@@ -2,7 +2,8 @@
 
 In a pass, each of `lanes` threads combines every `lanes`-th element, so neighbouring threads read neighbouring memory.
 The order depends only on the layout, so a result repeats to the bit. Large passes do not cooperate, which leaves the
-optimiser free to widen their loads; small ones go on to combine a block's lanes, which saves launches.
+optimiser free to widen their loads; small ones go on to combine a block's lanes, which saves launches; and short
+rows, which have too few lanes to fill a warp, each get a part of one.
 """
 
 from __future__ import annotations
@@ -21,9 +22,9 @@ from . import graph, ufuncs
 from .graph import Kind, Node, Shape, cached, cast_name, kind_of
 from .writing import Host, Space, Stored, Writer, merge_axes
 
-_ALONE = 32  # One thread reduces an axis of up to this length.
+_TINY, _ALONE = 8, 32  # One thread reduces an axis of up to this length: always, or if there is no team.
 _FAN_IN = 64  # About the most elements of a lane.
-_BLOCK = 256
+_WARP, _BLOCK = 32, 256
 _BLOCK_FAN_IN = 16
 _ENOUGH_THREADS = 1 << 18
 # The most elements of a pass that cooperates. On the CPU device each of its threads is a fiber.
@@ -116,14 +117,23 @@ class _Pass:
         self.reduced = merge_axes(shape, axes, steps)
         self.results, self.length = math.prod(self.kept.shape), math.prod(self.reduced.shape)
         self.along_rows = self.results == 1 or _span(self.reduced) < _span(self.kept)
-        few = _FEW_ON_CPU if host.device == "cpu" else _FEW_ON_GPU
-        self.cooperates = self.along_rows and self.length >= _BLOCK and self.results * self.length <= few
+        self.team = self._choose_team()
         self.lanes = self._choose_lanes()
-        self.width = self.lanes // _BLOCK if self.cooperates else self.lanes  # Of the result.
+        self.width = self.lanes // self.team  # Of the result.
+
+    def _choose_team(self) -> int:
+        """How many neighbouring lanes go on to combine their totals: a block, a warp or a part of one, or just 1."""
+        on_cpu, elements = self.host.device == "cpu", self.results * self.length
+        if not self.along_rows or self.length <= _TINY or (on_cpu and elements > _FEW_ON_CPU):
+            return 1
+        can_shuffle = self.length <= _WARP * _FAN_IN and all(kind_of(each.element) != "c" for each in self.reducers)
+        if self.length >= _BLOCK and elements <= _FEW_ON_GPU and not (can_shuffle and self.results >= _BLOCK):
+            return _BLOCK
+        return min(1 << (self.length // 4).bit_length() - 1, _WARP) if can_shuffle else 1
 
     def _choose_lanes(self) -> int:
-        if self.cooperates:
-            return _BLOCK * -(-self.length // (_BLOCK * _BLOCK_FAN_IN))
+        if self.team > 1:
+            return _BLOCK * -(-self.length // (_BLOCK * _BLOCK_FAN_IN)) if self.team == _BLOCK else self.team
         if self.length <= _ALONE:
             return 1
         fan_in = _FAN_IN if self.results * self.length >= _FAN_IN * _ENOUGH_THREADS else _ALONE
@@ -136,22 +146,31 @@ class _Pass:
     def write(self, targets: Sequence[Stored], count: int | None) -> None:
         """Stores the partial results, or the final ones of reducing `count` elements."""
         writer = self.writer
-        if self.along_rows and self.lanes > 1:
-            lines, indices, threads = writer.spread(self.kept.shape, ("idy", "idz"))
-            lane, threads = "idx", [self.lanes, *threads]
-        else:
-            lines, indices, threads = writer.spread(self.kept.shape, ("idx", "idy"))
-            lane, threads = ("idx", "idy", "idz")[len(threads)], [*threads, self.lanes]
-        lines += [*self._functions(indices), *self._loop(lane)]
-        if self.cooperates:
-            lines += self._across_block()
-        place = ", ".join([*indices, "blockIdx.x" if self.cooperates else lane])
+        lines, indices, threads = self._place_threads()
+        lines += [*self._functions(indices), *(self._even_loop() if self.team == 1 < self.lanes else self._loop())]
+        if self.team > 1:
+            lines += self._across_block() if self.team == _BLOCK else self._across_warp()
+        place = ", ".join([*indices, f"lane // {self.team}" if self.team > 1 else "lane"])
         steps = tuple(contiguous_steps(self.kept.shape))
         steps = (*(step * self.width for step in steps), 1) if self.along_rows else (*steps, self.results)
         for target, value in zip(targets, self._parts() if count is None else self._final(count), strict=True):
             view = writer.parameter(self.host.view(target, (*self.kept.shape, self.width), steps))
-            lines.append(f"{'if threadIdx.x == 0: ' * self.cooperates}{view}[{place}] = {value}")
-        writer.launch("reduce", lines, threads, _BLOCK if self.cooperates else None)
+            lines.append(f"{f'if lane % {self.team} == 0: ' * (self.team > 1)}{view}[{place}] = {value}")
+        writer.launch("reduce", lines, threads, _BLOCK if self.team > 1 else None)
+
+    def _place_threads(self) -> tuple[list[str], list[str], list[int]]:
+        """The lines that find `lane` and the indices of the kept axes; the names of those; and the launch."""
+        writer = self.writer
+        if 1 < self.team < _BLOCK:
+            # The threads that round the launch up to whole blocks repeat the last row.
+            row = f"min(idx // {self.team}, {writer.parameter(self.results - 1)})"
+            lines, indices = writer.split(row, self.kept.shape, "i")
+            return [*lines, f"lane = idx % {self.team}"], indices, [self.results * self.team]
+        if self.along_rows and self.lanes > 1:
+            lines, indices, threads = writer.spread(self.kept.shape, ("idy", "idz"))
+            return [*lines, "lane = idx"], indices, [self.lanes, *threads]
+        lines, indices, threads = writer.spread(self.kept.shape, ("idx", "idy"))
+        return [*lines, f"lane = id{'xyz'[len(threads)]}"], indices, [*threads, self.lanes]
 
     def _functions(self, indices: list[str]) -> list[str]:
         """`item(r)` is the total of one element, and `combine(a, b)` that of two totals."""
@@ -179,34 +198,62 @@ class _Pass:
             for k, each in enumerate(self.reducers)
         ]
 
-    def _loop(self, lane: str) -> list[str]:
-        """Every lane makes the same number of passes, so that the optimiser can run several in one thread."""
-        parameter = self.writer.parameter
-        widened = [f"{cast}({part})" for cast, part in zip(self.casts, self._parts(), strict=True)]
-        widen = f"total = {self._total_of(widened)}"
+    def _neutral(self) -> list[str]:
+        """Parts that change no result. For a reducer with no neutral value, taking an element twice does as well."""
+        neutral = [_NEUTRAL.get(each.name) for each in self.reducers for _ in each.parts]
+        return [value or part for value, part in zip(neutral, self._parts(), strict=True)]
+
+    def _widened(self, parts: Sequence[str]) -> str:
+        return self._total_of([f"{cast}({part})" for cast, part in zip(self.casts, parts, strict=True)])
+
+    def _loop(self) -> list[str]:
+        """For one lane alone, or those of a team."""
+        length = self.writer.parameter(self.length)
+        lines = ["total = item(lane)", f"total = {self._widened(self._neutral())}"]
         if self.lanes == 1:
-            # Only a loop from 0 gets wide loads. Those with no neutral value take the first element twice.
-            neutral = [_NEUTRAL.get(each.name) for each in self.reducers for _ in each.parts]
-            start = [f"{cast}({n or part})" for cast, n, part in zip(self.casts, neutral, self._parts(), strict=True)]
-            loop = [f"for r in range({parameter(self.length)}):", "    total = combine(total, item(r))"]
-            return ["total = item(0)", f"total = {self._total_of(start)}", *loop]
+            return [*lines, f"for r in range({length}):", "    total = combine(total, item(r))"]
+        lanes = self.writer.parameter(self.lanes) if self.team == _BLOCK else self.lanes
+        return [
+            *lines,
+            "def padded(r):",
+            f"    total = item(min(r, {length} - 1))",
+            f"    return total if r < {length} else {self._total_of(self._neutral())}",
+            f"for k in range(0, {length}, 4 * {lanes}):",
+            _add_four([f"padded(lane + k + {j} * {lanes})" for j in range(4)]),
+        ]
+
+    def _even_loop(self) -> list[str]:
+        """Every lane takes the same path, so that the optimiser can run several in one thread."""
+        parameter = self.writer.parameter
         rounds, left_over = divmod(self.length, self.lanes)
         lanes, fours, every = parameter(self.lanes), parameter((rounds - 1) // 4), parameter(rounds)
-        first, second, third, fourth = (f"item({lane} + (4 * k + {j}) * {lanes})" for j in range(1, 5))
         lines = [
-            f"total = item({lane})",
-            widen,
+            "total = item(lane)",
+            f"total = {self._widened(self._parts())}",
             f"for k in range({fours}):",
-            f"    total = combine(total, combine(combine({first}, {second}), combine({third}, {fourth})))",
+            _add_four([f"item(lane + (4 * k + {j}) * {lanes})" for j in range(1, 5)]),
             f"for k in range(4 * {fours} + 1, {every}):",
-            f"    total = combine(total, item({lane} + k * {lanes}))",
+            f"    total = combine(total, item(lane + k * {lanes}))",
         ]
-        if left_over or self.cooperates:
+        if left_over:
+            # The optimiser would take a comparison for a guard, and give the lanes that fail it the slow path.
             lines += [
-                f"if {lane} < {parameter(left_over)}:",
-                f"    total = combine(total, item({lane} + {every} * {lanes}))",
+                f"mask = (lane - {parameter(left_over)}) >> 63",
+                f"more = combine(total, item(lane + ({every} * {lanes} & mask)))",
+                "total = more if mask & 1 else total",
             ]
         return lines
+
+    def _across_warp(self) -> list[str]:
+        casts = ["cp.int32" if cast == "cp.bool_" else "" for cast in self.casts]
+        others = [
+            f"cuda.shfl_down_sync(0xFFFFFFFF, {cast}({part}), {self.team} >> level)"
+            for cast, part in zip(casts, self._parts(), strict=True)
+        ]
+        return [
+            f"for level in range(1, {self.team.bit_length()}):",
+            f"    total = combine(total, {self._widened(others)})",
+        ]
 
     def _across_block(self) -> list[str]:
         cells = [f"cells{k}" for k in range(len(self.casts))]
@@ -221,6 +268,10 @@ class _Pass:
             "    if threadIdx.x < half:",
             f"        total = combine(total, {other})",
         ]
+
+
+def _add_four(items: Sequence[str]) -> str:
+    return "    total = combine(total, combine(combine({}, {}), combine({}, {})))".format(*items)
 
 
 def _span(space: Space) -> float:

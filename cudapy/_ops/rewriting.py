@@ -10,6 +10,7 @@ Nested functions are left as they are, since a kernel may compile them. They are
 """
 
 from __future__ import annotations
+import __future__
 
 import ast
 import copy
@@ -19,7 +20,7 @@ from typing import Any, NamedTuple
 
 from .. import _source
 from .._errors import CompileError
-from .sites import Comprehension, Site, bound_names
+from .sites import Comprehension, Site, as_nested_comprehension, bound_names
 from .tracing import with_code
 
 _HOOKS, _SITES = "__hooks__", "__sites__"
@@ -51,7 +52,9 @@ class _Rewriter(ast.NodeTransformer):
 
     visit_FunctionDef = visit_Lambda = visit_ClassDef = _leave
 
-    def visit_Call(self, node: ast.Call) -> ast.AST:
+    def visit_Call(self, node: ast.Call) -> Any:
+        if nested := as_nested_comprehension(node, self._variables | set(self._function.__globals__)):
+            return self.visit(nested)
         name = node.func.id if isinstance(node.func, ast.Name) else None
         if name == "sum" and node.args and name not in self._variables and name not in self._function.__globals__:
             self._summed = node.args[0]
@@ -125,7 +128,8 @@ def _rewrite(function: FunctionType) -> _Rewritten | None:
     inner = scope.body[0].body[0]
     inner.args, inner.body = node.args, rewriter.visit(holder).body
     ast.copy_location(inner, node)
-    code = compile(scope, function.__code__.co_filename, "exec", dont_inherit=True)
+    flags = function.__code__.co_flags & __future__.annotations.compiler_flag
+    code = compile(scope, function.__code__.co_filename, "exec", flags, dont_inherit=True)
     for name in ("_", "__f"):
         code = next(each for each in code.co_consts if isinstance(each, CodeType) and each.co_name == name)
     code = code.replace(co_name=function.__code__.co_name, co_qualname=function.__code__.co_qualname)

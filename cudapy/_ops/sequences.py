@@ -79,7 +79,7 @@ class Operands:
     def whole(self, value: Any, name: str | None = None) -> str:
         if isinstance(value, Traced | CudaArray) and value.ndim == 0 and isinstance(value._element, ScalarType):
             return self.element(self.trace.node(value), name)
-        value = self.trace.real(value)
+        value = eager.on_device(value, self.trace.device) if isinstance(value, np.ndarray) else self.trace.real(value)
         if isinstance(value, list):
             value = from_python(value) if _holds_numbers(value) else tuple(value)
         return self._add(graph.argument(self.trace.slot(value)), value, name)
@@ -93,8 +93,6 @@ class Operands:
             return f"({start}{index}{f' * {self.whole(sequence.step)}' if sequence.step != 1 else ''})"
         if isinstance(sequence, Traced) and sequence.shape == (length,) and isinstance(sequence._element, ScalarType):
             return self.element(self.trace.node(sequence))
-        if isinstance(sequence, np.ndarray):
-            sequence = eager.on_device(sequence, self.trace.device)
         return f"{self.whole(list(sequence) if isinstance(sequence, tuple) else sequence)}[{index}]"
 
     def call(self, function: Callable[..., Any], arguments: str, shape: graph.Shape, indices: Sequence[Node]) -> Any:
@@ -105,6 +103,8 @@ class Operands:
         text = f"_f({arguments}  # {zlib.crc32(code.co_code + repr(code.co_names).encode()) if code else 0}\n)"
         probe = kernel_from(f"def probe(note, {', '.join(names)}):\n    note({text})\n", checked=True)
         element = probe._noted_type(note_type, function, *self.samples, *[np.int64(0)] * len(indices))
+        if isinstance(element, tuple) and not element:
+            element = _types.bool_  # The function can only fault.
         nodes = graph.argument(self.trace.slot(function)), *self.nodes, *indices
         template = f"(lambda {', '.join(names)}: {text})({', '.join(f'{{{k}}}' for k in range(len(names)))})"
         if not isinstance(element, tuple):

@@ -39,6 +39,19 @@ def _builtin_called(node: ast.AST, shadowed: set[str]) -> str | None:
     return node.func.id if is_plain else None  # type: ignore[attr-defined]
 
 
+def _takes_just(function: ast.Lambda, count: int) -> bool:
+    names = [parameter.arg for parameter in function.args.args]
+    return len(names) == count and ast.unparse(function.args) == ", ".join(names)
+
+
+def as_nested_comprehension(call: ast.Call, shadowed: set[str]) -> Comprehension | None:
+    """The equivalent of a `map` whose lambda gives a list, which no kernel could return."""
+    if _builtin_called(call, shadowed) != "map":
+        return None
+    made = _IntoKernelLanguage(shadowed).visit(copy.deepcopy(call))
+    return made if isinstance(made, ast.GeneratorExp) and isinstance(made.elt, Comprehension) else None
+
+
 class _IntoKernelLanguage(ast.NodeTransformer):
     """Writes `map`, `filter`, and `list` or `len` of a comprehension, as comprehensions. Marks what it makes."""
 
@@ -52,6 +65,8 @@ class _IntoKernelLanguage(ast.NodeTransformer):
         items = ", ".join(f"_m{node.lineno}_{node.col_offset}_{k}" for k in range(1, len(args)))
         if name == "map" and len(args) > 1:
             source = texts[1] if len(args) == 2 else f"zip({', '.join(texts[1:])})"
+            if isinstance(args[0], ast.Lambda) and _takes_just(args[0], len(args) - 1):
+                return self._made(f"(({ast.unparse(args[0].body)}) for {ast.unparse(args[0].args)} in {source})", node)
             return self._made(f"({texts[0]}({items}) for {items} in {source})", node)
         if name == "filter" and len(args) == 2:
             test = items if texts[0] == "(None)" else f"{texts[0]}({items})"
@@ -79,13 +94,16 @@ class Site:
         self._functions: dict[tuple[Any, ...], FunctionType] = {}
         self.levels: list[list[ast.comprehension]] = []
         self.sources: list[ast.expr | None] = []  # Of each clause: what it runs over, if the host can evaluate that.
-        targets: set[str] = set()
+        # What `:=` assigns is each item's own, since the items have no order.
+        named = [part for part in ast.walk(node) if isinstance(part, ast.NamedExpr)]
+        targets = {part.target.id for part in named}
+        self.carries_a_value = any(part.target.id in free_names(part.value) for part in named)
         used: list[str] = []
         self.item: ast.expr = copy.deepcopy(node)
         while isinstance(self.item, Comprehension):
             self.levels.append(self.item.generators)
             for clause in self.item.generators:
-                is_independent = targets.isdisjoint(free_names(clause.iter))
+                is_independent = not self.sources or targets.isdisjoint(free_names(clause.iter))
                 self.sources.append(clause.iter if is_independent else None)
                 if not is_independent:
                     used += free_names(clause.iter, frozenset(targets))

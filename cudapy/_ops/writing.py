@@ -40,6 +40,10 @@ class Host:
         self._lines.append(f"{name} = empty({shape}, {self.constant(element)}, device, None)")
         return Stored(name, element, shape, tuple(contiguous_steps(shape)))
 
+    def value_of(self, argument: Node) -> str:
+        value = f"values[{argument.slot}]"
+        return f"{self.constant(argument.prepare)}({value})" if argument.prepare else value
+
     def array_of(self, node: Node) -> Stored | None:
         if node.kind is Kind.ARRAY:
             return Stored(f"values[{node.slot}]", node.type, node.shape, node.steps)
@@ -131,8 +135,7 @@ class Writer:
                 terms = [(index, step) for index, step in zip(indices, steps[node], strict=True) if step]
                 text = " + ".join(i if step == 1 else f"{i} * {self.parameter(step)}" for i, step in terms) or "0"
             elif node.kind is Kind.ARGUMENT:
-                value = f"values[{node.slot}]"
-                names[node] = self.parameter(f"{self.host.constant(node.prepare)}({value})" if node.prepare else value)
+                names[node] = self.parameter(self.host.value_of(node))
                 continue
             else:
                 text = node.text.format(*(names[operand] for operand in node.operands))
@@ -150,6 +153,9 @@ class Writer:
 def write_elementwise(host: Host, roots: Sequence[Node], targets: Sequence[Stored], shape: Shape) -> None:
     """Stores each root in its target. Roots past the last target are statements."""
     if 0 in shape:
+        for node in in_order(roots, lambda _: False):
+            if node.prepare:  # A number that does not fit is still an error.
+                host.add(host.value_of(node))
         return
     writer = Writer(host, roots, shape)
     space = merge_axes(shape, range(len(shape)), [*writer.sources.values(), *(target.steps for target in targets)])

@@ -92,6 +92,8 @@ def test_the_result_is_that_of_plain_python(function, arguments):
         lambda rows: [v for row in rows if len(row) != 1 for v in reversed(row)],
         lambda rows: [[j for j in range(i, 0, -2) if j != 3] for i in range(len(rows))],
         lambda rows: [sum(map(abs, row)) + len([v for v in row if v > 1]) for row in rows],
+        lambda rows: list(map(lambda row: [v + 1 for v in row], rows)),
+        lambda rows: [n * v for row in rows if (n := len(row)) > 1 for v in row],
         lambda rows: [i for i in range(len(rows)) if i > 9],
     ],
 )
@@ -190,6 +192,11 @@ def maps_too_few(xs):
     return map(lambda a, b: a, xs)  # here
 
 
+def carries_a_total(xs):
+    total = 0
+    return [total := total + x for x in xs]  # here
+
+
 def reads_too_far(xs):
     return [
         xs[i + 1]  # here
@@ -199,7 +206,17 @@ def reads_too_far(xs):
 
 @pytest.mark.parametrize(
     "function",
-    [loops, changes_the_host, joins_lists, branches, gives_text, unpacks_a_number, maps_too_few, reads_too_far],
+    [
+        loops,
+        changes_the_host,
+        joins_lists,
+        branches,
+        gives_text,
+        unpacks_a_number,
+        maps_too_few,
+        carries_a_total,
+        reads_too_far,
+    ],
 )
 def test_an_error_names_the_users_line(function):
     lines, first = inspect.getsourcelines(function)

@@ -50,6 +50,7 @@ def test_random_operators_in_place(case_rng):
         (lambda a: divmod(a, a[::-1]), np.array([-128, 7, 0, -1], np.int8)),
         (lambda a: 0.1 * a, np.array([3, 7], np.float32)),
         (lambda a: a + 300, np.array([1], np.uint8)),
+        (lambda a: a + 300, np.array([], np.uint8)),
         (lambda a: a < -1, np.array([1], np.uint8)),
         (lambda a: a**a, np.array([2, -1], np.int32)),
         (lambda a: a**-3, np.array([2], np.int32)),

@@ -32,6 +32,13 @@ def test_large_sums_miss_no_element(shape, axis):
     check(lambda a: a.sum(axis), both(values_of(np.random.default_rng(0), np.int32, shape)))
 
 
+@pytest.mark.parametrize("shape", [(70, 9), (3, 2, 45), (5, 255)], ids=str)
+def test_short_rows(shape):
+    reductions = lambda a: (a.sum(-1), a.argmax(-1), (a > 7).any(-1), a.astype(np.float16).min(-1))
+    host, device = pair_of(np.random.default_rng(0), np.int8, shape)
+    assert_same(cp.fuse(reductions)(device.copy()), reductions(host))
+
+
 def test_a_float_sum_is_accurate_and_repeats():
     values = np.full(2**20 + 77, 0.1, np.float32)
     array = cp.CudaArray(values)
