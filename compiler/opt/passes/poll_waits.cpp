@@ -34,10 +34,12 @@ class Poller {
       const ExprSet deciding(origins.begin(), origins.end());
       Dependence varies;
       varies.add_defined(loop);
+      // Such a loop may come back to an address. One that stores, as a sort does, is at work and not waiting.
+      const bool only_looks = !contains(loop.blocks[0], Kind::Store);
       for (const auto& [read, in_helper] : survey.reads) {
         if (!deciding.contains(read->results[0])) continue;
         waits = true;
-        read->is_volatile |= read->kind == Kind::Load && (in_helper || !varies.any(read->operands));
+        read->is_volatile |= read->kind == Kind::Load && (in_helper || only_looks || !varies.any(read->operands));
       }
     }
     if (!waits && !context_.facts.launch.for_cpu && !may_spin_unseen(loop)) return false;

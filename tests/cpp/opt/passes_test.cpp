@@ -139,6 +139,9 @@ TEST_CASE("poll_waits") {
   CHECK(poll_waits(waiting.context()));
   CHECK(waiting.count(Kind::Poll) == 1);
   CHECK_THAT(waiting.text(), ContainsSubstring("load.volatile"));
+  Stage scanning(kernel("  k = 0\n  while k < n:\n    k += w[k]\n  w[n] = 1"));
+  CHECK(poll_waits(scanning.context()));
+  CHECK_THAT(scanning.text(), ContainsSubstring("load.volatile"));
   Stage counting(kernel("  k = 0\n  while k < w[0]:\n    a[0] += 1\n    k += 1"));
   CHECK_FALSE(poll_waits(counting.context()));
 }
