@@ -24,10 +24,3 @@ def test_mandelbrot_writes_a_picture(capsys, tmp_path, monkeypatch):
     picture = io.imread("mandelbrot.png")
     assert picture.shape == (900, 1200, 3)
     assert not picture[450, 860].any() and picture[0, 0].any()  # The origin is in the set, and the corner is not.
-
-
-def test_the_readme_example_prints_what_it_says(capsys, tmp_path):
-    code = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
-    (tmp_path / "readme.py").write_text(code)
-    runpy.run_path(str(tmp_path / "readme.py"))
-    assert capsys.readouterr().out.strip() == code.rsplit("# ", 1)[1].strip()

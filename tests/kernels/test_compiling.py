@@ -1,5 +1,6 @@
 import functools
 import gc
+import re
 import warnings
 import weakref
 from pathlib import Path
@@ -265,7 +266,10 @@ def test_a_kernel_in_a_cycle_is_collected():
     assert kernel() is None
 
 
-def test_every_public_name_is_listed_and_has_a_docstring():
+def test_every_public_name_is_listed_documented_and_has_a_docstring():
     imported_by_name = {"autoinit", "compiler", "driver", "gpuarray"}
     assert sorted(cp.__all__) == [name for name in dir(cp) if not name.startswith("_") and name not in imported_by_name]
+    page = (Path(__file__).resolve().parents[2] / "docs" / "api.md").read_text()
+    first_columns = "".join(re.findall(r"^\| (`.*?) \|", page, re.MULTILINE))
+    assert sorted(re.findall(r"`(\w+)`", first_columns)) == sorted(cp.__all__)
     assert [name for name in cp.__all__ if not getattr(cp, name).__doc__] == []

@@ -1,0 +1,76 @@
+"""Finds the Python blocks of a Markdown page. As a program, runs those of PAGE that have what they need.
+
+The conventions are under "The manual's code" in docs/building.md.
+"""
+
+import ast
+import contextlib
+import importlib.util
+import io
+import re
+import sys
+import traceback
+from pathlib import Path
+from typing import NamedTuple
+
+import cudapy as cp
+
+BLOCK = re.compile(r"^```python\n(.*?)^```\n(?:\n```output\n(.*?)^```\n)?", re.DOTALL | re.MULTILINE)
+COMMENTED_LINE = re.compile(r"^(\w.*?) +# (.*)$", re.MULTILINE)
+
+
+class Block(NamedTuple):
+    line: int
+    code: str
+    output: str | None
+
+    def missing(self):
+        needs = re.match(r"# Needs: (.*)", self.code)
+        return [need for need in needs[1].split(", ") if not is_present(need)] if needs else []
+
+
+def is_present(need):
+    return cp.current_device().startswith("gpu") if need == "GPU" else importlib.util.find_spec(need) is not None
+
+
+def blocks_of(page):
+    text = page.read_text()
+    return [Block(text.count("\n", 0, found.start()) + 1, *found.groups()) for found in BLOCK.finditer(text)]
+
+
+def as_assertion(line):
+    """Makes `expression  # literal` a comparison, and leaves any other line alone."""
+    expression, comment = line.groups()
+    try:
+        ast.parse(expression, mode="eval")
+        ast.literal_eval(comment)
+    except (SyntaxError, ValueError):
+        return line[0]
+    return f"assert (_value := ({expression})) == {comment}, _value"
+
+
+def run(block, names):
+    # Kernels are compiled from their file, so each block has one. Messages that a page shows call it example.py.
+    path = Path(f"line_{block.line}", "example.py").resolve()
+    path.parent.mkdir()
+    path.write_text(COMMENTED_LINE.sub(as_assertion, block.code))
+    written = io.StringIO()
+    with contextlib.redirect_stdout(written), contextlib.redirect_stderr(written):
+        try:
+            exec(compile(path.read_text(), str(path), "exec"), names)
+            cp.synchronize()
+        except cp.CudaPyError as error:
+            if f"{type(error).__name__}: " not in (block.output or ""):
+                raise
+            traceback.print_exc()
+    output = re.sub(rf"{re.escape(str(Path.cwd()))}/line_\d+/", "", written.getvalue())
+    rest = iter(output.splitlines())
+    for shown in (block.output or "").splitlines():
+        assert shown in rest, f"the block at line {block.line} did not write {shown!r}, but:\n{output}"
+
+
+if __name__ == "__main__":
+    names = {"__name__": "__main__"}
+    for block in blocks_of(Path(sys.argv[1])):
+        if not block.missing():
+            run(block, names)
