@@ -1,6 +1,7 @@
 # compare_with_cpython.py holds our trees against those of CPython's `ast`, on its standard library.
 add_executable(cudapy_dump_tree dump/dump_tree.cpp ${PROJECT_SOURCE_DIR}/compiler/cli/encoding.cpp)
 target_link_libraries(cudapy_dump_tree PRIVATE cudapy_compiler)
+add_dependencies(cudapy_tests cudapy_dump_tree)
 
 find_package(Python COMPONENTS Interpreter REQUIRED)
 add_test(NAME syntax_against_cpython COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/dump/compare_with_cpython.py
