@@ -1,0 +1,131 @@
+"""Trains a 4-100-100-3 network to tell irises apart, and plots its loss in neural_network.png.
+
+With no file, it takes scikit-learn's copy of the iris data (E. Anderson and R. A. Fisher, 1936).
+"""
+
+import argparse
+import itertools
+import sys
+
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.datasets import load_iris
+from sklearn.metrics import log_loss
+from sklearn.model_selection import train_test_split
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import StandardScaler
+
+import cudapy as cp
+
+HIDDEN = (100, 100)
+RATE = 0.2
+
+
+@cp.fuse
+def activate(product, bias):
+    return np.maximum(product + bias, 0)
+
+
+@cp.fuse
+def softmax(product, bias):
+    scores = product + bias
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
+@cp.fuse
+def cross_entropy(chances, wanted):
+    return -(wanted * np.log(np.maximum(chances, 1e-30))).sum()
+
+
+@cp.fuse
+def pass_back(error, activation):
+    return error * (activation > 0)
+
+
+@cp.fuse
+def descend(values, gradient, step):
+    return values - step * gradient
+
+
+def make_layers(sizes):
+    """The weights and the bias of each layer."""
+    random = np.random.default_rng(0)
+    return [
+        (cp.CudaArray(random.normal(0, inputs**-0.5, (inputs, outputs)), np.float32), cp.zeros(outputs, np.float32))
+        for inputs, outputs in itertools.pairwise(sizes)
+    ]
+
+
+def forward(layers, samples):
+    """The input of each layer, and the chance of each class."""
+    inputs = [samples]
+    for weights, bias in layers[:-1]:
+        inputs.append(activate(inputs[-1] @ weights, bias))
+    weights, bias = layers[-1]
+    return inputs, softmax(inputs[-1] @ weights, bias)
+
+
+def train_once(layers, samples, wanted):
+    """Takes one step of gradient descent, and returns the mean loss before it."""
+    inputs, chances = forward(layers, samples)
+    error, step = chances - wanted, RATE / len(samples)
+    for depth, (weights, bias) in reversed(list(enumerate(layers))):
+        layers[depth] = descend(weights, inputs[depth].T @ error, step), descend(bias, error.sum(axis=0), step)
+        if depth:
+            error = pass_back(error @ weights.T, inputs[depth])
+    return float(cross_entropy(chances, wanted)) / len(samples)
+
+
+def load(path):
+    if path is None:
+        return load_iris(return_X_y=True)
+    table = np.loadtxt(path, str, delimiter=",", skiprows=1)
+    return table[:, :-1].astype(float), np.unique(table[:, -1], return_inverse=True)[1]
+
+
+def plot(losses):
+    figure = Figure(layout="constrained")
+    figure.add_subplot(xlabel="epoch", ylabel="cross-entropy on the training data").semilogy(losses)
+    figure.savefig("neural_network.png")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?", help="a CSV file with a header; each row has numbers, and then a class")
+    parser.add_argument("--epochs", type=int, default=200)
+    options = parser.parse_args()
+
+    samples, labels = load(options.file)
+    train, test, train_labels, test_labels = train_test_split(samples, labels, stratify=labels, random_state=0)
+    scaler = StandardScaler().fit(train)
+    train, test = (scaler.transform(part).astype(np.float32) for part in (train, test))
+    classes = labels.max() + 1
+
+    layers = make_layers([train.shape[1], *HIDDEN, classes])
+    data = cp.CudaArray(train), cp.CudaArray(np.eye(classes, dtype=np.float32)[train_labels])
+    losses = []
+    for epoch in range(1, options.epochs + 1):
+        losses.append(train_once(layers, *data))
+        print(f"\repoch {epoch} of {options.epochs}: loss {losses[-1]:.4f}", end="", file=sys.stderr, flush=True)
+    print(file=sys.stderr)
+    plot(losses)
+
+    # Given our weights, scikit-learn's network must agree with ours.
+    peer = MLPClassifier(HIDDEN).partial_fit(train, train_labels, classes=np.arange(classes))
+    peer.coefs_, peer.intercepts_ = ([array.toHost() for array in part] for part in zip(*layers, strict=True))
+    if classes == 2:  # It then has a single output, for the difference of our two.
+        peer.coefs_[-1], peer.intercepts_[-1] = np.diff(peer.coefs_[-1]), np.diff(peer.intercepts_[-1])
+    chances = forward(layers, cp.CudaArray(test))[1].toHost()
+    np.testing.assert_allclose(chances, peer.predict_proba(test), atol=1e-4)
+    expected_loss = log_loss(train_labels, peer.predict_proba(train))
+    np.testing.assert_allclose(train_once(layers, *data), expected_loss, atol=1e-4)
+
+    accuracy = np.mean(chances.argmax(axis=1) == test_labels)
+    print(f"the network on {cp.current_device()} is correct, and gets {accuracy:.1%} of {len(test)} held-out samples")
+    if options.file is None and accuracy < 0.93:
+        sys.exit("it should get at least 93% of the irises")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""Each application checks its own results, and raises if they are wrong."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+cv2 = pytest.importorskip("cv2")
+for library in ("matplotlib", "scipy", "skimage", "sklearn"):
+    pytest.importorskip(library)
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+PICTURES = {name: f"{name}.png" for name in ("convolution", "neural_network", "integrate")}
+PICTURES["motion_detection"] = "motion.png"
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Gives what an example printed, and its picture."""
+
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+        output, picture = capsys.readouterr().out, cv2.imread(PICTURES[name])
+        assert " correct" in output and picture.std() > 0
+        return output, picture
+
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", PICTURES)
+def test_an_application_runs_with_no_arguments(run, name):
+    assert "on gpu" in run(name)[0]
+
+
+def test_motion_is_found_in_the_made_clip(run):
+    output, picture = run("motion_detection", "--size", "45", "--frames", "7")
+    assert output.startswith("7 frames") and " 0 pixels" not in output and picture.shape == (45, 80, 3)
+
+
+def test_only_the_moving_part_of_a_video_file_is_red(run):
+    video = cv2.VideoWriter("clip.avi", cv2.VideoWriter_fourcc(*"MJPG"), 10, (80, 48))
+    for left in (8, 40):
+        video.write(cv2.rectangle(np.zeros((48, 80, 3), np.uint8), (left, 8), (left + 15, 23), (255, 255, 255), -1))
+    video.release()
+    _, picture = run("motion_detection", "clip.avi")
+    np.testing.assert_allclose(
+        [picture[16, 16], picture[16, 48], picture[40, 70]], [[0, 0, 127], [127, 127, 255], [0, 0, 0]], atol=8
+    )
+
+
+def test_a_missing_video_is_named(run, capsys):
+    with pytest.raises(SystemExit):
+        run("motion_detection", "missing.avi")
+    assert "no frame from missing.avi" in capsys.readouterr().err
+
+
+def test_a_picture_file_is_blurred(run):
+    cv2.imwrite("noise.png", np.random.default_rng(0).integers(0, 256, (37, 50, 3), np.uint8))
+    output, picture = run("convolution", "noise.png")
+    assert output.count("correct") == 2 and picture[:, 50:].std() < picture[:, :50].std() / 3
+
+
+def test_the_network_learns_the_irises(run):
+    output, _ = run("neural_network", "--epochs", "100")
+    assert float(output.split("gets ")[1].split("%")[0]) >= 93
+
+
+def test_the_network_learns_two_classes_from_a_file(run):
+    Path("signs.csv").write_text(
+        "x,y,sign\n" + "".join(f"{x},{x % 3},{x > 0}\n" for x in [*range(-30, -10), *range(10, 30)])
+    )
+    assert "100.0%" in run("neural_network", "signs.csv", "--epochs", "20")[0]
+
+
+def test_integrals_agree_with_closed_forms(run):
+    assert run("integrate", "--samples", "1000")[0].count("correct") == 3
+
+
+@pytest.mark.parametrize("text, integral", [("0\n1\n4\n", 1.5), ("1,2\n3,6\n", 0.75)])
+def test_a_file_of_samples_is_integrated(run, text, integral):
+    Path("samples.csv").write_text(text)
+    assert float(run("integrate", "samples.csv", "--step", "0.5")[0].split()[-1]) == integral
