@@ -10,6 +10,12 @@ from harness.targets import target_table
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
 BARS = {"cudapy": ("cudapy", "#1b7f5c"), "numba": ("numba-cuda", "#c98a2b"), "cupyx": ("cupyx.jit", "#7d8fb3")}
+SWEEPS = {"saxpy": "elements", "matmul": "side of the matrices", "mandelbrot": "side of the image"}
+LINES = {"numpy": ("NumPy", {"color": "black"})} | {
+    system + suffix: (BARS[system][0] + note, {"color": BARS[system][1], "linestyle": dashes})
+    for system in ("cudapy", "numba")
+    for suffix, note, dashes in [("", "", "-"), ("_host", " with transfers", "--")]
+}
 
 
 def draw_chart(results, title, path):
@@ -33,6 +39,22 @@ def draw_chart(results, title, path):
     axes.set_yticks(range(len(records)), records)
     axes.invert_yaxis()
     axes.legend(loc="upper right")
+    figure.savefig(path, metadata={"Date": None})
+
+
+def draw_sweeps(records, title, path):
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(11, 4), layout="constrained")
+    for axes, (name, unit) in zip(figure.subplots(1, len(SWEEPS), sharey=True), SWEEPS.items(), strict=True):
+        sizes = {int(item.split("_")[1]): record for item, record in records.items() if item.startswith(f"{name}_")}
+        for key, (label, style) in LINES.items():
+            points = sorted((size, record[key]) for size, record in sizes.items() if key in record)
+            axes.loglog([size for size, _ in points], [time for _, time in points], label=label, marker=".", **style)
+        axes.set(title=name, xlabel=unit)
+    figure.axes[0].set_ylabel("milliseconds for one call (lower is faster)")
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(LINES))
+    figure.suptitle(title)
     figure.savefig(path, metadata={"Date": None})
 
 
@@ -63,7 +85,10 @@ def main():
     tables["machine"] = "; ".join(f"{key}: {value}" for key, value in machine.items())
     fill_page(options.page, tables)
     if not options.no_chart:
-        draw_chart(results, machine.get("gpu", "").split(",")[0], options.page.with_suffix(".svg"))
+        title = machine.get("gpu", "").split(",")[0]
+        draw_chart(results, title, options.page.with_suffix(".svg"))
+        if "applications" in results:
+            draw_sweeps(results["applications"], title, options.page.with_name("sizes.svg"))
 
 
 if __name__ == "__main__":

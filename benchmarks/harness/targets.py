@@ -89,6 +89,15 @@ def operator_targets():
     yield "operator on 1,000 elements / CuPy", ratio("operators", "small_add", "cudapy_us", "cupy_us"), AT_MOST, 1
 
 
+def application_targets():
+    ways = {"_gpu": "kernels on the GPU", "": "kernels from Python", "_host": "host to host"}
+    for suffix, way in ways.items():
+        gain = ratio("applications", "motion", f"numba{suffix}", f"cudapy{suffix}")
+        yield f"motion detection, {way}: speed-up on numba-cuda", gain, AT_LEAST, 2
+    convolution = ratio("applications", "convolution", "cudapy", "cuda_c")
+    yield "plain convolution / shared-memory CUDA C", convolution, AT_MOST, 1.25
+
+
 def growth(key):
     return lambda results: results["compile"]["10000"][key] / results["compile"]["1000"][key]
 
@@ -102,6 +111,7 @@ def target_table(results, markdown=False):
         *primitive_targets(),
         *overhead_targets(),
         *interop_targets(),
+        *application_targets(),
     )
     for label, compute, relation, bound in targets:
         try:

@@ -23,6 +23,7 @@ def run(script, *arguments):
         ("fields,cooperative", None),
         ("primitives", None),
         ("interop", None),
+        ("applications", "motion,convolution,saxpy_256,matmul_8,mandelbrot_4"),
         ("awkward,launch,first_call,startup,memory,cpu,compile", "saxpy,arrays,1000"),
     ],
 )
