@@ -1,0 +1,76 @@
+#include "tests/fuzz/compile_fuzzer.h"
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "compiler/ir/print.h"
+#include "compiler/ir/verify.h"
+#include "compiler/launch/program.h"
+#include "compiler/source_host/kernels.h"
+
+namespace cudapy::fuzz {
+namespace {
+
+constexpr uint64_t kExtent = 64;
+
+/// A launch that invites tuning: contiguous arrays, aligned and far apart.
+std::vector<uint64_t> friendly_slots(const ir::Module& module) {
+  std::vector<uint64_t> slots(ir::kFirstInputSlot);
+  for (const ir::Input& input : module.inputs) {
+    slots.resize(input.slot + ir::slot_count(input.type), kExtent);
+    if (input.type.rank > 0) slots[input.slot] = uint64_t{input.slot} << 40U;
+    if (input.type.kind != DataType::Kind::Array) continue;
+    uint64_t stride = 1;
+    for (int axis = input.type.rank - 1; axis >= 0; --axis) {
+      const uint64_t extent = axis < 2 ? kExtent : 3;
+      slots[input.extent_slot(axis)] = extent;
+      slots[input.stride_slot(axis)] = stride;
+      stride *= extent;
+    }
+  }
+  return slots;
+}
+
+void tune(const launch::Program& program, const launch::Extents& threads, launch::Target target) {
+  std::vector<uint64_t> slots = friendly_slots(program.module());
+  std::optional<launch::Extents> block;
+  if (program.traits().cooperates) block = launch::Extents{kExtent, 1, 1};
+  program.set_threads(slots.data(), threads, block);
+  launch::VariantKey key;
+  program.classify(slots.data(), launch::Optimize::Always, target, key);
+  program.specialise(key);
+}
+
+}  // namespace
+
+bool compile_every_form(std::string_view text) {
+  try {
+    source_host::SourceHost host(SourceFile("fuzz.py", text));
+    std::vector<Diagnostic> warnings;
+    std::vector<emit::StandaloneKernel> kernels;
+    for (ir::Module& module : source_host::check_kernels(host, {}, warnings)) {
+      ir::verify(module);
+      ir::print(module);
+      for (const Diagnostic& warning : module.warnings) render(warning, "warning");
+      const launch::Program program(std::move(module));
+      program.general();
+      tune(program, {kExtent * kExtent, 1, 1}, launch::Target::Gpu);
+      tune(program, {kExtent, kExtent, 1}, launch::Target::Gpu);
+      kernels.push_back(program.standalone());
+    }
+    emit::emit_standalone(kernels);
+    return true;
+  } catch (const CompileError&) {
+    return false;
+  }
+}
+
+}  // namespace cudapy::fuzz
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  cudapy::fuzz::compile_every_form({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
