@@ -2,6 +2,8 @@ import sys
 
 import pytest
 
+import cudapy as cp
+
 DEFINITION = """\
 @cp.kernel
 def fill(out):
@@ -19,6 +21,7 @@ def run(tmp_path_factory):
     manager.kernel_spec.argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IPYTHONDIR", str(folder))
+        patch.setenv("CUDAPY_DEVICE", cp.current_device())  # Or a machine without a GPU would show a warning.
         manager.start_kernel(cwd=folder)
     client = manager.client()
 

@@ -3,6 +3,11 @@
 #include "runtime/cache.h"
 #include "tests/cpp/runtime/support.h"
 
+// NVRTC itself leaks when its assembler rejects a program. The name is LeakSanitizer's.
+extern "C" __attribute__((visibility("default"))) const char* __lsan_default_suppressions() {
+  return "leak:nvrtcCompileProgram";
+}
+
 namespace cudapy::runtime {
 namespace {
 
