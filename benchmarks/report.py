@@ -31,7 +31,9 @@ def draw_chart(results, title, path):
         heights = [row + (position - 1) * 0.28 for row in rows]
         bars = axes.barh(heights, [value - 1 for value in speedups], 0.28, left=1, color=colour, label=label)
         if system == "cudapy":
-            axes.bar_label(bars, [f"{value:.3g}x" for value in speedups], padding=3, fontsize=8)
+            axes.bar_label(
+                bars, [f"{value:.{0 if value >= 100 else 2}f}x" for value in speedups], padding=3, fontsize=8
+            )
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(xscale="log", xlabel="speed relative to plain CUDA C (higher is faster)", title=title)
     axes.xaxis.set_major_formatter("{x:g}x")
