@@ -24,7 +24,7 @@ def test_garbage_is_collected_before_memory_runs_out(script):
         if cp.current_device() == "cpu":
             size = 2**26
             mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-            resource.setrlimit(resource.RLIMIT_AS, (mapped + 8 * size, resource.RLIM_INFINITY))
+            resource.setrlimit(resource.RLIMIT_AS, (mapped + 8 * size + size // 2, resource.RLIM_INFINITY))
         held = []
         try:
             while True:
@@ -35,7 +35,9 @@ def test_garbage_is_collected_before_memory_runs_out(script):
         del held
         print(count > 0 and len([cp.CudaArray.allocate(size, cp.uint8) for _ in range(count // 2 + 1)]) > 0)
     """
-    assert script(body).run() == ("True\n", "")
+    # glibc aborts if a worker that starts late finds no address space for its thread-local data. So the limit leaves
+    # half an array to spare, and no thread reserves a heap of its own.
+    assert script(body).run(MALLOC_ARENA_MAX="1") == ("True\n", "")
 
 
 def test_many_launches_and_arrays_keep_memory_flat(script):
