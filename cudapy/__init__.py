@@ -11,7 +11,7 @@
 """
 
 try:
-    from ._core import Kernel
+    from ._core import CudaArray, Kernel
 except ModuleNotFoundError as error:
     if error.name != f"{__name__}._core":
         raise
@@ -20,10 +20,12 @@ except ModuleNotFoundError as error:
         "hiding an installed cudapy: run from another folder, or build it with `pip install -e .`"
     ) from None
 
-from . import _compile, _creation, _types, cuda, linalg, types
-from ._arrays import CudaArray, asarray, elemType
+from . import _compile, _pickling, _types, cuda, linalg, types  # noqa: F401
+from ._arrays import creation as _creation
+from ._arrays.conversion import asarray, elemType
+from ._arrays.creation import *  # noqa: F403
+from ._arrays.pinned import pinned_array
 from ._compile import compile, dim3, kernel, translate
-from ._creation import *  # noqa: F403
 from ._definition import Template, template
 from ._devices import cache_info, clear_cache, current_device, device, synchronize
 from ._errors import CompileError, CompileWarning, CudaError, CudaPyError
@@ -31,7 +33,6 @@ from ._functional import filter, map, reduce, scan, trapz, trapz2d, zipWith
 from ._fuse import fuse
 from ._graphs import Graph
 from ._kernel_names import blockDim, blockIdx, gridDim, idx, idy, idz, threadIdx, warpSize
-from ._pinned import pinned_array
 from ._streams import Event, Stream
 from ._structs import struct
 from ._timing import benchmark

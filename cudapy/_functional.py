@@ -53,13 +53,13 @@ def filter(f: Callable[[Any], Any], a: Any) -> CudaArray:
 
 def trapz(y: Any, dx: float = 1) -> CudaArray:
     """The integral along the last axis of samples that lie `dx` apart, by the trapezoid rule."""
-    from ._primitives import trapezoids
+    from ._linalg import trapezoids
 
     return trapezoids.trapz(y, dx)
 
 
 def trapz2d(z: Any, dx: float = 1, dy: float = 1) -> CudaArray:
     """The integral of a two-dimensional grid of samples that lie `dx` and `dy` apart, by the trapezoid rule."""
-    from ._primitives import trapezoids
+    from ._linalg import trapezoids
 
     return trapezoids.trapz2d(z, dx, dy)

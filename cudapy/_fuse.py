@@ -1,4 +1,4 @@
-"""`fuse`."""
+"""The `fuse` decorator. What does the work is imported at first use."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from ._arrays.operators import ops
 from ._core import Kernel
 from ._definition import require_definition
-from ._operators import ops
 
 
 def fuse(function: Callable[..., Any]) -> Callable[..., Any]:

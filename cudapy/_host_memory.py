@@ -23,6 +23,15 @@ def bytes_at(address: int, size: int, owner: object) -> HostArray:
     return np.asarray(_Bytes(address, size, owner))
 
 
+def as_array(data: Any, subject: str) -> HostArray:
+    """A plain NumPy array over the memory of a buffer, or of an instance of a subclass."""
+    if not isinstance(data, np.ndarray):
+        return np.asarray(memoryview(data))
+    if any(cls.__name__ == "MaskedArray" for cls in type(data).__mro__):
+        raise TypeError(f"{subject} is a masked array, whose mask a device would ignore; pass `.filled()` or `.data`")
+    return np.asarray(data)
+
+
 def address_of(array: HostArray) -> int:
     return int(array.__array_interface__["data"][0])
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import _core, _transfers, _types
+from . import _core, _types
+from ._arrays import transfers
+from ._arrays.methods import method
 from ._core import CudaArray
 from ._errors import CudaPyError
-from ._methods import method
 
 _VERSION = 1
 
@@ -17,7 +18,7 @@ def reduce(self: CudaArray) -> tuple[Any, ...]:
     element = self._element
     state = {
         "number": element.name if isinstance(element, _types.ScalarType) else None,
-        "bits": _transfers.read(_core.ragged_elements(self) if self._ragged else self),
+        "bits": transfers.read(_core.ragged_elements(self) if self._ragged else self),
         "row_offsets": _core.ragged_offsets(self) if self._ragged else None,
     }
     return load_array, (_VERSION, state)
@@ -28,7 +29,7 @@ def load_array(version: int, state: dict[str, Any]) -> CudaArray:
     if version != _VERSION:
         raise CudaPyError(f"the array was pickled in format {version}, and this cudapy reads {_VERSION}; upgrade it")
     element = _types.as_element(state["number"] or state["bits"].dtype)
-    elements = _transfers.upload(state["bits"], element, None)
+    elements = transfers.upload(state["bits"], element, None)
     if state["row_offsets"] is None:
         return elements
     array = _core.empty_ragged(state["row_offsets"], element, None)

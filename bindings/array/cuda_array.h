@@ -5,7 +5,7 @@
 
 namespace cudapy::bindings {
 
-/// `cp.CudaArray`. Its view never changes. The methods that need no speed are in cudapy/_arrays.py.
+/// `cp.CudaArray`. Its view never changes. The methods that need no speed are in cudapy/_arrays/.
 struct CudaArray {
   PyObject ob_base;
   PyObject* weak_references;
@@ -28,7 +28,7 @@ const ArrayView& array_argument(PyObject* object);
 std::vector<int64_t> shape_of(PyObject* length_or_shape);
 
 void add_array_type(PyObject* module);
-/// The primitives that cudapy/_arrays.py builds on.
+/// The primitives that cudapy/_arrays/ builds on.
 void add_array_functions(PyObject* module);
 
 }  // namespace cudapy::bindings

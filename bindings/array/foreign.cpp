@@ -35,7 +35,7 @@ const Producer* producer_of(PyTypeObject* type) {
   auto* object = reinterpret_cast<PyObject*>(type);
   if (!optional_attribute(object, "__dlpack__")) return nullptr;
   Producer producer{Ref::borrow(object), exchange_api_of(object),
-                    truth_of(call("cudapy._foreign", "is_torch_type", {object}).get())};
+                    truth_of(call("cudapy._arrays.foreign", "is_torch_type", {object}).get())};
   return &producers.try_emplace(type, std::move(producer)).first->second;
 }
 
@@ -96,7 +96,8 @@ std::optional<ArrayView> ForeignArrays::add_by_exchange(PyObject* object) {
 }
 
 std::optional<ArrayView> ForeignArrays::add_by_protocol(PyObject* object, std::string_view name) {
-  const Ref found = call("cudapy._foreign", "import_array", {object, make_text(fmt::format("`{}`", name)).get()});
+  const Ref found =
+      call("cudapy._arrays.foreign", "import_array", {object, make_text(fmt::format("`{}`", name)).get()});
   if (found.get() == Py_None) return std::nullopt;
   const auto parts = items_of(found.get());
   const ArrayView& view = array_argument(parts[0]);

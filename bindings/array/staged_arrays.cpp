@@ -17,8 +17,8 @@ Element element_of_argument(PyObject* array, const std::string& subject) {
   } catch (const PythonError&) {
     if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw;
     PyErr_Clear();
-    call("cudapy._staging", "refuse_dtype", {dtype.get(), make_text(subject).get()});
-    throw;
+    const Ref message = call("cudapy._dtypes", "unsupported", {dtype.get(), make_text(subject).get()});
+    raise_error(PyExc_TypeError, std::string(text_of(message.get())));
   }
 }
 
@@ -27,7 +27,7 @@ Element element_of_argument(PyObject* array, const std::string& subject) {
 void StagedArrays::add(StagedArgument& argument, PyObject* object) {
   Ref array = Py_IS_TYPE(object, numpy_array_type())
                   ? Ref::borrow(object)
-                  : call("cudapy._staging", "as_array", {object, make_text(argument.subject).get()});
+                  : call("cudapy._host_memory", "as_array", {object, make_text(argument.subject).get()});
   const Element element = element_of_argument(array.get(), argument.subject);
   Buffer memory(array.get(), PyBUF_STRIDES);
   argument.view = contiguous_view(element, std::vector<int64_t>(memory->shape, memory->shape + memory->ndim));
@@ -66,7 +66,7 @@ Ref StagedArrays::listed() const {
 }
 
 void StagedArrays::follow_plan(BlockLayout& block) {
-  plan_ = call("cudapy._staging", "Plan", {listed().get()});
+  plan_ = call("cudapy._staging.plan", "Plan", {listed().get()});
 
   const Ref regions = attribute(plan_.get(), "regions");
   for (PyObject* region : items_of(regions.get())) {

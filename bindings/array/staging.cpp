@@ -32,7 +32,7 @@ struct Staging::State {
 
   size_t lay_out() {
     if (const Ref rows = lists.array_rows(); arguments.size() > 1 && PyList_GET_SIZE(rows.get()) > 0) {
-      call("cudapy._staging", "require_separate_rows", {rows.get(), arrays.listed().get()});
+      call("cudapy._staging.plan", "require_separate_rows", {rows.get(), arrays.listed().get()});
     }
     BlockLayout layout;
     lists.lay_out(layout);

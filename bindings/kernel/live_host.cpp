@@ -92,7 +92,7 @@ std::optional<HostValue> LiveHost::attribute(Handle object, std::string_view nam
   if (is_text(object)) return origin_.text->attribute(object, name);
   object = live_handle(object);
   const Route& route = describer_.entity(object).route;
-  const Ref special = call("cudapy._host", "special_attribute", {describer_.object(object), make_text(name).get()});
+  const Ref special = call("cudapy._captures", "special_attribute", {describer_.object(object), make_text(name).get()});
   if (special.get() == Py_None) return look_inside(object, Place::Attribute, name);
   return look_up(fixed(special.get()),
                  {.path = fmt::format("{}.{}", route.path, name), .name = fmt::format("{}.{}", route.name, name)});
@@ -129,7 +129,7 @@ std::vector<std::string> LiveHost::names(Handle function_or_object) {
   if (is_text(function_or_object)) return origin_.text->names(function_or_object);
   const Handle handle = live_handle(function_or_object);
   const Ref& definition = describer_.entity(handle).definition;
-  const Ref list = call("cudapy._host", "visible_names",
+  const Ref list = call("cudapy._captures", "visible_names",
                         {describer_.object(handle), definition ? definition.get() : Py_None,
                          origin_.listed ? origin_.listed.get() : Py_None});
   std::vector<std::string> result;

@@ -1,5 +1,1 @@
-"""Matrix products and linear systems."""
-
-from .products import matmul
-
-__all__ = ["matmul"]
+"""Matrix products, linear systems and the trapezoid rule."""

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _transfers, _types
+from .. import _types
+from .._arrays import transfers
 from .._core import CudaArray
 from .._primitives.operands import on_one_device
 from .._types import ScalarType, bfloat16, float32
@@ -51,4 +52,4 @@ def by_numpy(function: Callable[..., Any], *arrays: CudaArray) -> CudaArray:
     """For the CPU device. The result has the type of the arrays."""
     with np.errstate(all="ignore"):
         result = function(*(array.toHost() for array in arrays))
-    return _transfers.upload(result, arrays[0]._element, arrays[0].device)
+    return transfers.upload(result, arrays[0]._element, arrays[0].device)

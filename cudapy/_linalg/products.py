@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
+from .._arrays.views import broadcast
 from .._compile import kernel
 from .._core import CudaArray
 from .._kernel_names import idx, idy, idz
 from .._primitives.operands import empty
 from .._types import ScalarType, float32
-from .._views import broadcast
 from . import libraries
 from .operands import batch_shape, by_numpy, common_type, converted, numeric
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import _transfers
+from .._arrays import transfers
+from .._arrays.views import broadcast
 from .._compile import kernel
 from .._core import CudaArray
 from .._kernel_names import idx, idy, idz
 from .._primitives.operands import empty
 from .._types import ScalarType, complex128, float32, float64, int32, int64
-from .._views import broadcast
 from . import libraries
 from .operands import batch_shape, by_numpy, common_type, converted, numeric, transposed
 
@@ -116,4 +116,4 @@ def _solve_together(letter: str, factors: CudaArray, columns: CudaArray) -> None
 def _addresses(stack: CudaArray) -> CudaArray:
     """Of each matrix. The stack was made on the current stream, so its memory outlives the work there."""
     addresses = stack._address + stack[0].nbytes * np.arange(len(stack), dtype=np.int64)
-    return _transfers.upload(addresses, int64, stack.device)
+    return transfers.upload(addresses, int64, stack.device)

@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _creation, _types
+from .. import _core, _types
+from .._arrays import creation
 from .._core import CudaArray
 from .._dtypes import HostArray
 from .._errors import CompileError
@@ -39,7 +40,7 @@ def rank(ascending, shift, counts):
 
 def _ranks(ascending: CudaArray, values: range) -> CudaArray:
     """For each value, how many elements are at most that."""
-    counts = _creation.empty(len(values), np.int64)
+    counts = creation.empty(len(values), np.int64)
     kernel_from(_RANK)(len(values))(ascending, values.start, counts)
     return counts
 
@@ -66,7 +67,7 @@ class _Places:
     def _as_list(self) -> list[CudaArray]:
         if self._listed is not None:
             return self._listed
-        rows = _creation.arange(self.count) // max(self.count // max(self._rows, 1), 1)
+        rows = creation.arange(self.count) // max(self.count // max(self._rows, 1), 1)
         return [rows, *map(self.values, self.indices())]
 
     def _set(self, listed: list[CudaArray]) -> None:
@@ -80,7 +81,7 @@ class _Places:
         if self._listed is None:
             self.shape += (length,)
         else:
-            self._expand(_creation.full(self.count, length))
+            self._expand(creation.full(self.count, length))
 
     def repeat_each(self, lengths: Node) -> None:
         each = self.values(graph.convert(lengths, _types.int64))
@@ -91,7 +92,7 @@ class _Places:
         ends = lengths.cumsum()
         total = int(ends[-1]) if self.count else 0
         owners = _ranks(ends, range(total))
-        self._set([*(each[owners] for each in self._as_list()), _creation.arange(total) - (ends - lengths)[owners]])
+        self._set([*(each[owners] for each in self._as_list()), creation.arange(total) - (ends - lengths)[owners]])
 
     def end_level(self) -> HostArray | int:
         """The offsets of the lists that the level made, or their one length. Each item is a list of the next level."""
@@ -99,7 +100,7 @@ class _Places:
         if self._listed is None:
             return self.count // rows if rows else self.shape[-1]
         offsets = _ranks(self._listed[0], range(-1, rows)).toHost()
-        self._listed[0] = _creation.arange(self.count)
+        self._listed[0] = creation.arange(self.count)
         lengths = np.diff(offsets)
         return offsets if np.any(lengths != lengths[:1]) else self.count // max(rows, 1)
 

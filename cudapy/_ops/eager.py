@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _staging, _transfers, _types
+from .. import _core, _types
+from .._arrays import transfers
+from .._arrays.operators import PLANS, Operators
 from .._core import CudaArray
-from .._host_memory import reach, to_storage
-from .._operators import PLANS, Operators
+from .._host_memory import as_array, reach, to_storage
 from . import graph, plans, ufuncs
 from .graph import Node
 
@@ -69,11 +70,11 @@ def on_device(value: Any, device: str) -> Any:
             f"an operand must be an array, a number or a list of numbers, and this `{type(value).__name__}` is not; "
             "for another library's array, use `cp.asarray`"
         )
-    host = _staging.as_array(value, "an operand") if isinstance(value, np.ndarray) else np.asarray(value)
+    host = as_array(value, "an operand") if isinstance(value, np.ndarray) else np.asarray(value)
     element = _types.element_of_dtype(host.dtype)
     if host.ndim == 0 and isinstance(host[()], NUMBERS):
         return host[()]
-    return _transfers.upload(to_storage(host, element), element, device)
+    return transfers.upload(to_storage(host, element), element, device)
 
 
 def build(operation: Any, nodes: Sequence[Node]) -> Any:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import inspect
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .. import _creation
+from .. import linalg
+from .._arrays import creation
 from .._core import CudaArray
 from .._types import ScalarType
 from . import eager, graph, reductions, scans, ufuncs
@@ -49,14 +49,12 @@ def _store(result: Any, out: Any) -> Any:
     return operate(_same, result, out=out)
 
 
-def _from_package(module: str, name: str) -> Callable[..., Any]:
-    return lambda *arguments: at_once(getattr(importlib.import_module(module), name), *arguments)
-
-
 def matmul(left: Any, right: Any, out: Any = None) -> Any:
     if not (eager.is_operand(left) and eager.is_operand(right)):
         return NotImplemented
-    return _store(_from_package("cudapy._linalg", "matmul")(left, right), out)
+    from .._linalg import products
+
+    return _store(at_once(products.matmul, left, right), out)
 
 
 def _optional_type(dtype: Any) -> ScalarType | None:
@@ -187,10 +185,10 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.amin: _reducer("min"),
     np.amax: _reducer("max"),
     **{getattr(np, name): _reducer(name) for name in "sum prod mean min max argmin argmax any all".split()},
-    **{getattr(np, name): getattr(_creation, name) for name in ("zeros_like", "ones_like", "empty_like", "full_like")},
-    np.dot: _from_package("cudapy.linalg", "dot"),
-    np.linalg.inv: _from_package("cudapy.linalg", "inv"),
-    np.linalg.solve: _from_package("cudapy.linalg", "solve"),
+    **{getattr(np, name): getattr(creation, name) for name in ("zeros_like", "ones_like", "empty_like", "full_like")},
+    np.dot: lambda *arguments: at_once(linalg.dot, *arguments),
+    np.linalg.inv: lambda *arguments: at_once(linalg.inv, *arguments),
+    np.linalg.solve: lambda *arguments: at_once(linalg.solve, *arguments),
 }
 
 

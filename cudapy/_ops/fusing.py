@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _creation, _foreign
-from .._arrays import asarray
+from .. import _core
+from .._arrays import creation, foreign
+from .._arrays.conversion import asarray
 from .._core import CudaArray, Kernel
 from .._errors import CompileError
 from .._generated import GENERATED_FILE
@@ -57,7 +58,7 @@ def _enter(trace: Trace, value: Any) -> Any:
     if isinstance(value, list | np.ndarray):
         trace.uploads.append(CudaArray(value))
         return trace.wrap(trace.uploads[-1])
-    return trace.wrap(asarray(value)) if _foreign.is_on_gpu(value) else value
+    return trace.wrap(asarray(value)) if foreign.is_on_gpu(value) else value
 
 
 def _as_result(trace: Trace, value: Any) -> Any:
@@ -136,7 +137,7 @@ def callee(function: Any) -> Any:
         return function
     package = str(function.__globals__.get("__name__")).partition(".")[0]
     if package == "cudapy":
-        takes_traced = hasattr(function, "__wrapped__") or function is _creation.where
+        takes_traced = hasattr(function, "__wrapped__") or function is creation.where
         return function if takes_traced else functools.partial(_trace().call, function)
     is_library = package == "numpy" or (package in sys.stdlib_module_names and _in_standard_library(function))
     return function if is_library else rewriting.rewritten(function, _HOOKS)

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core, _types
+from .._arrays.views import broadcast, dense
 from .._core import CudaArray
 from .._types import ScalarType
-from .._views import broadcast, dense
 from . import eager, graph, plans, scans
 from .graph import Node, Shape, kind_of
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core, _types
-from .._arrays import asarray
+from .._arrays.conversion import asarray
 from .._core import CudaArray
 from .._devices import device
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _core, _foreign, _types
+from .. import _core, _types
+from .._arrays import foreign
 from .._core import CudaArray
 from .memory import HostArgument, bytes_from, device_array, host_bytes
 
@@ -143,7 +144,7 @@ class Function:
         )
         _core.launch_raw(self._native, *shape, shared, stream, values, tuple(call.arrays))
         for value in args:
-            _foreign.hold_back_producer(value, stream)
+            foreign.hold_back_producer(value, stream)
         for array, argument in call.results:
             _core.download(array, argument._bytes, stream, False)
 

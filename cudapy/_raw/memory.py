@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _foreign, _transfers, _types
+from .. import _core, _types
+from .._arrays import foreign, transfers
 from .._core import CudaArray
 from .._dtypes import HostArray
 
@@ -48,7 +49,7 @@ def device_array(value: Any, subject: str, stream: Any = None) -> CudaArray | No
         return value._bytes()
     if isinstance(value, np.ndarray | np.generic | int):
         return None
-    array = value if isinstance(value, CudaArray) else _foreign.wrap(value, stream)
+    array = value if isinstance(value, CudaArray) else foreign.wrap(value, stream)
     if array is not None and not (array.is_c_contiguous() or array.is_f_contiguous()):
         raise TypeError(f"{subject} is not contiguous, so a pointer cannot describe it; pass its `copy()`")
     return array
@@ -97,19 +98,19 @@ def mem_alloc(size: int) -> DeviceAllocation:
 def memcpy_htod(dest: Any, src: Any) -> None:
     """Copies all of a contiguous host array or buffer to an allocation, an address in one, or a device array."""
     source = host_bytes(src, "the source")
-    _transfers.assign(_device_bytes(dest, source.size, "the destination"), source)
-    _foreign.hold_back_producer(dest)
+    transfers.assign(_device_bytes(dest, source.size, "the destination"), source)
+    foreign.hold_back_producer(dest)
 
 
 def memcpy_dtoh(dest: Any, src: Any) -> None:
     """Waits, and fills a contiguous host array or buffer from an allocation, an address in one, or a device array."""
     target = host_bytes(dest, "the destination", written=True)
-    _transfers.read_into(_device_bytes(src, target.size, "the source"), target)
+    transfers.read_into(_device_bytes(src, target.size, "the source"), target)
 
 
 def to_device(buffer: Any) -> DeviceAllocation:
     """A new allocation with the bytes of a host array or buffer."""
-    return DeviceAllocation(_transfers.upload(host_bytes(buffer, "the source"), _types.uint8, None))
+    return DeviceAllocation(transfers.upload(host_bytes(buffer, "the source"), _types.uint8, None))
 
 
 def from_device(devptr: Any, shape: Any, dtype: Any, order: Any = "C") -> HostArray:

@@ -7,7 +7,8 @@ import os
 import shlex
 from collections.abc import Sequence
 
-from .. import _core, _transfers, _types
+from .. import _core, _types
+from .._arrays import transfers
 from .._core import CudaArray
 from . import text
 from .functions import Function, Parameter
@@ -57,7 +58,7 @@ class SourceModule:
         found, table = _core.find_kernel(self._native, name), self._find_variable(text.PARAMETERS_PREFIX + name)
         if found is None or table is None:
             return None
-        rows = _transfers.read(table).view("i4").reshape(-1, 3)[:-1].tolist()
+        rows = transfers.read(table).view("i4").reshape(-1, 3)[:-1].tolist()
         return Function(name, self._device, found, [Parameter(bool(row[0]), chr(row[1]), row[2]) for row in rows])
 
     def get_function(self, name: str) -> Function:

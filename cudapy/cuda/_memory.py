@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _foreign, _pinned, _staging, _streams, _transfers, _types
-from .._arrays import asarray
+from .. import _core, _streams, _types
+from .._arrays import foreign, transfers
+from .._arrays import pinned as pinning
+from .._arrays.conversion import asarray
+from .._arrays.views import as_integers
 from .._core import CudaArray
 from .._dtypes import HostArray
-from .._host_memory import contiguous_steps, inverse, memory_order, to_storage
-from .._views import as_integers
+from .._host_memory import as_array, contiguous_steps, inverse, memory_order, to_storage
 
 __all__ = [
     "as_cuda_array",
@@ -39,7 +41,7 @@ def _device_for(stream: Any) -> str | None:
 def _axis_order(shape: tuple[int, ...], itemsize: int, strides: Any, order: str) -> list[int]:
     """From the outermost axis to the innermost."""
     if strides is None:
-        return list(range(len(shape)))[:: -1 if _pinned.is_fortran(order) else 1]
+        return list(range(len(shape)))[:: -1 if pinning.is_fortran(order) else 1]
     given = as_integers((strides,))
     axes = memory_order(given)
     if len(given) == len(shape):
@@ -67,7 +69,7 @@ def device_array(
 
 def device_array_like(ary: Any, stream: Any = 0) -> CudaArray:
     """`device_array` with the shape, dtype and order of another array."""
-    like = asarray(ary) if _foreign.is_on_gpu(ary) else ary
+    like = asarray(ary) if foreign.is_on_gpu(ary) else ary
     return device_array(like.shape, like.dtype, order=_order_like(like), stream=stream)
 
 
@@ -79,21 +81,21 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: CudaArray | None
         return to
     if is_cuda_array(obj):
         return as_cuda_array(obj)
-    host = _staging.as_array(obj, "the array") if isinstance(obj, np.ndarray) else np.asarray(obj)
+    host = as_array(obj, "the array") if isinstance(obj, np.ndarray) else np.asarray(obj)
     if not copy:
         return device_array_like(host, stream)
     element = _types.element_of_dtype(host.dtype)
     stored = to_storage(host, element)
     if _order_like(stored) == "F":
-        return _transfers.upload(stored.T, element, _device_for(stream), stream or None).T
-    return _transfers.upload(stored, element, _device_for(stream), stream or None)
+        return transfers.upload(stored.T, element, _device_for(stream), stream or None).T
+    return transfers.upload(stored, element, _device_for(stream), stream or None)
 
 
 def pinned_array(shape: Any, dtype: Any = np.float64, strides: Any = None, order: str = "C") -> HostArray:
     """A NumPy array in pinned memory, so that copies on a stream need not wait."""
     extents = as_integers((shape,))
     axes = _axis_order(extents, _types.as_element(dtype).itemsize, strides, order)
-    return _pinned.pinned_array([extents[axis] for axis in axes], dtype).transpose(inverse(axes))
+    return pinning.pinned_array([extents[axis] for axis in axes], dtype).transpose(inverse(axes))
 
 
 def pinned_array_like(ary: Any) -> HostArray:
@@ -136,7 +138,7 @@ def pinned(*arylist: HostArray) -> Iterator[None]:
     """Pins NumPy arrays inside a `with` block, whose end waits for the device."""
     with contextlib.ExitStack() as stack:
         for array in arylist:
-            stack.enter_context(_pinned.pin(array))
+            stack.enter_context(pinning.pin(array))
         yield
 
 
@@ -145,7 +147,7 @@ def mapped(*arylist: HostArray, stream: Any = 0) -> Iterator[Any]:
     """As `pinned`, and gives a device array over the memory of each, which must not be used after the block."""
     with contextlib.ExitStack() as stack:
         device = _core.device_name(None)
-        views = [_foreign.wrap_host(array, stack.enter_context(_pinned.pin(array)), device) for array in arylist]
+        views = [foreign.wrap_host(array, stack.enter_context(pinning.pin(array)), device) for array in arylist]
         if any(view is None for view in views):
             raise TypeError("only an aligned array of numbers or structs in this machine's byte order can be mapped")
         yield views[0] if len(views) == 1 else views
@@ -153,7 +155,7 @@ def mapped(*arylist: HostArray, stream: Any = 0) -> Iterator[Any]:
 
 def is_cuda_array(obj: Any) -> bool:
     """Whether the object is a `CudaArray`, on any device, or another library's array on a GPU."""
-    return isinstance(obj, CudaArray) or _foreign.is_on_gpu(obj)
+    return isinstance(obj, CudaArray) or foreign.is_on_gpu(obj)
 
 
 def as_cuda_array(obj: Any, sync: bool = True) -> CudaArray:
@@ -165,4 +167,4 @@ def as_cuda_array(obj: Any, sync: bool = True) -> CudaArray:
 
 def from_cuda_array_interface(desc: Mapping[str, Any], owner: object = None, sync: bool = True) -> CudaArray:
     """A view of the memory that a `__cuda_array_interface__` describes, which holds `owner`."""
-    return _foreign.follow_producer(*_foreign.import_interface(desc, owner, "the array"), None)
+    return foreign.follow_producer(*foreign.import_interface(desc, owner, "the array"), None)

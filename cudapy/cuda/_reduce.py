@@ -10,6 +10,7 @@ import numpy as np
 from .._core import CudaArray
 from .._kernel_names import idx
 from . import _jit
+from ._memory import device_array
 
 # How many items each thread of a pass combines.
 _FAN_IN = 32
@@ -38,8 +39,6 @@ class Reduce:
 
         Returns the result, or writes it to the first element of the device array `res` without waiting.
         """
-        from . import device_array
-
         if not isinstance(arr, CudaArray):
             arr = np.asarray(arr)
         if arr.ndim != 1:

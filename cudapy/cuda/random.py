@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._core import CudaArray
+from ._memory import to_device as _to_device
 from ._xoroshiro_states import JUMP_POLYNOMIAL as _JUMP_POLYNOMIAL
 from ._xoroshiro_states import make_states as _make_states
 
@@ -30,9 +31,7 @@ xoroshiro128p_dtype = np.dtype([("s0", np.uint64), ("s1", np.uint64)], align=Tru
 
 def create_xoroshiro128p_states(n: int, seed: int, subsequence_start: int = 0, stream: Any = 0) -> CudaArray:
     """A device array of `n` states, 2**64 draws apart. The first is `subsequence_start` such jumps from the seed."""
-    from . import to_device
-
-    return to_device(_host_states(n, seed, subsequence_start), stream=stream)
+    return _to_device(_host_states(n, seed, subsequence_start), stream=stream)
 
 
 def init_xoroshiro128p_states(states: CudaArray, seed: int, subsequence_start: int = 0, stream: Any = 0) -> None:

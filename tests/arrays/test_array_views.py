@@ -13,7 +13,7 @@ import cudapy as cp
 def gather_on(request, monkeypatch):
     """Small strided transfers are arranged by the host; this sends them the way of large ones too."""
     if request.param == "device":
-        monkeypatch.setattr(cp._transfers, "_SMALL_BYTES", 0)
+        monkeypatch.setattr(cp._arrays.transfers, "_SMALL_BYTES", 0)
 
 
 def pair(shape, dtype=np.int32):

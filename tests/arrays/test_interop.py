@@ -173,7 +173,7 @@ def test_an_object_that_answers_every_attribute_is_not_an_array():
 
     with pytest.raises(TypeError, match="expected a list"):
         cp.CudaArray(type("Proxy", (), {"__getattr__": lambda self, name: getattr(0, name)})())
-    assert cp._foreign.import_array(Settings(), "it") is None
+    assert cp._arrays.foreign.import_array(Settings(), "it") is None
 
 
 @pytest.mark.gpu

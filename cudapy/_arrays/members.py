@@ -1,4 +1,4 @@
-"""Making, reading and writing a `CudaArray`, and how it meets Python's and NumPy's protocols."""
+"""The members that read and write a `CudaArray`, and those of Python's and NumPy's protocols."""
 
 from __future__ import annotations
 
@@ -9,112 +9,21 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from . import _core, _device_array, _dtypes, _exports, _foreign, _pickling, _staging, _transfers, _types  # noqa: F401
-from ._core import CudaArray
-from ._dtypes import HostArray
-from ._host_memory import from_storage, to_storage
-from ._methods import attribute, method
-from ._types import Element, ScalarType
-from ._views import contiguous_copy, dense, field
-
-__all__ = ["CudaArray", "asarray", "elemType"]
-
-
-def _unbox(data: HostArray) -> HostArray | list[Any]:
-    """Turns arrays of objects, such as `toHost` gives for a ragged array, into lists."""
-    is_boxed = isinstance(data, np.ndarray) and data.dtype == object and data.ndim > 0
-    return [_unbox(item) for item in data] if is_boxed else data
-
-
-def _as_data(data: Any) -> CudaArray | HostArray | list[Any] | tuple[Any, ...]:
-    """One of the three kinds of data that an array is made from."""
-    if isinstance(data, CudaArray | list | tuple):
-        return data
-    if isinstance(data, np.ndarray):
-        return _unbox(_staging.as_array(data, "the data"))
-    if isinstance(data, np.generic):
-        return np.asarray(data)
-    if hasattr(type(data), "__array__") and not _foreign.is_on_gpu(data) and not _foreign.is_torch_type(type(data)):
-        return np.asarray(data)
-    if (foreign := _foreign.wrap(data)) is not None:
-        return foreign
-    if hasattr(data, "__array_interface__"):
-        return np.asarray(data)
-    try:
-        return np.asarray(memoryview(data))
-    except TypeError:
-        if isinstance(data, str) or not np.iterable(data):
-            raise TypeError(
-                f"expected a list, an iterable, a buffer or an array, not a `{type(data).__name__}`; "
-                "for an array of zeros, use `CudaArray.allocate(length, type)`"
-            ) from None
-    return list(data)
-
-
-def _element_of(data: CudaArray | HostArray) -> Element:
-    return data._element if isinstance(data, CudaArray) else _types.element_of_dtype(data.dtype)
-
-
-def _from_list(items: Any, element: Element | None, device: str | None, *, cast: bool) -> CudaArray:
-    if isinstance(element, np.dtype):
-        try:
-            return _transfers.upload(to_storage(items, element), element, device)
-        except ValueError:
-            pass  # Perhaps ragged; if not, the error below says more.
-    return _core.from_list(items, element, cast, device)
-
-
-def _copy_as(array: CudaArray, element: Element, device: str | None) -> CudaArray:
-    if array._ragged:
-        result = _core.empty_ragged(_core.ragged_offsets(array), element, device)
-        _transfers.assign(_core.ragged_elements(result), _core.ragged_elements(array))
-    else:
-        result = _core.empty(array.shape, element, device, None)
-        _transfers.assign(result, array)
-    return result
-
-
-def from_data(source: Any, dtype: Any) -> CudaArray:
-    """What `CudaArray(source, dtype)` does."""
-    data = _as_data(source)
-    element = None if dtype is None else _types.as_element(dtype)
-    if isinstance(data, list | tuple):
-        return _from_list(data, element, None, cast=dtype is not None)
-    element = _element_of(data) if element is None else element
-    if isinstance(data, CudaArray):
-        copy = _copy_as(data, element, None)
-        _foreign.hold_back_producer(source)
-        return copy
-    return _transfers.upload(to_storage(data, element), element, None)
-
-
-def asarray(data: Any) -> CudaArray:
-    """A `CudaArray` over the memory of another library's array, with no copy.
-
-    Lists are copied to the current device, and so are NumPy arrays, unless that device is the CPU and can share them.
-    """
-    if isinstance(data, np.ndarray):
-        host = _staging.as_array(data, "the array")
-        shared = _foreign.wrap_host(host) if _core.device_name(None) == "cpu" else None
-    else:
-        shared = data if isinstance(data, CudaArray) else _foreign.wrap(data)
-    return CudaArray(data) if shared is None else shared
-
-
-def _public_type(element: Element) -> Any:
-    return element if isinstance(element, ScalarType) else _dtypes.struct_class(element) or element
+from .. import _core, _dtypes, _types
+from .._core import CudaArray
+from .._dtypes import HostArray
+from .._host_memory import from_storage
+from .._types import ScalarType
+from . import foreign, transfers
+from .conversion import as_data, copy_as, element_of, from_list, public_type
+from .methods import attribute, method
+from .views import contiguous_copy, dense, field
 
 
 @method("elemType")
 def _array_type(self: CudaArray) -> Any:
     """The type of the elements: one such as `cp.Float`, a `@cp.struct` class, or a structured dtype."""
-    return _public_type(self._element)
-
-
-def elemType(data: Any) -> Any:
-    """The type of an array's elements, or the one that `CudaArray` would give a list."""
-    data = _as_data(data)
-    return _public_type(_core.list_element(data) if isinstance(data, list | tuple) else _element_of(data))
+    return public_type(self._element)
 
 
 @attribute("dtype")
@@ -141,7 +50,7 @@ def _pointer(self: CudaArray) -> int:
 @method("copy", "__copy__")
 def _copy(self: CudaArray) -> CudaArray:
     """A C-contiguous copy on the same device."""
-    return _copy_as(self, self._element, self.device) if self._ragged else contiguous_copy(self)
+    return copy_as(self, self._element, self.device) if self._ragged else contiguous_copy(self)
 
 
 @method("__deepcopy__")
@@ -160,15 +69,15 @@ def _regroup(array: CudaArray, items: Any, group: Callable[[Any], Any]) -> Any:
 def _to_host(self: CudaArray, out: HostArray | None = None) -> HostArray:
     """Waits, and copies the elements to a new NumPy array or to `out`. A ragged array gives an array of its rows."""
     if out is not None:
-        _transfers.check_destination(self, out)
+        transfers.check_destination(self, out)
         if out.shape != dense(self).shape:
             raise ValueError(f"the array has the shape {self.shape}, but `out` has {out.shape}")
-        _transfers.read_into(self, out)
+        transfers.read_into(self, out)
         return out
     if self._ragged:
         rows: HostArray = _regroup(self, _to_host(_core.ragged_elements(self)), lambda rows: np.fromiter(rows, object))
         return rows
-    return from_storage(_transfers.read(self), self._element)
+    return from_storage(transfers.read(self), self._element)
 
 
 @method("get")
@@ -188,17 +97,17 @@ def _to_list(self: CudaArray) -> Any:
 @method("set")
 def _set(self: CudaArray, data: Any) -> None:
     """Replaces all the elements by those of a list or array of the same shape. An array must have the same dtype."""
-    value = _as_data(data)
+    value = as_data(data)
     if isinstance(value, list | tuple):
-        value = _from_list(value, self._element, self.device, cast=False)
-    if _element_of(value) != self._element:
+        value = from_list(value, self._element, self.device, cast=False)
+    if element_of(value) != self._element:
         raise TypeError(
             f"the array holds {self.dtype}, but the data holds {value.dtype}; to convert it, write `array[...] = data`"
         )
     if value.ndim != self.ndim or (not self._ragged and value.shape != self.shape):
         raise ValueError(f"the array has the shape {self.shape}, but the data has {value.shape}")
     _assign(self, value)
-    _foreign.hold_back_producer(data)
+    foreign.hold_back_producer(data)
 
 
 def _row_offsets(array: CudaArray) -> tuple[tuple[int, ...], ...]:
@@ -212,12 +121,12 @@ def _assign(target: CudaArray, value: Any, stream: Any = None) -> None:
     if target._ragged:
         if isinstance(value, list | tuple) or np.ndim(value) > 0:
             if not isinstance(value, CudaArray):
-                value = _from_list(list(value), target._element, target.device, cast=True)
+                value = from_list(list(value), target._element, target.device, cast=True)
             if _row_offsets(value) != _row_offsets(target):
                 raise ValueError("the rows of the data differ from the ragged array's in number or in length")
             value = _core.ragged_elements(value) if value._ragged else value.ravel()
         target = _core.ragged_elements(target)
-    _transfers.assign(target, value, stream)
+    transfers.assign(target, value, stream)
 
 
 @method("setitem", "__setitem__")
@@ -226,15 +135,15 @@ def _set_item(self: CudaArray, key: Any, value: Any, stream: Any = None) -> None
     try:
         target = field(self, key) if isinstance(key, str) else _core.select(self, key)
     except TypeError:
-        from ._ops import indexing
+        from .._ops import indexing
 
         if not indexing.has_arrays(key):
             raise
         with stream or contextlib.nullcontext():
             return indexing.set_items(self, key, value)
-    is_foreign = not isinstance(value, CudaArray) and _foreign.is_on_gpu(value)
-    _assign(target, _foreign.wrap(value, stream or None) if is_foreign else value, stream or None)
-    _foreign.hold_back_producer(value, stream)
+    is_foreign = not isinstance(value, CudaArray) and foreign.is_on_gpu(value)
+    _assign(target, foreign.wrap(value, stream or None) if is_foreign else value, stream or None)
+    foreign.hold_back_producer(value, stream)
 
 
 @method("__delitem__")

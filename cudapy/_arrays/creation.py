@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import _core, _types
-from ._core import CudaArray
-from ._operators import ops
+from .. import _core, _types
+from .._core import CudaArray
+from .operators import ops
 
 __all__ = [  # noqa: RUF022
     "empty", "zeros", "ones", "full", "empty_like", "zeros_like", "ones_like", "full_like",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ._core import CudaArray
+from .._core import CudaArray
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

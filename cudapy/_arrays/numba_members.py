@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _foreign, _transfers, _types
-from ._core import CudaArray
-from ._dtypes import HostArray
-from ._host_memory import from_storage
-from ._methods import attribute, method
-from ._views import dense
+from .. import _core, _types
+from .._core import CudaArray
+from .._dtypes import HostArray
+from .._host_memory import from_storage
+from . import foreign, transfers
+from .methods import attribute, method
+from .views import dense
 
 
 def _check_shapes(array: CudaArray, other: CudaArray | HostArray) -> None:
@@ -25,10 +26,10 @@ def _check_shapes(array: CudaArray, other: CudaArray | HostArray) -> None:
 def copy_to_host(self: CudaArray, ary: HostArray | None = None, stream: Any = None) -> HostArray:
     """Copies to `ary` or to a new NumPy array. It waits, unless a stream is given and `ary` is pinned."""
     if ary is None:
-        return from_storage(_transfers.read(self, stream or None), self._element)
-    _transfers.check_destination(self, ary)
+        return from_storage(transfers.read(self, stream or None), self._element)
+    transfers.check_destination(self, ary)
     _check_shapes(self, ary)
-    _transfers.read_into(self.reshape(ary.shape), ary, stream or None)
+    transfers.read_into(self.reshape(ary.shape), ary, stream or None)
     return ary
 
 
@@ -37,12 +38,12 @@ def copy_to_device(self: CudaArray, ary: Any, stream: Any = None) -> None:
     """Copies a host or device array of the same shape and dtype into this one."""
     source: Any = ary
     if not isinstance(ary, CudaArray):
-        source = _foreign.wrap(ary, stream or None) if _foreign.is_on_gpu(ary) else np.asarray(ary)
+        source = foreign.wrap(ary, stream or None) if foreign.is_on_gpu(ary) else np.asarray(ary)
     if _types.as_element(source.dtype) != self._element:
         raise TypeError(f"incompatible dtypes: the device array holds {self.dtype}, and the other {source.dtype}")
     _check_shapes(self, source)
-    _transfers.assign(self, source.reshape(self.shape), stream or None)
-    _foreign.hold_back_producer(ary, stream)
+    transfers.assign(self, source.reshape(self.shape), stream or None)
+    foreign.hold_back_producer(ary, stream)
 
 
 @method("getitem")

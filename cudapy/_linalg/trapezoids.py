@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._core import CudaArray
-from .._linalg.operands import converted, numeric
 from .._types import float32, float64
+from .operands import converted, numeric
 
 
 def trapz(y: Any, dx: Any) -> CudaArray:

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _pinned
-from ._core import CudaArray
-from ._dtypes import HostArray
-from ._host_memory import from_storage, inverse, memory_order, reach, storage_dtype, to_storage
-from ._types import Element, bfloat16
-from ._views import broadcast, contiguous_copy
+from .. import _core
+from .._core import CudaArray
+from .._dtypes import HostArray
+from .._host_memory import from_storage, inverse, memory_order, reach, storage_dtype, to_storage
+from .._types import Element, bfloat16
+from . import pinned
+from .views import broadcast, contiguous_copy
 
 # Up to this size the host does the gathering or repeating, which saves building the kernel that would.
 _SMALL_BYTES = 1 << 20
@@ -40,7 +41,7 @@ def read(array: CudaArray, stream: Any = None) -> HostArray:
 
 
 def _need_not_wait(host: HostArray, array: CudaArray, stream: Any) -> bool:
-    return (stream is not None or _core.is_recording()) and _pinned.is_pinned(host, array.device)
+    return (stream is not None or _core.is_recording()) and pinned.is_pinned(host, array.device)
 
 
 def read_element(array: CudaArray) -> Any:

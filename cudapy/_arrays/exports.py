@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import _core, _streams, _transfers
-from ._core import CudaArray
-from ._host_memory import storage_dtype
-from ._methods import attribute, method
-from ._types import bfloat16
-from ._views import dense
+from .. import _core, _streams
+from .._core import CudaArray
+from .._host_memory import storage_dtype
+from .._types import bfloat16
+from . import transfers
+from .foreign import LEGACY_STREAM
+from .methods import attribute, method
+from .views import dense
 
 _DLPACK_CPU, _DLPACK_CUDA = 1, 2
-_LEGACY_STREAM, _NO_STREAM = 1, -1
+_NO_STREAM = -1
 
 
 @attribute("__cuda_array_interface__")
@@ -30,7 +32,7 @@ def cuda_array_interface(self: CudaArray) -> dict[str, Any]:
         "descr": dtype.descr if dtype.names else [("", typestr)],
         "strides": None if self._contiguous else self.strides,
         "data": (self._address if self.size else 0, self._read_only),
-        "stream": stream.handle or _LEGACY_STREAM,
+        "stream": stream.handle or LEGACY_STREAM,
     }
 
 
@@ -52,7 +54,7 @@ def dlpack(
     if moved:
         if copy is False or dl_device is None or tuple(dl_device) != (_DLPACK_CPU, 0):
             raise BufferError(f"the array is on {self.device}, and leaves it only as a copy to the CPU")
-        array = _transfers.upload(_transfers.read(dense(self)), self._element, "cpu")
+        array = transfers.upload(transfers.read(dense(self)), self._element, "cpu")
     else:
         array = self.copy() if copy else self
     _order_consumer(array, stream)
@@ -67,9 +69,9 @@ def _order_consumer(array: CudaArray, handle: int | None) -> None:
     elif handle == 0:
         raise ValueError("DLPack forbids the stream 0; pass 1 or None for the default stream")
     elif handle != _NO_STREAM:
-        handle = handle or _LEGACY_STREAM
+        handle = handle or LEGACY_STREAM
         owner = _streams.owner_of_handle(handle, array.device)
-        if owner is not None or handle == _LEGACY_STREAM:
+        if owner is not None or handle == LEGACY_STREAM:
             # The memory then also outlives what the consumer queues on that stream.
             _core.acquire(array, _streams.wrap_handle(handle, array.device, owner))
         else:

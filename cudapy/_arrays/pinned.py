@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._dtypes import HostArray
-from ._host_memory import address_of, bytes_at
-from ._types import ScalarType, as_element
-from ._views import as_integers
+from .. import _core
+from .._dtypes import HostArray
+from .._host_memory import address_of, bytes_at
+from .._types import ScalarType, as_element
+from .views import as_integers
 
 # The size of each pinned range, by its device and address.
 _ranges: dict[tuple[str, int], int] = {}

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _types
-from ._core import CudaArray
-from ._host_memory import contiguous_steps, storage_dtype
-from ._methods import attribute, method
+from .. import _core, _types
+from .._core import CudaArray
+from .._host_memory import contiguous_steps, storage_dtype
+from .methods import attribute, method
 
 
 def restride(array: CudaArray, shape: Sequence[int], steps: Sequence[int]) -> CudaArray:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import math
-import reprlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple
 
 import numpy as np
 
-from . import _dtypes
-from ._dtypes import DType, HostArray
-from ._host_memory import address_of, byte_range, bytes_at, contiguous_steps, inverse, memory_order, to_storage
-from ._types import Element
+from .. import _dtypes
+from .._dtypes import DType, HostArray
+from .._host_memory import address_of, byte_range, bytes_at, contiguous_steps, inverse, memory_order
 
 # Past this effort, arrays whose address ranges meet are taken to share elements.
 _OVERLAP_EFFORT = 10_000
@@ -166,22 +164,6 @@ def _groups(arguments: list[_Argument]) -> list[list[int]]:
     return groups
 
 
-# For the native half.
-
-
-def as_array(data: Any, subject: str) -> HostArray:
-    """A plain NumPy array over the memory of a buffer, or of an instance of a subclass."""
-    if not isinstance(data, np.ndarray):
-        return np.asarray(memoryview(data))
-    if any(cls.__name__ == "MaskedArray" for cls in type(data).__mro__):
-        raise TypeError(f"{subject} is a masked array, whose mask a device would ignore; pass `.filled()` or `.data`")
-    return np.asarray(data)
-
-
-def refuse_dtype(dtype: DType, subject: str) -> NoReturn:
-    raise TypeError(_dtypes.unsupported(dtype, subject))
-
-
 def require_separate_rows(rows: list[tuple[HostArray, bool, str]], arrays: list[tuple[HostArray, bool, str]]) -> None:
     """A list's rows are packed one after another, so a write cannot show both in one and in a different view of it."""
     views = [(byte_range(item[0]), _Argument(*item), place < len(rows)) for place, item in enumerate(rows + arrays)]
@@ -200,17 +182,3 @@ def require_separate_rows(rows: list[tuple[HostArray, bool, str]], arrays: list[
                         "list; pass one NumPy array in place of the list, or copy the rows"
                     )
         reaching.setdefault((view.subject, is_row), []).append((high, view))
-
-
-def pack_row(row: HostArray, element: Element) -> HostArray:
-    return np.ascontiguousarray(to_storage(as_array(row, "a row"), element))
-
-
-def unpack_row(row: HostArray, data: bytes) -> None:
-    row[...] = np.frombuffer(data, _dtypes.native(row.dtype))
-
-
-def brief_repr(value: Any) -> str:
-    if isinstance(value, int) and value.bit_length() > 128:
-        return f"a {value.bit_length()}-bit integer"
-    return reprlib.repr(value)

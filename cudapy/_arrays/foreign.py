@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _dtypes, _streams, _types
-from ._core import CudaArray
-from ._dtypes import HostArray
-from ._host_memory import address_of, contiguous_steps
+from .. import _core, _dtypes, _streams, _types
+from .._core import CudaArray
+from .._dtypes import HostArray
+from .._host_memory import address_of, contiguous_steps
 
 _DLPACK_GPU_TYPES = (2, 13)  # Device and managed memory.
 _DLPACK_VERSION = (1, 1)
-_LEGACY_STREAM = 1
+LEGACY_STREAM = 1
 
 
 def is_torch_type(cls: type) -> bool:
@@ -60,7 +60,7 @@ def import_array(data: Any, subject: str) -> tuple[CudaArray, int] | None:
     if not is_on_gpu(data):
         return _import_dlpack(data, None, read_only=is_jax), 0
     handle = 0 if _core.is_recording() else _streams.current_stream(f"gpu:{data.__dlpack_device__()[1]}").handle
-    return _import_dlpack(data, handle or _LEGACY_STREAM, read_only=is_jax), handle
+    return _import_dlpack(data, handle or LEGACY_STREAM, read_only=is_jax), handle
 
 
 def _says_all(interface: Mapping[str, Any]) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._core import CudaArray
+from .._core import CudaArray
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 Binary: TypeAlias = Callable[[Any, Any], CudaArray]
