@@ -180,6 +180,35 @@ def test_a_faulting_thread_keeps_its_combined_atomics():
     assert (bins[9], total[0]) == (1, 9)
 
 
+def test_threads_beside_a_faulting_one_keep_their_combined_atomics():
+    def gather_then_count(where, table, total, ran):
+        cuda.atomic.add(total, 0, table[where[idx]])
+        ran[idx] = 1
+
+    where = np.zeros(3000, np.int32)
+    where[0] = 9
+    total, ran = cp.zeros(1, np.int32), cp.zeros(3000, np.int32)
+    with optimize("always"), pytest.raises(IndexError):
+        cp.compile(gather_then_count)(3000)(cp.CudaArray(where), cp.CudaArray([1]), total, ran)
+        cp.synchronize()
+    assert total[0] == ran.toHost().sum()
+
+
+@pytest.mark.parametrize("height, width, border", [(37, 528, 1), (40, 272, 5), (3, 16, 1), (35, 301, 2)])
+def test_each_thread_of_a_stencils_edges_runs_once(height, width, border):
+    def add_above(a, out, border):
+        out[idy, idx] += 1
+        if border <= idy < a.shape[0] - border and border <= idx < a.shape[1] - border:
+            out[idy, idx] += a[idy - 1, idx] + a[idy, idx]
+
+    a, out = image("u1", height, width)
+    expected = out + 1
+    expected[border:-border, border:-border] += (np.roll(a, 1, axis=0) + a)[border:-border, border:-border]
+    with optimize("always"):
+        cp.compile(add_above)(width, height)(a, out, border)
+    np.testing.assert_array_equal(out, expected)
+
+
 def test_a_large_launch_is_tuned_for_the_current_device():
     def blur(a, out):
         if 0 < idy < a.shape[0] - 1:

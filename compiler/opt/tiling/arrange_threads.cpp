@@ -1,13 +1,10 @@
 #include "compiler/opt/tiling/arrange_threads.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
 #include <optional>
 #include <utility>
 
-#include "compiler/opt/analysis/addresses.h"
 #include "compiler/opt/analysis/variation.h"
 #include "compiler/opt/analysis/weight.h"
 #include "compiler/opt/passes/carry_cells.h"
@@ -19,6 +16,7 @@
 #include "compiler/opt/tiling/jam.h"
 #include "compiler/opt/tiling/predicate_branches.h"
 #include "compiler/opt/tiling/tile_builder.h"
+#include "compiler/opt/tiling/tile_report.h"
 #include "compiler/opt/tiling/unflatten_index.h"
 
 namespace cudapy::opt {
@@ -29,6 +27,8 @@ using namespace ir;
 // The back end's time grows with the copies' total weight; a body past the second limit gains nothing from them.
 constexpr int kHeaviestTile = 800;
 constexpr int kHeaviestBody = 400;
+// Before its checks are gone. Past this, finding the interior is not worth the time.
+constexpr int kHeaviestSource = 4 * kHeaviestBody;
 
 // Larger tiles measured no faster, for want of registers.
 constexpr int64_t kLargestTile = 16;
@@ -38,7 +38,9 @@ constexpr int64_t kTiledBlockThreads = 256;
 // Few large blocks have few totals to apply, but leave few registers to a thread.
 constexpr int kLightBody = 60;
 constexpr int64_t kCombiningBlockThreads = 1024;
+// On the CPU device a block is a piece of work for one core.
 constexpr int64_t kCpuTile = 64;
+constexpr int64_t kCpuBlockTiles = 64;
 
 class Arranger {
  public:
@@ -57,7 +59,7 @@ class Arranger {
     if (launch_.level != Level::Tuned) {
       context_.report.set_summary("plain: the launch is too small to gain from tuning");
       TilePlan plan{.lanes = {kPlainBlockThreads, 1, 1}};
-      if (launch_.rank > 1) plan.lanes = {32, kPlainBlockThreads / 32, 1};
+      if (launch_.rank > 1) plan.lanes = {kWarp, kPlainBlockThreads / kWarp, 1};
       return {one_each(plan, false), false};
     }
     if (const auto counts = flatten_grid_strides(context_, body_)) {
@@ -92,7 +94,7 @@ class Arranger {
     context_.report.say(span, "declined to run several threads as one: " + reason);
     limits_.copies = 1;
     const TilePlan plan = plan_tiles(context_, body_, limits_)[0];
-    summarise(plan);
+    report_plan(context_, plan);
     return {one_each(plan, persistent), false};
   }
 
@@ -110,7 +112,7 @@ class Arranger {
   }
 
   Arrangement tuned(bool persistent) {
-    if (weight_of(body_) > 4 * kHeaviestBody) return untiled({}, "the kernel is too long", persistent);
+    if (weight_of(body_) > kHeaviestSource) return untiled({}, "the kernel is too long", persistent);
     Interior fast = interior();
     const std::vector<Expr> indices = thread_indices(pool_);
     const auto divergent_along = [&](Expr index) { return first_divergent_loop(fast.body, {index}); };
@@ -125,11 +127,12 @@ class Arranger {
     if (limits_.copies > 1) predicate_branches(pool_, fast.body);
 
     const std::vector<TilePlan> plans = plan_tiles(context_, fast.body, limits_);
-    unroll_for_wide_loads(context_, fast.body, plans[0].copies() > 2 ? 4 : 16);
+    const int most_steps = plans[0].copies() > 2 ? 4 : 16;  // Copies and steps draw on the same registers.
+    unroll_for_wide_loads(context_, fast.body, most_steps);
     if (contains(fast.body, Kind::For)) tidy(context_, fast.body);
     TileBuilder builder = cheapest(plans, fast, persistent);
-    summarise(builder.plan());
-    describe(builder.jammed());
+    report_plan(context_, builder.plan());
+    report_interior(context_, builder.jammed(), body_);
     builder.add_edges(body_);
     return {builder.finish(), builder.plan().copies() > 1};
   }
@@ -161,56 +164,20 @@ class Arranger {
 
   Arrangement looped(const Interior& fast) {
     limits_.copies = 1;
-    TilePlan plan{
-        .axis = plan_tiles(context_, fast.body, limits_)[0].axis, .lanes = {64, 1, 1}, .tile = {kCpuTile, 1, 1}};
-    if (launch_.rank > 1) plan.lanes = {16, 4, 1};
+    TilePlan plan{.axis = plan_tiles(context_, fast.body, limits_)[0].axis,
+                  .lanes = {kCpuBlockTiles, 1, 1},
+                  .tile = {kCpuTile, 1, 1}};
+    if (launch_.rank > 1) plan.lanes = {kCpuBlockTiles / 4, 4, 1};
     if (const uint16_t length = limits_.lengths[plan.axis[0]]; length != 0) {
       plan.tile[0] = length / 4;
-      plan.lanes = {4, launch_.rank > 1 ? 64 : 1, 1};
+      plan.lanes = {4, launch_.rank > 1 ? kCpuBlockTiles : 1, 1};
     }
-    if (!launch_.many_threads && !flattened_) plan = {.axis = plan.axis, .lanes = {32, 1, 1}};
+    if (!launch_.many_threads && !flattened_) plan = {.axis = plan.axis, .lanes = {kWarp, 1, 1}};
     TileBuilder builder(context_, plan, counts_, false);
     builder.add_looped(fast, body_);
-    summarise(plan);
-    describe(builder.jammed());
+    report_plan(context_, plan);
+    report_interior(context_, builder.jammed(), body_);
     return {builder.finish(), false};
-  }
-
-  void summarise(const TilePlan& plan) {
-    std::string tile;
-    for (int real = 0; real < 3; ++real) {
-      if (plan.tile[real] > 1)
-        tile += fmt::format("{}{} along id{}", tile.empty() ? "" : " by ", plan.tile[real], "xyz"[plan.axis[real]]);
-    }
-    context_.report.set_summary(
-        fmt::format("tuned: each real thread runs {} of yours{}; id{} runs along the warp, in blocks of {}",
-                    plan.copies(), tile.empty() ? "" : " (" + tile + ")", "xyz"[plan.axis[0]], plan.block_threads()));
-    if (plan.spread && plan.copies() > 1) {
-      context_.report.say({},
-                          "declined wide loads and stores: the arrays are not aligned, or neighbouring threads do not "
-                          "use neighbouring elements");
-    }
-  }
-
-  void describe(const Block& jammed) {
-    std::unordered_set<uint32_t> kept;
-    walk(jammed, [&](const Stmt& stmt) {
-      if (stmt.kind == Kind::Check) kept.insert(stmt.index);
-      const size_t lanes = stmt.kind == Kind::Load    ? stmt.results.size()
-                           : stmt.kind == Kind::Store ? stmt.operands.size() - 2
-                                                      : 0;
-      if (lanes < 2) return;
-      context_.report.say(
-          stmt.span, fmt::format("{} is {} {} bytes at a time", context_.name_of(Addresses::root_of(stmt.operands[0])),
-                                 stmt.kind == Kind::Load ? "loaded" : "stored",
-                                 lanes * size_bytes(stmt.operands[0]->type.scalar)));
-    });
-    walk(body_, [&](const Stmt& stmt) {
-      if (stmt.kind != Kind::Check) return;
-      context_.report.say(stmt.span, kept.contains(stmt.index)
-                                         ? "a check stays in every thread: no test ahead of it can stand for it"
-                                         : "checks are made once for each tile");
-    });
   }
 
   Context& context_;

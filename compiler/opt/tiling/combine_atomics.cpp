@@ -8,6 +8,7 @@
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/opt/analysis/addresses.h"
+#include "compiler/opt/tiling/tile_plan.h"
 
 namespace cudapy::opt {
 namespace {
@@ -16,7 +17,6 @@ using namespace ir;
 
 constexpr size_t kMostTotals = 8;
 constexpr ptrdiff_t kMostSharedArrays = 2;
-constexpr int64_t kWarp = 32;
 // With fewer than 2^30 threads, each may add this much to a 32-bit count.
 constexpr int64_t kLargestCount = 4;
 
@@ -240,17 +240,17 @@ void AtomicCombiner::redirect(Block& block) {
 
 void AtomicCombiner::append_warp_flush(const Total& total, Block& out) {
   const Expr lane = pool_.make(Op::And, {pool_.special(Special::RealThreadIndex), pool_.integer(kWarp - 1, kInt32)});
-  // A thread that has faulted is gone, and what a shuffle reads from it is arbitrary.
-  const Expr present = append_sync(SyncOp::Ballot, {pool_.boolean(true)}, kUInt32, out);
-  Expr value = append_load(total.storage, pool_.integer(0), out);
+  const Expr whole =
+      pool_.equal(append_sync(SyncOp::Ballot, {pool_.boolean(true)}, kUInt32, out), pool_.integer(-1, kUInt32));
+  const Expr own = append_load(total.storage, pool_.integer(0), out);
+  Expr value = own;
   for (int64_t distance = kWarp / 2; distance > 0; distance /= 2) {
     const Expr theirs = append_sync(SyncOp::ShuffleXor, {value, pool_.integer(distance, kInt32)}, total.type, out);
-    const Expr partner = pool_.convert(pool_.make(Op::Xor, {lane, pool_.integer(distance, kInt32)}), kUInt32);
-    const Expr is_present = pool_.convert(
-        pool_.make(Op::And, {pool_.make(Op::ShiftRight, {present, partner}), pool_.integer(1, kUInt32)}), kBool);
-    value = pool_.make(operation_of(total.op).value(), {value, pool_.select(is_present, theirs, identity_of(total))});
+    value = pool_.make(operation_of(total.op).value(), {value, theirs});
   }
-  append_flush(total, total.cell, value, pool_.equal(lane, pool_.zero(kInt32)), out);
+  // A thread that has faulted is gone, and what a shuffle reads from it is arbitrary. The rest then flush their own.
+  append_flush(total, total.cell, pool_.select(whole, value, own),
+               pool_.either(pool_.negate(whole), pool_.equal(lane, pool_.zero(kInt32))), out);
 }
 
 void AtomicCombiner::apply(int64_t block_threads) {

@@ -8,13 +8,12 @@
 
 #include "compiler/ir/rewrite.h"
 #include "compiler/opt/analysis/addresses.h"
+#include "compiler/opt/tiling/tile_plan.h"
 
 namespace cudapy::opt {
 namespace {
 
 using namespace ir;
-
-constexpr int64_t kWidestBytes = 16;
 
 /// What a statement does, at any depth, that an access may not be moved past.
 struct Effects {

@@ -14,17 +14,7 @@ namespace {
 
 using namespace ir;
 
-constexpr int64_t kWarp = 32;
 constexpr int64_t kResidentThreads = 2048;
-
-// Digit `place` of `number`, where the digits have these bases, the lowest first.
-Expr digit_of(Pool& pool, Expr number, const launch::Extents& bases, int place) {
-  int64_t below = 1;
-  for (int i = 0; i < place; ++i) below *= bases[i];
-  const Expr shifted = pool.make(Op::FloorDiv, {number, pool.integer(below)});
-  const bool is_highest = below * bases[place] == bases[0] * bases[1] * bases[2];
-  return is_highest && bases[place] > 1 ? shifted : pool.make(Op::FloorMod, {shifted, pool.integer(bases[place])});
-}
 
 bool divides(const Block& body) {
   bool found = false;
@@ -60,12 +50,20 @@ TileBuilder::Indices TileBuilder::define_first(Expr thread, Block& out) {
     const int64_t covered = plan_.lanes[real] * plan_.tile[real];
     const int64_t apart = real == 0 && plan_.spread ? 1 : plan_.tile[real];
     const Expr index = pool_.add(pool_.mul(blocks_[real], pool_.integer(covered)),
-                                 pool_.mul(digit_of(pool_, thread, plan_.lanes, real), pool_.integer(apart)));
+                                 pool_.mul(digit_of(thread, plan_.lanes, real), pool_.integer(apart)));
     const Range range = context_.givens.ranges.at(pool_.special(Special::GlobalIndex, axis)) + Range{0, covered};
     first[axis] = define_within(context_, out, std::string("id") + "xyz"[axis], index, range);
     context_.givens.multiples[first[axis]] = apart;
   }
   return first;
+}
+
+Expr TileBuilder::digit_of(Expr number, const launch::Extents& bases, int place) {
+  int64_t below = 1;
+  for (int i = 0; i < place; ++i) below *= bases[i];
+  const Expr shifted = pool_.make(Op::FloorDiv, {number, pool_.integer(below)});
+  const bool is_highest = below * bases[place] == bases[0] * bases[1] * bases[2];
+  return is_highest && bases[place] > 1 ? shifted : pool_.make(Op::FloorMod, {shifted, pool_.integer(bases[place])});
 }
 
 Expr TileBuilder::is_inside(const Indices& indices) {
@@ -122,8 +120,8 @@ double TileBuilder::add_jammed(const Interior& interior) {
     Indices indices = first_;
     for (int real = 0; real < 3; ++real) {
       Expr& index = indices[plan_.axis[real]];
-      index = pool_.add(index, pool_.mul(digit_of(pool_, pool_.integer(number), plan_.tile, real),
-                                         pool_.integer(plan_.spacing(real))));
+      index = pool_.add(
+          index, pool_.mul(digit_of(pool_.integer(number), plan_.tile, real), pool_.integer(plan_.spacing(real))));
     }
     bind_thread(pool_, copies.emplace_back(pool_), indices);
   }
@@ -139,61 +137,6 @@ double TileBuilder::add_jammed(const Interior& interior) {
   jammed_at_ = tile_.statements.size();
   tile_.statements.push_back(branch(span_, test, std::move(body), {}));
   return memory_cost(context_, jammed(), plan_, first_[plan_.axis[0]]);
-}
-
-// By bisection.
-Expr TileBuilder::nth_set_bit(Expr mask, Expr n, Block& out) {
-  Expr place = pool_.integer(0);
-  for (int64_t half = kWarp / 2; half > 0; half /= 2) {
-    const Expr lower = pool_.make(Op::And, {pool_.make(Op::ShiftRight, {mask, pool_.convert(place, kUInt32)}),
-                                            pool_.integer((1 << half) - 1, kUInt32)});
-    const Expr count = pool_.convert(pool_.math("popc", kInt32, {lower}), kInt64);
-    const Expr beyond = pool_.less_equal(count, n);
-    place = named(pool_.add(place, pool_.select(beyond, pool_.integer(half), pool_.integer(0))), out);
-    n = named(pool_.select(beyond, pool_.sub(n, count), n), out);
-  }
-  return place;
-}
-
-void TileBuilder::add_edges(const Block& body) {
-  Stmt& interior = tile_.statements[jammed_at_];
-  if (plan_.copies() == 1) {
-    interior.blocks[1].statements.push_back(branch(span_, is_inside(first_), body_at(body, first_), {}));
-    return;
-  }
-  // Left to the one real thread that owns it, an edge tile would keep its whole warp waiting for one load after
-  // another.
-  const Expr edges = pool_.value(kUInt32, "edges");
-  const Expr is_edge = pool_.both(pool_.negate(interior.operands[0]), is_inside(first_));
-  tile_.statements.insert(tile_.statements.begin() + static_cast<ptrdiff_t>(jammed_at_++),
-                          {.kind = Kind::Sync,
-                           .span = span_,
-                           .results = {edges},
-                           .operands = {pool_.integer(-1, kUInt32), is_edge},
-                           .sync = SyncOp::Ballot});
-
-  const Expr item = pool_.value(kInt64, "item");
-  const Expr copies = pool_.integer(plan_.copies());
-  const Expr lane = pool_.make(Op::FloorMod, {thread_, pool_.integer(kWarp)});
-  Block pass;
-  const Expr owner = nth_set_bit(edges, pool_.make(Op::FloorDiv, {item, copies}), pass);
-  Indices indices = define_first(pool_.add(pool_.make(Op::And, {thread_, pool_.integer(-kWarp)}), owner), pass);
-  for (int real = 0; real < 3; ++real) {
-    Expr& index = indices[plan_.axis[real]];
-    const Expr digit = digit_of(pool_, pool_.make(Op::FloorMod, {item, copies}), plan_.tile, real);
-    if (plan_.tile[real] > 1)
-      index = named(pool_.add(index, pool_.mul(digit, pool_.integer(plan_.spacing(real)))), pass, index->name);
-  }
-  Block plain = body_at(body, indices);
-  walk(plain, [](Stmt& stmt) {
-    if (stmt.kind == Kind::For) stmt.index = kRarelyRepeats;
-  });
-  pass.statements.push_back(branch(span_, is_inside(indices), std::move(plain), {}));
-  const Expr items = pool_.mul(pool_.convert(pool_.math("popc", kInt32, {edges}), kInt64), copies);
-  Block rare{{loop(item, lane, items, pool_.integer(kWarp), std::move(pass))}};
-  rare.statements[0].index = kRarelyRepeats;
-  tile_.statements.push_back(
-      branch(span_, pool_.make(Op::NotEqual, {edges, pool_.zero(kUInt32)}), std::move(rare), {}));
 }
 
 void TileBuilder::add_looped(const Interior& interior, const Block& body) {

@@ -5,6 +5,10 @@
 
 namespace cudapy::opt {
 
+constexpr int64_t kWarp = 32;
+/// Of one load or store.
+constexpr int64_t kWidestBytes = 16;
+
 /// How the user's threads are laid on real ones. All is by real axis; axis 0 runs along the warp.
 struct TilePlan {
   /// The user's axis.

@@ -1,0 +1,125 @@
+// The part of TileBuilder that runs the tiles which fail the test. Left to the one real thread that owns it, such a
+// tile would keep its whole warp waiting for one load after another, so its threads are shared out.
+
+#include <utility>
+
+#include "compiler/opt/tiling/tile_builder.h"
+
+namespace cudapy::opt {
+
+using namespace ir;
+
+namespace {
+
+// Unrolled, such a loop has its loads in flight together. Unrolling longer ones would slow the first call.
+bool is_short(const Stmt& loop) {
+  constexpr uint64_t kMostPasses = 3;
+  const auto start = as_integer(loop.operands[0]);
+  const auto stop = as_integer(loop.operands[1]);
+  return start && stop && static_cast<uint64_t>(*stop) - static_cast<uint64_t>(*start) <= kMostPasses;
+}
+
+}  // namespace
+
+// By bisection.
+Expr TileBuilder::nth_set_bit(Expr mask, Expr n, Block& out) {
+  Expr place = pool_.integer(0);
+  for (int64_t half = kWarp / 2; half > 0; half /= 2) {
+    const Expr lower = pool_.make(Op::And, {pool_.make(Op::ShiftRight, {mask, pool_.convert(place, kUInt32)}),
+                                            pool_.integer((1 << half) - 1, kUInt32)});
+    const Expr count = pool_.convert(pool_.math("popc", kInt32, {lower}), kInt64);
+    const Expr beyond = pool_.less_equal(count, n);
+    place = named(pool_.add(place, pool_.select(beyond, pool_.integer(half), pool_.integer(0))), out);
+    n = named(pool_.select(beyond, pool_.sub(n, count), n), out);
+  }
+  return place;
+}
+
+Expr TileBuilder::threads_in(Expr edges) {
+  return pool_.mul(pool_.convert(pool_.math("popc", kInt32, {edges}), kInt64), pool_.integer(plan_.copies()));
+}
+
+void TileBuilder::insert_before_jammed(Stmt stmt) {
+  tile_.statements.insert(tile_.statements.begin() + static_cast<ptrdiff_t>(jammed_at_++), std::move(stmt));
+}
+
+Block TileBuilder::edge_thread(const Block& body, Expr warp, Expr edges, Expr item) {
+  const Expr copies = pool_.integer(plan_.copies());
+  Block out;
+  const Expr owner = nth_set_bit(edges, pool_.make(Op::FloorDiv, {item, copies}), out);
+  Indices indices = define_first(pool_.add(pool_.mul(warp, pool_.integer(kWarp)), owner), out);
+  for (int real = 0; real < 3; ++real) {
+    Expr& index = indices[plan_.axis[real]];
+    const Expr digit = digit_of(pool_.make(Op::FloorMod, {item, copies}), plan_.tile, real);
+    if (plan_.tile[real] > 1)
+      index = named(pool_.add(index, pool_.mul(digit, pool_.integer(plan_.spacing(real)))), out, index->name);
+  }
+  Block plain = body_at(body, indices);
+  walk(plain, [](Stmt& stmt) {
+    if (stmt.kind == Kind::For && !is_short(stmt)) stmt.index = kRarelyRepeats;
+  });
+  out.statements.push_back(branch(span_, is_inside(indices), std::move(plain), {}));
+  return out;
+}
+
+Stmt TileBuilder::share_in_warp(const Block& body, Expr edges) {
+  const Expr item = pool_.value(kInt64, "item");
+  const Expr width = pool_.integer(kWarp);
+  Block rare{{loop(item, pool_.make(Op::FloorMod, {thread_, width}), threads_in(edges), width,
+                   edge_thread(body, pool_.make(Op::FloorDiv, {thread_, width}), edges, item))}};
+  rare.statements[0].index = kRarelyRepeats;
+  return branch(span_, pool_.make(Op::NotEqual, {edges, pool_.zero(kUInt32)}), std::move(rare), {});
+}
+
+// Each warp takes the first 32 threads of its own edges, the second 32 of the warp before it, and so on round the
+// block.
+Stmt TileBuilder::share_in_block(const Block& body, Expr edges) {
+  const Expr width = pool_.integer(kWarp);
+  const Expr warp = pool_.make(Op::FloorDiv, {thread_, width});
+  const int64_t warps = plan_.block_threads() / kWarp;
+  auto& globals = context_.module.globals;
+  const Expr posted = pool_.address(static_cast<uint32_t>(globals.size()), kUInt32.scalar);
+  globals.push_back({"edges", Global::Space::Shared, kUInt32.scalar, warps});
+  const Expr crowded = pool_.value(kBool, "crowded");
+  insert_before_jammed(store(span_, posted, warp, edges));
+  insert_before_jammed({.kind = Kind::Sync,
+                        .span = span_,
+                        .results = {crowded},
+                        .operands = {pool_.less(width, threads_in(edges))},
+                        .sync = SyncOp::BarrierOr});
+
+  const Expr round = pool_.value(kInt64, "round");
+  const Expr theirs = pool_.value(kUInt32, "edges");
+  Block pass;
+  const Expr source = named(pool_.make(Op::And, {pool_.sub(warp, round), pool_.integer(warps - 1)}), pass, "warp");
+  const Expr item = named(pool_.add(pool_.mul(round, width), pool_.make(Op::FloorMod, {thread_, width})), pass, "item");
+  pass.statements.push_back(load(span_, theirs, posted, source));
+  pass.statements.push_back(
+      branch(span_, pool_.less(item, threads_in(theirs)), edge_thread(body, source, theirs, item), {}));
+  const Expr rounds = pool_.select(crowded, pool_.integer(plan_.copies()), pool_.integer(1));
+  Block rare{{loop(round, pool_.integer(0), rounds, pool_.integer(1), std::move(pass))}};
+  rare.statements[0].index = kRarelyRepeats;
+  const Expr has_edges = pool_.make(Op::NotEqual, {edges, pool_.zero(kUInt32)});
+  return branch(span_, pool_.either(crowded, has_edges), std::move(rare), {});
+}
+
+void TileBuilder::add_edges(const Block& body) {
+  Stmt& interior = tile_.statements[jammed_at_];
+  if (plan_.copies() == 1) {
+    interior.blocks[1].statements.push_back(branch(span_, is_inside(first_), body_at(body, first_), {}));
+    return;
+  }
+  const Expr edges = pool_.value(kUInt32, "edges");
+  const Expr is_edge = pool_.both(pool_.negate(interior.operands[0]), is_inside(first_));
+  insert_before_jammed({.kind = Kind::Sync,
+                        .span = span_,
+                        .results = {edges},
+                        .operands = {pool_.integer(-1, kUInt32), is_edge},
+                        .sync = SyncOp::Ballot});
+  // Along the top and bottom of a stencil every tile of a warp is an edge, and a short launch lasts as long as that
+  // warp. Elsewhere the barrier measured as a loss.
+  const bool whole_warps = plan_.tile[1] > 1 && !persistent_ && !contains(jammed(), Kind::For);
+  tile_.statements.push_back(whole_warps ? share_in_block(body, edges) : share_in_warp(body, edges));
+}
+
+}  // namespace cudapy::opt
