@@ -56,7 +56,10 @@ def _attempt(describe: Callable[..., str], *args: str) -> str:
 def _report() -> Iterator[tuple[str, str]]:
     yield "versions", _versions()
     yield "cache", _attempt(_cache)
-    for name in [*([f"gpu:{number}" for number in range(_core.gpu_count())] or ["gpu"]), "cpu"]:
+    gpus = [f"gpu:{number}" for number in range(_core.gpu_count())]
+    if not gpus:
+        yield "gpu", f"MISSING: {_core.why_no_gpu()}"
+    for name in [*gpus, "cpu"]:
         yield name, _attempt(_device, name)
     yield "NVRTC", _attempt(_nvrtc)
     yield "default device", _attempt(_devices.current_device)

@@ -62,6 +62,8 @@ Ref device_of_pointer(PyObject* address) {
 
 Ref gpu_count() { return make_int(runtime::survey_gpus().count); }
 
+Ref why_no_gpu() { return make_text(runtime::survey_gpus().why_none); }
+
 Ref synchronize(PyObject* name) {
   refuse_if_recording("a wait");
   runtime::Device& device = device_argument(name);
@@ -129,6 +131,7 @@ PyMethodDef functions[] = {
     module_function<started_devices>("started_devices"),
     module_function<device_of_pointer>("device_of_pointer"),
     module_function<gpu_count>("gpu_count"),
+    module_function<why_no_gpu>("why_no_gpu"),
     module_function<synchronize>("synchronize"),
     module_function<trim>("trim"),
     module_function<finish_for_exit>("finish_for_exit"),

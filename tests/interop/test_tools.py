@@ -16,6 +16,11 @@ def command(*arguments, **env):
     return result.stdout
 
 
+def test_the_command_says_why_there_is_no_gpu():
+    report = command(CUDA_VISIBLE_DEVICES="", CUDAPY_DEVICE="cpu")
+    assert re.search(r"^gpu: +MISSING: \w", report, re.MULTILINE) and "asked for" not in report
+
+
 def test_the_command_describes_the_installation_and_clears_the_cache(tmp_path):
     cache = str(tmp_path / "cache")
     report = command(CUDAPY_CACHE_DIR=cache)
