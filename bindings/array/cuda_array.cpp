@@ -186,8 +186,8 @@ const ArrayView& array_argument(PyObject* object) {
 }
 
 std::vector<int64_t> shape_of(PyObject* length_or_shape) {
-  const bool is_sequence = PySequence_Check(length_or_shape) != 0;
-  return is_sequence ? ints_of(length_or_shape) : std::vector{int_of(length_or_shape)};
+  const bool is_shape = PySequence_Check(length_or_shape) != 0;
+  return is_shape ? ints_of(length_or_shape) : std::vector{int_of(length_or_shape)};
 }
 
 void add_array_type(PyObject* module) {

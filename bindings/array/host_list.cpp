@@ -13,8 +13,6 @@
 namespace cudapy::bindings {
 namespace {
 
-bool is_sequence(PyObject* object) { return PyList_Check(object) || PyTuple_Check(object); }
-
 // The number of dimensions of a NumPy array, and 0 for any other object.
 int64_t array_rank(PyObject* object) {
   return PyObject_TypeCheck(object, numpy_array_type()) ? int_of(attribute(object, "ndim").get()) : 0;

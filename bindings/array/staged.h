@@ -18,9 +18,6 @@ struct StagedArgument {
   bool written = false;
   /// Of `view.data`.
   int64_t offset_bytes = 0;
-
-  /// Appends `(array, written, subject)` to a Python list.
-  void append_to(const Ref& list, PyObject* array) const;
 };
 
 /// Hands out the places, each aligned like an allocation of its own.
@@ -36,12 +33,14 @@ class BlockLayout {
   size_t size_bytes_ = 0;
 };
 
+class StagedArrays;
+
 /// Lists and tuples. Arguments must outlive it.
 class StagedLists {
  public:
   void add(StagedArgument& argument, PyObject* list, const DataType* declared);
-  /// The rows that are NumPy arrays, as a list of `(array, written, subject)`.
-  Ref array_rows() const;
+  /// Hands over to `arrays` the elements of each list whose rows are NumPy views of memory that a write would share.
+  void join_shared_rows(StagedArrays& arrays);
   void lay_out(BlockLayout& block);
   /// Copies nothing if `stream` is null.
   void upload(std::byte* block, runtime::Stream* stream);
@@ -52,6 +51,8 @@ class StagedLists {
   struct Entry {
     StagedArgument* argument;
     HostList list;
+    /// Its elements are staged as an array, which leaves only the offsets of a ragged one.
+    bool is_joined = false;
     int64_t bytes_offset = 0;
     int64_t offsets_offset = 0;
     std::shared_ptr<RaggedRows> ragged;
@@ -75,6 +76,8 @@ class StagedLists {
 class StagedArrays {
  public:
   void add(StagedArgument& argument, PyObject* object);
+  /// For an argument that has its type and shape already. The elements of a ragged one are one contiguous row.
+  void add_elements(StagedArgument& argument, PyObject* array);
   /// A list of `(array, written, subject)`.
   Ref listed() const;
   void lay_out(BlockLayout& block);

@@ -35,6 +35,10 @@ void StagedArrays::add(StagedArgument& argument, PyObject* object) {
   entries_.push_back({&argument, std::move(array), std::move(memory)});
 }
 
+void StagedArrays::add_elements(StagedArgument& argument, PyObject* array) {
+  entries_.push_back({&argument, Ref::borrow(array), Buffer(array, PyBUF_STRIDES)});
+}
+
 // Whether each array can be copied as it lies, on its own.
 bool StagedArrays::is_plain() const {
   for (const Entry& entry : entries_) {
@@ -61,7 +65,11 @@ void StagedArrays::lay_out(BlockLayout& block) {
 
 Ref StagedArrays::listed() const {
   Ref arrays = checked(PyList_New(0));
-  for (const Entry& entry : entries_) entry.argument->append_to(arrays, entry.array.get());
+  for (const Entry& entry : entries_) {
+    const StagedArgument& argument = *entry.argument;
+    append(arrays,
+           make_tuple({entry.array.get(), make_bool(argument.written).get(), make_text(argument.subject).get()}));
+  }
   return arrays;
 }
 

@@ -2,6 +2,7 @@
 
 #include "bindings/array/staged.h"
 #include "bindings/support/errors.h"
+#include "bindings/support/objects.h"
 
 namespace cudapy::bindings {
 namespace {
@@ -25,6 +26,21 @@ bool fit_strides(ArrayView& view, const std::vector<int64_t>& row_offsets) {
   return true;
 }
 
+bool has_array_rows(const HostList& list) {
+  return std::any_of(list.rows().begin(), list.rows().end(),
+                     [](const HostList::Row& row) { return row.length > 0 && !is_sequence(row.object.get()); });
+}
+
+// As `_List` in cudapy/_staging/shared_rows.py.
+Ref describe(const HostList& list, const StagedArgument& argument) {
+  const Ref rows = checked(PyList_New(0));
+  for (const HostList::Row& row : list.rows()) {
+    if (row.length > 0) append(rows, row.object);
+  }
+  const Ref shape = argument.view.is_ragged() ? none() : make_tuple(argument.view.extents());
+  return make_tuple({rows.get(), shape.get(), make_bool(argument.written).get(), make_text(argument.subject).get()});
+}
+
 }  // namespace
 
 void StagedLists::add(StagedArgument& argument, PyObject* list, const DataType* declared) {
@@ -38,22 +54,27 @@ void StagedLists::add(StagedArgument& argument, PyObject* list, const DataType* 
   argument.view.read_only = entries_.back().list.read_only();
 }
 
-Ref StagedLists::array_rows() const {
-  Ref rows = checked(PyList_New(0));
-  for (const Entry& entry : entries_) {
-    for (const HostList::Row& row : entry.list.rows()) {
-      PyObject* object = row.object.get();
-      if (!PyList_Check(object) && !PyTuple_Check(object)) entry.argument->append_to(rows, object);
-    }
+void StagedLists::join_shared_rows(StagedArrays& arrays) {
+  std::vector<Entry*> candidates;
+  for (Entry& entry : entries_) {
+    if (!entry.is_joined && has_array_rows(entry.list)) candidates.push_back(&entry);
   }
-  return rows;
+  if (candidates.empty()) return;
+  const Ref lists = checked(PyList_New(0));
+  for (const Entry* entry : candidates) append(lists, describe(entry->list, *entry->argument));
+  const Ref joined = call("cudapy._staging.shared_rows", "join", {lists.get(), arrays.listed().get()});
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    PyObject* array = items_of(joined.get())[index];
+    if (array == Py_None) continue;
+    arrays.add_elements(*candidates[index]->argument, array);
+    candidates[index]->is_joined = true;
+  }
 }
 
 void StagedLists::lay_out(BlockLayout& block) {
   Homes homes;
   std::vector<Entry*> largest_first;
   for (Entry& entry : entries_) {
-    entry.bytes_offset = entry.argument->offset_bytes = block.reserve(entry.list.bytes().size());
     entry.written_rows.clear();
     if (entry.argument->view.is_ragged()) {
       entry.ragged = std::make_shared<RaggedRows>();
@@ -62,6 +83,8 @@ void StagedLists::lay_out(BlockLayout& block) {
       entry.offsets_offset = block.reserve(offsets_size_bytes(*entry.ragged));
       entry.argument->view.rows = entry.ragged;
     }
+    if (entry.is_joined) continue;
+    entry.bytes_offset = entry.argument->offset_bytes = block.reserve(entry.list.bytes().size());
     if (entry.list.bytes().empty()) continue;
     largest_first.push_back(&entry);
     if (!entry.argument->written) continue;
@@ -113,7 +136,7 @@ void StagedLists::share_rows(Entry& entry, Homes& homes) {
 void StagedLists::upload(std::byte* block, runtime::Stream* stream) {
   for (Entry& entry : entries_) {
     if (entry.ragged) place_offsets(*entry.ragged, block + entry.offsets_offset, stream);
-    if (stream == nullptr) continue;
+    if (stream == nullptr || entry.is_joined) continue;
     const std::vector<std::byte>& bytes = entry.list.bytes();
     stream->device().copy_from_host(block + entry.bytes_offset, bytes.data(), bytes.size(), *stream);
   }

@@ -20,10 +20,6 @@ bool is_host_array(PyObject* object) {
          !optional_attribute(reinterpret_cast<PyObject*>(Py_TYPE(object)), "__dlpack__");
 }
 
-void StagedArgument::append_to(const Ref& list, PyObject* array) const {
-  checked(PyList_Append(list.get(), make_tuple({array, make_bool(written).get(), make_text(subject).get()}).get()));
-}
-
 struct Staging::State {
   std::deque<StagedArgument> arguments;
   StagedLists lists;
@@ -31,9 +27,7 @@ struct Staging::State {
   std::shared_ptr<runtime::Allocation> block;
 
   size_t lay_out() {
-    if (const Ref rows = lists.array_rows(); arguments.size() > 1 && PyList_GET_SIZE(rows.get()) > 0) {
-      call("cudapy._staging.plan", "require_separate_rows", {rows.get(), arrays.listed().get()});
-    }
+    lists.join_shared_rows(arrays);
     BlockLayout layout;
     lists.lay_out(layout);
     arrays.lay_out(layout);
@@ -55,7 +49,7 @@ size_t Staging::add(PyObject* object, const DataType* declared, std::string_view
   if (state_ == nullptr) state_ = std::make_unique<State>();
   StagedArgument& argument = state_->arguments.emplace_back();
   argument.subject = fmt::format("`{}`", name);
-  if (PyList_Check(object) || PyTuple_Check(object)) {
+  if (is_sequence(object)) {
     state_->lists.add(argument, object, declared);
   } else {
     state_->arrays.add(argument, object);

@@ -109,10 +109,9 @@ Described Describer::describe_declared(PyObject* value, const DataType& declared
   if (const ArrayView* view = value != nullptr ? frame_.device_view(value, route.name) : nullptr) {
     type = view->type;
   } else if (value != nullptr) {
-    const bool is_sequence = PyList_Check(value) || PyTuple_Check(value);
-    if (!is_sequence && !is_host_array(value)) raise_mismatch(route, declared, found_class(value));
+    if (!is_sequence(value) && !is_host_array(value)) raise_mismatch(route, declared, found_class(value));
     const size_t index =
-        frame_.stage(value, is_sequence && !exact ? std::optional(declared) : std::nullopt, route.name);
+        frame_.stage(value, is_sequence(value) && !exact ? std::optional(declared) : std::nullopt, route.name);
     type = frame_.staging()->type(index);
   }
   if (!serves(type, declared)) {

@@ -134,7 +134,7 @@ void apply_option(std::string_view name, PyObject* value, size_t positional_coun
 }  // namespace
 
 launch::Extents extents_of(PyObject* object, std::string_view what) {
-  if (!PyTuple_Check(object) && !PyList_Check(object)) return {count_of(object, what), 1, 1};
+  if (!is_sequence(object)) return {count_of(object, what), 1, 1};
   const Ref items = PyTuple_Check(object) ? Ref::borrow(object) : checked(PyList_AsTuple(object));
   return extents_of(&PyTuple_GET_ITEM(items.get(), 0), PyTuple_GET_SIZE(items.get()), what);
 }

@@ -36,11 +36,10 @@ bool match_value(const Pattern& pattern, PyObject* value, Frame& frame) {
 }
 
 [[gnu::noinline]] bool match_host_array(const Pattern& pattern, PyObject* value, Frame& frame) {
-  const bool is_sequence = PyList_Check(value) || PyTuple_Check(value);
   if (PyTuple_Check(value) ? !pattern.takes_tuple : !is_host_array(value)) return false;
   std::optional<DataType> wanted;
-  if (is_sequence && pattern.lists == Pattern::Lists::Declared) wanted = pattern.declared;
-  if (is_sequence && pattern.lists == Pattern::Lists::Wide) {
+  if (is_sequence(value) && pattern.lists == Pattern::Lists::Declared) wanted = pattern.declared;
+  if (is_sequence(value) && pattern.lists == Pattern::Lists::Wide) {
     if (PyList_Check(value) && pattern.takes_tuple) return false;  // Among the arguments, only tuples are wide.
     wanted = wide_array_type(value);
     if (!wanted) return false;

@@ -39,8 +39,6 @@ std::shared_ptr<const Sites> find_sites(uint64_t tag, unsigned site) {
   return found != registry().sites.end() && site < found->second->sites.size() ? found->second : nullptr;
 }
 
-void append(const Ref& list, const Ref& item) { checked(PyList_Append(list.get(), item.get())); }
-
 /// Takes the value's words from the front of `words`.
 Ref take_value(Scalar scalar, std::span<const cpy::Word>& words) {
   const size_t count = is_complex(scalar) ? 2 : 1;

@@ -49,6 +49,8 @@ Ref make_tuple(std::initializer_list<PyObject*> items) {
   return tuple;
 }
 
+void append(const Ref& list, const Ref& item) { checked(PyList_Append(list.get(), item.get())); }
+
 std::string_view text_of(PyObject* text) {
   Py_ssize_t size = 0;
   const char* data = PyUnicode_AsUTF8AndSize(text, &size);

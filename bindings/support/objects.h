@@ -30,6 +30,11 @@ Ref make_bool(bool value);
 Ref make_tuple(std::span<const int64_t> values);
 Ref make_tuple(std::initializer_list<PyObject*> items);
 
+void append(const Ref& list, const Ref& item);
+
+/// A list or a tuple.
+inline bool is_sequence(PyObject* object) { return PyList_Check(object) || PyTuple_Check(object); }
+
 /// Of a `str`; lives as long as it does.
 std::string_view text_of(PyObject* text);
 /// Of anything with `__index__`.

@@ -17,7 +17,7 @@ _OVERLAP_EFFORT = 10_000
 _WIDEST_ALIGNMENT = 16
 
 
-class _Argument(NamedTuple):
+class Argument(NamedTuple):
     array: HostArray
     written: bool
     subject: str
@@ -27,7 +27,7 @@ class Plan:
     """Contiguous regions to copy, and where in them each array lies. Arrays that share elements share a region."""
 
     def __init__(self, arguments: list[tuple[HostArray, bool, str]]) -> None:
-        self._arguments = [_Argument(*argument) for argument in arguments]
+        self._arguments = [Argument(*argument) for argument in arguments]
         self._places: dict[int, tuple[int, int, tuple[int, ...]]] = {}
         self._copies: list[tuple[HostArray, HostArray]] = []
         # Each is (memory, whether it comes back).
@@ -79,7 +79,7 @@ class Plan:
         """For views of one dtype whose elements all lie among evenly spaced ones, which are then packed."""
         arrays = [self._arguments[index].array for index in group]
         dtype = arrays[0].dtype
-        low, span = _span(arrays)
+        low, span = span_of(arrays)
         gaps = (gap for array in arrays for gap in (address_of(array) - low, *_strides(array)))
         spacing = math.gcd(*gaps) or dtype.itemsize
         if spacing < dtype.itemsize or any(array.dtype != dtype for array in arrays):
@@ -98,7 +98,7 @@ class Plan:
         for array in arrays:
             if _dtypes.native(array.dtype) != array.dtype or any(stride % array.itemsize for stride in _strides(array)):
                 return False
-        low, span = _span(arrays)
+        low, span = span_of(arrays)
         for padding in range(_WIDEST_ALIGNMENT):
             offsets = [address_of(array) - low + padding for array in arrays]
             if all(offset % _alignment(array.dtype) == 0 for offset, array in zip(offsets, arrays, strict=True)):
@@ -121,7 +121,7 @@ def _strides(array: HostArray) -> Iterator[int]:
     return (stride if extent > 1 else 0 for extent, stride in zip(array.shape, array.strides, strict=True))
 
 
-def _span(arrays: list[HostArray]) -> tuple[int, HostArray]:
+def span_of(arrays: list[HostArray]) -> tuple[int, HostArray]:
     """The lowest address of overlapping arrays, and all the bytes from there to the highest."""
     lows, highs = zip(*map(byte_range, arrays), strict=True)
     return min(lows), bytes_at(min(lows), max(highs) - min(lows), arrays)
@@ -143,42 +143,22 @@ def _may_overlap_itself(array: HostArray) -> bool:
     return False
 
 
-def _share_elements(first: HostArray, second: HostArray) -> bool:
+def share_elements(first: HostArray, second: HostArray) -> bool:
     try:
         return bool(np.shares_memory(first, second, max_work=_OVERLAP_EFFORT))  # type: ignore[arg-type]
     except np.exceptions.TooHardError:
         return True
 
 
-def _groups(arguments: list[_Argument]) -> list[list[int]]:
+def _groups(arguments: list[Argument]) -> list[list[int]]:
     """The indices of the arguments, together where a write to one can show in another."""
     groups: list[list[int]] = []
     for index, (array, written, _) in enumerate(arguments):
         linked = [
             group
             for group in groups
-            if any((written or arguments[at].written) and _share_elements(array, arguments[at].array) for at in group)
+            if any((written or arguments[at].written) and share_elements(array, arguments[at].array) for at in group)
         ]
         groups = [group for group in groups if group not in linked]
         groups.append([*(at for group in linked for at in group), index])
     return groups
-
-
-def require_separate_rows(rows: list[tuple[HostArray, bool, str]], arrays: list[tuple[HostArray, bool, str]]) -> None:
-    """A list's rows are packed one after another, so a write cannot show both in one and in a different view of it."""
-    views = [(byte_range(item[0]), _Argument(*item), place < len(rows)) for place, item in enumerate(rows + arrays)]
-    # For each argument, its views that may reach as far as the current one.
-    reaching: dict[tuple[str, bool], list[tuple[int, _Argument]]] = {}
-    for (low, high), view, is_row in sorted(views, key=lambda each: each[0]):
-        for (subject, are_rows), others in reaching.items():
-            if subject == view.subject or not (is_row or are_rows):
-                continue
-            others[:] = [(end, other) for end, other in others if end > low]
-            for _, other in others:
-                has_one_copy = is_row and are_rows and other.array is view.array
-                if (view.written or other.written) and not has_one_copy and _share_elements(view.array, other.array):
-                    raise TypeError(
-                        f"{subject} and {view.subject} share memory that the kernel writes, through the rows of a "
-                        "list; pass one NumPy array in place of the list, or copy the rows"
-                    )
-        reaching.setdefault((view.subject, is_row), []).append((high, view))

@@ -148,16 +148,58 @@ def test_rows_that_are_numpy_arrays():
     assert [row.tolist() for row in rows] == [[11, 22], [1, 2, 3]]
 
 
-def test_rows_that_are_views_of_another_argument_are_refused():
-    launch = KERNELS[accumulate_rows](1)
-    matrix = np.ones((4, 2), np.int32)
-    for source, target in [(list(matrix), matrix), (matrix, list(matrix)), (list(matrix), list(matrix[::-1]))]:
-        with pytest.raises(TypeError, match="share memory"):
-            launch(source, target)
-    rows = list(matrix[::2])
-    launch(rows, rows)
-    launch(matrix[1::2], rows)
-    assert matrix[:, 0].tolist() == [3, 1, 3, 1]
+ROW_VIEWS = {
+    "read beside the matrix": lambda m: (list(m[:-1]), m[1:]),
+    "written beside the matrix": lambda m: (m[:-1], list(m[1:])),
+    "two lists": lambda m: (list(m), list(m[::-1])),
+    "one list twice": lambda m: (rows := list(m[::2]), rows),
+    "between the other's rows": lambda m: (m[1::2], list(m[::2])),
+    "columns": lambda m: (m, list(m.T)),
+    "columns that are apart": lambda m: (np.ones_like(m), [m[:, j] for j in (2, 0, 3, 1)]),
+    "one row": lambda m: (m[:, ::-1], [m[0]]),
+    "one row in several views": lambda m: (np.ones_like(m), [m[0], m[0], m[0]]),
+    "windows": lambda m: (np.ones_like(m), [m[0, :3], m[0, 1:]]),
+    "ragged": lambda m: (m, np.split(m.ravel()[2:11], [3, 3, 7])),
+    "two ragged lists": lambda m: (np.split(m.ravel()[:7], [3, 5]), np.split(m.ravel()[1:8], [3, 5])),
+}
+
+
+@pytest.mark.parametrize("dtype", ["i4", ">i4"])
+@pytest.mark.parametrize("case", ROW_VIEWS)
+def test_rows_that_are_views_behave_as_on_the_host(case, dtype):
+    def make():
+        matrix = np.arange(16, dtype=dtype).reshape(4, 4)
+        return matrix, *ROW_VIEWS[case](matrix)
+
+    check_against_python(accumulate_rows, make)
+
+
+def test_a_row_that_one_list_shares_with_an_array_and_with_another_list():
+    def relay(first, second, whole):
+        first[1][0] += whole[0, 0, 0]
+        whole[0, 0, 1] = second[0][0][0]
+
+    cube = np.arange(1, 9, dtype=np.int32).reshape(2, 2, 2)
+    rows = list(cube[:, 0])
+    cp.compile(relay)(1)(rows, [[rows[1], cube[1, 1]], list(cube[1])], cube[:1])
+    assert cube.ravel().tolist() == [1, 6, 3, 4, 6, 6, 7, 8]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        lambda m: [m[2], m[0], m[1]],
+        lambda m: [m[0], m[1].copy()],
+        lambda m: [m[0], [1, 2]],
+        lambda m: [m[0], m[1, ::-1]],
+        lambda m: [m[1], m[0, :1]],
+    ],
+    ids=["shuffled", "two allocations", "a list among them", "two steps", "ragged and out of order"],
+)
+def test_shared_rows_that_make_up_no_array_are_refused(rows):
+    matrix = np.ones((3, 2), np.int32)
+    with pytest.raises(TypeError, match="share memory.*the rows of `target` do not lie"):
+        KERNELS[accumulate_rows](1)(matrix, rows(matrix))
 
 
 def test_only_the_items_that_changed_are_replaced():
