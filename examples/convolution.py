@@ -4,10 +4,12 @@ With no file, it takes scikit-image's photograph of a cameraman (Lav Varshney, C
 """
 
 import argparse
+import sys
 
 import numpy as np
 import scipy.ndimage
 import skimage
+from PIL import Image, ImageOps
 
 import cudapy as cp
 from cudapy import cuda
@@ -93,12 +95,24 @@ def gaussian():
     return weights / weights.sum()
 
 
+def load(path):
+    """In grey, from 0 for the darkest pixel to 1 for the brightest."""
+    with Image.open(path) as picture:
+        grey = np.asarray(ImageOps.exif_transpose(picture).convert("F"))
+    if not np.isfinite(grey).all():
+        raise ValueError("some of its pixels are infinite or NaN")
+    return (grey - grey.min()) / (np.ptp(grey) or 1)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", nargs="?", help="a picture, which is read in grey")
     options = parser.parse_args()
 
-    photo = skimage.io.imread(options.file, as_gray=True) if options.file else skimage.data.camera()
+    try:
+        photo = load(options.file) if options.file else skimage.data.camera()
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        parser.error(f"cannot use {options.file} as a picture, such as a PNG or JPEG file: {error}")
     image, weights = skimage.util.img_as_float32(photo), gaussian()
     expected = blur_in_scipy(image, weights)
     for name, blur in {"plain": blur_plain, "shared-memory": blur_shared}.items():
@@ -107,7 +121,8 @@ def main():
         blurred = arrays[-1].toHost()
         np.testing.assert_allclose(blurred, expected, rtol=1e-5, atol=1e-6)
         print(f"the {name} kernels are correct, and take {timing.median_ms:.3f} ms on {cp.current_device()}")
-    skimage.io.imsave("convolution.png", skimage.util.img_as_ubyte(np.hstack([image, blurred]).clip(0, 1)))
+    Image.fromarray(skimage.util.img_as_ubyte(np.hstack([image, blurred]).clip(0, 1))).save("convolution.png")
+    print("wrote convolution.png", file=sys.stderr)
 
 
 if __name__ == "__main__":

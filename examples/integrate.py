@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import sys
 
 import numpy as np
 import scipy.integrate
@@ -68,7 +69,15 @@ def against_scipy(axes, values, step):
         result, expected = cp.trapz2d(values, step, step), scipy.integrate.trapezoid(expected, dx=step)
         axes.imshow(values)
     np.testing.assert_allclose(float(result), expected, atol=1e-12 * abs(values).sum() * step**values.ndim)
-    print(f"the integral on {cp.current_device()} is correct: {float(result):.9g}")
+    shape = " x ".join(map(str, values.shape))
+    print(f"the integral of {shape} samples on {cp.current_device()} is correct: {float(result):.9g}")
+
+
+def load(path):
+    values = np.loadtxt(path, delimiter=",", ndmin=1, encoding="utf-8-sig")
+    if len(values) < 2 or not np.isfinite(values).all():
+        raise ValueError("it needs two samples or more, all finite")
+    return values
 
 
 def main():
@@ -77,13 +86,20 @@ def main():
     parser.add_argument("--step", type=float, default=1.0, help="the distance between the file's samples")
     parser.add_argument("--samples", type=int, default=2**22, help="the most samples to take, without a file")
     options = parser.parse_args()
+    if options.samples < 16 or not 0 < options.step < math.inf:
+        parser.error("--samples must be at least 16, and --step a positive number")
 
     figure = Figure(layout="constrained")
     if options.file:
-        against_scipy(figure.subplots(), np.loadtxt(options.file, delimiter=",", ndmin=1), options.step)
+        try:
+            values = load(options.file)
+        except (OSError, ValueError) as error:
+            parser.error(f"cannot use {options.file} as a CSV file of numbers with no header: {error}")
+        against_scipy(figure.subplots(), values, options.step)
     else:
         against_closed_forms(figure.subplots(), options.samples)
     figure.savefig("integrate.png")
+    print("wrote integrate.png", file=sys.stderr)
 
 
 if __name__ == "__main__":

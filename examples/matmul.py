@@ -1,4 +1,7 @@
-"""A matrix product written as one loop. The types come from the arguments."""
+"""A matrix product written as one loop. The types come from the arguments.
+
+NumPy's product is a tuned library, which this loop cannot match on the CPU. On device arrays, `a @ b` calls one too.
+"""
 
 import timeit
 

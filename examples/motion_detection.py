@@ -6,7 +6,9 @@ With no source, it makes a clip from scikit-image's photograph of Eileen Collins
 import argparse
 import collections
 import itertools
+import signal
 import sys
+import threading
 
 import cv2
 import numpy as np
@@ -128,6 +130,16 @@ def read_video(source):
         capture.release()
 
 
+def until_interrupted(frames):
+    """Ctrl-C ends the video, as a camera's has no end of its own."""
+    interrupted = threading.Event()
+    previous = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
+    try:
+        yield from itertools.takewhile(lambda _: not interrupted.is_set(), frames)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
 def check_and_draw(finished, previous):
     grey, most = None, -1
     for number, slot in enumerate(finished, 1):
@@ -139,7 +151,8 @@ def check_and_draw(finished, previous):
         previous, moving = slot.input.copy(), np.count_nonzero(mask)
         if moving > most:
             most = moving
-            cv2.imwrite("motion.png", slot.output)
+            if not cv2.imwrite("motion.png", slot.output):
+                sys.exit("cannot write motion.png in the working folder")
         print(f"\rframe {number}: {moving / mask.size:6.1%} moves", end="", file=sys.stderr, flush=True)
     print(file=sys.stderr)
     print(f"{number} frames on {cp.current_device()} are correct; in motion.png, {most} pixels move")
@@ -147,17 +160,21 @@ def check_and_draw(finished, previous):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("source", nargs="?", help="a video file, or the number of a camera")
+    parser.add_argument("source", nargs="?", help="a video file, or the number of a camera; Ctrl-C stops it")
     parser.add_argument("--frames", type=int, help="stop after this many (default: all, or 30 of the made clip)")
     parser.add_argument("--size", type=int, default=720, help="the height of the made clip")
     options = parser.parse_args()
+    if options.size < 3 or (options.frames is not None and options.frames < 2):
+        parser.error("--size must be at least 3, and --frames at least 2")
 
     made = make_clip(options.size * 16 // 9, options.size, options.frames or 30)
     frames = itertools.islice(read_video(options.source) if options.source else made, options.frames)
     if (first := next(frames, None)) is None:
-        parser.error(f"OpenCV read no frame from {options.source}")
+        parser.error(f"OpenCV read no frame from {options.source}: give a video file that exists, or a camera's number")
+    if (second := next(frames, None)) is None:
+        parser.error(f"{options.source} has only one frame, and motion needs two")
     slots = [Slot(first.shape) for _ in range(FRAMES_IN_FLIGHT)]
-    check_and_draw(detect(itertools.chain([first], frames), slots), first)
+    check_and_draw(detect(itertools.chain([first, second], until_interrupted(frames)), slots), first)
 
 
 if __name__ == "__main__":

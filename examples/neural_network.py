@@ -80,14 +80,23 @@ def train_once(layers, samples, wanted):
 def load(path):
     if path is None:
         return load_iris(return_X_y=True)
-    table = np.loadtxt(path, str, delimiter=",", skiprows=1)
-    return table[:, :-1].astype(float), np.unique(table[:, -1], return_inverse=True)[1]
+    table = np.loadtxt(path, str, delimiter=",", skiprows=1, ndmin=2, quotechar='"')
+    if table.shape[1] < 2:
+        raise ValueError("it needs two columns or more, with commas between them")
+    samples = table[:, :-1].astype(float)
+    _, labels, counts = np.unique(table[:, -1], return_inverse=True, return_counts=True)
+    if not np.isfinite(samples).all():
+        raise ValueError("some of its numbers are infinite or NaN")
+    if len(counts) < 2 or counts.min() < 4:
+        raise ValueError("its last column needs two classes or more, with at least four rows of each")
+    return samples, labels
 
 
 def plot(losses):
     figure = Figure(layout="constrained")
     figure.add_subplot(xlabel="epoch", ylabel="cross-entropy on the training data").semilogy(losses)
     figure.savefig("neural_network.png")
+    print("wrote neural_network.png", file=sys.stderr)
 
 
 def main():
@@ -95,8 +104,15 @@ def main():
     parser.add_argument("file", nargs="?", help="a CSV file with a header; each row has numbers, and then a class")
     parser.add_argument("--epochs", type=int, default=200)
     options = parser.parse_args()
+    if options.epochs < 1:
+        parser.error("--epochs must be at least 1")
+    try:
+        samples, labels = load(options.file)
+    except (OSError, ValueError) as error:
+        parser.error(
+            f"cannot use {options.file} as a CSV file with a header, then rows of numbers and a class: {error}"
+        )
 
-    samples, labels = load(options.file)
     train, test, train_labels, test_labels = train_test_split(samples, labels, stratify=labels, random_state=0)
     scaler = StandardScaler().fit(train)
     train, test = (scaler.transform(part).astype(np.float32) for part in (train, test))

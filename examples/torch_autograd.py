@@ -1,6 +1,7 @@
 """A differentiable PyTorch operation made of two kernels: softplus, log(1 + exp(x)), and its gradient."""
 
 import math
+import sys
 
 import torch
 
@@ -38,6 +39,8 @@ class Softplus(torch.autograd.Function):
 
 def main():
     device = cp.current_device().replace("gpu", "cuda")
+    if device != "cpu" and not torch.cuda.is_available():
+        sys.exit("this PyTorch cannot use the GPU: install a build that suits the driver, or set CUDAPY_DEVICE=cpu")
     x = torch.randn(5, 7, dtype=torch.float64, device=device, requires_grad=True)
     torch.testing.assert_close(Softplus.apply(x), torch.nn.functional.softplus(x))
     torch.autograd.gradcheck(Softplus.apply, (x,))

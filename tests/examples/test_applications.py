@@ -1,6 +1,7 @@
 """Each application checks its own results, and raises if they are wrong."""
 
 import runpy
+import signal
 import sys
 from pathlib import Path
 
@@ -53,10 +54,51 @@ def test_only_the_moving_part_of_a_video_file_is_red(run):
     )
 
 
-def test_a_missing_video_is_named(run, capsys):
-    with pytest.raises(SystemExit):
-        run("motion_detection", "missing.avi")
-    assert "no frame from missing.avi" in capsys.readouterr().err
+def test_ctrl_c_ends_a_video_with_its_result(run, monkeypatch):
+    def erode_and_interrupt_once(*arguments):
+        monkeypatch.setattr(cv2, "erode", erode)
+        signal.raise_signal(signal.SIGINT)
+        return erode(*arguments)
+
+    erode = cv2.erode
+    monkeypatch.setattr(cv2, "erode", erode_and_interrupt_once)
+    output, _ = run("motion_detection", "--size", "45", "--frames", "50")
+    assert int(output.split()[0]) < 10
+
+
+@pytest.mark.parametrize(
+    "name, content, complaint",
+    [
+        ("motion_detection", None, "no frame from input"),
+        ("motion_detection", b"P5 2 2 255 abcd", "only one frame"),
+        ("convolution", None, "No such file"),
+        ("convolution", b"words", "as a picture"),
+        ("integrate", None, "not found"),
+        ("integrate", b"time\n1\n2\n", "with no header"),
+        ("integrate", b"1\n", "two samples or more"),
+        ("integrate", b"1\nnan\n", "all finite"),
+        ("neural_network", None, "not found"),
+        ("neural_network", b"x;class\n1;a\n", "two columns or more"),
+        ("neural_network", b"x,class\nnan,a\n", "infinite or NaN"),
+        ("neural_network", b"x,class\n1,a\n2,b\n", "four rows of each"),
+    ],
+)
+def test_a_missing_or_unsuitable_file_is_a_clear_error(run, capsys, name, content, complaint):
+    if content:
+        Path("input").write_bytes(content)
+    with pytest.raises(SystemExit, match="2"):
+        run(name, "input")
+    message = capsys.readouterr().err.splitlines()[-1]
+    assert "input" in message and complaint in message
+
+
+@pytest.mark.parametrize("mode, suffix", [("LA", "png"), ("P", "gif"), ("CMYK", "jpg"), ("I;16", "png"), ("F", "tif")])
+def test_a_picture_of_any_mode_is_read_in_grey(run, mode, suffix):
+    from PIL import Image
+
+    Image.linear_gradient("L").resize((9, 8)).convert(mode).save(f"ramp.{suffix}")
+    _, picture = run("convolution", f"ramp.{suffix}")
+    assert picture.shape == (8, 18, 3) and picture[0, 0, 0] < 5 and picture[-1, 0, 0] > 250
 
 
 def test_a_picture_file_is_blurred(run):

@@ -1,5 +1,7 @@
 import re
 import runpy
+import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -24,3 +26,17 @@ def test_mandelbrot_writes_a_picture(capsys, tmp_path, monkeypatch):
     picture = io.imread("mandelbrot.png")
     assert picture.shape == (900, 1200, 3)
     assert not picture[450, 860].any() and picture[0, 0].any()  # The origin is in the set, and the corner is not.
+
+
+def test_the_extra_installs_what_each_example_imports_and_the_index_lists_it():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    packages = {"cv2": "opencv-python-headless", "dask": "dask[array]", "PIL": "pillow"}
+    packages |= {"skimage": "scikit-image", "sklearn": "scikit-learn"}
+    index, needed = (ROOT / "examples" / "README.md").read_text(), set()
+    for example in ROOT.glob("examples/*.py"):
+        modules = set(re.findall(r"^(?:import|from) (\w+)", example.read_text(), re.MULTILINE))
+        needs = {packages.get(name, name) for name in modules - sys.stdlib_module_names - {"cudapy", "numpy"}}
+        listed = re.search(rf"^\| \[{example.name}\].*\|(.*)\|$", index, re.MULTILINE)[1]
+        assert set(listed.strip(" `").split()) == needs, example.name
+        needed |= needs
+    assert needed == set(extras["examples"]) and needed - set(extras["test"]) == {"torch"}

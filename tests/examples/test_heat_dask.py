@@ -11,6 +11,7 @@ import pytest
 
 distributed = pytest.importorskip("distributed")
 pytest.importorskip("dask.array")
+pytest.importorskip("matplotlib")
 pytest.importorskip("scipy")
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "heat_dask.py"
@@ -29,11 +30,26 @@ def client(example):
         yield client
 
 
-def test_the_example_runs_on_a_cluster_at_an_address(client):
-    command = [sys.executable, EXAMPLE, client.scheduler.address, "--size", "50", "--rounds", "2"]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+def test_the_example_runs_on_a_cluster_at_an_address(client, tmp_path):
+    np.savetxt(tmp_path / "plate.csv", np.random.default_rng(0).normal(size=(41, 50)), delimiter=",")
+    command = [sys.executable, EXAMPLE, client.scheduler.address, "--file", "plate.csv", "--rounds", "2"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith("8 steps are correct") and result.stdout.count(",") == 2
+    assert "chunk 1 of" in result.stderr and (tmp_path / "heat.png").stat().st_size > 0
+
+
+@pytest.mark.parametrize(
+    "arguments, complaint",
+    [("--file absent.csv", "not found"), ("--file small.csv", "at least 4 rows"), ("small.csv", "after --file")],
+)
+def test_a_missing_or_unsuitable_file_is_a_clear_error(example, arguments, complaint, capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["heat_dask.py", *arguments.split()])
+    Path("small.csv").write_text("1,2\n3,4\n")
+    with pytest.raises(SystemExit, match="2"):
+        example["main"]()
+    assert complaint in capsys.readouterr().err
 
 
 def test_the_result_is_right_though_a_worker_is_killed_midway(example, client):
