@@ -1,4 +1,4 @@
-"""Finds the Python blocks of a Markdown page. As a program, runs those of PAGE that have what they need.
+"""As a program, runs the Python blocks of PAGE that have what they need.
 
 The conventions are under "The manual's code" in docs/building.md.
 """
@@ -11,31 +11,24 @@ import re
 import sys
 import traceback
 from pathlib import Path
-from typing import NamedTuple
 
 import cudapy as cp
+from fences import blocks_of
 
-BLOCK = re.compile(r"^```python\n(.*?)^```\n(?:\n```output\n(.*?)^```\n)?", re.DOTALL | re.MULTILINE)
 COMMENTED_LINE = re.compile(r"^(\w.*?) +# (.*)$", re.MULTILINE)
 
 
-class Block(NamedTuple):
-    line: int
-    code: str
-    output: str | None
+def python_blocks(page):
+    return [block for block in blocks_of(page) if block.kind == "python"]
 
-    def missing(self):
-        needs = re.match(r"# Needs: (.*)", self.code)
-        return [need for need in needs[1].split(", ") if not is_present(need)] if needs else []
+
+def missing(block):
+    needs = re.match(r"# Needs: (.*)", block.code)
+    return [need for need in needs[1].split(", ") if not is_present(need)] if needs else []
 
 
 def is_present(need):
     return cp.current_device().startswith("gpu") if need == "GPU" else importlib.util.find_spec(need) is not None
-
-
-def blocks_of(page):
-    text = page.read_text()
-    return [Block(text.count("\n", 0, found.start()) + 1, *found.groups()) for found in BLOCK.finditer(text)]
 
 
 def as_assertion(line):
@@ -71,6 +64,6 @@ def run(block, names):
 
 if __name__ == "__main__":
     names = {"__name__": "__main__"}
-    for block in blocks_of(Path(sys.argv[1])):
-        if not block.missing():
+    for block in python_blocks(Path(sys.argv[1])):
+        if not missing(block):
             run(block, names)

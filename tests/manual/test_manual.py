@@ -1,15 +1,15 @@
+"""The manual's `python` blocks. test_other_blocks.py has the rest."""
+
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import code_blocks
 import cudapy as cp
-
-ROOT = Path(__file__).resolve().parents[2]
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text()]
+from code_blocks import missing, python_blocks
+from fences import PAGES
 
 
 def run_page(page, folder):
@@ -19,13 +19,12 @@ def run_page(page, folder):
     return subprocess.run(command, cwd=folder, env=settings, capture_output=True, text=True, timeout=300)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(python_blocks, PAGES)), ids=lambda page: page.name)
 def test_the_code_of_a_page_does_what_the_page_says(page, tmp_path):
-    blocks = code_blocks.blocks_of(page)
-    assert len(blocks) == page.read_text().count("```python")
+    blocks = python_blocks(page)
     result = run_page(page, tmp_path)
     assert result.returncode == 0, result.stderr
-    skipped = [f"line {block.line} needs {' and '.join(block.missing())}" for block in blocks if block.missing()]
+    skipped = [f"line {block.line} needs {' and '.join(missing(block))}" for block in blocks if missing(block)]
     if skipped:
         pytest.skip(f"{page.name}: {len(blocks) - len(skipped)} blocks passed, but {'; '.join(skipped)}")
 
