@@ -9,6 +9,7 @@ The workers need cudapy, but not this file: the kernel travels to them as a pick
 
 import argparse
 import contextlib
+import logging
 import sys
 
 import dask.array as da
@@ -60,9 +61,14 @@ def local_cluster(workers=None):
     local = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
     specs = {}
     for number in range(workers or len(devices)):
-        settings = {"nthreads": 1, "env": {"CUDAPY_DEVICE": devices[number % len(devices)]}}
+        settings = {
+            "nthreads": 1,
+            "silence_logs": logging.WARNING,
+            "env": {"CUDAPY_DEVICE": devices[number % len(devices)]},
+        }
         specs[number] = {"cls": Nanny, "options": local | settings}
-    return SpecCluster(workers=specs, scheduler={"cls": Scheduler, "options": local | {"port": 0}})
+    scheduler = {"cls": Scheduler, "options": local | {"port": 0}}
+    return SpecCluster(workers=specs, scheduler=scheduler, silence_logs=logging.WARNING)
 
 
 def compute_with_progress(heat):
