@@ -125,6 +125,8 @@ def _candidate_texts(function: FunctionType, remembered: str | None) -> Iterator
         yield "".join(lines_of_code(function.__code__))
     if filename.startswith(("<timed ", "<magic-timeit")):
         yield from _timed_cells(function)
+    if filename == "<stdin>":
+        yield from _typed_statements(function.__code__)
     if filename == "<string>":
         yield _command_line_program()
     # The code's own path is stale if it was relative, or if the package has moved.
@@ -160,6 +162,23 @@ def _timed_cells(function: FunctionType) -> Iterator[str]:
         for cell in reversed(get_shell().history_manager.input_hist_raw):
             if cell.lstrip().startswith("%%time"):
                 yield _normalise(cell).lstrip().partition("\n")[2]
+
+
+def _typed_statements(code: CodeType) -> Iterator[str]:
+    """The terminal's history from each statement on that may have made the code, latest first.
+
+    Before Python 3.13, the interactive interpreter keeps its input nowhere else.
+    """
+    if (readline := sys.modules.get("readline")) is None:
+        return
+    items = map(readline.get_history_item, range(1, readline.get_current_history_length() + 1))
+    lines = _normalise("\n".join(filter(None, items))).split("\n")
+    word = re.compile(r"\blambda\b" if code.co_name == "<lambda>" else rf"\bdef\s+{re.escape(code.co_name)}\b")
+    for index in reversed(range(len(lines))):
+        if word.search(lines[index]):
+            while index > 0 and (lines[index][:1].isspace() or lines[index - 1].startswith("@")):
+                index -= 1
+            yield "\n".join(lines[index:])
 
 
 def _command_line_program() -> str | None:
