@@ -113,7 +113,20 @@ def kernel(
     fastmath: bool = False,
     stack_bytes: int | None = None,
 ) -> Kernel | Callable[[Function], Kernel]:
-    """`compile` as a decorator, bare or with its options. Nothing is looked up or checked until the first launch."""
+    """Decorator that makes a kernel: a function that runs once in each of many threads, and returns nothing.
+
+        @cp.kernel
+        def scale(values, factor):
+            values[idx] *= factor
+
+        scale(len(values))(values, 2.0)
+
+    The first call gives the number of threads along up to three axes, and `idx`, `idy` and `idz` say which thread is
+    running. Arguments are numbers, lists, NumPy arrays or `CudaArray`s; host arrays that it writes are copied back.
+    Where several threads update one element, use `cuda.atomic`.
+
+    It may be bare, or take the options of `compile`. Nothing is looked up or checked until the first launch.
+    """
     options = _options(debug, checked, fastmath, stack_bytes)
     if definition_of(sig):
         return make_kernel(_with_signature(sig, sigs, "kernel"), options)

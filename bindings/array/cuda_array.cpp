@@ -157,8 +157,12 @@ PyMethodDef methods[] = {
 PyMemberDef members[] = {{"__weaklistoffset__", T_PYSSIZET, sizeof(PyObject), READONLY, nullptr}, {}};
 
 PyType_Slot slots[] = {
-    {Py_tp_doc, const_cast<char*>("CudaArray(data, dtype=None)\n--\n\n"
-                                  "An array in a device's memory: a copy of a list, iterable, buffer or array.")},
+    {Py_tp_doc,
+     const_cast<char*>(
+         "CudaArray(data, dtype=None)\n--\n\n"
+         "An array in a device's memory: a copy of a list, iterable, buffer or array.\n\n"
+         "Pass it to kernels, or use it as a NumPy array: operators, reductions and indexing run on the device.\n"
+         "`toHost()` and `toList()` wait for the device and copy the elements back.")},
     {Py_tp_new, as_slot(construct)},
     {Py_tp_dealloc, as_slot(destroy)},
     {Py_mp_length, as_slot(length)},

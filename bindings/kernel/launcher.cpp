@@ -163,7 +163,7 @@ Ref launcher_for_blocks(PyObject* kernel, PyObject* subscript) {
   if (count < 2 || count > 4) {
     raise_error(PyExc_ValueError,
                 "a launch takes [blocks, threads in a block], and after them perhaps a stream and the "
-                "size of shared memory");
+                "size of shared memory; for a number of threads, use round brackets, as in kernel(n)(...)");
   }
   const auto item = [&](Py_ssize_t i) { return i < count ? PyTuple_GET_ITEM(subscript, i) : nullptr; };
   LaunchShape shape{extents_of(item(0), "the number of blocks"), block_of(item(1)), shared_bytes_of(item(3))};
