@@ -49,7 +49,7 @@ Ref choose_device(PyObject* name) {
 Ref started_devices() {
   Ref names = checked(PyList_New(0));
   for (const runtime::Device* device : runtime::started_devices()) {
-    checked(PyList_Append(names.get(), make_text(device->name()).get()));
+    append(names, make_text(device->name()));
   }
   return names;
 }

@@ -5,9 +5,11 @@
 #include "bindings/array/devices.h"
 #include "bindings/array/elements.h"
 #include "bindings/kernel/frame.h"
+#include "bindings/kernel/inspect.h"
 #include "bindings/kernel/launcher.h"
 #include "bindings/kernel/source.h"
 #include "bindings/support/errors.h"
+#include "bindings/support/function.h"
 #include "bindings/support/objects.h"
 
 namespace cudapy::bindings {
@@ -48,7 +50,7 @@ PyObject* inspect(PyObject* self, PyObject* const* values, Py_ssize_t count, PyO
     for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
       PyObject* value = values[count + i];
       if (text_of(PyTuple_GET_ITEM(keywords, i)) != "threads") {
-        checked(PyList_Append(names.get(), PyTuple_GET_ITEM(keywords, i)));
+        append(names, Ref::borrow(PyTuple_GET_ITEM(keywords, i)));
         others.push_back(value);
       } else if (value != Py_None) {
         threads = extents_of(value, "the number of threads");
@@ -81,7 +83,7 @@ PyObject* noted_type(PyObject* self, PyObject* const* values, Py_ssize_t count) 
       if (input.type.kind != DataType::Kind::Void) continue;
       Ref element = element_object(input.type.element);
       if (input.type.rank == 0) return element;
-      checked(PyList_Append(items.get(), element.get()));
+      append(items, element);
     }
     return checked(PyList_AsTuple(items.get()));
   });
@@ -134,7 +136,7 @@ void destroy_kernel(PyObject* self) {
 
 /// Of a `cudapy._compile.Options`.
 KernelOptions options_of(PyObject* options) {
-  const auto flag = [&](const char* name) { return checked(PyObject_IsTrue(attribute(options, name).get())) != 0; };
+  const auto flag = [&](const char* name) { return truth_of(attribute(options, name).get()); };
   const auto number = [&](const char* name) { return int_of(attribute(options, name).get()); };
   return {.check = {.checked = flag("checked"), .fastmath = flag("fastmath")},
           .stack_bytes = number("stack_bytes"),
@@ -143,18 +145,12 @@ KernelOptions options_of(PyObject* options) {
           .debug = flag("debug")};
 }
 
-PyObject* make_kernel(PyObject* /*module*/, PyObject* args) {
-  return guarded([&] {
-    PyObject* functions = nullptr;
-    PyObject* signatures = nullptr;
-    PyObject* options = nullptr;
-    if (PyArg_ParseTuple(args, "OOO", &functions, &signatures, &options) == 0) throw PythonError();
-    auto kernel = std::make_unique<Kernel>(make_origin(functions, signatures), options_of(options));
-    Ref self = checked(PyType_GenericAlloc(kernel_type, 0));
-    object_of(self.get()).vectorcall = call_kernel;
-    object_of(self.get()).kernel = kernel.release();
-    return self;
-  });
+Ref make_kernel(PyObject* functions, PyObject* signatures, PyObject* options) {
+  auto kernel = std::make_unique<Kernel>(make_origin(functions, signatures), options_of(options));
+  Ref self = checked(PyType_GenericAlloc(kernel_type, 0));
+  object_of(self.get()).vectorcall = call_kernel;
+  object_of(self.get()).kernel = kernel.release();
+  return self;
 }
 
 constexpr const char* kKernelDoc =
@@ -204,7 +200,7 @@ void add_kernel_types(PyObject* module) {
                                 {Py_tp_getset, properties},
                                 {}};
   static PyType_Spec spec = {"cudapy.Kernel", sizeof(KernelObject), 0, kCallableTypeFlags, slots};
-  static PyMethodDef functions[] = {{"make_kernel", make_kernel, METH_VARARGS, nullptr}, {}};
+  static PyMethodDef functions[] = {module_function<make_kernel>("make_kernel"), {}};
   kernel_type = add_type(module, spec);
   checked(PyModule_AddFunctions(module, functions));
   add_launcher_type(module);

@@ -6,11 +6,10 @@
 
 #include "bindings/array/devices.h"
 #include "bindings/kernel/kernel_type.h"
-#include "bindings/kernel/source.h"
 #include "bindings/support/errors.h"
+#include "bindings/support/function.h"
 #include "bindings/support/gil.h"
 #include "bindings/support/objects.h"
-#include "runtime/cuda/nvrtc.h"
 #include "runtime/graph.h"
 
 namespace cudapy::bindings {
@@ -18,9 +17,6 @@ namespace {
 
 launch::Optimize optimize = launch::Optimize::Auto;
 bool always_wait = false;
-
-/// What `inspect` compiles for where no GPU has been used.
-constexpr int kInspectedArchitecture = 90;
 
 runtime::Device& choose_device(const Frame& frame, PyObject* stream) {
   const BoundArray* first = nullptr;
@@ -44,23 +40,6 @@ runtime::Stream& implied_stream(const Frame& frame, runtime::Device& device) {
   const auto is_ours = [](const BoundArray& array) { return !array.object || view_of(array.object.get()) != nullptr; };
   return frame.foreign.choose_stream(device.default_stream(),
                                      std::any_of(frame.arrays.begin(), frame.arrays.end(), is_ours));
-}
-
-/// Raises for an array that the kernel would write but may not. Says whether any array is on the host.
-bool check_arrays(Frame& frame) {
-  bool any_staged = false;
-  for (const BoundArray& array : frame.arrays) {
-    any_staged = any_staged || array.staged;
-    if (!array.pattern->written) continue;
-    if (array.staged) {
-      frame.staging()->mark_written(*array.staged);
-    } else if (array.view == nullptr || array.view->read_only) {
-      const char* why = array.view == nullptr ? ": under `cuda.jit`, a captured host array is a constant" : "";
-      raise_error(PyExc_TypeError,
-                  fmt::format("the kernel writes to `{}`, which is read-only{}", array.pattern->name, why));
-    }
-  }
-  return any_staged;
 }
 
 void place_arrays(Frame& frame, runtime::Stream& stream) {
@@ -135,72 +114,37 @@ void keep_for_graph(PyObject* kernel, const Frame& frame, runtime::Stream& strea
   stream.keep_alive(owner_of(kernel));
 }
 
-/// Gives host arrays the layouts that they would have on a device, and the others their own.
-std::vector<ArrayView> pretend_arrays(Frame& frame) {
-  if (frame.staging() != nullptr) frame.staging()->pretend();
-  std::vector<ArrayView> views;
-  for (const BoundArray& array : frame.arrays) {
-    if (array.view != nullptr || array.staged) {
-      views.push_back(array.staged ? frame.staging()->view(*array.staged) : *array.view);
-    } else {
-      const Snapshot& snapshot = *array.pattern->snapshot;
-      views.push_back(contiguous_view(snapshot.type.element, snapshot.shape));
-      // Aligned, and far from all else.
-      views.back().data = reinterpret_cast<std::byte*>((uintptr_t{1} << 56U) + (uintptr_t{views.size()} << 40U));
-    }
-    views.back().write_slots(&frame.slots[array.pattern->slot]);
+Ref set_optimize(PyObject* mode) {
+  constexpr std::array<std::string_view, 3> kModes = {"auto", "off", "always"};  // As `launch::Optimize` lists them.
+  const auto* found = std::find(kModes.begin(), kModes.end(), bytes_of(mode));
+  if (found == kModes.end()) {
+    raise_error(PyExc_ValueError, fmt::format("CUDAPY_OPTIMIZE must be auto, off or always, not '{}'", bytes_of(mode)));
   }
-  return views;
+  return make_text(
+      kModes[static_cast<size_t>(std::exchange(optimize, static_cast<launch::Optimize>(found - kModes.begin())))]);
 }
 
-launch::Extents extents_of_largest(const std::vector<ArrayView>& views) {
-  launch::Extents threads = {1, 1, 1};
-  int64_t most = 0;
-  for (const ArrayView& view : views) {
-    const int64_t count = view.is_ragged() ? view.shape[0] : element_count(view);
-    if (count <= most) continue;
-    most = count;
-    threads = {1, 1, 1};
-    const std::span<const int64_t> extents = view.extents();
-    std::copy_n(extents.rbegin(), std::min<size_t>(extents.size(), 3), threads.begin());
-  }
-  return threads;
-}
-
-int inspected_architecture() {
-  for (const runtime::Device* device : runtime::started_devices()) {
-    if (device->is_gpu()) return device->properties().architecture;
-  }
-  return kInspectedArchitecture;
-}
-
-std::string describe_resources(const runtime::GpuCode& code, int architecture) {
-  if (code.kernels.empty())
-    return fmt::format("registers: not known, since this NVRTC is older than sm_{}\n", architecture);
-  const runtime::KernelResources& used = code.kernels.front();
-  return fmt::format(
-      "registers: {} for each thread on sm_{}, with {} bytes of stack, {} spilled and {} of shared memory\n",
-      used.registers, architecture, used.stack_bytes, used.spill_bytes, used.shared_bytes);
-}
-
-PyObject* set_optimize(PyObject* /*module*/, PyObject* mode) {
-  return guarded([&] {
-    constexpr std::array<std::string_view, 3> kModes = {"auto", "off", "always"};  // As `launch::Optimize` lists them.
-    const auto* found = std::find(kModes.begin(), kModes.end(), bytes_of(mode));
-    if (found == kModes.end()) {
-      raise_error(PyExc_ValueError,
-                  fmt::format("CUDAPY_OPTIMIZE must be auto, off or always, not '{}'", bytes_of(mode)));
-    }
-    return make_text(
-        kModes[static_cast<size_t>(std::exchange(optimize, static_cast<launch::Optimize>(found - kModes.begin())))]);
-  });
-}
-
-PyObject* set_sync(PyObject* /*module*/, PyObject* waits) {
-  return guarded([&] { return make_bool(std::exchange(always_wait, checked(PyObject_IsTrue(waits)) != 0)); });
-}
+Ref set_sync(PyObject* waits) { return make_bool(std::exchange(always_wait, truth_of(waits))); }
 
 }  // namespace
+
+launch::Optimize optimize_mode() { return optimize; }
+
+bool check_arrays(Frame& frame) {
+  bool any_staged = false;
+  for (const BoundArray& array : frame.arrays) {
+    any_staged = any_staged || array.staged;
+    if (!array.pattern->written) continue;
+    if (array.staged) {
+      frame.staging()->mark_written(*array.staged);
+    } else if (array.view == nullptr || array.view->read_only) {
+      const char* why = array.view == nullptr ? ": under `cuda.jit`, a captured host array is a constant" : "";
+      raise_error(PyExc_TypeError,
+                  fmt::format("the kernel writes to `{}`, which is read-only{}", array.pattern->name, why));
+    }
+  }
+  return any_staged;
+}
 
 void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream, const CallArguments& call) {
   Kernel& kernel = kernel_of(object);
@@ -222,32 +166,9 @@ void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream,
   run(specialisation, shape, *frame, queue, staged);
 }
 
-Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads, const CallArguments& call) {
-  const BorrowedFrame frame;
-  Specialisation& specialisation = kernel.resolve(call, *frame);
-  check_arrays(*frame);
-  const std::vector<ArrayView> views = pretend_arrays(*frame);
-  launch::Extents extents = threads ? *threads : extents_of_largest(views);
-  for (int64_t& extent : extents) extent = std::max<int64_t>(extent, 1);
-
-  const launch::Program& program = specialisation.program();
-  program.set_threads(frame->slots.data(), extents, std::nullopt);
-  program.classify(frame->slots.data(), optimize, launch::Target::Gpu, frame->key);
-  const int architecture = inspected_architecture();
-  launch::Variant variant = specialisation.make_variant(frame->key);
-  const runtime::GpuCode code =
-      runtime::compile_for_gpu(variant.text.cuda, architecture, specialisation.build_options(variant));
-  if (!variant.report.ends_with('\n')) variant.report += '\n';
-  return bindings::call("cudapy._compile", "Inspection",
-                        {make_text(variant.text.cuda).get(), make_text(code.ptx).get(),
-                         make_text(variant.report + describe_resources(code, architecture)).get()});
-}
-
 void add_launch_functions(PyObject* module) {
   static PyMethodDef functions[] = {
-      {"set_optimize", set_optimize, METH_O, "Sets what CUDAPY_OPTIMIZE sets, and returns the earlier mode."},
-      {"set_sync", set_sync, METH_O, "Sets what CUDAPY_SYNC sets, and returns the earlier setting."},
-      {}};
+      module_function<set_optimize>("set_optimize"), module_function<set_sync>("set_sync"), {}};
   checked(PyModule_AddFunctions(module, functions));
 }
 

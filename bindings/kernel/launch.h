@@ -19,11 +19,13 @@ struct LaunchShape {
 /// `object` is a `cp.Kernel`. `stream` is as the user gave it, and may be null.
 void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream, const CallArguments& call);
 
-/// A `cudapy._compile.Inspection` of what that launch would run on a GPU. Without `threads`, they are the extents of
-/// the largest array.
-Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads, const CallArguments& call);
+/// Raises for an array that the kernel would write but may not. Says whether any array is on the host.
+bool check_arrays(Frame& frame);
+/// What CUDAPY_OPTIMIZE says.
+launch::Optimize optimize_mode();
 
-/// Adds `set_optimize` and `set_sync`.
+/// Adds `set_optimize` and `set_sync`, which set what CUDAPY_OPTIMIZE and CUDAPY_SYNC do and return the earlier
+/// setting.
 void add_launch_functions(PyObject* module);
 
 }  // namespace cudapy::bindings

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "bindings/array/elements.h"
+#include "bindings/support/capsule.h"
 #include "bindings/support/errors.h"
+#include "bindings/support/function.h"
 #include "bindings/support/objects.h"
 #include "compiler/support/diagnostic.h"
 #include "compiler/syntax/parser.h"
@@ -11,53 +13,28 @@
 namespace cudapy::bindings {
 namespace {
 
-constexpr const char* kCapsuleName = "cudapy.source";
-
-const check::FunctionSource& unwrap(PyObject* capsule) {
-  const void* source = PyCapsule_GetPointer(capsule, kCapsuleName);
-  if (source == nullptr) throw PythonError();
-  return *static_cast<const check::FunctionSource*>(source);
-}
-
 Ref wrap(std::shared_ptr<const syntax::Module> module, const syntax::Node* definition) {
-  auto source = std::make_unique<check::FunctionSource>(check::FunctionSource{std::move(module), definition});
-  Ref capsule = checked(PyCapsule_New(source.get(), kCapsuleName, [](PyObject* dying) { delete &unwrap(dying); }));
-  static_cast<void>(source.release());
-  return capsule;
+  return make_capsule(std::make_shared<check::FunctionSource>(check::FunctionSource{std::move(module), definition}));
 }
 
-PyObject* parse_def(PyObject* /*module*/, PyObject* args) {
-  return guarded([&] {
-    PyObject* filename = nullptr;
-    PyObject* text = nullptr;
-    int first_line = 0;
-    if (PyArg_ParseTuple(args, "UUi", &filename, &text, &first_line) == 0) throw PythonError();
-    std::shared_ptr<const syntax::Module> module =
-        syntax::parse_fragment(SourceFile(bytes_of(filename), bytes_of(text), first_line));
-    if (module->body.empty() || !module->body[0]->is<syntax::FunctionDef>()) throw InternalError("no `def` was found");
-    return wrap(module, module->body[0]);
-  });
+Ref parse_def(PyObject* filename, PyObject* text, PyObject* first_line) {
+  std::shared_ptr<const syntax::Module> module =
+      syntax::parse_fragment(SourceFile(bytes_of(filename), bytes_of(text), static_cast<int>(int_of(first_line))));
+  if (module->body.empty() || !module->body[0]->is<syntax::FunctionDef>()) throw InternalError("no `def` was found");
+  return wrap(module, module->body[0]);
 }
 
-PyObject* parse_lambda(PyObject* /*module*/, PyObject* args) {
-  return guarded([&] {
-    PyObject* filename = nullptr;
-    PyObject* text = nullptr;
-    unsigned offset = 0;
-    if (PyArg_ParseTuple(args, "UUI", &filename, &text, &offset) == 0) throw PythonError();
-    std::shared_ptr<const syntax::Module> module =
-        syntax::parse_lambda(SourceFile(bytes_of(filename), bytes_of(text)), offset);
-    const Ref source = wrap(module, module->expression);
-    return make_tuple({source.get(), make_text(module->expression->span.text()).get()});
-  });
+Ref parse_lambda(PyObject* filename, PyObject* text, PyObject* offset) {
+  std::shared_ptr<const syntax::Module> module =
+      syntax::parse_lambda(SourceFile(bytes_of(filename), bytes_of(text)), static_cast<unsigned>(int_of(offset)));
+  const Ref source = wrap(module, module->expression);
+  return make_tuple({source.get(), make_text(module->expression->span.text()).get()});
 }
 
-PyObject* check_signatures(PyObject* /*module*/, PyObject* definition) {
-  return guarded([&] {
-    const Definition fields(definition);
-    signatures_of(fields.signatures, fields.numba);
-    return none();
-  });
+Ref check_signatures(PyObject* definition) {
+  const Definition fields(definition);
+  signatures_of(fields.signatures, fields.numba);
+  return none();
 }
 
 DataType listed_type(PyObject* item) {
@@ -109,7 +86,7 @@ Definition::Definition(PyObject* definition) {
 }
 
 check::FunctionSource source_of(PyObject* function) {
-  return unwrap(call("cudapy._source", "parse", {function}).get());
+  return *from_capsule<check::FunctionSource>(call("cudapy._source", "parse", {function}).get());
 }
 
 Span header_of(const check::FunctionSource& source) {
@@ -125,15 +102,10 @@ std::vector<Signature> signatures_of(PyObject* signatures, bool numba) {
   return result;
 }
 
-std::string bytes_of(PyObject* text) {
-  const Ref bytes = checked(PyUnicode_AsEncodedString(text, "utf-8", "surrogateescape"));
-  return {PyBytes_AS_STRING(bytes.get()), static_cast<size_t>(PyBytes_GET_SIZE(bytes.get()))};
-}
-
 void add_source_functions(PyObject* module) {
-  static PyMethodDef functions[] = {{"parse_def", parse_def, METH_VARARGS, nullptr},
-                                    {"parse_lambda", parse_lambda, METH_VARARGS, nullptr},
-                                    {"check_signatures", check_signatures, METH_O, nullptr},
+  static PyMethodDef functions[] = {module_function<parse_def>("parse_def"),
+                                    module_function<parse_lambda>("parse_lambda"),
+                                    module_function<check_signatures>("check_signatures"),
                                     {}};
   checked(PyModule_AddFunctions(module, functions));
 }

@@ -33,9 +33,6 @@ Span header_of(const check::FunctionSource& source);
 /// Of a tuple of texts, lists of types or signature objects.
 std::vector<Signature> signatures_of(PyObject* signatures, bool numba);
 
-/// Of a `str`. Lone surrogates become the bytes that they stand for in a path.
-std::string bytes_of(PyObject* text);
-
 void add_source_functions(PyObject* module);
 
 }  // namespace cudapy::bindings

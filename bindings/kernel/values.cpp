@@ -31,7 +31,7 @@ Stored store_narrowed(PyObject* value, const Element& element, bool truncate, st
   const std::optional<DataType> own = type_of_value(value);
   if (!own || own->element.record != nullptr || element.record != nullptr) return Stored::WrongKind;
   if (element.scalar == Scalar::Bool && is_integer(own->element.scalar)) {
-    const bool truth = checked(PyObject_IsTrue(value)) != 0;
+    const bool truth = truth_of(value);
     if (truth && !truncate && checked(PyObject_RichCompareBool(value, Py_True, Py_EQ)) == 0) return Stored::OutOfRange;
     return store_value(truth ? Py_True : Py_False, element, to);
   }

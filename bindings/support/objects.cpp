@@ -58,6 +58,11 @@ std::string_view text_of(PyObject* text) {
   return {data, static_cast<size_t>(size)};
 }
 
+std::string bytes_of(PyObject* text) {
+  const Ref bytes = checked(PyUnicode_AsEncodedString(text, "utf-8", "surrogateescape"));
+  return {PyBytes_AS_STRING(bytes.get()), static_cast<size_t>(PyBytes_GET_SIZE(bytes.get()))};
+}
+
 int64_t int_of(PyObject* number) {
   const int64_t value = PyLong_AsLongLong(number);
   if (value == -1 && PyErr_Occurred() != nullptr) throw PythonError();

@@ -37,6 +37,8 @@ inline bool is_sequence(PyObject* object) { return PyList_Check(object) || PyTup
 
 /// Of a `str`; lives as long as it does.
 std::string_view text_of(PyObject* text);
+/// Of a `str`. Lone surrogates become the bytes that they stand for in a path.
+std::string bytes_of(PyObject* text);
 /// Of anything with `__index__`.
 int64_t int_of(PyObject* number);
 /// Of a sequence of those.
