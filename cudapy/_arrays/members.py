@@ -86,7 +86,7 @@ def _get(self: CudaArray, ary: HostArray | None = None) -> HostArray:
     return _to_host(self, ary)
 
 
-@method("toList")
+@method("toList", "tolist")
 def _to_list(self: CudaArray) -> Any:
     """Waits, and gives the elements as nested lists of Python values."""
     if self._ragged:
@@ -168,18 +168,26 @@ def _truth(self: CudaArray) -> bool:
     return bool(_to_host(self))
 
 
-@method("__repr__")
-def _repr(self: CudaArray) -> str:
-    """Shows no elements, since reading them would wait for the device and could raise a kernel's fault."""
-    extent = f"ragged, {len(self)} rows, {self.size} elements" if self._ragged else f"shape={self.shape}"
-    return f"<CudaArray {extent}, dtype={_types.element_name(self._element)}, device={self.device}>"
-
-
 @method("__array__")
 def _as_numpy(self: CudaArray, dtype: Any = None, copy: bool | None = None) -> HostArray:
     if copy is False:
         raise ValueError("a CudaArray becomes a NumPy array only by a copy; on the CPU, `np.from_dlpack` shares it")
     return np.asarray(_to_host(self), dtype)
+
+
+@method("item")
+def _item(self: CudaArray) -> Any:
+    """Waits, and gives the only element as a Python value."""
+    if self.size != 1 or self._ragged:
+        raise ValueError("`item` takes an array of one element; index it first")
+    return _to_host(self).item()
+
+
+@method("__round__")
+def _round(self: CudaArray, digits: int | None = None) -> Any:
+    if self.ndim:
+        raise TypeError("`round` takes only an array with no dimensions; use `np.rint` for the elements of another")
+    return round(self[()], digits)
 
 
 def _add_conversion(kind: Callable[[Any], Any]) -> None:

@@ -169,6 +169,17 @@ def _numpy_clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, m
     return clip(a, min if a_min is None else a_min, max if a_max is None else a_max, out)
 
 
+def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
+    a, b = (np.asarray(each) if isinstance(each, list | tuple) else each for each in (a, b))
+    b = b * 1.0  # Integers could wrap.
+    close = (abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b) | (a == b)
+    return close | (np.isnan(a) & np.isnan(b)) if equal_nan else close
+
+
+def _allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> bool:
+    return bool(_isclose(a, b, rtol, atol, equal_nan).all())
+
+
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.shape: lambda a: a.shape,
     np.ndim: lambda a: a.ndim,
@@ -182,6 +193,9 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.cumsum: cumsum,
     np.where: where,
     np.clip: _numpy_clip,
+    np.isclose: _isclose,
+    np.allclose: _allclose,
+    np.array_equal: lambda a1, a2: np.shape(a1) == np.shape(a2) and bool((a1 == a2).all()),
     np.amin: _reducer("min"),
     np.amax: _reducer("max"),
     **{getattr(np, name): _reducer(name) for name in "sum prod mean min max argmin argmax any all".split()},

@@ -157,3 +157,13 @@ def test_making_arrays(make):
 
 def test_importing_cudapy_does_not_load_the_operators():
     subprocess.run([sys.executable, "-c", "import cudapy, sys; assert 'cudapy._ops' not in sys.modules"], check=True)
+
+
+def test_comparing_whole_arrays():
+    a = np.array([1, 1, 0, np.inf, np.inf, np.nan, 5])
+    b = np.array([1 + 1e-6, 1.1, 1e-9, np.inf, -np.inf, np.nan, np.inf])
+    x = cp.CudaArray(a)
+    for options in ({}, {"rtol": 0.2, "atol": 0.0, "equal_nan": True}):
+        assert np.isclose(x, b, **options).tolist() == np.isclose(a, b, **options).tolist()
+    assert (np.allclose(x[:1], b[:1]), np.allclose(x[:2], b[:2])) == (True, False)
+    assert [np.array_equal(x[:2], other) for other in ([1.0, 1.0], [1.0, 2.0], [1.0])] == [True, False, False]

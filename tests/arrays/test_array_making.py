@@ -247,6 +247,22 @@ def test_what_does_reach_numpy():
     assert repr(made) == f"<CudaArray shape=(2, 2), dtype=int32, device={cp.current_device()}>"
 
 
+@pytest.mark.parametrize("shape", [(), (0, 2), (2, 3), (5000,), (40, 7, 8)])
+def test_print_shows_what_numpy_does(shape):
+    host = np.arange(np.prod(shape), dtype=np.float32).reshape(shape) / 4
+    assert str(cp.CudaArray(host)) == f"{cp.CudaArray(host)!s}" == str(host)
+    assert f"{cp.CudaArray(host)}" == f"{host}"
+
+
+def test_an_array_with_no_dimensions_serves_as_a_number():
+    number, row = cp.CudaArray(np.float64(2.6789)), cp.CudaArray([1, 2])
+    assert (f"{number:.2f}", round(number), round(number, 1), number.item()) == ("2.68", 3, 2.7, 2.6789)
+    assert (row.tolist(), row[1:].item(), str(cp.CudaArray([[1], [2, 3]]))) == ([1, 2], 2, "[[1], [2, 3]]")
+    for refused in (lambda: f"{row:.2f}", lambda: round(row), row.item):
+        with pytest.raises((TypeError, ValueError), match="no dimensions|one element"):
+            refused()
+
+
 @pytest.mark.parametrize("has_ml_dtypes", [False, True])
 def test_bfloat16(has_ml_dtypes, monkeypatch):
     if has_ml_dtypes:
