@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/graph.h"
 #include "runtime/reclaimer.h"
 #include "runtime/system.h"
 #include "runtime/threading.h"
@@ -69,8 +70,7 @@ void Device::stop() {
 }
 
 std::shared_ptr<Stream> Device::wrap_stream(std::uintptr_t handle, Owner owner) {
-  // 2 means another stream in each thread. The default stream is ordered with all of those, so it stands in for them.
-  if (handle <= 2) return default_stream_;
+  if (handle < kFirstStreamHandle) return default_stream_;
   return std::make_shared<Stream>(*this, handle, std::move(owner));
 }
 
@@ -151,7 +151,23 @@ void Device::trim() {
   trim_pool();
 }
 
-Owner Device::defer_frees() { return reclaimer_->defer(); }
+void Device::copy_from_host(void* to, const void* host, std::size_t size_bytes, Stream& stream) {
+  if (size_bytes == 0) return;
+  if (GraphStream* graph = as_recording(stream)) return graph->copy_from_host(to, host, size_bytes);
+  enqueue_copy_from_host(to, host, size_bytes, stream);
+}
+
+void Device::copy(void* to, const void* from, std::size_t size_bytes, Stream& stream) {
+  if (size_bytes == 0) return;
+  if (GraphStream* graph = as_recording(stream)) return graph->copy(to, from, size_bytes);
+  enqueue_copy(to, from, size_bytes, stream);
+}
+
+void Device::fill(void* to, std::uint8_t byte, std::size_t size_bytes, Stream& stream) {
+  if (size_bytes == 0) return;
+  if (GraphStream* graph = as_recording(stream)) return graph->fill(to, byte, size_bytes);
+  enqueue_fill(to, byte, size_bytes, stream);
+}
 
 Module Device::build(std::string_view text, std::span<const std::string> kernels, const BuildOptions& options) {
   reclaimer_->unload_code_if_due();
@@ -163,14 +179,16 @@ Module Device::build(std::string_view text, std::span<const std::string> kernels
   return module;
 }
 
-bool Device::check_launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes) {
-  if (is_empty(grid) || is_empty(block)) return false;
+void Device::launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& stream,
+                    Arguments arguments) {
+  if (is_empty(grid) || is_empty(block)) return;
   if (exceeds(grid, kMaxGrid) || exceeds(block, kMaxBlock) ||
       block.x * block.y * block.z > function.attributes.max_threads_per_block ||
       shared_bytes > function.max_dynamic_shared_bytes) {
     refuse_launch(function, grid, block, shared_bytes);
   }
-  return true;
+  if (GraphStream* graph = as_recording(stream)) return graph->launch(function, grid, block, shared_bytes, arguments);
+  enqueue_launch(function, grid, block, shared_bytes, stream, arguments);
 }
 
 BorrowedStatus Device::borrow_status() {

@@ -4,7 +4,9 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -28,6 +30,13 @@ struct Dim3 {
 constexpr Dim3 kMaxGrid{2147483647, 65535, 65535};
 constexpr Dim3 kMaxBlock{1024, 1024, 64};
 constexpr unsigned kMaxThreadsPerBlock = 1024;
+
+// CUDA's handles 0 and 1 name the default stream, and 2 another stream in each thread. The default stream is ordered
+// with all of those, so it stands in for them.
+constexpr std::uintptr_t kFirstStreamHandle = 3;
+
+// Queues some work on the stream that it is given.
+using Step = std::function<void(Stream& stream)>;
 
 struct Properties {
   std::string model;     // "NVIDIA H100 80GB HBM3"
@@ -71,7 +80,7 @@ class Device {
   Stream& default_stream() const { return *default_stream_; }
   // Ordered with the default stream, as CUDA's blocking streams are.
   virtual std::shared_ptr<Stream> create_stream() = 0;
-  // Another library's stream, valid while `owner` lives. Handles 0 and 1 give the default stream.
+  // Another library's stream, valid while `owner` lives. A handle below kFirstStreamHandle gives the default stream.
   std::shared_ptr<Stream> wrap_stream(std::uintptr_t handle, Owner owner);
   virtual std::unique_ptr<Event> create_event(bool timing) = 0;
   // Waits for all streams.
@@ -92,18 +101,16 @@ class Device {
   MemoryInfo memory_info();
   // Waits, then gives unused pooled memory back to the system.
   void trim();
-  // While the result lives, as during graph capture, dropped allocations are set aside and not freed.
-  Owner defer_frees();
 
   // Copies and fills, in stream order. The caller tells each Allocation of the stream first.
 
   // Returns when `host` may be changed or freed.
-  virtual void copy_from_host(void* to, const void* host, std::size_t size_bytes, Stream& stream) = 0;
+  void copy_from_host(void* to, const void* host, std::size_t size_bytes, Stream& stream);
   // Waits for the stream, and returns when the data is in `host`.
   virtual void copy_to_host(void* host, const void* from, std::size_t size_bytes, Stream& stream) = 0;
   // Returns at once. Each side is device or pinned memory, and they do not overlap.
-  virtual void copy(void* to, const void* from, std::size_t size_bytes, Stream& stream) = 0;
-  virtual void fill(void* to, std::uint8_t byte, std::size_t size_bytes, Stream& stream) = 0;
+  void copy(void* to, const void* from, std::size_t size_bytes, Stream& stream);
+  void fill(void* to, std::uint8_t byte, std::size_t size_bytes, Stream& stream);
 
   // Kernels.
 
@@ -113,8 +120,15 @@ class Device {
   // Growing it waits for the device, so call it when a kernel is built, not at each launch.
   virtual std::size_t reserve_stack(std::size_t size_bytes) = 0;
   // Returns at once. A grid or block with an extent of 0 does nothing; one past the limits is a kBadRequest.
-  virtual void launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& stream,
-                      Arguments arguments) = 0;
+  void launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& stream,
+              Arguments arguments);
+  // A step with the same effect as `work`, as quick to queue as the device can make it. It is ordered with the default
+  // stream, whichever stream it is given.
+  virtual Step compile_graph(const Step& work) = 0;
+  // An `extern "C"` kernel. On the CPU device the text must have a CPY_ENTRY for it.
+  virtual std::optional<Function> find_kernel(const Module& module, const std::string& name) = 0;
+  // A variable's memory, which lives as long as the module; empty if there is none of that name.
+  virtual std::span<std::byte> find_variable(const Module& module, const std::string& name) = 0;
 
   // Cancels the shared Status and those that this thread has borrowed, then throws `Interrupted`.
   [[noreturn]] void abandon_wait();
@@ -130,8 +144,13 @@ class Device {
   void start(Properties properties);
   // Drops what `start` made. Begins the destructor of a subclass, which only tests and a failed start reach.
   void stop();
-  // Whether the launch has any thread to run. Throws if it is past a limit.
-  static bool check_launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes);
+
+  // These four have something to do, within the limits, on a stream that is not recording.
+  virtual void enqueue_copy_from_host(void* to, const void* host, std::size_t size_bytes, Stream& stream) = 0;
+  virtual void enqueue_copy(void* to, const void* from, std::size_t size_bytes, Stream& stream) = 0;
+  virtual void enqueue_fill(void* to, std::uint8_t byte, std::size_t size_bytes, Stream& stream) = 0;
+  virtual void enqueue_launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& stream,
+                              Arguments arguments) = 0;
 
   virtual bool stream_done(Stream& stream) = 0;
   virtual void wait_for_stream(Stream& stream) = 0;
@@ -172,21 +191,5 @@ class Device {
   std::atomic<bool> was_interrupted_ = false;
   std::vector<Loan> loans_;
 };
-
-// "cpu", "gpu" or "gpu:N". Another name is a kBadRequest; a GPU that is missing, a kEnvironment error that says why.
-Device& find_device(std::string_view name);
-// The device that CUDAPY_DEVICE names; else the first GPU; else the CPU, with one warning that says why. Chosen once.
-Device& default_device();
-// The devices that have been used so far. Starts none.
-std::vector<Device*> started_devices();
-
-struct GpuSurvey {
-  int count = 0;
-  std::string why_none;  // With the fix, if `count` is 0.
-};
-// Loads the driver, but makes no context. Does not throw for want of a GPU.
-GpuSurvey survey_gpus();
-// The GPU that holds this memory, or null if it is not CUDA's.
-Device* gpu_of_pointer(const void* data);
 
 }  // namespace cudapy::runtime

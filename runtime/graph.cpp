@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "runtime/back_end.h"
 #include "runtime/packed_arguments.h"
 #include "runtime/threading.h"
 
@@ -54,7 +53,7 @@ Graph::~Graph() {
 void Graph::end_recording() {
   stream_->recording_ = false;
   if (stream_->steps_.empty()) return;
-  compiled_ = back_end_of(stream_->device()).compile_graph([this](Stream& stream) { replay(stream); });
+  compiled_ = stream_->device().compile_graph([this](Stream& stream) { replay(stream); });
 }
 
 void Graph::launch(Stream& stream) {

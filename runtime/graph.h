@@ -1,15 +1,11 @@
 // Work that is recorded once and queued many times.
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "runtime/device.h"
 
 namespace cudapy::runtime {
-
-// Queues some work on the stream that it is given.
-using Step = std::function<void(Stream& stream)>;
 
 // Takes down the launches, copies and fills that it is given, and runs none of them. Its handle is CUDA's other name
 // for the default stream, so allocating, freeing and compiling go on as usual, which they could not in a driver's

@@ -5,15 +5,13 @@
 
 #include <atomic>
 #include <cstdio>
-#include <ctime>
 #include <mutex>
 
+#include "runtime/system.h"
 #include "runtime/threading.h"
 
 namespace cudapy::runtime {
 namespace {
-
-constexpr std::int64_t kNsPerSecond = 1'000'000'000;
 
 Hooks hooks;
 std::atomic<bool> has_shut_down = false;
@@ -93,17 +91,6 @@ void warn(const std::string& message) {
 
 void collect_garbage() {
   if (hooks.collect_garbage && hooks_allowed()) hooks.collect_garbage();
-}
-
-std::int64_t now_ns() {
-  timespec time{};
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * kNsPerSecond + time.tv_nsec;
-}
-
-void sleep_ns(std::int64_t duration_ns) {
-  const timespec duration{duration_ns / kNsPerSecond, duration_ns % kNsPerSecond};
-  nanosleep(&duration, nullptr);
 }
 
 }  // namespace cudapy::runtime

@@ -56,8 +56,7 @@ bool Reclaimer::must_defer(const Garbage& garbage) const {
   const auto captured = [this](const std::shared_ptr<Stream>& stream) {
     return stream && device_.is_capturing(*stream);
   };
-  return deferrals_ > 0 || captured(garbage.home) ||
-         std::any_of(garbage.streams.begin(), garbage.streams.end(), captured);
+  return captured(garbage.home) || std::any_of(garbage.streams.begin(), garbage.streams.end(), captured);
 }
 
 void Reclaimer::free_in_order(const Garbage& garbage) {
@@ -77,7 +76,7 @@ void Reclaimer::retire(const Garbage& garbage) {
 }
 
 void Reclaimer::collect() {
-  if (!has_work_.load(std::memory_order_relaxed) || deferrals_ > 0 || is_shut_down()) return;
+  if (!has_work_.load(std::memory_order_relaxed) || is_shut_down()) return;
   std::vector<Retired> finished;
   std::vector<Garbage> deferred;
   {
@@ -92,11 +91,6 @@ void Reclaimer::collect() {
   for (Garbage& garbage : deferred) release(std::move(garbage));
 }
 
-Owner Reclaimer::defer() {
-  ++deferrals_;
-  return {this, [](Reclaimer* self) { --self->deferrals_; }};
-}
-
 void Reclaimer::release_code(Owner code) noexcept {
   const StateLock lock;
   unused_code_.push_back(std::move(code));
@@ -106,7 +100,7 @@ void Reclaimer::unload_code_if_due() {
   std::vector<Owner> batch;
   {
     const StateLock lock;
-    if (unused_code_.size() < kCodeBatch || deferrals_ > 0) return;
+    if (unused_code_.size() < kCodeBatch) return;
     batch.swap(unused_code_);
   }
   try {

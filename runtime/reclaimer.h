@@ -27,7 +27,6 @@ class Reclaimer {
   void release(Garbage garbage) noexcept;
   // Drops the owners whose work has finished, and retries what was set aside.
   void collect();
-  Owner defer();
 
   // Launches do not say which code they use, so code is unloaded in batches, after a wait for the whole device.
   void release_code(Owner code) noexcept;
@@ -44,7 +43,6 @@ class Reclaimer {
   void retire(const Garbage& garbage);
 
   Device& device_;
-  std::atomic<int> deferrals_ = 0;
   std::atomic<bool> has_work_ = false;
   std::vector<Garbage> deferred_;
   std::deque<Retired> retired_;

@@ -1,4 +1,5 @@
-// Finds devices by name, and starts each one once.
+#include "runtime/registry.h"
+
 #include <fmt/core.h>
 
 #include <array>
@@ -7,7 +8,6 @@
 #include "runtime/cpu/cpu_device.h"
 #include "runtime/cuda/cuda_device.h"
 #include "runtime/cuda/driver.h"
-#include "runtime/device.h"
 #include "runtime/system.h"
 #include "runtime/threading.h"
 

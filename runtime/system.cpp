@@ -12,12 +12,25 @@
 #include <cerrno>
 #include <charconv>
 #include <cstdlib>
+#include <ctime>
 #include <memory>
 #include <system_error>
 
 #include "runtime/error.h"
 
 namespace cudapy::runtime {
+namespace {
+
+constexpr std::int64_t kNsPerSecond = 1'000'000'000;
+
+// A container's share of processor time and its period, from version 2 of cgroups or else version 1.
+std::vector<std::string> processor_quota() {
+  if (const auto both = read_file("/sys/fs/cgroup/cpu.max")) return split(*both, ' ');
+  return {read_file("/sys/fs/cgroup/cpu/cpu.cfs_quota_us").value_or(""),
+          read_file("/sys/fs/cgroup/cpu/cpu.cfs_period_us").value_or("")};
+}
+
+}  // namespace
 
 File::~File() {
   const int saved = errno;
@@ -121,11 +134,22 @@ std::string describe_bytes(std::size_t size_bytes) {
   return fmt::format("{:.1f} {}iB", size, kPrefixes[prefix]);
 }
 
+std::int64_t now_ns() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * kNsPerSecond + time.tv_nsec;
+}
+
+void sleep_ns(std::int64_t duration_ns) {
+  const timespec duration{duration_ns / kNsPerSecond, duration_ns % kNsPerSecond};
+  nanosleep(&duration, nullptr);
+}
+
 int usable_cores() {
   cpu_set_t allowed;
   long cores =
       sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-  const auto limit = split(read_file("/sys/fs/cgroup/cpu.max").value_or(""), ' ');
+  const auto limit = processor_quota();
   if (limit.size() == 2) {
     const auto quota = leading_number(limit[0]);
     const auto period = leading_number(limit[1]);

@@ -1,7 +1,8 @@
-// Files, the environment and the machine, as the runtime needs them.
+// Files, the environment, the clock and the machine, as the runtime needs them.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -51,6 +52,9 @@ std::optional<std::size_t> leading_number(std::string_view text);
 std::string describe_errno();
 // "1.5 GiB"
 std::string describe_bytes(std::size_t size_bytes);
+
+std::int64_t now_ns();
+void sleep_ns(std::int64_t duration_ns);
 
 // These two respect the process's affinity and its container's limits.
 int usable_cores();

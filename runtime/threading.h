@@ -55,7 +55,4 @@ void warn(const std::string& message);
 void collect_garbage();
 bool is_shut_down();
 
-std::int64_t now_ns();
-void sleep_ns(std::int64_t duration_ns);
-
 }  // namespace cudapy::runtime

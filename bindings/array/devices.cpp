@@ -6,6 +6,7 @@
 #include "runtime/cache.h"
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/process.h"
+#include "runtime/registry.h"
 
 namespace cudapy::bindings {
 namespace {

@@ -7,6 +7,7 @@
 #include "bindings/array/cuda_array.h"
 #include "bindings/support/function.h"
 #include "bindings/support/gil.h"
+#include "runtime/registry.h"
 
 namespace cudapy::bindings {
 namespace {

@@ -11,6 +11,7 @@
 #include "bindings/support/gil.h"
 #include "bindings/support/objects.h"
 #include "runtime/graph.h"
+#include "runtime/registry.h"
 
 namespace cudapy::bindings {
 namespace {

@@ -9,6 +9,7 @@
 
 #include "bindings/support/errors.h"
 #include "bindings/support/objects.h"
+#include "runtime/registry.h"
 
 namespace cudapy::bindings {
 namespace {

@@ -8,8 +8,8 @@
 #include "bindings/support/buffer.h"
 #include "bindings/support/capsule.h"
 #include "bindings/support/function.h"
-#include "runtime/back_end.h"
 #include "runtime/cuda/nvrtc.h"
+#include "runtime/graph.h"
 
 namespace cudapy::bindings {
 namespace {
@@ -39,7 +39,7 @@ Ref build_module(PyObject* text, PyObject* flags, PyObject* cooperative) {
 
 Ref find_kernel(PyObject* module, PyObject* name) {
   const std::shared_ptr<RawModule>& raw = from_capsule<RawModule>(module);
-  const auto function = runtime::back_end_of(*raw->device).find_kernel(raw->module, std::string(text_of(name)));
+  const auto function = raw->device->find_kernel(raw->module, std::string(text_of(name)));
   if (!function) return none();
   const runtime::FunctionAttributes& uses = function->attributes;
   return make_tuple({make_capsule(std::make_shared<RawKernel>(RawKernel{raw, *function})).get(),
@@ -50,7 +50,7 @@ Ref find_kernel(PyObject* module, PyObject* name) {
 
 Ref find_variable(PyObject* module, PyObject* name) {
   const RawModule& raw = *from_capsule<RawModule>(module);
-  const auto memory = runtime::back_end_of(*raw.device).find_variable(raw.module, std::string(text_of(name)));
+  const auto memory = raw.device->find_variable(raw.module, std::string(text_of(name)));
   if (memory.empty()) return none();
   return make_tuple(
       {checked(PyLong_FromVoidPtr(memory.data())).get(), make_int(static_cast<int64_t>(memory.size())).get()});

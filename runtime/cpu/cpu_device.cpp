@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/back_end.h"
 #include "runtime/cpu/host_compiler.h"
 #include "runtime/cpu/host_pool.h"
 #include "runtime/cpu/work_queue.h"
@@ -84,7 +83,7 @@ class CpuEvent final : public Event {
 };
 
 // All streams share one queue, which keeps every order that any of them could ask for.
-class CpuDevice final : public Device, public BackEnd {
+class CpuDevice final : public Device {
  public:
   explicit CpuDevice(const Properties& properties)
       : Device("cpu", -1), queue_(properties.processors), pool_(properties.memory_bytes) {
@@ -104,9 +103,7 @@ class CpuDevice final : public Device, public BackEnd {
     return wrap_memory(data, size_bytes, std::move(owner));
   }
 
-  void copy_from_host(void* to, const void* host, std::size_t size_bytes, Stream& stream) override {
-    if (size_bytes == 0) return;
-    if (GraphStream* graph = as_recording(stream)) return graph->copy_from_host(to, host, size_bytes);
+  void enqueue_copy_from_host(void* to, const void* host, std::size_t size_bytes, Stream& stream) override {
     if (size_bytes > kPieceBytes / 16 || queue_.idle()) return copy_to_host(to, host, size_bytes, stream);
     submit(1, [to, bytes = std::string(static_cast<const char*>(host), size_bytes)](
                   Scratch&, std::uint64_t, std::uint64_t) { std::memcpy(to, bytes.data(), bytes.size()); });
@@ -120,15 +117,13 @@ class CpuDevice final : public Device, public BackEnd {
     if (size_bytes != 0) std::memmove(host, from, size_bytes);
   }
 
-  void copy(void* to, const void* from, std::size_t size_bytes, Stream& stream) override {
-    if (GraphStream* graph = as_recording(stream)) return graph->copy(to, from, size_bytes);
+  void enqueue_copy(void* to, const void* from, std::size_t size_bytes, Stream& stream) override {
     for_bytes(size_bytes, [to, from](std::size_t offset, std::size_t count) {
       std::memcpy(static_cast<std::byte*>(to) + offset, static_cast<const std::byte*>(from) + offset, count);
     });
   }
 
-  void fill(void* to, std::uint8_t byte, std::size_t size_bytes, Stream& stream) override {
-    if (GraphStream* graph = as_recording(stream)) return graph->fill(to, byte, size_bytes);
+  void enqueue_fill(void* to, std::uint8_t byte, std::size_t size_bytes, Stream& stream) override {
     for_bytes(size_bytes, [to, byte](std::size_t offset, std::size_t count) {
       std::memset(static_cast<std::byte*>(to) + offset, byte, count);
     });
@@ -144,10 +139,8 @@ class CpuDevice final : public Device, public BackEnd {
     return stack_bytes_ = std::max<std::size_t>(stack_bytes_, size_bytes);
   }
 
-  void launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& stream,
-              Arguments arguments) override {
-    if (!check_launch(function, grid, block, shared_bytes)) return;
-    if (GraphStream* graph = as_recording(stream)) return graph->launch(function, grid, block, shared_bytes, arguments);
+  void enqueue_launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& stream,
+                      Arguments arguments) override {
     const auto packed = std::make_shared<PackedArguments>(arguments);
     const cpy::cpu::Launch shape{
         {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, static_cast<unsigned>(shared_bytes), packed->pointers()};
@@ -239,7 +232,6 @@ class CpuDevice final : public Device, public BackEnd {
 
   template <typename Action>
   void for_bytes(std::size_t size_bytes, Action action) {
-    if (size_bytes == 0) return;
     if (size_bytes <= kPieceBytes && queue_.idle()) return action(0, size_bytes);
     submit((size_bytes + kPieceBytes - 1) / kPieceBytes,
            [size_bytes, action](Scratch&, std::uint64_t first, std::uint64_t end) {
@@ -250,7 +242,7 @@ class CpuDevice final : public Device, public BackEnd {
   WorkQueue queue_;
   HostPool pool_;
   std::atomic<std::size_t> stack_bytes_ = kDefaultStackBytes;
-  std::atomic<std::uintptr_t> next_stream_handle_ = 3;
+  std::atomic<std::uintptr_t> next_stream_handle_ = kFirstStreamHandle;
 };
 
 }  // namespace

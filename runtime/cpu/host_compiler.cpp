@@ -1,29 +1,21 @@
 #include "runtime/cpu/host_compiler.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <csignal>
-#include <cstdlib>
 #include <vector>
 
 #include "runtime/cache.h"
+#include "runtime/cpu/child_process.h"
+#include "runtime/cpu/temporary_folder.h"
 #include "runtime/error.h"
 #include "runtime/system.h"
-#include "runtime/threading.h"
 
 namespace cudapy::runtime {
 namespace {
-
-using Command = std::vector<std::string>;
 
 constexpr const char* kPreambleFiles[] = {
 #include "embedded/cpu_preamble.inc"
@@ -38,25 +30,10 @@ constexpr std::string_view kLinkFlags = "-shared -nostdlib -Wl,-z,noexecstack -l
 
 constexpr std::string_view kGetACompiler =
     "install g++ or clang++ (`apt install g++`, `dnf install gcc-c++`, `conda install cxx-compiler`), or set "
-    "CUDAPY_CXX "
-    "to one";
-constexpr std::int64_t kChildPollNs = 500'000;
+    "CUDAPY_CXX to one";
 constexpr std::size_t kMaxLogBytes = 8000;
 
 [[noreturn]] void fail(const std::string& message) { throw Error(ErrorKind::kEnvironment, message); }
-
-// Empty if there is none.
-std::string find_program(const std::string& name) {
-  const auto runnable = [](const std::string& path) {
-    struct stat facts {};
-    return stat(path.c_str(), &facts) == 0 && S_ISREG(facts.st_mode) && access(path.c_str(), X_OK) == 0;
-  };
-  if (name.find('/') != std::string::npos) return runnable(name) ? name : "";
-  for (const std::string& folder : split(std::getenv("PATH") ? environment("PATH") : "/usr/bin:/bin", ':')) {
-    if (std::string path = folder + "/" + name; runnable(path)) return path;
-  }
-  return "";
-}
 
 Command find_compiler() {
   for (const char* variable : {"CUDAPY_CXX", "CXX"}) {
@@ -110,77 +87,6 @@ std::string library_source(std::string_view text, std::span<const std::string> k
   return source;
 }
 
-// A private folder, which goes with all that is in it.
-class TemporaryFolder {
- public:
-  TemporaryFolder() {
-    for (const std::string& base : {environment("TMPDIR"), std::string("/tmp"), std::string("/var/tmp")}) {
-      path_ = real_path(base) + "/cudapy-XXXXXX";
-      if (!base.empty() && access(base.c_str(), W_OK) == 0 && mkdtemp(path_.data())) return;
-    }
-    fail(fmt::format("no temporary folder can be made ({}); set TMPDIR to a folder that you can write",
-                     describe_errno()));
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    for (const std::string& file : matching_paths(path_, "*")) unlink(file.c_str());
-    rmdir(path_.c_str());
-  }
-
-  std::string path(std::string_view name) const { return fmt::format("{}/{}", path_, name); }
-
-  std::string write(std::string_view name, std::string_view bytes) const {
-    const File file(open(path(name).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700));
-    if (file && file.write(bytes)) return path(name);
-    fail(fmt::format("'{}' cannot be written ({}); make room there, or set TMPDIR", path(name), describe_errno()));
-  }
-
- private:
-  std::string path_;
-};
-
-// In a process group of its own, so that an interrupt can end the programs that it starts too.
-pid_t spawn(Command command, const std::string& log_path) {
-  std::vector<char*> words;
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log_path.c_str(), O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-  posix_spawnattr_t settings;
-  posix_spawnattr_init(&settings);
-  sigset_t to_default;
-  sigemptyset(&to_default);
-  sigaddset(&to_default, SIGCHLD);  // The compiler waits for children of its own.
-  posix_spawnattr_setsigdefault(&settings, &to_default);
-  posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
-  pid_t child = 0;
-  const int error = posix_spawn(&child, words[0], &files, &settings, words.data(), environ);
-  posix_spawnattr_destroy(&settings);
-  posix_spawn_file_actions_destroy(&files);
-  if (error == 0) return child;
-  errno = error;
-  fail(fmt::format("the C++ compiler '{}' cannot be started ({}); {}", command[0], describe_errno(), kGetACompiler));
-}
-
-// False if it is known to have failed. A program that ignores SIGCHLD gets no exit status.
-bool wait_for_child(pid_t child) {
-  InterruptPoll poll;
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
-    if (poll.interrupted()) {
-      kill(-child, SIGTERM);
-      waitpid(child, &status, 0);
-      throw Interrupted();
-    }
-    sleep_ns(kChildPollNs);
-  }
-  return status == 0;
-}
-
 struct Outcome {
   std::string library;  // Empty after a failure.
   std::string log;
@@ -190,7 +96,10 @@ Outcome run_compiler(Command command, const Command& flags, std::string_view sou
   const TemporaryFolder folder;
   command.insert(command.end(), {folder.write("kernel.cpp", source), "-o", folder.path("kernel.so")});
   command.insert(command.end(), flags.begin(), flags.end());
-  const bool succeeded = wait_for_child(spawn(std::move(command), folder.path("log")));
+  const std::optional<pid_t> child = spawn(command, folder.path("log"));
+  if (!child)
+    fail(fmt::format("the C++ compiler '{}' cannot be started ({}); {}", command[0], describe_errno(), kGetACompiler));
+  const bool succeeded = wait_for_child(*child);
   return {succeeded ? read_file(folder.path("kernel.so")).value_or("") : "",
           read_file(folder.path("log"), kMaxLogBytes).value_or("")};
 }

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "runtime/error.h"
+#include "runtime/system.h"
 #include "runtime/threading.h"
 
 namespace cudapy::runtime {

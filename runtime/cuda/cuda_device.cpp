@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "runtime/back_end.h"
 #include "runtime/cuda/context.h"
 #include "runtime/cuda/cuda_event.h"
 #include "runtime/cuda/cuda_graph.h"
@@ -36,7 +35,7 @@ CUdevice device_handle(const Driver& driver, int ordinal) {
   return device;
 }
 
-class CudaDevice final : public Device, public BackEnd {
+class CudaDevice final : public Device {
  public:
   CudaDevice(const Driver& driver, int ordinal)
       : Device(fmt::format("gpu:{}", ordinal), ordinal),
@@ -83,9 +82,7 @@ class CudaDevice final : public Device, public BackEnd {
     return wrap_memory(reinterpret_cast<void*>(mapped), size_bytes, registered);
   }
 
-  void copy_from_host(void* to, const void* host, std::size_t size_bytes, Stream& stream) override {
-    if (size_bytes == 0) return;
-    if (GraphStream* graph = as_recording(stream)) return graph->copy_from_host(to, host, size_bytes);
+  void enqueue_copy_from_host(void* to, const void* host, std::size_t size_bytes, Stream& stream) override {
     const CurrentContext current(context_);
     const bool pageable = locate_pointer(driver_, host).pageable;
     const auto enqueue = [&] {
@@ -104,16 +101,12 @@ class CudaDevice final : public Device, public BackEnd {
     });
   }
 
-  void copy(void* to, const void* from, std::size_t size_bytes, Stream& stream) override {
-    if (size_bytes == 0) return;
-    if (GraphStream* graph = as_recording(stream)) return graph->copy(to, from, size_bytes);
+  void enqueue_copy(void* to, const void* from, std::size_t size_bytes, Stream& stream) override {
     const CurrentContext current(context_);
     driver_.check(driver_.memcpy_async, device_pointer(to), device_pointer(from), size_bytes, stream_handle(stream));
   }
 
-  void fill(void* to, std::uint8_t byte, std::size_t size_bytes, Stream& stream) override {
-    if (size_bytes == 0) return;
-    if (GraphStream* graph = as_recording(stream)) return graph->fill(to, byte, size_bytes);
+  void enqueue_fill(void* to, std::uint8_t byte, std::size_t size_bytes, Stream& stream) override {
     const CurrentContext current(context_);
     driver_.check(driver_.memset_d8_async, device_pointer(to), byte, size_bytes, stream_handle(stream));
   }
@@ -135,10 +128,8 @@ class CudaDevice final : public Device, public BackEnd {
                             name(), describe_bytes(size_bytes), threads));
   }
 
-  void launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& stream,
-              Arguments arguments) override {
-    if (!check_launch(function, grid, block, shared_bytes)) return;
-    if (GraphStream* graph = as_recording(stream)) return graph->launch(function, grid, block, shared_bytes, arguments);
+  void enqueue_launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& stream,
+                      Arguments arguments) override {
     const auto handle = static_cast<CUfunction>(function.handle);
     const CurrentContext current(context_);
     if (shared_bytes + function.attributes.static_shared_bytes > kPlainSharedBytes) {

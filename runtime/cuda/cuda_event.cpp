@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/device.h"
+#include "runtime/system.h"
 
 namespace cudapy::runtime {
 namespace {

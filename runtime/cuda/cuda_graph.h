@@ -6,7 +6,7 @@
 
 namespace cudapy::runtime {
 
-// As `BackEnd::compile_graph`.
+// As `Device::compile_graph`.
 Step compile_cuda_graph(Device& device, const Context& context, const Step& work);
 
 }  // namespace cudapy::runtime

@@ -147,19 +147,16 @@ TEST_CASE_METHOD(FakeGpu, "foreign memory keeps its owner until the work is done
   CHECK(watch.expired());
 }
 
-TEST_CASE_METHOD(FakeGpu, "frees wait for the end of a capture") {
+TEST_CASE_METHOD(FakeGpu, "frees wait for the end of another library's capture") {
   const auto other = foreign_stream();
   auto memory = device->allocate(1000, stream());
   run_on(*other, *memory);
   const std::size_t before = gpu.used_bytes;
-  Owner deferral;
-  SECTION("our own") { deferral = device->defer_frees(); }
-  SECTION("another library's") { gpu.capturing = reinterpret_cast<CUstream>(other->handle()); }
+  gpu.capturing = reinterpret_cast<CUstream>(other->handle());
   memory.reset();
   stream().keep_alive(nullptr);  // Tries again what was set aside.
   CHECK(stream().done());
   CHECK(gpu.used_bytes == before);
-  deferral.reset();
   gpu.capturing = nullptr;
   device->trim();
   CHECK(gpu.used_bytes == before - 1000);

@@ -8,6 +8,8 @@
 #include <thread>
 
 #include "runtime/cache.h"
+#include "runtime/registry.h"
+#include "runtime/system.h"
 #include "tests/cpp/runtime/support.h"
 
 namespace cudapy::runtime {
