@@ -89,8 +89,8 @@ def main():
     if not options.no_chart:
         title = machine.get("gpu", "").split(",")[0]
         draw_chart(results, title, options.page.with_suffix(".svg"))
-        if "applications" in results:
-            draw_sweeps(results["applications"], title, options.page.with_name("sizes.svg"))
+        if "sizes" in results:
+            draw_sweeps(results["sizes"], title, options.page.with_name("sizes.svg"))
 
 
 if __name__ == "__main__":

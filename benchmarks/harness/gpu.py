@@ -55,6 +55,31 @@ def time_ms(launches):
     return min((statistics.median(mean_ms(go, count) for _ in range(rounds)), key) for key, go in launches.items())
 
 
+def queued_ms(launch, stream_handle, count=20):
+    """The GPU's own time: the launches queue up behind a slow kernel on their stream, which hides the host's."""
+
+    def once():
+        start, stop = cupy.cuda.Event(), cupy.cuda.Event()
+        with cupy.cuda.ExternalStream(stream_handle) as stream:
+            module("harness/support.cu").get_function("hold")((1,), (1,), ())
+        start.record(stream)
+        for _ in range(count):
+            launch()
+        stop.record(stream)
+        if start.done:
+            raise RuntimeError("the GPU began before all the launches were queued")
+        stop.synchronize()
+        return cupy.cuda.get_elapsed_time(start, stop) / count
+
+    return statistics.median(once() for _ in range(3))
+
+
+def best_of(records):
+    """The least of each figure."""
+    records = list(records)
+    return {key: min(record[key] for record in records) for key in records[0]}
+
+
 @functools.cache
 def copy_bytes_per_ms():
     """Counting bytes read and bytes written."""

@@ -21,6 +21,17 @@ class WrongResult(Exception):
     pass
 
 
+def require(holds, complaint):
+    if not holds:
+        raise WrongResult(complaint)
+
+
+def require_close(result, expected, relative, absolute=0):
+    result = np.asarray(result)
+    close = result.shape == expected.shape and np.allclose(result, expected, relative, absolute)
+    require(close, "the result differs from the reference")
+
+
 def seconds(action):
     start = time.perf_counter()
     action()
@@ -31,6 +42,17 @@ def median_seconds(*actions, rounds=5):
     """The median time of each action. They take turns, so that a change in the machine's speed falls on all."""
     times = [[seconds(action) for action in actions] for _ in range(rounds + 1)][1:]
     return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def wall_ms(action, wait=lambda: None, count=1):
+    """For one of the `count` pieces of work that `action` does."""
+    return 1000 * median_seconds(lambda: (action(), wait()), rounds=3)[0] / count
+
+
+def restart_peak_memory():
+    """Gives free heap back first, or new allocations would hide in it."""
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
 
 
 def memory_mb(field):
@@ -62,8 +84,7 @@ def tolerance_of(case, spec):
 
 
 def require_few(case, wrong, total):
-    if wrong > case.outliers * total:
-        raise WrongResult(f"{wrong} of {total} results are wrong")
+    require(wrong <= case.outliers * total, f"{wrong} of {total} results are wrong")
 
 
 def check_results(case, results, expected):
@@ -78,3 +99,17 @@ def check_against_numpy(case, run):
     expected = case.host_arguments()
     getattr(references, case.name)(*expected)
     check_results(case, run(case.host_arguments()), expected)
+
+
+def check_kernel(case, kernel):
+    """Checks cudapy's kernel against NumPy, on the current device."""
+    arrays = case.device_arguments()
+
+    def run(values):
+        for spec, array, value in zip(case.specs, arrays, values, strict=True):
+            if isinstance(spec, Array):
+                array.set(value)
+        case.launcher(kernel)(*arrays)
+        return [np.asarray(array) for array in arrays]
+
+    check_against_numpy(case, run)

@@ -1,4 +1,4 @@
-// Makes and compares the benchmarks' data on the GPU. Both kernels are grid-stride loops.
+// Makes and compares the benchmarks' data on the GPU. `fill` and `compare` are grid-stride loops.
 
 template <class T>
 __device__ void fill(T* out, long long n, long long seed, double low, double high, int integral) {
@@ -18,6 +18,12 @@ __device__ void compare(const T* got, const T* expected, long long n, double tol
     count += !(fabs(double(got[i]) - double(expected[i])) <= tolerance * (1 + fabs(double(expected[i]))));
   }
   if (count != 0) atomicAdd(wrong, count);
+}
+
+// Keeps its stream busy for some tens of milliseconds.
+extern "C" __global__ void hold() {
+  for (const long long start = clock64(); clock64() - start < 50000000;) {
+  }
 }
 
 #define FOR_DTYPE(name, T)                                                                                          \

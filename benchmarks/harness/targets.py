@@ -26,7 +26,7 @@ def worst(choose, figures):
 
 
 def throughput_targets():
-    first_eleven = list(DESIGN)[:11]
+    first_eleven = [name for name in DESIGN if name not in ("histogram", "atomic_sum")]
     floors = {"saxpy": 1.05, "threshold": 1.05, "grey": 1.1, "stencil": 1.1, "swapped": 1.1}
     floors |= {"transpose": 1.2, "erosion": 2.2, "histogram": 2, "atomic_sum": 2}
     for name, bound in floors.items():
@@ -103,8 +103,8 @@ def growth(key):
 
 
 def target_table(results, markdown=False):
-    """The targets whose figures are all in `results`, and a count of the others."""
-    rows, unmeasured = [], 0
+    """The targets whose figures are all in `results`, and the names of the others."""
+    rows, unmeasured = [], []
     targets = (
         *throughput_targets(),
         *operator_targets(),
@@ -117,7 +117,7 @@ def target_table(results, markdown=False):
         try:
             value = compute(results)
         except (KeyError, ZeroDivisionError):
-            unmeasured += 1
+            unmeasured.append(label)
             continue
         if isinstance(value, tuple):
             value, label = value[0], f"{label} ({value[1]})"
@@ -127,4 +127,4 @@ def target_table(results, markdown=False):
             met = value <= bound if relation == AT_MOST else value >= bound
             rows.append([label, value, f"{relation} {bound}", "met" if met else "MISSED"])
     table = render(["figure", "measured", "target", ""], rows, markdown)
-    return f"{table}\n\n{unmeasured} figures were not measured." if unmeasured else table
+    return f"{table}\n\nNot measured: {'; '.join(unmeasured)}." if unmeasured else table

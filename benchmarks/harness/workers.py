@@ -1,5 +1,6 @@
 """Runs a suite's items in worker processes, so that a crash, a ruined context or a hang loses only one item."""
 
+import contextlib
 import json
 import multiprocessing
 import os
@@ -12,6 +13,25 @@ ITEM_TIMEOUT_S = 90
 
 def describe(error):
     return f"{type(error).__name__}: {error}".strip()[:400]
+
+
+@contextlib.contextmanager
+def noting_failure(record, system):
+    """A system that fails loses only its own figures."""
+    try:
+        yield
+    except Exception as error:
+        record.setdefault("errors", {})[system] = describe(error)
+
+
+def gather(options, ours, others):
+    """Each maps a system to a function that gives its figures, by the suffix of their column."""
+    skipped = others if options.quick else ["numba"] if options.no_peers else []
+    record = {}
+    for system, measure in (ours | {key: others[key] for key in others if key not in skipped}).items():
+        with noting_failure(record, system):
+            record |= {system + suffix: figure for suffix, figure in measure().items()}
+    return record
 
 
 def work(suite, items, options, results):

@@ -5,11 +5,9 @@ from convolution import RADIUS, TAPS
 from motion_detection import BLUE, GREEN, RED, THRESHOLD, Slot
 from numba import cuda
 
-BLOCK = 32, 8
 
-
-def blocks_for(image):
-    return -(-image.shape[1] // BLOCK[0]), -(-image.shape[0] // BLOCK[1])
+def blocks_for(image, block):
+    return -(-image.shape[1] // block[0]), -(-image.shape[0] // block[1])
 
 
 @cuda.jit(device=True)
@@ -53,14 +51,15 @@ def paint(frame, mask, painted):
 
 
 class NumbaSlot(Slot):
-    def __init__(self, shape):
+    def __init__(self, block, shape):
+        self.block = block
         self.stream, self.worked = cuda.stream(), cuda.event(timing=False)
         self.input, self.output = (cuda.pinned_array(shape, np.uint8) for _ in range(2))
         self.frame, self.painted = (cuda.device_array(shape, np.uint8) for _ in range(2))
         self.grey, self.changed, self.mask = (cuda.device_array(shape[:2], np.uint8) for _ in range(3))
 
     def work(self, previous):
-        launch = blocks_for(self.grey), BLOCK, self.stream
+        launch = blocks_for(self.grey, self.block), self.block, self.stream
         to_grey[launch](self.frame, self.grey)
         find_changes[launch](self.grey, previous.grey, self.changed)
         erode[launch](self.changed, self.mask)
@@ -87,6 +86,6 @@ def filter_columns(image, weights, out):
         out[y, x] = total
 
 
-def blur(image, weights, between, out):
-    filter_rows[blocks_for(image), BLOCK](image, weights, between)
-    filter_columns[blocks_for(image), BLOCK](between, weights, out)
+def blur(block, image, weights, between, out):
+    filter_rows[blocks_for(image, block), block](image, weights, between)
+    filter_columns[blocks_for(image, block), block](between, weights, out)

@@ -5,7 +5,19 @@ from dataclasses import dataclass
 from functools import partial
 
 from kernels.cases import GROUPS, PLAIN
-from suites import applications, compiling, cpu, interop, launch, memory, operators, primitives, startup, throughput
+from suites import (
+    applications,
+    compiling,
+    cpu,
+    interop,
+    launch,
+    memory,
+    operators,
+    primitives,
+    sizes,
+    startup,
+    throughput,
+)
 
 
 @dataclass(frozen=True)
@@ -25,7 +37,8 @@ SUITES = {
     "startup": Suite(["saxpy"], startup.measure),
     "memory": Suite(["launches", "arrays"], memory.measure),
     "interop": Suite(["torch_launch", "graph", "to_device", "to_host"], interop.measure),
-    "applications": Suite(applications.ITEMS, applications.measure),
+    "applications": Suite(list(applications.ITEMS), applications.measure),
+    "sizes": Suite(sizes.ITEMS, sizes.measure),
     "cpu": Suite(["saxpy", "mandelbrot"], cpu.measure, on_gpu=False),
     "compile": Suite(["saxpy", "1000", "10000"], compiling.translation, on_gpu=False, fresh_process=True),
 }

@@ -19,7 +19,9 @@ def first_call(item, options):
         case = case.shrunk()
     values = case.device_arguments()
     cp.synchronize()
-    return {"ms": 1000 * host.seconds(lambda: (case.launcher(cp.compile(case.function))(*values), cp.synchronize()))}
+    seconds = host.seconds(lambda: (case.launcher(cp.compile(case.function))(*values), cp.synchronize()))
+    host.check_kernel(case.shrunk(), cp.compile(case.function))
+    return {"ms": 1000 * seconds}
 
 
 def long_kernel(statements):
@@ -35,6 +37,9 @@ def long_kernel(statements):
 def translation(item, options):
     """cudapy's own compiler, from source text to CUDA C++."""
     source = SAXPY if item == "saxpy" else long_kernel(int(item) // (20 if options.quick else 1))
+    if item != "saxpy":
+        cp.translate(SAXPY)  # Pages in the compiler's code, which does not grow with the kernel.
+        host.restart_peak_memory()
     before_mb = host.memory_mb("VmHWM")
     first = host.seconds(lambda: cp.translate(source))
     peak_mb = host.memory_mb("VmHWM") - before_mb

@@ -12,11 +12,6 @@ THREADS = 1000
 GRAPH_KERNELS = 200
 
 
-def require(holds, what):
-    if not holds:
-        raise host.WrongResult(what)
-
-
 def ones():
     return np.ones(THREADS, np.float32)
 
@@ -35,7 +30,7 @@ def torch_launch(options):
         cp.synchronize()
 
     times = host.median_seconds(*(lambda pair=pair: loop(*pair) for pair in pairs.values()), rounds=5)
-    require(all(float(y[-1]) == 1 + 6 * count for _, y in pairs.values()), "launches were lost")
+    host.require(all(float(y[-1]) == 1 + 6 * count for _, y in pairs.values()), "launches were lost")
     return {name: time / count * 1e6 for name, time in zip(pairs, times, strict=True)}
 
 
@@ -53,7 +48,7 @@ def c_graph(x, y):
             kernel((4,), (256,), values)
         graph = stream.end_capture()
     driver_launch = ctypes.CDLL("libcuda.so.1").cuGraphLaunch
-    return lambda: require(driver_launch(ctypes.c_void_p(graph.graphExec), None) == 0, "cuGraphLaunch failed")
+    return lambda: host.require(driver_launch(ctypes.c_void_p(graph.graphExec), None) == 0, "cuGraphLaunch failed")
 
 
 def graph_replay(options):
@@ -70,7 +65,7 @@ def graph_replay(options):
         cp.synchronize()
 
     times = host.median_seconds(*(lambda launch=launch: loop(launch) for launch in launches.values()), rounds=5)
-    require((y.toHost() == 1 + 6 * count * GRAPH_KERNELS * len(launches)).all(), "kernels were lost")
+    host.require((y.toHost() == 1 + 6 * count * GRAPH_KERNELS * len(launches)).all(), "kernels were lost")
     return {name: time / count / GRAPH_KERNELS * 1e6 for name, time in zip(launches, times, strict=True)}
 
 
@@ -85,7 +80,7 @@ def transfer(item, options):
         return data.nbytes / host.median_seconds(action)[0] / 1e9
 
     record = {"cudapy_gb_s": timed(array.set, array.toHost)}
-    require(np.array_equal(array.toHost() if sends else out, data), "the copy differs")
+    host.require(np.array_equal(array.toHost() if sends else out, data), "the copy differs")
     if not options.quick:
         from harness import gpu
 

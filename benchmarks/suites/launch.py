@@ -12,6 +12,7 @@ from kernels.cases import PLAIN
 
 def python_loop(case, values, count):
     kernel, extents = cp.compile(case.function), case.extents
+    host.check_kernel(case, kernel)
     values = tuple(values)
     configuration = case.block and (case.grid(case.block), case.block)
 

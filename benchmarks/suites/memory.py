@@ -30,4 +30,6 @@ def measure(item, options):
     repeat(count // 10)
     before = used_mb(options)
     repeat(count)
-    return {"count": count} | {key: value - before[key] for key, value in used_mb(options).items()}
+    growth = {key: value - before[key] for key, value in used_mb(options).items()}
+    host.require(item != "launches" or y[-1] == 1 + 0.5 * (count + count // 10), "launches were lost")
+    return {"count": count} | growth

@@ -9,6 +9,8 @@ import cudapy as cp
 from harness import host
 from kernels.cases import Array
 
+TOLERANCES = 1e-4, 1e-5
+
 
 class Item(NamedTuple):
     expression: Callable
@@ -55,17 +57,11 @@ def repeat(function, arrays, count, wait):
     return loop
 
 
-def check(ours, expected):
-    host_result = np.asarray(ours)
-    if host_result.shape != expected.shape or not np.allclose(host_result, expected, rtol=1e-4, atol=1e-5):
-        raise host.WrongResult("the result differs from the reference")
-
-
 def check_on_cpu(item, function):
     rng = np.random.default_rng(0)
     values = [rng.random([min(n, 70) for n in item.shape], np.float32) for _ in range(item.operands)]
     arrays = list(map(cp.CudaArray, values))
-    check(function(*arrays), item.expression(*values))
+    host.require_close(function(*arrays), item.expression(*values), *TOLERANCES)
     return {"cudapy": 1000 * host.seconds(repeat(function, arrays, 1, cp.synchronize))}
 
 
@@ -83,7 +79,7 @@ def measure(name, options):
     for seed, view in enumerate(views):
         gpu.fill(view, Array(np.float32, item.shape), seed)
     result = function(*arrays)
-    check(result, item.expression(*views).get())
+    host.require_close(result, item.expression(*views).get(), *TOLERANCES)
     if name.startswith("small"):
         count = 20000
         loops = repeat(function, arrays, count, cp.synchronize), repeat(item.expression, views, count, gpu.synchronize)

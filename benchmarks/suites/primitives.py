@@ -8,7 +8,7 @@ import numpy as np
 
 import cudapy as cp
 from harness import host
-from harness.workers import describe
+from harness.workers import noting_failure
 
 # What cudapy runs, the reference on the host, and the dtype.
 PASSES = {
@@ -23,11 +23,6 @@ MATRICES = {
     "inverse": (lambda library, a: library.linalg.inv(a), 2048),
 }
 ITEMS = [*PASSES, *MATRICES]
-
-
-def require_close(result, expected, tolerance):
-    if result.shape != expected.shape or not np.allclose(result, expected, tolerance, 0):
-        raise host.WrongResult("the result differs from the reference")
 
 
 @functools.cache
@@ -49,7 +44,7 @@ def time_cub(name, array, expected):
             raise RuntimeError(f"CUB failed with error {error}")
 
     launch()
-    require_close(out[: expected.size].get()[-1000:], expected.ravel()[-1000:], 1e-3)
+    host.require_close(out[: expected.size].get()[-1000:], expected.ravel()[-1000:], 1e-3)
     return gpu.time_ms({"cub": launch})[0]
 
 
@@ -58,17 +53,15 @@ def measure_pass(name, options):
     values = np.random.default_rng(0).random(1000 if options.quick else 2**27, np.float32)
     values = values if dtype is np.float32 else (8 * values).astype(dtype)
     array, expected = cp.CudaArray(values), np.asarray(reference(values))
-    require_close(run(array).toHost(), expected, 1e-5 if expected.dtype == np.float64 else 0)
+    host.require_close(run(array).toHost(), expected, 1e-5 if expected.dtype == np.float64 else 0)
     if options.quick:
         return {"cudapy": 1000 * host.seconds(lambda: run(array).toHost())}
     from harness import gpu
 
     floor = (values.size + expected.size) * values.itemsize / gpu.copy_bytes_per_ms()
-    record = {"floor": floor, "cudapy": gpu.time_ms({"cudapy": lambda: run(array)})[0], "errors": {}}
-    try:
+    record = {"floor": floor, "cudapy": gpu.time_ms({"cudapy": lambda: run(array)})[0]}
+    with noting_failure(record, "cub"):
         record["cub"] = time_cub(name, array, expected)
-    except Exception as error:
-        record["errors"]["cub"] = describe(error)
     return record
 
 
@@ -77,8 +70,8 @@ def measure_matrix(name, options):
     rows = 16 if options.quick else rows
     values = np.random.default_rng(0).random((rows, rows), np.float32) + rows * np.eye(rows, dtype=np.float32)
     array, expected = cp.CudaArray(values), run(np, values)
-    if np.linalg.norm(run(cp, array).toHost() - expected) > 1e-4 * np.linalg.norm(expected):
-        raise host.WrongResult("the result differs from NumPy's")
+    error = np.linalg.norm(run(cp, array).toHost() - expected)
+    host.require(error <= 1e-4 * np.linalg.norm(expected), "the result differs from NumPy's")
     if options.quick:
         return {"cudapy": 1000 * host.seconds(lambda: run(cp, array).toHost())}
     import cupy

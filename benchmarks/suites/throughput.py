@@ -4,24 +4,16 @@ import numpy as np
 
 import cudapy as cp
 from harness import host
-from harness.workers import describe
-from kernels.cases import GROUPS, Array
+from harness.workers import noting_failure
+from kernels.cases import GROUPS
 
 PEERS = {"design": ["numba", "numba_f32", "cupyx"], "cooperative": ["numba"]}
 
 
 def check_on_cpu(case):
     kernel = cp.compile(case.function)
+    host.check_kernel(case, kernel)
     arrays = case.device_arguments()
-
-    def run(values):
-        for spec, array, value in zip(case.specs, arrays, values, strict=True):
-            if isinstance(spec, Array):
-                array.set(value)
-        case.launcher(kernel)(*arrays)
-        return [np.asarray(array) for array in arrays]
-
-    host.check_against_numpy(case, run)
     return {"cudapy": 1000 * host.seconds(lambda: (case.launcher(kernel)(*arrays), cp.synchronize()))}
 
 
@@ -62,15 +54,13 @@ def measure(group, name, options):
 
     check_cuda_c(case.shrunk())
     data = gpu.Data(case)
-    record = {"floor": case.traffic_bytes / gpu.copy_bytes_per_ms(), "blocks": {}, "errors": {}}
+    record = {"floor": case.traffic_bytes / gpu.copy_bytes_per_ms(), "blocks": {}}
     record["cuda_c"], record["blocks"]["cuda_c"] = check_and_time("cuda_c", case, data)
     ours = ["cudapy", "unchecked"] if group == "cooperative" else ["cudapy"]
     for system in ours + ([] if options.no_peers else PEERS.get(group, [])):
-        try:
+        with noting_failure(record, system):
             record[system], record["blocks"][system] = check_and_time(system, case, data)
-        except Exception as error:
-            record["errors"][system] = describe(error)
-            gpu.synchronize()  # Raises if the context is ruined, so that the next item gets a new process.
+        gpu.synchronize()  # Raises if the context is ruined, so that the next item gets a new process.
     if "cudapy" in record:
         record |= {
             "cudapy/floor": record["cudapy"] / record["floor"],

@@ -23,10 +23,11 @@ def run(script, *arguments):
         ("fields,cooperative", None),
         ("primitives", None),
         ("interop", None),
-        ("applications", "motion,convolution,saxpy_256,matmul_8,mandelbrot_4"),
+        ("applications,sizes", "motion,convolution,saxpy_256,matmul_8,mandelbrot_4"),
         ("awkward,launch,first_call,startup,memory,cpu,compile", "saxpy,arrays,1000"),
     ],
 )
+@pytest.mark.plain_children("its workers run on the CPU device")
 def test_quick_mode_measures_each_suite(tmp_path, suites, kernels):
     selection = ["--kernels", kernels] if kernels else []
     run("run.py", "--quick", "--suites", suites, *selection, "--json", tmp_path / "results.json")
