@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import memcheck
 from nvrtc_check import NvrtcCheck
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -25,6 +26,7 @@ def pytest_addoption(parser):
     parser.addoption("--random-kernels", type=int, default=40, help="how many kernels each random test makes")
     parser.addoption("--first-seed", type=int, default=0, help="the seed of the first random kernel")
     parser.addoption("--no-nvrtc-check", action="store_true", help="do not give the CPU device's kernels to NVRTC too")
+    parser.addoption("--memcheck", action="store_true", help="run the workers under compute-sanitizer's memcheck")
 
 
 def pytest_configure(config):
@@ -32,6 +34,9 @@ def pytest_configure(config):
     cache = tempfile.TemporaryDirectory(prefix="cudapy-tests-", ignore_cleanup_errors=True)
     config.add_cleanup(cache.cleanup)
     os.environ["CUDAPY_CACHE_DIR"] = cache.name
+    config.addinivalue_line("markers", "plain_children(reason): the processes that it starts run without --memcheck")
+    if config.getoption("memcheck"):
+        memcheck.register(config)
 
 
 @functools.cache

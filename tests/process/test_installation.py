@@ -26,6 +26,7 @@ def build_library(path, source):
     return path
 
 
+@pytest.mark.plain_children("the sanitizer loads CUDA itself")
 def test_importing_loads_no_part_of_cuda(script):
     assert script('print([name in open("/proc/self/maps").read() for name in ("libcuda", "libnvrtc")])').run() == (
         "[False, False]\n",
@@ -49,6 +50,7 @@ def test_an_unknown_device_is_an_error(script):
     assert "unknown device 'cuda' in CUDAPY_DEVICE" in output
 
 
+@pytest.mark.plain_children("it has a driver of its own")
 def test_a_driver_that_is_too_old(script, tmp_path):
     build_library(tmp_path / "libcuda.so.1", 'extern "C" int cuDriverGetVersion(int* v) { *v = 11080; return 0; }')
     folders = f"{tmp_path}:{os.environ.get('LD_LIBRARY_PATH', '')}"

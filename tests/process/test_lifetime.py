@@ -90,6 +90,7 @@ def test_a_forked_child_gets_a_clear_error_on_the_gpu(script):
 @pytest.mark.parametrize(
     "wait", ["hold(1)(v); cp.synchronize()", "hold(1)(v); v.toList()", "hold(1)(np.zeros(1, np.int32))"]
 )
+@pytest.mark.plain_children("the signal would go to the sanitizer")
 def test_ctrl_c_interrupts_a_wait_and_the_device_goes_on(script, wait):
     body = f"""
         import signal
@@ -110,6 +111,7 @@ def test_ctrl_c_interrupts_a_wait_and_the_device_goes_on(script, wait):
     assert program.finish(process) == ("[1, 1, 0]\n", "")
 
 
+@pytest.mark.plain_children("the status would be the sanitizer's")
 def test_ctrl_c_ends_a_program_whose_kernel_never_will(script):
     body = """
         import signal

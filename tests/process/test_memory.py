@@ -40,6 +40,7 @@ def test_garbage_is_collected_before_memory_runs_out(script):
     assert script(body).run(MALLOC_ARENA_MAX="1") == ("True\n", "")
 
 
+@pytest.mark.plain_children("the sanitizer's own memory grows")
 def test_many_launches_and_arrays_keep_memory_flat(script):
     body = """
         @cp.kernel
