@@ -38,6 +38,8 @@ from ._structs import struct
 from ._timing import benchmark
 from ._types import *  # noqa: F403
 
+__version__ = "0.1.0"
+
 __all__ = [
     "CompileError",
     "CompileWarning",

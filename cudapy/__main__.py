@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import importlib.metadata
 import platform
 import sys
 import warnings
@@ -11,14 +10,13 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from . import _core, _devices
+from . import __version__, _core, _devices
 from ._compile import compile
 from ._errors import CudaPyError
 
 
 def _versions() -> str:
-    ours = next((found.version for found in importlib.metadata.distributions(name="cudapy")), "(not installed)")
-    return f"cudapy {ours}, Python {platform.python_version()}, NumPy {np.__version__}"
+    return f"cudapy {__version__}, Python {platform.python_version()}, NumPy {np.__version__}"
 
 
 def _device(name: str) -> str:

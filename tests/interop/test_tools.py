@@ -24,7 +24,7 @@ def test_the_command_says_why_there_is_no_gpu():
 def test_the_command_describes_the_installation_and_clears_the_cache(tmp_path):
     cache = str(tmp_path / "cache")
     report = command(CUDAPY_CACHE_DIR=cache)
-    assert f"NumPy {np.__version__}" in report and cache in report
+    assert f"cudapy {cp.__version__}," in report and f"NumPy {np.__version__}" in report and cache in report
     assert re.search(r"^cpu: +\d+ threads", report, re.MULTILINE)
     assert re.search(rf"^default device: {cp.current_device()}$", report, re.MULTILINE)
     assert re.match(r"Deleted [1-9]", command("--clear-cache", CUDAPY_CACHE_DIR=cache))
