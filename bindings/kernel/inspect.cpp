@@ -7,6 +7,7 @@
 #include "bindings/kernel/launch.h"
 #include "bindings/support/objects.h"
 #include "runtime/cuda/nvrtc.h"
+#include "runtime/registry.h"
 
 namespace cudapy::bindings {
 namespace {

@@ -11,7 +11,6 @@
 #include "bindings/support/gil.h"
 #include "bindings/support/objects.h"
 #include "runtime/graph.h"
-#include "runtime/registry.h"
 
 namespace cudapy::bindings {
 namespace {
