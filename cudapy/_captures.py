@@ -7,7 +7,7 @@ import enum
 import functools
 import inspect
 import sys
-from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
+from types import BuiltinMethodType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +41,9 @@ def classify(value: object, is_argument: bool) -> tuple[str, object]:
         return "refused", value
     if name := _builtin_name(value):
         return "builtin", name
+    if isinstance(value, MethodType | BuiltinMethodType) and _package_of(value.__self__) == "random":
+        cause = f"`random.{value.__name__}` has one state on the host, which the threads of a kernel cannot share"
+        return "refused", Refusal(cause, "use `cudapy.cuda.random`, which gives each thread its own generator")
     if function := _plain_function(value):
         return ("function" if function is value else "method"), None
     if definition := definition_of(_our_equivalent(value)):

@@ -3,6 +3,7 @@
 import enum
 import math as maths
 import operator
+import random
 import sys
 import types
 from math import sqrt as root
@@ -201,6 +202,19 @@ def test_a_bound_method_is_a_kernel():
     assert result(kernel) == 3
     filler.value = 4
     assert result(kernel) == 4
+
+
+def test_pythons_random_numbers_are_refused_in_the_users_file():
+    def in_python(out):
+        out[0] = random.gauss(0, 1)
+
+    def in_c(out):
+        out[0] = random.random()
+
+    for draw in (in_python, in_c):
+        with pytest.raises(cp.CompileError, match=r"cudapy\.cuda\.random") as caught:
+            result(cp.compile(draw))
+        assert caught.value.filename == __file__
 
 
 def test_a_property_is_refused_without_being_run():
