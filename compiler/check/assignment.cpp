@@ -182,6 +182,7 @@ void assign_name(Checker& c, std::string_view name, Span span, const Operand& va
 
 void assign(Checker& c, const syntax::Expr& target, Operand value) {
   c.step();
+  c.b.spend(Work::Data, weight(value.value));
   if (const auto* name = target.get_if<syntax::Name>()) return assign_name(c, name->id, c.b.span, value);
   if (const auto* starred = target.get_if<syntax::Starred>()) return assign(c, *starred->value, std::move(value));
   if (const syntax::Exprs* targets = unpacked_targets(target)) return assign_unpacked(c, *targets, value);

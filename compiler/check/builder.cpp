@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "compiler/emit/prelude/records.h"
+#include "compiler/support/limits.h"
 
 namespace cudapy::check {
 
@@ -42,6 +42,7 @@ void Builder::require_reachable() const {
 
 void Builder::emit(ir::Stmt stmt) {
   require_reachable();
+  spend(Work::Code, Budget::kStatementSteps + stmt.operands.size());
   stmt.span = span;
   block->statements.push_back(std::move(stmt));
 }
@@ -53,7 +54,10 @@ ir::Expr Builder::let(ir::Expr e, std::string_view name) {
   return result;
 }
 
-ir::Expr Builder::shallow(ir::Expr e) { return e->depth >= ir::kMaxExprDepth / 2 ? let(e) : e; }
+ir::Expr Builder::shallow(ir::Expr e) {
+  spend(Work::Code, 1);
+  return e->depth >= ir::kMaxExprDepth / 2 ? let(e) : e;
+}
 
 void Builder::shallow(Value& value) {
   for_own_leaves(value, [&](ir::Expr& leaf) { leaf = shallow(leaf); });
@@ -79,6 +83,7 @@ ir::Expr Builder::constant_table(Scalar element, std::string bytes, std::string_
   const auto same = [&](const ir::Global& global) {
     return global.space == ir::Global::Space::Constant && global.element == element && global.bytes == bytes;
   };
+  spend(Work::Data, globals.size() / 8);
   // An empty table still needs an address.
   if (bytes.empty()) bytes.resize(size_bytes(element));
   const auto index = static_cast<uint32_t>(std::find_if(globals.begin(), globals.end(), same) - globals.begin());
@@ -118,8 +123,8 @@ uint32_t Builder::site(const Exception& exception, std::vector<ir::MessagePart> 
 }
 
 void Builder::report(ir::Kind kind, ir::Expr condition, const Exception& exception, Message message) {
-  if (kind != ir::Kind::Print && message.values.size() > cpy::kMaxFaultValues) {
-    fail(span, fmt::format("the message of an exception can show at most {} numbers", cpy::kMaxFaultValues),
+  if (kind != ir::Kind::Print && message.values.size() > limits::kFaultValues) {
+    fail(span, fmt::format("the message of an exception can show at most {} numbers", limits::kFaultValues),
          "`print` the others first");
   }
   ir::Stmt stmt{.kind = kind, .index = site(exception, std::move(message.parts))};
@@ -156,6 +161,12 @@ void Builder::fail(Span at, std::string message, std::string fix, std::vector<No
 
 void Builder::exceed(std::string message, std::string fix) const {
   throw LimitExceeded{diagnostic(span, std::move(message), std::move(fix), {})};
+}
+
+void Builder::spend(Work work, size_t steps) {
+  if (budget.spend(work, steps)) return;
+  Diagnostic overrun = budget.overrun(span);
+  exceed(std::move(overrun.message), std::move(overrun.fix));
 }
 
 void Builder::warn(Span at, std::string message, std::string fix) {

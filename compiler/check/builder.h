@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/check/budget.h"
 #include "compiler/check/value.h"
 #include "compiler/ir/module.h"
 
@@ -40,6 +41,7 @@ class Builder {
  public:
   ir::Module module;
   ir::Pool& pool = *module.pool;
+  Budget budget;
   bool checked = true;
   /// Floats follow Numba, not NumPy.
   bool numba = false;
@@ -88,6 +90,8 @@ class Builder {
   /// Throws CompileError, with the calls that led here as its last notes.
   [[noreturn]] void fail(Span at, std::string message, std::string fix = {}, std::vector<Note> notes = {}) const;
   [[noreturn]] void exceed(std::string message, std::string fix) const;
+  /// Throws LimitExceeded once the budget is gone.
+  void spend(Work work, size_t steps);
   void warn(Span at, std::string message, std::string fix);
 
   /// Values are numbered in order of creation: this is below the `age` of any made from now on.

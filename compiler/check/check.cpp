@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "compiler/check/checker.h"
+#include "compiler/check/local_memory.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::check {
@@ -61,7 +62,7 @@ void drop_unused(ir::Module& module) {
       if (stmt.kind == ir::Kind::Call) {
         stmt.index = functions(stmt.index);
         stmt.label = call_sites(stmt.label - 1) + 1;
-      } else if (stmt.kind >= ir::Kind::Check && stmt.kind <= ir::Kind::Print) {
+      } else if (ir::has_site(stmt.kind)) {
         stmt.index = sites(stmt.index);
       }
     });
@@ -95,11 +96,7 @@ auto with_checker(Host& host, Handle function, const Body& body) {
 Checker::Checker(Host& program) : host(program), stack_base_(stack_position()) {}
 
 void Checker::step() {
-  if (++steps_ > limits::kLoweringSteps) {
-    b.exceed(fmt::format("this kernel is too large: it takes more than {} steps to compile", limits::kLoweringSteps),
-             "a loop over a tuple, and a call of a nested function, copy their code: loop over a range or an array, "
-             "and move functions to the top level");
-  }
+  b.spend(Work::Code, Budget::kNodeSteps);
   constexpr size_t kSurelyFreeBytes = 96 << 10;
   const size_t used_bytes = stack_base_ - stack_position();
   if (used_bytes > kSurelyFreeBytes && used_bytes > stack_budget_bytes(stack_base_)) {
@@ -110,9 +107,10 @@ void Checker::step() {
 
 Frame& Checker::open_frame(const syntax::Node& node, Frame* parent, Function owner) {
   Frame& opened = frames.emplace_back(Frame{&scopes.of(node), flow.variable_count(), parent, owner});
+  b.budget.admit(scopes.nodes_scanned());
   const bool is_generator = dynamic_cast<const syntax::Comprehension*>(&node) != nullptr;
   for (const Symbol& symbol : opened.scope->symbols) {
-    step();
+    b.spend(Work::Code, 2);
     flow.declare(&symbol, is_generator ? Flow::Life::OnePass : Flow::Life::AsSymbol);
   }
   return opened;
@@ -148,6 +146,8 @@ ir::Module check_kernel(Host& host, Handle kernel, const std::vector<HostValue>&
     if (definition.receiver) values[0] = from_host(c, *definition.receiver, parameters[0].name.span);
     lower_kernel(c, definition, definition.typings.at(overload), values);
     drop_unused(c.b.module);
+    if (const std::optional<Diagnostic> refusal = c.b.budget.oversize(c.b.module)) throw CompileError(*refusal);
+    require_local_arrays_fit(c.b.module);
     return std::move(c.b.module);
   });
 }

@@ -100,6 +100,8 @@ struct Instance {
   /// The outermost instance that it calls back into.
   Instance* cycle = nullptr;
   size_t depth = 0;
+  /// The calls in the longest chain below it.
+  size_t height = 0;
   std::optional<CompileError> error;
   /// Its result would outlive its frame.
   bool must_inline = false;
@@ -132,12 +134,11 @@ struct Checker {
   const syntax::Expr* discarded = nullptr;
   const syntax::Expr* integer_division = nullptr;
 
-  /// Counts one unit of work against the limits.
+  /// Counts the work of one expression or statement against the limits, and minds the stack.
   void step();
   Frame& open_frame(const syntax::Node& node, Frame* parent, Function owner);
 
  private:
-  size_t steps_ = 0;
   uintptr_t stack_base_;
 };
 

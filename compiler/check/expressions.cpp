@@ -204,14 +204,26 @@ Value dispatch(Checker& c, const syntax::Expr& expr) {
   refuse(c, expr);
 }
 
-void require_small(Checker& c, const Value& value, int depth, size_t& items) {
-  if (++items > limits::kTupleItems || depth > limits::kTupleDepth) {
-    c.b.exceed(fmt::format("this value is too large: a tuple can hold {} items in all, nested {} deep",
+struct Size {
+  size_t items = 0;
+  size_t text_bytes = 0;
+};
+
+void require_small(Checker& c, const Value& value, int depth, Size& size) {
+  if (++size.items > limits::kTupleItems || depth > limits::kTupleDepth) {
+    c.b.exceed(fmt::format("this value is too large: a tuple or an f-string can hold {} items in all, nested {} deep",
                            limits::kTupleItems, limits::kTupleDepth),
                "keep so much data in an array");
   }
-  c.step();
-  for (const Value& item : value.items) require_small(c, item, depth + 1, items);
+  if (const auto* text = value.get_if<Text>()) {
+    for (const Text::Piece& piece : text->pieces) size.text_bytes += piece.text.size();
+  }
+  if (size.text_bytes > limits::kStringBytes) {
+    c.b.exceed(fmt::format("this text is too large: the limit is {} MiB", limits::kStringBytes >> 20U),
+               "print it in pieces, or from Python");
+  }
+  c.b.spend(Work::Data, own_weight(value));
+  for (const Value& item : value.items) require_small(c, item, depth + 1, size);
 }
 
 }  // namespace
@@ -222,9 +234,9 @@ Value evaluate(Checker& c, const syntax::Expr& expr) {
   Value value = dispatch(c, expr);
   c.b.require_reachable();
   c.b.shallow(value);
-  if (!value.items.empty()) {
-    size_t items = 0;
-    require_small(c, value, 0, items);
+  if (!value.is<Number>()) {
+    Size size;
+    require_small(c, value, 0, size);
   }
   return value;
 }

@@ -10,6 +10,8 @@ using ir::Expr;
 
 /// Stands for the value of the paths themselves, as of a conditional expression.
 constexpr Var kOwnValue = UINT32_MAX;
+/// A loop that takes more passes to find its types is blamed for all the work in them.
+constexpr int kUsualPasses = 4;
 
 template <class Changes>
 auto find_change(Changes& changes, Var var) {
@@ -35,6 +37,7 @@ Var Flow::declare(const Symbol* symbol, Life life) {
 }
 
 void Flow::set(Var var, Binding binding) {
+  b_.spend(binding.value.items.empty() ? Work::Code : Work::Data, 2 * weight(binding.value));
   trail_.push_back({var, std::exchange(variables_[var].binding, std::move(binding)), ++assignments_});
 }
 
@@ -49,6 +52,7 @@ uint32_t Flow::context_for(const void* identity, size_t copy) {
 
 Target Flow::open(Point point) {
   b_.require_reachable();
+  b_.spend(Work::Code, Budget::kPathSteps);
   return {b_.pool.label(), point, trail_.size(), edges_.size(), variable_count(), b_.now()};
 }
 
@@ -71,7 +75,11 @@ void Flow::jump(const Target& target, Binding value) {
   target.seen = assignments_;
   sort_unique(target.assigned);
   Edge edge{target.label, b_.block, {}, std::move(value), {}};
-  for (const Var var : target.assigned) edge.changes.push_back({var, get(var)});
+  b_.spend(Work::Code, Budget::kPathSteps);
+  for (const Var var : target.assigned) {
+    b_.spend(Work::Paths, 2 * weight(get(var).value));
+    edge.changes.push_back({var, get(var)});
+  }
   edges_.push_back(std::move(edge));
   b_.reachable = false;
 }
@@ -129,6 +137,7 @@ void Flow::collect(Edge& edge, const Merge& merge) {
 Flow::Merge Flow::merge(const Target& target, std::vector<Edge>& edges) {
   Merge merged;
   if (edges.empty()) return merged;
+  const Override purpose(b_.budget.purpose, b_.budget.purpose.value_or(edges.size() > 2 ? Work::Paths : Work::Code));
   std::vector<Var> changed{kOwnValue};
   for (const Edge& edge : edges) {
     for (const Change& change : edge.changes) changed.push_back(change.var);
@@ -201,6 +210,7 @@ Binding Flow::scope(Point end, FunctionRef<Binding(const Target&)> body) {
   std::vector<Edge> edges = take_edges(target);
   if (edges.size() != 1 || edges[0].block != &block) return finish(std::move(stmt), merge(target, edges), edges);
   // Nothing jumps to its end, so its statements need no scope around them.
+  b_.spend(Work::Code, block.statements.size() / 4);
   std::move(block.statements.begin(), block.statements.end(), std::back_inserter(b_.block->statements));
   for (Change& change : edges[0].changes) set(change.var, std::move(change.binding));
   return std::move(edges[0].value);
@@ -208,6 +218,7 @@ Binding Flow::scope(Point end, FunctionRef<Binding(const Target&)> body) {
 
 Flow::Merge Flow::first_guess(const LoopPlan& plan) {
   const uint32_t loop = context_for(plan.identity);
+  b_.spend(Work::Paths, plan.assigned.size());
   Merge carried;
   for (size_t i = 0; i < plan.assigned.size(); ++i) {
     const Var var = plan.assigned[i];
@@ -253,7 +264,8 @@ bool Flow::widen(Merge& carried, const Target& head, const std::vector<Edge>& ed
 void Flow::loop(const LoopPlan& plan, FunctionRef<void(Expr, const Target&)> body) {
   const bool counted = !plan.range.empty();
   Merge carried = first_guess(plan);
-  for (;;) {
+  for (int pass = 0;; ++pass) {
+    const Override purpose(b_.budget.purpose, pass < kUsualPasses ? b_.budget.purpose : Work::Types);
     const Target head = open(plan.head);
     const size_t allocations = b_.allocations->size();
     ir::Stmt stmt{.kind = counted ? ir::Kind::For : ir::Kind::Loop,

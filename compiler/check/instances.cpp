@@ -26,6 +26,20 @@ bool is_active(const Checker& c, const Definition& definition) {
   return std::find(c.active_definitions.begin(), c.active_definitions.end(), &definition) != c.active_definitions.end();
 }
 
+// A function's parameters are made in order.
+std::optional<size_t> position_in(const std::vector<Expr>& params, Expr leaf) {
+  const auto found =
+      std::partition_point(params.begin(), params.end(), [&](Expr param) { return param->id < leaf->id; });
+  return found != params.end() && *found == leaf ? std::optional<size_t>(found - params.begin()) : std::nullopt;
+}
+
+// Later stages recurse on calls too, so a chain counts even if its functions were lowered one by one.
+void require_short_chain(Checker& c, size_t calls) {
+  if (calls <= limits::kCallDepth) return;
+  c.b.exceed(fmt::format("calls are nested more than {} deep here", limits::kCallDepth),
+             "a recursive function must come to call itself with the same types; otherwise, merge some functions");
+}
+
 // A place on a stack, for as long as this lives.
 template <class T>
 class Pushed {
@@ -138,9 +152,8 @@ std::optional<Binding> joined_result(Checker& c, const Instance& instance, const
   for (const Flow::Body::Exit& exit : exits) result = result ? c.flow.shapes.join(*result, exit.value) : exit.value;
   const std::vector<Expr>& params = c.b.module.functions[instance.index].params;
   if (result) {
-    c.flow.shapes.punch(result->value, [&](Expr leaf) {
-      return c.b.age(leaf) > Builder::kTimeless && std::find(params.begin(), params.end(), leaf) == params.end();
-    });
+    c.flow.shapes.punch(result->value,
+                        [&](Expr leaf) { return c.b.age(leaf) > Builder::kTimeless && !position_in(params, leaf); });
   }
   return result;
 }
@@ -153,6 +166,7 @@ void lower_instance(Checker& c, const Definition& definition, Instance& instance
   const size_t provisional = c.provisional.size();
   for (;;) {
     instance.result_used = false;
+    instance.height = 0;
     FunctionPass pass(c, definition, *instance.typing, instance);
     std::optional<Binding> result = joined_result(c, instance, pass.body.exits);
     const bool widened = result && (!instance.result || instance.result->value != result->value);
@@ -176,7 +190,7 @@ void lower_instance(Checker& c, const Definition& definition, Instance& instance
 
 // The variables of outer frames that the closures and generators within `value` can read.
 void find_captured(Checker& c, const Value& value, std::vector<Var>& captured) {
-  c.step();
+  c.b.spend(Work::Data, 2 * own_weight(value));
   for (const Value& item : value.items) find_captured(c, item, captured);
   const auto* closure = value.get_if<Closure>();
   const auto* iterator = value.get_if<Iterator>();
@@ -184,7 +198,9 @@ void find_captured(Checker& c, const Value& value, std::vector<Var>& captured) {
                              : iterator != nullptr ? iterator->generator
                                                    : nullptr;
   if (node == nullptr) return;
+  c.step();
   for (const Symbol& symbol : c.scopes.of(*node).symbols) {
+    c.b.spend(Work::Code, 1 + captured.size() / 64);
     const auto variable = symbol.is_local
                               ? std::nullopt
                               : find_variable(closure != nullptr ? closure->frame : iterator->frame, symbol.name);
@@ -221,6 +237,11 @@ class Request {
 
   Value emit_call(Instance& instance) {
     Builder& b = c_.b;
+    if (instance.state == Instance::State::Done) {
+      require_short_chain(c_, c_.active_instances.size() + 1 + instance.height);
+      if (Instance* caller = c_.active_instances.empty() ? nullptr : c_.active_instances.back())
+        caller->height = std::max(caller->height, instance.height + 1);
+    }
     ir::Stmt stmt{.kind = ir::Kind::Call, .index = instance.index};
     for (size_t i = 0; i < values_.size(); ++i) c_.flow.shapes.collect(values_[i], instance.key[i], stmt.operands);
     b.module.call_sites.push_back({b.span, std::string(b.function)});
@@ -240,8 +261,7 @@ class Request {
     Value result = instance.result->value;
     const std::vector<Expr>& params = b.module.functions[instance.index].params;
     for_leaves(result, [&](Expr& leaf) {
-      const auto param = std::find(params.begin(), params.end(), leaf);
-      if (param != params.end()) leaf = stmt.operands[param - params.begin()];
+      if (const std::optional<size_t> param = position_in(params, leaf)) leaf = stmt.operands[*param];
     });
     result = c_.flow.shapes.fill_new(std::move(result), {}, stmt.results);
     b.emit(std::move(stmt));
@@ -324,10 +344,8 @@ bool is_handed_back(Checker& c, const Definition& definition, size_t parameter, 
 }
 
 Value invoke(Checker& c, Definition& definition, const Typing& typing, const std::vector<Value>& arguments) {
-  if (c.b.calls.size() == limits::kCallDepth) {
-    c.b.exceed(fmt::format("calls are nested more than {} deep here", limits::kCallDepth),
-               "a recursive function must come to call itself with the same types; otherwise, merge some functions");
-  }
+  require_short_chain(c, c.b.calls.size() + 1);
+  c.b.spend(Work::Code, Budget::kPathSteps);
   const Pushed chain(c.b.calls, Note{c.b.span, fmt::format("`{}` is called from here", definition.name())});
   const bool recursive = is_active(c, definition);
   if (!recursive && (definition.parent != nullptr || std::any_of(arguments.begin(), arguments.end(), has_frame))) {

@@ -160,6 +160,7 @@ void unroll(Checker& c, const Operand& sequence, size_t passes, const LoopPlan& 
 
 void iterate_unspent(Checker& c, const Operand& iterable, const LoopPlan& plan, LoopBody body) {
   const Value& value = iterable.value;
+  c.b.spend(Work::Data, weight(value));
   if (is_iterator(value, Kind::Generator)) return iterate_generator(c, value, plan, body);
   if (const std::optional<size_t> passes = length_of(c, value) != nullptr ? unrolled_length(c, value) : std::nullopt) {
     return unroll(c, iterable, *passes, plan, body);
@@ -174,6 +175,30 @@ void iterate_unspent(Checker& c, const Operand& iterable, const LoopPlan& plan, 
   counted.range = {c.b.integer(0), length, c.b.integer(1)};
   counted.counter_name = "k";
   c.flow.loop(counted, [&](Expr counter, const Target& next) { body(item_at(c, iterable, counter), next); });
+}
+
+// `place` says only where `value` was written, so that the sources of an iterator need not be copied.
+Value item_in(Checker& c, const Value& value, const Operand& place, Expr position) {
+  ir::Pool& pool = c.b.pool;
+  c.step();
+  if (value.is<Tuple>()) {
+    const std::optional<int64_t> known = ir::as_integer(position);
+    return known ? value.items[*known] : tuple_item(c, {value, place.span, place.node}, position);
+  }
+  if (value.is<Range>()) return make_int(pool.add(range_part(value, 0), pool.mul(position, range_part(value, 2))));
+  if (value.is<Ragged>()) return row_at(c.b, value.as<Ragged>(), position);
+  if (value.is<Array>()) return read(c.b, element_at(c.b, value.as<Array>(), 0, position));
+  const auto from = [&](const Value& source, Expr at) { return item_in(c, source, {{}, place.span}, at); };
+  if (is_iterator(value, Kind::Reversed)) {
+    return from(value.items[0], pool.sub(pool.sub(length_of(c, value), c.b.integer(1)), position));
+  }
+  if (is_iterator(value, Kind::Enumerate)) {
+    return make_tuple(c,
+                      {make_int(pool.add(value.items[1].as<Number>().real, position)), from(value.items[0], position)});
+  }
+  std::vector<Value> items;
+  for (const Value& source : value.items) items.push_back(from(source, position));
+  return make_tuple(c, std::move(items));
 }
 
 [[noreturn]] void refuse_unknown_length(Checker& c, Span span) {
@@ -209,10 +234,7 @@ std::vector<Value> unspent_items(Checker& c, const Operand& iterable, std::optio
     c.b.fail(iterable.span, "there are too many items here for a tuple", "use a loop");
   c.b.check(c.b.pool.equal(length, c.b.integer(count)), "ValueError",
             Message(fmt::format("expected {} to unpack, got ", counted(count, "value"))).add(length));
-  for (int64_t i = 0; i < count; ++i) {
-    c.step();
-    items.push_back(item_at(c, iterable, c.b.integer(i)));
-  }
+  for (int64_t i = 0; i < count; ++i) items.push_back(item_at(c, iterable, c.b.integer(i)));
   return items;
 }
 
@@ -243,6 +265,7 @@ Value make_generator(Checker& c, const syntax::Comprehension& comprehension) {
 }
 
 Expr length_of(Checker& c, const Value& sequence) {
+  c.b.spend(Work::Code, 1);
   if (sequence.is<Tuple>()) return c.b.integer(static_cast<int64_t>(sequence.items.size()));
   if (sequence.is<Range>())
     return range_length(c.b, range_part(sequence, 0), range_part(sequence, 1), range_part(sequence, 2));
@@ -257,23 +280,7 @@ Expr length_of(Checker& c, const Value& sequence) {
 }
 
 Value item_at(Checker& c, const Operand& sequence, Expr position) {
-  const Value& value = sequence.value;
-  ir::Pool& pool = c.b.pool;
-  if (value.is<Tuple>()) return tuple_item(c, sequence, position);
-  if (value.is<Range>()) return make_int(pool.add(range_part(value, 0), pool.mul(position, range_part(value, 2))));
-  if (value.is<Ragged>()) return row_at(c.b, value.as<Ragged>(), position);
-  if (value.is<Array>()) return read(c.b, element_at(c.b, value.as<Array>(), 0, position));
-  const auto from = [&](const Value& source, Expr at) { return item_at(c, {source, sequence.span}, at); };
-  if (is_iterator(value, Kind::Reversed)) {
-    return from(value.items[0], pool.sub(pool.sub(length_of(c, value), c.b.integer(1)), position));
-  }
-  if (is_iterator(value, Kind::Enumerate)) {
-    return make_tuple(c,
-                      {make_int(pool.add(value.items[1].as<Number>().real, position)), from(value.items[0], position)});
-  }
-  std::vector<Value> items;
-  for (const Value& source : value.items) items.push_back(from(source, position));
-  return make_tuple(c, std::move(items));
+  return item_in(c, sequence.value, sequence, position);
 }
 
 void iterate(Checker& c, const Operand& given, const LoopPlan& plan, LoopBody body) {

@@ -17,7 +17,8 @@ namespace {
 
 using ir::Expr;
 
-std::vector<std::string> field_names(const Element& element) {
+std::vector<std::string> field_names(Checker& c, const Element& element) {
+  c.b.spend(Work::Data, element.record->fields.size() / 4);
   std::vector<std::string> names;
   for (const Field& field : element.record->fields) names.push_back(field.name);
   return names;
@@ -189,7 +190,7 @@ std::optional<Value> find_method(Checker& c, const Value& record, std::string_vi
 }
 
 size_t field_number(Checker& c, const Element& element, std::string_view name, Span span) {
-  const std::vector<std::string> names = field_names(element);
+  const std::vector<std::string> names = field_names(c, element);
   const std::optional<size_t> number = position_of(names, name);
   if (!number)
     c.b.fail(span, fmt::format("{} record has no field `{}`", with_article(name_of(element)), name),
@@ -211,7 +212,7 @@ Value attribute(Checker& c, const Operand& given, std::string_view name, Span sp
   }
   const Element* element = value.is<Array>() ? &value.as<Array>().element : record_element(value);
   if (element != nullptr && element->record != nullptr) {
-    names = field_names(*element);
+    names = field_names(c, *element);
     if (const std::optional<size_t> number = position_of(names, name)) return field_of(c, value, *number);
     if (std::optional<Value> method = find_method(c, value, name)) return std::move(*method);
     if (!is_array(value)) object = element->record->host_class;

@@ -51,6 +51,10 @@ std::string fix_for_number(const Operand& given) {
            std::move(fix), std::move(notes));
 }
 
+void spend_on(Checker& c, const Operand& x, const Operand& y) {
+  c.b.spend(x.value.is<Number>() && y.value.is<Number>() ? Work::Code : Work::Data, weight(x.value) + weight(y.value));
+}
+
 std::optional<Value> try_method(Checker& c, const Operand& self, std::string_view name, std::vector<Operand> others) {
   const std::optional<Value> method = find_method(c, self.value, name);
   return method ? std::optional(call(c, {*method, self.span}, {std::move(others)})) : std::nullopt;
@@ -280,6 +284,7 @@ Value apply_unary(Checker& c, syntax::UnaryOp op, const Operand& x) {
 }
 
 Value apply_binary(Checker& c, BinaryOp op, const Operand& x, const Operand& y) {
+  spend_on(c, x, y);
   if (x.value.is<Maybe>() || y.value.is<Maybe>()) {
     const Operand left = present(c, x);
     return apply_binary(c, op, left, present(c, y));
@@ -302,6 +307,7 @@ Value apply_binary(Checker& c, BinaryOp op, const Operand& x, const Operand& y) 
 
 Expr apply_comparison(Checker& c, CompareOp op, const Operand& x, const Operand& y) {
   ir::Pool& pool = c.b.pool;
+  spend_on(c, x, y);
   if (op == CompareOp::Is || op == CompareOp::IsNot) {
     return op == CompareOp::Is ? identical(c, x, y) : pool.negate(identical(c, x, y));
   }

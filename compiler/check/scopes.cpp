@@ -49,6 +49,7 @@ class Scanner : public Visitor {
   }
 
   void visit(const Expr& expr) override {
+    ++scope_.nodes;
     if (const auto* name = expr.get_if<Name>()) return read(number(name->id), expr.span.end);
     if (const auto* lambda = expr.get_if<Lambda>()) return function(*lambda);
     if (const auto* named = expr.get_if<Named>()) {
@@ -64,6 +65,7 @@ class Scanner : public Visitor {
   }
 
   void visit(const Stmt& stmt) override {
+    ++scope_.nodes;
     const uint32_t end = stmt.span.end;
     if (const auto* assign = stmt.get_if<Assign>()) {
       visit(*assign->value);
@@ -256,6 +258,7 @@ const Scope& Scopes::of(const Node& node) {
   if (const auto found = scopes_.find(&node); found != scopes_.end()) return *found->second;
   auto scope = std::make_unique<Scope>();
   Scanner(*this, *scope).scan(node);
+  nodes_scanned_ += scope->nodes;
   return *scopes_.emplace(&node, std::move(scope)).first->second;
 }
 

@@ -42,6 +42,8 @@ struct Scope {
   std::unordered_map<const syntax::Stmt*, std::vector<uint32_t>> assigned_in;
   /// Of a comprehension: the names that `:=` binds in the function around it.
   std::vector<const syntax::Name*> exported;
+  /// Its expressions and statements, without those of inner scopes.
+  size_t nodes = 0;
   bool returns_value = false;
   /// The first `yield`, if there is one.
   const syntax::Expr* yield = nullptr;
@@ -54,8 +56,10 @@ class Scopes {
  public:
   /// Of a FunctionDef, a Lambda or a Comprehension. The result lives as long as this object.
   const Scope& of(const syntax::Node& node);
+  size_t nodes_scanned() const { return nodes_scanned_; }
 
  private:
+  size_t nodes_scanned_ = 0;
   std::unordered_map<const syntax::Node*, std::unique_ptr<Scope>> scopes_;
 };
 

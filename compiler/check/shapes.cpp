@@ -88,6 +88,7 @@ std::optional<Value> Shapes::join_maybes(const Value& x, const Value& y, bool or
 }
 
 Value Shapes::detached_shape(const Element& element, const std::vector<int64_t>& extents, size_t axis) {
+  b_.spend(Work::Data, axis < extents.size() ? extents[axis] : 1);
   if (axis < extents.size()) {
     return {Tuple{Tuple::Form::Field}, std::vector<Value>(extents[axis], detached_shape(element, extents, axis + 1))};
   }
@@ -118,6 +119,7 @@ std::optional<Value> Shapes::join_alike(Value x, Value y) {
 }
 
 std::optional<Value> Shapes::join(const Value& x, const Value& y) {
+  b_.spend(Work::Data, own_weight(x) + own_weight(y));
   if (x.is<Number>() && y.is<Number>()) return join_numbers(x.as<Number>(), y.as<Number>());
   if (x.is<Conflict>() || y.is<Conflict>()) return x.is<Conflict>() ? x : y;
   for (const bool or_unbound : {true, false}) {
@@ -189,6 +191,7 @@ void Shapes::punch_numbers(Value& shape, bool bools_too) {
 }
 
 void Shapes::collect(const Value& value, const Value& shape, std::vector<Expr>& leaves) {
+  b_.spend(Work::Data, own_weight(shape));
   if (const auto* wanted = shape.get_if<Number>()) {
     const Number number = convert(b_, value.as<Number>(), wanted->grade, wanted->is_complex());
     if (is_hole(wanted->real)) leaves.push_back(number.real);

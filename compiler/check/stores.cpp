@@ -143,6 +143,7 @@ void copy_view(Checker& c, const Array& target, Array source, Span span) {
 
 void store_value(Checker& c, const Array& target, const Operand& source) {
   c.step();
+  c.b.spend(Work::Data, weight(source.value));
   const Value& value = source.value;
   if (value.is<Maybe>()) return store_value(c, target, present(c, source));
   if (target.axes.empty()) {
@@ -178,6 +179,7 @@ void settle(Checker& c, Value& tuple, Span span) {
 }
 
 Value held_value(Checker& c, const Field& field, size_t axis, const Operand& given) {
+  c.step();
   if (given.value.is<Maybe>()) return held_value(c, field, axis, present(c, given));
   Value result;
   if (axis < field.shape.size()) {

@@ -89,7 +89,7 @@ void append_items(Checker& c, Value& text, const Operand& given) {
 
 void append_value(Checker& c, Value& text, const Operand& given, bool as_repr) {
   const Value& value = given.value;
-  c.step();
+  c.b.spend(Work::Data, value.is<Tuple>() || value.is<Struct>() ? 1 : weight(value));
   if (value.is<Number>()) return append_field_value(text, value, 0, "");
   if (value.is<None>()) return append_literal(text, "None");
   if (value.is<Maybe>() || value.is<Word>()) return append_field_value(text, value, as_repr ? 'r' : 0, "");
@@ -102,7 +102,6 @@ void append_value(Checker& c, Value& text, const Operand& given, bool as_repr) {
   if (as_repr) append_literal(text, "'");
   size_t field = 0;
   for (const Text::Piece& piece : value.as<Text>().pieces) {
-    for (size_t i = 0; i < piece.text.size(); i += 64) c.step();
     append_literal(text, piece.text);
     if (piece.has_field) append_field_value(text, value.items[field++], piece.conversion, piece.spec);
   }
@@ -140,6 +139,7 @@ void append_formatted(Checker& c, Value& text, const Operand& given, char conver
     if (const std::optional<std::string> literal = literal_text(field); literal && suits_text && !spec->has_precision) {
       const size_t padding = spec->width - std::min(spec->width, count_characters(*literal));
       const size_t before = spec->align == '>' ? padding : spec->align == '^' ? padding / 2 : 0;
+      c.b.spend(Work::Data, padding / 4);
       for (size_t i = 0; i <= padding; ++i) append_literal(text, i == before ? *literal : spec->fill);
       return;
     }
@@ -150,6 +150,7 @@ void append_formatted(Checker& c, Value& text, const Operand& given, char conver
 
 // `text`, with one of its items replaced.
 Value with_field(Checker& c, const Value& text, size_t index, const Value& value) {
+  c.b.spend(Work::Data, Budget::kNodeSteps * text.items.size());
   Value result = Text{};
   size_t field = 0;
   for (const Text::Piece& piece : text.as<Text>().pieces) {
@@ -183,7 +184,9 @@ void report_text(Checker& c, const Value& text, FunctionRef<void(Message)> emit)
   c.step();
   const auto open =
       std::find_if(text.items.begin(), text.items.end(), [](const Value& item) { return !item.is<Number>(); });
+  c.b.spend(Work::Data, weight(text));
   if (open != text.items.end()) {
+    const Override purpose(c.b.budget.purpose, Work::Messages);
     const auto report = [&](const Value& value) {
       return report_text(c, with_field(c, text, open - text.items.begin(), value), emit), Binding{};
     };

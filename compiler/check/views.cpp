@@ -253,6 +253,7 @@ Value read(Builder& b, const Array& array) {
 }
 
 Value snapshot(Builder& b, const Array& array) {
+  b.spend(Work::Data, Budget::kNodeSteps);
   if (!array.axes.empty()) {
     Value result = Tuple{Tuple::Form::Field};
     for (int64_t i = 0; i < ir::as_integer(array.axes[0].extent).value(); ++i) {

@@ -5,9 +5,12 @@
 #include <algorithm>
 
 #include "compiler/emit/prelude/records.h"
+#include "compiler/support/limits.h"
 
 namespace cudapy::emit {
 namespace {
+
+static_assert(limits::kFaultValues == cpy::kMaxFaultValues);
 
 using ir::AtomicOp;
 using ir::Expr;

@@ -39,6 +39,9 @@ enum class Kind : uint8_t {
   Return,    ///< operands: the function's results.
 };
 
+/// Whether the `index` of such a statement is a site.
+constexpr bool has_site(Kind kind) { return kind >= Kind::Check && kind <= Kind::Print; }
+
 /// On any integer of 32 or 64 bits. Add, Sub, Min, Max, NanMin, NanMax, Exchange and CompareSwap also take floats,
 /// and narrower types where the prelude has them. Each is Numba's `cuda.atomic` function of that name.
 enum class AtomicOp : uint8_t { Add, Sub, Min, Max, NanMin, NanMax, And, Or, Xor, Inc, Dec, Exchange, CompareSwap };

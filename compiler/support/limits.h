@@ -20,16 +20,26 @@ constexpr int kRank = 32;
 constexpr size_t kConstantItems = 500'000;
 constexpr size_t kStructNumbers = 1024;
 
-/// Calls that the checker may be inside at once, and the stack that it may use for them and for nested code.
+/// Calls in one chain, and the stack that the checker may use for them and for nested code.
 constexpr size_t kCallDepth = 200;
 constexpr size_t kCheckerStackBytes = size_t{4} << 20;
 /// Versions of one function, each for its own types and constants.
 constexpr size_t kSpecialisations = 256;
-/// Expressions and statements lowered for one kernel, each copy made by inlining or unrolling included.
-constexpr size_t kLoweringSteps = 2'000'000;
+/// The checker's work on one kernel (see check/budget.h): for any kernel, for each expression and statement of its
+/// source, and in all.
+constexpr size_t kBaseSteps = 4'000'000;
+constexpr size_t kStepsPerNode = 64;
+constexpr size_t kMostSteps = 64'000'000;
+/// Likewise the size of the IR that it leaves, in statements, operands and operators.
+constexpr size_t kBaseOperations = 250'000;
+constexpr size_t kOperationsPerNode = 16;
 /// Items in a tuple, those of inner tuples included, and the depth of those.
 constexpr size_t kTupleItems = 65'536;
 constexpr int kTupleDepth = 64;
+/// A string, with the tuple that holds it.
+constexpr size_t kStringBytes = size_t{1} << 20;
+/// Numbers in the message of one exception.
+constexpr size_t kFaultValues = 16;
 /// A record that is held in a variable, and not in an array.
 constexpr int kRecordValueBytes = 4096;
 /// CUDA's own limits: on a thread's local memory, and on a block's shared memory of fixed size.
