@@ -157,6 +157,8 @@ Described Describer::describe_value(PyObject* value, const DataType& type, const
   }
   Described described = input(Kind::Value, type, route);
   described.pattern.object = class_of(value);
+  if (const auto first = history_.numbers.find(route.path); !route.is_argument && first != history_.numbers.end())
+    std::get<host::Input>(described.value).first_value = static_cast<int64_t>(first->second.bits);
   return described;
 }
 

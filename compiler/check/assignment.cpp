@@ -26,13 +26,19 @@ Member evaluate_member(Checker& c, const syntax::Expr& target) {
   Member member{target,
                 present(c, operand(c, access != nullptr ? *access->value : *target.as<syntax::Subscript>().value))};
   member.index = access != nullptr ? Operand{text_value(access->name.text), access->name.span}
-                                   : operand(c, *target.as<syntax::Subscript>().index);
+                                   : index_operand(c, member.base, target.as<syntax::Subscript>());
   const Value& base = member.base.value;
   const bool has_fields = base.is<Array>() && base.as<Array>().element.record != nullptr;
   if (has_fields || (access == nullptr && (base.is<Array>() || base.is<Ragged>()))) {
     member.view = select_view(c, member.base, member.index);
   }
   return member;
+}
+
+// See `Frame::originals`.
+std::optional<Var> original_of(const std::optional<Variable>& variable) {
+  if (!variable || !variable->frame->originals.contains(variable->symbol)) return std::nullopt;
+  return variable->frame->originals.at(variable->symbol);
 }
 
 void set_variable(Checker& c, Variable variable, Span span, Value value) {
@@ -43,6 +49,22 @@ void set_variable(Checker& c, Variable variable, Span span, Value value) {
   }
   for_leaves(value, [&](ir::Expr& leaf) { leaf = c.b.let(leaf, name); });
   c.flow.set(variable.var(), {std::move(value), span});
+  if (const std::optional<Var> original = original_of(variable)) {
+    c.flow.set(*original, {Value(Tuple{}, {make_bool(c.b.pool.boolean(false)), c.flow.get(*original).value.items[1]})});
+  }
+}
+
+// Unlike an assignment, this reaches the caller's record if the variable still stands for that.
+void change_record(Checker& c, std::string_view name, const Operand& record) {
+  const std::optional<Variable> variable = find_variable(c.frame, name);
+  const std::optional<Var> original = original_of(variable);
+  Value pair = original ? c.flow.get(*original).value : Value();
+  assign_name(c, name, c.b.span, record);
+  if (!original) return;
+  pair.items[1] = choose(
+      c, pair.items[0].as<Number>().real, [&] { return c.flow.get(variable->var()); },
+      [&] { return Binding{pair.items[1]}; });
+  c.flow.set(*original, {std::move(pair)});
 }
 
 // An array field of a Struct, with one item replaced.
@@ -145,7 +167,10 @@ Value apply_in_place(Checker& c, syntax::BinaryOp op, const Operand& old, const 
   const Operand self = present(c, old);
   const std::optional<Value> method =
       find_method(c, self.value, fmt::format("__i{}__", kBinaryMethods[static_cast<size_t>(op)]));
-  return method ? call(c, {*method, self.span}, {{amount}}) : apply_binary(c, op, self, amount);
+  if (!method) return apply_binary(c, op, self, amount);
+  if (!method->is<Method>()) return call(c, {*method, self.span}, {{amount}});
+  const bool is_variable = self.node != nullptr && self.value.is<Struct>() && !self.value.as<Struct>().detached;
+  return call(c, {method->items[0], self.span}, {{{self.value, self.span, is_variable ? self.node : nullptr}, amount}});
 }
 
 void update_elements(Checker& c, const Operand& array, syntax::BinaryOp op, const Operand& amount) {
@@ -196,7 +221,11 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
     const Operand amount = operand(c, *stmt.value);
     if (stmt.op == syntax::BinaryOp::Div && is_integral(old.value) && is_integral(amount.value))
       warn_of_true_division(c, stmt.span);
-    return assign(c, target, {apply_in_place(c, stmt.op, old, amount), stmt.span});
+    const Operand result{apply_in_place(c, stmt.op, old, amount), stmt.span};
+    // A method that has changed its record is taken to return it.
+    const bool in_place = old.value.is<Struct>() && result.value.is<Struct>() &&
+                          result.value.as<Struct>() == old.value.as<Struct>() && evaluate(c, target) != old.value;
+    return in_place ? change_record(c, target.as<syntax::Name>().id, result) : assign(c, target, result);
   }
   const Member member = evaluate_member(c, target);
   if (member.view && is_array(*member.view))
@@ -208,6 +237,7 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
   const Operand result{apply_in_place(c, stmt.op, old, operand(c, *stmt.value)), stmt.span};
   if (member.view) return assign_member(c, member, result);
   // The right side may have changed other fields of the record.
+  const Override retracing(c.frame->retracing, true);
   assign_member(c, {target, present(c, operand(c, *member.base.node)), member.index}, result);
 }
 
@@ -221,7 +251,8 @@ void write_back(Checker& c, const Operand& place, Value record) {
   }
   if (place.node == nullptr) return;
   if (const auto* name = place.node->get_if<syntax::Name>())
-    return assign_name(c, name->id, c.b.span, {std::move(record), place.span});
+    return change_record(c, name->id, {std::move(record), place.span});
+  const Override retracing(c.frame->retracing, true);
   if (place.node->is<syntax::Attribute>() || place.node->is<syntax::Subscript>())
     assign(c, *place.node, {std::move(record), place.span});
 }

@@ -27,6 +27,7 @@ class Budget {
   static constexpr size_t kNodeSteps = 4;
   static constexpr size_t kStatementSteps = 6;
   static constexpr size_t kPathSteps = 12;
+  static constexpr size_t kErrorSteps = 500;
 
   /// Where it is set, all work counts as this.
   std::optional<Work> purpose;

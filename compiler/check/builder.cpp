@@ -16,7 +16,7 @@ Message& Message::add(std::string_view text) {
 
 Message& Message::add(const Number& number, char conversion, std::string spec) {
   ir::MessagePart& part = add("").parts.back();
-  part.value = number.is_complex() ? number.width : number.real->type.scalar;
+  part.value = number.is_complex() ? number.width : number.is_unsigned ? Scalar::UInt64 : number.real->type.scalar;
   part.conversion = conversion;
   part.spec = std::move(spec);
   values.push_back(number.real);
@@ -51,7 +51,15 @@ ir::Expr Builder::let(ir::Expr e, std::string_view name) {
   if (e->depth == 0) return e;
   const ir::Expr result = pool.value(e->type, std::string(name));
   emit(ir::let(span, result, e));
+  if (const std::optional<int64_t> first = first_value(e)) note_first_value(result, *first);
   return result;
+}
+
+void Builder::note_first_value(ir::Expr e, int64_t value) { first_values_[e] = pool.integer(value, e->type); }
+
+std::optional<int64_t> Builder::first_value(ir::Expr e) {
+  if (first_values_.empty() || !e->type.is_integer()) return std::nullopt;
+  return ir::as_integer(ir::transform(pool, e, first_values_, [](ir::Expr same) { return same; }));
 }
 
 ir::Expr Builder::shallow(ir::Expr e) {

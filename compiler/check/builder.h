@@ -12,6 +12,7 @@
 #include "compiler/check/budget.h"
 #include "compiler/check/value.h"
 #include "compiler/ir/module.h"
+#include "compiler/ir/rewrite.h"
 
 namespace cudapy::check {
 
@@ -69,6 +70,9 @@ class Builder {
   void require_reachable() const;
   /// `e` itself if it is a leaf.
   ir::Expr let(ir::Expr e, std::string_view name = {});
+  /// What an integer was at the kernel's first launch, if it depends only on captured numbers that have changed since.
+  std::optional<int64_t> first_value(ir::Expr e);
+  void note_first_value(ir::Expr e, int64_t value);
   /// Binds `e` if a few more operations could make it too deep.
   ir::Expr shallow(ir::Expr e);
   void shallow(Value& value);
@@ -108,6 +112,7 @@ class Builder {
   /// By node id; 0 where not yet known.
   std::vector<uint32_t> ages_;
   std::map<std::string, int64_t> words_;
+  ir::ExprMap first_values_;
 };
 
 }  // namespace cudapy::check

@@ -94,7 +94,7 @@ Value call_function(Checker& c, const Value& function, Arguments arguments) {
                          ? operands[i].value
                          : to_declared(c, operands[i], *typing.parameters[i], definition.numba,
                                        fmt::format("the parameter `{}` of `{}`", formal.name, definition.name())));
-    if (is_handed_back(c, definition, i, values[i])) handed_back.push_back(i);
+    if (values[i].is<Struct>()) handed_back.push_back(i);
   }
   Value result = invoke(c, definition, typing, values);
   const bool unused = c.discarded != nullptr && c.discarded->span == c.b.span;

@@ -79,6 +79,13 @@ struct Frame {
   std::unordered_map<uint32_t, Declared> declared;
   /// The parameters that hold records by value. Their last values go back to the caller along with the result.
   std::vector<uint32_t> handed_back;
+  /// For those of them that the function also assigns to: a variable that holds a pair, of whether the parameter still
+  /// stands for the caller's record, and that record.
+  std::unordered_map<uint32_t, Var> originals;
+
+  /// A change to a part of a record goes over the way to that part again, with the indices that were last found.
+  bool retracing = false;
+  std::unordered_map<const syntax::Subscript*, Operand> field_indices;
 };
 
 /// A function of the IR: a Definition, lowered for the arguments that fit `key`.
@@ -164,6 +171,8 @@ void refuse_conflict(Checker& c, const Value& value, Span span, std::string_view
 // expressions.cpp
 Value evaluate(Checker& c, const syntax::Expr& expr);
 Operand operand(Checker& c, const syntax::Expr& expr);
+/// See `Frame::retracing`.
+Operand index_operand(Checker& c, const Operand& base, const syntax::Subscript& access);
 ir::Expr condition(Checker& c, const syntax::Expr& expr);
 /// A conditional expression. Its value is never a Conflict.
 Value choose(Checker& c, ir::Expr test, Flow::Arm then, Flow::Arm otherwise);
@@ -185,13 +194,15 @@ Value apply_unary(Checker& c, syntax::UnaryOp op, const Operand& x);
 Value apply_binary(Checker& c, syntax::BinaryOp op, const Operand& x, const Operand& y);
 ir::Expr apply_comparison(Checker& c, syntax::CompareOp op, const Operand& x, const Operand& y);
 
-// members.cpp
+// attributes.cpp
 Value attribute(Checker& c, const Operand& base, std::string_view name, Span span);
 /// A method of a record's class, bound to it.
 std::optional<Value> find_method(Checker& c, const Value& record, std::string_view name);
 /// The number of a record's field.
 size_t field_number(Checker& c, const Element& element, std::string_view name, Span span);
-/// The same, from a name or a number in brackets.
+
+// subscripts.cpp
+/// The number of the field that a name or a number in brackets selects.
 size_t selected_field(Checker& c, const Element& element, const Operand& index);
 [[noreturn]] void refuse_subscript(Checker& c, const Operand& base);
 /// The view, maybe of one element, that an index selects from an Array or a Ragged.
@@ -200,8 +211,6 @@ Value subscript(Checker& c, const Operand& base, const Operand& index);
 ir::Expr tuple_position(Checker& c, const Value& tuple, const Operand& index);
 /// The position is in range.
 Value tuple_item(Checker& c, const Operand& tuple, ir::Expr position);
-/// The join of the items, unless they have none.
-std::optional<Value> common_shape(Checker& c, const std::vector<Value>& items);
 
 // stores.cpp
 /// Assigns to every element of `target`, as NumPy does.
@@ -263,8 +272,6 @@ std::optional<Value> library_function(std::string_view name);
 /// Lowers a call of a function whose arguments are bound and converted.
 Value invoke(Checker& c, Definition& definition, const Typing& typing, const std::vector<Value>& arguments);
 void lower_kernel(Checker& c, const Definition& definition, const Typing& typing, const std::vector<Value>& arguments);
-/// Whether the last value of a parameter goes back to the caller: see `Frame::handed_back`.
-bool is_handed_back(Checker& c, const Definition& definition, size_t parameter, const Value& argument);
 
 // text.cpp
 Value evaluate_fstring(Checker& c, const syntax::FString& fstring);

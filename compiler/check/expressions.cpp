@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <span>
 
 #include "compiler/check/checker.h"
@@ -47,41 +46,12 @@ Value unary_expression(Checker& c, const syntax::Unary& unary) {
   return apply_unary(c, unary.op, operand(c, *unary.operand));
 }
 
-// Whether it is a power or a shift of literals, such as `2**64`, that does not fit a signed integer.
-bool is_wrapped_power(const Operand& given) {
-  const auto* power = given.node->get_if<syntax::Binary>();
-  if (power == nullptr || !is_integral(given.value)) return false;
-  const auto* base = power->left->get_if<syntax::Constant>();
-  const auto* exponent = power->right->get_if<syntax::Constant>();
-  if (base == nullptr || exponent == nullptr) return false;
-  const double exact = power->op == syntax::BinaryOp::Pow      ? std::pow(base->real, exponent->real)
-                       : power->op == syntax::BinaryOp::LShift ? base->real * std::exp2(exponent->real)
-                                                               : 0;
-  return exact >= 0x1p63;
-}
-
-// In `h / 2**64` the power wraps to 0 like any integer, though the float that it is about to become could hold it.
-void warn_if_wrapped(Checker& c, const Operand& given) {
-  if (!is_wrapped_power(given)) return;
-  c.b.warn(given.span, fmt::format("{} wraps at 64 bits before it becomes a float", quoted(given.span)),
-           "write it with a float, as in `2.0**64`");
-}
-
 Value binary_expression(Checker& c, const syntax::Binary& binary) {
   const Operand left = operand(c, *binary.left);
   const Operand right = operand(c, *binary.right);
   if (binary.op == syntax::BinaryOp::Div && is_integral(left.value) && is_integral(right.value))
     c.integer_division = &binary;
-  Value result = apply_binary(c, binary.op, left, right);
-  if (result.is<Number>() && !is_integral(result)) {
-    warn_if_wrapped(c, left);
-    warn_if_wrapped(c, right);
-  } else if ((binary.op == syntax::BinaryOp::Mod || binary.op == syntax::BinaryOp::FloorDiv) &&
-             is_wrapped_power(right)) {
-    c.b.warn(right.span, fmt::format("the divisor {} wraps at 64 bits", quoted(right.span)),
-             "compute in `cp.uint64`, which is modulo 2**64, and keep fewer bits with `&` or `>>`");
-  }
-  return result;
+  return apply_binary(c, binary.op, left, right);
 }
 
 // `and` and `or`. Where only the truth of the whole matters, its operands need not have one type.
@@ -164,7 +134,7 @@ Value member(Checker& c, const syntax::Attribute& access) {
 
 Value indexed(Checker& c, const syntax::Subscript& access) {
   const Operand base = operand(c, *access.value);
-  return subscript(c, base, operand(c, *access.index));
+  return subscript(c, base, index_operand(c, base, access));
 }
 
 [[noreturn]] void refuse(Checker& c, const syntax::Expr& expr) {
@@ -242,6 +212,15 @@ Value evaluate(Checker& c, const syntax::Expr& expr) {
 }
 
 Operand operand(Checker& c, const syntax::Expr& expr) { return {evaluate(c, expr), expr.span, &expr}; }
+
+Operand index_operand(Checker& c, const Operand& base, const syntax::Subscript& access) {
+  if (!base.value.is<Tuple>() || base.value.as<Tuple>().form != Tuple::Form::Field) return operand(c, *access.index);
+  Frame& frame = *c.frame;
+  const auto known = frame.field_indices.find(&access);
+  if (frame.retracing && known != frame.field_indices.end()) return known->second;
+  Operand index = operand(c, *access.index);
+  return frame.field_indices[&access] = std::move(index);
+}
 
 ir::Expr condition(Checker& c, const syntax::Expr& expr) {
   const Override at(c.b.span, expr.span);

@@ -18,11 +18,6 @@ auto find_change(Changes& changes, Var var) {
   return std::partition_point(changes.begin(), changes.end(), [&](const auto& change) { return change.var < var; });
 }
 
-void sort_unique(std::vector<Var>& vars) {
-  std::sort(vars.begin(), vars.end());
-  vars.erase(std::unique(vars.begin(), vars.end()), vars.end());
-}
-
 Expr pure_choice(ir::Pool& pool, Expr condition, Expr then, Expr otherwise) {
   if (then->type.is_bool() && ir::as_integer(otherwise) == 0) return pool.both(condition, then);
   if (then->type.is_bool() && ir::as_integer(then) == 1) return pool.either(condition, otherwise);
@@ -98,6 +93,7 @@ void Flow::run(ir::Block& block, FunctionRef<void()> body) {
     body();
   } catch (const Unreachable&) {  // NOLINT(bugprone-empty-catch): the path has ended, as it should.
   } catch (const CompileError& error) {
+    b_.spend(Work::Code, Budget::kErrorSteps);
     if (!error_) error_ = error;
     // Their blocks may have been part of a statement that was never finished.
     edges_.resize(edges);
@@ -236,10 +232,9 @@ Flow::Merge Flow::first_guess(const LoopPlan& plan) {
 // Without this, each pass of an outer loop would find the types of an inner one anew: exponential in their depth.
 void Flow::remember(const LoopPlan& plan, const Merge& carried) {
   const uint32_t loop = context_for(plan.identity);
-  const auto has_frame = [](const Value& part) { return part.is<Closure>() || part.is<Iterator>(); };
   for (size_t i = 0; i < plan.assigned.size(); ++i) {
     const auto found = find_change(carried, plan.assigned[i]);
-    if (found == carried.end() || found->var != plan.assigned[i] || any_part(found->binding.value, has_frame)) continue;
+    if (found == carried.end() || found->var != plan.assigned[i] || has_frame(found->binding.value)) continue;
     Binding& shape = remembered_[{loop, i}] = found->binding;
     shapes.punch_newer(shape.value, Builder::kTimeless);
   }

@@ -56,6 +56,8 @@ struct ConstantArray {
 /// A value known at launch. The host chooses its slots, and gives the same ones when asked again.
 struct Input {
   ir::Input input;
+  /// Of a captured integer that has changed: the constant that it was at first.
+  std::optional<int64_t> first_value;
 };
 
 struct Function {

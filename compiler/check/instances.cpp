@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "compiler/check/checker.h"
+#include "compiler/check/numbers.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::check {
@@ -17,10 +18,6 @@ using ir::Expr;
 constexpr Point kAfterFunction = kAnywhere - 1;
 /// After this many instances of a function, the extents of its arrays no longer earn one.
 constexpr size_t kExactInstances = 8;
-
-bool has_frame(const Value& value) {
-  return any_part(value, [](const Value& part) { return part.is<Closure>() || part.is<Iterator>(); });
-}
 
 bool is_active(const Checker& c, const Definition& definition) {
   return std::find(c.active_definitions.begin(), c.active_definitions.end(), &definition) != c.active_definitions.end();
@@ -60,6 +57,13 @@ Frame& open_function(Checker& c, const Definition& definition, const Typing& typ
   return frame;
 }
 
+void prepare_hand_back(Checker& c, Frame& frame, uint32_t parameter) {
+  frame.handed_back.push_back(parameter);
+  if (!frame.scope->symbols[parameter].first_assigned) return c.flow.keep_alive(frame.base + parameter);
+  const Var original = frame.originals[parameter] = c.flow.declare(nullptr, Flow::Life::Always);
+  c.flow.set(original, {Value(Tuple{}, {make_bool(c.b.pool.boolean(true)), c.flow.get(frame.base + parameter).value})});
+}
+
 void run_body(Checker& c, Frame& frame, const std::vector<Value>& arguments, const Target& out) {
   const Definition& definition = *frame.definition;
   const bool is_library = definition.owner.library != nullptr;
@@ -77,10 +81,7 @@ void run_body(Checker& c, Frame& frame, const std::vector<Value>& arguments, con
     for_leaves(value, [&](Expr& leaf) { leaf = frame.is_kernel ? leaf : c.b.let(leaf, parameters[i].name.text); });
     c.flow.set(frame.base + i, {std::move(value), parameters[i].name.span});
     if (definition.annotated[i]) frame.declared[i] = {*frame.typing->parameters[i], 0};
-    if (!frame.is_kernel && is_handed_back(c, definition, i, arguments[i])) {
-      frame.handed_back.push_back(i);
-      c.flow.keep_alive(frame.base + i);
-    }
+    if (!frame.is_kernel && arguments[i].is<Struct>()) prepare_hand_back(c, frame, i);
   }
   const syntax::FunctionDef* def = as_def(*definition.node);
   if (def == nullptr) {
@@ -338,10 +339,6 @@ class Request {
 };
 
 }  // namespace
-
-bool is_handed_back(Checker& c, const Definition& definition, size_t parameter, const Value& argument) {
-  return argument.is<Struct>() && !c.scopes.of(*definition.node).symbols[parameter].first_assigned;
-}
 
 Value invoke(Checker& c, Definition& definition, const Typing& typing, const std::vector<Value>& arguments) {
   require_short_chain(c, c.b.calls.size() + 1);

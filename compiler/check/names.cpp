@@ -71,7 +71,10 @@ struct FromHost {
     std::vector<ir::Input>& inputs = c.b.module.inputs;
     const auto same = [&](const ir::Input& input) { return input.slot == given.input.slot; };
     if (std::none_of(inputs.begin(), inputs.end(), same)) inputs.push_back(given.input);
-    return input_value(c.b, given.input);
+    Value value = input_value(c.b, given.input);
+    if (given.first_value && value.is<Number>() && value.as<Number>().real->type.is_integer())
+      c.b.note_first_value(value.as<Number>().real, *given.first_value);
+    return value;
   }
 };
 

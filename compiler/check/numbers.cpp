@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
+
+#include "compiler/check/wrapping.h"
 
 namespace cudapy::check {
 namespace {
@@ -18,7 +21,7 @@ constexpr int kFloatMultiplies = 8;
 constexpr int kIntegerMultiplies = 100;
 
 std::optional<double> constant_real(const Number& number) {
-  if (number.is_complex()) return std::nullopt;
+  if (number.is_complex() || number.is_unsigned) return std::nullopt;
   const auto integer = ir::as_integer(number.real);
   if (!integer) return ir::as_real(number.real);
   return number.grade == Grade::UInt64 ? static_cast<double>(static_cast<uint64_t>(*integer))
@@ -37,12 +40,19 @@ Expr convert_leaf(Builder& b, Expr e, ir::Type type) {
   return result;
 }
 
+// The real part of a number that is about to be converted to `type`.
+Expr real_for(Builder& b, const Number& number, ir::Type type) {
+  if (!type.is_float()) return number.real;
+  warn_if_wrapped(b, number);
+  return by_value(b, number).real;
+}
+
 Grade arithmetic_grade(const Builder& b, const Number& x, const Number& y) {
   return std::max(join_grades(b, x, y), Grade::Int);
 }
 
 void check_not_negative(Builder& b, const Number& number, std::string_view what) {
-  if (number.grade != Grade::Int) return;
+  if (is_natural(number)) return;
   b.check(b.pool.less_equal(b.integer(0), number.real), "ValueError", Message(what).add(number));
 }
 
@@ -97,6 +107,11 @@ Number power(Builder& b, const Number& base, const Number& exponent) {
   // Numba too keeps a float32 raised to an int.
   if (base.grade == Grade::Float32 && exponent.is_integral()) grade = Grade::Float32;
   if (grade <= Grade::UInt64 && known && *known < 0) grade = python_float(b);
+  // The host answers this by making constants of the captured numbers again.
+  if (grade <= Grade::UInt64 && exponent.grade == Grade::Int && !known &&
+      b.first_value(exponent.real).value_or(0) < 0) {
+    b.fail(b.span, "this power is a float only while its exponent is a negative constant", "make its base a float");
+  }
   const Number x = convert(b, base, grade);
   const bool by_rounding = !x.is_integral() && !x.is_complex();
   if (is_small_integer(exponent) && (!by_rounding || std::fabs(*known) <= kFloatMultiplies)) {
@@ -130,6 +145,48 @@ Op op_of(BinaryOp op) {
     case BinaryOp::MatMul: break;
   }
   throw InternalError("an operator with no operation");
+}
+
+Number real_binary(Builder& b, BinaryOp op, const Number& x, const Number& y) {
+  Grade grade = op >= BinaryOp::BitAnd ? join_grades(b, x, y) : arithmetic_grade(b, x, y);
+  if (op == BinaryOp::Div && grade <= Grade::UInt64) grade = python_float(b);
+  const Expr left = convert(b, x, grade).real;
+  const Expr right = convert(b, y, grade).real;
+  if (op == BinaryOp::LShift || op == BinaryOp::RShift) check_not_negative(b, y, "negative shift count: ");
+  if ((op == BinaryOp::FloorDiv || op == BinaryOp::Mod) && grade <= Grade::UInt64 && b.must_check(truth(b, y))) {
+    const bool modulo = op == BinaryOp::Mod;
+    b.check(truth(b, y), "ZeroDivisionError",
+            Message(modulo ? "integer modulo by zero: " : "integer division by zero: ")
+                .add(x)
+                .add(modulo ? " % 0" : " // 0"));
+  }
+  if (const std::optional<Number> result = grade == Grade::Int ? unsigned_binary(b, op, x, y) : std::nullopt)
+    return *result;
+  if (op == BinaryOp::FloorDiv || op == BinaryOp::Mod || op == BinaryOp::RShift) {
+    for (const Number* each : {&x, &y}) {
+      // Beside a uint64, what has wrapped only into the sign bit is whole again.
+      if (grade != Grade::UInt64 || each->excess != 1 || is_natural(*each)) warn_if_wrapped(b, *each);
+    }
+  }
+  return make_number(grade, b.pool.make(op_of(op), {left, right}));
+}
+
+/// Up to here, every integer is a float64.
+constexpr int64_t kExactInFloat = int64_t{1} << 53;
+
+// Python compares an int with a float by value. Past 2**53 the int is cut in two parts, each of which is a float, and
+// the larger comes off both sides. The pair that this gives compares as the two numbers do.
+std::pair<Expr, Expr> exact_floats(Builder& b, const Number& whole, Expr real) {
+  ir::Pool& pool = b.pool;
+  const ir::Type type = whole.real->type;
+  const auto to_float = [&](Expr e) { return pool.convert(e, ir::kFloat64); };
+  const std::optional<double> known = ir::as_real(real);
+  if (size_bytes(whole.width) < 8 || (known && std::fabs(*known) < kExactInFloat)) return {to_float(whole.real), real};
+  Expr exact = pool.less_equal(whole.real, pool.integer(kExactInFloat, type));
+  if (whole.grade == Grade::Int) exact = pool.both(exact, pool.less_equal(b.integer(-kExactInFloat), whole.real));
+  const Expr low = pool.make(Op::And, {whole.real, pool.integer((1 << (64 - 53)) - 1, type)});
+  return {to_float(pool.select(exact, whole.real, low)),
+          pool.select(exact, real, pool.sub(real, to_float(pool.sub(whole.real, low))))};
 }
 
 }  // namespace
@@ -171,7 +228,7 @@ Number widen(Builder& b, Scalar stored, Expr real, Expr imag) {
 
 Expr narrow(Builder& b, const Number& number, Scalar stored) {
   if (stored == Scalar::Bool) return truth(b, number);
-  Expr e = number.real;
+  Expr e = real_for(b, number, {stored});
   // Through a signed type that holds them all, so that small floats wrap alike on every device.
   if (!number.is_integral() && is_integer(stored) && size_bytes(stored) < 8 && stored != Scalar::Int32) {
     e = b.pool.convert(e, stored == Scalar::UInt32 ? ir::kInt64 : ir::kInt32);
@@ -203,14 +260,18 @@ Grade join_grades(const Builder& b, const Number& x, const Number& y) {
   return b.numba && grade == Grade::Float32 && (wide(x) || wide(y)) ? Grade::Float64 : grade;
 }
 
+Number common_type(Builder& b, const Number& x, const Number& y) { return select(b, b.pool.boolean(true), x, y); }
+
 Grade float_grade(const Builder& b, const Number& number) {
   return number.is_integral() ? python_float(b) : number.grade;
 }
 
 Number convert(Builder& b, const Number& number, Grade grade, bool complex) {
   const ir::Type type = type_of(grade);
+  if (grade == Grade::Int && number.grade == grade)
+    return {grade, Scalar::Int64, number.real, nullptr, number.is_unsigned, number.excess};
   const Expr imag = number.is_complex() ? convert_leaf(b, number.imag, type) : complex ? b.pool.zero(type) : nullptr;
-  return make_number(grade, convert_leaf(b, number.real, type), imag);
+  return make_number(grade, convert_leaf(b, real_for(b, number, type), type), imag);
 }
 
 Expr to_int(Builder& b, const Number& number) { return b.pool.convert(number.real, ir::kInt64); }
@@ -226,6 +287,7 @@ Number unary(Builder& b, syntax::UnaryOp op, const Number& x) {
   if (op == syntax::UnaryOp::Invert) return make_number(x.grade, b.pool.make(Op::Not, {x.real}));
   const Number y = convert(b, x, std::max(x.grade, Grade::Int));
   if (op == syntax::UnaryOp::Plus) return y;
+  if (y.excess != 0) return binary(b, BinaryOp::Sub, make_int(b.integer(0)), y);
   return make_number(y.grade, b.pool.make(Op::Neg, {y.real}),
                      y.is_complex() ? b.pool.make(Op::Neg, {y.imag}) : nullptr);
 }
@@ -242,21 +304,10 @@ bool is_small_integer(const Number& exponent) {
 }
 
 Number binary(Builder& b, BinaryOp op, const Number& x, const Number& y) {
-  if (op == BinaryOp::Pow) return power(b, x, y);
-  if (x.is_complex() || y.is_complex()) return complex_binary(b, op, x, y);
-  Grade grade = op >= BinaryOp::BitAnd ? join_grades(b, x, y) : arithmetic_grade(b, x, y);
-  if (op == BinaryOp::Div && grade <= Grade::UInt64) grade = python_float(b);
-  const Expr left = convert(b, x, grade).real;
-  const Expr right = convert(b, y, grade).real;
-  if (op == BinaryOp::LShift || op == BinaryOp::RShift) check_not_negative(b, y, "negative shift count: ");
-  if ((op == BinaryOp::FloorDiv || op == BinaryOp::Mod) && grade <= Grade::UInt64 && b.must_check(truth(b, y))) {
-    const bool modulo = op == BinaryOp::Mod;
-    b.check(truth(b, y), "ZeroDivisionError",
-            Message(modulo ? "integer modulo by zero: " : "integer division by zero: ")
-                .add(x)
-                .add(modulo ? " % 0" : " // 0"));
-  }
-  return make_number(grade, b.pool.make(op_of(op), {left, right}));
+  if (op != BinaryOp::Pow && (x.is_complex() || y.is_complex())) return complex_binary(b, op, x, y);
+  Number result = op == BinaryOp::Pow ? power(b, x, y) : real_binary(b, op, x, y);
+  result.excess = excess_of(op, x, y, result);
+  return result;
 }
 
 Expr compare(Builder& b, CompareOp op, const Number& x, const Number& y) {
@@ -264,10 +315,14 @@ Expr compare(Builder& b, CompareOp op, const Number& x, const Number& y) {
   if (op == CompareOp::Gt || op == CompareOp::GtE) {
     return compare(b, op == CompareOp::Gt ? CompareOp::Lt : CompareOp::LtE, y, x);
   }
+  if (x.is_unsigned || y.is_unsigned) return compare(b, op, by_value(b, x), by_value(b, y));
+  for (const Number* each : {&x, &y}) warn_if_wrapped(b, *each);
   const bool complex = x.is_complex() || y.is_complex();
   const Grade grade = arithmetic_grade(b, x, y);
-  const Number left = convert(b, x, grade, complex);
-  const Number right = convert(b, y, grade, complex);
+  Number left = convert(b, x, grade, complex);
+  Number right = convert(b, y, grade, complex);
+  if (grade == Grade::PyFloat && x.is_integral()) std::tie(left.real, right.real) = exact_floats(b, x, right.real);
+  if (grade == Grade::PyFloat && y.is_integral()) std::tie(right.real, left.real) = exact_floats(b, y, left.real);
   const Op test = op == CompareOp::Eq      ? Op::Equal
                   : op == CompareOp::NotEq ? Op::NotEqual
                   : op == CompareOp::Lt    ? Op::Less
@@ -286,7 +341,8 @@ Expr compare(Builder& b, CompareOp op, const Number& x, const Number& y) {
 Number absolute(Builder& b, const Number& x) {
   if (x.is_complex()) return make_number(x.grade, b.pool.math("hypot", x.real->type, {x.real, x.imag}));
   const Number y = convert(b, x, std::max(x.grade, Grade::Int));
-  return y.grade == Grade::UInt64 ? y : make_number(y.grade, b.pool.make(Op::Abs, {y.real}));
+  warn_if_wrapped(b, y);
+  return y.grade == Grade::UInt64 || y.is_unsigned ? y : make_number(y.grade, b.pool.make(Op::Abs, {y.real}));
 }
 
 Number select(Builder& b, Expr condition, const Number& then, const Number& otherwise) {
@@ -297,14 +353,19 @@ Number select(Builder& b, Expr condition, const Number& then, const Number& othe
   Number result = make_number(grade, b.pool.select(condition, x.real, y.real),
                               complex ? b.pool.select(condition, x.imag, y.imag) : nullptr);
   if (then.width == otherwise.width) result.width = then.width;
+  result.is_unsigned = grade == Grade::Int && (x.is_unsigned || y.is_unsigned) && is_natural(x) && is_natural(y);
   return result;
 }
 
 Number extreme(Builder& b, bool largest, const Number& x, const Number& y) {
   const Grade grade = join_grades(b, x, y);
-  if (grade == Grade::Bool || (grade == Grade::UInt64 && x.grade != y.grade)) {
-    return select(b, compare(b, largest ? CompareOp::Gt : CompareOp::Lt, y, x), y, x);
+  const bool has_unsigned = grade == Grade::Int && (x.is_unsigned || y.is_unsigned);
+  if (grade == Grade::Bool || has_unsigned || (grade == Grade::UInt64 && x.grade != y.grade)) {
+    Number chosen = select(b, compare(b, largest ? CompareOp::Gt : CompareOp::Lt, y, x), y, x);
+    chosen.is_unsigned = chosen.is_unsigned || (has_unsigned && largest);
+    return chosen;
   }
+  for (const Number* each : {&x, &y}) warn_if_wrapped(b, *each);
   Number result = make_number(
       grade, b.pool.make(largest ? Op::Max : Op::Min, {convert(b, x, grade).real, convert(b, y, grade).real}));
   if (x.width == y.width) result.width = x.width;

@@ -25,6 +25,8 @@ ir::Expr narrow(Builder& b, const Number& number, Scalar stored);
 Number cast(Builder& b, const Number& number, const DataType& type);
 Number cast(Builder& b, const Number& number, Scalar scalar);
 
+/// A number of the type in which the two meet. Its value means nothing.
+Number common_type(Builder& b, const Number& x, const Number& y);
 Grade join_grades(const Builder& b, const Number& x, const Number& y);
 /// The grade in which a float function takes `number`.
 Grade float_grade(const Builder& b, const Number& number);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "compiler/check/checker.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/operator_methods.h"
@@ -18,6 +20,12 @@ using syntax::CompareOp;
 std::string fix_for_number(const Operand& given) {
   const Value& value = given.value;
   const std::string_view name = given.node != nullptr && given.node->is<syntax::Name>() ? given.span.text() : "a";
+  if (const auto* row = given.node != nullptr ? given.node->get_if<syntax::Subscript>() : nullptr;
+      is_array(value) && row != nullptr && !row->index->is<syntax::Slice>() && row->value->is<syntax::Name>()) {
+    return fmt::format(
+        "a thread works on one element at a time: give an index for each dimension, as in `{}[idy, idx]`",
+        row->value->span.text());
+  }
   if (is_array(value)) {
     const bool flat = value.is<Array>() && value.as<Array>().rank() == 1;
     return fmt::format("a thread works on one element at a time: index the array, as in `{}[{}]`", name,
@@ -203,7 +211,11 @@ Expr equal_values(Checker& c, const Operand& x, const Operand& y) {
     }
     return identical(c, x, y);
   }
-  if (x.value.is<Tuple>() && y.value.is<Tuple>()) return compare_tuples(c, CompareOp::Eq, x, y);
+  if (x.value.is<Tuple>() && y.value.is<Tuple>()) {
+    const auto [first, second] = std::minmax(x.value.as<Tuple>().form, y.value.as<Tuple>().form);
+    const bool unlike = first == Tuple::Form::Tuple && second == Tuple::Form::List;
+    return unlike ? c.b.pool.boolean(false) : compare_tuples(c, CompareOp::Eq, x, y);
+  }
   const Element* element = record_element(x.value);
   if (element != nullptr && record_element(y.value) != nullptr && *element == *record_element(y.value)) {
     const Operand left = fields_of(c, x);

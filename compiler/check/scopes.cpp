@@ -9,11 +9,6 @@ namespace {
 
 using namespace syntax;
 
-void sort_unique(std::vector<uint32_t>& numbers) {
-  std::sort(numbers.begin(), numbers.end());
-  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
-}
-
 void merge_intervals(std::vector<Symbol::Interval>& intervals) {
   std::sort(intervals.begin(), intervals.end(), [](const auto& x, const auto& y) { return x.first < y.first; });
   std::vector<Symbol::Interval> merged;
@@ -243,6 +238,11 @@ class Scanner : public Visitor {
 };
 
 }  // namespace
+
+void sort_unique(std::vector<uint32_t>& numbers) {
+  std::sort(numbers.begin(), numbers.end());
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+}
 
 bool Symbol::is_live_at(uint32_t offset) const {
   const auto next = std::partition_point(live.begin(), live.end(), [&](const Interval& i) { return i.last < offset; });

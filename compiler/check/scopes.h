@@ -63,6 +63,9 @@ class Scopes {
   std::unordered_map<const syntax::Node*, std::unique_ptr<Scope>> scopes_;
 };
 
+/// Makes a set of symbols or variables.
+void sort_unique(std::vector<uint32_t>& numbers);
+
 /// Null for a lambda.
 const syntax::FunctionDef* as_def(const syntax::Node& function);
 const std::vector<syntax::Parameter>& parameters_of(const syntax::Node& function);

@@ -70,6 +70,8 @@ Number Shapes::join_numbers(const Number& x, const Number& y) {
   Number result = make_number(grade, hole(type_of(grade)), complex ? hole(type_of(grade)) : nullptr);
   if (x.grade != y.grade || x.is_complex() != y.is_complex()) return result;
   if (x.width == y.width) result.width = x.width;
+  result.is_unsigned = x.is_unsigned && y.is_unsigned;
+  if (x.excess == y.excess) result.excess = x.excess;
   result.real = join_leaves(x.real, y.real);
   if (complex) result.imag = join_leaves(x.imag, y.imag);
   return result;

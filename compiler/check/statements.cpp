@@ -227,8 +227,11 @@ void give_result(Checker& c, Operand result) {
   }
   if (!frame.handed_back.empty()) {
     result.value = Value(Tuple{}, {result.value});
-    for (const uint32_t parameter : frame.handed_back)
-      result.value.items.push_back(c.flow.get(frame.base + parameter).value);
+    for (const uint32_t parameter : frame.handed_back) {
+      const auto original = frame.originals.find(parameter);
+      result.value.items.push_back(original != frame.originals.end() ? c.flow.get(original->second).value.items[1]
+                                                                     : c.flow.get(frame.base + parameter).value);
+    }
   }
   c.flow.jump(*frame.out, {std::move(result.value), result.span});
 }

@@ -98,7 +98,11 @@ Expr may_overlap(Checker& c, const Array& x, const Array& y) {
   const auto is_origin = [&](Expr pointer) { return b.age(pointer) <= Builder::kAllocated && pointer->depth == 0; };
   const bool apart = x.pointer != y.pointer && is_origin(x.pointer) && is_origin(y.pointer) &&
                      (x.pointer->op != y.pointer->op || x.pointer->op == Op::Value);
-  if (apart || x.element != y.element || y.constant) return b.pool.boolean(false);
+  // `copy_overlapping` pairs elements by their addresses.
+  const bool paired =
+      x.element == y.element || (x.element.record == nullptr && y.element.record == nullptr &&
+                                 size_bytes(x.element) == size_bytes(y.element) && !is_complex(y.element.scalar));
+  if (apart || !paired || y.constant) return b.pool.boolean(false);
   const auto end = [&](const Array& array, Op extreme) {
     Array corner = array;
     for (const Array::Axis& axis : array.axes) {

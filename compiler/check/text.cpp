@@ -15,6 +15,7 @@ struct Spec {
   char align = 0;
   size_t width = 0;
   bool has_precision = false;
+  size_t precision = 0;
   /// A sign, `z`, `#` or a grouping.
   bool numeric = false;
   char type = 0;
@@ -22,6 +23,12 @@ struct Spec {
 
 size_t count_characters(std::string_view text) {
   return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
+std::string first_characters(std::string_view text, size_t count) {
+  size_t end = 0;
+  while (end < text.size() && ((text[end] & 0xC0) == 0x80 || count-- > 0)) ++end;
+  return std::string(text.substr(0, end));
 }
 
 std::optional<Spec> parse_spec(std::string_view text) {
@@ -39,17 +46,18 @@ std::optional<Spec> parse_spec(std::string_view text) {
     return count;
   };
   const size_t align = text.find_first_of("<>=^", 1);
-  if (align != std::string_view::npos && count_characters(text.substr(0, align)) == 1) {
+  const bool has_fill = align != std::string_view::npos && count_characters(text.substr(0, align)) == 1;
+  if (has_fill) {
     spec.fill = text.substr(0, align);
     text.remove_prefix(align);
   }
   spec.align = take("<>=^");
   for (const char* flags : {"+- ", "z", "#"}) spec.numeric = take(flags) != 0 || spec.numeric;
+  if (take("0") != 0 && !has_fill) spec.fill = "0";
   digits(spec.width);
   spec.numeric = take(",_") != 0 || spec.numeric;
   spec.has_precision = take(".") != 0;
-  size_t precision = 0;
-  if (spec.has_precision && digits(precision) == 0) return std::nullopt;
+  if (spec.has_precision && digits(spec.precision) == 0) return std::nullopt;
   spec.type = take("bcdeEfFgGnosxX%");
   return text.empty() ? std::optional(spec) : std::nullopt;
 }
@@ -136,7 +144,8 @@ void append_formatted(Checker& c, Value& text, const Operand& given, char conver
     Value field = Text{};
     append_value(c, field, given, conversion == 'r');
     if (written.empty()) return append_value(c, text, {field, given.span}, false);
-    if (const std::optional<std::string> literal = literal_text(field); literal && suits_text && !spec->has_precision) {
+    if (std::optional<std::string> literal = literal_text(field); literal && suits_text) {
+      if (spec->has_precision) literal = first_characters(*literal, spec->precision);
       const size_t padding = spec->width - std::min(spec->width, count_characters(*literal));
       const size_t before = spec->align == '>' ? padding : spec->align == '^' ? padding / 2 : 0;
       c.b.spend(Work::Data, padding / 4);

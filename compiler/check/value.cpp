@@ -118,6 +118,10 @@ bool any_part(const Value& value, FunctionRef<bool(const Value&)> test) {
          std::any_of(value.items.begin(), value.items.end(), [&](const Value& item) { return any_part(item, test); });
 }
 
+bool has_frame(const Value& value) {
+  return any_part(value, [](const Value& part) { return part.is<Closure>() || part.is<Iterator>(); });
+}
+
 std::string describe(const Value& value) { return std::visit(Describer{value}, value.data); }
 
 std::string with_article(std::string_view noun) {

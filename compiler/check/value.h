@@ -47,6 +47,10 @@ struct Number {
   ir::Expr real = nullptr;
   /// Null unless the number is complex.
   ir::Expr imag = nullptr;
+  /// An int that `int()` made of a uint64. Its bits stand for a value from 0 to 2**64 - 1, until arithmetic wraps it.
+  bool is_unsigned = false;
+  /// Of a constant int such as `2**64 - 1`: its value in Python is more by so many times 2**64. Only warnings use this.
+  double excess = 0;
 
   bool is_complex() const { return imag != nullptr; }
   /// Bools too.
@@ -288,6 +292,8 @@ void for_own_leaves(Value& value, FunctionRef<void(ir::Expr&)> visit);
 void for_leaves(Value& value, FunctionRef<void(ir::Expr&)> visit);
 /// Whether `test` holds of `value` or of an item, at any depth.
 bool any_part(const Value& value, FunctionRef<bool(const Value&)> test);
+/// Whether it holds a closure or an iterator, and so depends on the frame that made it.
+bool has_frame(const Value& value);
 
 /// In the user's terms, with an article: "an int", "a 2-dimensional float32 array".
 std::string describe(const Value& value);

@@ -96,8 +96,7 @@ Scalar unit_of(const Element& element) { return element.record != nullptr ? Scal
 
 int64_t item_units(const Array& array) { return size_bytes(array.element) / size_bytes(array.pointer->type.scalar); }
 
-Array contiguous_view(Builder& b, const Element& element, Expr pointer, const std::vector<Expr>& extents) {
-  Array array = bare_view(b, element, pointer);
+Array with_extents(Builder& b, Array array, const std::vector<Expr>& extents) {
   array.axes.resize(extents.size());
   Expr stride = b.integer(item_units(array));
   for (size_t axis = extents.size(); axis-- > 0;) {
@@ -105,6 +104,10 @@ Array contiguous_view(Builder& b, const Element& element, Expr pointer, const st
     stride = b.shallow(b.pool.mul(stride, extents[axis]));
   }
   return array;
+}
+
+Array contiguous_view(Builder& b, const Element& element, Expr pointer, const std::vector<Expr>& extents) {
+  return with_extents(b, bare_view(b, element, pointer), extents);
 }
 
 Array constant_view(Builder& b, const host::ConstantArray& contents, std::string_view name) {
@@ -161,7 +164,7 @@ Expr size_of(Builder& b, const Array& array) {
 
 Expr position_in(Builder& b, const Number& index, Expr extent, std::string_view what) {
   Expr position = to_int(b, index);
-  if (index.grade == Grade::Int) position = b.pool.make(Op::WrapIndex, {position, extent});
+  if (index.grade == Grade::Int && !index.is_unsigned) position = b.pool.make(Op::WrapIndex, {position, extent});
   const Expr inside = b.pool.make(Op::InBounds, {position, extent});
   if (b.must_check(inside)) {
     b.check(inside, "IndexError",

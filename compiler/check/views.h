@@ -13,6 +13,8 @@ namespace cudapy::check {
 Scalar unit_of(const Element& element);
 /// A C-contiguous view from the start of `pointer`, which may point to any type.
 Array contiguous_view(Builder& b, const Element& element, ir::Expr pointer, const std::vector<ir::Expr>& extents);
+/// The C-contiguous view of that shape which starts where `array` does.
+Array with_extents(Builder& b, Array array, const std::vector<ir::Expr>& extents);
 Array constant_view(Builder& b, const host::ConstantArray& contents, std::string_view name);
 /// The value that the slots of a launch hold.
 Value input_value(Builder& b, const ir::Input& input);

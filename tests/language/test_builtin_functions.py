@@ -84,3 +84,25 @@ def test_numpy():
         *["np.finfo(float).tiny * 1e300", "np.iinfo(np.int16).min", "np.iinfo(np.uint64).max", "np.euler_gamma"],
     ]
     agree(expressions, [(-2.5, 2), (0.5, 0.25), (0, 3), (math.nan, 1), (1, math.nan)], np.float64, np.float64, 1e-13)
+
+
+def test_any_and_all_make_every_item_of_a_list(like_python):
+    def counted(out, result):
+        out[0] += 1
+        return result
+
+    def decide(n, out):
+        out[1] = any([counted(out, k == 1) for k in range(n)])
+        out[2] = all([counted(out, k != 1) for k in range(n)])
+        out[3] = any(counted(out, k == 1) for k in range(n))
+
+    like_python(decide, 5, [0] * 4)
+
+
+def test_a_string_is_cut_and_padded_as_in_python(capsys):
+    def show():
+        print(f"{'größe':.3}|{'ab':05}|{'abcd':*>4.2}|{'ab':.9}")
+
+    cp.compile(show)(1)()
+    cp.synchronize()
+    assert capsys.readouterr().out == "grö|ab000|**ab|ab\n"

@@ -152,3 +152,71 @@ def test_zero_minus_zero_is_positive():
     out = np.ones(3)
     cp.compile(subtract)(1)(np.zeros(1, np.uint32), np.zeros(1), out)
     assert out.tobytes() == np.zeros(3).tobytes()
+
+
+def test_int_of_a_uint64_keeps_its_value(like_python):
+    def bucket(h, n):
+        return h % n
+
+    def uses(u, divisors, whole, real):
+        for i in range(len(u)):
+            for j in range(len(divisors)):
+                h, n = int(u[i]), divisors[j]
+                whole[i][j][0], whole[i][j][1], whole[i][j][2] = bucket(h, n), h // n, divmod(h, 1000)[1]
+                whole[i][j][3], whole[i][j][4], whole[i][j][5] = h >> 11, (h ^ h >> 33) % 1009, (h & n) % 7
+                whole[i][j][6], whole[i][j][7], whole[i][j][8] = h > n, min(h, n), max(h, n) % 11
+                whole[i][j][9] = abs(h) % 13 + (h % 4 - 6 < 0)
+            real[i] = int(u[i]) * 0.5
+
+    u = np.array([0, 5, 2**63 - 1, 2**63, 2**63 + 12345, 2**64 - 1], np.uint64)
+    like_python(uses, u, [3, 1000, -7, -4], np.zeros((6, 4, 10), np.int64), np.zeros(6))
+
+
+def test_an_int_and_a_python_float_compare_by_value(like_python):
+    def order(whole, u, real, out):
+        for i in range(len(whole)):
+            for j in range(len(real)):
+                n, f = whole[i], float(real[j])
+                out[i][j] = (n < f) + 2 * (n == f) + 4 * (f <= n) + 8 * (int(u[i]) >= f) + 16 * (n > 2.0**53)
+
+    whole = [-(2**63), -(2**53) - 1, -1, 0, 2**53, 2**53 + 1, 2**60 - 1, 2**63 - 1]
+    real = [*map(float, whole), 2.0**64, -1.0000000000000002, 0.5, math.inf, -math.inf, math.nan]
+    like_python(order, whole, np.array(whole).view(np.uint64), real, [[0] * len(real) for _ in whole])
+
+
+def test_an_int_is_rounded_to_meet_a_numpy_float(results):
+    def equal(whole, real, out):
+        out[0], out[1] = whole[0] == real[0], np.equal(whole[0], float(real[0]))
+
+    assert results(equal, np.array([2**53 + 1]), np.array([2.0**53]), count=2) == [1, 1]
+
+
+def test_numpy_functions_keep_bools_and_ints(like_python):
+    def kinds(flags, n, out):
+        out[0], out[1], out[2] = np.add(flags[0], flags[1]), ~np.multiply(flags[0], flags[1]), np.dot(flags, flags)
+        out[3], out[4], out[5] = np.reciprocal(n[0]), np.reciprocal(n[1]), np.max((n[1], n[0], 1))
+        out[6], out[7] = np.mean(((n[0], 1), (2, 4))), [1, n[0]] == (1, n[0])
+
+    like_python(kinds, np.array([True, True]), np.array([2, -1]), np.zeros(8))
+
+
+def test_a_power_stays_a_float_when_its_captured_exponent_changes(results):
+    def powers(out):
+        down = -digits
+        out[0], out[1], out[2] = 10**down, 2**-digits, 2**exponent
+
+    kernel = cp.compile(powers)
+    for digits, exponent in [(1, -1), (2, -3), (0, 4), (3, -2)]:
+        assert results(kernel, count=3) == pytest.approx([10**-digits, 2**-digits, 2**exponent], rel=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("expression", "warns"),
+    [
+        *[(each, True) for each in ("x[0] < 2**63", "u[0] == top", "x[0] / top", "top >> 1", "min(x[0], 1 << 63)")],
+        *[(each, False) for each in ("x[0] < 2**63 - 1", "x[0] > -2**63", "u[0] & top", "u[0] % 2**63", "top")],
+    ],
+)
+def test_a_wrapped_power_warns_only_where_that_changes_the_result(expression, warns, recwarn):
+    cp.translate(f"# k : void (int64* x, uint64* u)\ndef k(x, u):\n    top = 2**64 - 1\n    x[1] = {expression}\n")
+    assert [each.category for each in recwarn] == [cp.CompileWarning] * warns

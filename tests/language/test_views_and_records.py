@@ -203,3 +203,53 @@ def test_a_flat_position_in_a_sliced_view(like_python):
             part[k // width, k % width] = k
 
     like_python(number, np.zeros((3, 4), np.int64))
+
+
+def test_views_of_two_types_overlap_too(like_python):
+    def shift(a, empty):
+        a.view(np.uint64)[1:] = a[:-1]
+        empty[0] = len(a[:0].reshape(5, 0))
+
+    like_python(shift, np.arange(1, 40), [0])
+
+
+@cp.struct
+class Score:
+    count: int
+
+    def __iadd__(self, amount):
+        self.count += amount
+        return self
+
+
+def test_a_helper_changes_the_callers_record_until_it_assigns_to_the_name(results):
+    def change(score, forget):
+        score.count = 7
+        for k in range(3):
+            if k == forget:
+                score = Score(100)
+            score += 1
+        score.count *= 2
+
+    def caller(out):
+        for forget in range(4):
+            score = Score(0)
+            change(score, forget)
+            out[forget] = score.count
+
+    assert results(caller, count=4) == [7, 8, 9, 20]
+
+
+def test_an_index_into_a_held_record_is_evaluated_once(results):
+    row = np.zeros(1, [("cells", [("x", np.int64)], 3)])[0]
+
+    def counted(out):
+        out[3] += 1
+        return 1
+
+    def update(record, out):
+        record.cells[counted(out)].x += 5
+        record.cells[counted(out) + 1].x = 7
+        out[0], out[1], out[2] = record.cells[0].x, record.cells[1].x, record.cells[2].x
+
+    assert results(update, row, count=4) == [0, 5, 7, 2]

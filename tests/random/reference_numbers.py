@@ -142,11 +142,9 @@ def comparison(op):
         kind = max(a.kind, b.kind)
         if kind < Kind.FLOAT:
             return lift(op(a.value, b.value))
-        converted = bool(op(a.to(kind).value, b.to(kind).value))
-        exact = op(*(x.value if x.kind < Kind.FLOAT else float(x.value) for x in (a, b)))
-        if kind == Kind.FLOAT and converted != exact:
-            raise Unspecified  # Whether an int past 2**53 rounds first.
-        return lift(converted)
+        if kind == Kind.FLOAT:
+            return lift(op(*(x.value if x.kind < Kind.FLOAT else float(x.value) for x in (a, b))))
+        return lift(bool(op(a.to(kind).value, b.to(kind).value)))
 
     return method
 

@@ -16,14 +16,16 @@ using ir::Expr;
 using ir::Op;
 using syntax::BinaryOp;
 
-Array array_of(Call& call) {
-  const Operand given = present(call.c, call.args[0]);
+Array array_of(Call& call, const Operand& maybe) {
+  const Operand given = present(call.c, maybe);
   if (given.value.is<Array>()) return given.value.as<Array>();
   call.b.fail(given.span,
               fmt::format("`{}` needs an array with rows of one length, but {} is {}", call.name(), quoted(given.span),
                           describe(given.value)),
               given.value.is<Ragged>() ? "use `len(a)` and `len(a[i])`, and take one row at a time" : "");
 }
+
+Array array_of(Call& call) { return array_of(call, call.args[0]); }
 
 Value per_axis(Call& call, Expr Array::Axis::*part, int64_t scale) {
   std::vector<Value> items;
@@ -64,16 +66,6 @@ void require_contiguous(Call& call, const Array& array) {
                Message(fmt::format("{}() in a kernel needs a C-contiguous array", call.name())));
 }
 
-Array with_extents(Builder& b, Array array, const std::vector<Expr>& extents) {
-  Expr stride = b.integer(item_units(array));
-  array.axes.resize(extents.size());
-  for (size_t axis = extents.size(); axis-- > 0;) {
-    array.axes[axis] = {extents[axis], stride};
-    stride = b.shallow(b.pool.mul(stride, extents[axis]));
-  }
-  return array;
-}
-
 Value lower_reshape(Call& call) {
   Builder& b = call.b;
   const Array array = array_of(call);
@@ -94,8 +86,10 @@ Value lower_reshape(Call& call) {
       inferred = extents.size() - 1;
     } else {
       known = b.shallow(b.pool.mul(known, extents.back()));
-      valid =
-          b.shallow(b.pool.both(valid, b.pool.make(Op::InBounds, {extents.back(), b.pool.add(size, b.integer(1))})));
+      // The bound keeps the product from wrapping; beside an extent of 0, any other will do.
+      const Expr bound =
+          b.pool.select(b.pool.equal(size, b.integer(0)), b.integer(INT32_MAX), b.pool.add(size, b.integer(1)));
+      valid = b.shallow(b.pool.both(valid, b.pool.make(Op::InBounds, {extents.back(), bound})));
     }
   }
   if (inferred) extents[*inferred] = b.let(b.pool.make(Op::FloorDiv, {size, known}));
@@ -148,6 +142,15 @@ Value fold_elements(Checker& c, const Operand& items, Value start,
   });
 }
 
+Expr count_elements(Call& call, const Operand& items) {
+  if (items.value.is<Number>()) return call.b.integer(1);
+  if (!items.value.is<Tuple>()) return size_of(call.b, array_of(call, items));
+  Expr count = call.b.integer(0);
+  for (const Value& item : items.value.items)
+    count = call.b.shallow(call.b.pool.add(count, count_elements(call, {item, items.span})));
+  return count;
+}
+
 Value lower_total(Call& call) {
   Builder& b = call.b;
   const std::string_view name = call.row.detail;
@@ -163,16 +166,23 @@ Value lower_total(Call& call) {
                                     });
   if (name != "mean") return logical ? total : unary(b, syntax::UnaryOp::Plus, total.as<Number>());
   const Grade grade = total.as<Number>().is_integral() ? Grade::Float64 : total.as<Number>().grade;
-  return binary(b, BinaryOp::Div, total.as<Number>(), convert(b, make_int(size_of(b, array_of(call))), grade));
+  return binary(b, BinaryOp::Div, total.as<Number>(), convert(b, make_int(count_elements(call, call.args[0])), grade));
 }
 
-Value lower_extreme(Call& call) {
+Number first_element(Call& call, const Operand& array) {
   Builder& b = call.b;
-  Array first = array_of(call);
+  Array first = array_of(call, array);
   b.check(b.pool.less(b.integer(0), size_of(b, first)), "ValueError",
           Message(fmt::format("{}() of an empty array", call.row.detail)));
   first.axes.clear();
-  const Number start = real_number(call.c, {read(b, first), call.args[0].span}, "an element that is compared");
+  return real_number(call.c, {read(b, first), call.args[0].span}, "an element that is compared");
+}
+
+Value lower_extreme(Call& call) {
+  Operand inner = call.args[0];
+  while (inner.value.is<Tuple>() && !inner.value.items.empty()) inner.value = Value(inner.value.items[0]);
+  const Number start =
+      inner.value.is<Number>() ? real_number(call.c, inner, "an element that is compared") : first_element(call, inner);
   const std::string step = fmt::format("numpy.{}imum", call.row.detail);
   return fold_elements(call.c, call.args[0], start, [&](const Number& best, const Number& x) {
     return call_builtin(call.c, step, {{{best}, {x}}}).as<Number>();
@@ -185,10 +195,10 @@ Value lower_dot(Call& call) {
   return fold(call.c, {call_builtin(call.c, "builtins.zip", both), span}, make_bool(call.b.pool.boolean(false)),
               [&](Value so_far, Value pair) {
                 const Number x = number(call.c, {pair.items[0], call.args[0].span}, "an item of a vector");
-                const Number product =
-                    binary(call.b, BinaryOp::Mul, x,
-                           number(call.c, {pair.items[1], call.args[1].span}, "an item of a vector"));
-                return apply_binary(call.c, BinaryOp::Add, {std::move(so_far), span}, {product, span});
+                const Number y = number(call.c, {pair.items[1], call.args[1].span}, "an item of a vector");
+                const Number product = binary(call.b, numpy_operator(BinaryOp::Mul, x, y), x, y);
+                const BinaryOp add = numpy_operator(BinaryOp::Add, so_far.as<Number>(), product);
+                return apply_binary(call.c, add, {std::move(so_far), span}, {product, span});
               });
 }
 

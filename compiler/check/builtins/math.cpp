@@ -95,8 +95,7 @@ Value lower_dist(Call& call) {
 
 Value lower_pow(Call& call) {
   const bool keeps_single = call[0].grade == Grade::Float32 && call[1].is_integral();
-  const Grade grade =
-      keeps_single ? Grade::Float32 : float_grade(call.b, select(call.b, call.b.pool.boolean(true), call[0], call[1]));
+  const Grade grade = keeps_single ? Grade::Float32 : float_grade(call.b, common_type(call.b, call[0], call[1]));
   const Number base = convert(call.b, real_number(call.c, call.args[0], call.role()), grade);
   return binary(call.b, BinaryOp::Pow, base, convert(call.b, real_number(call.c, call.args[1], call.role()), grade));
 }

@@ -16,12 +16,6 @@ using ir::Op;
 using syntax::BinaryOp;
 using syntax::CompareOp;
 
-// NumPy's functions never give a Python float.
-Number strong(Number x) {
-  if (x.grade == Grade::PyFloat) x.grade = Grade::Float64;
-  return x;
-}
-
 Expr is_nan(Builder& b, const Number& x) {
   return x.is_integral() ? b.pool.boolean(false) : b.pool.math("isnan", ir::kBool, {x.real});
 }
@@ -85,6 +79,14 @@ Value lower_heaviside(Call& call) {
                        select(call.b, compare(call.b, CompareOp::Eq, call[0], zero), call[1], step)));
 }
 
+Value lower_reciprocal(Call& call) {
+  Builder& b = call.b;
+  const Number x = strong(call[0]);
+  if (!x.is_integral()) return binary(b, BinaryOp::Pow, x, make_int(b.integer(-1)));
+  // That of an integer is truncated.
+  return select(b, compare(b, CompareOp::Eq, absolute(b, x), make_int(b.integer(1))), x, make_int(b.integer(0)));
+}
+
 Value lower_logical(Call& call) {
   return make_bool(call.b.pool.make(static_cast<Op>(call.row.code), {truth(call.b, call[0]), truth(call.b, call[1])}));
 }
@@ -126,6 +128,11 @@ Value lower_finfo(Call& call) {
 
 }  // namespace
 
+Number strong(Number x) {
+  if (x.grade == Grade::PyFloat) x.grade = Grade::Float64;
+  return x;
+}
+
 void add_numpy_rows(Rows& rows) {
   const auto add = [&](std::string_view names, std::string_view parameters, Rule rule, Value (*lower)(Call&)) {
     rows.add("numpy", names, parameters, rule, lower);
@@ -146,8 +153,7 @@ void add_numpy_rows(Rows& rows) {
   add("fabs", "x", Rule::Floats, [](Call& call) -> Value { return strong(absolute(call.b, call[0])); });
   add("square", "x", Rule::Numbers,
       [](Call& call) -> Value { return strong(binary(call.b, BinaryOp::Mul, call[0], call[0])); });
-  add("reciprocal", "x", Rule::Inexact,
-      [](Call& call) -> Value { return binary(call.b, BinaryOp::Pow, call[0], make_int(call.b.integer(-1))); });
+  add("reciprocal", "x", Rule::Numbers, lower_reciprocal);
   add("float_power", "x, y", Rule::Reals, [](Call& call) -> Value {
     return binary(call.b, BinaryOp::Pow, convert(call.b, call[0], Grade::Float64), call[1]);
   });

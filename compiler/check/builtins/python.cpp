@@ -1,4 +1,4 @@
-// Python's builtins, the `operator` module, and the attributes of numbers.
+// Python's builtins.
 
 #include <fmt/core.h>
 
@@ -7,6 +7,7 @@
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/views.h"
+#include "compiler/check/wrapping.h"
 
 namespace cudapy::check {
 namespace {
@@ -86,10 +87,19 @@ Value lower_reduction(Call& call) {
 
 Value lower_any(Call& call) {
   const bool all = call.row.detail == "all";
-  const Expr found = any_item(call.c, call.args[0], [&](Value item) {
+  const auto decides = [&](Value item) {
     const Expr holds = truth_of(call.c, {std::move(item), call.args[0].span});
     return all ? call.b.pool.negate(holds) : holds;
-  });
+  };
+  const auto step = [&](const Value& so_far, Value item) -> Value {
+    return make_bool(call.b.shallow(call.b.pool.either(so_far.as<Number>().real, decides(std::move(item)))));
+  };
+  // Python makes every item of a list, whichever of them decides.
+  const auto* items = call.args[0].value.get_if<Iterator>();
+  const bool is_list =
+      items != nullptr && items->generator != nullptr && items->generator->form == syntax::Comprehension::Form::List;
+  const Expr found = is_list ? fold(call.c, call.args[0], make_bool(call.b.pool.boolean(false)), step).as<Number>().real
+                             : any_item(call.c, call.args[0], decides);
   return make_bool(all ? call.b.pool.negate(found) : found);
 }
 
@@ -142,7 +152,9 @@ Value lower_round(Call& call) {
 
 Value lower_int(Call& call) {
   if (call.args[0].value.is<Unbound>()) return make_int(call.b.integer(0));
-  return cast(call.b, real_number(call.c, call.args[0], call.role()), Scalar::Int64);
+  const Number x = real_number(call.c, call.args[0], call.role());
+  if (x.grade == Grade::UInt64) return unsigned_int(call.b, x.real);
+  return x.is_integral() ? convert(call.b, x, Grade::Int) : cast(call.b, x, Scalar::Int64);
 }
 
 Value lower_float(Call& call) {
@@ -213,105 +225,11 @@ Value lower_isinstance(Call& call) {
   return make_bool(call.b.pool.boolean(found));
 }
 
-Value lower_type(Call& call) {
-  const Number& x = call[0];
-  return Type{{DataType::Kind::Value, {x.width}, 0, x.grade == Grade::PyFloat && call.row.detail == "type"}};
-}
-
 Value lower_ord(Call& call) {
   const std::optional<std::string> text = literal_text(call.args[0].value);
   if (!text || text->size() != 1)
     call.b.fail(call.args[0].span, "`ord` takes one ASCII character in quotes", "write its number instead");
   return make_int(call.b.integer(text->front()));
-}
-
-Value lower_bit_count(Call& call) {
-  const Expr size = call.b.pool.convert(absolute(call.b, call[0]).real, ir::kUInt64);
-  const Expr count = call.b.pool.convert(call.b.pool.math(call.row.detail, ir::kInt32, {size}), ir::kInt64);
-  return make_int(call.row.detail == "clz" ? call.b.pool.sub(call.b.integer(64), count) : count);
-}
-
-Value lower_view(Call& call) {
-  const Number x = real_number(call.c, call.args[0], "what is viewed as another type");
-  const std::optional<DataType> type = as_type(call.args[1].value);
-  const Scalar to = type && type->kind == DataType::Kind::Value && type->element.record == nullptr
-                        ? type->element.scalar
-                        : Scalar::Bool;
-  if (to == Scalar::Bool || is_complex(to) || x.width == Scalar::Bool || size_bytes(to) != size_bytes(x.width)) {
-    call.b.fail(call.args[1].span,
-                fmt::format("a number of type {} can be viewed only as an integer or float type of the same size",
-                            name_of(x.width)),
-                "cast it first, as in `cp.float32(x).view(cp.int32)`");
-  }
-  return widen(call.b, to, call.b.pool.bitcast(narrow(call.b, x, x.width), {to}));
-}
-
-void add_number_attributes(Rows& rows) {
-  for (const Rule rule : {Rule::Property, Rule::Numbers}) {
-    const char* prefix = rule == Rule::Property ? "number" : "numpy";
-    rows.add(prefix, "real", "x", rule, [](Call& call) -> Value { return make_number(call[0].grade, call[0].real); });
-    rows.add(prefix, "imag", "x", rule, [](Call& call) -> Value {
-      return make_number(call[0].grade, call[0].is_complex() ? call[0].imag : call.b.pool.zero(call[0].real->type));
-    });
-    rows.add(prefix, "conjugate conj", "x", Rule::Numbers, [](Call& call) -> Value {
-      return make_number(call[0].grade, call[0].real,
-                         call[0].is_complex() ? call.b.pool.make(Op::Neg, {call[0].imag}) : nullptr);
-    });
-  }
-  rows.add("number", "dtype", "x", Rule::Property, lower_type);
-  rows.add("number", "bit_count=popc bit_length=clz", "x", Rule::Integers, lower_bit_count);
-  rows.add("number", "view", "x, dtype", Rule::Own, lower_view);
-  rows.add("number", "item", "x", Rule::Numbers, [](Call& call) -> Value {
-    return convert(call.b, call[0], call[0].is_integral() ? call[0].grade : python_float(call.b));
-  });
-  rows.add("number", "is_integer", "x", Rule::Floats, [](Call& call) -> Value {
-    return make_bool(call.b.pool.equal(call.b.pool.sub(call[0].real, round_with(call.b, "floor", call[0]).real),
-                                       call.b.pool.zero(call[0].real->type)));
-  });
-}
-
-void add_operators(Rows& rows) {
-  const auto binary = [](Call& call) {
-    const Value result = apply_binary(call.c, static_cast<BinaryOp>(call.row.code), call.args[0], call.args[1]);
-    const bool strengthens =
-        call.row.name.starts_with("numpy") && result.is<Number>() && result.as<Number>().grade == Grade::PyFloat;
-    return strengthens ? convert(call.b, result.as<Number>(), Grade::Float64) : result;
-  };
-  const auto comparison = [](Call& call) -> Value {
-    return make_bool(apply_comparison(call.c, static_cast<CompareOp>(call.row.code), call.args[0], call.args[1]));
-  };
-  const auto unary = [](Call& call) {
-    return apply_unary(call.c, static_cast<syntax::UnaryOp>(call.row.code), call.args[0]);
-  };
-  const auto both = [&](std::string_view in_operator, std::string_view in_numpy, std::string_view parameters,
-                        Value (*lower)(Call&), auto op) {
-    rows.add("operator", in_operator, parameters, Rule::Own, lower, op);
-    rows.add("numpy", in_numpy, parameters, Rule::Numbers, lower, op);
-  };
-  both("add iadd", "add", "a, b", binary, BinaryOp::Add);
-  both("sub isub", "subtract", "a, b", binary, BinaryOp::Sub);
-  both("mul imul", "multiply", "a, b", binary, BinaryOp::Mul);
-  both("truediv", "divide true_divide", "a, b", binary, BinaryOp::Div);
-  both("floordiv", "floor_divide", "a, b", binary, BinaryOp::FloorDiv);
-  both("mod", "mod remainder", "a, b", binary, BinaryOp::Mod);
-  both("pow", "power pow", "a, b", binary, BinaryOp::Pow);
-  both("lshift", "left_shift", "a, b", binary, BinaryOp::LShift);
-  both("rshift", "right_shift", "a, b", binary, BinaryOp::RShift);
-  both("and_", "bitwise_and", "a, b", binary, BinaryOp::BitAnd);
-  both("or_", "bitwise_or", "a, b", binary, BinaryOp::BitOr);
-  both("xor", "bitwise_xor", "a, b", binary, BinaryOp::BitXor);
-  both("eq", "equal", "a, b", comparison, CompareOp::Eq);
-  both("ne", "not_equal", "a, b", comparison, CompareOp::NotEq);
-  both("lt", "less", "a, b", comparison, CompareOp::Lt);
-  both("le", "less_equal", "a, b", comparison, CompareOp::LtE);
-  both("gt", "greater", "a, b", comparison, CompareOp::Gt);
-  both("ge", "greater_equal", "a, b", comparison, CompareOp::GtE);
-  both("pos", "positive", "a", unary, syntax::UnaryOp::Plus);
-  both("neg", "negative", "a", unary, syntax::UnaryOp::Minus);
-  both("invert inv", "invert bitwise_not", "a", unary, syntax::UnaryOp::Invert);
-  both("not_", "logical_not", "a", unary, syntax::UnaryOp::Not);
-  rows.add("operator", "getitem", "a, b", Rule::Own,
-           [](Call& call) { return subscript(call.c, call.args[0], call.args[1]); });
 }
 
 }  // namespace
@@ -416,7 +334,6 @@ void add_python_rows(Rows& rows) {
   add("complex _complex", "real?, imag?", Rule::Numbers, lower_complex);
   add("print", "*values, sep?, end?, flush?", Rule::Own, lower_print);
   add("isinstance", "value, types", Rule::Own, lower_isinstance);
-  add("type", "x", Rule::Numbers, lower_type);
   add("ord", "character", Rule::Own, lower_ord);
   add("str", "value", Rule::Own, [](Call& call) {
     Value text = Text{};
@@ -427,8 +344,8 @@ void add_python_rows(Rows& rows) {
   rows.add("math", "prod", "iterable, start?", Rule::Own, lower_reduction, BinaryOp::Mul);
   rows.add("operator", "abs", "x", Rule::Numbers, size);
   rows.add("operator", "truth", "x", Rule::Own, holds);
-  add_number_attributes(rows);
-  add_operators(rows);
+  add_number_rows(rows);
+  add_operator_rows(rows);
 }
 
 }  // namespace cudapy::check

@@ -25,7 +25,7 @@ struct Refusal {
 };
 
 // What people try, and what to use instead. The first match counts.
-constexpr std::array<Refusal, 17> kRefusals = {{
+constexpr std::array<Refusal, 19> kRefusals = {{
     {"builtins", " list bytearray bytes ", "use a tuple, or `cuda.local.array(size, dtype)`"},
     {"builtins", " dict set frozenset ", "use a tuple or an array as a table, or a `@cp.struct` for named fields"},
     {"builtins", " sorted ", "sort a `cuda.local.array` with a loop, or sort before the launch"},
@@ -40,6 +40,8 @@ constexpr std::array<Refusal, 17> kRefusals = {{
      "a kernel cannot allocate: pass the array as an argument, or use `cuda.local.array(size, dtype)`"},
     {"numpy", " random ", "use `cudapy.cuda.random`, which gives each thread its own generator"},
     {"numpy", " linalg matmul cross outer sort argsort cumsum std var median ", "write it as a loop over elements"},
+    {"numpy", " sinc i0 interp polyval nan_to_num ", "write it as a plain Python function of single numbers"},
+    {"numpy.add", " at ", "use `cuda.atomic.add(array, index, value)`"},
     {"cuda", " fp16 bf16 ", "use ordinary operators: float16 and bfloat16 elements compute as float32"},
     {"cuda", " libdevice ", "use `math`, which has CUDA's functions under their C names: `math.sinf`, `math.rsqrt`"},
     {"cuda", " cg ", "to synchronise a whole grid, end the kernel and launch another"},
@@ -150,12 +152,12 @@ void apply_rule(Call& call) {
             fmt::format("`{}` takes real numbers, but {} is {}", call.name(), quoted(each.span), describe(each.value)),
             "use `cmath` for complex numbers");
       }
-      const Number next = rule == Rule::Integers                         ? integer(call.c, each, role)
-                          : rule >= Rule::Reals && rule <= Rule::Singles ? real_number(call.c, each, role)
-                                                                         : number(call.c, each, role);
+      const Number next = rule == Rule::Integers   ? integer(call.c, each, role)
+                          : takes_only_reals(rule) ? real_number(call.c, each, role)
+                                                   : number(call.c, each, role);
       each.value = next;
       given.push_back(&each);
-      common = common ? select(call.b, call.b.pool.boolean(true), *common, next) : next;
+      common = common ? common_type(call.b, *common, next) : next;
     }
   }
   if (!common || rule == Rule::Numbers) return;

@@ -25,6 +25,10 @@ enum class Rule : uint8_t {
   Complexes,  ///< Numbers, of their common complex type.
 };
 
+constexpr bool takes_only_reals(Rule rule) {
+  return rule == Rule::Reals || rule == Rule::Floats || rule == Rule::Singles;
+}
+
 struct Call;
 
 struct Row {
@@ -73,6 +77,8 @@ class Rows {
 };
 
 void add_python_rows(Rows& rows);
+void add_number_rows(Rows& rows);
+void add_operator_rows(Rows& rows);
 void add_math_rows(Rows& rows);
 void add_numpy_rows(Rows& rows);
 void add_array_rows(Rows& rows);
@@ -97,6 +103,10 @@ Value lower_library(Call& call);
 Value lower_predicate(Call& call);
 Value lower_isclose(Call& call);
 Value lower_divmod(Call& call);
+/// NumPy's functions never give a Python float.
+Number strong(Number x);
+/// What NumPy does for `op`: the sum or product of two bools is a bool.
+syntax::BinaryOp numpy_operator(syntax::BinaryOp op, const Number& x, const Number& y);
 /// `x` rounded to a whole float by the function `name`.
 Number round_with(Builder& b, std::string_view name, const Number& x);
 /// The float that a string such as "inf" spells.

@@ -4,4 +4,4 @@ def kernel(x):
 
 
 # Expected:
-# line 3: the divisor `2**63` wraps at 64 bits; compute in `cp.uint64`, which is modulo 2**64, and keep fewer bits with `&` or `>>`
+# line 3: a power or a shift that is used here has wrapped at 64 bits, to -9223372036854775808; write a float, as in `2.0**64`; or compute in uint64, which is modulo 2**64, as in `cp.uint64(1) << 63`

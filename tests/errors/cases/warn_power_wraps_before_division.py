@@ -4,4 +4,4 @@ def kernel(hashes, x):
 
 
 # Expected:
-# line 3: `2**64` wraps at 64 bits before it becomes a float; write it with a float, as in `2.0**64`
+# line 3: a power or a shift that is used here has wrapped at 64 bits, to 0; write a float, as in `2.0**64`; or compute in uint64, which is modulo 2**64, as in `cp.uint64(1) << 63`
