@@ -76,6 +76,8 @@ class Worker:
         import cudapy as cp
 
         cp.current_device()  # Starts CUDA, which attaches the sanitizer.
+        if "libsanitizer" not in Path("/proc/self/maps").read_text():
+            raise pytest.UsageError("--memcheck: compute-sanitizer did not attach; it needs a GPU that it supports")
         self.launcher, outside = json.loads(config.workerinput["memcheck"])
         for name in [name for name in os.environ if name.startswith(("NV", "LD_")) or "INJECTION" in name]:
             del os.environ[name]

@@ -20,9 +20,9 @@ __device__ void compare(const T* got, const T* expected, long long n, double tol
   if (count != 0) atomicAdd(wrong, count);
 }
 
-// Keeps its stream busy for some tens of milliseconds.
+// Keeps its stream busy for about ten milliseconds.
 extern "C" __global__ void hold() {
-  for (const long long start = clock64(); clock64() - start < 50000000;) {
+  for (const long long start = clock64(); clock64() - start < 20000000;) {
   }
 }
 

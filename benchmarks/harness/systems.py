@@ -79,3 +79,16 @@ SYSTEMS = {
     "numba_f32": functools.partial(numba, real=np.float32),
     "cupyx": cupyx,
 }
+
+
+def checked_launches(system, case, data):
+    """CUDA C must come first: its results are the reference for the others."""
+    launches = SYSTEMS[system](case, data)
+    data.reset()
+    next(iter(launches.values()))()
+    cp.synchronize()
+    if system == "cuda_c":
+        data.keep_as_expected()
+    else:
+        data.check()
+    return launches

@@ -35,15 +35,7 @@ def check_cuda_c(case):
 def check_and_time(system, case, data):
     from harness import gpu, systems
 
-    launches = systems.SYSTEMS[system](case, data)
-    data.reset()
-    next(iter(launches.values()))()
-    cp.synchronize()
-    if system == "cuda_c":
-        data.keep_as_expected()
-    else:
-        data.check()
-    return gpu.time_ms(launches)
+    return gpu.time_ms(systems.checked_launches(system, case, data))
 
 
 def measure(group, name, options):

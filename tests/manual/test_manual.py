@@ -38,6 +38,7 @@ def test_the_code_of_a_page_does_what_the_page_says(page, tmp_path):
     ],
     ids=["value", "output", "error"],
 )
+@pytest.mark.plain_children("the sanitizer loses the status of a program that never starts CUDA")
 def test_a_page_that_is_wrong_fails(code, output, complaint, tmp_path):
     page = tmp_path / "page.md"
     page.write_text(f"```python\n{code}\n```\n\n```output\n{output}```\n")
