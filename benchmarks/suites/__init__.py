@@ -12,6 +12,7 @@ from suites import (
     interop,
     launch,
     memory,
+    middle,
     operators,
     primitives,
     sizes,
@@ -30,6 +31,7 @@ class Suite:
 
 SUITES = {
     **{group: Suite(list(cases), partial(throughput.measure, group)) for group, cases in GROUPS.items()},
+    "middle": Suite(middle.ITEMS, middle.measure),
     "primitives": Suite(primitives.ITEMS, primitives.measure),
     "launch": Suite(list(PLAIN), launch.measure),
     "operators": Suite(list(operators.ITEMS), operators.measure),
