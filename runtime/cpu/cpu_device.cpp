@@ -117,13 +117,13 @@ class CpuDevice final : public Device {
     if (size_bytes != 0) std::memmove(host, from, size_bytes);
   }
 
-  void enqueue_copy(void* to, const void* from, std::size_t size_bytes, Stream& stream) override {
+  void enqueue_copy(void* to, const void* from, std::size_t size_bytes, Stream& /*stream*/) override {
     for_bytes(size_bytes, [to, from](std::size_t offset, std::size_t count) {
       std::memcpy(static_cast<std::byte*>(to) + offset, static_cast<const std::byte*>(from) + offset, count);
     });
   }
 
-  void enqueue_fill(void* to, std::uint8_t byte, std::size_t size_bytes, Stream& stream) override {
+  void enqueue_fill(void* to, std::uint8_t byte, std::size_t size_bytes, Stream& /*stream*/) override {
     for_bytes(size_bytes, [to, byte](std::size_t offset, std::size_t count) {
       std::memset(static_cast<std::byte*>(to) + offset, byte, count);
     });
@@ -139,7 +139,7 @@ class CpuDevice final : public Device {
     return stack_bytes_ = std::max<std::size_t>(stack_bytes_, size_bytes);
   }
 
-  void enqueue_launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& stream,
+  void enqueue_launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& /*stream*/,
                       Arguments arguments) override {
     const auto packed = std::make_shared<PackedArguments>(arguments);
     const cpy::cpu::Launch shape{
