@@ -83,6 +83,12 @@ def nested_code(code: CodeType) -> Iterator[CodeType]:
             yield from nested_code(constant)
 
 
+def nodes_of(text: str) -> Iterator[ast.AST]:
+    """Those of a `def` at any indent, for what bytecode has no trace of."""
+    first = next(line for line in text.split("\n") if line.strip()[:1] not in ("", "#"))
+    return ast.walk(ast.parse(f"if 1:\n{text}" if first[0].isspace() else text))
+
+
 def _essence(value: object) -> object:
     """What a code object or a constant means, without its place in a file or a class."""
     if isinstance(value, CodeType):

@@ -21,7 +21,7 @@ from typing import Any
 
 from . import _kernel_format as form
 from . import _source, _types
-from ._bytecode import nested_code
+from ._bytecode import nested_code, nodes_of
 from ._core import Kernel
 from ._definition import Definition, Template, Wrapper, definition_of, only_forwards
 from ._errors import CompileError
@@ -80,8 +80,7 @@ def _is_importable(function: FunctionType) -> bool:
 def _names_in_annotations(text: str) -> Iterator[str]:
     """Bytecode has no trace of these."""
     with contextlib.suppress(SyntaxError):
-        first = next(line for line in text.split("\n") if line.strip()[:1] not in ("", "#"))
-        for node in ast.walk(ast.parse(f"if 1:\n{text}" if first[0].isspace() else text)):
+        for node in nodes_of(text):
             if annotation := getattr(node, "annotation", None) or getattr(node, "returns", None):
                 yield from re.findall(r"(?<![.\w])\w+", ast.unparse(annotation))
 

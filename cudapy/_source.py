@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 import itertools
 import linecache
@@ -13,7 +14,7 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
-from . import _core
+from . import _core, _prompt
 from ._bytecode import is_source_of
 from ._errors import CompileError
 
@@ -55,6 +56,9 @@ def remember(function: FunctionType) -> None:
     known = _known_of(function.__code__)
     if known.file_text is None and known.parsed is None:
         known.file_text = _read(function.__code__.co_filename)
+        if function.__code__.co_filename == _prompt.FILENAME:
+            with contextlib.suppress(CompileError):  # The first use raises it.
+                _found(function)
 
 
 def parse(function: FunctionType) -> object:
@@ -95,21 +99,56 @@ def _known_of(code: CodeType) -> _Known:
 
 def _find(function: FunctionType, remembered: str | None) -> _Found:
     code = function.__code__
-    search = _find_lambda if code.co_name == "<lambda>" else _find_def
     tried = set()
     for text in _candidate_texts(function, remembered):
         if text and text not in tried:
             tried.add(text)
-            if parsed := search(function, text):
-                return parsed
+            if found := _find_in(function, text):
+                return _below(_prompt.comments_entered_before(code), found, code)
+    if code.co_filename == _prompt.FILENAME and (found := _find_typed(function)):
+        return found
     if tried and not code.co_filename.startswith("<"):
         cause = f"the text of `{code.co_name}` in this file is no longer that of the function that Python loaded"
         fix = "the file has changed since it was imported: reload the module, or restart Python"
     else:
         cause = f"the source of `{code.co_name}` is not available, and a kernel is compiled from its source"
         fix = "define it in a file or a notebook cell, or pass its text as a string to `cudapy.compile`"
+    raise _error(code, cause, fix)
+
+
+def _error(code: CodeType, cause: str, fix: str) -> CompileError:
     place = f"{code.co_filename}:{code.co_firstlineno}:1"
-    raise CompileError(f"{place}: error: {cause}\n  = help: {fix}", code.co_filename, code.co_firstlineno, 1)
+    return CompileError(f"{place}: error: {cause}\n  = help: {fix}", code.co_filename, code.co_firstlineno, 1)
+
+
+def _find_in(function: FunctionType, text: str) -> _Found | None:
+    return (_find_lambda if function.__code__.co_name == "<lambda>" else _find_def)(function, text)
+
+
+def _below(comments: str, found: _Found, code: CodeType) -> _Found:
+    """Adds the comments that stood above the text in which a `def` was found, if it begins that text."""
+    if not comments or found.text.first_line > 1 or code.co_name == "<lambda>":
+        return found
+    source = Text(comments + found.text.text, 1)
+    return _Found(_core.parse_def(code.co_filename, *source), source)
+
+
+def _find_typed(function: FunctionType) -> _Found | None:
+    """Bytecode has no trace of annotations and comments, so it cannot tell apart texts that differ only in those."""
+    code = function.__code__
+    statements = _prompt.typed_statements(code)
+    matches = (_below(comments, found, code) for comments, text in statements if (found := _find_in(function, text)))
+    latest = next(matches, None)
+    if latest is None or code.co_name == "<lambda>":
+        return latest
+    types = _prompt.declared_types(latest.text.text, code.co_name)
+    if any(_prompt.declared_types(other.text.text, code.co_name) != types for other in matches):
+        cause = (
+            f"the prompt's history has `{code.co_name}` more than once with the same body but other annotations or "
+            "signature comments, and Python does not keep which of them this function is"
+        )
+        raise _error(code, cause, "type it again under a new name, or put it in a file")
+    return latest
 
 
 def _candidate_texts(function: FunctionType, remembered: str | None) -> Iterator[str | None]:
@@ -125,8 +164,6 @@ def _candidate_texts(function: FunctionType, remembered: str | None) -> Iterator
         yield "".join(lines_of_code(function.__code__))
     if filename.startswith(("<timed ", "<magic-timeit")):
         yield from _timed_cells(function)
-    if filename == "<stdin>":
-        yield from _typed_statements(function.__code__)
     if filename == "<string>":
         yield _command_line_program()
     # The code's own path is stale if it was relative, or if the package has moved.
@@ -162,23 +199,6 @@ def _timed_cells(function: FunctionType) -> Iterator[str]:
         for cell in reversed(get_shell().history_manager.input_hist_raw):
             if cell.lstrip().startswith("%%time"):
                 yield _normalise(cell).lstrip().partition("\n")[2]
-
-
-def _typed_statements(code: CodeType) -> Iterator[str]:
-    """The terminal's history from each statement on that may have made the code, latest first.
-
-    Before Python 3.13, the interactive interpreter keeps its input nowhere else.
-    """
-    if (readline := sys.modules.get("readline")) is None:
-        return
-    items = map(readline.get_history_item, range(1, readline.get_current_history_length() + 1))
-    lines = _normalise("\n".join(filter(None, items))).split("\n")
-    word = re.compile(r"\blambda\b" if code.co_name == "<lambda>" else rf"\bdef\s+{re.escape(code.co_name)}\b")
-    for index in reversed(range(len(lines))):
-        if word.search(lines[index]):
-            while index > 0 and (lines[index][:1].isspace() or lines[index - 1].startswith("@")):
-                index -= 1
-            yield "\n".join(lines[index:])
 
 
 def _command_line_program() -> str | None:

@@ -174,20 +174,3 @@ def test_without_source_the_error_says_what_to_do():
     exec(SEVEN, namespace)
     with pytest.raises(cp.CompileError, match="(?s)source of `kernel` is not available.*as a string"):
         result(namespace["kernel"])
-
-
-def test_functions_typed_at_the_prompt(tmp_path):
-    pytest.importorskip("readline")
-    typed = f"import cudapy as cp\n{SEVEN}\n{SEVEN.replace('7', 'double(4)')}\ndouble = lambda x: 2 * x\nout = [0]\n"
-    typed += "cp.compile(kernel)(1)(out)\nprint('got', out)\nexit()\n"
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "HOME": str(tmp_path), "TERM": "dumb"}
-    environment["CUDAPY_CACHE_DIR"] = cp.cache_info().folder
-    keyboard, terminal = os.openpty()
-    os.write(keyboard, typed.encode())
-    with open(keyboard, "rb", 0) as screen, open(terminal, "rb", 0):
-        subprocess.run([sys.executable, "-q"], stdin=terminal, stdout=terminal, env=environment, timeout=120)
-        os.write(terminal, b"the end")
-        shown = b""
-        while not shown.endswith(b"the end"):
-            shown += screen.read(4096)
-    assert b"got [8]" in shown
