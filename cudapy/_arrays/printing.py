@@ -25,7 +25,8 @@ def _str(self: CudaArray) -> str:
         return str(self.toList() if self._ragged else self.toHost())
     if self._ragged:
         return repr(self)
-    return np.array2string(_edges(self, options["edgeitems"]), threshold=0)
+    # With no edge items, NumPy still shows the last element.
+    return np.array2string(_edges(self, max(options["edgeitems"], 1)), threshold=0)
 
 
 def _edges(array: CudaArray, count: int) -> HostArray:

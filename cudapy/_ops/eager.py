@@ -15,6 +15,7 @@ from .. import _core, _types
 from .._arrays import transfers
 from .._arrays.operators import PLANS, Operators
 from .._core import CudaArray
+from .._dtypes import HostArray
 from .._host_memory import as_array, reach, to_storage
 from . import graph, plans, ufuncs
 from .graph import Node
@@ -61,16 +62,21 @@ def _holds_device_arrays(items: Any) -> bool:
     return isinstance(items, CudaArray | Deferred)
 
 
-def on_device(value: Any, device: str) -> Any:
-    """A device array or a number. A list has the type that NumPy gives it."""
-    if isinstance(value, (CudaArray, *NUMBERS)):
-        return value
+def on_host(value: Any) -> HostArray:
+    """An operand that is on no device, with the type that NumPy gives it."""
     if not is_operand(value) or _holds_device_arrays(value):
         raise TypeError(
             f"an operand must be an array, a number or a list of numbers, and this `{type(value).__name__}` is not; "
             "for another library's array, use `cp.asarray`"
         )
-    host = as_array(value, "an operand") if isinstance(value, np.ndarray) else np.asarray(value)
+    return as_array(value, "an operand") if isinstance(value, np.ndarray) else np.asarray(value)
+
+
+def on_device(value: Any, device: str) -> Any:
+    """A device array or a number."""
+    if isinstance(value, (CudaArray, *NUMBERS)):
+        return value
+    host = on_host(value)
     element = _types.element_of_dtype(host.dtype)
     if host.ndim == 0 and isinstance(host[()], NUMBERS):
         return host[()]

@@ -169,11 +169,23 @@ def _numpy_clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, m
     return clip(a, min if a_min is None else a_min, max if a_max is None else a_max, out)
 
 
+def _as_array(value: Any) -> Any:
+    return value if isinstance(value, CudaArray | eager.Deferred) else eager.on_host(value)
+
+
 def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
-    a, b = (np.asarray(each) if isinstance(each, list | tuple) else each for each in (a, b))
-    b = b * 1.0  # Integers could wrap.
-    close = (abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b) | (a == b)
+    a, b, rtol, atol = (each if isinstance(each, eager.NUMBERS) else _as_array(each) for each in (a, b, rtol, atol))
+    b = b + 0.0  # Integers could wrap.
+    with np.errstate(invalid="ignore"):  # For the operands that are on the host.
+        close = (abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b) | (a == b)
     return close | (np.isnan(a) & np.isnan(b)) if equal_nan else close
+
+
+def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
+    a, b = _as_array(a1), _as_array(a2)
+    if a.shape != b.shape:
+        return False
+    return bool(((a == b) | (np.isnan(a) & np.isnan(b)) if equal_nan else a == b).all())
 
 
 def _allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> bool:
@@ -195,7 +207,7 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.clip: _numpy_clip,
     np.isclose: _isclose,
     np.allclose: _allclose,
-    np.array_equal: lambda a1, a2: np.shape(a1) == np.shape(a2) and bool((a1 == a2).all()),
+    np.array_equal: _array_equal,
     np.amin: _reducer("min"),
     np.amax: _reducer("max"),
     **{getattr(np, name): _reducer(name) for name in "sum prod mean min max argmin argmax any all".split()},

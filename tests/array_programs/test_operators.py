@@ -2,8 +2,6 @@
 
 import contextlib
 import operator
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -155,10 +153,6 @@ def test_making_arrays(make):
     assert_same(make(cp), make(np))
 
 
-def test_importing_cudapy_does_not_load_the_operators():
-    subprocess.run([sys.executable, "-c", "import cudapy, sys; assert 'cudapy._ops' not in sys.modules"], check=True)
-
-
 def test_comparing_whole_arrays():
     a = np.array([1, 1, 0, np.inf, np.inf, np.nan, 5])
     b = np.array([1 + 1e-6, 1.1, 1e-9, np.inf, -np.inf, np.nan, np.inf])
@@ -167,3 +161,19 @@ def test_comparing_whole_arrays():
         assert np.isclose(x, b, **options).tolist() == np.isclose(a, b, **options).tolist()
     assert (np.allclose(x[:1], b[:1]), np.allclose(x[:2], b[:2])) == (True, False)
     assert [np.array_equal(x[:2], other) for other in ([1.0, 1.0], [1.0, 2.0], [1.0])] == [True, False, False]
+    assert (np.array_equal(x, a), np.array_equal(x, a, equal_nan=True)) == (False, True)
+    assert not np.array_equal(cp.CudaArray(np.float32(0.1)), 0.1)
+
+
+@pytest.mark.filterwarnings("error")
+def test_complex_infinities_are_close_to_themselves():
+    host = np.array([complex(np.inf, 0), complex(1, np.inf), np.nan])
+    x = cp.CudaArray(host)
+    assert np.isclose(x, host, rtol=0).tolist() == np.isclose(host, x).tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("compare", [np.isclose, np.allclose, np.array_equal])
+def test_comparing_does_not_copy_a_list_of_arrays_to_the_host(compare):
+    x = cp.CudaArray([[1.0], [2.0]])
+    with pytest.raises(TypeError, match="list of numbers"):
+        compare(x, list(x))

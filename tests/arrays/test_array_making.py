@@ -254,6 +254,11 @@ def test_print_shows_what_numpy_does(shape):
     assert f"{cp.CudaArray(host)}" == f"{host}"
 
 
+def test_print_with_no_edge_items_shows_the_last_element():
+    with np.printoptions(edgeitems=0, threshold=3):
+        assert str(cp.CudaArray(np.arange(9))) == str(np.arange(9))
+
+
 def test_an_array_with_no_dimensions_serves_as_a_number():
     number, row = cp.CudaArray(np.float64(2.6789)), cp.CudaArray([1, 2])
     assert (f"{number:.2f}", round(number), round(number, 1), number.item()) == ("2.68", 3, 2.7, 2.6789)
