@@ -1,11 +1,6 @@
 """Devices, streams, events, and the start and end of a process."""
 
-import os
-import subprocess
-import sys
-import textwrap
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,14 +18,6 @@ def slowly_store(rounds, value, out):
 
 SLOW = 3_000_000
 store = cp.compile(slowly_store)
-
-
-def run_python(program, tmp_path, **environment):
-    script = tmp_path / "program.py"
-    script.write_text("import cudapy as cp\n" + textwrap.dedent(program))
-    path = os.pathsep.join([str(Path(cp.__file__).parent.parent), os.environ.get("PYTHONPATH", "")])
-    environment = {**os.environ, "PYTHONPATH": path, "CUDAPY_DEVICE": cp.current_device(), **environment}
-    return subprocess.run([sys.executable, script], env=environment, capture_output=True, text=True, timeout=120)
 
 
 def test_a_device_is_chosen_for_one_block_of_one_thread():
@@ -61,24 +48,24 @@ def test_arrays_move_between_devices_and_streams_do_not():
         on_cpu.copy_to_host(stream=stream)
 
 
-def test_without_a_gpu_there_is_one_warning_at_the_users_line(tmp_path):
-    done = run_python(
-        "cp.CudaArray([1])\nprint(cp.current_device())", tmp_path, CUDAPY_DEVICE="", CUDA_VISIBLE_DEVICES=""
+def test_without_a_gpu_there_is_one_warning_at_the_users_line(script):
+    output, errors = script("cp.CudaArray([1])\nprint(cp.current_device())").run(
+        CUDAPY_DEVICE="", CUDA_VISIBLE_DEVICES=""
     )
-    assert done.stdout == "cpu\n" and done.stderr.count("Warning") == 1 and "program.py:2" in done.stderr
+    assert output == "cpu\n" and errors.count("Warning") == 1 and "  cp.CudaArray([1])" in errors
 
 
-def test_the_cache_is_counted_and_cleared(tmp_path):
+def test_the_cache_is_counted_and_cleared(script, tmp_path):
     program = """
         cp.CudaArray([[1, 2], [3, 4]]).T.copy()
         print(*cp.cache_info()[:3], cp.cache_info().bytes > 0)
         cp.clear_cache()
         print(cp.cache_info().entries)
     """
-    assert run_python(program, tmp_path, CUDAPY_CACHE_DIR=str(tmp_path / "cache")).stdout == "0 1 1 True\n0\n"
+    assert script(program).run(CUDAPY_CACHE_DIR=tmp_path / "cache")[0] == "0 1 1 True\n0\n"
 
 
-def test_exit_with_queued_work_and_daemon_threads_is_clean(tmp_path):
+def test_exit_with_queued_work_and_daemon_threads_is_clean(script):
     program = """
         import threading
         kept = cp.CudaArray.allocate((512, 512), cp.Int)
@@ -91,23 +78,11 @@ def test_exit_with_queued_work_and_daemon_threads_is_clean(tmp_path):
         threading.Thread(target=read_for_ever, daemon=True).start()
         queued = [kept.T.copy() for _ in range(20)], cp.Stream(), cp.Event(), cp.pinned_array(4)
     """
-    done = run_python(program, tmp_path)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert script(program).run() == ("", "")
 
 
-def test_a_fault_that_no_wait_saw_is_printed_at_exit(tmp_path):
+def test_a_forked_child_works_on_the_cpu_and_is_told_about_the_gpu(script):
     program = """
-        def overrun(out):
-            out[5] = 1
-
-        cp.compile(overrun)(1)(cp.CudaArray([0]))
-    """
-    assert run_python(program, tmp_path).stderr.count("IndexError") == 1
-
-
-def test_a_forked_child_works_on_the_cpu_and_is_told_about_the_gpu(tmp_path):
-    program = """
-        import os, sys
         inherited = cp.CudaArray([1, 2])
         if os.fork() == 0:
             try:
@@ -121,13 +96,12 @@ def test_a_forked_child_works_on_the_cpu_and_is_told_about_the_gpu(tmp_path):
         print(os.wait()[1], inherited.toList())
     """
     first = "[1, 2]" if cp.current_device() == "cpu" else "True"
-    assert run_python(program, tmp_path).stdout == f"{first}\n[3]\n0 [1, 2]\n"
+    assert script(program).run()[0] == f"{first}\n[3]\n0 [1, 2]\n"
 
 
-def test_ctrl_c_interrupts_a_wait_while_other_threads_run(tmp_path):
+def test_ctrl_c_interrupts_a_wait_while_other_threads_run(script):
     program = """
-        import os, signal, threading
-        from cudapy import cuda
+        import signal, threading
 
         def spin(flag):
             while cuda.atomic.add(flag, 0, 0) == 0:
@@ -141,7 +115,7 @@ def test_ctrl_c_interrupts_a_wait_while_other_threads_run(tmp_path):
         except KeyboardInterrupt:
             print("interrupted", cp.CudaArray([1]).toList())
     """
-    assert run_python(program, tmp_path).stdout == "interrupted [1]\n"
+    assert script(program).run()[0] == "interrupted [1]\n"
 
 
 def finish_event(stream):

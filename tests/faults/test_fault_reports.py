@@ -1,7 +1,4 @@
 import gc
-import os
-import subprocess
-import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
@@ -194,19 +191,18 @@ def test_a_launch_that_waits_gets_its_own_fault_among_threads():
         assert list(pool.map(run, indices)) == [True if index > 2 else None for index in indices]
 
 
-def test_what_nobody_waited_for_is_written_at_exit():
-    program = (
-        "import cudapy as cp\n"
-        "@cp.kernel\n"
-        "def stray(out):\n"
-        "    print('still here')\n"
-        "    out[41] = 1\n"
-        "stray(1)(cp.CudaArray([0]))\n"
-    )
-    environment = os.environ | {"CUDAPY_SYNC": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
-    result = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
-    assert result.stdout == "still here\n"
-    assert "IndexError" in result.stderr and "41" in result.stderr and "line 5, in stray" in result.stderr
+def test_what_nobody_waited_for_is_written_once_at_exit(script):
+    program = """
+        @cp.kernel
+        def stray(out):
+            print("still here")
+            out[41] = 1
+
+        stray(1)(cp.CudaArray([0]))
+    """
+    output, errors = script(program).run(CUDAPY_SYNC=0)
+    assert output == "still here\n"
+    assert errors.count("IndexError: index 41") == 1 and "in stray\n    out[41] = 1" in errors
 
 
 @pytest.mark.gpu

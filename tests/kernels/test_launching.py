@@ -1,6 +1,4 @@
 import collections
-import os
-import subprocess
 import sys
 import tracemalloc
 import types
@@ -293,10 +291,10 @@ def test_many_threads_compile_one_kernel_once_and_get_their_own_results():
     assert after.misses + after.hits - before.misses - before.hits == 1
 
 
-def test_an_unknown_optimisation_mode_fails_at_import():
-    environment = os.environ | {"CUDAPY_OPTIMIZE": "very", "PYTHONPATH": os.pathsep.join(sys.path)}
-    result = subprocess.run([sys.executable, "-c", "import cudapy"], env=environment, capture_output=True, text=True)
-    assert "CUDAPY_OPTIMIZE must be auto, off or always" in result.stderr
+def test_an_unknown_optimisation_mode_fails_at_import(script):
+    importing = script()
+    _, errors = importing.finish(importing.start(CUDAPY_OPTIMIZE="very"), status=1)
+    assert "CUDAPY_OPTIMIZE must be auto, off or always" in errors
 
 
 def test_kernel_names_say_that_they_need_a_kernel():
