@@ -20,7 +20,7 @@ except ModuleNotFoundError as error:
         "hiding an installed cudapy: run from another folder, or build it with `pip install -e .`"
     ) from None
 
-from . import _compile, _pickling, _types, cuda, linalg, types  # noqa: F401
+from . import _pickling, _process, _types, cuda, linalg, types  # noqa: F401
 from ._arrays import creation as _creation
 from ._arrays.conversion import asarray, elemType
 from ._arrays.creation import *  # noqa: F403
@@ -89,4 +89,4 @@ __all__ = [
 __all__ += _creation.__all__
 __all__ += _types.__all__
 
-_compile.read_environment()
+_process.start()

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import operator
 import os
-import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, NoReturn, overload
+from typing import Any, NamedTuple, overload
 
 from . import _core
 from ._core import Kernel
@@ -21,21 +20,6 @@ _MAX_STACK_BYTES = 512 * 1024  # CUDA's limit for one thread.
 
 # Any of these asks for Python's lines in the built code: ours, then those that Nsight Compute and Systems set.
 _PROFILER_VARIABLES = ("CUDAPY_LINEINFO", "NV_COMPUTE_PROFILER_PERFWORKS_DIR", "NSYS_PROFILING_SESSION_ID")
-
-# What to use for the parts of Numba's dispatcher that a Kernel lacks.
-_INSTEAD_OF = {
-    "inspect_asm": "use `inspect(*args).ptx`",
-    "inspect_llvm": "use `inspect(*args).cuda`",
-    "inspect_sass": "use `inspect(*args).ptx`, or a profiler",
-    "inspect_types": "use `inspect(*args).cuda`",
-    "get_regs_per_thread": "see `inspect(*args).report`",
-    "get_shared_mem_per_block": "see `inspect(*args).report`",
-    "get_local_mem_per_thread": "see `inspect(*args).report`",
-    "specialize": "launch the kernel itself, which finds its specialisation at next to no cost",
-    "compile": "give the signature to the decorator",
-    "signatures": "use `inspect(*args)` to see what a launch runs",
-    "overloads": "use `inspect(*args)` to see what a launch runs",
-}
 
 
 class dim3(NamedTuple):
@@ -150,29 +134,6 @@ def make_kernel(functions: Definition | list[Definition] | str, options: Options
         copy_identity(made._definition, made)
         made.py_func = made._definition.function
     return made
-
-
-def describe(kernel: Kernel) -> str:
-    if kernel._definition is None:
-        return f"<cudapy Kernel {kernel.__name__}>"
-    code = kernel._definition.plain_function.__code__
-    parameters = ", ".join(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
-    return f"<cudapy Kernel {kernel.__name__}({parameters}) at {code.co_filename}:{code.co_firstlineno}>"
-
-
-def write_cuda_file(kernel_name: str, text: str) -> None:
-    with open(re.sub(r"\W", "", kernel_name) + ".cu", "w", encoding="utf-8", errors="replace") as file:
-        file.write(text)
-
-
-def missing_attribute(owner: Kernel, name: str) -> NoReturn:
-    fix = f"; {_INSTEAD_OF[name]}" if name in _INSTEAD_OF else ""
-    raise AttributeError(f"a cudapy Kernel has no attribute {name!r}{fix}", name=name, obj=owner)
-
-
-def read_environment() -> None:
-    _core.set_optimize(os.environ.get("CUDAPY_OPTIMIZE", "").strip().lower() or "auto")
-    _core.set_sync(os.environ.get("CUDAPY_SYNC", "").strip().lower() not in ("", "0", "false", "no", "off"))
 
 
 def _make(source: Source, sig: Sig, options: Options) -> Kernel:

@@ -27,16 +27,11 @@ class Definition(NamedTuple):
 
 
 class Wrapper:
-    """Stands for a function in kernels, and has its name and docstring."""
+    """Stands for a function in kernels, and has its name and docstring. `_pickling` gives it `__reduce__`."""
 
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
         copy_identity(definition, self)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        from ._kernel_pickler import reduce
-
-        return reduce(self)
 
     def __copy__(self) -> Self:
         copy = object.__new__(type(self))

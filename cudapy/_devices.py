@@ -1,14 +1,10 @@
-"""Choosing and waiting for devices, the cache, and the start and end of the process."""
+"""Choosing and waiting for devices, and the cache of their code."""
 
 from __future__ import annotations
 
-import atexit
 import contextlib
 import os
-import sys
-import warnings
 from collections.abc import Iterator
-from types import FrameType
 from typing import NamedTuple
 
 from . import _core
@@ -61,31 +57,8 @@ def clear_cache() -> None:
     _core.clear_cache()
 
 
-def warn(message: str) -> None:
-    """Gives a warning of the runtime at the line that called into cudapy."""
-    level = 1
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and str(frame.f_globals.get("__name__")).partition(".")[0] == "cudapy":
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, RuntimeWarning, stacklevel=level)
-
-
 def _note_fork() -> None:
     _inherited_gpus.update(name for name in _core.started_devices() if name != "cpu")
 
 
-def _finish() -> None:
-    for name in _core.started_devices():
-        try:
-            _core.finish_for_exit(name)
-        except BaseException as error:
-            print("A kernel failed, and the program ended before any wait could raise it:", file=sys.stderr)
-            sys.excepthook(type(error), error, error.__traceback__)
-    _core.shut_down()
-
-
-for _folder in sys.path:
-    if isinstance(_folder, str) and os.path.isdir(os.path.join(_folder, "nvidia")):
-        _core.add_nvrtc_folder(os.fsencode(os.path.abspath(_folder)))
 os.register_at_fork(after_in_child=_note_fork)
-atexit.register(_finish)

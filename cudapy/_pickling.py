@@ -1,4 +1,7 @@
-"""Pickled arrays. Pickles name `load_array` in this module, so neither may move, and every version stays readable."""
+"""Makes arrays, templates and device functions picklable.
+
+Pickles name `load_array` in this module, so neither may move, and every version stays readable.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ from . import _core, _types
 from ._arrays import transfers
 from ._arrays.methods import method
 from ._core import CudaArray
+from ._definition import Wrapper
 from ._errors import CudaPyError
 
 _VERSION = 1
@@ -35,3 +39,12 @@ def load_array(version: int, state: dict[str, Any]) -> CudaArray:
     array = _core.empty_ragged(state["row_offsets"], element, None)
     _core.copy(_core.ragged_elements(array), elements, None)
     return array
+
+
+def _reduce_wrapper(self: Wrapper) -> tuple[Any, ...]:
+    from . import _kernel_pickler  # Slow to import.
+
+    return _kernel_pickler.reduce(self)
+
+
+Wrapper.__reduce__ = _reduce_wrapper  # type: ignore[assignment, method-assign]

@@ -29,7 +29,7 @@ runtime::Hooks python_hooks() {
   };
   hooks.warn = [](const std::string& message) {
     const HoldGil gil;
-    call("cudapy._devices", "warn", {make_text(message).get()});
+    call("cudapy._process", "warn", {make_text(message).get()});
   };
   hooks.collect_garbage = [] {
     const HoldGil gil;

@@ -133,7 +133,7 @@ void Kernel::announce(const Specialisation& specialisation, const std::string& n
     warnings_given_.insert(std::move(rendered));
   }
   if (options_.debug) {
-    call("cudapy._compile", "write_cuda_file",
+    call("cudapy._kernel_members", "write_cuda_file",
          {make_text(name).get(), make_text(specialisation.program().general().text.cuda).get()});
   }
 }

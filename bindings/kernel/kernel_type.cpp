@@ -107,11 +107,11 @@ PyObject* get_attribute(PyObject* self, PyObject* name) {
   PyObject* value = PyObject_GenericGetAttr(self, name);
   if (value != nullptr || PyErr_ExceptionMatches(PyExc_AttributeError) == 0) return value;
   PyErr_Clear();
-  return guarded([&] { return call("cudapy._compile", "missing_attribute", {self, name}); });
+  return guarded([&] { return call("cudapy._kernel_members", "missing_attribute", {self, name}); });
 }
 
 PyObject* kernel_repr(PyObject* self) {
-  return guarded([&] { return call("cudapy._compile", "describe", {self}); });
+  return guarded([&] { return call("cudapy._kernel_members", "describe", {self}); });
 }
 
 int traverse_kernel(PyObject* self, visitproc visit, void* arg) {
