@@ -58,7 +58,7 @@ ir::Expr Builder::let(ir::Expr e, std::string_view name) {
 void Builder::note_first_value(ir::Expr e, int64_t value) { first_values_[e] = pool.integer(value, e->type); }
 
 std::optional<int64_t> Builder::first_value(ir::Expr e) {
-  if (first_values_.empty() || !e->type.is_integer()) return std::nullopt;
+  if (!e->type.is_integer()) return std::nullopt;
   return ir::as_integer(ir::transform(pool, e, first_values_, [](ir::Expr same) { return same; }));
 }
 
@@ -106,7 +106,7 @@ void Builder::repeat(ir::Expr count, FunctionRef<void(ir::Expr)> body) {
   ir::Stmt loop{.kind = ir::Kind::For,
                 .operands = {integer(0), count, integer(1)},
                 .params = {pool.value(ir::kInt64, "k")},
-                .blocks = std::vector<ir::Block>(1),
+                .blocks = ir::Blocks(1),
                 .label = pool.label()};
   {
     const Override inside(block, loop.blocks.data());

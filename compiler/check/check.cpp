@@ -1,12 +1,12 @@
 #include "compiler/check/check.h"
 
 #include <fmt/core.h>
-#include <pthread.h>
 
 #include <algorithm>
 
 #include "compiler/check/checker.h"
 #include "compiler/check/local_memory.h"
+#include "compiler/check/relayed_host.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::check {
@@ -14,21 +14,7 @@ namespace {
 
 uintptr_t stack_position() { return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)); }
 
-// What the checker may use of the stack below `base`. Asking is slow, so only code that nests deeply does.
-size_t stack_budget_bytes(uintptr_t base) {
-  constexpr size_t kSpareBytes = 64 << 10;
-  thread_local const uintptr_t kLowest = [] {
-    pthread_attr_t attributes;
-    void* lowest = nullptr;
-    size_t size = 0;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-      pthread_attr_getstack(&attributes, &lowest, &size);
-      pthread_attr_destroy(&attributes);
-    }
-    return reinterpret_cast<uintptr_t>(lowest);
-  }();
-  return std::min(limits::kCheckerStackBytes, std::max<size_t>(base - kLowest, kSpareBytes) - kSpareBytes);
-}
+static_assert(limits::kCheckerStackBytes < kTreeStackBytes, "the rest is for walks that take no steps");
 
 // Moves the entries of a table that are asked for into a new one.
 template <class T>
@@ -76,7 +62,7 @@ Parameter::Kind kind_of(syntax::Parameter::Kind kind) {
 }
 
 template <class Body>
-auto with_checker(Host& host, Handle function, const Body& body) {
+auto run_checker(Host& host, Handle function, const Body& body) {
   Checker c(host);
   // Annotations are evaluated outside any function. They need no statements, but a mistaken one may make some.
   ir::Block block;
@@ -91,15 +77,23 @@ auto with_checker(Host& host, Handle function, const Body& body) {
   }
 }
 
+template <class Body>
+auto with_checker(Host& host, Handle function, const Body& body) {
+  std::optional<decltype(run_checker(host, function, body))> result;
+  run_with_stack(kTreeStackBytes, [&](Caller& caller) {
+    RelayedHost relayed(host, caller);
+    result.emplace(run_checker(relayed, function, body));
+  });
+  return std::move(*result);
+}
+
 }  // namespace
 
 Checker::Checker(Host& program) : host(program), stack_base_(stack_position()) {}
 
 void Checker::step() {
   b.spend(Work::Code, Budget::kNodeSteps);
-  constexpr size_t kSurelyFreeBytes = 96 << 10;
-  const size_t used_bytes = stack_base_ - stack_position();
-  if (used_bytes > kSurelyFreeBytes && used_bytes > stack_budget_bytes(stack_base_)) {
+  if (stack_base_ - stack_position() > limits::kCheckerStackBytes) {
     b.exceed("this code, with the calls that lead to it, is nested too deeply",
              "assign parts of long expressions to variables, and shorten chains of `elif`");
   }

@@ -200,7 +200,7 @@ Binding Flow::branch(Expr condition, Arm then, Arm otherwise, Point end) {
 
 Binding Flow::scope(Point end, FunctionRef<Binding(const Target&)> body) {
   const Target target = open(end);
-  ir::Stmt stmt{.kind = ir::Kind::Scope, .span = b_.span, .blocks = std::vector<ir::Block>(1), .label = target.label};
+  ir::Stmt stmt{.kind = ir::Kind::Scope, .span = b_.span, .blocks = ir::Blocks(1), .label = target.label};
   ir::Block& block = stmt.blocks[0];
   run(block, [&] { jump(target, body(target)); });
   std::vector<Edge> edges = take_edges(target);
@@ -266,7 +266,7 @@ void Flow::loop(const LoopPlan& plan, FunctionRef<void(Expr, const Target&)> bod
     ir::Stmt stmt{.kind = counted ? ir::Kind::For : ir::Kind::Loop,
                   .span = b_.span,
                   .operands = plan.range,
-                  .blocks = std::vector<ir::Block>(1),
+                  .blocks = ir::Blocks(1),
                   .label = head.label};
     const auto parameter = [&](ir::Type type, std::string_view name) {
       return stmt.params.emplace_back(b_.pool.value(type, std::string(name)));

@@ -6,6 +6,8 @@
 
 #include "compiler/check/checker.h"
 
+#include "compiler/support/utf8.h"
+
 namespace cudapy::check {
 namespace {
 
@@ -20,10 +22,6 @@ struct Spec {
   bool numeric = false;
   char type = 0;
 };
-
-size_t count_characters(std::string_view text) {
-  return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xC0) != 0x80; });
-}
 
 std::string first_characters(std::string_view text, size_t count) {
   size_t end = 0;

@@ -23,8 +23,6 @@ using ir::Label;
 using ir::Stmt;
 using Variables = std::vector<std::string>;
 
-bool is_loop(const Stmt& stmt) { return stmt.kind == Kind::For || stmt.kind == Kind::Loop; }
-
 /// Whether the block ends in a statement whose results are exactly what it yields.
 bool forwards_results(const Block& block) {
   return !block.statements.empty() && block.statements.back().results == block.yields;
@@ -42,7 +40,7 @@ class GotoFinder {
   /// `scope` is the Scope whose end is the end of the innermost loop, `loop`, if there is one.
   void scan(const Block& block, const Stmt* loop, const Stmt* scope, const Stmt* owner = nullptr) {
     for (const Stmt& stmt : block.statements) {
-      if (stmt.kind == Kind::Exit || stmt.kind == Kind::Continue) {
+      if (jumps_to_label(stmt)) {
         const Stmt* reached = stmt.kind == Kind::Exit ? scope : loop;
         if (reached != nullptr && reached->label == stmt.label) continue;
         jumps_.insert(&stmt);
@@ -241,7 +239,7 @@ class BodyWriter {
     const std::string counter = names_.fresh(stmt.params[0]->name);
     expressions_.bind(stmt.params[0], counter);
     const std::string head = range_head(stmt, counter);
-    if (stmt.index == ir::kRarelyRepeats) lines_.add("#pragma unroll 1");
+    if (stmt.rarely_repeats) lines_.add("#pragma unroll 1");
     loop(stmt, head, carried);
     bind(stmt.results, 0, carried);
   }

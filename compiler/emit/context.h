@@ -19,7 +19,8 @@ struct Context {
 
   const ir::Module& module;
   Prelude& prelude;
-  CallGraph calls;
+  ir::CallGraph calls;
+  uint32_t stack_margin_bytes = emit::stack_margin_bytes(module, calls);
   /// Barriers and warp operations tell the CPU device their sites.
   bool reports_syncs = false;
   bool has_local_arrays = false;

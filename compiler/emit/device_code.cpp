@@ -1,5 +1,4 @@
 #include "compiler/emit/device_code.h"
-#include "compiler/ir/library.h"
 
 #include <fmt/core.h>
 
@@ -46,7 +45,11 @@ std::string constant_array(const ir::Global& global, const std::string& name) {
 class DeviceCodeWriter {
  public:
   DeviceCodeWriter(const ir::Module& module, const DeviceCodeOptions& options, Names& names, Prelude& prelude)
-      : module_(module), options_(options), names_(names), context_{module, prelude, call_graph_of(module)} {
+      : module_(module),
+        options_(options),
+        names_(names),
+        context_{module, prelude, ir::call_graph_of(module)},
+        out_of_line_(kept_out_of_line(module, context_.calls)) {
     context_.reports_syncs = options.for_cpu_too && any_statement(module, [](const ir::Stmt& stmt) {
                                return cooperates(stmt) && stmt.index != 0;
                              });
@@ -59,7 +62,7 @@ class DeviceCodeWriter {
 
   KernelText write() {
     result_.entry = options_.entry;
-    result_.stack_margin_bytes = context_.calls.stack_margin_bytes;
+    result_.stack_margin_bytes = context_.stack_margin_bytes;
     for (const ir::Global& global : module_.globals) declare_global(global);
     context_.helpers.resize(module_.functions.size());
     for_each_helper([this](uint32_t function) { declare_helper(function); });
@@ -73,7 +76,7 @@ class DeviceCodeWriter {
   template <class Visit>
   void for_each_helper(const Visit& visit) {
     for (uint32_t function = 1; function < module_.functions.size(); ++function) {
-      if (context_.calls.reachable[function]) visit(function);
+      if (context_.calls.callers[function] != 0) visit(function);
     }
   }
 
@@ -113,13 +116,10 @@ class DeviceCodeWriter {
     return "cpy::ThreadRef";
   }
 
-  /// A recursive function that was inlined into itself would outgrow the margin of its stack check.
   std::string helper_head(uint32_t function) const {
     const Context::Helper& helper = context_.helpers[function];
-    return fmt::format(
-        "static __device__ {} {} {}",
-        context_.calls.recursive[function] || ir::is_slow_path(module_.functions[function]) ? "__noinline__" : "inline",
-        helper.result_type, helper.name);
+    return fmt::format("static __device__ {} {} {}", out_of_line_[function] ? "__noinline__" : "inline",
+                       helper.result_type, helper.name);
   }
 
   void declare_helper(uint32_t index) {
@@ -171,6 +171,7 @@ class DeviceCodeWriter {
   const DeviceCodeOptions& options_;
   Names& names_;
   Context context_;
+  std::vector<bool> out_of_line_;
   KernelText result_;
 };
 

@@ -201,8 +201,8 @@ void Effects::fail(const Stmt& stmt) { lines_.add(failure(stmt, 0)); }
 void Effects::check_stack(const Stmt& stmt) {
   prelude_.need(Part::Recursion);
   const Text thread = expressions_.print_named(stmt.operands[0]);
-  lines_.add(fmt::format("if (cpy::stack_is_full({}, {})) {}", thread.code, context_.calls.stack_margin_bytes,
-                         failure(stmt, 0)));
+  lines_.add(
+      fmt::format("if (cpy::stack_is_full({}, {})) {}", thread.code, context_.stack_margin_bytes, failure(stmt, 0)));
 }
 
 void Effects::print(const Stmt& stmt) {

@@ -32,10 +32,6 @@ struct Options {
   bool line_directives = false;
 };
 
-/// Gives each barrier and warp operation a fault site, by which the CPU device reports threads that wait for each other
-/// in vain. The statement's `index` becomes that site plus one.
-void add_sync_sites(ir::Module& checked);
-
 KernelText emit_kernel(const ir::Module& lowered, const Options& options = {});
 
 struct StandaloneKernel {

@@ -131,9 +131,7 @@ Text Expressions::spell(Expr e) {
     case Op::Abs:
       if (e->type.is_integer()) return helper(Part::Integers, "abs", e);
       return call(e->type == ir::kFloat32 ? "fabsf" : "fabs", print(e->operands));
-    case Op::Fma:
-      if (e->type.is_integer()) return helper(Part::Integers, "mul_add", e);
-      return call(e->type == ir::kFloat32 ? "fmaf" : "fma", print(e->operands));
+    case Op::Fma: return call(e->type == ir::kFloat32 ? "fmaf" : "fma", print(e->operands));
 
     case Op::Equal: return infix(e, "==", Precedence::Comparison);
     case Op::NotEqual: return infix(e, "!=", Precedence::Comparison);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "compiler/emit/context.h"
@@ -9,6 +8,7 @@
 #include "compiler/emit/names.h"
 #include "compiler/emit/parameters.h"
 #include "compiler/emit/spelling.h"
+#include "compiler/ir/node_map.h"
 
 namespace cudapy::emit {
 
@@ -57,8 +57,8 @@ class Expressions {
   const Parameters* parameters_;
   Names& names_;
   Lines& lines_;
-  std::unordered_map<ir::Expr, uint32_t> uses_;
-  std::unordered_map<ir::Expr, std::string> name_of_;
+  ir::NodeMap<uint32_t> uses_;
+  ir::NodeMap<std::string> name_of_;
   std::vector<ir::Expr> bound_;
   std::vector<size_t> scopes_;
 };

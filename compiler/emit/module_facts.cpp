@@ -1,7 +1,9 @@
 #include "compiler/emit/module_facts.h"
 
 #include <algorithm>
-#include <unordered_set>
+
+#include "compiler/ir/library.h"
+#include "compiler/ir/rewrite.h"
 
 namespace cudapy::emit {
 namespace {
@@ -11,101 +13,34 @@ constexpr int64_t kLeafCallBytes = 192;
 // A frame saves at most 255 registers; the rest is room for spills.
 constexpr int64_t kMaxSavedBytes = 4096;
 constexpr int64_t kMaxMarginBytes = 1 << 30;
+// The back end inlines without limit, so helpers that each call the last one twice would double its work each time.
+constexpr size_t kMostCopiedStatements = 1000;
 
 /// Supposes that half of a function's values, at 8 bytes each, end up on the stack.
 int64_t saved_bytes(const ir::Function& function) {
-  std::unordered_set<ir::Expr> seen;
-  std::vector<ir::Expr> pending;
-  ir::walk_uses(function.body, [&](ir::Expr e) { pending.push_back(e); });
-  while (!pending.empty()) {
-    const ir::Expr e = pending.back();
-    pending.pop_back();
-    if (e->op == ir::Op::Constant || !seen.insert(e).second) continue;
-    pending.insert(pending.end(), e->operands.begin(), e->operands.end());
-  }
-  return 4 * static_cast<int64_t>(seen.size());
+  int64_t values = 0;
+  ir::visit_nodes(function.body, [&](ir::Expr e) { values += e->op != ir::Op::Constant ? 1 : 0; });
+  return 4 * values;
 }
 
-/// Tarjan's strongly connected components, with the frame of each function and of all that it may inline.
-class CallGraphBuilder {
- public:
-  explicit CallGraphBuilder(const ir::Module& module) : module_(module), nodes_(module.functions.size()) {}
-
-  CallGraph build() {
-    visit(0);
-    CallGraph graph;
-    for (uint32_t i = 0; i < nodes_.size(); ++i) {
-      graph.reachable.push_back(nodes_[i].order != 0);
-      graph.recursive.push_back(nodes_[i].recursive);
-    }
-    if (std::find(graph.recursive.begin(), graph.recursive.end(), true) == graph.recursive.end()) return graph;
-    // Only calls within a cycle are checked, so the way to the first of them must fit as well.
-    int64_t recursive_frame = 0;
-    int64_t other_frame = 0;
-    for (uint32_t i = 1; i < nodes_.size(); ++i) {
-      int64_t& largest = nodes_[i].recursive ? recursive_frame : other_frame;
-      if (graph.reachable[i]) largest = std::max(largest, frame_of(i).total());
-    }
-    const int64_t margin = kLeafCallBytes + recursive_frame + other_frame;
-    graph.stack_margin_bytes = static_cast<uint32_t>(std::min(margin, kMaxMarginBytes));
-    return graph;
-  }
-
- private:
-  struct Frame {
-    int64_t arrays = 0;
-    int64_t saved = 0;
-
-    int64_t total() const { return arrays + saved; }
-  };
-
-  struct Node {
-    uint32_t order = 0;
-    uint32_t lowest = 0;
-    bool on_stack = false;
-    bool recursive = false;
-    std::optional<Frame> frame;
-  };
-
-  void visit(uint32_t function) {
-    Node& node = nodes_[function];
-    node.order = node.lowest = ++visited_;
-    node.on_stack = true;
-    stack_.push_back(function);
-    ir::walk(module_.functions[function].body, [&](const ir::Stmt& stmt) {
-      if (stmt.kind != ir::Kind::Call) return;
-      if (nodes_[stmt.index].order == 0) visit(stmt.index);
-      if (!nodes_[stmt.index].on_stack) return;
-      node.lowest = std::min(node.lowest, nodes_[stmt.index].lowest);
-      node.recursive = true;
-    });
-    while (node.lowest == node.order && node.on_stack) {
-      nodes_[stack_.back()].on_stack = false;
-      stack_.pop_back();
-    }
-  }
-
-  Frame frame_of(uint32_t function) {
-    std::optional<Frame>& known = nodes_[function].frame;
-    if (known) return *known;
-    Frame frame{.saved = saved_bytes(module_.functions[function])};
-    ir::walk(module_.functions[function].body, [&](const ir::Stmt& stmt) {
-      Frame more;
-      if (stmt.kind == ir::Kind::Allocate)
-        more.arrays = int64_t{stmt.index} * size_bytes(stmt.results[0]->type.scalar) + 16;
-      if (stmt.kind == ir::Kind::Call && !nodes_[stmt.index].recursive) more = frame_of(stmt.index);
-      frame.arrays = std::min(frame.arrays + more.arrays, kMaxMarginBytes);
-      frame.saved = std::min(frame.saved + more.saved, kMaxSavedBytes);
-    });
-    known = frame;
-    return frame;
-  }
-
-  const ir::Module& module_;
-  std::vector<Node> nodes_;
-  std::vector<uint32_t> stack_;
-  uint32_t visited_ = 0;
+struct Frame {
+  int64_t arrays = 0;
+  int64_t saved = 0;
 };
+
+/// With all that the function may inline. `frames` has those of its callees.
+Frame frame_of(const ir::Function& function, const ir::CallGraph& calls, const std::vector<Frame>& frames) {
+  Frame frame{.saved = saved_bytes(function)};
+  ir::walk(function.body, [&](const ir::Stmt& stmt) {
+    Frame more;
+    if (stmt.kind == ir::Kind::Allocate)
+      more.arrays = int64_t{stmt.index} * size_bytes(stmt.results[0]->type.scalar) + 16;
+    if (stmt.kind == ir::Kind::Call && !calls.recursive[stmt.index]) more = frames[stmt.index];
+    frame.arrays = std::min(frame.arrays + more.arrays, kMaxMarginBytes);
+    frame.saved = std::min(frame.saved + more.saved, kMaxSavedBytes);
+  });
+  return frame;
+}
 
 }  // namespace
 
@@ -121,11 +56,34 @@ bool threads_communicate(const ir::Module& module) {
   });
 }
 
-ir::Expr root_of(ir::Expr pointer) {
-  while (derives_pointer(pointer)) pointer = (*pointer)[0];
-  return pointer;
+uint32_t stack_margin_bytes(const ir::Module& module, const ir::CallGraph& calls) {
+  if (!calls.has_recursion()) return 0;
+  // Only calls within a cycle are checked, so the way to the first of them must fit as well.
+  int64_t recursive_frame = 0;
+  int64_t other_frame = 0;
+  std::vector<Frame> frames(module.functions.size());
+  for (const uint32_t function : calls.callees_first) {
+    if (function == 0) continue;
+    const Frame frame = frames[function] = frame_of(module.functions[function], calls, frames);
+    int64_t& largest = calls.recursive[function] ? recursive_frame : other_frame;
+    largest = std::max(largest, frame.arrays + frame.saved);
+  }
+  return static_cast<uint32_t>(std::min(kLeafCallBytes + recursive_frame + other_frame, kMaxMarginBytes));
 }
 
-CallGraph call_graph_of(const ir::Module& module) { return CallGraphBuilder(module).build(); }
+std::vector<bool> kept_out_of_line(const ir::Module& module, const ir::CallGraph& calls) {
+  // A recursive function that was inlined into itself would outgrow the margin of its stack check.
+  std::vector<bool> kept = calls.recursive;
+  std::vector<size_t> sizes(module.functions.size());
+  for (const uint32_t index : calls.callees_first) {
+    const ir::Function& function = module.functions[index];
+    ir::walk(function.body, [&](const ir::Stmt& stmt) {
+      sizes[index] += 1 + (stmt.kind == ir::Kind::Call && !kept[stmt.index] ? sizes[stmt.index] : 0);
+    });
+    if (ir::is_slow_path(function) || (calls.callers[index] > 1 && sizes[index] > kMostCopiedStatements))
+      kept[index] = true;
+  }
+  return kept;
+}
 
 }  // namespace cudapy::emit

@@ -55,7 +55,7 @@ void Parameters::scan(const ir::Block& block) {
 }
 
 void Parameters::scan_value(ir::Expr e) {
-  if (!scanned_.insert(e).second) return;
+  if (!scanned_.insert(e)) return;
   if (e->op == ir::Op::Slot) note_read(static_cast<uint32_t>(e->payload), e->type).only_loaded = false;
   for (const ir::Expr operand : e->operands) scan_value(operand);
 }

@@ -2,12 +2,12 @@
 
 #include <map>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
 #include "compiler/emit/emit.h"
 #include "compiler/emit/names.h"
 #include "compiler/emit/spelling.h"
+#include "compiler/ir/node_map.h"
 
 namespace cudapy::emit {
 
@@ -41,7 +41,7 @@ class Parameters {
 
   Prelude& prelude_;
   std::map<uint32_t, Parameter> by_slot_;
-  std::unordered_set<ir::Expr> scanned_;
+  ir::ExprSet scanned_;
 };
 
 }  // namespace cudapy::emit

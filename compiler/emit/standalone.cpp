@@ -10,6 +10,8 @@
 #include "compiler/emit/emit.h"
 #include "compiler/emit/module_facts.h"
 #include "compiler/emit/spelling.h"
+#include "compiler/ir/depth.h"
+#include "compiler/support/stack.h"
 
 namespace cudapy::emit {
 namespace {
@@ -136,10 +138,11 @@ class LauncherWriter {
   /// Only those that the optimiser left.
   void describe_sites() {
     std::vector<bool> used(module_.sites.size());
-    any_statement(module_, [&](const ir::Stmt& stmt) {
-      if (stmt.kind >= ir::Kind::Check && stmt.kind <= ir::Kind::Print) used[stmt.index] = true;
-      return false;
-    });
+    for (const ir::Function& function : module_.functions) {
+      ir::walk(function.body, [&](const ir::Stmt& stmt) {
+        if (has_site(stmt.kind)) used[stmt.index] = true;
+      });
+    }
     std::string parts;
     for (size_t number = 0; number < used.size(); ++number) {
       if (used[number]) parts += describe(number);
@@ -186,9 +189,11 @@ std::string emit_standalone(const std::vector<StandaloneKernel>& kernels) {
   for (const StandaloneKernel& kernel : kernels) {
     std::string entry = entry_name(kernel.lowered);
     while (!taken.insert(entry).second) entry += "_kernel";
-    const KernelText text = write_device_code(kernel.lowered, {.entry = entry, .for_cpu_too = false}, names, prelude);
-    device_code += text.cuda + "\n";
-    host_code += LauncherWriter(kernel, text, names).write() + "\n";
+    run_with_stack(ir::stack_bytes_for(kernel.lowered), [&](Caller& /*caller*/) {
+      const KernelText text = write_device_code(kernel.lowered, {.entry = entry, .for_cpu_too = false}, names, prelude);
+      device_code += text.cuda + "\n";
+      host_code += LauncherWriter(kernel, text, names).write() + "\n";
+    });
   }
   return fmt::format("{}{}{}#ifndef __CUDACC_RTC__\n\n{}#endif\n", kIntroduction, prelude.text(), device_code,
                      host_code);

@@ -141,6 +141,14 @@ inline std::optional<double> as_real(Expr e) {
   return std::bit_cast<double>(e->payload);
 }
 
+inline bool derives_pointer(Expr e) { return e->op == Op::Advance || e->op == Op::Bitcast; }
+
+/// The pointer that `pointer` is an offset or a cast of.
+inline Expr root_of(Expr pointer) {
+  while (derives_pointer(pointer)) pointer = (*pointer)[0];
+  return pointer;
+}
+
 /// Passes recurse on expressions, so whoever builds one deeper than this binds it to a Value with a Let.
 constexpr uint32_t kMaxExprDepth = 64;
 

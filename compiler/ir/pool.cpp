@@ -77,26 +77,48 @@ double round_to_float32(double value) {
   return static_cast<float>(value);
 }
 
-}  // namespace
-
-size_t Pool::Hash::operator()(Expr e) const {
+uint32_t hash_of(const Node& node) {
   constexpr uint64_t kOdd = 0x9E3779B97F4A7C15;
-  uint64_t hash = (e->payload ^ (e->payload >> 32)) * kOdd + (static_cast<uint64_t>(e->op) << 8) +
-                  static_cast<uint64_t>(e->type.scalar);
-  for (const Expr operand : e->operands) hash = (hash ^ (hash >> 29)) * kOdd + operand->id;
-  return hash;
+  uint64_t hash = (node.payload ^ (node.payload >> 32)) * kOdd + (static_cast<uint64_t>(node.op) << 8) +
+                  static_cast<uint64_t>(node.type.scalar);
+  for (const Expr operand : node.operands) hash = (hash ^ (hash >> 29)) * kOdd + operand->id;
+  return static_cast<uint32_t>(hash * kOdd >> 32);
 }
 
-bool Pool::Same::operator()(Expr a, Expr b) const {
-  return a->op == b->op && a->type == b->type && a->proven == b->proven && a->payload == b->payload &&
-         a->operands == b->operands && a->name == b->name;
+bool are_same(const Node& a, const Node& b) {
+  return a.op == b.op && a.type == b.type && a.proven == b.proven && a.payload == b.payload &&
+         a.operands == b.operands && a.name == b.name;
+}
+
+}  // namespace
+
+void Pool::grow_table() {
+  constexpr size_t kLeastPlaces = 256;
+  std::vector<Place> larger(std::max(kLeastPlaces, 2 * table_.size()));
+  const size_t mask = larger.size() - 1;
+  for (const Place& place : table_) {
+    if (place.id == Place::kFree) continue;
+    size_t at = place.hash & mask;
+    while (larger[at].id != Place::kFree) at = (at + 1) & mask;
+    larger[at] = place;
+  }
+  table_ = std::move(larger);
 }
 
 Expr Pool::intern(Node node) {
-  if (const auto found = interned_.find(&node); found != interned_.end()) return *found;
+  if (2 * interned_ >= table_.size()) grow_table();
+  const uint32_t hash = hash_of(node);
+  const size_t mask = table_.size() - 1;
+  size_t at = hash & mask;
+  for (; table_[at].id != Place::kFree; at = (at + 1) & mask) {
+    if (table_[at].hash == hash && are_same(nodes_[table_[at].id], node)) return &nodes_[table_[at].id];
+  }
   node.id = static_cast<uint32_t>(nodes_.size());
   for (const Expr operand : node.operands) node.depth = std::max(node.depth, operand->depth + 1);
-  return *interned_.insert(&nodes_.emplace_back(std::move(node))).first;
+  const Expr made = &nodes_.emplace_back(std::move(node));
+  table_[at] = {hash, made->id};
+  ++interned_;
+  return made;
 }
 
 Expr Pool::fold_or_intern(Node node) {

@@ -3,7 +3,6 @@
 #include <deque>
 #include <string>
 #include <string_view>
-#include <unordered_set>
 #include <vector>
 
 #include "compiler/ir/expr.h"
@@ -60,18 +59,23 @@ class Pool {
   Expr rebuild(Expr e, std::vector<Expr> operands);
 
  private:
-  struct Hash {
-    size_t operator()(Expr e) const;
-  };
-  struct Same {
-    bool operator()(Expr a, Expr b) const;
+  /// A place in the table of interned nodes. Holding the hash lets a search, or growth, pass nodes without reading
+  /// them.
+  struct Place {
+    static constexpr uint32_t kFree = UINT32_MAX;
+
+    uint32_t hash = 0;
+    uint32_t id = kFree;
   };
 
+  void grow_table();
   Expr intern(Node node);
   Expr fold_or_intern(Node node);
 
   std::deque<Node> nodes_;
-  std::unordered_set<Expr, Hash, Same> interned_;
+  /// Open addressing: a power of two long, and at most half full.
+  std::vector<Place> table_;
+  size_t interned_ = 0;
   Label last_label_ = 0;
 };
 

@@ -6,6 +6,10 @@
 #include <cctype>
 #include <unordered_map>
 
+#include "compiler/ir/depth.h"
+#include "compiler/ir/node_map.h"
+#include "compiler/support/stack.h"
+
 namespace cudapy::ir {
 namespace {
 
@@ -139,7 +143,7 @@ class Printer {
 
   const Module& module_;
   std::string text_;
-  std::unordered_map<Expr, std::string> spelled_;
+  NodeMap<std::string> spelled_;
   std::unordered_map<Label, size_t> labels_;
   int value_count_ = 0;
 };
@@ -160,7 +164,9 @@ std::string input_slot_name(const Input& input, uint32_t slot) {
 
 }  // namespace
 
-std::string print(const Module& module) { return Printer(module).run(); }
+std::string print(const Module& module) {
+  return with_stack(stack_bytes_for(module), [&] { return Printer(module).run(); });
+}
 
 std::string slot_name(const Module& module, uint32_t slot) {
   constexpr std::array<std::string_view, kFirstInputSlot> kReserved = {

@@ -8,11 +8,10 @@ namespace cudapy::ir {
 namespace {
 
 bool has_label(Kind kind) { return kind == Kind::Scope || kind == Kind::For || kind == Kind::Loop; }
-bool jumps_to_label(Kind kind) { return kind == Kind::Exit || kind == Kind::Continue; }
 
 bool leaves(const Stmt& stmt, std::vector<Label>& inside) {
   if (stmt.kind == Kind::Return) return true;
-  if (jumps_to_label(stmt.kind)) return std::find(inside.begin(), inside.end(), stmt.label) == inside.end();
+  if (jumps_to_label(stmt)) return std::find(inside.begin(), inside.end(), stmt.label) == inside.end();
   if (has_label(stmt.kind)) inside.push_back(stmt.label);
   for (const Block& block : stmt.blocks) {
     for (const Stmt& inner : block.statements) {
@@ -54,7 +53,7 @@ Stmt Substitution::clone(const Stmt& stmt) {
   Stmt copy = header_of(stmt);
   copy.operands = (*this)(stmt.operands);
   if (has_label(stmt.kind)) copy.label = labels_[stmt.label] = pool_->label();
-  if (jumps_to_label(stmt.kind) && labels_.contains(stmt.label)) copy.label = labels_[stmt.label];
+  if (jumps_to_label(stmt) && labels_.contains(stmt.label)) copy.label = labels_[stmt.label];
   copy.params = renew(stmt.params);
   for (const Block& inner : stmt.blocks) copy.blocks.push_back(clone(inner));
   copy.results = renew(stmt.results);
@@ -93,8 +92,9 @@ bool Dependence::any(const std::vector<Expr>& exprs) {
 }
 
 Stmt header_of(const Stmt& stmt) {
-  return {stmt.kind,  stmt.span,   stmt.results, stmt.operands,   stmt.params,      {},         stmt.label,
-          stmt.index, stmt.atomic, stmt.sync,    stmt.misaligned, stmt.is_volatile, stmt.proven};
+  return {stmt.kind,   stmt.span,   stmt.results,        stmt.operands, stmt.params,     {},
+          stmt.label,  stmt.index,  stmt.atomic,         stmt.sync,     stmt.misaligned, stmt.is_volatile,
+          stmt.proven, stmt.likely, stmt.rarely_repeats, stmt.copy};
 }
 
 std::vector<Expr> splice(Block& to, Block from) {

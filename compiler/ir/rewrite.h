@@ -6,13 +6,11 @@
 #include <unordered_set>
 #include <vector>
 
+#include "compiler/ir/node_map.h"
 #include "compiler/ir/pool.h"
 #include "compiler/ir/stmt.h"
 
 namespace cudapy::ir {
-
-using ExprMap = std::unordered_map<Expr, Expr>;
-using ExprSet = std::unordered_set<Expr>;
 
 /// Rebuilds `e` from the leaves up, passing each new node through `rule`. `done` remembers the results, and an entry
 /// put there beforehand replaces that expression.
@@ -22,14 +20,14 @@ Expr transform(Pool& pool, Expr e, ExprMap& done, const Rule& rule) {
   std::vector<Expr> operands = e->operands;
   for (Expr& operand : operands) operand = transform(pool, operand, done, rule);
   const Expr result = rule(pool.rebuild(e, std::move(operands)));
-  done.emplace(e, result);
+  done.try_emplace(e, result);
   return result;
 }
 
 /// Calls `visit` on each node of `e` that is not yet in `seen`, operands first.
 template <class Visit>
 void visit_once(Expr e, ExprSet& seen, const Visit& visit) {
-  if (!seen.insert(e).second) return;
+  if (!seen.insert(e)) return;
   for (const Expr operand : e->operands) visit_once(operand, seen, visit);
   visit(e);
 }
@@ -78,7 +76,7 @@ class Dependence {
   bool any(const std::vector<Expr>& exprs);
 
  private:
-  std::unordered_map<Expr, bool> known_;
+  NodeMap<bool> known_;
 };
 
 /// `stmt` without its blocks.

@@ -4,6 +4,33 @@
 
 namespace cudapy::ir {
 
+Blocks::Blocks() noexcept = default;
+Blocks::Blocks(size_t count) : vector(count) {}
+Blocks::Blocks(std::initializer_list<Block> blocks) : vector(blocks) {}
+Blocks::Blocks(const Blocks& other) = default;
+Blocks::Blocks(Blocks&& other) noexcept = default;
+Blocks& Blocks::operator=(const Blocks& other) = default;
+Blocks& Blocks::operator=(Blocks&& other) noexcept = default;
+
+// It must not allocate either. So on the way down, each statement's own `blocks` keep the way back.
+Blocks::~Blocks() {
+  if (empty()) return;
+  std::vector<Block> outer;
+  while (!empty() || !outer.empty()) {
+    if (empty()) {
+      swap(outer);
+      outer.swap(back().statements.back().blocks);
+    } else if (back().statements.empty()) {
+      pop_back();
+    } else if (Blocks& inner = back().statements.back().blocks; inner.empty()) {
+      back().statements.pop_back();
+    } else {
+      outer.swap(inner);
+      swap(outer);
+    }
+  }
+}
+
 Stmt let(Span span, Expr result, Expr value) {
   return {.kind = Kind::Let, .span = span, .results = {result}, .operands = {value}};
 }

@@ -72,9 +72,6 @@ enum class SyncOp : uint8_t {
   Sleep,  ///< (nanoseconds as uint32)
 };
 
-/// As the `index` of a For: it seldom makes many passes, or seldom runs at all, so the back end should not unroll it.
-constexpr uint32_t kRarelyRepeats = 1;
-
 struct Stmt;
 
 struct Block {
@@ -83,13 +80,26 @@ struct Block {
   std::vector<Expr> yields;
 };
 
+/// The blocks of a statement. They may nest deeply and be dropped on any thread, so the destructor does not recurse.
+struct Blocks : std::vector<Block> {
+  Blocks() noexcept;
+  explicit Blocks(size_t count);
+  Blocks(std::initializer_list<Block> blocks);
+  Blocks(const Blocks& other);
+  Blocks(Blocks&& other) noexcept;
+  Blocks& operator=(const Blocks& other);
+  Blocks& operator=(Blocks&& other) noexcept;
+  ~Blocks();
+};
+
+/// `header_of` in rewrite.cpp lists these fields in order: add a new one there too.
 struct Stmt {
   Kind kind = Kind::Let;
   Span span;
   std::vector<Expr> results;
   std::vector<Expr> operands;
   std::vector<Expr> params;
-  std::vector<Block> blocks;
+  Blocks blocks;
   Label label = 0;
   /// A site, a function or a count, by kind.
   uint32_t index = 0;
@@ -100,8 +110,14 @@ struct Stmt {
   bool misaligned = false;
   /// Of a Load: another thread may change it at any time, so it is read afresh.
   bool is_volatile = false;
-  /// Of a For, see there. Of a Load: it is in range even if a Check before it fails. Of an If: it is seldom false.
+  /// Of a For, see there. Of a Load: it is in range even if a Check before it fails.
   bool proven = false;
+  /// Of an If: its condition is seldom false.
+  bool likely = false;
+  /// Of a For: it seldom makes many passes, or seldom runs at all, so the back end should not unroll it.
+  bool rarely_repeats = false;
+  /// Of a Store in a tile: which of its threads makes it, from 1. Otherwise 0.
+  uint8_t copy = 0;
 };
 
 Stmt let(Span span, Expr result, Expr value);
@@ -109,6 +125,11 @@ Stmt load(Span span, Expr result, Expr pointer, Expr index);
 Stmt store(Span span, Expr pointer, Expr index, Expr value);
 Stmt branch(Span span, Expr condition, Block then, Block otherwise, std::vector<Expr> results = {});
 Stmt jump(Kind kind, Span span, Label label, std::vector<Expr> values = {});
+
+inline bool is_loop(const Stmt& stmt) { return stmt.kind == Kind::For || stmt.kind == Kind::Loop; }
+inline bool jumps_to_label(const Stmt& stmt) { return stmt.kind == Kind::Exit || stmt.kind == Kind::Continue; }
+/// Whether it is a barrier or a warp operation.
+inline bool cooperates(const Stmt& stmt) { return stmt.kind == Kind::Sync && stmt.sync < SyncOp::FenceBlock; }
 
 /// False if every path through it ends in a jump, a Fail or an endless Loop. Such a statement is the last of its block.
 bool completes(const Stmt& stmt);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "compiler/ir/node_map.h"
+
 namespace cudapy::ir {
 namespace {
 
@@ -39,7 +41,7 @@ class Verifier {
 
   void define(const std::vector<Expr>& values) {
     for (const Expr value : values) {
-      require(value->op == Op::Value && defined_.insert(value).second, "a value is defined twice");
+      require(value->op == Op::Value && defined_.insert(value), "a value is defined twice");
       admit(value);
     }
   }
@@ -147,9 +149,9 @@ class Verifier {
   const Module& module_;
   const Function& function_;
   Span span_;
-  std::unordered_set<Expr> defined_;
+  ExprSet defined_;
   // Values in scope, and expressions already found to use no others.
-  std::unordered_set<Expr> visible_;
+  ExprSet visible_;
   std::vector<Expr> trail_;
   std::unordered_set<Label> labels_;
   std::vector<Target> targets_;

@@ -2,22 +2,22 @@
 
 #include <utility>
 
+#include "compiler/ir/depth.h"
 #include "compiler/opt/passes/bind_facts.h"
 #include "compiler/opt/pipeline.h"
+#include "compiler/support/stack.h"
 
 namespace cudapy::launch {
-namespace {
-
-ir::Module prepared(ir::Module checked) {
-  emit::add_sync_sites(checked);
-  opt::prepare(checked);
-  return checked;
-}
-
-}  // namespace
 
 Program::Program(ir::Module checked)
-    : module_(prepared(std::move(checked))), traits_(opt::traits_of(module_)), classifier_(module_, traits_) {}
+    : module_(std::move(checked)),
+      stack_bytes_(ir::stack_bytes_for(module_)),
+      traits_(with_stack(stack_bytes_,
+                         [this] {
+                           opt::prepare(module_);
+                           return opt::traits_of(module_);
+                         })),
+      classifier_(module_, traits_) {}
 
 void Program::set_threads(uint64_t* slots, const Extents& threads, const std::optional<Extents>& block) const {
   const Extents dims = block.value_or(default_block(threads));
@@ -31,17 +31,22 @@ void Program::set_threads(uint64_t* slots, const Extents& threads, const std::op
 
 Variant Program::specialise(const VariantKey& key, const emit::Options& options) const {
   const std::lock_guard lock(pool_mutex_);
-  opt::Form form = opt::lower(module_, traits_, classifier_.decode(key));
-  return {emit::emit_kernel(form.lowered, options), form.mapping, form.cooperates, std::move(form.report)};
+  return with_stack(stack_bytes_, [&] {
+    opt::Form form = opt::lower(module_, traits_, classifier_.decode(key));
+    return Variant{emit::emit_kernel(form.lowered, options), form.mapping, form.cooperates, std::move(form.report)};
+  });
 }
 
 Variant Program::general() const { return specialise({}); }
 
 emit::StandaloneKernel Program::standalone() const {
   const std::lock_guard lock(pool_mutex_);
-  ir::Module contiguous = module_;
-  opt::bind_contiguous_strides(contiguous);
-  return {opt::lower(std::move(contiguous), traits_, {}).lowered, traits_.cooperates, traits_.whole_blocks};
+  return with_stack(stack_bytes_, [&] {
+    ir::Module contiguous = module_;
+    opt::bind_contiguous_strides(contiguous);
+    return emit::StandaloneKernel{opt::lower(std::move(contiguous), traits_, {}).lowered, traits_.cooperates,
+                                  traits_.whole_blocks};
+  });
 }
 
 }  // namespace cudapy::launch

@@ -29,7 +29,7 @@ struct Variant {
   std::string report;
 };
 
-/// Thread-safe.
+/// Thread-safe, and safe on a small stack.
 class Program {
  public:
   explicit Program(ir::Module checked);
@@ -53,6 +53,7 @@ class Program {
 
  private:
   ir::Module module_;
+  size_t stack_bytes_;
   opt::Traits traits_;
   Classifier classifier_;
   mutable std::mutex pool_mutex_;

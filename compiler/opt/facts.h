@@ -11,6 +11,8 @@
 
 namespace cudapy::opt {
 
+constexpr int kMaxBlockThreads = 1024;
+
 enum class Level : uint8_t {
   AsWritten,   ///< Relies on no fact.
   Simplified,  ///< Each of the user's threads is a real one.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compiler/ir/verify.h"
+#include "compiler/opt/passes/add_sync_sites.h"
 #include "compiler/opt/passes/bind_facts.h"
 #include "compiler/opt/passes/count_loops.h"
 #include "compiler/opt/passes/fuse_multiply_adds.h"
@@ -61,7 +62,7 @@ Arrangement lower_as_written(Context& context) {
   note_float64(context);
   poll_waits(context);
   pass_ambient_values(module);
-  const launch::Mapping mapping = map_threads_as_given(context);
+  const Mapping mapping = map_threads_as_given(context);
   remove_dead_code(module.kernel().body);
   context.report.set_summary("plain: the optimiser is off");
   return {mapping, context.traits.cooperates};
@@ -104,7 +105,10 @@ Arrangement lower_optimised(Context& context) {
 
 }  // namespace
 
-void prepare(Module& checked) { fuse_multiply_adds(checked); }
+void prepare(Module& checked) {
+  add_sync_sites(checked);
+  fuse_multiply_adds(checked);
+}
 
 Form lower(Module prepared, const Traits& traits, const Facts& facts) {
   Context context{prepared, *prepared.pool, traits, facts};

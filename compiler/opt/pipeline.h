@@ -1,13 +1,13 @@
 #pragma once
 
-#include "compiler/launch/geometry.h"
 #include "compiler/opt/context.h"
+#include "compiler/opt/mapping.h"
 
 namespace cudapy::opt {
 
 struct Form {
   ir::Module lowered;
-  launch::Mapping mapping;
+  Mapping mapping;
   /// It uses barriers or warp operations, whether or not the user's kernel does.
   bool cooperates = false;
   std::string report;

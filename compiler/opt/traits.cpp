@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/call_graph.h"
 #include "compiler/opt/analysis/data_flow.h"
 
 namespace cudapy::opt {
@@ -21,7 +22,7 @@ void note_statement(const Stmt& stmt, Traits& traits, Uses& uses) {
       uses.accessed.push_back(stmt.operands[0]);
       uses.indices.insert(uses.indices.end(), stmt.operands.begin(), stmt.operands.begin() + 2);
       break;
-    case Kind::Sync: (stmt.sync < SyncOp::FenceBlock ? traits.cooperates : traits.has_fences) = true; break;
+    case Kind::Sync: (cooperates(stmt) ? traits.cooperates : traits.has_fences) = true; break;
     case Kind::Print: traits.prints = true; break;
     case Kind::For:
       uses.limits.insert(uses.limits.end(), stmt.operands.begin(), stmt.operands.begin() + 3);
@@ -85,8 +86,7 @@ Traits traits_of(const Module& checked) {
   }
   for (const Global& global : checked.globals) traits.cooperates |= global.space != Global::Space::Constant;
   traits.whole_blocks |= traits.cooperates;
-  const std::vector<bool> recursive = recursive_functions(checked);
-  traits.recursive = std::find(recursive.begin(), recursive.end(), true) != recursive.end();
+  traits.recursive = call_graph_of(checked).has_recursion();
 
   const DataFlow flow(checked);
   traits.written = arrays_among(flow.roots(uses.written));

@@ -17,6 +17,8 @@ using namespace syntax;
 namespace host = check::host;
 using check::HostValue;
 
+constexpr size_t kLongestLibraryName = 100;
+
 /// `bound_value` fills in the cause, once the name is known.
 HostValue unknown() {
   return host::Refused{"", "the file is only read, never run: write the value as a literal, or pass it as an argument"};
@@ -50,12 +52,12 @@ size_t count_items(const HostValue& value, int depth = 0) {
   return count;
 }
 
-HostValue item_of(const HostValue& value, WideInt index) {
+const HostValue* item_of(const HostValue& value, WideInt index) {
   const auto* tuple = std::get_if<host::Tuple>(&value);
-  if (tuple == nullptr) return unknown();
+  if (tuple == nullptr) return nullptr;
   const auto size = static_cast<WideInt>(tuple->items.size());
   if (index < 0) index += size;
-  return index >= 0 && index < size ? tuple->items[static_cast<size_t>(index)] : unknown();
+  return index >= 0 && index < size ? &tuple->items[static_cast<size_t>(index)] : nullptr;
 }
 
 std::optional<DataType> type_meant(const HostValue& value) {
@@ -95,8 +97,23 @@ std::optional<Numeric> apply_builtin(std::string_view function, const HostValue&
   return number ? compute(function, *number) : std::nullopt;
 }
 
+std::string module_of(const Binding& star) { return star.imported.substr(0, star.imported.rfind('.')); }
+
+/// The last `from module import *` of a module whose names are not known, or null.
+const Binding* last_unknown_star(const std::vector<Binding>& bindings) {
+  const auto found = std::find_if(bindings.rbegin(), bindings.rend(), [](const Binding& binding) {
+    return binding.name == "*" && !library_value(module_of(binding));
+  });
+  return found != bindings.rend() ? &*found : nullptr;
+}
+
 /// Replaces each star import by the names that it is known to bind. Those yield to any later binding.
 std::vector<Binding> expand_stars(std::vector<Binding> bindings) {
+  std::unordered_map<std::string, const Binding*> last_stars;
+  for (const Binding& binding : bindings) {
+    if (binding.name == "*") last_stars[binding.imported] = &binding;
+  }
+  if (last_stars.empty()) return bindings;
   std::unordered_map<std::string, size_t> last;
   std::vector<std::pair<Binding, bool>> all;
   for (Binding& binding : bindings) {
@@ -105,7 +122,8 @@ std::vector<Binding> expand_stars(std::vector<Binding> bindings) {
       all.emplace_back(std::move(binding), false);
       continue;
     }
-    const std::string module = binding.imported.substr(0, binding.imported.rfind('.'));
+    if (last_stars[binding.imported] != &binding) continue;
+    const std::string module = module_of(binding);
     for (const std::string& name : exported_names(module)) {
       last[name] = all.size();
       all.emplace_back(Binding{.name = name, .span = binding.span, .imported = module + "." + name}, true);
@@ -124,8 +142,24 @@ Evaluator::Evaluator(std::shared_ptr<const Module> module) : module_(std::move(m
   for (const Binding& binding : effective_bindings()) globals_.try_emplace(binding.name, bound_value(binding));
 }
 
+// Defaults, then `from settings import *`, is a common way to let another file replace them.
+void Evaluator::refuse_replaceable(const std::vector<Binding>& bindings) {
+  const Binding* star = last_unknown_star(bindings);
+  if (star == nullptr) return;
+  for (const Binding* binding = bindings.data(); binding != star; ++binding) {
+    if (binding->value == nullptr || binding->name.starts_with('_')) continue;
+    globals_.try_emplace(
+        binding->name,
+        host::Refused{fmt::format("the `import *` in line {} may replace `{}`, and only this text is read",
+                                  star->span.line(), binding->name),
+                      "move the import above it, or import by name"});
+  }
+}
+
 std::vector<Binding> Evaluator::effective_bindings() {
-  std::vector<Binding> bindings = expand_stars(bindings_in(module_->body));
+  std::vector<Binding> bindings = bindings_in(module_->body);
+  refuse_replaceable(bindings);
+  bindings = expand_stars(std::move(bindings));
   for (Binding& binding : bindings_through_global(module_->body)) bindings.push_back(std::move(binding));
   // A name with two meanings is refused from the start, so that no constant is computed from either.
   std::unordered_map<std::string_view, const Binding*> first;
@@ -150,14 +184,25 @@ HostValue Evaluator::bound_value(const Binding& binding) {
     functions_.push_back(define_decorated(binding.definition->as<FunctionDef>()));
     return host::Function{functions_.back()};
   }
-  HostValue value = binding.value != nullptr ? evaluate(*binding.value) : unknown();
-  for (const size_t index : binding.path) value = item_of(value, index);
+  HostValue value = binding.value != nullptr ? assigned_value(binding) : unknown();
   if (auto* refused = std::get_if<host::Refused>(&value); refused != nullptr && refused->cause.empty()) {
     refused->cause = fmt::format("`{}` is computed by host code, in line {}", binding.name, binding.span.line());
     if (binding.value != nullptr && binding.value->is<List>())
       refused->fix = "host code could change a list; make it a tuple";
   }
   return value;
+}
+
+// One statement may have any number of targets, so its value is computed once and each copy is paid for.
+HostValue Evaluator::assigned_value(const Binding& binding) {
+  const bool again = std::exchange(assigned_, binding.value) == binding.value;
+  if (!again) assigned_value_ = evaluate(*binding.value);
+  const HostValue* part = &assigned_value_;
+  for (const size_t index : binding.path) {
+    part = item_of(*part, index);
+    if (part == nullptr) return unknown();
+  }
+  return again ? copy_of(*part) : *part;
 }
 
 HostValue Evaluator::imported(const std::string& dotted) {
@@ -202,12 +247,13 @@ HostValue Evaluator::evaluate(const Expr& expr) {
 
 HostValue Evaluator::look_up(const std::string& name) {
   const auto found = globals_.find(name);
-  if (found == globals_.end()) return host::Builtin{"builtins." + name};
-  if (!std::holds_alternative<host::Tuple>(found->second) && !std::holds_alternative<host::Text>(found->second)) {
-    return found->second;
-  }
-  if (copied_items_ <= limits::kConstantItems) copied_items_ += count_items(found->second);
-  return copied_items_ <= limits::kConstantItems ? found->second : too_large();
+  return found != globals_.end() ? copy_of(found->second) : host::Builtin{"builtins." + name};
+}
+
+HostValue Evaluator::copy_of(const HostValue& value) {
+  if (!std::holds_alternative<host::Tuple>(value) && !std::holds_alternative<host::Text>(value)) return value;
+  if (copied_items_ <= limits::kConstantItems) copied_items_ += count_items(value);
+  return copied_items_ <= limits::kConstantItems ? value : too_large();
 }
 
 HostValue Evaluator::tuple(const Tuple& node) {
@@ -225,7 +271,7 @@ HostValue Evaluator::attribute(const Attribute& node) {
   const HostValue owner = evaluate(*node.value);
   if (const auto* builtin = std::get_if<host::Builtin>(&owner);
       builtin != nullptr && !builtin->name.starts_with("builtins.")) {
-    return imported(builtin->name + "." + node.name.text);
+    return builtin->name.size() <= kLongestLibraryName ? imported(builtin->name + "." + node.name.text) : unknown();
   }
   const auto* object = std::get_if<host::Object>(&owner);
   return object != nullptr ? member(object->handle, node.name.text).value_or(unknown()) : unknown();
@@ -244,7 +290,9 @@ HostValue Evaluator::subscript(const Subscript& node) {
   if (is_array && (pair == nullptr || pair->items.size() != 2)) return array_type(type_meant(evaluate(*node.index)), 1);
   const std::optional<Numeric> last = numeric(is_array ? *pair->items[1] : *node.index);
   if (!last || last->kind != Numeric::Kind::Int) return unknown();
-  return is_array ? array_type(type_meant(evaluate(*pair->items[0])), last->integer) : item_of(owner, last->integer);
+  if (is_array) return array_type(type_meant(evaluate(*pair->items[0])), last->integer);
+  const HostValue* item = item_of(owner, last->integer);
+  return item != nullptr ? *item : unknown();
 }
 
 HostValue Evaluator::call(const Call& node) {

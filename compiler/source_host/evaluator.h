@@ -50,8 +50,11 @@ class Evaluator {
 
  private:
   // evaluator.cpp
+  void refuse_replaceable(const std::vector<Binding>& bindings);
   std::vector<Binding> effective_bindings();
   check::HostValue bound_value(const Binding& binding);
+  check::HostValue assigned_value(const Binding& binding);
+  check::HostValue copy_of(const check::HostValue& value);
   check::HostValue imported(const std::string& dotted);
   check::HostValue look_up(const std::string& name);
   check::HostValue tuple(const syntax::Tuple& node);
@@ -79,6 +82,9 @@ class Evaluator {
   std::vector<check::Handle> functions_;
   /// What the constants have cost so far. It is bounded, since each line can double a tuple.
   size_t copied_items_ = 0;
+  /// The right side of the latest assignment, and its value.
+  const syntax::Expr* assigned_ = nullptr;
+  check::HostValue assigned_value_;
 };
 
 }  // namespace cudapy::source_host

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "compiler/source_host/bindings.h"
+#include "compiler/support/stack.h"
 #include "compiler/support/suggest.h"
 #include "compiler/syntax/identifiers.h"
 
@@ -50,9 +51,8 @@ class Mentions : public Visitor {
   std::optional<Handle> function_named(const Expr& expr) {
     const auto* name = expr.get_if<Name>();
     if (name == nullptr || locals_.contains(name->id)) return std::nullopt;
-    const std::optional<check::HostValue> value = host_.global(function_, name->id);
-    const auto* other = value ? std::get_if<check::host::Function>(&*value) : nullptr;
-    return other != nullptr && other->handle != function_ ? std::optional(other->handle) : std::nullopt;
+    const std::optional<Handle> other = host_.function_named(name->id);
+    return other != function_ ? other : std::nullopt;
   }
 
   void note_call(const Expr& callee) {
@@ -271,7 +271,7 @@ ir::Module check_as_declared(SourceHost& host, Handle kernel, const FunctionDef&
 std::vector<ir::Module> check_kernels(SourceHost& host, const KernelChoice& choice, std::vector<Diagnostic>& warnings) {
   KernelFinder finder(host, warnings);
   std::vector<ir::Module> modules;
-  for (const Handle kernel : finder.choose(choice))
+  for (const Handle kernel : with_stack(kTreeStackBytes, [&] { return finder.choose(choice); }))
     modules.push_back(check_as_declared(host, kernel, finder.definition(kernel)));
   return modules;
 }

@@ -17,16 +17,6 @@ constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std::string
     {"numba.cuda", "cuda"},
     {"numba.types", "numba"},
     {"cudapy.Void", "numba.void"},
-    {"cudapy.Bool", "cudapy.bool_"},
-    {"cudapy.Int", "cudapy.int32"},
-    {"cudapy.Float", "cudapy.float32"},
-    {"cudapy.Double", "cudapy.float64"},
-    {"numpy.half", "numpy.float16"},
-    {"numpy.single", "numpy.float32"},
-    {"numpy.double", "numpy.float64"},
-    {"numpy.intc", "numpy.int32"},
-    {"numpy.intp", "numpy.int64"},
-    {"numpy.int_", "numpy.int64"},
 });
 
 constexpr std::string_view kElementary =
@@ -50,7 +40,7 @@ std::vector<std::string> words_of(std::initializer_list<std::string_view> lists)
 std::optional<DataType> type_in(std::string_view module, std::string_view name) {
   if (module == "numba") return syntax::type_named(name, syntax::SignatureStyle::Numba);
   if (module != "numpy" && module != "cudapy") return std::nullopt;
-  const std::optional<Scalar> scalar = scalar_named(name == "bool_" ? "bool" : name);
+  const std::optional<Scalar> scalar = scalar_or_alias_named(name);
   if (!scalar) return std::nullopt;
   return DataType{DataType::Kind::Value, {*scalar}};
 }

@@ -7,6 +7,7 @@
 
 #include "compiler/source_host/evaluator.h"
 #include "compiler/source_host/libraries.h"
+#include "compiler/support/stack.h"
 #include "compiler/syntax/parser.h"
 
 namespace cudapy::source_host {
@@ -23,7 +24,9 @@ const std::vector<syntax::Parameter>& parameters_of(const syntax::Node& definiti
 }  // namespace
 
 SourceHost::SourceHost(SourceFile file)
-    : evaluator_(std::make_unique<Evaluator>(syntax::parse_indented_module(std::move(file)))) {}
+    : evaluator_(with_stack(kTreeStackBytes, [&] {
+        return std::make_unique<Evaluator>(syntax::parse_indented_module(std::move(file)));
+      })) {}
 
 SourceHost::~SourceHost() = default;
 
@@ -56,6 +59,13 @@ check::Options SourceHost::options(Handle function) { return evaluator_->entity(
 
 const syntax::Node& SourceHost::definition(Handle function) const {
   return *evaluator_->entity(function).source.definition;
+}
+
+std::optional<Handle> SourceHost::function_named(std::string_view name) const {
+  const auto found = evaluator_->globals().find(name);
+  if (found == evaluator_->globals().end()) return std::nullopt;
+  const auto* function = std::get_if<check::host::Function>(&found->second);
+  return function != nullptr ? std::optional(function->handle) : std::nullopt;
 }
 
 bool SourceHost::takes_annotated_array(Handle function) {
@@ -91,7 +101,7 @@ std::optional<HostValue> SourceHost::attribute(Handle object, std::string_view n
 std::optional<HostValue> SourceHost::default_value(Handle function, std::string_view parameter) {
   for (const syntax::Parameter& each : parameters_of(definition(function))) {
     if (each.name.text != parameter || each.default_value == nullptr) continue;
-    HostValue value = evaluator_->evaluate(*each.default_value);
+    HostValue value = with_stack(kTreeStackBytes, [&] { return evaluator_->evaluate(*each.default_value); });
     if (auto* refused = std::get_if<check::host::Refused>(&value); refused != nullptr && refused->cause.empty()) {
       refused->cause = fmt::format("the default of `{}` is computed by host code", parameter);
     }

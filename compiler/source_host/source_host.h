@@ -26,6 +26,8 @@ class SourceHost final : public check::Host {
   const syntax::Module& module() const;
   /// The functions defined outside any function or class, in order.
   std::vector<check::Handle> functions() const;
+  /// The function that a global name stands for. Unlike `global`, it copies no constant.
+  std::optional<check::Handle> function_named(std::string_view name) const;
   /// The first of them that returns nothing, preferring one that is decorated as a kernel. Throws CompileError.
   check::Handle first_kernel();
   /// Overrides the function's signature comment and decorator.
@@ -37,6 +39,7 @@ class SourceHost final : public check::Host {
 
   /// These two never throw, so they serve for host code too.
   const syntax::Node& definition(check::Handle function) const;
+  /// Call it on a stack of `kTreeStackBytes`.
   bool takes_annotated_array(check::Handle function);
 
   /// Throws CompileError if the function has a decorator that would have to be run.

@@ -74,12 +74,6 @@ size_t prefix_bytes(std::string_view text, size_t count) {
   return size;
 }
 
-size_t count_characters(std::string_view text) {
-  size_t count = 0;
-  for (; !text.empty(); ++count) text.remove_prefix(first_character(text).size_bytes);
-  return count;
-}
-
 /// The span's first line, cut to a window around the span, and under it the carets.
 std::string excerpt(const Span& span, std::string_view number) {
   const std::string& text = span.file->text();

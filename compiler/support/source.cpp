@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/support/utf8.h"
+
 namespace cudapy {
 
 SourceFile::SourceFile(std::string name, std::string_view text, int first_line)
@@ -16,17 +18,19 @@ SourceFile::SourceFile(std::string name, std::string_view text, int first_line)
   }
 }
 
+int SourceFile::line_number(uint32_t offset) const {
+  const auto next = std::upper_bound(line_starts_.begin(), line_starts_.end(), offset);
+  return first_line_ + static_cast<int>(next - line_starts_.begin()) - 1;
+}
+
 Position SourceFile::position(uint32_t offset) const {
-  offset = std::min(offset, static_cast<uint32_t>(text_.size()));
-  const auto start = std::upper_bound(line_starts_.begin(), line_starts_.end(), offset) - 1;
-  const auto starts_character = [](char byte) { return (byte & 0xC0) != 0x80; };
-  return {first_line_ + static_cast<int>(start - line_starts_.begin()),
-          1 + static_cast<int>(std::count_if(text_.begin() + *start, text_.begin() + offset, starts_character))};
+  const int line = line_number(offset);
+  const uint32_t start = line_starts_[line - first_line_];
+  return {line, 1 + static_cast<int>(count_characters(std::string_view(text_).substr(start, offset - start)))};
 }
 
 std::string_view SourceFile::line_at(uint32_t offset) const {
-  const uint32_t start = *(std::upper_bound(line_starts_.begin(), line_starts_.end(), offset) - 1);
-  const std::string_view rest = std::string_view(text_).substr(start);
+  const std::string_view rest = std::string_view(text_).substr(line_starts_[line_number(offset) - first_line_]);
   return rest.substr(0, rest.find('\n'));
 }
 

@@ -22,6 +22,8 @@ class SourceFile {
   const std::string& name() const { return name_; }
   const std::string& text() const { return text_; }
   Position position(uint32_t offset) const;
+  /// As `position(offset).line`, but takes no longer in a long line.
+  int line_number(uint32_t offset) const;
   /// The line that holds `offset`, without its end.
   std::string_view line_at(uint32_t offset) const;
 
@@ -38,7 +40,7 @@ struct Span {
   uint32_t begin = 0;
   uint32_t end = 0;
 
-  int line() const { return file != nullptr ? file->position(begin).line : 0; }
+  int line() const { return file != nullptr ? file->line_number(begin) : 0; }
   std::string_view text() const {
     return file != nullptr ? std::string_view(file->text()).substr(begin, end - begin) : std::string_view();
   }

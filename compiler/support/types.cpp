@@ -1,6 +1,7 @@
 #include "compiler/support/types.h"
 
 #include <array>
+#include <utility>
 
 #include "compiler/support/diagnostic.h"
 
@@ -29,6 +30,17 @@ constexpr std::array<ScalarRow, 15> kScalars = {{{"bool", 1},
                                                  {"complex64", 8},
                                                  {"complex128", 16}}};
 
+constexpr std::array<std::pair<std::string_view, Scalar>, 22> kTypeAliases = {{
+    {"bool_", Scalar::Bool},         {"boolean", Scalar::Bool},   {"Bool", Scalar::Bool},
+    {"Int", Scalar::Int32},          {"Float", Scalar::Float32},  {"Double", Scalar::Float64},
+    {"double", Scalar::Float64},     {"single", Scalar::Float32}, {"half", Scalar::Float16},
+    {"byte", Scalar::Int8},          {"ubyte", Scalar::UInt8},    {"short", Scalar::Int16},
+    {"ushort", Scalar::UInt16},      {"intc", Scalar::Int32},     {"uintc", Scalar::UInt32},
+    {"intp", Scalar::Int64},         {"uintp", Scalar::UInt64},   {"int_", Scalar::Int64},
+    {"uint", Scalar::UInt64},        {"longlong", Scalar::Int64}, {"csingle", Scalar::Complex64},
+    {"cdouble", Scalar::Complex128},
+}};
+
 }  // namespace
 
 int size_bytes(Scalar scalar) { return kScalars[static_cast<size_t>(scalar)].size_bytes; }
@@ -40,6 +52,13 @@ std::optional<Scalar> scalar_named(std::string_view name) {
     if (kScalars[i].name == name) return static_cast<Scalar>(i);
   }
   return std::nullopt;
+}
+
+std::optional<Scalar> scalar_or_alias_named(std::string_view name) {
+  for (const auto& [alias, scalar] : kTypeAliases) {
+    if (alias == name) return scalar;
+  }
+  return scalar_named(name);
 }
 
 bool Element::operator==(const Element& other) const {

@@ -38,6 +38,8 @@ int size_bytes(Scalar scalar);
 /// NumPy's name: "bool", "int32", "bfloat16".
 std::string_view name_of(Scalar scalar);
 std::optional<Scalar> scalar_named(std::string_view name);
+/// Also by the other names that NumPy and cudapy have for it: "short", "bool_", "Float".
+std::optional<Scalar> scalar_or_alias_named(std::string_view name);
 
 struct Record;
 

@@ -29,6 +29,12 @@ Utf8Character first_character(std::string_view text) {
   return {code, size, true};
 }
 
+size_t count_characters(std::string_view text) {
+  size_t count = 0;
+  for (; !text.empty(); ++count) text.remove_prefix(first_character(text).size_bytes);
+  return count;
+}
+
 size_t find_invalid_utf8(std::string_view text) {
   for (size_t offset = 0; offset < text.size(); ++offset) {
     if (static_cast<unsigned char>(text[offset]) < 0x80) continue;

@@ -17,6 +17,8 @@ struct Utf8Character {
 /// The character at the front of `text`, which must not be empty. A byte that starts none is one invalid character.
 Utf8Character first_character(std::string_view text);
 
+size_t count_characters(std::string_view text);
+
 /// The offset of the first byte that is not UTF-8, or npos.
 size_t find_invalid_utf8(std::string_view text);
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "compiler/support/stack.h"
 #include "compiler/syntax/grammar.h"
 
 namespace cudapy::syntax {
@@ -11,8 +12,10 @@ template <class Start>
 std::unique_ptr<Module> parse(SourceFile file, Layout layout, Start start) {
   auto module = std::make_unique<Module>(std::move(file));
   try {
-    Grammar grammar(*module, layout);
-    start(grammar, *module);
+    run_with_stack(kTreeStackBytes, [&](Caller& /*caller*/) {
+      Grammar grammar(*module, layout);
+      start(grammar, *module);
+    });
   } catch (CompileError& error) {
     error.forget_spans();
     throw;

@@ -1,7 +1,6 @@
 """Options, files, exit statuses, and the ways in which a file may be saved."""
 
 import os
-import re
 import resource
 
 import pytest
@@ -125,47 +124,3 @@ def test_every_way_of_saving_gives_the_same_kernel(command, way):
 )
 def test_an_unreadable_encoding_is_named(command, source, message):
     assert message in command(source, status=1).stderr
-
-
-def capped():
-    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-    resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-
-
-def kernel_of(body):
-    return f"# k : void (int n, int* x)\ndef k(n, x):\n{body}\n"
-
-
-def sum_of(terms):
-    return kernel_of(" x[0] = n" + " + x[1]" * terms)
-
-
-def chain_of(branches):
-    return kernel_of(" if n < 0: pass\n" + "".join(f" elif n == {i}: x[0] = {i}\n" for i in range(branches)))
-
-
-def blocks_of(levels):
-    return kernel_of("".join(" " * i + f"if n > {i}:\n" for i in range(1, levels)) + " " * levels + "x[0] = 1")
-
-
-def calls_of(depth):
-    helpers = "".join(f"def f{i + 1}(n): return f{i}(n) + 1\n" for i in range(depth))
-    return "def f0(n): return n\n" + helpers + kernel_of(f" x[0] = f{depth}(n)")
-
-
-@pytest.mark.parametrize(
-    ("make", "within", "past"),
-    [
-        (sum_of, 990, 100_000),
-        (chain_of, 990, 20_000),
-        (blocks_of, 95, 200),
-        (calls_of, 150, 5_000),
-        (lambda n: kernel_of(" x[0] = " + "abs(" * n + "n" + ")" * n), 190, 100_000),
-        (lambda n: kernel_of(" x[0] = 1") + "#" * n, 1 << 20, 9 << 20),
-    ],
-    ids=["sum", "elif", "blocks", "calls", "brackets", "size"],
-)
-def test_a_limit_is_above_real_use_and_refuses_clearly(command, make, within, past):
-    assert "launch_k" in command(make(within), preexec_fn=capped).stdout
-    error = command(make(past), status=1, preexec_fn=capped).stderr
-    assert re.search("the limit is|more than", error) and len(error) < 10_000

@@ -56,17 +56,6 @@ constexpr std::array<Refusal, 19> kRefusals = {{
     {"cudapy", " CudaArray compile kernel synchronize ", "call it from Python, outside the kernel"},
 }};
 
-constexpr std::array<std::pair<std::string_view, Scalar>, 22> kTypeAliases = {{
-    {"bool_", Scalar::Bool},         {"boolean", Scalar::Bool},   {"Bool", Scalar::Bool},
-    {"Int", Scalar::Int32},          {"Float", Scalar::Float32},  {"Double", Scalar::Float64},
-    {"double", Scalar::Float64},     {"single", Scalar::Float32}, {"half", Scalar::Float16},
-    {"byte", Scalar::Int8},          {"ubyte", Scalar::UInt8},    {"short", Scalar::Int16},
-    {"ushort", Scalar::UInt16},      {"intc", Scalar::Int32},     {"uintc", Scalar::UInt32},
-    {"intp", Scalar::Int64},         {"uintp", Scalar::UInt64},   {"int_", Scalar::Int64},
-    {"uint", Scalar::UInt64},        {"longlong", Scalar::Int64}, {"csingle", Scalar::Complex64},
-    {"cdouble", Scalar::Complex128},
-}};
-
 bool has_word(std::string_view words, std::string_view word) {
   return words.find(fmt::format(" {} ", word)) != std::string_view::npos;
 }
@@ -82,8 +71,15 @@ const std::vector<Row>& table() {
   static const std::vector<Row> kRows = [] {
     Rows all;
     for (const auto add : {add_python_rows, add_math_rows, add_numpy_rows, add_array_rows, add_cuda_rows}) add(all);
-    std::sort(all.rows.begin(), all.rows.end(), [](const Row& x, const Row& y) { return x.name < y.name; });
-    return std::move(all.rows);
+    // Rows are slow to move, and every process that compiles waits for this.
+    std::vector<Row*> order;
+    order.reserve(all.rows.size());
+    for (Row& row : all.rows) order.push_back(&row);
+    std::stable_sort(order.begin(), order.end(), [](const Row* x, const Row* y) { return x->name < y->name; });
+    std::vector<Row> sorted;
+    sorted.reserve(order.size());
+    for (Row* row : order) sorted.push_back(std::move(*row));
+    return sorted;
   }();
   return kRows;
 }
@@ -114,10 +110,7 @@ const Refusal* find_refusal(std::string_view name) {
 
 std::optional<Scalar> type_named(std::string_view prefix, std::string_view word) {
   if (prefix != "numpy" && prefix != "cudapy") return std::nullopt;
-  for (const auto& [alias, scalar] : kTypeAliases) {
-    if (alias == word) return scalar;
-  }
-  return scalar_named(word);
+  return scalar_or_alias_named(word);
 }
 
 std::string_view as_written(std::string_view name) {

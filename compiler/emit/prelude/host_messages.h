@@ -93,7 +93,8 @@ inline std::string padded(const std::string& sign, const std::string& digits, co
     while (count-- > 0) text += spec.fill;
     return text;
   };
-  const long missing = spec.width - long(sign.size() + digits.size());
+  long missing = spec.width - long(sign.size());
+  for (const char byte : digits) missing -= (byte & 0xC0) != 0x80;
   const char align = spec.align ? spec.align : default_align;
   if (align == '=') return sign + fill(missing) + digits;
   const long before = align == '<' ? 0 : align == '^' ? missing / 2 : missing;
@@ -120,10 +121,18 @@ inline std::string real_text(double value, bool single, const Spec& spec) {
   return number_text(negative, "", digits, true, spec);
 }
 
+inline std::string utf8_of(Word code) {
+  if (code > 0x10FFFF) code = 0xFFFD;
+  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  std::string text(1, char((more == 0 ? 0 : 0xFF80 >> more) | code >> 6 * more));
+  for (int i = more - 1; i >= 0; --i) text += char(0x80 | (code >> 6 * i & 0x3F));
+  return text;
+}
+
 inline std::string integer_text(bool negative, Word magnitude, const Spec& spec) {
   if (spec.type != 0 && strchr("eEfFgG%", spec.type))
     return real_text(negative ? -double(magnitude) : magnitude, false, spec);
-  if (spec.type == 'c') return padded("", std::string(1, char(magnitude)), spec, '>');
+  if (spec.type == 'c') return padded("", utf8_of(magnitude), spec, '>');
   const Word base = spec.type == 'b' ? 2 : spec.type == 'o' ? 8 : tolower(spec.type) == 'x' ? 16 : 10;
   std::string digits;
   do digits.insert(0, 1, (spec.type == 'X' ? "0123456789ABCDEF" : "0123456789abcdef")[magnitude % base]);

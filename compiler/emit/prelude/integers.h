@@ -8,7 +8,6 @@ namespace cpy {
 template <class T> CPY_INLINE T add(T a, T b) { return T(Bits<T>(a) + Bits<T>(b)); }
 template <class T> CPY_INLINE T sub(T a, T b) { return T(Bits<T>(a) - Bits<T>(b)); }
 template <class T> CPY_INLINE T mul(T a, T b) { return T(Bits<T>(a) * Bits<T>(b)); }
-template <class T> CPY_INLINE T mul_add(T a, T b, T c) { return add(mul(a, b), c); }
 template <class T> CPY_INLINE T neg(T a) { return T(0 - Bits<T>(a)); }
 template <class T> CPY_INLINE T abs(T a) { return a < 0 ? neg(a) : a; }
 

@@ -10,18 +10,12 @@ Addresses::Addresses(const Context& context, const Block& body) : context_(conte
   });
 }
 
-Expr Addresses::root_of(Expr pointer) {
-  while (pointer->op == Op::Advance || pointer->op == Op::Bitcast) pointer = (*pointer)[0];
-  return pointer;
-}
-
 Polynomial Addresses::distance(const Stmt& access) {
   const auto in_bytes = [&](Expr pointer, Expr index) {
     return polynomials_(context_.pool.convert(index, kInt64)) * size_bytes(pointer->type.scalar);
   };
   Polynomial total = in_bytes(access.operands[0], access.operands[1]);
-  for (Expr pointer = access.operands[0]; pointer->op == Op::Advance || pointer->op == Op::Bitcast;
-       pointer = (*pointer)[0]) {
+  for (Expr pointer = access.operands[0]; derives_pointer(pointer); pointer = (*pointer)[0]) {
     if (pointer->op == Op::Advance) total = total + in_bytes(pointer, (*pointer)[1]);
   }
   return total;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/ir/node_map.h"
 #include "compiler/ir/stmt.h"
 #include "compiler/opt/analysis/polynomial.h"
 #include "compiler/opt/context.h"
@@ -34,7 +35,6 @@ class Addresses {
   Address of(const ir::Stmt& access);
   /// The distance from the root in bytes, modulo 2^64.
   Polynomial distance(const ir::Stmt& access);
-  static ir::Expr root_of(ir::Expr pointer);
 
   bool is_known(ir::Expr root) const {
     return root->op == ir::Op::Slot || root->op == ir::Op::Address || local_arrays_.contains(root);
@@ -46,7 +46,7 @@ class Addresses {
  private:
   const Context& context_;
   Polynomials polynomials_;
-  std::unordered_set<ir::Expr> local_arrays_;
+  ir::ExprSet local_arrays_;
 };
 
 }  // namespace cudapy::opt

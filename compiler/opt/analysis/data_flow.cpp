@@ -1,5 +1,7 @@
 #include "compiler/opt/analysis/data_flow.h"
 
+#include <unordered_map>
+
 namespace cudapy::opt {
 
 using namespace ir;
@@ -57,28 +59,6 @@ const std::vector<Expr>& DataFlow::sources(Expr value) const {
 
 std::vector<Expr> DataFlow::roots(std::vector<Expr> pointers) const {
   return origins(std::move(pointers), [](Expr e, size_t index) { return (*e)[index]->type.is_pointer(); });
-}
-
-std::vector<bool> recursive_functions(const Module& module) {
-  const size_t count = module.functions.size();
-  std::vector<std::vector<uint32_t>> callees(count);
-  for (size_t caller = 0; caller < count; ++caller) {
-    walk(module.functions[caller].body, [&](const Stmt& stmt) {
-      if (stmt.kind == Kind::Call) callees[caller].push_back(stmt.index);
-    });
-  }
-  std::vector<bool> recursive(count);
-  for (size_t start = 0; start < count; ++start) {
-    std::vector<bool> reached(count);
-    for (std::vector<uint32_t> pending = callees[start]; !pending.empty();) {
-      const uint32_t next = pending.back();
-      pending.pop_back();
-      if (!reached[next]) pending.insert(pending.end(), callees[next].begin(), callees[next].end());
-      reached[next] = true;
-    }
-    recursive[start] = reached[start];
-  }
-  return recursive;
 }
 
 }  // namespace cudapy::opt

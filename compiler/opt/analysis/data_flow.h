@@ -1,6 +1,5 @@
 #pragma once
 
-#include <unordered_map>
 #include <vector>
 
 #include "compiler/ir/module.h"
@@ -26,7 +25,7 @@ class DataFlow {
     while (!exprs.empty()) {
       const ir::Expr e = exprs.back();
       exprs.pop_back();
-      if (!seen.insert(e).second) continue;
+      if (!seen.insert(e)) continue;
       const std::vector<ir::Expr>& earlier = sources(e);
       exprs.insert(exprs.end(), earlier.begin(), earlier.end());
       if (e->operands.empty() && earlier.empty()) leaves.push_back(e);
@@ -44,10 +43,7 @@ class DataFlow {
   void add_block(const ir::Block& body);
   void add(const std::vector<ir::Expr>& targets, size_t first, const std::vector<ir::Expr>& from);
 
-  std::unordered_map<ir::Expr, std::vector<ir::Expr>> sources_;
+  ir::NodeMap<std::vector<ir::Expr>> sources_;
 };
-
-/// Whether each function can call itself, directly or not.
-std::vector<bool> recursive_functions(const ir::Module& module);
 
 }  // namespace cudapy::opt

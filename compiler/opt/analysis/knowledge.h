@@ -1,9 +1,9 @@
 #pragma once
 
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
+#include "compiler/ir/node_map.h"
 #include "compiler/ir/pool.h"
 #include "compiler/opt/analysis/polynomial.h"
 #include "compiler/opt/analysis/range.h"
@@ -12,11 +12,11 @@ namespace cudapy::opt {
 
 /// What is true of integer leaves wherever they are in scope.
 struct Givens {
-  std::unordered_map<ir::Expr, Range> ranges;
+  ir::NodeMap<Range> ranges;
   /// A power of two that divides it.
-  std::unordered_map<ir::Expr, int64_t> multiples;
+  ir::NodeMap<int64_t> multiples;
   /// For a condition that is a branch's result, as that of `a and b` is: the same as one expression.
-  std::unordered_map<ir::Expr, ir::Expr> meanings;
+  ir::NodeMap<ir::Expr> meanings;
 
   /// The largest power of two known to divide it, up to a limit far above any alignment.
   int64_t multiple_of(ir::Expr e) const;
@@ -70,11 +70,11 @@ class Knowledge {
   const Givens& givens_;
   Polynomials& polynomials_;
   /// Of integers, and of conditions as 0 or 1.
-  std::unordered_map<ir::Expr, Range> bounds_;
+  ir::NodeMap<Range> bounds_;
   /// Each is at least 0.
   std::vector<Polynomial> relations_;
   std::vector<Undo> trail_;
-  std::unordered_map<ir::Expr, Remembered> remembered_;
+  ir::NodeMap<Remembered> remembered_;
   uint64_t epoch_ = 1;
 };
 

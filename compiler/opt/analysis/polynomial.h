@@ -3,9 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
+#include "compiler/ir/node_map.h"
 #include "compiler/ir/pool.h"
 
 namespace cudapy::opt {
@@ -89,7 +89,7 @@ class Polynomials {
  private:
   Polynomial expand(ir::Expr e);
 
-  std::unordered_map<ir::Expr, Polynomial> known_;
+  ir::NodeMap<Polynomial> known_;
 };
 
 }  // namespace cudapy::opt

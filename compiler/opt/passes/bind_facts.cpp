@@ -11,7 +11,6 @@ namespace {
 
 using namespace ir;
 
-constexpr int64_t kMaxBlockThreads = 1024;
 constexpr int64_t kMaxSharedBytes = 1 << 20;
 
 Wide largest_size(Sizes sizes) {
@@ -106,7 +105,7 @@ class Binder {
   Context& context_;
   Pool& pool_;
   const LaunchFacts& launch_;
-  std::unordered_map<Expr, Range>& ranges_;
+  NodeMap<Range>& ranges_;
   Wide largest_;
   std::unordered_map<uint64_t, uint32_t> merged_;
 };

@@ -44,10 +44,10 @@ class CellCarrier {
     std::vector<Stmt> cells;
     for (const Stmt& cell : body.statements) {
       if (cell.kind != Kind::Store || varies(cell.operands[0]) || varies(cell.operands[1])) continue;
-      const Expr root = Addresses::root_of(cell.operands[0]);
+      const Expr root = root_of(cell.operands[0]);
       ptrdiff_t touches = 0;
       walk(body, [&](const Stmt& stmt) {
-        touches += is_access(stmt) && addresses_.may_share_memory(root, Addresses::root_of(stmt.operands[0]));
+        touches += is_access(stmt) && addresses_.may_share_memory(root, root_of(stmt.operands[0]));
       });
       const auto loads = std::count_if(body.statements.begin(), body.statements.end(),
                                        [&](const Stmt& stmt) { return stmt.kind == Kind::Load && is_at(stmt, cell); });
@@ -80,7 +80,7 @@ class CellCarrier {
       body.yields.push_back(current);
       after.statements.push_back(cell);
       after.statements.back().operands[2] = loop.results.emplace_back(pool_.value(type));
-      context_.report.say(cell.span, "an element of " + context_.name_of(Addresses::root_of(cell.operands[0])) +
+      context_.report.say(cell.span, "an element of " + context_.name_of(root_of(cell.operands[0])) +
                                          " stays in a register during the loop");
     }
     taken.statements.push_back(std::move(loop));

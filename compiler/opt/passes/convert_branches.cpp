@@ -76,6 +76,7 @@ bool is_cheap(const Stmt& branch) {
 
 void convert_branches(Pool& pool, Block& body) {
   Block out;
+  out.statements.reserve(body.statements.size());
   for (Stmt& stmt : body.statements) {
     for (Block& inner : stmt.blocks) convert_branches(pool, inner);
     if (stmt.kind != Kind::If) {

@@ -49,7 +49,7 @@ class Fuser {
   }
 
   Pool& pool_;
-  std::unordered_map<Expr, int> uses_;
+  NodeMap<int> uses_;
   ExprMap named_;
   ExprMap done_;
 };

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "compiler/ir/call_graph.h"
 #include "compiler/ir/library.h"
 #include "compiler/ir/rewrite.h"
-#include "compiler/opt/analysis/data_flow.h"
 #include "compiler/opt/passes/remove_dead_code.h"
 
 namespace cudapy::opt {
@@ -19,7 +19,10 @@ constexpr int kMaxNesting = 48;
 class Inliner {
  public:
   explicit Inliner(const Module& module)
-      : module_(module), pool_(*module.pool), recursive_(recursive_functions(module)), sizes_(module.functions.size()) {
+      : module_(module),
+        pool_(*module.pool),
+        recursive_(call_graph_of(module).recursive),
+        sizes_(module.functions.size()) {
     const size_t written = count_statements(module.kernel().body);
     largest_ = expanded_size(0) <= written + kMaxGrowth ? SIZE_MAX : kSmallHelper;
   }

@@ -31,8 +31,7 @@ Expr define_within(Context& context, Block& block, const std::string& name, Expr
   return value;
 }
 
-launch::Mapping map_threads_as_given(Context& context) {
-  constexpr int kMaxBlockThreads = 1024;
+Mapping map_threads_as_given(Context& context) {
   Pool& pool = context.pool;
   const LaunchFacts& launch = context.facts.launch;
   const bool whole_blocks = context.traits.whole_blocks;

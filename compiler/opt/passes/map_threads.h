@@ -1,13 +1,13 @@
 #pragma once
 
 #include "compiler/ir/rewrite.h"
-#include "compiler/launch/geometry.h"
 #include "compiler/opt/context.h"
+#include "compiler/opt/mapping.h"
 
 namespace cudapy::opt {
 
 /// Runs each of the user's threads as a real one, in the blocks that the launch names.
-launch::Mapping map_threads_as_given(Context& context);
+Mapping map_threads_as_given(Context& context);
 
 /// Binds the user's indices, their numbers, and the thread that faults report.
 void bind_thread(ir::Pool& pool, ir::Substitution& substitution, const std::array<ir::Expr, 3>& indices);

@@ -35,7 +35,7 @@ class Overwriter {
   bool is_unaware(const Stmt& stmt, const Stmt& store) const {
     return stmt.kind == Kind::Let ||
            (stmt.kind == Kind::Load && !stmt.is_volatile &&
-            !addresses_.may_share_memory(Addresses::root_of(stmt.operands[0]), Addresses::root_of(store.operands[0])));
+            !addresses_.may_share_memory(root_of(stmt.operands[0]), root_of(store.operands[0])));
   }
 
   // Says whether the store at `position` is no longer needed there.

@@ -18,6 +18,7 @@ std::string parameter_name(const Module& module, Expr leaf) {
   if (leaf->op == Op::Slot) return slot_name(module, static_cast<uint32_t>(leaf->payload));
   constexpr std::array kNames = {"id",        "gridsize.", "threadIdx.", "blockIdx.",
                                  "blockDim.", "gridDim.",  "laneid",     "thread"};
+  static_assert(kNames.size() == static_cast<size_t>(Special::Thread) + 1);
   const std::string name = kNames.at(static_cast<size_t>(leaf->special()));
   return leaf->special() < Special::Lane ? name + "xyz"[leaf->axis()] : name;
 }

@@ -30,8 +30,9 @@ class Poller {
     survey_block(loop.blocks[0], false, survey);
     bool waits = false;
     if (!survey.reads.empty()) {
-      const std::vector<Expr> origins = flow_.origins(survey.conditions, [](Expr, size_t) { return true; });
-      const ExprSet deciding(origins.begin(), origins.end());
+      ExprSet deciding;
+      for (const Expr origin : flow_.origins(survey.conditions, [](Expr, size_t) { return true; }))
+        deciding.insert(origin);
       Dependence varies;
       varies.add_defined(loop);
       // Such a loop may come back to an address. One that stores, as a sort does, is at work and not waiting.

@@ -1,7 +1,8 @@
 #include "compiler/opt/passes/remove_dead_code.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <unordered_map>
+#include <utility>
 
 #include "compiler/ir/rewrite.h"
 #include "compiler/opt/analysis/data_flow.h"
@@ -14,7 +15,7 @@ using namespace ir;
 // How many operands a statement needs whichever of its results are used. The others only feed values.
 size_t essential_operands(const Stmt& stmt) {
   if (stmt.kind == Kind::For) return 3;
-  const bool only_feeds = stmt.kind == Kind::Loop || stmt.kind == Kind::Exit || stmt.kind == Kind::Continue;
+  const bool only_feeds = stmt.kind == Kind::Loop || jumps_to_label(stmt);
   return only_feeds ? 0 : stmt.operands.size();
 }
 
@@ -30,40 +31,53 @@ class Sweeper {
     while (!pending_.empty()) {
       const Expr e = pending_.back();
       pending_.pop_back();
-      if (e->op == Op::Constant || !used_.insert(e).second) continue;
+      if (e->op == Op::Constant || !used_.insert(e)) continue;
       pending_.insert(pending_.end(), e->operands.begin(), e->operands.end());
       if (e->op != Op::Value) continue;
       pending_.insert(pending_.end(), flow_.sources(e).begin(), flow_.sources(e).end());
-      if (const auto found = definers_.find(e); found != definers_.end()) need(*found->second);
+      if (const auto found = definers_.find(e); found != definers_.end()) need(found->second);
     }
   }
 
   void sweep(Block& block) {
-    std::vector<Stmt> kept;
-    kept.reserve(block.statements.size());
+    auto kept = block.statements.begin();
     for (Stmt& stmt : block.statements) {
-      if (!needed_.contains(&stmt)) continue;
+      const Visited& visited = visited_[next_];
+      next_ = visited.needed ? next_ + 1 : visited.end;
+      if (!visited.needed) continue;
       trim(stmt);
-      kept.push_back(std::move(stmt));
+      if (&*kept != &stmt) *kept = std::move(stmt);
+      ++kept;
     }
-    block.statements = std::move(kept);
+    block.statements.erase(kept, block.statements.end());
   }
 
  private:
+  struct Visited {
+    const Stmt* stmt;
+    /// The place in `visited_` after those of the statements inside it.
+    uint32_t end = 0;
+    bool needed = false;
+  };
+
   bool find_effects(const Block& block) {
     bool any = false;
     for (const Stmt& stmt : block.statements) {
+      const auto place = static_cast<uint32_t>(visited_.size());
+      visited_.push_back({&stmt});
       bool effect = !is_pure(stmt);
       for (const Block& inner : stmt.blocks) effect |= find_effects(inner);
-      for (const Expr result : stmt.results) definers_[result] = &stmt;
-      if (effect) need(stmt);
+      visited_[place].end = static_cast<uint32_t>(visited_.size());
+      for (const Expr result : stmt.results) definers_[result] = place;
+      if (effect) need(place);
       any |= effect;
     }
     return any;
   }
 
-  void need(const Stmt& stmt) {
-    if (!needed_.insert(&stmt).second) return;
+  void need(uint32_t place) {
+    if (std::exchange(visited_[place].needed, true)) return;
+    const Stmt& stmt = *visited_[place].stmt;
     for (size_t i = 0; i < essential_operands(stmt); ++i) pending_.push_back(stmt.operands[i]);
   }
 
@@ -80,7 +94,7 @@ class Sweeper {
 
   void trim(Stmt& stmt) {
     if (stmt.kind == Kind::Atomic && !stmt.results.empty() && !used_.contains(stmt.results[0])) stmt.results.clear();
-    if (stmt.kind == Kind::Exit || stmt.kind == Kind::Continue) retain(stmt.operands, kept_.at(stmt.label));
+    if (jumps_to_label(stmt)) retain(stmt.operands, kept_.at(stmt.label));
     if (stmt.blocks.empty()) return;
     const size_t count = stmt.kind == Kind::Loop ? stmt.params.size() : stmt.results.size();
     std::vector<bool> keep(count);
@@ -102,9 +116,11 @@ class Sweeper {
 
   DataFlow flow_;
   std::vector<Expr> pending_;
-  std::unordered_map<Expr, const Stmt*> definers_;
+  /// Every statement, outer before inner. `sweep` meets them in that order, and has reached `next_`.
+  std::vector<Visited> visited_;
+  uint32_t next_ = 0;
+  NodeMap<uint32_t> definers_;
   ExprSet used_;
-  std::unordered_set<const Stmt*> needed_;
   std::unordered_map<Label, std::vector<bool>> kept_;
 };
 

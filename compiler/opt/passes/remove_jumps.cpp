@@ -14,9 +14,7 @@ using namespace ir;
 // Each jump removed nests the rest one level deeper, and later passes recurse on that.
 constexpr int kMaxNesting = 24;
 
-bool is_jump_to(const Stmt& stmt, Label label) {
-  return (stmt.kind == Kind::Exit || stmt.kind == Kind::Continue) && stmt.label == label;
-}
+bool is_jump_to(const Stmt& stmt, Label label) { return jumps_to_label(stmt) && stmt.label == label; }
 
 bool jumps_to(const Block& block, Label label) {
   return contains(block, [label](const Stmt& stmt) { return is_jump_to(stmt, label); });
@@ -72,9 +70,10 @@ class TailJumps {
 
 void remove_in(Pool& pool, Block& block, int depth) {
   Block out;
+  out.statements.reserve(block.statements.size());
   for (Stmt& stmt : block.statements) {
     for (Block& inner : stmt.blocks) remove_in(pool, inner, depth + 1);
-    if (stmt.kind == Kind::Scope || stmt.kind == Kind::For || stmt.kind == Kind::Loop) {
+    if (stmt.kind == Kind::Scope || is_loop(stmt)) {
       TailJumps(pool, stmt.label, stmt.kind == Kind::Loop ? stmt.params : stmt.results).remove(stmt.blocks[0], depth);
     }
     if (stmt.kind != Kind::Scope || jumps_to(stmt.blocks[0], stmt.label)) {

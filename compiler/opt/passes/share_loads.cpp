@@ -64,8 +64,7 @@ class LoadSharer {
 
   bool is_needed(Stmt& stmt) {
     forget_what_changes(stmt);
-    if (stmt.kind == Kind::For || stmt.kind == Kind::Loop)
-      walk(stmt.blocks[0], [this](const Stmt& inner) { forget_what_changes(inner); });
+    if (is_loop(stmt)) walk(stmt.blocks[0], [this](const Stmt& inner) { forget_what_changes(inner); });
     for (Block& inner : stmt.blocks) run(inner);
     if (stmt.kind == Kind::Store && stmt.operands.size() == 3) remember(addresses_.of(stmt), stmt, stmt.operands[2]);
     if (stmt.kind != Kind::Load || stmt.is_volatile || stmt.results.size() != 1) return true;

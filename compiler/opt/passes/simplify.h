@@ -37,7 +37,7 @@ class Simplifier : public FlowWalker {
   const Givens& pinned_;
   Names names_;
   ir::ExprMap bound_;
-  std::unordered_map<ir::Expr, Remembered> remembered_;
+  ir::NodeMap<Remembered> remembered_;
 };
 
 void simplify(ir::Pool& pool, const Givens& givens, ir::Block& body,

@@ -20,7 +20,7 @@ class AddressSplitter {
   void run(Block& block, int depth) {
     for (Stmt& stmt : block.statements) {
       if (is_access(stmt) && stmt.operands[1]->type == kInt64) split(stmt.operands[0], stmt.operands[1]);
-      const int inner_depth = depth + (stmt.kind == Kind::For || stmt.kind == Kind::Loop ? 1 : 0);
+      const int inner_depth = depth + (is_loop(stmt) ? 1 : 0);
       for (const Expr param : stmt.params) depths_[param] = inner_depth;
       for (const Expr result : stmt.results) depths_[result] = depth;
       for (Block& inner : stmt.blocks) run(inner, inner_depth);
@@ -65,13 +65,14 @@ class AddressSplitter {
   Context& context_;
   Pool& pool_;
   Polynomials polynomials_;
-  std::unordered_map<Expr, int> depths_;
+  NodeMap<int> depths_;
 };
 
 void raise_divisions(Pool& pool, Block& block) {
   Block out;
+  out.statements.reserve(block.statements.size());
   for (Stmt& stmt : block.statements) {
-    if (stmt.kind == Kind::For || stmt.kind == Kind::Loop) {
+    if (is_loop(stmt)) {
       Dependence varies;
       varies.add_defined(stmt);
       Substitution raised(pool);

@@ -110,7 +110,7 @@ class WideLoops : public FlowWalker {
 
     stmt.operands[0] = middle;
     std::copy(wide.results.begin(), wide.results.end(), stmt.operands.begin() + 3);
-    stmt.index = kRarelyRepeats;
+    stmt.rarely_repeats = true;
     context_.report.say(stmt.span, fmt::format("the loop takes {} steps at a time", steps));
     out.statements.push_back(std::move(wide));
     out.statements.push_back(std::move(stmt));

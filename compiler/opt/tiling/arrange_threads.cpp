@@ -83,7 +83,7 @@ class Arranger {
   }
 
  private:
-  launch::Mapping one_each(const TilePlan& plan, bool persistent) {
+  Mapping one_each(const TilePlan& plan, bool persistent) {
     hoist_checks(context_, body_);
     TileBuilder builder(context_, plan, counts_, persistent);
     builder.add_single(body_);

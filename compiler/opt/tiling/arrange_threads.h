@@ -1,12 +1,12 @@
 #pragma once
 
-#include "compiler/launch/geometry.h"
 #include "compiler/opt/context.h"
+#include "compiler/opt/mapping.h"
 
 namespace cudapy::opt {
 
 struct Arrangement {
-  launch::Mapping mapping;
+  Mapping mapping;
   /// It uses barriers or warp operations.
   bool cooperates = false;
 };

@@ -59,7 +59,7 @@ AtomicCombiner::AtomicCombiner(Context& context, const Block& body)
   bool traceable = !contains(body, Kind::Call);
   walk(body, [&](const Stmt& stmt) {
     if (!is_access(stmt)) return;
-    const Expr root = Addresses::root_of(stmt.operands[0]);
+    const Expr root = root_of(stmt.operands[0]);
     traceable &= addresses.is_known(root);
     if (root->op == Op::Slot) by_slot[root->payload].push_back(&stmt);
   });
@@ -77,7 +77,7 @@ void AtomicCombiner::consider(const std::vector<const Stmt*>& accesses, const Bl
   const Stmt& first = **atomic;
   const Expr target = first.operands[0];
   const Facts::Array* array = context_.facts.array_at(target);
-  const std::string name = context_.name_of(Addresses::root_of(target));
+  const std::string name = context_.name_of(root_of(target));
   const auto decline = [&](const std::string& reason) {
     context_.report.say(first.span, "declined to combine atomics on " + name + ": " + reason);
   };
@@ -170,7 +170,7 @@ Stmt AtomicCombiner::for_each_cell(const Total& total, Expr cell, Expr start, in
             .operands = {start, size, pool_.integer(step)},
             .params = {cell},
             .label = pool_.label(),
-            .index = kRarelyRepeats};
+            .rarely_repeats = true};
   loop.blocks.push_back(std::move(body));
   return loop;
 }

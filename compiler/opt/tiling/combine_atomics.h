@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_set>
+
 #include "compiler/opt/context.h"
 
 namespace cudapy::opt {

@@ -97,7 +97,7 @@ class Flattener {
     }
     // Only the threads that `counts` names run, so each arm has just its own.
     Stmt choice = branch(span_, test, std::move(flat), std::move(body_));
-    choice.proven = true;
+    choice.likely = true;
     body_ = Block{{std::move(choice)}};
     context_.report.say(span_, "each pass of the grid-stride loop became a thread of its own");
     return counts;
@@ -165,10 +165,10 @@ class Flattener {
     Addresses addresses(context_, pass);
     std::map<uint32_t, std::vector<const Stmt*>> by_root;
     walk(pass, [&](const Stmt& stmt) {
-      if (is_access(stmt)) by_root[Addresses::root_of(stmt.operands[0])->id].push_back(&stmt);
+      if (is_access(stmt)) by_root[root_of(stmt.operands[0])->id].push_back(&stmt);
     });
     for (const auto& [id, accesses] : by_root) {
-      const Expr root = Addresses::root_of(accesses[0]->operands[0]);
+      const Expr root = root_of(accesses[0]->operands[0]);
       if (addresses.is_read_only(root) || (root->op == Op::Value && addresses.is_known(root))) continue;
       const Facts::Array* array = context_.facts.array_at(root);
       independent = independent && array != nullptr && array->overlaps == 0 &&

@@ -83,7 +83,7 @@ class Jammer {
         continue;
       }
       out.statements.push_back(copy.clone(stmt));
-      if (stmt.kind == Kind::Store) out.statements.back().label = static_cast<Label>(number + 1);
+      if (stmt.kind == Kind::Store) out.statements.back().copy = static_cast<uint8_t>(number + 1);
       if (!completes(stmt)) return;
     }
   }

@@ -68,7 +68,7 @@ class BlockMerger {
 
  private:
   void note(const Stmt& stmt, Effects& effects) {
-    if (is_access(stmt)) effects.touches.push_back({addresses_.of(stmt), stmt.kind != Kind::Load, stmt.label});
+    if (is_access(stmt)) effects.touches.push_back({addresses_.of(stmt), stmt.kind != Kind::Load, stmt.copy});
     effects.checks |= stmt.kind == Kind::Check || stmt.kind == Kind::Fail;
     effects.blocks_all |= is_memory_barrier(stmt) || stmt.kind == Kind::Loop;
     for (const Block& block : stmt.blocks) {
@@ -88,7 +88,7 @@ class BlockMerger {
 
   void merge_group(std::vector<Member>& members) {
     const Stmt& sample = statements_[members[0].position];
-    const Facts::Array& array = *context_.facts.array_at(Addresses::root_of(sample.operands[0]));
+    const Facts::Array& array = *context_.facts.array_at(root_of(sample.operands[0]));
     const int64_t window = std::min({kWidestBytes, int64_t{array.alignment_bytes},
                                      givens_.multiple_of(addresses_.distance(sample).without_constant())});
     element_bytes_ = size_bytes(sample.operands[0]->type.scalar);
@@ -158,7 +158,7 @@ class BlockMerger {
     const Expr index = wide.operands[1];
     wide.operands = {wide.operands[0],
                      pool.add(index, pool.integer((start - place.offset_bytes) / element_bytes_, index->type))};
-    wide.label = 0;
+    wide.copy = 0;
     if (loads_) {
       wide.results = lanes;
     } else {

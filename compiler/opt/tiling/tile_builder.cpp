@@ -51,14 +51,14 @@ TileBuilder::Indices TileBuilder::define_first(Expr thread, Block& out) {
     const int64_t apart = real == 0 && plan_.spread ? 1 : plan_.tile[real];
     const Expr index = pool_.add(pool_.mul(blocks_[real], pool_.integer(covered)),
                                  pool_.mul(digit_of(thread, plan_.lanes, real), pool_.integer(apart)));
-    const Range range = context_.givens.ranges.at(pool_.special(Special::GlobalIndex, axis)) + Range{0, covered};
+    const Range range = context_.givens.ranges[pool_.special(Special::GlobalIndex, axis)] + Range{0, covered};
     first[axis] = define_within(context_, out, std::string("id") + "xyz"[axis], index, range);
     context_.givens.multiples[first[axis]] = apart;
   }
   return first;
 }
 
-Expr TileBuilder::digit_of(Expr number, const launch::Extents& bases, int place) {
+Expr TileBuilder::digit_of(Expr number, const Extents& bases, int place) {
   int64_t below = 1;
   for (int i = 0; i < place; ++i) below *= bases[i];
   const Expr shifted = pool_.make(Op::FloorDiv, {number, pool_.integer(below)});
@@ -154,8 +154,8 @@ void TileBuilder::add_looped(const Interior& interior, const Block& body) {
   tile_.statements.push_back(branch(span_, test_for(interior), over(interior.body, width), std::move(edge)));
 }
 
-launch::Mapping TileBuilder::finish() {
-  launch::Mapping mapping{.axis = plan_.axis, .block = {plan_.block_threads(), 1, 1}};
+Mapping TileBuilder::finish() {
+  Mapping mapping{.axis = plan_.axis, .block = {plan_.block_threads(), 1, 1}};
   auto& ranges = context_.givens.ranges;
   ranges[pool_.special(Special::RealThreadIndex)] = {0, plan_.block_threads() - 1};
   for (int real = 0; real < 3; ++real) {
@@ -171,7 +171,7 @@ launch::Mapping TileBuilder::finish() {
                                                   pool_.integer(mapping.covered[real])});
     tile_ = Block{
         {loop(blocks_[real], pool_.convert(start, kInt64), blocks, pool_.convert(step, kInt64), std::move(tile_))}};
-    tile_.statements[0].index = kRarelyRepeats;
+    tile_.statements[0].rarely_repeats = true;
     mapping.blocks_per_processor = kResidentThreads / plan_.block_threads();
   }
   context_.module.kernel().body = std::move(tile_);

@@ -24,7 +24,7 @@ class TileBuilder {
   void add_looped(const Interior& interior, const ir::Block& body);
 
   /// Makes what was added the kernel's body.
-  launch::Mapping finish();
+  Mapping finish();
 
   const TilePlan& plan() const { return plan_; }
   const ir::Block& jammed() const { return tile_.statements[jammed_at_].blocks[0]; }
@@ -38,7 +38,7 @@ class TileBuilder {
   ir::Expr test_for(const Interior& interior);
   ir::Block body_at(const ir::Block& body, const Indices& indices);
   /// Digit `place` of `number`, where the digits have these bases, the lowest first.
-  ir::Expr digit_of(ir::Expr number, const launch::Extents& bases, int place);
+  ir::Expr digit_of(ir::Expr number, const Extents& bases, int place);
   ir::Expr named(ir::Expr e, ir::Block& out, const std::string& name = {});
   ir::Stmt loop(ir::Expr counter, ir::Expr start, ir::Expr stop, ir::Expr step, ir::Block body);
 

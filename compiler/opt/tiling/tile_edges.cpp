@@ -56,7 +56,7 @@ Block TileBuilder::edge_thread(const Block& body, Expr warp, Expr edges, Expr it
   }
   Block plain = body_at(body, indices);
   walk(plain, [](Stmt& stmt) {
-    if (stmt.kind == Kind::For && !is_short(stmt)) stmt.index = kRarelyRepeats;
+    if (stmt.kind == Kind::For && !is_short(stmt)) stmt.rarely_repeats = true;
   });
   out.statements.push_back(branch(span_, is_inside(indices), std::move(plain), {}));
   return out;
@@ -67,7 +67,7 @@ Stmt TileBuilder::share_in_warp(const Block& body, Expr edges) {
   const Expr width = pool_.integer(kWarp);
   Block rare{{loop(item, pool_.make(Op::FloorMod, {thread_, width}), threads_in(edges), width,
                    edge_thread(body, pool_.make(Op::FloorDiv, {thread_, width}), edges, item))}};
-  rare.statements[0].index = kRarelyRepeats;
+  rare.statements[0].rarely_repeats = true;
   return branch(span_, pool_.make(Op::NotEqual, {edges, pool_.zero(kUInt32)}), std::move(rare), {});
 }
 
@@ -98,7 +98,7 @@ Stmt TileBuilder::share_in_block(const Block& body, Expr edges) {
       branch(span_, pool_.less(item, threads_in(theirs)), edge_thread(body, source, theirs, item), {}));
   const Expr rounds = pool_.select(crowded, pool_.integer(plan_.copies()), pool_.integer(1));
   Block rare{{loop(round, pool_.integer(0), rounds, pool_.integer(1), std::move(pass))}};
-  rare.statements[0].index = kRarelyRepeats;
+  rare.statements[0].rarely_repeats = true;
   const Expr has_edges = pool_.make(Op::NotEqual, {edges, pool_.zero(kUInt32)});
   return branch(span_, pool_.either(crowded, has_edges), std::move(rare), {});
 }

@@ -25,8 +25,8 @@ constexpr double kPassesOfALoop = 16;
 template <class Visit>
 void for_each_access(const Block& block, double frequency, const Visit& visit) {
   for (const Stmt& stmt : block.statements) {
-    if (is_access(stmt) && Addresses::root_of(stmt.operands[0])->op != Op::Value) visit(stmt, frequency);
-    const bool repeats = (stmt.kind == Kind::For && stmt.index != kRarelyRepeats) || stmt.kind == Kind::Loop;
+    if (is_access(stmt) && root_of(stmt.operands[0])->op != Op::Value) visit(stmt, frequency);
+    const bool repeats = (stmt.kind == Kind::For && !stmt.rarely_repeats) || stmt.kind == Kind::Loop;
     for (const Block& inner : stmt.blocks) for_each_access(inner, frequency * (repeats ? kPassesOfALoop : 1), visit);
   }
 }
@@ -50,7 +50,7 @@ class Planner {
         indices_(thread_indices(context.pool)) {
     Addresses addresses(context, body);
     for_each_access(body, 1, [&](const Stmt& stmt, double frequency) {
-      walks_.push_back({Addresses::root_of(stmt.operands[0]), stmt.kind, frequency, addresses.distance(stmt), {}});
+      walks_.push_back({root_of(stmt.operands[0]), stmt.kind, frequency, addresses.distance(stmt), {}});
     });
     for (int axis = 0; axis < rank_; ++axis) {
       Slopes slopes(indices_[axis], body);
@@ -175,8 +175,8 @@ class Planner {
     };
     plan.tile[1] = std::min(plan.tile[1], std::max<int64_t>(room(1) / 4, 1));
     // Later rounds give the first axes what the others could not take.
-    for (const launch::Extents& wanted : {launch::Extents{along_warp, rank_ == 3 ? 4 : kFar, kFar},
-                                          launch::Extents{along_warp, kFar, kFar}, launch::Extents{kFar, kFar, kFar}}) {
+    for (const Extents& wanted : {Extents{along_warp, rank_ == 3 ? 4 : kFar, kFar}, Extents{along_warp, kFar, kFar},
+                                  Extents{kFar, kFar, kFar}}) {
       for (int real = 0; real < 3; ++real) {
         const int64_t most = std::min(room(real) / plan.tile[real], wanted[real]);
         while (plan.lanes[real] < most && plan.block_threads() < limits_.block_threads) plan.lanes[real] *= 2;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compiler/launch/geometry.h"
 #include "compiler/opt/context.h"
+#include "compiler/opt/mapping.h"
 
 namespace cudapy::opt {
 
@@ -14,9 +14,9 @@ struct TilePlan {
   /// The user's axis.
   std::array<int, 3> axis = {0, 1, 2};
   /// Real threads to a block: powers of two.
-  launch::Extents lanes = {1, 1, 1};
+  Extents lanes = {1, 1, 1};
   /// The user's threads to a real one: powers of two.
-  launch::Extents tile = {1, 1, 1};
+  Extents tile = {1, 1, 1};
   /// Along axis 0 a tile's threads are `lanes[0]` apart, so that narrow accesses of a warp fall side by side.
   /// Otherwise they are neighbours, so that their accesses merge.
   bool spread = false;

@@ -34,10 +34,9 @@ void report_interior(Context& context, const Block& jammed, const Block& as_writ
                          : stmt.kind == Kind::Store ? stmt.operands.size() - 2
                                                     : 0;
     if (lanes < 2) return;
-    context.report.say(
-        stmt.span,
-        fmt::format("{} is {} {} bytes at a time", context.name_of(Addresses::root_of(stmt.operands[0])),
-                    stmt.kind == Kind::Load ? "loaded" : "stored", lanes * size_bytes(stmt.operands[0]->type.scalar)));
+    context.report.say(stmt.span, fmt::format("{} is {} {} bytes at a time", context.name_of(root_of(stmt.operands[0])),
+                                              stmt.kind == Kind::Load ? "loaded" : "stored",
+                                              lanes * size_bytes(stmt.operands[0]->type.scalar)));
   });
   walk(as_written, [&](const Stmt& stmt) {
     if (stmt.kind != Kind::Check) return;

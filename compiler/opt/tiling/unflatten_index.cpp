@@ -17,7 +17,7 @@ std::optional<ThreadCounts> unflatten_index(Context& context, Block& body) {
   Pool& pool = context.pool;
   const Expr column = pool.special(Special::GlobalIndex, 0);
   const Expr row = pool.special(Special::GlobalIndex, 1);
-  const Range indices = context.givens.ranges.at(column);
+  const Range indices = context.givens.ranges[column];
   Polynomials polynomials;
   Knowledge known(context.givens, polynomials);
   Expr width = nullptr;
@@ -39,7 +39,7 @@ std::optional<ThreadCounts> unflatten_index(Context& context, Block& body) {
   substitution.bind(pool.make(Op::FloorMod, {column, width}), column);
   substitution.apply(body);
   Stmt guard = branch(context.module.kernel().span, pool.less(flat, threads), std::move(body), {});
-  guard.proven = true;
+  guard.likely = true;
   body = Block{{std::move(guard)}};
 
   launch.rank = 2;

@@ -42,6 +42,7 @@ TEST_CASE("a standalone kernel prints floats as Python does") {
 
 TEST_CASE("a standalone kernel prints other numbers as Python does") {
   CHECK(integer(std::numeric_limits<long long>::min()) == "-9223372036854775808");
+  CHECK(integer(0x41, "c") + integer(0xE9, "2c") + integer(0x20AC, "c") + integer(0x1F600, "c") == "A é€😀");
   CHECK(show(Kind::Unsigned, "", ~0ULL) == "18446744073709551615");
   CHECK(integer(255, "#06x") == "0x00ff");
   CHECK(integer(-5, "b") == "-101");

@@ -149,7 +149,10 @@ TEST_CASE("a hoisted test passes only if the bound holds at every point, and pas
   const Expr counter = pool.value(kInt64);
   const Expr slope = pool.slot(0, kInt64);
   const Expr stop = pool.slot(1, kInt64);
-  const Givens givens{{{slope, {-9, 9}}, {stop, {1, 9}}, {counter, {0, 8}}}};
+  Givens givens;
+  givens.ranges[slope] = {-9, 9};
+  givens.ranges[stop] = {1, 9};
+  givens.ranges[counter] = {0, 8};
   Polynomials polynomials;
   Knowledge known(givens, polynomials);
   const bool linear = GENERATE(true, false);

@@ -47,6 +47,9 @@ TEST_CASE("constants have the values that Python gives them") {
            {"X = 1 / np.sqrt(4)", "float64 0.5000"},
            {"X = np.float32(0.5), cp.uint8(255), int(2.9), float('-inf'), True",
             "(float32 0.5000;uint8 255;2;-inf;bool 1;)"},
+           {"X = np.short(3), np.uintc(4)", "(int16 3;uint32 4;)"},
+           {"from config import *\nA = B = 1, (2, 3)\nC, (D, E) = B\nX = A, C, E\nfrom math import *",
+            "((1;(2;3;););1;3;)"},
            {"X = -0.8 + 0.25j", "-0.8, 0.25j"},
            {"S = (4, (5, 6))\nW, (_, H) = S\nX: int = W * H + S[-1][0] + len(S)", "31"},
            {"X, data = 3, load()", "3"},
@@ -82,6 +85,7 @@ TEST_CASE("a name that only running the file would settle is refused") {
            {"X = 9 ** 9 ** 9", "computed"},
            {"X = np.uint8(256)", "computed"},
            {"from config import X", "`config.X` is in another module"},
+           {"X = 1\nfrom config import *", "the `import *` in line 4 may replace `X`"},
            {"class X: pass", "@cp.struct"},
        }) {
     CAPTURE(text);

@@ -1,13 +1,11 @@
-#include "compiler/emit/emit.h"
-#include "compiler/emit/module_facts.h"
+#include "compiler/opt/passes/add_sync_sites.h"
 
-namespace cudapy::emit {
+namespace cudapy::opt {
 namespace {
 
 constexpr const char* kBarrierMessage =
     "threads of one block wait at different barriers: some are at this one, others elsewhere. Every thread that has "
-    "not "
-    "returned must reach the same barrier, so move it out of any branch or loop that only some of them enter";
+    "not returned must reach the same barrier, so move it out of any branch or loop that only some of them enter";
 constexpr const char* kWarpMessage =
     "this warp operation waits for lanes of its mask that are waiting elsewhere. Every lane in the mask that has not "
     "returned must reach the same operation with the same mask";
@@ -26,4 +24,4 @@ void add_sync_sites(ir::Module& checked) {
   }
 }
 
-}  // namespace cudapy::emit
+}  // namespace cudapy::opt
