@@ -1,4 +1,4 @@
-# One executable, cudapy_<room>_tests, for each folder that holds *_test.cpp files.
+# One executable, cudapy_<folder>_tests, for each folder that holds *_test.cpp files.
 # A folder's own CMakeLists.txt, if it has one, may add to that target.
 
 find_package(Catch2 REQUIRED)
@@ -7,21 +7,21 @@ target_link_libraries(cudapy_test_main PUBLIC Catch2::Catch2)
 target_compile_definitions(cudapy_test_main INTERFACE CUDAPY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
-list(TRANSFORM tests REPLACE "/.*" "" OUTPUT_VARIABLE rooms)
-list(REMOVE_DUPLICATES rooms)
+list(TRANSFORM tests REPLACE "/.*" "" OUTPUT_VARIABLE folders)
+list(REMOVE_DUPLICATES folders)
 
 add_custom_target(cudapy_tests)
-foreach(room ${rooms})
-  set(target cudapy_${room}_tests)
-  file(GLOB sources CONFIGURE_DEPENDS ${room}/*.cpp)
+foreach(folder ${folders})
+  set(target cudapy_${folder}_tests)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${target} ${sources})
   target_link_libraries(${target} PRIVATE cudapy_test_main cudapy_compiler)
-  if(room STREQUAL "runtime")
+  if(folder STREQUAL "runtime")
     target_link_libraries(${target} PRIVATE cudapy_runtime cudapy_cuda_headers)
   endif()
   add_dependencies(cudapy_tests ${target})
-  add_test(NAME ${room} COMMAND ${target} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${room}/CMakeLists.txt)
-    add_subdirectory(${room})
+  add_test(NAME ${folder} COMMAND ${target} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
   endif()
 endforeach()
