@@ -12,9 +12,6 @@ from types import CodeType, FrameType
 
 from ._bytecode import nested_code, nodes_of
 
-# Of all typed code before Python 3.13, whose text is kept nowhere but in the terminal's history.
-FILENAME = "<stdin>"
-
 
 def typed_statements(code: CodeType) -> Iterator[tuple[str, str]]:
     """The statements in the history that may have made the code, latest first, each after the comments above it."""
@@ -57,7 +54,7 @@ def _is_in_running_statement(code: CodeType) -> bool:
     frame: FrameType = sys._getframe()
     while frame.f_back is not None:
         frame = frame.f_back
-    return frame.f_code.co_filename == FILENAME and any(inner is code for inner in nested_code(frame.f_code))
+    return any(inner is code for inner in nested_code(frame.f_code))
 
 
 def comments_entered_before(code: CodeType) -> str:

@@ -14,13 +14,15 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
-from . import _core, _prompt
+from . import _core
 from ._bytecode import is_source_of
 from ._errors import CompileError
 
 # How often a `def` is extended over lines that only looked like its end, as inside a string or brackets.
 _MAX_EXTENSIONS = 200
 _MAX_REMEMBERED_FILES = 64
+# The file of all typed code before Python 3.13, whose text is kept nowhere but in the terminal's history.
+_TERMINAL = "<stdin>"
 
 
 class Text(NamedTuple):
@@ -56,7 +58,7 @@ def remember(function: FunctionType) -> None:
     known = _known_of(function.__code__)
     if known.file_text is None and known.parsed is None:
         known.file_text = _read(function.__code__.co_filename)
-        if function.__code__.co_filename == _prompt.FILENAME:
+        if function.__code__.co_filename == _TERMINAL:
             with contextlib.suppress(CompileError):  # The first use raises it.
                 _found(function)
 
@@ -104,8 +106,8 @@ def _find(function: FunctionType, remembered: str | None) -> _Found:
         if text and text not in tried:
             tried.add(text)
             if found := _find_in(function, text):
-                return _below(_prompt.comments_entered_before(code), found, code)
-    if code.co_filename == _prompt.FILENAME and (found := _find_typed(function)):
+                return _with_typed_comments(found, code) if code.co_filename.startswith("<") else found
+    if code.co_filename == _TERMINAL and (found := _find_typed(function)):
         return found
     if tried and not code.co_filename.startswith("<"):
         cause = f"the text of `{code.co_name}` in this file is no longer that of the function that Python loaded"
@@ -133,8 +135,16 @@ def _below(comments: str, found: _Found, code: CodeType) -> _Found:
     return _Found(_core.parse_def(code.co_filename, *source), source)
 
 
+def _with_typed_comments(found: _Found, code: CodeType) -> _Found:
+    from . import _prompt
+
+    return _below(_prompt.comments_entered_before(code), found, code)
+
+
 def _find_typed(function: FunctionType) -> _Found | None:
     """Bytecode has no trace of annotations and comments, so it cannot tell apart texts that differ only in those."""
+    from . import _prompt
+
     code = function.__code__
     statements = _prompt.typed_statements(code)
     matches = (_below(comments, found, code) for comments, text in statements if (found := _find_in(function, text)))
