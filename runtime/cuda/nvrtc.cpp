@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "compiler/support/stack.h"
 #include "runtime/cache.h"
 #include "runtime/cuda/nvrtc_library.h"
 #include "runtime/error.h"
@@ -85,7 +86,10 @@ class Program {
     if (nvrtc_.version >= kFirstWithOwnCache) flags.emplace_back("--no-cache");
     std::vector<const char*> pointers;
     for (const std::string& flag : flags) pointers.push_back(flag.c_str());
-    const nvrtcResult result = nvrtc_.compile_program(program_, static_cast<int>(pointers.size()), pointers.data());
+    // It recurses on the kernel's nesting, on the caller's stack.
+    const nvrtcResult result = with_stack(kTreeStackBytes, [&] {
+      return nvrtc_.compile_program(program_, static_cast<int>(pointers.size()), pointers.data());
+    });
     if (result == NVRTC_ERROR_COMPILATION) refuse_text(log());
     if (result == NVRTC_ERROR_INVALID_OPTION) throw Error(ErrorKind::kBadRequest, "NVRTC refused an option: " + log());
     if (result != NVRTC_SUCCESS) check(result, log());

@@ -6,10 +6,14 @@ import resource
 import pytest
 
 
+def small_stack():
+    resource.setrlimit(resource.RLIMIT_STACK, (128 << 10, 128 << 10))
+
+
 def capped():
     resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
     resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-    resource.setrlimit(resource.RLIMIT_STACK, (128 << 10, 128 << 10))
+    small_stack()
 
 
 def kernel_of(body):
@@ -121,3 +125,8 @@ def test_the_deepest_code_compiles_on_a_thread_with_a_small_stack(script):
         """,
     )
     assert program.run()[0].splitlines() == ["[1, 1, 1, 1, 1]", "[3.0, 3.0]", "True"]
+
+
+@pytest.mark.nvrtc
+def test_nvrtc_has_room_for_deep_code_when_the_stack_is_small(command):
+    assert ".entry" in command(chain_of(120), "--emit", "ptx", preexec_fn=small_stack).stdout
