@@ -50,7 +50,7 @@ class Jammer {
   }
 
   Stmt shared(const Stmt& stmt, size_t controls) {
-    Stmt once{.kind = stmt.kind, .span = stmt.span, .index = stmt.index};
+    Stmt once{.kind = stmt.kind, .span = stmt.span, .rarely_repeats = stmt.rarely_repeats};
     const auto first_carried = stmt.operands.begin() + static_cast<ptrdiff_t>(controls);
     once.operands = copies_[0]({stmt.operands.begin(), first_carried});
     if (stmt.kind == Kind::For) {
