@@ -173,14 +173,6 @@ Value apply_in_place(Checker& c, syntax::BinaryOp op, const Operand& old, const 
   return call(c, {method->items[0], self.span}, {{{self.value, self.span, is_variable ? self.node : nullptr}, amount}});
 }
 
-void update_elements(Checker& c, const Operand& array, syntax::BinaryOp op, const Operand& amount) {
-  require_writable(c, array);
-  const Operand each = {number(c, amount, "what a whole view is updated by"), amount.span};
-  for_each_element(c, array.value.as<Array>(), [&](const Array& place) {
-    store(c, {place, array.span}, {apply_binary(c, op, {read(c.b, place), array.span}, each), c.b.span});
-  });
-}
-
 }  // namespace
 
 void warn_of_true_division(Checker& c, Span span) {
@@ -229,7 +221,7 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
   }
   const Member member = evaluate_member(c, target);
   if (member.view && is_array(*member.view))
-    return update_elements(c, {*member.view, target.span}, stmt.op, operand(c, *stmt.value));
+    return update_view(c, {*member.view, target.span}, stmt.op, operand(c, *stmt.value));
   const Value& base = member.base.value;
   if (!member.view && !base.is<Struct>() && !base.is<Tuple>()) refuse_member(c, member);
   const Operand old{member.view ? read(c.b, member.view->as<Array>()) : subscript(c, member.base, member.index),

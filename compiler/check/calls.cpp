@@ -25,7 +25,7 @@ Operand argument(Checker& c, const syntax::Expr& expr, const Value& callee) {
   const auto* list = expr.get_if<syntax::Comprehension>();
   if (list != nullptr && list->form == syntax::Comprehension::Form::List && callee.is<Builtin>()) {
     for (const char* name :
-         {"builtins.sum", "builtins.min", "builtins.max", "builtins.any", "builtins.all", "math.prod"}) {
+         {"builtins.sum", "builtins.min", "builtins.max", "builtins.any", "builtins.all", "math.prod", "math.fsum"}) {
       if (callee.as<Builtin>().name == name) return {make_generator(c, *list), expr.span, &expr};
     }
   }
@@ -57,7 +57,6 @@ Operand default_argument(Checker& c, const Value& function, const Definition& de
   if (const std::optional<HostValue> known = c.host.default_value(definition.owner.handle, parameter.name.text)) {
     return {from_host(c, *known, span), span};
   }
-  static const Scope kNoNames;
   const Override frame(c.frame, &c.frames.emplace_back(Frame{&kNoNames, 0, nullptr, definition.owner}));
   return operand(c, *parameter.default_value);
 }

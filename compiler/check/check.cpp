@@ -6,6 +6,7 @@
 
 #include "compiler/check/checker.h"
 #include "compiler/check/local_memory.h"
+#include "compiler/check/races.h"
 #include "compiler/check/relayed_host.h"
 #include "compiler/support/limits.h"
 
@@ -142,6 +143,10 @@ ir::Module check_kernel(Host& host, Handle kernel, const std::vector<HostValue>&
     drop_unused(c.b.module);
     if (const std::optional<Diagnostic> refusal = c.b.budget.oversize(c.b.module)) throw CompileError(*refusal);
     require_local_arrays_fit(c.b.module);
+    if (const std::optional<Span> update = find_racing_update(c.b.module)) {
+      c.b.warn(*update, "all the threads update this one element at once, so most updates will be lost",
+               "use `cuda.atomic.add(array, index, value)`, or `cuda.atomic.max` and the like");
+    }
     return std::move(c.b.module);
   });
 }

@@ -215,7 +215,8 @@ Value tuple_item(Checker& c, const Operand& tuple, ir::Expr position);
 // stores.cpp
 /// Assigns to every element of `target`, as NumPy does.
 void store(Checker& c, const Operand& target, const Operand& source);
-void for_each_element(Checker& c, const Array& array, FunctionRef<void(const Array&)> body);
+/// `target op= amount`, where the amount is a number, a tuple or a view.
+void update_view(Checker& c, const Operand& target, syntax::BinaryOp op, const Operand& amount);
 /// `given`, as a Struct or a field of one holds it.
 Value field_value(Checker& c, const Field& field, const Operand& given);
 void require_writable(Checker& c, const Operand& array);
@@ -274,6 +275,7 @@ Value invoke(Checker& c, Definition& definition, const Typing& typing, const std
 void lower_kernel(Checker& c, const Definition& definition, const Typing& typing, const std::vector<Value>& arguments);
 
 // text.cpp
+[[noreturn]] void refuse_named_escape(Checker& c, Span span);
 Value evaluate_fstring(Checker& c, const syntax::FString& fstring);
 /// Appends `str(given)` to a Text.
 void append_text(Checker& c, Value& text, const Operand& given);

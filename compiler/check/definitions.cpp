@@ -50,11 +50,13 @@ std::optional<int> conversion_cost(const Value& value, const DataType& type) {
   if (!value.is<Number>()) return std::nullopt;
   const Scalar from = value.as<Number>().width;
   const Scalar to = type.element.scalar;
+  // Each outweighs any sum of the next: losing bits, changing kind, and growing by a byte.
   constexpr int kLoss = 1000;
+  constexpr int kChangeOfKind = 10;
   if (from == to) return 0;
   if (kind_of(to) < kind_of(from)) return is_complex(from) ? std::nullopt : std::optional(2 * kLoss);
   const int growth = size_bytes(part_of(to)) - size_bytes(part_of(from));
-  return (growth < 0 ? kLoss : growth) + 1 + 10 * (kind_of(to) - kind_of(from));
+  return (growth < 0 ? kLoss : growth) + 1 + kChangeOfKind * (kind_of(to) - kind_of(from));
 }
 
 const syntax::Name* root_of(const syntax::Expr& expr) {
@@ -93,7 +95,6 @@ std::optional<DataType> annotated_type(Checker& c, const Definition& definition,
 }
 
 Typing annotations_of(Checker& c, const Definition& definition) {
-  static const Scope kNoNames;
   Frame outside{&kNoNames, 0, definition.parent, definition.owner};
   const Override frame(c.frame, &outside);
   Typing typing;

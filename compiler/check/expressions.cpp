@@ -24,8 +24,7 @@ Value literal(Checker& c, const syntax::Constant& constant) {
     case Kind::Imaginary: return make_number(python_float(c.b), pool.real(0), pool.real(constant.real));
     case Kind::Bytes: unsupported(c, constant.span, "a bytes literal", "use a tuple of ints, or a uint8 array");
     case Kind::String:
-      if (constant.has_named_escape)
-        unsupported(c, constant.span, "the escape `\\N{...}`", "write the character itself");
+      if (constant.has_named_escape) refuse_named_escape(c, constant.span);
       return text_value(constant.text);
     case Kind::Int: break;
   }
@@ -103,7 +102,10 @@ Value slice(Checker& c, const syntax::Slice& bounds) {
   Value result = Slice{};
   for (const syntax::Expr* bound : {bounds.lower, bounds.upper, bounds.step}) {
     const Operand given = bound != nullptr ? operand(c, *bound) : Operand{None{}};
-    result.items.push_back(given.value.is<None>() ? given.value : integer(c, given, "a bound of a slice"));
+    const bool may_be_none = given.value.is<Maybe>();
+    if (!given.value.is<None>())
+      integer(c, may_be_none ? Operand{given.value.items[0], given.span} : given, "a bound of a slice");
+    result.items.push_back(given.value);
   }
   return result;
 }

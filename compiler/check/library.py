@@ -119,6 +119,35 @@ def logaddexp(x, y):
     return max(x, y) + math.log1p(math.exp(-abs(x - y)))
 
 
+def logaddexp2(x, y):
+    if x == y:
+        return x + 1
+    return max(x, y) + math.log1p(math.exp2(-abs(x - y))) / math.log(2)
+
+
+def sinc(x):
+    return 1 if x == 0 else math.sin(math.pi * x) / (math.pi * x)
+
+
+def spacing(x):
+    return math.nextafter(x, -math.inf if x < 0 else math.inf) - x
+
+
+def ulp(x):
+    size = abs(x)
+    if math.isinf(size):
+        return size
+    return spacing(size) if math.isfinite(spacing(size)) else size - math.nextafter(size, 0)
+
+
+def add_compensated(so_far, x):
+    """One step of Neumaier's sum, which keeps what rounding has lost beside the total."""
+    total, lost = so_far
+    rounded = total + x
+    error = (total - rounded) + x if abs(total) >= abs(x) else (x - rounded) + total
+    return rounded, lost + error if math.isfinite(rounded) else 0.0
+
+
 def frexp(x):
     if x == 0 or not math.isfinite(x):
         return x, 0
@@ -249,6 +278,16 @@ def locate(view, other, position):
                 k *= view.shape[later]
             found += k
     return found if rest == 0 else -1
+
+
+def update_order(target, source):
+    """1 or -1 if going that way reads each element of `source` before it is changed; otherwise 0."""
+    forwards = backwards = True
+    for position in range(target.size):
+        changed_at = locate(target, source, position)
+        forwards = forwards and not 0 <= changed_at < position
+        backwards = backwards and changed_at <= position
+    return 1 if forwards else -1 if backwards else 0
 
 
 def leads_cycle(target, source, first):

@@ -52,6 +52,9 @@ struct Scope {
   std::optional<uint32_t> local(std::string_view name) const;
 };
 
+/// For what is evaluated outside any function: annotations and defaults.
+inline const Scope kNoNames;
+
 class Scopes {
  public:
   /// Of a FunctionDef, a Lambda or a Comprehension. The result lives as long as this object.

@@ -116,21 +116,38 @@ Expr may_overlap(Checker& c, const Array& x, const Array& y) {
   return b.let(b.pool.both(b.pool.less(b.integer(0), size_of(b, x)), meet), "overlap");
 }
 
-void copy_view(Checker& c, const Array& target, Array source, Span span) {
+void require_rank(Checker& c, const Operand& source, int depth, const Array& target) {
+  if (depth > target.rank()) {
+    c.b.fail(source.span,
+             fmt::format("{} has {}, but is stored in a view that has {}", quoted(source.span),
+                         counted(depth, "dimension"), target.rank()),
+             "index it down to the shape of the target");
+  }
+}
+
+// `source` with leading axes of 1 added, and checked to broadcast to `target`.
+Array with_rank_of(Checker& c, Array source, const Array& target, Span span) {
   for (int extra = target.rank() - source.rank(); extra > 0; --extra) {
     source.axes.insert(source.axes.begin(), {c.b.integer(1), c.b.integer(0)});
   }
   for (int axis = 0; axis < target.rank(); ++axis)
     require_extent(c, source.axes[axis].extent, target.axes[axis].extent, span);
-  const auto is_fixed = [](const Array& array) {
-    int64_t size = 1;
-    for (const Array::Axis& axis : array.axes) {
-      const int64_t extent = ir::as_integer(axis.extent).value_or(0);
-      size = extent > 0 && extent <= kMostInRegisters ? size * extent : 0;
-      if (size > kMostInRegisters) size = 0;
-    }
-    return size > 0 && size_bytes(array.element) <= limits::kRecordValueBytes;
-  };
+  return source;
+}
+
+// Whether it is small enough to go through registers.
+bool is_fixed(const Array& array) {
+  int64_t size = 1;
+  for (const Array::Axis& axis : array.axes) {
+    const int64_t extent = ir::as_integer(axis.extent).value_or(0);
+    size = extent > 0 && extent <= kMostInRegisters ? size * extent : 0;
+    if (size > kMostInRegisters) size = 0;
+  }
+  return size > 0 && size_bytes(array.element) <= limits::kRecordValueBytes;
+}
+
+void copy_view(Checker& c, const Array& target, const Array& given, Span span) {
+  const Array source = with_rank_of(c, given, target, span);
   const Array spread = broadcast(c, source, target);
   if (is_fixed(source) || is_fixed(spread))
     return store_value(c, target, {snapshot(c.b, is_fixed(source) ? source : spread), span});
@@ -155,12 +172,7 @@ void store_value(Checker& c, const Array& target, const Operand& source) {
     return store_number(c.b, target, element_number(c, target.element.scalar, source));
   }
   const int depth = value.is<Array>() ? value.as<Array>().rank() : depth_of(value, target.element);
-  if (depth > target.rank()) {
-    c.b.fail(source.span,
-             fmt::format("{} has {}, but is stored in a view that has {}", quoted(source.span),
-                         counted(depth, "dimension"), target.rank()),
-             "index it down to the shape of the target");
-  }
+  require_rank(c, source, depth, target);
   if (value.is<Array>() && depth > 0) return copy_view(c, target, value.as<Array>(), source.span);
   const Expr extent = target.axes[0].extent;
   if (depth < target.rank() || value.items.size() == 1) {
@@ -205,6 +217,54 @@ Value held_value(Checker& c, const Field& field, size_t axis, const Operand& giv
   return result;
 }
 
+using Update = FunctionRef<void(const Array& place, const Value& amount)>;
+
+void update_by_items(Checker& c, const Array& target, const Operand& amount, Update update) {
+  c.step();
+  const Value& value = amount.value;
+  if (target.axes.empty()) return update(target, value);
+  const bool spans_axis = depth_of(value, target.element) == target.rank();
+  if (!spans_axis || value.items.size() == 1) {
+    const Operand each{spans_axis ? value.items[0] : value, amount.span};
+    return c.b.repeat(target.axes[0].extent,
+                      [&](Expr k) { update_by_items(c, element_at(c.b, target, 0, k), each, update); });
+  }
+  require_extent(c, length_of(c, value), target.axes[0].extent, amount.span);
+  for (size_t i = 0; i < value.items.size(); ++i) {
+    update_by_items(c, element_at(c.b, target, 0, c.b.integer(static_cast<int64_t>(i))), {value.items[i], amount.span},
+                    update);
+  }
+}
+
+void update_elements(Checker& c, const Array& target, const Array& source, bool backwards, Update update) {
+  if (target.axes.empty()) return update(target, read(c.b, source));
+  const Expr extent = target.axes[0].extent;
+  c.b.repeat(extent, [&](Expr k) {
+    const Expr at = backwards ? c.b.pool.sub(c.b.pool.sub(extent, c.b.integer(1)), k) : k;
+    update_elements(c, element_at(c.b, target, 0, at), element_at(c.b, source, 0, at), backwards, update);
+  });
+}
+
+// NumPy reads all of the amount first. With no room for a copy, an order is found that comes to the same.
+void update_by_view(Checker& c, const Array& target, const Operand& amount, Update update) {
+  require_rank(c, amount, amount.value.as<Array>().rank(), target);
+  const Array source = with_rank_of(c, amount.value.as<Array>(), target, amount.span);
+  if (is_fixed(source)) return update_by_items(c, target, {snapshot(c.b, source), amount.span}, update);
+  const Array spread = broadcast(c, source, target);
+  const Value order = choose(
+      c, may_overlap(c, target, source),
+      [&] {
+        return Binding{call_library(c, "update_order", {target, spread})};
+      },
+      [&] { return Binding{make_int(c.b.integer(1))}; });
+  const Expr direction = order.as<Number>().real;
+  c.b.check(truth(c.b, order.as<Number>()), "ValueError",
+            "a view is updated by one that overlaps it both ahead and behind; copy that to a local array first");
+  const Expr backwards = c.b.pool.less(direction, c.b.integer(0));
+  c.b.when(backwards, [&] { update_elements(c, target, spread, true, update); });
+  c.b.when(c.b.pool.negate(backwards), [&] { update_elements(c, target, spread, false, update); });
+}
+
 }  // namespace
 
 void require_writable(Checker& c, const Operand& array) {
@@ -224,9 +284,18 @@ void store(Checker& c, const Operand& target, const Operand& source) {
   store_value(c, target.value.as<Array>(), settled);
 }
 
-void for_each_element(Checker& c, const Array& array, FunctionRef<void(const Array&)> body) {
-  if (array.axes.empty()) return body(array);
-  c.b.repeat(array.axes[0].extent, [&](Expr k) { for_each_element(c, element_at(c.b, array, 0, k), body); });
+void update_view(Checker& c, const Operand& target, syntax::BinaryOp op, const Operand& maybe) {
+  require_writable(c, target);
+  const Array& array = target.value.as<Array>();
+  Operand amount = present(c, maybe);
+  const auto update = [&](const Array& place, const Value& by) {
+    store_value(c, place, {apply_binary(c, op, {read(c.b, place), target.span}, {by, amount.span}), c.b.span});
+  };
+  if (amount.value.is<Array>() && is_array(amount.value)) return update_by_view(c, array, amount, update);
+  if (!amount.value.is<Tuple>()) amount.value = number(c, amount, "what a whole view is updated by");
+  require_rank(c, amount, depth_of(amount.value, array.element), array);
+  settle(c, amount.value, amount.span);
+  update_by_items(c, array, amount, update);
 }
 
 Value field_value(Checker& c, const Field& field, const Operand& given) { return held_value(c, field, 0, given); }

@@ -171,10 +171,14 @@ Value with_field(Checker& c, const Value& text, size_t index, const Value& value
 
 }  // namespace
 
+void refuse_named_escape(Checker& c, Span span) {
+  unsupported(c, span, "the escape `\\N{...}`", "write the character itself");
+}
+
 void append_text(Checker& c, Value& text, const Operand& given) { append_value(c, text, given, false); }
 
 Value evaluate_fstring(Checker& c, const syntax::FString& fstring) {
-  if (fstring.has_named_escape) unsupported(c, fstring.span, "the escape `\\N{...}`", "write the character itself");
+  if (fstring.has_named_escape) refuse_named_escape(c, fstring.span);
   Value text = Text{};
   for (const syntax::FString::Part& part : fstring.parts) {
     if (part.value != nullptr) {

@@ -186,19 +186,23 @@ Expr range_length(Builder& b, Expr start, Expr stop, Expr step) {
 Selection select_slice(Builder& b, const Value& slice, Expr extent) {
   ir::Pool& pool = b.pool;
   const Expr zero = b.integer(0);
-  const Expr step = slice.items[2].is<None>() ? b.integer(1) : slice_bound(b, slice.items[2]);
+  const auto part = [&](const Value& given, Expr if_none, FunctionRef<Expr(Expr)> adjust) {
+    if (given.is<None>()) return if_none;
+    if (!given.is<Maybe>()) return adjust(slice_bound(b, given));
+    return pool.select(given.as<Maybe>().present, adjust(slice_bound(b, given.items[0])), if_none);
+  };
+  const Expr step = part(slice.items[2], b.integer(1), [](Expr given) { return given; });
   if (slice.items[0].is<None>() && slice.items[1].is<None>() && ir::as_integer(step) == 1) return {zero, step, extent};
   b.check(pool.make(Op::NotEqual, {step, zero}), "ValueError", "slice step cannot be zero");
   const Expr backward = pool.less(step, zero);
   const Expr lowest = pool.select(backward, b.integer(-1), zero);
   const Expr highest = pool.add(extent, lowest);
-  const auto bound = [&](const Value& given, Expr if_forward, Expr if_backward) {
-    if (given.is<None>()) return pool.select(backward, if_backward, if_forward);
-    const Expr wrapped = pool.make(Op::WrapIndex, {slice_bound(b, given), extent});
+  const auto clamp = [&](Expr given) {
+    const Expr wrapped = pool.make(Op::WrapIndex, {given, extent});
     return b.let(pool.make(Op::Min, {pool.make(Op::Max, {wrapped, lowest}), highest}));
   };
-  const Expr start = bound(slice.items[0], lowest, highest);
-  const Expr stop = bound(slice.items[1], highest, lowest);
+  const Expr start = part(slice.items[0], pool.select(backward, highest, lowest), clamp);
+  const Expr stop = part(slice.items[1], pool.select(backward, lowest, highest), clamp);
   return {start, step, b.let(range_length(b, start, stop, step))};
 }
 

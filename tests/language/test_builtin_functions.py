@@ -106,3 +106,30 @@ def test_a_string_is_cut_and_padded_as_in_python(capsys):
     cp.compile(show)(1)()
     cp.synchronize()
     assert capsys.readouterr().out == "grö|ab000|**ab|ab\n"
+
+
+def test_functions_that_care_for_the_last_digit(like_python):
+    def digits(x, special, out):
+        out[0, 0], out[0, 1] = math.fsum(x), math.fsum(v * 2 for v in special[:2])
+        for k, v in enumerate(special):
+            out[k + 1] = math.ulp(v), np.spacing(v), np.nan_to_num(v), np.nan_to_num(v, nan=1, neginf=-2)
+            out[k + 8, :2] = np.isposinf(v) + 2 * np.isneginf(v), np.clip(v, min=-1, max=2)
+
+    special = np.array([0, math.inf, -3.5, -math.inf, math.nan, 1e-320, np.finfo(float).max])
+    with np.errstate(all="ignore"):
+        like_python(digits, [1e100, 1.0, -1e100, 0.25], special, np.zeros((15, 4)))
+
+
+def test_sinc_and_logaddexp2(like_python):
+    def both(x, out):
+        for k, v in enumerate(x):
+            out[k] = np.sinc(v), np.logaddexp2(v, 1.5), np.bitwise_count(k - 3)
+
+    like_python(both, np.array([0, 1.5, -0.3, 2000.25]), np.zeros((4, 3)), rtol=1e-12)
+
+
+def test_sumprod_counts_bools(results):
+    def products(flags, out):
+        out[0], out[1] = math.sumprod(flags, flags), math.sumprod((1, 2), (0.5, 4))
+
+    assert results(products, np.array([True, False, True]), count=2) == [2, 8.5]

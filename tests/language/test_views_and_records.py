@@ -205,6 +205,15 @@ def test_a_flat_position_in_a_sliced_view(like_python):
     like_python(number, np.zeros((3, 4), np.int64))
 
 
+def test_a_bound_of_a_slice_may_be_none_on_some_paths(like_python):
+    def sums(a, out):
+        for k in range(8):
+            start, stop, step = 4 if k & 1 else None, 2 if k & 2 else None, -2 if k & 4 else None
+            out[k] = sum(a[start:stop:step]) + 1000 * sum(a[start:stop:-1])
+
+    like_python(sums, [1, 2, 4, 8, 16, 32, 64], [0] * 8)
+
+
 def test_views_of_two_types_overlap_too(like_python):
     def shift(a, empty):
         a.view(np.uint64)[1:] = a[:-1]
@@ -253,3 +262,30 @@ def test_an_index_into_a_held_record_is_evaluated_once(results):
         out[0], out[1], out[2] = record.cells[0].x, record.cells[1].x, record.cells[2].x
 
     assert results(update, row, count=4) == [0, 5, 7, 2]
+
+
+def test_a_view_is_updated_by_a_view_as_in_numpy(like_python):
+    def update(m, a, scale):
+        m[1] += m[2]
+        m[:, 0] -= m[:, 1]
+        m[:] += m[0]
+        m[1:] *= scale
+        m[:, :2] += (1, 2)
+        m[:2] -= ((5,), (6,))
+        a[1:] += a[:-1]
+        a[:-2] -= a[2:]
+        a[:] ^= a[-1:]
+        a[::2] *= a[::2]
+
+    like_python(update, np.arange(60).reshape(3, 20), np.arange(40) ** 2, np.arange(20, dtype=np.int32))
+
+
+def test_an_update_that_needs_a_copy_is_a_fault():
+    def mirror(a, n):
+        a[:] += a[n::-1]
+
+    kernel = cp.compile(mirror)
+    with pytest.raises(ValueError, match="overlaps it both ahead and behind"):
+        kernel(1)(np.ones(20), 19)
+    with pytest.raises(ValueError, match="could not broadcast 3 items into 20"):
+        kernel(1)(np.ones(20), 2)

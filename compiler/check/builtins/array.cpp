@@ -192,14 +192,14 @@ Value lower_extreme(Call& call) {
 Value lower_dot(Call& call) {
   const Arguments both{call.args, {{"strict", {}, {make_bool(call.b.pool.boolean(true))}}}};
   const Span span = call.b.span;
-  return fold(call.c, {call_builtin(call.c, "builtins.zip", both), span}, make_bool(call.b.pool.boolean(false)),
-              [&](Value so_far, Value pair) {
-                const Number x = number(call.c, {pair.items[0], call.args[0].span}, "an item of a vector");
-                const Number y = number(call.c, {pair.items[1], call.args[1].span}, "an item of a vector");
-                const Number product = binary(call.b, numpy_operator(BinaryOp::Mul, x, y), x, y);
-                const BinaryOp add = numpy_operator(BinaryOp::Add, so_far.as<Number>(), product);
-                return apply_binary(call.c, add, {std::move(so_far), span}, {product, span});
-              });
+  const Number zero = call.row.detail == "dot" ? make_bool(call.b.pool.boolean(false)) : make_int(call.b.integer(0));
+  return fold(call.c, {call_builtin(call.c, "builtins.zip", both), span}, zero, [&](Value so_far, Value pair) {
+    const Number x = number(call.c, {pair.items[0], call.args[0].span}, "an item of a vector");
+    const Number y = number(call.c, {pair.items[1], call.args[1].span}, "an item of a vector");
+    const Number product = binary(call.b, numpy_operator(BinaryOp::Mul, x, y), x, y);
+    const BinaryOp add = numpy_operator(BinaryOp::Add, so_far.as<Number>(), product);
+    return apply_binary(call.c, add, {std::move(so_far), span}, {product, span});
+  });
 }
 
 // Records the element that would hold a value, or each item of a tuple, as an input of the kind Void, whose rank is 1
@@ -265,6 +265,8 @@ void add_array_rows(Rows& rows) {
     rows.add(prefix, "min max", "a", Rule::Own, lower_extreme);
     rows.add(prefix, "dot", "a, b", Rule::Own, lower_dot);
   }
+
+  rows.add("math", "sumprod", "p, q", Rule::Own, lower_dot);
 
   rows.add("cudapy", "_note_type", "value", Rule::Own, lower_note_type);
 

@@ -135,6 +135,16 @@ Value lower_counting(Call& call) {
   return lower_library(call);
 }
 
+Value lower_fsum(Call& call) {
+  const Number zero = real_constant(call.b, 0);
+  const Value sum = fold(call.c, call.args[0], make_tuple(call.c, {zero, zero}), [&](Value so_far, Value item) {
+    const Number x = real_number(call.c, {std::move(item), call.args[0].span}, "an item of the sum");
+    return call_library(call.c, "add_compensated", {std::move(so_far), convert(call.b, x, Grade::PyFloat)});
+  });
+  return convert(call.b, binary(call.b, BinaryOp::Add, sum.items[0].as<Number>(), sum.items[1].as<Number>()),
+                 python_float(call.b));
+}
+
 Value lower_phase(Call& call) {
   const Value phase =
       make_number(call[0].grade, call.b.pool.math("atan2", call[0].real->type, {call[0].imag, call[0].real}));
@@ -187,7 +197,7 @@ Value lower_predicate(Call& call) {
 
 Value lower_isclose(Call& call) {
   Builder& b = call.b;
-  const bool numpy = call.row.name.starts_with("numpy");
+  const bool numpy = call.row.detail == "numpy_isclose";
   const auto tolerance = [&](size_t index, double usual) {
     return call.has(index) ? real_number(call.c, call.args[index], "a tolerance") : real_constant(b, usual);
   };
@@ -238,6 +248,8 @@ void add_math_rows(Rows& rows) {
   rows.add("math", "isnan isinf isfinite signbit", "x", Rule::Reals, lower_predicate);
   rows.add("math", "isclose", "a, b, rel_tol?, abs_tol?", Rule::Numbers, lower_isclose);
   rows.add("math", "degrees radians", "x", Rule::Floats, lower_angle);
+  rows.add("math", "ulp", "x", Rule::Floats, lower_library);
+  rows.add("math", "fsum", "iterable", Rule::Own, lower_fsum);
   rows.add("math", "dist", "p, q", Rule::Own, lower_dist);
   rows.add("math", "gcd lcm", "*integers", Rule::Integers, lower_divisors);
   rows.add("math", "isqrt factorial=perm", "n", Rule::Integers, lower_counting);

@@ -54,6 +54,7 @@ void add_number_rows(Rows& rows) {
   rows.add("builtins", "type", "x", Rule::Numbers, lower_type);
   rows.add("number", "dtype", "x", Rule::Property, lower_type);
   rows.add("number", "bit_count=popc bit_length=clz", "x", Rule::Integers, lower_bit_count);
+  rows.add("numpy", "bitwise_count=popc", "x", Rule::Integers, lower_bit_count);
   rows.add("number", "view", "x, dtype", Rule::Own, lower_view);
   rows.add("number", "item", "x", Rule::Numbers, [](Call& call) -> Value {
     return convert(call.b, call[0], call[0].is_integral() ? call[0].grade : python_float(call.b));

@@ -34,9 +34,9 @@ Value lower_extreme(Call& call) {
 
 Value lower_clip(Call& call) {
   Number x = real_number(call.c, call.args[0], call.role());
-  for (const size_t bound : {1, 2}) {
+  for (const size_t bound : {1, 3, 2, 4}) {
     if (call.has(bound))
-      x = propagating_extreme(call.b, bound == 1, x, real_number(call.c, call.args[bound], call.role()));
+      x = propagating_extreme(call.b, bound % 2 == 1, x, real_number(call.c, call.args[bound], call.role()));
   }
   return x;
 }
@@ -85,6 +85,30 @@ Value lower_reciprocal(Call& call) {
   if (!x.is_integral()) return binary(b, BinaryOp::Pow, x, make_int(b.integer(-1)));
   // That of an integer is truncated.
   return select(b, compare(b, CompareOp::Eq, absolute(b, x), make_int(b.integer(1))), x, make_int(b.integer(0)));
+}
+
+Value lower_real_library(Call& call) { return strong(lower_library(call).as<Number>()); }
+
+Expr is_infinity(Builder& b, const Number& x, bool positive) {
+  return b.pool.equal(x.real, b.pool.real(positive ? HUGE_VAL : -HUGE_VAL, x.real->type));
+}
+
+Value lower_is_signed_infinity(Call& call) {
+  return make_bool(is_infinity(call.b, call[0], call.row.detail == "isposinf"));
+}
+
+Value lower_nan_to_num(Call& call) {
+  Builder& b = call.b;
+  const Number x = strong(real_number(call.c, call.args[0], call.role()));
+  if (x.is_integral()) return x;
+  const auto substitute = [&](size_t index, double usual) {
+    return call.has(index) ? convert(b, real_number(call.c, call.args[index], call.role()), x.grade)
+                           : make_number(x.grade, b.pool.real(usual, x.real->type));
+  };
+  const double largest = x.grade == Grade::Float32 ? FLT_MAX : DBL_MAX;
+  const Number below = select(b, is_infinity(b, x, false), substitute(4, -largest), x);
+  const Number within = select(b, is_infinity(b, x, true), substitute(3, largest), below);
+  return select(b, is_nan(b, x), substitute(2, 0), within);
 }
 
 Value lower_logical(Call& call) {
@@ -142,7 +166,10 @@ void add_numpy_rows(Rows& rows) {
       "x", Rule::Inexact, [](Call& call) { return call[0].is_complex() ? lower_library(call) : lower_math(call); });
   add("exp2 expm1 log1p cbrt rint", "x", Rule::Inexact, lower_math);
   add("arctan2=atan2 atan2 hypot copysign nextafter", "x, y", Rule::Inexact, lower_math);
-  add("logaddexp", "x, y", Rule::Floats, [](Call& call) -> Value { return strong(lower_library(call).as<Number>()); });
+  add("logaddexp logaddexp2", "x, y", Rule::Floats, lower_real_library);
+  add("sinc spacing", "x", Rule::Floats, lower_real_library);
+  add("isposinf isneginf", "x", Rule::Floats, lower_is_signed_infinity);
+  add("nan_to_num", "x, copy?, nan?, posinf?, neginf?", Rule::Own, lower_nan_to_num);
   add("frexp modf", "x", Rule::Floats, lower_library);
   add("gcd lcm", "x, y", Rule::Integers, lower_library);
   add("floor ceil trunc fix=trunc", "x", Rule::Reals, [](Call& call) -> Value {
@@ -162,12 +189,12 @@ void add_numpy_rows(Rows& rows) {
   add("divmod", "x, y", Rule::Reals, lower_divmod);
   add("heaviside", "x, y", Rule::Floats, lower_heaviside);
   add("minimum maximum fmin fmax", "x, y", Rule::Numbers, lower_extreme);
-  add("clip", "a, a_min?, a_max?", Rule::Own, lower_clip);
+  add("clip", "a, a_min?, a_max?, min?, max?", Rule::Own, lower_clip);
   add("where", "condition, x, y", Rule::Numbers,
       [](Call& call) -> Value { return strong(select(call.b, truth(call.b, call[0]), call[1], call[2])); });
   add("isnan isinf isfinite", "x", Rule::Numbers, lower_predicate);
   add("signbit", "x", Rule::Reals, lower_predicate);
-  add("isclose", "a, b, rtol?, atol?", Rule::Numbers, lower_isclose);
+  add("isclose=numpy_isclose", "a, b, rtol?, atol?", Rule::Numbers, lower_isclose);
   add("iinfo", "dtype", Rule::Own, lower_iinfo);
   add("finfo", "dtype", Rule::Own, lower_finfo);
   add("newaxis", "", Rule::Constant, [](Call& /*call*/) -> Value { return None{}; });

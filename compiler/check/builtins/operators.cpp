@@ -58,8 +58,8 @@ void add_operator_rows(Rows& rows) {
   binary("floordiv", "floor_divide", BinaryOp::FloorDiv);
   binary("mod", "mod remainder", BinaryOp::Mod);
   binary("pow", "power pow", BinaryOp::Pow);
-  binary("lshift", "left_shift", BinaryOp::LShift);
-  binary("rshift", "right_shift", BinaryOp::RShift);
+  binary("lshift", "left_shift bitwise_left_shift", BinaryOp::LShift);
+  binary("rshift", "right_shift bitwise_right_shift", BinaryOp::RShift);
   binary("and_", "bitwise_and", BinaryOp::BitAnd);
   binary("or_", "bitwise_or", BinaryOp::BitOr);
   binary("xor", "bitwise_xor", BinaryOp::BitXor);
@@ -71,7 +71,7 @@ void add_operator_rows(Rows& rows) {
   comparison("ge", "greater_equal", CompareOp::GtE);
   unary("pos", "positive", syntax::UnaryOp::Plus);
   unary("neg", "negative", syntax::UnaryOp::Minus);
-  unary("invert inv", "invert bitwise_not", syntax::UnaryOp::Invert);
+  unary("invert inv", "invert bitwise_not bitwise_invert", syntax::UnaryOp::Invert);
   unary("not_", "logical_not", syntax::UnaryOp::Not);
   rows.add("operator", "getitem", "a, b", Rule::Own,
            [](Call& call) { return subscript(call.c, call.args[0], call.args[1]); });

@@ -40,6 +40,7 @@ struct Row {
   Value (*lower)(Call& call) = nullptr;
   /// For a lowering that several rows share.
   std::string_view detail;
+  /// Likewise: an operator, a Special, or 1 for a float32 form.
   int code = 0;
 };
 

@@ -5,6 +5,7 @@ import numpy as np
 def kernel(bins, counts):
     np.add.at(counts, bins[idx], 1)
 
+
 # Expected:
 # fail_numpy_add_at.py:6:12: error: `numpy.add.at` is unsupported in a kernel
 #  6 |     np.add.at(counts, bins[idx], 1)

@@ -2,6 +2,7 @@
 def kernel(x, out):
     out[idx] = x[idx] ** 2
 
+
 # Expected:
 # fail_row_used_as_number.py:3:16: error: an operand of `**` must be a number, but `x[idx]` is a float32 array
 #  3 |     out[idx] = x[idx] ** 2
