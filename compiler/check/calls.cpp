@@ -97,11 +97,12 @@ Value call_function(Checker& c, const Value& function, Arguments arguments) {
   }
   Value result = invoke(c, definition, typing, values);
   const bool unused = c.discarded != nullptr && c.discarded->span == c.b.span;
-  if (result.is<Conflict>() && (!unused || !handed_back.empty())) {
-    refuse_conflict(c, result, c.b.span, fmt::format("the result of `{}`", definition.name()));
-  }
+  const Value& returned = handed_back.empty() ? result : result.items[0];
+  if (returned.is<Conflict>() && !unused)
+    refuse_conflict(c, returned, c.b.span, fmt::format("the result of `{}`", definition.name()));
   if (handed_back.empty()) return result;
   for (size_t i = 0; i < handed_back.size(); ++i) {
+    refuse_conflict(c, result.items[i + 1], operands[handed_back[i]].span, "after the call, this");
     if (result.items[i + 1] != values[handed_back[i]]) write_back(c, operands[handed_back[i]], result.items[i + 1]);
   }
   return std::move(result.items[0]);

@@ -230,7 +230,8 @@ class Request {
     std::vector<Value> key = key_for(Keep::Structure);
     if (sparing && find(key) == nullptr) key = key_for(Keep::None);
     Instance& general = obtain(key);
-    if (!general.error && !(general.result && general.result->value.is<Conflict>())) return general;
+    const auto conflicts = [](const Value& part) { return part.is<Conflict>(); };
+    if (!general.error && !(general.result && any_part(general.result->value, conflicts))) return general;
     // Within a recursion, each constant would lead to the next.
     if (is_active(c_, definition_) || definition_.instances.size() >= limits::kSpecialisations / 2) return general;
     return obtain(key_for(Keep::All));

@@ -283,6 +283,8 @@ Expr truth_of(Checker& c, const Operand& given) {
   if (value.is<Text>()) return pool.boolean(literal_text(value) != "");
   if (value.is<None>() && !value.as<None>().implicit) return pool.boolean(false);
   if (value.is<Function>() || value.is<Closure>() || value.is<Type>()) return pool.boolean(true);
+  if (const std::optional<Value> result = try_method(c, given, "__bool__", {}))
+    return truth_of(c, {*result, given.span});
   refuse_operand(c, given, "a condition", "a bool or a number",
                  is_array(value) ? "test one element, or use `any()`, `all()` or `len()`" : fix_for_number(given));
 }

@@ -31,6 +31,8 @@ Presence presence(ir::Pool& pool, const Value& value, bool or_unbound) {
 
 bool lacks_result(const Value& value) { return value.is<None>() && value.as<None>().implicit; }
 
+bool is_outcome(const Value& value) { return value.is<Tuple>() && value.as<Tuple>().form == Tuple::Form::Outcome; }
+
 std::vector<Expr> own_leaves(Value value) {
   std::vector<Expr> leaves;
   for_own_leaves(value, [&](Expr& leaf) { leaves.push_back(leaf); });
@@ -150,6 +152,13 @@ std::optional<Value> Shapes::join(const Value& x, const Value& y) {
 
 Binding Shapes::join(const Binding& x, const Binding& y) {
   std::optional<Value> joined = join(x.value, y.value);
+  if (!joined && is_outcome(x.value) && is_outcome(y.value)) {
+    // Results that conflict may go unused, while the records still go back.
+    Binding outcome = x;
+    for (size_t i = 0; i < x.value.items.size(); ++i)
+      outcome.value.items[i] = join(Binding{x.value.items[i], x.origin}, Binding{y.value.items[i], y.origin}).value;
+    return outcome;
+  }
   if (!joined) {
     // Two tuples are told apart by the first items that differ.
     const Value* first = &x.value;

@@ -226,7 +226,7 @@ void give_result(Checker& c, Operand result) {
     result.value = to_declared(c, result, *declared, frame.definition->numba, fmt::format("the result of `{}`", name));
   }
   if (!frame.handed_back.empty()) {
-    result.value = Value(Tuple{}, {result.value});
+    result.value = Value(Tuple{Tuple::Form::Outcome}, {result.value});
     for (const uint32_t parameter : frame.handed_back) {
       const auto original = frame.originals.find(parameter);
       result.value.items.push_back(original != frame.originals.end() ? c.flow.get(original->second).value.items[1]

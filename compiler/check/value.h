@@ -85,8 +85,8 @@ struct Word {
 };
 
 struct Tuple {
-  /// A Field is an array inside a Struct.
-  enum class Form : uint8_t { Tuple, List, Field };
+  /// A Field is an array inside a Struct. An Outcome is a function's result, then the records that it hands back.
+  enum class Form : uint8_t { Tuple, List, Field, Outcome };
 
   Form form = Form::Tuple;
   /// Of a named tuple.
@@ -144,7 +144,7 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-/// Items: start, stop and step, each an int or None.
+/// Items: start, stop and step, each an int, None, or a Maybe of an int.
 struct Slice {
   bool operator==(const Slice&) const = default;
 };

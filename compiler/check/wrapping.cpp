@@ -37,6 +37,19 @@ Number divide_unsigned(Builder& b, BinaryOp op, const Number& x, const Number& y
   return make_int(pool.select(negative, pool.make(Op::Neg, {rounded_up}), quotient.real));
 }
 
+// A divisor from 2**63 up is larger than any signed int.
+Number divide_by_unsigned(Builder& b, BinaryOp op, const Number& x, const Number& y) {
+  ir::Pool& pool = b.pool;
+  const Expr huge = pool.less(y.real, b.integer(0));
+  const Expr negative = pool.less(x.real, b.integer(0));
+  if (op == BinaryOp::Mod) {
+    return unsigned_int(b, pool.select(huge, pool.select(negative, pool.add(x.real, y.real), x.real),
+                                       pool.make(Op::FloorMod, {x.real, y.real})));
+  }
+  return make_int(
+      pool.select(huge, pool.select(negative, b.integer(-1), b.integer(0)), pool.make(Op::FloorDiv, {x.real, y.real})));
+}
+
 }  // namespace
 
 Number unsigned_int(Builder& b, Expr bits) {
@@ -61,10 +74,9 @@ std::optional<Number> unsigned_binary(Builder& b, BinaryOp op, const Number& x, 
   if (op == BinaryOp::BitAnd) return on_bits(Op::And);
   if ((op == BinaryOp::BitOr || op == BinaryOp::BitXor) && is_natural(x) && is_natural(y))
     return on_bits(op == BinaryOp::BitOr ? Op::Or : Op::Xor);
-  if (!x.is_unsigned) return std::nullopt;
-  if (op == BinaryOp::RShift) return on_bits(Op::ShiftRight);
-  if (op == BinaryOp::FloorDiv || op == BinaryOp::Mod) return divide_unsigned(b, op, x, y);
-  return std::nullopt;
+  if (op == BinaryOp::RShift && x.is_unsigned) return on_bits(Op::ShiftRight);
+  if (op != BinaryOp::FloorDiv && op != BinaryOp::Mod) return std::nullopt;
+  return x.is_unsigned ? divide_unsigned(b, op, x, y) : divide_by_unsigned(b, op, convert(b, x, Grade::Int), y);
 }
 
 double excess_of(BinaryOp op, const Number& x, const Number& y, const Number& result) {

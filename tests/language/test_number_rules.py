@@ -166,10 +166,11 @@ def test_int_of_a_uint64_keeps_its_value(like_python):
                 whole[i][j][3], whole[i][j][4], whole[i][j][5] = h >> 11, (h ^ h >> 33) % 1009, (h & n) % 7
                 whole[i][j][6], whole[i][j][7], whole[i][j][8] = h > n, min(h, n), max(h, n) % 11
                 whole[i][j][9] = abs(h) % 13 + (h % 4 - 6 < 0)
+                whole[i][j][10], whole[i][j][11] = n // (h | 1), n % (h | 1) % 17
             real[i] = int(u[i]) * 0.5
 
     u = np.array([0, 5, 2**63 - 1, 2**63, 2**63 + 12345, 2**64 - 1], np.uint64)
-    like_python(uses, u, [3, 1000, -7, -4], np.zeros((6, 4, 10), np.int64), np.zeros(6))
+    like_python(uses, u, [3, 1000, -7, -4], np.zeros((6, 4, 12), np.int64), np.zeros(6))
 
 
 def test_an_int_and_a_python_float_compare_by_value(like_python):

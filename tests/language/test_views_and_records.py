@@ -230,6 +230,26 @@ class Score:
         self.count += amount
         return self
 
+    def __abs__(self):
+        return abs(self.count)
+
+    def __bool__(self):
+        return self.count > 0
+
+
+def test_a_record_goes_back_from_a_helper_whose_result_is_unused(like_python):
+    def lower(score, n):
+        score.count -= 5
+        if n:
+            return n
+
+    def caller(n, out):
+        score = Score(1)
+        lower(score, n)
+        out[0], out[1] = abs(score), 1 if score else 2
+
+    like_python(caller, 0, [0, 0])
+
 
 def test_a_helper_changes_the_callers_record_until_it_assigns_to_the_name(results):
     def change(score, forget):

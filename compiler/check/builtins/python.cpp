@@ -121,6 +121,12 @@ Value lower_extreme(Call& call) {
   return best;
 }
 
+Value lower_abs(Call& given) {
+  const Operand x = present(given.c, given.args[0]);
+  const std::optional<Value> method = find_method(given.c, x.value, "__abs__");
+  return method ? call(given.c, {*method, x.span}, {}) : absolute(given.b, number(given.c, x, given.role()));
+}
+
 Value lower_pow(Call& call) {
   if (!call.has(2)) return apply_binary(call.c, BinaryOp::Pow, call.args[0], call.args[1]);
   Builder& b = call.b;
@@ -311,7 +317,6 @@ void add_python_rows(Rows& rows) {
   const auto add = [&](std::string_view names, std::string_view parameters, Rule rule, Value (*lower)(Call&)) {
     rows.add("builtins", names, parameters, rule, lower);
   };
-  const auto size = [](Call& call) -> Value { return absolute(call.b, call[0]); };
   const auto holds = [](Call& call) -> Value {
     return make_bool(call.args[0].value.is<Unbound>() ? call.b.pool.boolean(false) : truth_of(call.c, call.args[0]));
   };
@@ -324,7 +329,7 @@ void add_python_rows(Rows& rows) {
   add("tuple", "iterable", Rule::Own, [](Call& call) { return make_tuple(call.c, items_of(call.c, call.args[0])); });
   add("any all", "iterable", Rule::Own, lower_any);
   add("min max", "first, *others, key?, default?", Rule::Own, lower_extreme);
-  add("abs", "x", Rule::Numbers, size);
+  add("abs", "x", Rule::Own, lower_abs);
   add("pow", "base, exp, mod?", Rule::Own, lower_pow);
   add("divmod", "x, y", Rule::Reals, lower_divmod);
   add("round", "number, ndigits?", Rule::Own, lower_round);
@@ -342,7 +347,7 @@ void add_python_rows(Rows& rows) {
   });
   rows.add("builtins", "sum", "iterable, start?", Rule::Own, lower_reduction, BinaryOp::Add);
   rows.add("math", "prod", "iterable, start?", Rule::Own, lower_reduction, BinaryOp::Mul);
-  rows.add("operator", "abs", "x", Rule::Numbers, size);
+  rows.add("operator", "abs", "x", Rule::Own, lower_abs);
   rows.add("operator", "truth", "x", Rule::Own, holds);
   add_number_rows(rows);
   add_operator_rows(rows);
