@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/check/scopes.h"
 #include "compiler/source_host/evaluator.h"
 #include "compiler/source_host/libraries.h"
 #include "compiler/support/stack.h"
@@ -15,11 +16,7 @@ namespace {
 
 using check::Handle;
 using check::HostValue;
-
-const std::vector<syntax::Parameter>& parameters_of(const syntax::Node& definition) {
-  if (const auto* function = dynamic_cast<const syntax::FunctionDef*>(&definition)) return function->parameters;
-  return dynamic_cast<const syntax::Lambda&>(definition).parameters;
-}
+using check::parameters_of;
 
 }  // namespace
 
