@@ -64,6 +64,7 @@ TEST_CASE("remove_dead_code") {
   CHECK(stage.count(Kind::For) == 0);
   CHECK(stage.count(Kind::Check) == 1);
   ir::walk(stage.body(), [](const ir::Stmt& stmt) { CHECK((stmt.kind != Kind::Atomic || stmt.results.empty())); });
+  CHECK(stage.count(Kind::Atomic) == 1);
 }
 
 TEST_CASE("remove_jumps") {
