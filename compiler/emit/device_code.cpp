@@ -152,8 +152,9 @@ class DeviceCodeWriter {
     Names names(&names_);
     const Parameters parameters(module_, context_.reports_syncs, names, context_.prelude);
     result_.parameters = parameters.layout();
+    const std::string blocks = module_.resident_blocks > 0 ? fmt::format(", {}", module_.resident_blocks) : "";
     const std::string bounds =
-        module_.max_block_threads > 0 ? fmt::format("__launch_bounds__({}) ", module_.max_block_threads) : "";
+        module_.max_block_threads > 0 ? fmt::format("__launch_bounds__({}{}) ", module_.max_block_threads, blocks) : "";
     Lines lines;
     lines.set_span(module_.kernel().span);
     lines.open(

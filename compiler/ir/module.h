@@ -90,6 +90,8 @@ struct Module {
   std::vector<uint32_t> restricted_slots;
   /// The most threads in a real block, or 0 if that is not known.
   int max_block_threads = 0;
+  /// If not 0, a processor need hold only this many blocks at once, so the back end may use the registers that leaves.
+  int resident_blocks = 0;
 
   Function& kernel() { return functions.front(); }
   const Function& kernel() const { return functions.front(); }

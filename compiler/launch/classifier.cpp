@@ -22,6 +22,7 @@ constexpr uint64_t kShortAxis = uint64_t{1} << 16;
 // Below these sizes a launch takes about as long as starting one, so a form that compiles quickly is the better one.
 constexpr double kManyThreads = 1 << 18;
 constexpr double kVeryManyThreads = 1 << 20;
+constexpr double kThreadsToHideEdges = 1 << 23;
 constexpr double kManyAtomics = 1 << 14;
 constexpr uint64_t kManyElements = 1 << 20;
 constexpr int64_t kLargestKnownStride = 8;
@@ -188,6 +189,7 @@ LaunchFacts Classifier::launch_facts(const uint64_t* slots, Optimize optimize, T
     const bool always = optimize == Optimize::Always;
     facts.many_threads = many_threads;
     facts.very_many_threads = always || threads >= kVeryManyThreads;
+    facts.hides_edges = always || facts.rank == 1 || threads >= kThreadsToHideEdges;
     for (int axis = 0; axis < facts.rank && facts.rank > 1 && !always; ++axis)
       facts.lengths[axis] = length_class(extents[axis]);
     facts.short_axes = facts.rank == 3 && longest < kShortAxis &&

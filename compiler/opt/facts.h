@@ -32,7 +32,8 @@ struct LaunchFacts {
   /// There are enough threads to fill the device at several to a real one; enough to keep it full to the end, too.
   bool many_threads = false;
   bool very_many_threads = false;
-  uint8_t unused = 0;
+  /// There are so many that the time of the threads at the edges does not show.
+  bool hides_edges = false;
   /// In three dimensions: each number of threads and each index term is below 2^16, so their products cannot overflow.
   bool short_axes = false;
   /// The block of a kernel that cooperates; otherwise zeros.

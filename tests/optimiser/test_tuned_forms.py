@@ -110,6 +110,7 @@ CASES = [
     (periodic_life, (80, 13), image("u1", 13, 80, high=2), "is stored 8 bytes"),
     (clamped_filter, (150, 5), [noise("f4", 5, 150), noise("f4", 7), np.ones((5, 150), "f4")], "once for each tile"),
     (product_in_place, (18, 20), [noise("f4", 18, 12), noise("f4", 12, 20), np.ones((18, 20), "f4")], "register"),
+    (product_in_place, (19, 23), [noise("f4", 19, 12), noise("f4", 12, 23), np.ones((19, 23), "f4")], "register"),
     (default_then_exception, 1003, [noise("u1", 1003), np.ones(1003, "u1")], "is stored 16 bytes"),
     (masked_load, 1003, [np.arange(1003) < 600, noise("f4", 600), np.ones(1003, "f4")], "once for each tile"),
     (upsample, (40, 10), [noise("f4", 5, 20), np.ones((10, 40), "f4")], "is loaded 8 bytes"),
@@ -219,3 +220,22 @@ def test_a_large_launch_is_tuned_for_the_current_device():
         cp.compile(blur)(1030, 515)(a, out)
     np.testing.assert_array_equal(out[1:-1], a[:-2] + np.roll(a[2:], 1, axis=1))
     assert (out[[0, -1]] == 1).all()
+
+
+# A launch of this size gets tiles that `always` does not choose.
+@pytest.mark.gpu
+@pytest.mark.parametrize("h, w", [(515, 1031), (1030, 1024), (2100, 160)])
+def test_a_launch_of_middle_size_equals_the_kernel_as_written(h, w):
+    launches = [
+        (periodic_life, (w, h), image("u1", h, w, high=2)),
+        (clamped_filter, (w, h), [noise("f4", h, w), noise("f4", 7), np.ones((h, w), "f4")]),
+        (product_in_place, (h, w), [noise("f4", h, 13), noise("f4", 13, w), np.ones((h, w), "f4")]),
+    ]
+    for function, threads, arguments in launches:
+        outputs = []
+        for mode in ("off", "auto"):
+            outputs.append(arguments[-1].copy())
+            with optimize(mode):
+                cp.compile(function)(threads)(*arguments[:-1], outputs[-1])
+        np.testing.assert_array_equal(*outputs)
+        assert (outputs[0] != arguments[-1]).any()

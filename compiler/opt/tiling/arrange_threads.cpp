@@ -52,7 +52,8 @@ class Arranger {
     for (int axis = 0; axis < 3; ++axis) counts_[axis] = pool_.slot(kExtentSlot + axis, kInt64);
     limits_ = {.copies = launch_.many_threads ? kLargestTile : 1,
                .block_threads = kPlainBlockThreads,
-               .lengths = launch_.lengths};
+               .lengths = launch_.lengths,
+               .brief = !launch_.hides_edges};
   }
 
   Arrangement run() {
@@ -123,6 +124,7 @@ class Arranger {
     if (weight > kHeaviestBody) return untiled({}, "its time goes to arithmetic", persistent);
     if (launch_.for_cpu) return looped(fast);
 
+    const Interior alone = fast;
     limit_copies(fast.body, weight);
     if (limits_.copies > 1) predicate_branches(pool_, fast.body);
 
@@ -133,7 +135,10 @@ class Arranger {
     TileBuilder builder = cheapest(plans, fast, persistent);
     report_plan(context_, builder.plan());
     report_interior(context_, builder.jammed(), body_);
-    builder.add_edges(body_);
+    builder.add_edges(body_, alone);
+    // Left to itself, the back end saves registers by issuing some of the loop's loads late.
+    if (builder.plan().tile[1] > 1 && !persistent && contains(builder.jammed(), Kind::For))
+      context_.module.resident_blocks = builder.plan().copies() > 4 ? 3 : 2;
     return {builder.finish(), builder.plan().copies() > 1};
   }
 
@@ -146,7 +151,9 @@ class Arranger {
     // A loop makes each real thread long, so it takes more of them to keep the device busy to the end.
     if (!launch_.very_many_threads && !flattened_ && contains(body, Kind::For))
       limits_.copies = std::min<int64_t>(limits_.copies, 4);
-    const int64_t affordable = needs_stack ? 1 : std::bit_floor<uint64_t>(kHeaviestTile / weight);
+    // So does much arithmetic.
+    const int heaviest = launch_.very_many_threads || flattened_ ? kHeaviestTile : kHeaviestTile / 4;
+    const int64_t affordable = needs_stack ? 1 : std::bit_floor<uint64_t>(std::max(heaviest / weight, 1));
     limits_.copies = std::min(limits_.copies, affordable);
   }
 

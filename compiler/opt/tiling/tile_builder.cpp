@@ -91,22 +91,22 @@ Block TileBuilder::body_at(const Block& body, const Indices& indices) {
   return substitution.clone(body);
 }
 
-Expr TileBuilder::test_for(const Interior& interior) {
-  Indices last = first_;
+Expr TileBuilder::test_for(const Interior& interior, const Indices& first, const Extents& tile) {
+  Indices last = first;
   std::vector<Sweep> sweeps;
   for (int real = 0; real < context_.facts.launch.rank; ++real) {
     const int axis = plan_.axis[real];
-    const int64_t reach = (plan_.tile[real] - 1) * plan_.spacing(real);
-    last[axis] = pool_.add(first_[axis], pool_.integer(reach));
-    sweeps.push_back({pool_.special(Special::GlobalIndex, axis), Polynomial::of_atom(first_[axis]),
-                      Polynomial::of_atom(first_[axis]) + reach});
+    const int64_t reach = (tile[real] - 1) * plan_.spacing(real);
+    last[axis] = pool_.add(first[axis], pool_.integer(reach));
+    sweeps.push_back({pool_.special(Special::GlobalIndex, axis), Polynomial::of_atom(first[axis]),
+                      Polynomial::of_atom(first[axis]) + reach});
   }
   // The requirements matter only for a tile that lies inside the launch, so only there must they not overflow.
   Polynomials polynomials;
   Knowledge known(context_.givens, polynomials);
   known.assume(is_inside(last), true);
   Substitution substitution(pool_);
-  bind_thread(pool_, substitution, first_);
+  bind_thread(pool_, substitution, first);
   return pool_.both(is_inside(last), substitution(interior.requirements.test(pool_, known, sweeps)));
 }
 
@@ -125,7 +125,7 @@ double TileBuilder::add_jammed(const Interior& interior) {
     }
     bind_thread(pool_, copies.emplace_back(pool_), indices);
   }
-  const Expr test = test_for(interior);
+  const Expr test = test_for(interior, first_, plan_.tile);
   Block body = jam(pool_, interior.body, copies);
   if (divides(body)) {
     FlowState state(pool_, context_.givens);
@@ -151,7 +151,8 @@ void TileBuilder::add_looped(const Interior& interior, const Block& body) {
   Block edge{{branch(span_, is_inside(first_),
                      over(body, pool_.make(Op::Min, {width, pool_.sub(counts_[axis], first_[axis])})), {})}};
   jammed_at_ = tile_.statements.size();
-  tile_.statements.push_back(branch(span_, test_for(interior), over(interior.body, width), std::move(edge)));
+  tile_.statements.push_back(
+      branch(span_, test_for(interior, first_, plan_.tile), over(interior.body, width), std::move(edge)));
 }
 
 Mapping TileBuilder::finish() {

@@ -18,8 +18,9 @@ class TileBuilder {
   void add_single(const ir::Block& body);
   /// A tile that passes the test runs jammed copies of the interior. Gives their `memory_cost`.
   double add_jammed(const Interior& interior);
-  /// Shares out the threads of the other tiles, and runs `body` for each.
-  void add_edges(const ir::Block& body);
+  /// Shares out the threads of the other tiles, and runs `body` for each. If `alone` has a loop, it runs instead for
+  /// a thread that passes its test.
+  void add_edges(const ir::Block& body, const Interior& alone);
   /// For the CPU device: a tile is a loop along axis 0, over the interior or else over `body`.
   void add_looped(const Interior& interior, const ir::Block& body);
 
@@ -35,18 +36,21 @@ class TileBuilder {
   /// The first of the user's threads in the tile of real thread `thread` of this block.
   Indices define_first(ir::Expr thread, ir::Block& out);
   ir::Expr is_inside(const Indices& indices);
-  ir::Expr test_for(const Interior& interior);
+  ir::Expr test_for(const Interior& interior, const Indices& first, const Extents& tile);
   ir::Block body_at(const ir::Block& body, const Indices& indices);
   /// Digit `place` of `number`, where the digits have these bases, the lowest first.
   ir::Expr digit_of(ir::Expr number, const Extents& bases, int place);
   ir::Expr named(ir::Expr e, ir::Block& out, const std::string& name = {});
   ir::Stmt loop(ir::Expr counter, ir::Expr start, ir::Expr stop, ir::Expr step, ir::Block body);
 
+  /// Runs one of the user's threads, if it is inside the launch.
+  ir::Stmt edge_thread(const ir::Block& body, const Interior& alone, const Indices& indices);
   // In these, `edges` has a bit for each lane of a warp whose tile failed the test.
-  ir::Stmt share_in_warp(const ir::Block& body, ir::Expr edges);
-  ir::Stmt share_in_block(const ir::Block& body, ir::Expr edges);
-  /// Runs `body` for the user's thread number `item` among those of the tiles `edges` of `warp`.
-  ir::Block edge_thread(const ir::Block& body, ir::Expr warp, ir::Expr edges, ir::Expr item);
+  ir::Stmt share_in_warp(const ir::Block& body, const Interior& alone, ir::Expr edges);
+  ir::Stmt share_in_block(const ir::Block& body, const Interior& alone, ir::Expr edges);
+  /// The user's thread number `item` among those of the tiles `edges` of `warp`.
+  Indices define_item(ir::Expr warp, ir::Expr edges, ir::Expr item, ir::Block& out);
+  ir::Expr tiles_in(ir::Expr edges);
   ir::Expr threads_in(ir::Expr edges);
   ir::Expr nth_set_bit(ir::Expr mask, ir::Expr n, ir::Block& out);
   void insert_before_jammed(ir::Stmt stmt);

@@ -20,6 +20,8 @@ constexpr int64_t kSectorBytes = 32;
 constexpr int64_t kLineBytes = 128;
 // The channels of a pixel, say: too few for a tile, which then lies along the next axis.
 constexpr int64_t kShortAxis = 4;
+// The copies in a stencil's tile, in a brief launch: more would make its edges take longer than its interior.
+constexpr int64_t kBriefTile = 4;
 constexpr double kPassesOfALoop = 16;
 
 template <class Visit>
@@ -158,6 +160,7 @@ class Planner {
       plan.tile[1] = sharing_rows(order_[1], spread);
       // A square block rereads the least in a loop whose loads serve whole rows and columns.
       if (plan.tile[1] > 1 && !spread && contains(body_, Kind::For)) along_warp = kWarp / 2;
+      if (limits_.brief && width > 1) shorten_edges(plan, along_warp);
     }
     if (plan.tile[1] > 1 && first_divergent_loop(body_, {indices_[plan.axis[1]]}) != nullptr) plan.tile[1] = 1;
     while (plan.copies() > limits_.copies)
@@ -166,6 +169,18 @@ class Planner {
     if (rank_ > 1 && contains(body_, Kind::Loop)) along_warp = 8;
     fill_block(plan, along_warp);
     return plan;
+  }
+
+  void shorten_edges(TilePlan& plan, int64_t& along_warp) const {
+    const bool loops = contains(body_, Kind::For);
+    if (plan.spread) {
+      // Where the rows end, spread tiles make edges of most of a block. Tall ones make none.
+      plan.tile = {1, loops ? 2 * kBriefTile : kBriefTile, 1};
+    } else if (!loops) {
+      if (plan.tile[1] > 1) plan.tile = {std::min(plan.tile[0], kBriefTile), 1, 1};
+      // A warp that spanned a short row would always have its ends to do.
+      if (length(0) != kFar) along_warp = kWarp / 4;
+    }
   }
 
   void fill_block(TilePlan& plan, int64_t along_warp) const {

@@ -31,6 +31,8 @@ struct TileLimits {
   int64_t block_threads = 256;
   /// By the user's axis: the most threads that it can have, where that is few; otherwise 0.
   std::array<uint16_t, 3> lengths{};
+  /// The launch lasts about as long as its slowest warp, which is one with edge tiles.
+  bool brief = false;
 };
 
 /// Chooses from the strides at which `body` walks its arrays. Gives the plans worth trying, the likeliest first.

@@ -83,6 +83,15 @@ TEST_CASE("plan_tiles") {
   CHECK(plan_of(vectors("  b[idx] = a[idx]"), {.slots = {{"a", 4100}, {"b", 1 << 30 | 4}}}).spread);
 }
 
+TEST_CASE("plan_tiles keeps the edges of a brief launch short") {
+  const auto spread_tile = [](bool brief) {
+    Stage stage(images("  b[idy, idx] = a[idy, idx]"), kImage);
+    return plan_tiles(stage.context(), interior_of(stage).body, {.copies = 16, .brief = brief}).back().tile;
+  };
+  CHECK(spread_tile(false) == std::array<int64_t, 3>{4, 1, 1});
+  CHECK(spread_tile(true) == std::array<int64_t, 3>{1, 4, 1});
+}
+
 TEST_CASE("first_divergent_loop") {
   const auto diverges = [](const std::string& body) {
     Stage stage(vectors(body));
