@@ -82,6 +82,10 @@ def special_attribute(owner: object, name: str) -> object | None:
     return None
 
 
+def is_static(owner: type, name: str) -> bool:
+    return isinstance(inspect.getattr_static(owner, name, None), staticmethod)
+
+
 def can_freeze(array: object) -> bool:
     """Whether the bytes of a host array are those that a device needs."""
     return isinstance(array, np.ndarray) and array.dtype.isnative

@@ -98,6 +98,12 @@ std::optional<HostValue> LiveHost::attribute(Handle object, std::string_view nam
                  {.path = fmt::format("{}.{}", route.path, name), .name = fmt::format("{}.{}", route.name, name)});
 }
 
+bool LiveHost::is_static(Handle host_class, std::string_view name) {
+  if (is_text(host_class)) return origin_.text->is_static(host_class, name);
+  PyObject* owner = describer_.object(live_handle(host_class));
+  return call("cudapy._captures", "is_static", {owner, make_text(name).get()}).get() == Py_True;
+}
+
 std::optional<HostValue> LiveHost::default_value(Handle function, std::string_view parameter) {
   if (is_text(function)) return origin_.text->default_value(function, parameter);
   PyObject* code = PyFunction_GET_CODE(describer_.object(function));

@@ -25,8 +25,10 @@ Member evaluate_member(Checker& c, const syntax::Expr& target) {
   const auto* access = target.get_if<syntax::Attribute>();
   Member member{target,
                 present(c, operand(c, access != nullptr ? *access->value : *target.as<syntax::Subscript>().value))};
+  const size_t changes = c.record_changes;
   member.index = access != nullptr ? Operand{text_value(access->name.text), access->name.span}
                                    : index_operand(c, member.base, target.as<syntax::Subscript>());
+  refresh(c, member.base.value, member.base.node, changes);
   const Value& base = member.base.value;
   const bool has_fields = base.is<Array>() && base.as<Array>().element.record != nullptr;
   if (has_fields || (access == nullptr && (base.is<Array>() || base.is<Ragged>()))) {
@@ -60,10 +62,22 @@ void change_record(Checker& c, std::string_view name, const Operand& record) {
   const std::optional<Var> original = original_of(variable);
   Value pair = original ? c.flow.get(*original).value : Value();
   assign_name(c, name, c.b.span, record);
+  ++c.record_changes;
   if (!original) return;
   pair.items[1] = choose(
       c, pair.items[0].as<Number>().real, [&] { return c.flow.get(variable->var()); },
       [&] { return Binding{pair.items[1]}; });
+  c.flow.set(*original, {std::move(pair)});
+}
+
+// After `v = v.shift(1)`, a parameter still stands for the caller's record.
+void rebind(Checker& c, std::string_view name, const Operand& value) {
+  const std::optional<Variable> variable = find_variable(c.frame, name);
+  const std::optional<Var> original = original_of(variable);
+  if (!original || variable->frame != c.frame) return assign_name(c, name, c.b.span, value);
+  Value pair = c.flow.get(*original).value;
+  pair.items[0] = make_bool(is_callers_record(c, value.node, variable->symbol));
+  assign_name(c, name, c.b.span, value);
   c.flow.set(*original, {std::move(pair)});
 }
 
@@ -200,7 +214,7 @@ void assign_name(Checker& c, std::string_view name, Span span, const Operand& va
 void assign(Checker& c, const syntax::Expr& target, Operand value) {
   c.step();
   c.b.spend(Work::Data, weight(value.value));
-  if (const auto* name = target.get_if<syntax::Name>()) return assign_name(c, name->id, c.b.span, value);
+  if (const auto* name = target.get_if<syntax::Name>()) return rebind(c, name->id, value);
   if (const auto* starred = target.get_if<syntax::Starred>()) return assign(c, *starred->value, std::move(value));
   if (const syntax::Exprs* targets = unpacked_targets(target)) return assign_unpacked(c, *targets, value);
   assign_member(c, evaluate_member(c, target), value);
@@ -209,8 +223,10 @@ void assign(Checker& c, const syntax::Expr& target, Operand value) {
 void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
   const syntax::Expr& target = *stmt.target;
   if (target.is<syntax::Name>()) {
-    const Operand old = operand(c, target);
+    Operand old = operand(c, target);
+    const size_t changes = c.record_changes;
     const Operand amount = operand(c, *stmt.value);
+    refresh(c, old.value, old.node, changes);
     if (stmt.op == syntax::BinaryOp::Div && is_integral(old.value) && is_integral(amount.value))
       warn_of_true_division(c, stmt.span);
     const Operand result{apply_in_place(c, stmt.op, old, amount), stmt.span};
@@ -244,6 +260,14 @@ void write_back(Checker& c, const Operand& place, Value record) {
   if (place.node == nullptr) return;
   if (const auto* name = place.node->get_if<syntax::Name>())
     return change_record(c, name->id, {std::move(record), place.span});
+  if (const Frame::Result* result = result_of(c, place.node)) {
+    for (const Frame::Source& source : result->sources) {
+      const auto change = [&] { return write_back(c, {{}, source.place->span, source.place}, record), Binding{}; };
+      c.flow.branch(
+          source.condition, change, [] { return Binding{}; }, kAnywhere);
+    }
+    return;
+  }
   const Override retracing(c.frame->retracing, true);
   if (place.node->is<syntax::Attribute>() || place.node->is<syntax::Subscript>())
     assign(c, *place.node, {std::move(record), place.span});

@@ -46,14 +46,6 @@ std::string_view family_of(const Value& value) {
   return value.is<Type>() ? "dtype" : "";
 }
 
-// A class method is already bound to its class, and a static one is bound to nothing.
-bool takes_instance(const FunctionSource& method) {
-  const syntax::FunctionDef* def = as_def(*method.definition);
-  const auto is_static = [](const syntax::Expr* decorator) { return decorator->span.text() == "staticmethod"; };
-  return !method.receiver &&
-         (def == nullptr || std::none_of(def->decorators.begin(), def->decorators.end(), is_static));
-}
-
 }  // namespace
 
 std::optional<Value> find_method(Checker& c, const Value& record, std::string_view name) {
@@ -63,7 +55,9 @@ std::optional<Value> find_method(Checker& c, const Value& record, std::string_vi
   const std::optional<HostValue> found = c.host.attribute(*element->record->host_class, name);
   if (!found || !std::holds_alternative<host::Function>(*found)) return std::nullopt;
   Value function = from_host(c, *found, c.b.span);
-  if (!takes_instance(c.host.source(function.as<Function>().handle))) return function;
+  // A class method is already bound to its class, and a static one is bound to nothing.
+  if (c.host.source(function.as<Function>().handle).receiver || c.host.is_static(*element->record->host_class, name))
+    return function;
   return Value(Method{}, {std::move(function), record});
 }
 

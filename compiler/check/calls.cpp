@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <span>
+#include <utility>
+
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/checker.h"
 #include "compiler/check/numbers.h"
@@ -20,26 +23,15 @@ const syntax::Module& library() {
   return *kModule;
 }
 
-// `sum([f(x) for x in a])` needs no list.
-Operand argument(Checker& c, const syntax::Expr& expr, const Value& callee) {
-  const auto* list = expr.get_if<syntax::Comprehension>();
-  if (list != nullptr && list->form == syntax::Comprehension::Form::List && callee.is<Builtin>()) {
-    for (const char* name :
-         {"builtins.sum", "builtins.min", "builtins.max", "builtins.any", "builtins.all", "math.prod", "math.fsum"}) {
-      if (callee.as<Builtin>().name == name) return {make_generator(c, *list), expr.span, &expr};
-    }
-  }
-  return operand(c, expr);
-}
-
-Arguments evaluate_arguments(Checker& c, const syntax::Call& call, const Value& callee) {
+Arguments evaluate_arguments(Checker& c, const syntax::Call& call, size_t first = 0) {
+  const size_t changes = c.record_changes;
   Arguments arguments;
-  for (const syntax::Expr* expr : call.arguments) {
+  for (const syntax::Expr* expr : std::span(call.arguments).subspan(first)) {
     if (const auto* starred = expr->get_if<syntax::Starred>()) {
       for (Value& item : items_of(c, operand(c, *starred->value)))
         arguments.positional.push_back({std::move(item), expr->span});
     } else {
-      arguments.positional.push_back(argument(c, *expr, callee));
+      arguments.positional.push_back(operand(c, *expr));
     }
   }
   for (const syntax::Keyword& keyword : call.keywords) {
@@ -47,16 +39,26 @@ Arguments evaluate_arguments(Checker& c, const syntax::Call& call, const Value& 
       unsupported(c, keyword.value->span, "`**` in a call", "pass each keyword argument by name");
     arguments.keywords.push_back({keyword.name.text, keyword.name.span, operand(c, *keyword.value)});
   }
+  // A later argument may have changed a record that an earlier one refers to.
+  for (Operand& each : arguments.positional) refresh(c, each.value, each.node, changes);
+  for (Arguments::Keyword& each : arguments.keywords) refresh(c, each.operand.value, each.operand.node, changes);
   return arguments;
+}
+
+// The `v` of `v.method`, or null.
+const syntax::Expr* receiver_of(const Operand& callee) {
+  const auto* access = callee.node != nullptr ? callee.node->get_if<syntax::Attribute>() : nullptr;
+  return access != nullptr ? access->value : nullptr;
 }
 
 Operand default_argument(Checker& c, const Value& function, const Definition& definition, size_t index) {
   const syntax::Parameter& parameter = parameters_of(*definition.node)[index];
   const Span span = parameter.default_value->span;
   if (function.is<Closure>()) return {function.items[index], span};
-  if (const std::optional<HostValue> known = c.host.default_value(definition.owner.handle, parameter.name.text)) {
-    return {from_host(c, *known, span), span};
-  }
+  const std::optional<HostValue> known = definition.owner.library == nullptr
+                                             ? c.host.default_value(definition.owner.handle, parameter.name.text)
+                                             : std::nullopt;
+  if (known) return {from_host(c, *known, span), span};
   const Override frame(c.frame, &c.frames.emplace_back(Frame{&kNoNames, 0, nullptr, definition.owner}));
   return operand(c, *parameter.default_value);
 }
@@ -101,10 +103,15 @@ Value call_function(Checker& c, const Value& function, Arguments arguments) {
   if (returned.is<Conflict>() && !unused)
     refuse_conflict(c, returned, c.b.span, fmt::format("the result of `{}`", definition.name()));
   if (handed_back.empty()) return result;
+  std::vector<Frame::Source> sources;
   for (size_t i = 0; i < handed_back.size(); ++i) {
-    refuse_conflict(c, result.items[i + 1], operands[handed_back[i]].span, "after the call, this");
-    if (result.items[i + 1] != values[handed_back[i]]) write_back(c, operands[handed_back[i]], result.items[i + 1]);
+    const Operand& given = operands[handed_back[i]];
+    refuse_conflict(c, result.items[i + 1], given.span, "after the call, this");
+    if (result.items[i + 1] != values[handed_back[i]]) write_back(c, given, result.items[i + 1]);
+    const ir::Expr is_result = result.items[i + 1 + handed_back.size()].as<Number>().real;
+    if (ir::as_integer(is_result) != 0 && is_place(c, given.node)) sources.push_back({is_result, given.node});
   }
+  c.frame->returned_sources = std::move(sources);
   return std::move(result.items[0]);
 }
 
@@ -173,8 +180,7 @@ Value call(Checker& c, const Operand& callee, Arguments arguments) {
   if (value.is<Type>()) return call_type(c, value.as<Type>().type, std::move(arguments));
   if (value.is<Exception>()) return make_exception(c, value.as<Exception>(), arguments);
   if (value.is<Method>()) {
-    const auto* access = callee.node != nullptr ? callee.node->get_if<syntax::Attribute>() : nullptr;
-    const syntax::Expr* self = access != nullptr ? access->value : nullptr;
+    const syntax::Expr* self = receiver_of(callee);
     arguments.positional.insert(arguments.positional.begin(),
                                 {value.items[1], self != nullptr ? self->span : callee.span, self});
     return call(c, {value.items[0], callee.span}, std::move(arguments));
@@ -188,8 +194,19 @@ Value call(Checker& c, const Operand& callee, Arguments arguments) {
 }
 
 Value evaluate_call(Checker& c, const syntax::Call& node) {
-  const Operand callee = operand(c, *node.function);
-  return call(c, callee, evaluate_arguments(c, node, callee.value));
+  Operand callee = operand(c, *node.function);
+  Frame::Result result;
+  if (can_stream_list(node, callee.value)) {
+    result.value = call_with_list(c, node, callee, [&] { return evaluate_arguments(c, node, 1); });
+  } else {
+    const size_t changes = c.record_changes;
+    Arguments arguments = evaluate_arguments(c, node);
+    if (callee.value.is<Method>()) refresh(c, callee.value.items[1], receiver_of(callee), changes);
+    c.frame->returned_sources.clear();
+    result.value = call(c, callee, std::move(arguments));
+    if (!callee.value.is<Builtin>()) result.sources = std::exchange(c.frame->returned_sources, {});
+  }
+  return (c.frame->results[&node] = std::move(result)).value;
 }
 
 std::optional<Value> library_function(std::string_view name) {

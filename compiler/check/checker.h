@@ -62,6 +62,15 @@ struct Frame {
     const Target* done = nullptr;
     const Target* next = nullptr;
   };
+  /// A place that holds the very record that an expression gave, if `condition` holds.
+  struct Source {
+    ir::Expr condition = nullptr;
+    const syntax::Expr* place = nullptr;
+  };
+  struct Result {
+    Value value;
+    std::vector<Source> sources;
+  };
 
   const Scope* scope = nullptr;
   /// Symbol `i` of the scope is variable `base + i`.
@@ -83,9 +92,13 @@ struct Frame {
   /// stands for the caller's record, and that record.
   std::unordered_map<uint32_t, Var> originals;
 
-  /// A change to a part of a record goes over the way to that part again, with the indices that were last found.
+  /// A change to a part of a record goes over the way to that part again, with the indices and the results of calls and
+  /// conditional expressions that were last found.
   bool retracing = false;
   std::unordered_map<const syntax::Subscript*, Operand> field_indices;
+  std::unordered_map<const syntax::Expr*, Result> results;
+  /// Of the call that has just returned.
+  std::vector<Source> returned_sources;
 };
 
 /// A function of the IR: a Definition, lowered for the arguments that fit `key`.
@@ -140,6 +153,8 @@ struct Checker {
   /// The expression whose value nobody uses, and the last `/` between two ints.
   const syntax::Expr* discarded = nullptr;
   const syntax::Expr* integer_division = nullptr;
+  /// Counts the changes to records that variables hold.
+  size_t record_changes = 0;
 
   /// Counts the work of one expression or statement against the limits, and minds the stack.
   void step();
@@ -230,6 +245,18 @@ void warn_of_true_division(Checker& c, Span span);
 /// Gives a variable, or a part of one, the record that it has become.
 void write_back(Checker& c, const Operand& place, Value record);
 
+// places.cpp
+/// Whether `node`, as last evaluated, led to a variable or a part of one. It may be null.
+bool is_place(const Checker& c, const syntax::Expr* node);
+/// What a call or a conditional expression last gave, or null.
+const Frame::Result* result_of(const Checker& c, const syntax::Expr* node);
+/// That value, with the changes made to its sources since.
+Value retrace(Checker& c, const Frame::Result& result);
+/// Reads a record from its place again, if any record has changed since `record_changes` was `since`.
+void refresh(Checker& c, Value& record, const syntax::Expr* place, size_t since);
+/// Whether `node` gave the record that the caller passed for a parameter of the current function.
+ir::Expr is_callers_record(Checker& c, const syntax::Expr* node, uint32_t parameter);
+
 // statements.cpp
 void lower_block(Checker& c, const syntax::Block& block);
 /// Leaves the current function.
@@ -268,6 +295,12 @@ Value evaluate_call(Checker& c, const syntax::Call& call);
 Value call(Checker& c, const Operand& callee, Arguments arguments);
 Value call_library(Checker& c, std::string_view name, std::vector<Value> arguments);
 std::optional<Value> library_function(std::string_view name);
+
+// streamed_lists.cpp
+/// Whether the first argument is a list comprehension that the callee only runs over: `sum([f(x) for x in a])`.
+bool can_stream_list(const syntax::Call& call, const Value& callee);
+/// Makes such a call without the list, which may be of any length. `others` evaluates the remaining arguments.
+Value call_with_list(Checker& c, const syntax::Call& node, const Operand& callee, FunctionRef<Arguments()> others);
 
 // instances.cpp
 /// Lowers a call of a function whose arguments are bound and converted.

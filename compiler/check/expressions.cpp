@@ -46,8 +46,10 @@ Value unary_expression(Checker& c, const syntax::Unary& unary) {
 }
 
 Value binary_expression(Checker& c, const syntax::Binary& binary) {
-  const Operand left = operand(c, *binary.left);
+  Operand left = operand(c, *binary.left);
+  const size_t changes = c.record_changes;
   const Operand right = operand(c, *binary.right);
+  refresh(c, left.value, left.node, changes);
   if (binary.op == syntax::BinaryOp::Div && is_integral(left.value) && is_integral(right.value))
     c.integer_division = &binary;
   return apply_binary(c, binary.op, left, right);
@@ -82,15 +84,27 @@ Value comparison(Checker& c, const syntax::Compare& chain, size_t link, const Op
       [&] { return Binding{make_bool(c.b.pool.boolean(false))}; });
 }
 
+bool is_dotted_name(const syntax::Expr& expr) {
+  return expr.is<syntax::Attribute>() ? is_dotted_name(*expr.as<syntax::Attribute>().value) : expr.is<syntax::Name>();
+}
+
 Value conditional(Checker& c, const syntax::Conditional& choice) {
-  return choose(
-      c, condition(c, *choice.test),
+  const ir::Expr test = condition(c, *choice.test);
+  Value value = choose(
+      c, test,
       [&] {
         return Binding{evaluate(c, *choice.body), choice.body->span};
       },
       [&] {
         return Binding{evaluate(c, *choice.orelse), choice.orelse->span};
       });
+  c.frame->results.erase(&choice);
+  if (!value.is<Struct>()) return value;
+  Frame::Result& result = c.frame->results[&choice] = {value};
+  // What was found on the way to any other place is known only inside its branch.
+  if (is_dotted_name(*choice.body)) result.sources.push_back({test, choice.body});
+  if (is_dotted_name(*choice.orelse)) result.sources.push_back({c.b.pool.negate(test), choice.orelse});
+  return value;
 }
 
 Value named(Checker& c, const syntax::Named& walrus) {
@@ -135,8 +149,11 @@ Value member(Checker& c, const syntax::Attribute& access) {
 }
 
 Value indexed(Checker& c, const syntax::Subscript& access) {
-  const Operand base = operand(c, *access.value);
-  return subscript(c, base, index_operand(c, base, access));
+  Operand base = operand(c, *access.value);
+  const size_t changes = c.record_changes;
+  const Operand index = index_operand(c, base, access);
+  refresh(c, base.value, base.node, changes);
+  return subscript(c, base, index);
 }
 
 [[noreturn]] void refuse(Checker& c, const syntax::Expr& expr) {
@@ -203,7 +220,8 @@ void require_small(Checker& c, const Value& value, int depth, Size& size) {
 Value evaluate(Checker& c, const syntax::Expr& expr) {
   const Override at(c.b.span, expr.span);
   c.step();
-  Value value = dispatch(c, expr);
+  const Frame::Result* known = c.frame->retracing ? result_of(c, &expr) : nullptr;
+  Value value = known != nullptr ? retrace(c, *known) : dispatch(c, expr);
   c.b.require_reachable();
   c.b.shallow(value);
   if (!value.is<Number>()) {

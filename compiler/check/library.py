@@ -255,9 +255,9 @@ def element(view, position):
     return element(view[position // inner], position % inner)
 
 
-def locate(view, other, position):
-    """The position in `view` of that element of `other`, or -1."""
-    rest = _address(element(other, position)) - _address(view)
+def locate(view, other, position, byte=0):
+    """The position in `view` of the element that holds a byte of that element of `other`, or -1."""
+    rest = _address(element(other, position)) + byte - _address(view)
     for extent, stride in zip(view.shape, view.strides):
         rest -= min((extent - 1) * stride, 0)
     found = done = 0
@@ -277,17 +277,29 @@ def locate(view, other, position):
             for later in range(widest + 1, view.ndim):
                 k *= view.shape[later]
             found += k
-    return found if rest == 0 else -1
+    return found if 0 <= rest < view.itemsize else -1
+
+
+def is_own_source(target, source, position):
+    return _address(element(target, position)) == _address(element(source, position))
 
 
 def update_order(target, source):
-    """1 or -1 if going that way reads each element of `source` before it is changed; otherwise 0."""
-    forwards = backwards = True
+    """An order that reads each element of `source` before it is changed, or 0 if none of these does.
+
+    1 is forwards and -1 backwards. 2 leaves for last the elements that are their own source, as in `m[:] -= m[k]`.
+    """
+    forwards = backwards = own_last = True
     for position in range(target.size):
-        changed_at = locate(target, source, position)
-        forwards = forwards and not 0 <= changed_at < position
-        backwards = backwards and changed_at <= position
-    return 1 if forwards else -1 if backwards else 0
+        # Each element of `target` that this one touches holds one of these bytes.
+        for byte in range(0, source.itemsize + target.itemsize - 1, max(target.itemsize, 1)):
+            changed_at = locate(target, source, position, min(byte, source.itemsize - 1))
+            if changed_at >= 0 and changed_at != position:
+                forwards = forwards and changed_at > position
+                backwards = backwards and changed_at < position
+                own_last = own_last and is_own_source(target, source, changed_at)
+                own_last = own_last and not is_own_source(target, source, position)
+    return 1 if forwards else -1 if backwards else 2 if own_last else 0
 
 
 def leads_cycle(target, source, first):

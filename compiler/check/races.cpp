@@ -27,11 +27,16 @@ bool is_known_at_launch(Expr e) {
 // A constant limit may be meant to let one thread through.
 bool is_size(Expr e) { return e->op != Op::Constant && is_known_at_launch(e); }
 
-// Like `idx < len(x)` or its opposite, or the same for all threads.
-bool is_range_guard(Expr condition) {
-  if (condition->op == Op::Not) return is_range_guard((*condition)[0]);
-  return is_known_at_launch(condition) || (condition->op == Op::Less && is_size((*condition)[1])) ||
-         (condition->op == Op::LessEqual && is_size((*condition)[0]));
+// Like `idx < len(x)` or its opposite, or the same for all threads. Only the threads below the limit may do anything
+// of their own, since `idx >= n - 1` can single out the last.
+bool is_range_guard(Expr condition, const ir::Block& then, const ir::Block& otherwise) {
+  if (is_known_at_launch(condition)) return true;
+  if (condition->op == Op::Not) return is_range_guard((*condition)[0], otherwise, then);
+  const auto spares = [](const ir::Block& below, const ir::Block& past) {
+    return !ir::jumps_out(below) && !ir::contains(past, Kind::Store);
+  };
+  return (condition->op == Op::Less && is_size((*condition)[1]) && spares(then, otherwise)) ||
+         (condition->op == Op::LessEqual && is_size((*condition)[0]) && spares(otherwise, then));
 }
 
 class RaceFinder {
@@ -40,7 +45,8 @@ class RaceFinder {
     if (stmt.kind == Kind::Store && !singled_out_ && !found_ && is_racing(stmt)) found_ = stmt.span;
     if (stmt.kind == Kind::Load && is_fixed_place(stmt))
       loaded_[{stmt.operands[0], stmt.operands[1]}] = stmt.results[0];
-    if (stmt.kind == Kind::If && !is_range_guard(stmt.operands[0])) singled_out_ = true;
+    if (stmt.kind == Kind::If && !is_range_guard(stmt.operands[0], stmt.blocks[0], stmt.blocks[1])) singled_out_ = true;
+    if (stmt.kind == Kind::Check && stmt.operands[0]->op == Op::Equal && varies(stmt.operands[0])) singled_out_ = true;
     if (stmt.kind == Kind::Loop) singled_out_ = true;
     if (stmt.kind == Kind::For && (varies(stmt.operands[0]) || varies(stmt.operands[1])) && !is_size(stmt.operands[1]))
       singled_out_ = true;

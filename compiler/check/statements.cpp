@@ -232,6 +232,8 @@ void give_result(Checker& c, Operand result) {
       result.value.items.push_back(original != frame.originals.end() ? c.flow.get(original->second).value.items[1]
                                                                      : c.flow.get(frame.base + parameter).value);
     }
+    for (const uint32_t parameter : frame.handed_back)
+      result.value.items.emplace_back(make_bool(is_callers_record(c, result.node, parameter)));
   }
   c.flow.jump(*frame.out, {std::move(result.value), result.span});
 }

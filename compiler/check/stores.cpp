@@ -76,10 +76,41 @@ void require_extent(Checker& c, Expr from, Expr to, Span span) {
   c.b.check(fits, "ValueError", Message("could not broadcast ").add(from).add(" items into ").add(to));
 }
 
-void copy_elements(Checker& c, const Array& target, const Array& source, Span span) {
-  if (target.axes.empty()) return store_value(c, target, {read(c.b, source), span});
-  c.b.repeat(target.axes[0].extent,
-             [&](Expr k) { copy_elements(c, element_at(c.b, target, 0, k), element_at(c.b, source, 0, k), span); });
+using PairVisit = FunctionRef<void(const Array& target, const Array& source)>;
+
+// Goes over the elements of two views of one shape.
+void for_pairs(Checker& c, const Array& target, const Array& source, bool backwards, PairVisit visit) {
+  if (target.axes.empty()) return visit(target, source);
+  const Expr extent = target.axes[0].extent;
+  c.b.repeat(extent, [&](Expr k) {
+    const Expr at = backwards ? c.b.pool.sub(c.b.pool.sub(extent, c.b.integer(1)), k) : k;
+    for_pairs(c, element_at(c.b, target, 0, at), element_at(c.b, source, 0, at), backwards, visit);
+  });
+}
+
+// NumPy reads all of the source first. With no room for a copy, an order is found that comes to the same: see
+// `update_order` in library.py.
+void for_pairs_in_order(Checker& c, const Array& target, const Array& source, Expr overlap, PairVisit visit) {
+  Builder& b = c.b;
+  const Value found = choose(
+      c, overlap,
+      [&] {
+        return Binding{call_library(c, "update_order", {target, source})};
+      },
+      [&] { return Binding{make_int(b.integer(1))}; });
+  const auto order_is = [&](int64_t order) { return b.pool.equal(found.as<Number>().real, b.integer(order)); };
+  b.check(truth(b, found.as<Number>()), "ValueError",
+          "a view is updated by one that overlaps it both ahead and behind; copy that to a local array first");
+  b.when(order_is(2), [&] {
+    b.repeat(b.integer(2), [&](Expr pass) {
+      for_pairs(c, target, source, false, [&](const Array& to, const Array& from) {
+        const Expr is_own_source = b.pool.equal(address_of(b, to), address_of(b, from));
+        b.when(b.pool.equal(b.pool.convert(is_own_source, ir::kInt64), pass), [&] { visit(to, from); });
+      });
+    });
+  });
+  b.when(order_is(-1), [&] { for_pairs(c, target, source, true, visit); });
+  b.when(b.pool.either(order_is(1), order_is(0)), [&] { for_pairs(c, target, source, false, visit); });
 }
 
 Array broadcast(Checker& c, Array source, const Array& target) {
@@ -98,18 +129,14 @@ Expr may_overlap(Checker& c, const Array& x, const Array& y) {
   const auto is_origin = [&](Expr pointer) { return b.age(pointer) <= Builder::kAllocated && pointer->depth == 0; };
   const bool apart = x.pointer != y.pointer && is_origin(x.pointer) && is_origin(y.pointer) &&
                      (x.pointer->op != y.pointer->op || x.pointer->op == Op::Value);
-  // `copy_overlapping` pairs elements by their addresses.
-  const bool paired =
-      x.element == y.element || (x.element.record == nullptr && y.element.record == nullptr &&
-                                 size_bytes(x.element) == size_bytes(y.element) && !is_complex(y.element.scalar));
-  if (apart || !paired || y.constant) return b.pool.boolean(false);
+  if (apart || y.constant) return b.pool.boolean(false);
   const auto end = [&](const Array& array, Op extreme) {
     Array corner = array;
     for (const Array::Axis& axis : array.axes) {
       const Expr reach = b.pool.mul(b.pool.sub(axis.extent, b.integer(1)), axis.stride);
       corner.offset = b.shallow(b.pool.add(corner.offset, b.pool.make(extreme, {reach, b.integer(0)})));
     }
-    return address_of(b, corner);
+    return b.pool.add(address_of(b, corner), b.integer(extreme == Op::Max ? size_bytes(array.element) - 1 : 0));
   };
   const Expr meet = b.pool.both(b.pool.less_equal(end(x, Op::Min), end(y, Op::Max)),
                                 b.pool.less_equal(end(y, Op::Min), end(x, Op::Max)));
@@ -146,20 +173,31 @@ bool is_fixed(const Array& array) {
   return size > 0 && size_bytes(array.element) <= limits::kRecordValueBytes;
 }
 
+// Whether `copy_overlapping` serves, which pairs elements by their addresses.
+bool are_paired(const Element& x, const Element& y) {
+  return x == y ||
+         (x.record == nullptr && y.record == nullptr && size_bytes(x) == size_bytes(y) && !is_complex(y.scalar));
+}
+
 void copy_view(Checker& c, const Array& target, const Array& given, Span span) {
   const Array source = with_rank_of(c, given, target, span);
   const Array spread = broadcast(c, source, target);
   if (is_fixed(source) || is_fixed(spread))
     return store_value(c, target, {snapshot(c.b, is_fixed(source) ? source : spread), span});
   const Expr overlap = may_overlap(c, target, source);
+  const auto copy = [&](const Array& to, const Array& from) { store_value(c, to, {read(c.b, from), span}); };
   c.b.when(overlap, [&] {
     // First move the source into its own part of the target; repeating that part is then safe.
     Array part = target;
     for (int axis = 0; axis < target.rank(); ++axis) part.axes[axis].extent = source.axes[axis].extent;
-    call_library(c, "copy_overlapping", {part, source});
-    copy_elements(c, target, broadcast(c, part, target), span);
+    if (are_paired(part.element, source.element)) {
+      call_library(c, "copy_overlapping", {part, source});
+    } else {
+      for_pairs_in_order(c, part, source, c.b.pool.boolean(true), copy);
+    }
+    for_pairs(c, target, broadcast(c, part, target), false, copy);
   });
-  c.b.when(c.b.pool.negate(overlap), [&] { copy_elements(c, target, spread, span); });
+  c.b.when(c.b.pool.negate(overlap), [&] { for_pairs(c, target, spread, false, copy); });
 }
 
 void store_value(Checker& c, const Array& target, const Operand& source) {
@@ -236,33 +274,12 @@ void update_by_items(Checker& c, const Array& target, const Operand& amount, Upd
   }
 }
 
-void update_elements(Checker& c, const Array& target, const Array& source, bool backwards, Update update) {
-  if (target.axes.empty()) return update(target, read(c.b, source));
-  const Expr extent = target.axes[0].extent;
-  c.b.repeat(extent, [&](Expr k) {
-    const Expr at = backwards ? c.b.pool.sub(c.b.pool.sub(extent, c.b.integer(1)), k) : k;
-    update_elements(c, element_at(c.b, target, 0, at), element_at(c.b, source, 0, at), backwards, update);
-  });
-}
-
-// NumPy reads all of the amount first. With no room for a copy, an order is found that comes to the same.
 void update_by_view(Checker& c, const Array& target, const Operand& amount, Update update) {
   require_rank(c, amount, amount.value.as<Array>().rank(), target);
   const Array source = with_rank_of(c, amount.value.as<Array>(), target, amount.span);
   if (is_fixed(source)) return update_by_items(c, target, {snapshot(c.b, source), amount.span}, update);
-  const Array spread = broadcast(c, source, target);
-  const Value order = choose(
-      c, may_overlap(c, target, source),
-      [&] {
-        return Binding{call_library(c, "update_order", {target, spread})};
-      },
-      [&] { return Binding{make_int(c.b.integer(1))}; });
-  const Expr direction = order.as<Number>().real;
-  c.b.check(truth(c.b, order.as<Number>()), "ValueError",
-            "a view is updated by one that overlaps it both ahead and behind; copy that to a local array first");
-  const Expr backwards = c.b.pool.less(direction, c.b.integer(0));
-  c.b.when(backwards, [&] { update_elements(c, target, spread, true, update); });
-  c.b.when(c.b.pool.negate(backwards), [&] { update_elements(c, target, spread, false, update); });
+  for_pairs_in_order(c, target, broadcast(c, source, target), may_overlap(c, target, source),
+                     [&](const Array& to, const Array& from) { update(to, read(c.b, from)); });
 }
 
 }  // namespace

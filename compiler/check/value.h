@@ -85,7 +85,8 @@ struct Word {
 };
 
 struct Tuple {
-  /// A Field is an array inside a Struct. An Outcome is a function's result, then the records that it hands back.
+  /// A Field is an array inside a Struct. An Outcome is a function's result, then the records that it hands back,
+  /// then for each of them whether the result is that very record.
   enum class Form : uint8_t { Tuple, List, Field, Outcome };
 
   Form form = Form::Tuple;

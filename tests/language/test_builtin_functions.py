@@ -133,3 +133,12 @@ def test_sumprod_counts_bools(results):
         out[0], out[1] = math.sumprod(flags, flags), math.sumprod((1, 2), (0.5, 4))
 
     assert results(products, np.array([True, False, True]), count=2) == [2, 8.5]
+
+
+def test_only_the_widest_floats_are_instances_of_pythons(like_python):
+    def classify(single, double, z, out):
+        for k, x in enumerate((single[0], double[0], 0.5, z[0], 1j, 2)):
+            out[k] = isinstance(x, float) + 2 * isinstance(x, complex) + 4 * isinstance(x, np.float64)
+            out[k] += 8 * isinstance(x, (int, np.float32))
+
+    like_python(classify, np.ones(1, np.float32), np.ones(1), np.ones(1, np.complex64), [0] * 6)

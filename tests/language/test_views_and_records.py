@@ -309,3 +309,34 @@ def test_an_update_that_needs_a_copy_is_a_fault():
         kernel(1)(np.ones(20), 19)
     with pytest.raises(ValueError, match="could not broadcast 3 items into 20"):
         kernel(1)(np.ones(20), 2)
+
+
+def test_a_view_is_updated_by_a_part_from_its_middle(like_python):
+    def centre(m, k):
+        m[:] -= m[k]
+        m[:] += m[:, k : k + 1]
+
+    like_python(centre, np.arange(100).reshape(5, 20) ** 2, 2)
+
+
+def test_views_whose_elements_differ_in_size_overlap_too(like_python):
+    def convert(wide, narrow, z, p):
+        # These have two dimensions because with one NumPy does not always read first.
+        wide[:] = wide.view(np.int32)[:, :20]
+        narrow.view(np.int32)[:, :20] = narrow
+        z[:, 1:] = z.imag[:, :-1]
+        p["small"][:, 1:] = p["large"][:, :-1]
+        p["large"][:] = p["small"][:, ::-1]
+
+    row = np.arange(1, 21).reshape(1, 20)
+    records = np.zeros((1, 20), [("small", "i2"), ("large", "i8")])
+    records["large"] = row
+    like_python(convert, row, row * 3, row * (1 + 2j), records)
+
+
+def test_a_conversion_that_needs_a_copy_is_a_fault():
+    def mirror(z):
+        z[:] = z.real[::-1]
+
+    with pytest.raises(ValueError, match="overlaps it both ahead and behind"):
+        cp.compile(mirror)(1)(np.ones(20, complex))

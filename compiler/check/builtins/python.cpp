@@ -210,10 +210,11 @@ bool is_instance(const Value& value, const DataType& type) {
   if (const Element* element = record_element(value)) return *element == type.element;
   const auto* number = value.get_if<Number>();
   if (number == nullptr || type.element.record != nullptr) return false;
-  if (!type.python) return number->width == type.element.scalar;
-  return is_integer(type.element.scalar)
-             ? number->is_integral()
-             : !number->is_integral() && number->is_complex() == is_complex(type.element.scalar);
+  if (!type.python) return number->grade != Grade::PyFloat && number->width == type.element.scalar;
+  if (is_integer(type.element.scalar)) return number->is_integral();
+  // Of NumPy's types, only float64 and complex128 derive from Python's.
+  return (number->grade == Grade::PyFloat || number->grade == Grade::Float64) &&
+         number->is_complex() == is_complex(type.element.scalar);
 }
 
 Value lower_isinstance(Call& call) {
