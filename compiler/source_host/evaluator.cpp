@@ -143,22 +143,23 @@ Evaluator::Evaluator(std::shared_ptr<const Module> module) : module_(std::move(m
 }
 
 // Defaults, then `from settings import *`, is a common way to let another file replace them.
-void Evaluator::refuse_replaceable(const std::vector<Binding>& bindings) {
+void Evaluator::warn_of_replaceable(const std::vector<Binding>& bindings) {
   const Binding* star = last_unknown_star(bindings);
   if (star == nullptr) return;
-  for (const Binding* binding = bindings.data(); binding != star; ++binding) {
-    if (binding->value == nullptr || binding->name.starts_with('_')) continue;
-    globals_.try_emplace(
-        binding->name,
-        host::Refused{fmt::format("the `import *` in line {} may replace `{}`, and only this text is read",
-                                  star->span.line(), binding->name),
-                      "move the import above it, or import by name"});
-  }
+  const Binding* above = std::find_if(bindings.data(), star, [](const Binding& binding) {
+    return binding.value != nullptr && !binding.name.starts_with('_');
+  });
+  if (above == star) return;
+  warnings_.push_back({star->span,
+                       fmt::format("this import may replace `{}` and other names assigned above it, but only this text "
+                                   "is read, so kernels get the values above",
+                                   above->name),
+                       "move the import above them, or import by name"});
 }
 
 std::vector<Binding> Evaluator::effective_bindings() {
   std::vector<Binding> bindings = bindings_in(module_->body);
-  refuse_replaceable(bindings);
+  warn_of_replaceable(bindings);
   bindings = expand_stars(std::move(bindings));
   for (Binding& binding : bindings_through_global(module_->body)) bindings.push_back(std::move(binding));
   // A name with two meanings is refused from the start, so that no constant is computed from either.

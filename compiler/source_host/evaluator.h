@@ -38,6 +38,7 @@ class Evaluator {
   const syntax::Module& module() const { return *module_; }
   const Namespace& globals() const { return globals_; }
   const std::vector<check::Handle>& functions() const { return functions_; }
+  const std::vector<Diagnostic>& warnings() const { return warnings_; }
   Entity& entity(check::Handle handle) { return entities_.at(handle); }
 
   /// Refused, if only running the file would tell.
@@ -50,7 +51,7 @@ class Evaluator {
 
  private:
   // evaluator.cpp
-  void refuse_replaceable(const std::vector<Binding>& bindings);
+  void warn_of_replaceable(const std::vector<Binding>& bindings);
   std::vector<Binding> effective_bindings();
   check::HostValue bound_value(const Binding& binding);
   check::HostValue assigned_value(const Binding& binding);
@@ -80,6 +81,7 @@ class Evaluator {
   Namespace globals_;
   Namespace packages_;
   std::vector<check::Handle> functions_;
+  std::vector<Diagnostic> warnings_;
   /// What the constants have cost so far. It is bounded, since each line can double a tuple.
   size_t copied_items_ = 0;
   /// The right side of the latest assignment, and its value.

@@ -269,6 +269,7 @@ ir::Module check_as_declared(SourceHost& host, Handle kernel, const FunctionDef&
 }  // namespace
 
 std::vector<ir::Module> check_kernels(SourceHost& host, const KernelChoice& choice, std::vector<Diagnostic>& warnings) {
+  warnings.insert(warnings.end(), host.warnings().begin(), host.warnings().end());
   KernelFinder finder(host, warnings);
   std::vector<ir::Module> modules;
   for (const Handle kernel : with_stack(kTreeStackBytes, [&] { return finder.choose(choice); }))

@@ -29,6 +29,8 @@ SourceHost::~SourceHost() = default;
 
 const syntax::Module& SourceHost::module() const { return evaluator_->module(); }
 
+const std::vector<Diagnostic>& SourceHost::warnings() const { return evaluator_->warnings(); }
+
 std::vector<Handle> SourceHost::functions() const { return evaluator_->functions(); }
 
 Handle SourceHost::first_kernel() {

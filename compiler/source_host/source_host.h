@@ -24,6 +24,8 @@ class SourceHost final : public check::Host {
   ~SourceHost() override;
 
   const syntax::Module& module() const;
+  /// About the file as a whole.
+  const std::vector<Diagnostic>& warnings() const;
   /// The functions defined outside any function or class, in order.
   std::vector<check::Handle> functions() const;
   /// The function that a global name stands for. Unlike `global`, it copies no constant.

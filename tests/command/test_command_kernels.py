@@ -112,6 +112,11 @@ def test_a_kernel_that_is_passed_over_gets_a_warning(command):
     assert "`loose` is not translated" in done.stderr and "`inner` is not translated" in done.stderr
 
 
+def test_a_constant_that_a_star_import_may_replace_gets_a_warning(command):
+    assert "may replace `N`" in command("N = 1\nfrom config import *\n" + FILL).stderr
+    assert command("from config import *\nN = 1\nfrom math import *\n" + FILL).stderr == ""
+
+
 def test_a_sample_of_the_standard_library_is_passed_over(command):
     modules = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))[::8]
     assert modules

@@ -85,7 +85,6 @@ TEST_CASE("a name that only running the file would settle is refused") {
            {"X = 9 ** 9 ** 9", "computed"},
            {"X = np.uint8(256)", "computed"},
            {"from config import X", "`config.X` is in another module"},
-           {"X = 1\nfrom config import *", "the `import *` in line 4 may replace `X`"},
            {"class X: pass", "@cp.struct"},
        }) {
     CAPTURE(text);
