@@ -84,11 +84,16 @@ def _text_of_input(filename: str, any_code: CodeType) -> str:
     return "".join(lines).strip()
 
 
-def declared_types(text: str, name: str) -> list[str]:
-    """All that the text of a `def`, with the comments above it, says of types."""
+def signature_comment(text: str, name: str) -> str:
+    """The one above the text of a `def`, without its spacing; empty if there is none."""
     header = re.split(r"(?m)^\s*def\b", text)[0]
     comments = "".join(re.findall(r"(?m)^\s*#(.*\n)", header))
     signature = re.search(rf"(?m)^\s*{re.escape(name)}\s*:[^)]*", comments)
+    return " ".join(signature[0].split()) if signature else ""
+
+
+def declared_types(text: str, name: str) -> list[str]:
+    """All that the text of a `def`, with the comments above it, says of types."""
     annotations = [ast.dump(node) for node in nodes_of(text) if isinstance(node, ast.arg | ast.AnnAssign)]
     results = [ast.dump(node.returns) for node in nodes_of(text) if isinstance(node, ast.FunctionDef) and node.returns]
-    return [" ".join(signature[0].split()) if signature else "", *annotations, *results]
+    return [signature_comment(text, name), *annotations, *results]

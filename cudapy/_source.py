@@ -11,11 +11,11 @@ import re
 import sys
 import weakref
 from collections.abc import Iterator
-from types import CodeType, FunctionType
+from types import CodeType, FrameType, FunctionType
 from typing import NamedTuple
 
-from . import _core
-from ._bytecode import is_source_of
+from . import _core, _edits
+from ._bytecode import is_source_of, nested_code
 from ._errors import CompileError
 
 # How often a `def` is extended over lines that only looked like its end, as inside a string or brackets.
@@ -51,16 +51,27 @@ class _Known:
 _known: dict[int, _Known] = {}
 # The latest text of each file, with its time and size.
 _files: dict[str, tuple[tuple[int, int], str]] = {}
+# The code of whole modules, with their text.
+_importers: list[tuple[CodeType, str | None]] = []
 
 
 def remember(function: FunctionType) -> None:
     """Keeps the function's file as it is now, in case it is edited before the first launch."""
     known = _known_of(function.__code__)
-    if known.file_text is None and known.parsed is None:
+    if known.file_text is None and known.parsed is None and not _edits.changed_since_import(function):
         known.file_text = _read(function.__code__.co_filename)
         if function.__code__.co_filename == _TERMINAL:
             with contextlib.suppress(CompileError):  # The first use raises it.
                 _found(function)
+
+
+def remember_importers() -> None:
+    """Keeps the files of the modules that are importing cudapy now, the main program among them."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        if frame.f_code.co_name == "<module>" and frame.f_globals.get("__package__") != __package__:
+            _importers.append((frame.f_code, _read(frame.f_code.co_filename)))
+        frame = frame.f_back
 
 
 def parse(function: FunctionType) -> object:
@@ -101,11 +112,14 @@ def _known_of(code: CodeType) -> _Known:
 
 def _find(function: FunctionType, remembered: str | None) -> _Found:
     code = function.__code__
+    kept = _text_at_import(code) or remembered
     tried = set()
-    for text in _candidate_texts(function, remembered):
+    for text in _candidate_texts(function, kept):
         if text and text not in tried:
             tried.add(text)
             if found := _find_in(function, text):
+                if text is not kept:
+                    _edits.warn_if_types_may_be_new(function, found.text.text)
                 return _with_typed_comments(found, code) if code.co_filename.startswith("<") else found
     if code.co_filename == _TERMINAL and (found := _find_typed(function)):
         return found
@@ -116,6 +130,13 @@ def _find(function: FunctionType, remembered: str | None) -> _Found:
         cause = f"the source of `{code.co_name}` is not available, and a kernel is compiled from its source"
         fix = "define it in a file or a notebook cell, or pass its text as a string to `cudapy.compile`"
     raise _error(code, cause, fix)
+
+
+def _text_at_import(code: CodeType) -> str | None:
+    for module, text in _importers:
+        if module.co_filename == code.co_filename and any(inner is code for inner in nested_code(module)):
+            return text
+    return None
 
 
 def _error(code: CodeType, cause: str, fix: str) -> CompileError:

@@ -122,6 +122,29 @@ def test_a_decorated_kernel_and_its_helpers_survive_an_edit(load):
     assert out == [7]
 
 
+NARROWED = "def kernel(out):\n    v: cp.uint8 = 300\n    out[0] = v\n"
+
+
+def test_a_program_keeps_its_annotations_through_an_edit(script):
+    body = """
+        text = open(__file__).read()
+        open(__file__, "w").write(text.replace("cp.uint8", "cp.int16"))
+        out = [0]
+        cp.compile(kernel)(1)(out)
+        print(out)
+    """
+    assert script(NARROWED, body).run() == ("[44]\n", "")
+
+
+def test_an_annotation_from_an_edited_module_gets_a_warning(load, monkeypatch, recwarn):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    intact, edited = (load("import cudapy as cp\n" + NARROWED) for _ in range(2))
+    assert result(intact.kernel) == 44 and not recwarn
+    edit(edited, "uint8", "int16")
+    with pytest.warns(cp.CompileWarning, match="changed since it was imported"):
+        result(edited.kernel)
+
+
 def test_a_function_whose_asserts_pytest_rewrote_is_found():
     def kernel(out):
         assert -1 < out[0] < 2 * 3, "in range"
