@@ -4,6 +4,8 @@ import math
 
 from numba import cuda
 
+from kernels.cases import DESIGN
+
 
 def make_kernels(real):
     """The kernels by name. `real` wraps each float literal: float64 is what a bare literal means to Numba."""
@@ -113,4 +115,4 @@ def make_kernels(real):
         if i < len(values):
             cuda.atomic.add(total, 0, values[i])
 
-    return locals()
+    return {name: kernel for name, kernel in locals().items() if name in DESIGN}

@@ -14,6 +14,7 @@
 #include "compiler/opt/passes/narrow_integers.h"
 #include "compiler/opt/passes/pass_ambient_values.h"
 #include "compiler/opt/passes/poll_waits.h"
+#include "compiler/opt/passes/raise_divisions.h"
 #include "compiler/opt/passes/recognise_indices.h"
 #include "compiler/opt/passes/remove_dead_code.h"
 #include "compiler/opt/passes/remove_jumps.h"
@@ -96,6 +97,7 @@ Arrangement lower_optimised(Context& context) {
 
   for (Function& function : module.functions) {
     remove_dead_code(function.body);
+    raise_divisions(context.pool, function.body);
     split_addresses(context, function.body);
     narrow_integers(context.pool, context.givens, function.body);
   }

@@ -7,7 +7,6 @@ namespace cudapy::opt {
 /// Arranges each address as the back end can best use it: what an outer loop fixes is added to the pointer first, and a
 /// constant comes last, where it costs nothing. An offset into an array below 2^30 elements is computed in 32 bits,
 /// which is right whatever its intermediate values, because the offset itself fits.
-/// A division that a loop does not change is moved ahead of it, as the back end dares not.
 void split_addresses(Context& context, ir::Block& body);
 
 }  // namespace cudapy::opt

@@ -7,6 +7,7 @@
 #include "compiler/opt/passes/hoist_checks.h"
 #include "compiler/opt/passes/narrow_integers.h"
 #include "compiler/opt/passes/poll_waits.h"
+#include "compiler/opt/passes/raise_divisions.h"
 #include "compiler/opt/passes/recognise_indices.h"
 #include "compiler/opt/passes/remove_dead_code.h"
 #include "compiler/opt/passes/remove_jumps.h"
@@ -194,11 +195,21 @@ TEST_CASE("hoist_checks") {
   CHECK(loops_made("a[k] = 1; cuda.syncthreads()") == 1);
 }
 
+TEST_CASE("raise_divisions") {
+  const auto raised = [](const std::string& dividend) {
+    Stage stage(kernel("  if n > 0:\n    for k in range(n):\n      w[k] = " + dividend + " // n"));
+    const auto before = stage.tidied().count(Kind::Let);
+    raise_divisions(stage.pool(), stage.body());
+    return stage.count(Kind::Let) - before;
+  };
+  CHECK(raised("idx") == 1);
+  CHECK(raised("(idx + k)") == 0);
+}
+
 TEST_CASE("split_addresses") {
-  Stage stage(kernel("  row = idx // n\n  for k in range(len(a)):\n    a[k] = row + b[k + idx + 7]"));
+  Stage stage(kernel("  for k in range(len(a)):\n    a[k] = b[k + idx + 7]"));
   split_addresses(stage.context(), stage.tidied().body());
-  CHECK_THAT(stage.text(), ContainsSubstring("load advance(advance(b, index.x), k%1), 7"));
-  CHECK_THAT(stage.text(), ContainsSubstring("\n  %0: int64 = let (index.x // "));
+  CHECK_THAT(stage.text(), ContainsSubstring("load advance(advance(b, index.x), k%0), 7"));
 }
 
 TEST_CASE("narrow_integers") {
