@@ -36,7 +36,7 @@ Value literal(Checker& c, const syntax::Constant& constant) {
 }
 
 Value unary_expression(Checker& c, const syntax::Unary& unary) {
-  if (unary.op == syntax::UnaryOp::Not) return make_bool(c.b.pool.negate(condition(c, *unary.operand)));
+  if (unary.op == syntax::UnaryOp::Not) return make_bool(c.b.pool.logical_not(condition(c, *unary.operand)));
   const auto* digits = unary.operand->get_if<syntax::Constant>();
   if (unary.op == syntax::UnaryOp::Minus && digits != nullptr && !digits->too_big &&
       digits->integer == uint64_t{1} << 63) {
@@ -103,7 +103,7 @@ Value conditional(Checker& c, const syntax::Conditional& choice) {
   Frame::Result& result = c.frame->results[&choice] = {value};
   // What was found on the way to any other place is known only inside its branch.
   if (is_dotted_name(*choice.body)) result.sources.push_back({test, choice.body});
-  if (is_dotted_name(*choice.orelse)) result.sources.push_back({c.b.pool.negate(test), choice.orelse});
+  if (is_dotted_name(*choice.orelse)) result.sources.push_back({c.b.pool.logical_not(test), choice.orelse});
   return value;
 }
 

@@ -283,7 +283,7 @@ Expr truth(Builder& b, const Number& number) {
 }
 
 Number unary(Builder& b, syntax::UnaryOp op, const Number& x) {
-  if (op == syntax::UnaryOp::Not) return make_bool(b.pool.negate(truth(b, x)));
+  if (op == syntax::UnaryOp::Not) return make_bool(b.pool.logical_not(truth(b, x)));
   if (op == syntax::UnaryOp::Invert) return make_number(x.grade, b.pool.make(Op::Not, {x.real}));
   const Number y = convert(b, x, std::max(x.grade, Grade::Int));
   if (op == syntax::UnaryOp::Plus) return y;
@@ -335,7 +335,7 @@ Expr compare(Builder& b, CompareOp op, const Number& x, const Number& y) {
   const bool left_signed = x.grade == Grade::Int;
   const Expr negative = pool.less(left_signed ? x.real : y.real, b.integer(0));
   const bool holds_if_negative = op == CompareOp::NotEq || (op != CompareOp::Eq && left_signed);
-  return holds_if_negative ? pool.either(negative, result) : pool.both(pool.negate(negative), result);
+  return holds_if_negative ? pool.either(negative, result) : pool.both(pool.logical_not(negative), result);
 }
 
 Number absolute(Builder& b, const Number& x) {

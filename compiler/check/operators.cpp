@@ -270,7 +270,7 @@ int64_t constant(Checker& c, const Operand& given, std::string_view role) {
 }
 
 Expr is_none(Checker& c, const Value& value) {
-  return value.is<Maybe>() ? c.b.pool.negate(value.as<Maybe>().present) : c.b.pool.boolean(value.is<None>());
+  return value.is<Maybe>() ? c.b.pool.logical_not(value.as<Maybe>().present) : c.b.pool.boolean(value.is<None>());
 }
 
 Expr truth_of(Checker& c, const Operand& given) {
@@ -279,7 +279,7 @@ Expr truth_of(Checker& c, const Operand& given) {
   if (value.is<Number>()) return truth(c.b, value.as<Number>());
   if (value.is<Maybe>()) return pool.both(value.as<Maybe>().present, truth_of(c, {value.items[0], given.span}));
   if (value.is<Tuple>() || value.is<Range>()) return pool.less(c.b.integer(0), length_of(c, value));
-  if (value.is<Word>()) return pool.negate(pool.equal(value.as<Word>().number, c.b.word_number("")));
+  if (value.is<Word>()) return pool.logical_not(pool.equal(value.as<Word>().number, c.b.word_number("")));
   if (value.is<Text>()) return pool.boolean(literal_text(value) != "");
   if (value.is<None>() && !value.as<None>().implicit) return pool.boolean(false);
   if (value.is<Function>() || value.is<Closure>() || value.is<Type>()) return pool.boolean(true);
@@ -290,7 +290,7 @@ Expr truth_of(Checker& c, const Operand& given) {
 }
 
 Value apply_unary(Checker& c, syntax::UnaryOp op, const Operand& x) {
-  if (op == syntax::UnaryOp::Not) return make_bool(c.b.pool.negate(truth_of(c, x)));
+  if (op == syntax::UnaryOp::Not) return make_bool(c.b.pool.logical_not(truth_of(c, x)));
   if (std::optional<Value> result = try_method(c, x, kUnaryMethods[static_cast<size_t>(op)], {}))
     return std::move(*result);
   const std::string role = fmt::format("the operand of `{}`", spelling(op));
@@ -323,11 +323,11 @@ Expr apply_comparison(Checker& c, CompareOp op, const Operand& x, const Operand&
   ir::Pool& pool = c.b.pool;
   spend_on(c, x, y);
   if (op == CompareOp::Is || op == CompareOp::IsNot) {
-    return op == CompareOp::Is ? identical(c, x, y) : pool.negate(identical(c, x, y));
+    return op == CompareOp::Is ? identical(c, x, y) : pool.logical_not(identical(c, x, y));
   }
   if (op == CompareOp::In || op == CompareOp::NotIn) {
     const Expr found = contains(c, present(c, y), x);
-    return op == CompareOp::In ? found : pool.negate(found);
+    return op == CompareOp::In ? found : pool.logical_not(found);
   }
   if (const std::optional<Value> result = try_method(c, x, kComparisonMethods[static_cast<size_t>(op)], {y})) {
     return truth_of(c, {*result, c.b.span});
@@ -338,7 +338,7 @@ Expr apply_comparison(Checker& c, CompareOp op, const Operand& x, const Operand&
   if (op == CompareOp::Eq || op == CompareOp::NotEq) {
     if (x.value.is<Number>() && y.value.is<Number>())
       return compare(c.b, op, x.value.as<Number>(), y.value.as<Number>());
-    return op == CompareOp::Eq ? equal_values(c, x, y) : pool.negate(apply_comparison(c, CompareOp::Eq, x, y));
+    return op == CompareOp::Eq ? equal_values(c, x, y) : pool.logical_not(apply_comparison(c, CompareOp::Eq, x, y));
   }
   if (x.value.is<Maybe>() || y.value.is<Maybe>()) {
     const Operand left = present(c, x);

@@ -56,7 +56,7 @@ void lower_pass(Checker& c, const syntax::Block& body, const Target& done, const
 void lower_while(Checker& c, const syntax::While& stmt) {
   const auto repeat = [&](const Target& done, const Target& ended) {
     c.flow.loop(plan_for(c, stmt), [&](ir::Expr /*counter*/, const Target& next) {
-      c.flow.leave_if(c.b.pool.negate(condition(c, *stmt.test)), ended);
+      c.flow.leave_if(c.b.pool.logical_not(condition(c, *stmt.test)), ended);
       lower_pass(c, stmt.body, done, next);
     });
     return Binding{};

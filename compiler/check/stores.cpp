@@ -197,7 +197,7 @@ void copy_view(Checker& c, const Array& target, const Array& given, Span span) {
     }
     for_pairs(c, target, broadcast(c, part, target), false, copy);
   });
-  c.b.when(c.b.pool.negate(overlap), [&] { for_pairs(c, target, spread, false, copy); });
+  c.b.when(c.b.pool.logical_not(overlap), [&] { for_pairs(c, target, spread, false, copy); });
 }
 
 void store_value(Checker& c, const Array& target, const Operand& source) {

@@ -84,8 +84,8 @@ Expr fold_select(Pool& pool, const Node& node) {
   if (!node.type.is_bool()) return nullptr;
   if (node[2] == condition || as_integer(node[2]) == 0) return pool.both(condition, node[1]);
   if (node[1] == condition || as_integer(node[1]) == 1) return pool.either(condition, node[2]);
-  if (as_integer(node[1]) == 0) return pool.both(pool.negate(condition), node[2]);
-  if (as_integer(node[2]) == 1) return pool.either(pool.negate(condition), node[1]);
+  if (as_integer(node[1]) == 0) return pool.both(pool.logical_not(condition), node[2]);
+  if (as_integer(node[2]) == 1) return pool.either(pool.logical_not(condition), node[1]);
   return nullptr;
 }
 

@@ -44,7 +44,7 @@ class Pool {
   Expr equal(Expr a, Expr b) { return make(Op::Equal, {a, b}); }
   Expr both(Expr a, Expr b) { return make(Op::And, {a, b}); }
   Expr either(Expr a, Expr b) { return make(Op::Or, {a, b}); }
-  Expr negate(Expr condition) { return make(Op::Not, {condition}); }
+  Expr logical_not(Expr condition) { return make(Op::Not, {condition}); }
   Expr select(Expr condition, Expr then, Expr otherwise) { return make(Op::Select, {condition, then, otherwise}); }
 
   Expr convert(Expr e, Type type);

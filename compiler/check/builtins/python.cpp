@@ -56,7 +56,8 @@ Value sized_source(Call& call, const Operand& given) {
 Value lower_zip(Call& call) {
   std::vector<Value> sources;
   for (const Operand& given : call.rest) sources.push_back(sized_source(call, given));
-  const Expr lenient = call.b.pool.negate(call.has(1) ? truth_of(call.c, call.args[1]) : call.b.pool.boolean(false));
+  const Expr lenient =
+      call.b.pool.logical_not(call.has(1) ? truth_of(call.c, call.args[1]) : call.b.pool.boolean(false));
   for (size_t i = 1; i < sources.size() && call.has(1); ++i) {
     const Expr first = length_of(call.c, sources[0]);
     const Expr other = length_of(call.c, sources[i]);
@@ -89,7 +90,7 @@ Value lower_any(Call& call) {
   const bool all = call.row.detail == "all";
   const auto decides = [&](Value item) {
     const Expr holds = truth_of(call.c, {std::move(item), call.args[0].span});
-    return all ? call.b.pool.negate(holds) : holds;
+    return all ? call.b.pool.logical_not(holds) : holds;
   };
   const auto step = [&](const Value& so_far, Value item) -> Value {
     return make_bool(call.b.shallow(call.b.pool.either(so_far.as<Number>().real, decides(std::move(item)))));
@@ -100,7 +101,7 @@ Value lower_any(Call& call) {
       items != nullptr && items->generator != nullptr && items->generator->form == syntax::Comprehension::Form::List;
   const Expr found = is_list ? fold(call.c, call.args[0], make_bool(call.b.pool.boolean(false)), step).as<Number>().real
                              : any_item(call.c, call.args[0], decides);
-  return make_bool(all ? call.b.pool.negate(found) : found);
+  return make_bool(all ? call.b.pool.logical_not(found) : found);
 }
 
 Value lower_extreme(Call& call) {
@@ -310,7 +311,7 @@ Value extreme_item(Checker& c, bool largest, const Operand& iterable, const Oper
     c.b.raise({"ValueError"}, empty);
     throw Unreachable{};
   }
-  c.b.check(c.b.pool.negate(is_none(c, best)), "ValueError", empty);
+  c.b.check(c.b.pool.logical_not(is_none(c, best)), "ValueError", empty);
   return found().value;
 }
 

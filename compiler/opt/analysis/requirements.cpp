@@ -60,7 +60,7 @@ void Requirements::add(Expr guard, const Polynomial& p) {
 }
 
 void Requirements::add(Pool& pool, Expr guard, Expr condition) {
-  const Expr implied = pool.either(pool.negate(guard), condition);
+  const Expr implied = pool.either(pool.logical_not(guard), condition);
   if (std::find(conditions_.begin(), conditions_.end(), implied) == conditions_.end()) conditions_.push_back(implied);
 }
 
@@ -84,7 +84,7 @@ Expr Requirements::test(Pool& pool, Knowledge& known, const std::vector<Sweep>& 
     if (!is_testable(known, bound.nonnegative)) return pool.boolean(false);
     const auto [negative, positive] = sides_of(bound.nonnegative);
     parts.push_back(
-        pool.either(pool.negate(bound.guard), pool.less_equal(negative.to_expr(pool), positive.to_expr(pool))));
+        pool.either(pool.logical_not(bound.guard), pool.less_equal(negative.to_expr(pool), positive.to_expr(pool))));
   }
   // A balanced tree stays shallow.
   for (size_t i = 0; i + 1 < parts.size(); i += 2) parts.push_back(pool.both(parts[i], parts[i + 1]));

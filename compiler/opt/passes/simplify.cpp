@@ -51,7 +51,7 @@ void Simplifier::place_branch(Stmt stmt, Block& out) {
     if (!only_fails(stmt.blocks[arm]) || names_ == Names::Keep) continue;
     Stmt check = std::move(stmt.blocks[arm].statements[0]);
     check.kind = Kind::Check;
-    check.operands.insert(check.operands.begin(), arm == 0 ? pool_.negate(stmt.operands[0]) : stmt.operands[0]);
+    check.operands.insert(check.operands.begin(), arm == 0 ? pool_.logical_not(stmt.operands[0]) : stmt.operands[0]);
     visit(std::move(check), out);
     stmt.operands[0] = pool_.boolean(arm != 0);
     if (completes(out)) place_branch(std::move(stmt), out);

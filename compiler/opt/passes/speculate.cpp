@@ -69,7 +69,7 @@ bool Speculator::collect_bound(Polynomial p, std::vector<Polynomial>& bounds) {
 bool Speculator::collect(Expr condition, bool truth, std::vector<Polynomial>& bounds, std::vector<Expr>& conditions) {
   if (condition->depth > kDeepestCondition || bounds.size() > kMostRequirements) return false;
   if (!varies_(condition)) {
-    conditions.push_back(truth ? condition : pool_.negate(condition));
+    conditions.push_back(truth ? condition : pool_.logical_not(condition));
     return true;
   }
   if (condition->op == Op::Not) return collect((*condition)[0], !truth, bounds, conditions);
@@ -108,7 +108,7 @@ Expr Speculator::refined(Expr e) {
 void Speculator::enter_arm(const Stmt& branch, int arm) {
   const Expr condition = branch.operands[0];
   if (varies_(condition) || condition->depth > kDeepestCondition || guards_.size() > kMostCorners) return;
-  guards_.back() = pool_.both(guards_[guards_.size() - 2], arm == 0 ? condition : pool_.negate(condition));
+  guards_.back() = pool_.both(guards_[guards_.size() - 2], arm == 0 ? condition : pool_.logical_not(condition));
 }
 
 void Speculator::visit_branch(Stmt stmt, Block& out) {

@@ -231,7 +231,7 @@ void AtomicCombiner::redirect(Block& block) {
                                     .span = stmt.span,
                                     .operands = {stmt.operands.begin() + 1, stmt.operands.end()},
                                     .index = stmt.index});
-      stmt = branch(stmt.span, pool_.negate(stmt.operands[0]), std::move(failing), {});
+      stmt = branch(stmt.span, pool_.logical_not(stmt.operands[0]), std::move(failing), {});
     }
     out.statements.push_back(std::move(stmt));
   }
@@ -250,7 +250,7 @@ void AtomicCombiner::append_warp_flush(const Total& total, Block& out) {
   }
   // A thread that has faulted is gone, and what a shuffle reads from it is arbitrary. The rest then flush their own.
   append_flush(total, total.cell, pool_.select(whole, value, own),
-               pool_.either(pool_.negate(whole), pool_.equal(lane, pool_.zero(kInt32))), out);
+               pool_.either(pool_.logical_not(whole), pool_.equal(lane, pool_.zero(kInt32))), out);
 }
 
 void AtomicCombiner::apply(int64_t block_threads) {

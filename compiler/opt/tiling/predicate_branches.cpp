@@ -30,7 +30,7 @@ void append_under(Pool& pool, Expr guard, Stmt stmt, Block& out) {
   if (stmt.kind == Kind::If) {
     std::array<std::vector<Expr>, 2> yields;
     for (const int arm : {0, 1}) {
-      const Expr taken = pool.both(guard, arm == 0 ? stmt.operands[0] : pool.negate(stmt.operands[0]));
+      const Expr taken = pool.both(guard, arm == 0 ? stmt.operands[0] : pool.logical_not(stmt.operands[0]));
       for (Stmt& inner : stmt.blocks[arm].statements) append_under(pool, taken, std::move(inner), out);
       yields[arm] = stmt.blocks[arm].yields;
     }
@@ -43,7 +43,7 @@ void append_under(Pool& pool, Expr guard, Stmt stmt, Block& out) {
     for (const Expr result : results) skipped.yields.push_back(pool.zero(result->type));
     out.statements.push_back(branch(span, guard, {{stmt}, stmt.results}, std::move(skipped), results));
   } else {
-    if (stmt.kind == Kind::Check) stmt.operands[0] = pool.either(pool.negate(guard), stmt.operands[0]);
+    if (stmt.kind == Kind::Check) stmt.operands[0] = pool.either(pool.logical_not(guard), stmt.operands[0]);
     out.statements.push_back(std::move(stmt));
   }
 }

@@ -131,7 +131,7 @@ class Predictor : public Speculator {
     constexpr uint32_t kDeepest = 16;
     if (!is_swept(condition) || condition->depth > kDeepest) return condition;
     switch (condition->op) {
-      case Op::Not: return pool_.negate(predict((*condition)[0], opposite(hint)));
+      case Op::Not: return pool_.logical_not(predict((*condition)[0], opposite(hint)));
       case Op::And:
       case Op::Or: {
         const Expr first = predict((*condition)[0], hint);

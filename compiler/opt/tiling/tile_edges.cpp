@@ -131,7 +131,7 @@ void TileBuilder::add_edges(const Block& body, const Interior& alone) {
     return;
   }
   const Expr edges = pool_.value(kUInt32, "edges");
-  const Expr is_edge = pool_.both(pool_.negate(interior.operands[0]), is_inside(first_));
+  const Expr is_edge = pool_.both(pool_.logical_not(interior.operands[0]), is_inside(first_));
   insert_before_jammed({.kind = Kind::Sync,
                         .span = span_,
                         .results = {edges},

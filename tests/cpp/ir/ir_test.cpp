@@ -27,7 +27,7 @@ TEST_CASE("folding never changes a float") {
   Pool pool;
   const Expr x = pool.value(kFloat64);
   CHECK(pool.add(x, pool.real(0))->op == Op::Add);
-  CHECK(pool.negate(pool.less(x, pool.real(1)))->op == Op::Not);
+  CHECK(pool.logical_not(pool.less(x, pool.real(1)))->op == Op::Not);
   CHECK(pool.make(Op::Div, {x, pool.real(3)})->op == Op::Div);
   CHECK(pool.make(Op::Div, {x, pool.real(4)}) == pool.mul(x, pool.real(0.25)));
   CHECK(pool.convert(pool.convert(x, kFloat32), kFloat64) != x);

@@ -59,7 +59,7 @@ class World {
     Block body{{store({}, pool.slot(3, pointer_to(Scalar::Int64)), pool.integer(0), e)}};
     for (int i = 0; i < 3; ++i) {
       const Expr guard = condition(1);
-      body = Block{{branch({}, value(guard) != 0 ? guard : pool.negate(guard), std::move(body), {})}};
+      body = Block{{branch({}, value(guard) != 0 ? guard : pool.logical_not(guard), std::move(body), {})}};
     }
     return body;
   }
