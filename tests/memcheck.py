@@ -17,7 +17,7 @@ import pytest
 FLAGS = [
     "--tool=memcheck",
     "--target-processes=application-only",
-    "--max-connections=256",  # The sanitizers share one range of ports.
+    "--port=$((10000 + $$ % 5000 * 10))",  # Ten for each sanitizer, so that none finds another's program.
     "--launch-timeout=0",
     "--require-cuda-init=no",
     "--check-exit-code=no",

@@ -291,6 +291,7 @@ def test_many_threads_compile_one_kernel_once_and_get_their_own_results():
     assert after.misses + after.hits - before.misses - before.hits == 1
 
 
+@pytest.mark.plain_children("the sanitizer loses the status of a program that never starts CUDA")
 def test_an_unknown_optimisation_mode_fails_at_import(script):
     importing = script()
     _, errors = importing.finish(importing.start(CUDAPY_OPTIMIZE="very"), status=1)
