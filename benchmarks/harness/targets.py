@@ -4,8 +4,10 @@ from statistics import geometric_mean
 
 from harness.tables import render
 from kernels.cases import AWKWARD, COOPERATIVE, DESIGN, FIELDS, PLAIN
+from suites import middle
 
 AT_MOST, AT_LEAST = "<=", ">="
+ATOMIC = "histogram", "atomic_sum"  # Their gains are so large that they would swamp a mean.
 
 
 def figure(suite, item, key):
@@ -16,8 +18,12 @@ def ratio(suite, item, top, bottom):
     return lambda results: results[suite][item][top] / results[suite][item][bottom]
 
 
+def mean_of(figures):
+    return lambda results: geometric_mean(compute(results) for compute in figures)
+
+
 def speedup(suite, items, peer):
-    return lambda results: geometric_mean(ratio(suite, item, peer, "cudapy")(results) for item in items)
+    return mean_of([ratio(suite, item, peer, "cudapy") for item in items])
 
 
 def worst(choose, figures):
@@ -26,7 +32,7 @@ def worst(choose, figures):
 
 
 def throughput_targets():
-    first_eleven = [name for name in DESIGN if name not in ("histogram", "atomic_sum")]
+    first_eleven = [name for name in DESIGN if name not in ATOMIC]
     floors = {"saxpy": 1.05, "threshold": 1.05, "grey": 1.1, "stencil": 1.1, "swapped": 1.1}
     floors |= {"transpose": 1.2, "erosion": 2.2, "histogram": 2, "atomic_sum": 2}
     for name, bound in floors.items():
@@ -41,6 +47,10 @@ def throughput_targets():
     for suite, cases in {"design": DESIGN, "fields": FIELDS, "awkward": AWKWARD}.items():
         speedups = {name: speedup(suite, [name], "cuda_c") for name in cases}
         yield f"least speed-up on CUDA C, {suite}", worst(min, speedups), AT_LEAST, 0.95
+    pairs = [(name, size) for name in middle.ITEMS for size in middle.SIZES if name not in ATOMIC]
+    gains = {f"{name}, {size}": ratio("middle", name, f"cuda_c_{size}", f"cudapy_{size}") for name, size in pairs}
+    yield "everyday sizes: speed-up on CUDA C, without atomics", mean_of(gains.values()), None, None
+    yield "everyday sizes: least speed-up on CUDA C", worst(min, gains), None, None
     for name in COOPERATIVE:
         yield f"{name} / CUDA C", ratio("cooperative", name, "cudapy", "cuda_c"), AT_MOST, 1.25
         yield f"{name}, unchecked / CUDA C", ratio("cooperative", name, "unchecked", "cuda_c"), AT_MOST, 1.05
