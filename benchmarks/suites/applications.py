@@ -56,12 +56,15 @@ def time_motion(make_slot, frames, options):
     ordinary = host.wall_ms(
         lambda: list(program.detect(itertools.islice(itertools.cycle(frames), 15), slots)), wait, 15
     )
-    return {
+    figures = {
         "": host.wall_ms(lambda: [work() for _ in range(count)], wait, count),
         "_host": host.wall_ms(from_pinned, wait, count),
         "_unpinned": ordinary,
         **({} if options.quick else {"_gpu": gpu_alone_ms(work, slots[1].stream)}),
     }
+    for slot in slots:
+        slot.work = lambda previous: None
+    return figures | {"_copies": host.wall_ms(from_pinned, wait, count)}
 
 
 def motion(options):

@@ -71,6 +71,7 @@ def shell(tmp_path, translate_command):
 
 
 @pytest.mark.parametrize("block", BLOCKS, ids=str)
+@pytest.mark.plain_children("ncu cannot attach to a program that the sanitizer has")
 def test_a_block_is_right(block, shell):
     check(block, shell)
 
