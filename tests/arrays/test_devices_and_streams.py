@@ -107,6 +107,7 @@ def test_ctrl_c_interrupts_a_wait_while_other_threads_run(script):
             while cuda.atomic.add(flag, 0, 0) == 0:
                 pass
 
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it.
         flag = cp.CudaArray([0])
         cp.compile(spin)(1)(flag)
         try:

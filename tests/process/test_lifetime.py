@@ -66,6 +66,7 @@ def test_a_fork_while_other_threads_launch(script):
 
 
 @pytest.mark.gpu
+@pytest.mark.plain_children("under the sanitizer, a program that forks sometimes hangs")
 def test_a_forked_child_gets_a_clear_error_on_the_gpu(script):
     body = """
         bump(len(v))(v)

@@ -6,3 +6,4 @@ add_dependencies(cudapy_tests cudapy_dump_tree)
 find_package(Python COMPONENTS Interpreter REQUIRED)
 add_test(NAME syntax_against_cpython COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/dump/compare_with_cpython.py
                                              $<TARGET_FILE:cudapy_dump_tree>)
+set_tests_properties(syntax_against_cpython PROPERTIES COST 100) # The longest test starts first.
