@@ -21,6 +21,8 @@ foreach(folder ${folders})
   endif()
   add_dependencies(cudapy_tests ${target})
   add_test(NAME ${folder} COMMAND ${target} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  # Older LeakSanitizers guess where a loaded library keeps its thread-local data, and crash at exit when they guess wrong.
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT ASAN_OPTIONS=intercept_tls_get_addr=0)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()
