@@ -142,7 +142,7 @@ ir::Module check_kernel(Host& host, Handle kernel, const std::vector<HostValue>&
     lower_kernel(c, definition, definition.typings.at(overload), values);
     drop_unused(c.b.module);
     if (const std::optional<Diagnostic> refusal = c.b.budget.oversize(c.b.module)) throw CompileError(*refusal);
-    require_local_arrays_fit(c.b.module);
+    check_local_memory(c.b);
     if (const std::optional<Span> update = find_racing_update(c.b.module)) {
       c.b.warn(*update, "all the threads update this one element at once, so most updates will be lost",
                "use `cuda.atomic.add(array, index, value)`, or `cuda.atomic.max` and the like");

@@ -120,8 +120,6 @@ struct Instance {
   /// The outermost instance that it calls back into.
   Instance* cycle = nullptr;
   size_t depth = 0;
-  /// The calls in the longest chain below it.
-  size_t height = 0;
   std::optional<CompileError> error;
   /// Its result would outlive its frame.
   bool must_inline = false;

@@ -30,13 +30,6 @@ std::optional<size_t> position_in(const std::vector<Expr>& params, Expr leaf) {
   return found != params.end() && *found == leaf ? std::optional<size_t>(found - params.begin()) : std::nullopt;
 }
 
-// Later stages recurse on calls too, so a chain counts even if its functions were lowered one by one.
-void require_short_chain(Checker& c, size_t calls) {
-  if (calls <= limits::kCallDepth) return;
-  c.b.exceed(fmt::format("calls are nested more than {} deep here", limits::kCallDepth),
-             "a recursive function must come to call itself with the same types; otherwise, merge some functions");
-}
-
 // A place on a stack, for as long as this lives.
 template <class T>
 class Pushed {
@@ -167,7 +160,6 @@ void lower_instance(Checker& c, const Definition& definition, Instance& instance
   const size_t provisional = c.provisional.size();
   for (;;) {
     instance.result_used = false;
-    instance.height = 0;
     FunctionPass pass(c, definition, *instance.typing, instance);
     std::optional<Binding> result = joined_result(c, instance, pass.body.exits);
     const bool widened = result && (!instance.result || instance.result->value != result->value);
@@ -239,11 +231,6 @@ class Request {
 
   Value emit_call(Instance& instance) {
     Builder& b = c_.b;
-    if (instance.state == Instance::State::Done) {
-      require_short_chain(c_, c_.active_instances.size() + 1 + instance.height);
-      if (Instance* caller = c_.active_instances.empty() ? nullptr : c_.active_instances.back())
-        caller->height = std::max(caller->height, instance.height + 1);
-    }
     ir::Stmt stmt{.kind = ir::Kind::Call, .index = instance.index};
     for (size_t i = 0; i < values_.size(); ++i) c_.flow.shapes.collect(values_[i], instance.key[i], stmt.operands);
     b.module.call_sites.push_back({b.span, std::string(b.function)});
@@ -342,7 +329,10 @@ class Request {
 }  // namespace
 
 Value invoke(Checker& c, Definition& definition, const Typing& typing, const std::vector<Value>& arguments) {
-  require_short_chain(c, c.b.calls.size() + 1);
+  if (c.b.calls.size() == limits::kCallDepth) {
+    c.b.exceed(fmt::format("calls are nested more than {} deep here", limits::kCallDepth),
+               "a recursive function must come to call itself with the same types; otherwise, merge some functions");
+  }
   c.b.spend(Work::Code, Budget::kPathSteps);
   const Pushed chain(c.b.calls, Note{c.b.span, fmt::format("`{}` is called from here", definition.name())});
   const bool recursive = is_active(c, definition);

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "compiler/ir/module.h"
+#include "compiler/check/builder.h"
 
 namespace cudapy::check {
 
-/// Throws CompileError if the local arrays along some chain of calls are more than a thread can have. A recursive
-/// function counts once: its further frames are checked at run time.
-void require_local_arrays_fit(const ir::Module& module);
+/// Warns if the local arrays along some chain of calls are more than a GPU's thread can have, and fails if they are too
+/// much for the CPU device as well. A recursive function counts once: its further frames are checked at run time.
+void check_local_memory(Builder& b);
 
 }  // namespace cudapy::check
