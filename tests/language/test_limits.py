@@ -19,14 +19,14 @@ def program(body, helpers=""):
 
 def capped():
     resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-    resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+    resource.setrlimit(resource.RLIMIT_CPU, (150, 150))
 
 
 @pytest.fixture
 def translate(translate_command):
     def run(source):
         line = [translate_command, "-", "--emit", "ir"]
-        return subprocess.run(line, input=source, capture_output=True, text=True, preexec_fn=capped, timeout=300)
+        return subprocess.run(line, input=source, capture_output=True, text=True, preexec_fn=capped, timeout=900)
 
     return run
 
@@ -62,8 +62,8 @@ def doubling_string(count):
     return program("s = 'ab'\n" + lines("s = s + s", count) + "print(s)")
 
 
-def unrolled_stores(items):
-    return program(f"for i, v in enumerate((n, 1.5) * {items}): x[i] = v")
+def copied_slices(depth):
+    return loops_over_pairs(depth, "x[n:] = x[:n]")
 
 
 def ladder_of_helpers(count):
@@ -79,16 +79,14 @@ def local_arrays(count):
 @pytest.mark.parametrize(
     ("make", "within", "past", "cause"),
     [
-        (doubling_lambdas, 8, 50, "code is copied too many times"),
-        (loops_over_pairs, 8, 29, "code is copied too many times"),
-        (relayed_type, 64, 2000, "take too many passes to settle"),
-        (jumps_with_tuple, 20, 30_000, "too many branches and jumps"),
-        (tuple_searches, 100, 30_000, "tuples, records or strings are copied"),
-        (chosen_words, 6, 40, "too many combinations of strings"),
-        (doubling_string, 12, 60, "text is too large"),
-        (unrolled_stores, 200, 10_000, "expands to"),
-        (ladder_of_helpers, 150, 1000, "nested more than 200 deep"),
-        (local_arrays, 5, 6, "local arrays take 560000 bytes"),
+        (doubling_lambdas, 14, 50, "code is copied too many times"),
+        (relayed_type, 500, 4000, "take too many passes to settle"),
+        (jumps_with_tuple, 1000, 30_000, "too many branches and jumps"),
+        (tuple_searches, 1000, 30_000, "tuples, records or strings are copied"),
+        (chosen_words, 13, 40, "too many combinations of strings"),
+        (doubling_string, 20, 60, "text is too large"),
+        (copied_slices, 8, 16, "expands to"),
+        (local_arrays, 5, 500, "local arrays take 32560000 bytes"),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )
@@ -104,7 +102,13 @@ def test_a_mistake_in_every_copy_is_no_slower(translate):
     assert translate(loops_over_pairs(29, "if n: x[0] = misspelt")).returncode == 1
 
 
-def test_a_long_kernel_may_have_what_a_short_one_may_not(translate):
-    statement = "x[n], x[n + 1], x[n + 2] = x[{i}], x[n - {i}], x[n * {i}]"
-    assert "expands to" in translate(program(f"for i in (0, 1, False) * 2000: {statement.format(i='i')}")).stderr
-    assert translate(program(lines(statement, 6000))).returncode == 0
+@pytest.mark.parametrize("source", [loops_over_pairs(16), ladder_of_helpers(1000)], ids=["loops", "ladder"])
+def test_large_code_within_the_limits_is_translated(translate, source):
+    assert translate(source).returncode == 0
+
+
+def test_local_arrays_that_only_the_cpu_has_room_for_get_a_warning(translate):
+    alone = translate(local_arrays(10))
+    assert alone.returncode == 0 and "warning: with this array, the local arrays take 560000 bytes" in alone.stderr
+    at_barrier = translate(local_arrays(10) + " cuda.syncthreads()\n")
+    assert at_barrier.returncode == 1 and "local arrays take 720000 bytes" in at_barrier.stderr

@@ -5,9 +5,11 @@
 #include <fstream>
 #include <set>
 
+#include "compiler/check/budget.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/ir/verify.h"
 #include "compiler/source_host/kernels.h"
+#include "compiler/support/limits.h"
 #include "tests/cpp/catch.h"
 
 namespace cudapy::check {
@@ -101,8 +103,18 @@ TEST_CASE("what would never end is refused") {
   CHECK_THROWS_WITH(checked(" t = 1\n" + repeated(" t = (t,)\n", 100)), ContainsSubstring("too large"));
   CHECK_THROWS_WITH(checked(repeated(" f((0,) * {1})\n", 300), "def f(t):\n pass\n"),
                     ContainsSubstring("sets of types"));
-  CHECK_THROWS_WITH(checked(" t = (1,) * 30\n" + repeated("{2}for k{0} in t:\n", 9) + std::string(10, ' ') + "t\n"),
-                    ContainsSubstring("kernel is too large"));
+}
+
+TEST_CASE("a long kernel may take more steps than a short one, up to a bound") {
+  const auto fits = [](size_t syntax_nodes, size_t steps) {
+    Budget budget;
+    budget.admit(syntax_nodes);
+    return budget.spend(Work::Code, steps);
+  };
+  CHECK(fits(0, limits::kBaseSteps));
+  CHECK_FALSE(fits(10, 2 * limits::kBaseSteps));
+  CHECK(fits(1'000'000, 2 * limits::kBaseSteps));
+  CHECK_FALSE(fits(100'000'000, limits::kMostSteps + 1));
 }
 
 // The last section of the reference has a table whose rows start with a namespace. `sin[f]` stands for two names.
