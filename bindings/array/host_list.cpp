@@ -5,10 +5,8 @@
 #include <cstring>
 #include <unordered_set>
 
-#include "bindings/array/elements.h"
 #include "bindings/support/buffer.h"
 #include "bindings/support/errors.h"
-#include "bindings/support/objects.h"
 
 namespace cudapy::bindings {
 namespace {
@@ -100,6 +98,13 @@ std::optional<int64_t> common_length(const std::vector<int64_t>& offsets) {
 Ref cast_down(PyObject* number, Scalar scalar) {
   if (scalar == Scalar::Bool) return make_bool(truth_of(number));
   return number_kind(number) == NumberKind::Float ? checked(PyNumber_Long(number)) : Ref();
+}
+
+// For a number that came from one of that kind, and so loses nothing.
+Ref as_kind(const Ref& number, NumberKind kind) {
+  if (kind == NumberKind::Bool) return make_bool(truth_of(number.get()));
+  Ref real = attribute(number.get(), "real");
+  return kind == NumberKind::Integer ? checked(PyNumber_Long(real.get())) : std::move(real);
 }
 
 }  // namespace
@@ -216,7 +221,11 @@ void HostList::store_item(PyObject* item, std::byte* to) const {
                                            subject(), type_name(item), text_of(shown.get()), name_of(element)));
 }
 
-void HostList::write_back(const Row& row, const std::byte* changed) const {
+bool HostList::has_array_rows() const {
+  return std::any_of(rows_.begin(), rows_.end(), [](const Row& row) { return row.is_array(); });
+}
+
+void HostList::write_back(const Row& row, const std::byte* changed, NumberKind kind) const {
   const Element& element = layout_.type.element;
   const int64_t element_bytes = size_bytes(element);
   const std::byte* before = bytes_.data() + row.first * element_bytes;
@@ -228,9 +237,11 @@ void HostList::write_back(const Row& row, const std::byte* changed) const {
     call("cudapy._staging.lists", "unpack_row", {row.object.get(), bytes.get()});
     return;
   }
+  const bool is_lower = kind < kind_of(element.scalar);
   for (int64_t index = 0; index < row.length; ++index, before += element_bytes, after += element_bytes) {
     if (std::memcmp(before, after, element_bytes) == 0) continue;
-    checked(PySequence_SetItem(row.object.get(), index, load_value(element, after).get()));
+    const Ref item = load_value(element, after);
+    checked(PySequence_SetItem(row.object.get(), index, is_lower ? as_kind(item, kind).get() : item.get()));
   }
 }
 

@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "bindings/array/elements.h"
 #include "bindings/array/view.h"
-#include "bindings/support/ref.h"
+#include "bindings/support/objects.h"
 
 namespace cudapy::bindings {
 
@@ -29,6 +30,9 @@ class HostList {
     Ref object;
     int64_t first = 0;  ///< The place of its first item among all the items.
     int64_t length = 0;
+
+    /// Whether it is a NumPy array that has elements.
+    bool is_array() const { return length > 0 && !is_sequence(object.get()); }
   };
 
   /// Of a list or tuple, whose rows may also be NumPy arrays. Raises TypeError, ValueError or OverflowError.
@@ -41,9 +45,11 @@ class HostList {
   const std::vector<Row>& rows() const { return rows_; }
   const std::vector<std::byte>& bytes() const { return bytes_; }
   bool read_only() const { return read_only_; }
+  bool has_array_rows() const;
 
-  /// Replaces the items of a row whose bytes differ in `changed`, which stands for all of `bytes()`.
-  void write_back(const Row& row, const std::byte* changed) const;
+  /// Replaces the items of a row whose bytes differ in `changed`, which stands for all of `bytes()`. Numbers
+  /// come back as `kind`, which may be lower than the element's.
+  void write_back(const Row& row, const std::byte* changed, NumberKind kind) const;
 
  private:
   void find_rows(PyObject* list);

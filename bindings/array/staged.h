@@ -7,17 +7,41 @@
 #include <vector>
 
 #include "bindings/array/host_list.h"
+#include "bindings/array/row_places.h"
 #include "bindings/array/view.h"
 #include "bindings/support/buffer.h"
+#include "compiler/check/storage.h"
 
 namespace cudapy::bindings {
 
+/// Where a view lies in the block.
+struct Place {
+  int64_t offset_bytes = 0;
+  std::vector<int64_t> strides_bytes;
+  /// As in `check::host::Storage`.
+  bool in_bytes = false;
+  bool swapped = false;
+};
+
 struct StagedArgument {
+  /// Sets the storage, and the type of the view to match.
+  void keep_as(const check::host::Storage& wanted);
+  /// For one that is not ragged, and whose elements are evenly spaced along each axis.
+  void lie_at(const Place& place, std::optional<Scalar> held_as = std::nullopt);
+
   std::string subject;
+  /// What the kernel's code sees. The view has the type that is passed.
+  DataType type;
   ArrayView view;
+  check::host::Storage storage;
+  bool storage_changed = false;
+  /// False of one that was added only to try it against another specialisation.
+  bool used = false;
   bool written = false;
   /// Of `view.data`.
   int64_t offset_bytes = 0;
+  /// Of a list whose NumPy rows share memory: where `StagedArrays` has put each of them that is not empty.
+  std::vector<Place> array_rows;
 };
 
 /// Hands out the places, each aligned like an allocation of its own.
@@ -33,14 +57,12 @@ class BlockLayout {
   size_t size_bytes_ = 0;
 };
 
-class StagedArrays;
-
 /// Lists and tuples. Arguments must outlive it.
 class StagedLists {
  public:
-  void add(StagedArgument& argument, PyObject* list, const DataType* declared);
-  /// Hands over to `arrays` the elements of each list whose rows are NumPy views of memory that a write would share.
-  void join_shared_rows(StagedArrays& arrays);
+  /// The result lasts until the next call.
+  const HostList& add(StagedArgument& argument, PyObject* list, const DataType* declared);
+  /// After `StagedArrays::lay_out`.
   void lay_out(BlockLayout& block);
   /// Copies nothing if `stream` is null.
   void upload(std::byte* block, runtime::Stream* stream);
@@ -50,36 +72,41 @@ class StagedLists {
  private:
   struct Entry {
     StagedArgument* argument;
+    Ref object;
+    /// Its element is `held_as`, if there is one.
     HostList list;
-    /// Its elements are staged as an array, which leaves only the offsets of a ragged one.
-    bool is_joined = false;
+    std::optional<Scalar> held_as;
     int64_t bytes_offset = 0;
     int64_t offsets_offset = 0;
     std::shared_ptr<RaggedRows> ragged;
-    /// The written rows whose one copy is among this list's bytes.
-    std::vector<const HostList::Row*> written_rows;
+    /// The written rows whose one copy is among this list's bytes, each with the kind of number written to it.
+    std::vector<std::pair<const HostList::Row*, NumberKind>> written_rows;
     std::vector<std::byte> changed;
   };
-  /// Where the one copy of a written row is. Null until it has a place.
+  /// Where the one copy of a written row is.
   struct Home {
-    const Entry* entry = nullptr;
-    int64_t offset_bytes = 0;
+    NumberKind written_kind = NumberKind::Bool;
+    std::optional<int64_t> offset_bytes;
   };
   using Homes = std::unordered_map<PyObject*, Home>;
 
-  static void share_rows(Entry& entry, Homes& homes);
+  Homes find_written_rows() const;
+  bool widen_a_shared_row(const Homes& homes);
+  static void hold_as(Entry& entry, Scalar scalar);
+  static RowPlaces place_rows(Entry& entry, Homes& homes);
+  static void arrange(Entry& entry, const RowPlaces& places, BlockLayout& block);
 
   std::vector<Entry> entries_;
+  /// Those in use, with the most rows first.
+  std::vector<Entry*> used_;
 };
 
-/// NumPy arrays and buffers. Arguments must outlive it.
+/// NumPy arrays and buffers, and the rows of lists that share their memory. Arguments must outlive it.
 class StagedArrays {
  public:
   void add(StagedArgument& argument, PyObject* object);
-  /// For an argument that has its type and shape already. The elements of a ragged one are one contiguous row.
-  void add_elements(StagedArgument& argument, PyObject* array);
-  /// A list of `(array, written, subject)`.
-  Ref listed() const;
+  /// Takes note of any rows that are NumPy arrays.
+  void add_rows(StagedArgument& argument, const HostList& list);
   void lay_out(BlockLayout& block);
   void upload(std::byte* block, runtime::Stream& stream) const;
   void copy_back(const std::byte* block, runtime::Stream& stream) const;
@@ -87,8 +114,10 @@ class StagedArrays {
  private:
   struct Entry {
     StagedArgument* argument;
-    Ref array;
-    Buffer memory;
+    /// An array, or a Python list of rows.
+    Ref object;
+    /// Of an array.
+    std::optional<Buffer> memory;
   };
   /// Contiguous host memory that is copied as it is: an argument's own, or a packed copy.
   struct Region {
@@ -101,6 +130,7 @@ class StagedArrays {
   void follow_plan(BlockLayout& block);
 
   std::vector<Entry> entries_;
+  std::vector<const Entry*> used_;
   std::vector<Region> regions_;
   Ref plan_;
 };

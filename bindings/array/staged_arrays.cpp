@@ -35,19 +35,24 @@ void StagedArrays::add(StagedArgument& argument, PyObject* object) {
   entries_.push_back({&argument, std::move(array), std::move(memory)});
 }
 
-void StagedArrays::add_elements(StagedArgument& argument, PyObject* array) {
-  entries_.push_back({&argument, Ref::borrow(array), Buffer(array, PyBUF_STRIDES)});
+void StagedArrays::add_rows(StagedArgument& argument, const HostList& list) {
+  if (!list.has_array_rows()) return;
+  Ref rows = checked(PyList_New(0));
+  for (const HostList::Row& row : list.rows()) {
+    if (row.is_array()) append(rows, row.object);
+  }
+  entries_.push_back({&argument, std::move(rows)});
 }
 
 // Whether each array can be copied as it lies, on its own.
 bool StagedArrays::is_plain() const {
-  for (const Entry& entry : entries_) {
-    if (!entry.memory.is_contiguous()) return false;
-    if (!truth_of(attribute(attribute(entry.array.get(), "dtype").get(), "isnative").get())) return false;
-    if (entry.argument->view.type.element.record != nullptr) return false;  // `isnative` overlooks sub-array fields.
-    for (const Entry* earlier = entries_.data(); earlier != &entry; ++earlier) {
-      const bool written = entry.argument->written || earlier->argument->written;
-      if (written && range_of(entry.memory).overlaps(range_of(earlier->memory))) return false;
+  for (const Entry* entry : used_) {
+    if (!entry->memory || !entry->memory->is_contiguous()) return false;
+    if (!truth_of(attribute(attribute(entry->object.get(), "dtype").get(), "isnative").get())) return false;
+    if (entry->argument->type.element.record != nullptr) return false;  // `isnative` overlooks sub-array fields.
+    for (const Entry* const* earlier = used_.data(); *earlier != entry; ++earlier) {
+      const bool written = entry->argument->written || (*earlier)->argument->written;
+      if (written && range_of(*entry->memory).overlaps(range_of(*(*earlier)->memory))) return false;
     }
   }
   return true;
@@ -55,26 +60,27 @@ bool StagedArrays::is_plain() const {
 
 void StagedArrays::lay_out(BlockLayout& block) {
   regions_.clear();
+  used_.clear();
+  for (const Entry& entry : entries_) {
+    if (entry.argument->used) used_.push_back(&entry);
+  }
   if (!is_plain()) return follow_plan(block);
-  for (const Entry& entry : entries_) {
-    entry.argument->offset_bytes = block.reserve(entry.memory.size_bytes());
-    regions_.push_back(
-        {Buffer(entry.array.get(), PyBUF_STRIDES), entry.argument->written, entry.argument->offset_bytes});
+  for (const Entry* entry : used_) {
+    StagedArgument& argument = *entry->argument;
+    argument.offset_bytes = block.reserve(entry->memory->size_bytes());
+    regions_.push_back({Buffer(entry->object.get(), PyBUF_STRIDES), argument.written, argument.offset_bytes});
   }
 }
 
-Ref StagedArrays::listed() const {
-  Ref arrays = checked(PyList_New(0));
-  for (const Entry& entry : entries_) {
-    const StagedArgument& argument = *entry.argument;
-    append(arrays,
-           make_tuple({entry.array.get(), make_bool(argument.written).get(), make_text(argument.subject).get()}));
-  }
-  return arrays;
-}
-
+// The tuples are those of `Argument` and `Place` in cudapy/_staging.
 void StagedArrays::follow_plan(BlockLayout& block) {
-  plan_ = call("cudapy._staging.plan", "Plan", {listed().get()});
+  const Ref listed = checked(PyList_New(0));
+  for (const Entry* entry : used_) {
+    const Ref views = entry->memory ? make_tuple({entry->object.get()}) : entry->object.share();
+    append(listed, make_tuple({views.get(), make_bool(!entry->memory).get(), make_bool(entry->argument->written).get(),
+                               make_text(entry->argument->subject).get()}));
+  }
+  plan_ = call("cudapy._staging.plan", "Plan", {listed.get()});
 
   const Ref regions = attribute(plan_.get(), "regions");
   for (PyObject* region : items_of(regions.get())) {
@@ -83,13 +89,19 @@ void StagedArrays::follow_plan(BlockLayout& block) {
     const int64_t offset_bytes = block.reserve(memory.size_bytes());
     regions_.push_back({std::move(memory), truth_of(parts[1]), offset_bytes});
   }
-  const Ref places = attribute(plan_.get(), "places");
-  for (size_t index = 0; index < entries_.size(); ++index) {
-    const auto parts = items_of(items_of(places.get())[index]);
-    StagedArgument& argument = *entries_[index].argument;
-    argument.offset_bytes = regions_[int_of(parts[0])].offset_bytes + int_of(parts[1]);
-    const std::vector<int64_t> strides = ints_of(parts[2]);
-    std::copy(strides.begin(), strides.end(), argument.view.strides.begin());
+  const Ref planned = attribute(plan_.get(), "places");
+  for (size_t index = 0; index < used_.size(); ++index) {
+    std::vector<Place> places;
+    for (PyObject* place : items_of(items_of(planned.get())[index])) {
+      const auto parts = items_of(place);
+      places.push_back({regions_[int_of(parts[0])].offset_bytes + int_of(parts[1]), ints_of(parts[2]),
+                        truth_of(parts[3]), truth_of(parts[4])});
+    }
+    if (used_[index]->memory) {
+      used_[index]->argument->lie_at(places.front());
+    } else {
+      used_[index]->argument->array_rows = std::move(places);
+    }
   }
 }
 

@@ -2,157 +2,206 @@
 
 #include "bindings/array/staged.h"
 #include "bindings/support/errors.h"
-#include "bindings/support/objects.h"
 
 namespace cudapy::bindings {
 namespace {
 
-// Gives the outer axes the strides that put each row at its offset, if there are such strides.
-bool fit_strides(ArrayView& view, const std::vector<int64_t>& row_offsets) {
-  const int64_t element_bytes = size_bytes(view.type.element);
-  const int outer_axes = view.type.rank - 1;
-  int64_t rows_per_step = 1;
-  for (int axis = outer_axes; axis-- > 0; rows_per_step *= view.shape[axis]) {
-    if (view.shape[axis] > 1) view.strides[axis] = (row_offsets[rows_per_step] - row_offsets[0]) / element_bytes;
-  }
-  for (size_t row = 0; row < row_offsets.size(); ++row) {
-    int64_t offset = row_offsets[0];
-    auto rest = static_cast<int64_t>(row);
-    for (int axis = outer_axes; axis-- > 0; rest /= view.shape[axis]) {
-      offset += rest % view.shape[axis] * view.strides[axis] * element_bytes;
-    }
-    if (offset != row_offsets[row]) return false;
-  }
-  return true;
+// The widest type of the higher of their kinds.
+Scalar holder_of(Scalar first, Scalar second) {
+  if (is_complex(first) || is_complex(second)) return Scalar::Complex128;
+  if (is_float(first) || is_float(second)) return Scalar::Float64;
+  return first == Scalar::UInt64 || second == Scalar::UInt64 ? Scalar::UInt64 : Scalar::Int64;
 }
 
-bool has_array_rows(const HostList& list) {
-  return std::any_of(list.rows().begin(), list.rows().end(),
-                     [](const HostList::Row& row) { return row.length > 0 && !is_sequence(row.object.get()); });
+size_t count_filled(const std::vector<HostList::Row>& rows) {
+  return std::count_if(rows.begin(), rows.end(), [](const HostList::Row& row) { return row.length > 0; });
 }
 
-// As `_List` in cudapy/_staging/shared_rows.py.
-Ref describe(const HostList& list, const StagedArgument& argument) {
-  const Ref rows = checked(PyList_New(0));
-  for (const HostList::Row& row : list.rows()) {
-    if (row.length > 0) append(rows, row.object);
+// False if it has no items, or they are all in rows that `StagedArrays` copies.
+bool needs_own_bytes(const HostList& list, const StagedArgument& argument) {
+  return count_filled(list.rows()) > argument.array_rows.size();
+}
+
+// One way of reading must serve for all the rows.
+Place access_to_rows(const HostList& list, const StagedArgument& argument) {
+  Place access;
+  size_t swapped = 0;
+  for (const Place& row : argument.array_rows) {
+    access.in_bytes = access.in_bytes || row.in_bytes;
+    swapped += row.swapped ? 1 : 0;
   }
-  const Ref shape = argument.view.is_ragged() ? none() : make_tuple(argument.view.extents());
-  return make_tuple({rows.get(), shape.get(), make_bool(argument.written).get(), make_text(argument.subject).get()});
+  access.swapped = swapped > 0;
+  if (access.swapped && swapped < count_filled(list.rows())) {
+    raise_error(PyExc_TypeError, argument.subject +
+                                     " has rows in both byte orders, and shares memory that the kernel writes with "
+                                     "elements of another type; copy its rows");
+  }
+  return access;
 }
 
 }  // namespace
 
-void StagedLists::add(StagedArgument& argument, PyObject* list, const DataType* declared) {
+const HostList& StagedLists::add(StagedArgument& argument, PyObject* list, const DataType* declared) {
   ListOptions options{argument.subject};
   if (declared != nullptr) {
     options.element = declared->element;
     options.rank_if_empty = declared->rank;
   }
-  entries_.push_back({&argument, HostList(list, std::move(options))});
+  entries_.push_back({&argument, Ref::borrow(list), HostList(list, std::move(options))});
   argument.view = entries_.back().list.layout();
   argument.view.read_only = entries_.back().list.read_only();
-}
-
-void StagedLists::join_shared_rows(StagedArrays& arrays) {
-  std::vector<Entry*> candidates;
-  for (Entry& entry : entries_) {
-    if (!entry.is_joined && has_array_rows(entry.list)) candidates.push_back(&entry);
-  }
-  if (candidates.empty()) return;
-  const Ref lists = checked(PyList_New(0));
-  for (const Entry* entry : candidates) append(lists, describe(entry->list, *entry->argument));
-  const Ref joined = call("cudapy._staging.shared_rows", "join", {lists.get(), arrays.listed().get()});
-  for (size_t index = 0; index < candidates.size(); ++index) {
-    PyObject* array = items_of(joined.get())[index];
-    if (array == Py_None) continue;
-    arrays.add_elements(*candidates[index]->argument, array);
-    candidates[index]->is_joined = true;
-  }
+  return entries_.back().list;
 }
 
 void StagedLists::lay_out(BlockLayout& block) {
-  Homes homes;
-  std::vector<Entry*> largest_first;
+  used_.clear();
   for (Entry& entry : entries_) {
-    entry.written_rows.clear();
-    if (entry.argument->view.is_ragged()) {
-      entry.ragged = std::make_shared<RaggedRows>();
-      entry.ragged->offsets = entry.list.offsets();
-      entry.ragged->element_count = entry.ragged->offsets.back().back();
-      entry.offsets_offset = block.reserve(offsets_size_bytes(*entry.ragged));
-      entry.argument->view.rows = entry.ragged;
-    }
-    if (entry.is_joined) continue;
-    entry.bytes_offset = entry.argument->offset_bytes = block.reserve(entry.list.bytes().size());
-    if (entry.list.bytes().empty()) continue;
-    largest_first.push_back(&entry);
-    if (!entry.argument->written) continue;
-    for (const HostList::Row& row : entry.list.rows()) homes.try_emplace(row.object.get());
+    if (entry.argument->used) used_.push_back(&entry);
   }
   // A list that is part of another must find its rows already placed in that one.
-  std::stable_sort(largest_first.begin(), largest_first.end(),
+  std::stable_sort(used_.begin(), used_.end(),
                    [](const Entry* a, const Entry* b) { return a->list.rows().size() > b->list.rows().size(); });
-  for (Entry* entry : largest_first) share_rows(*entry, homes);
+  Homes homes = find_written_rows();
+  while (widen_a_shared_row(homes)) continue;
+  for (Entry* entry : used_) {
+    if (needs_own_bytes(entry->list, *entry->argument)) entry->bytes_offset = block.reserve(entry->list.bytes().size());
+    arrange(*entry, place_rows(*entry, homes), block);
+  }
+}
+
+StagedLists::Homes StagedLists::find_written_rows() const {
+  Homes homes;
+  for (const Entry* entry : used_) {
+    if (!entry->argument->written) continue;
+    const NumberKind kind = kind_of(entry->argument->type.element.scalar);
+    for (const HostList::Row& row : entry->list.rows()) {
+      if (row.length == 0) continue;
+      Home& home = homes[row.object.get()];
+      home.written_kind = std::max(home.written_kind, kind);
+    }
+  }
+  return homes;
+}
+
+// Finds two lists of different elements that have a written row in common, and holds both in a type that serves both.
+bool StagedLists::widen_a_shared_row(const Homes& homes) {
+  const auto differ = [](const Entry* a, const Entry* b) {
+    return !same_layout(a->list.layout().type.element, b->list.layout().type.element);
+  };
+  if (std::adjacent_find(used_.begin(), used_.end(), differ) == used_.end()) return false;
+  std::unordered_map<PyObject*, Entry*> first_with;
+  for (Entry* entry : used_) {
+    for (const HostList::Row& row : entry->list.rows()) {
+      if (!homes.contains(row.object.get())) continue;
+      Entry* other = first_with.try_emplace(row.object.get(), entry).first->second;
+      if (!differ(other, entry)) continue;
+      const Element& first = other->list.layout().type.element;
+      const Element& second = entry->list.layout().type.element;
+      if (first.record || second.record || other->list.has_array_rows() || entry->list.has_array_rows()) {
+        raise_error(PyExc_TypeError,
+                    fmt::format("{} and {} share a list that the kernel writes, but one holds {} and the other {}, and "
+                                "structs and NumPy rows are never converted; pass a copy as one of them",
+                                other->list.subject(), entry->list.subject(), name_of(first), name_of(second)));
+      }
+      const Scalar holder = holder_of(first.scalar, second.scalar);
+      hold_as(*other, holder);
+      hold_as(*entry, holder);
+      return true;
+    }
+  }
+  return false;
+}
+
+void StagedLists::hold_as(Entry& entry, Scalar scalar) {
+  if (entry.list.layout().type.element.scalar == scalar) return;
+  HostList wider(entry.object.get(), {entry.argument->subject, Element{scalar}});
+  if (wider.offsets() != entry.list.offsets() || wider.layout().shape != entry.list.layout().shape) {
+    raise_error(PyExc_RuntimeError, entry.argument->subject + " changed size during the launch");
+  }
+  entry.list = std::move(wider);
+  entry.held_as = scalar;
 }
 
 // A written row has one copy on the device, however often it is passed: in `[row] * 3`, or in both `m` and `m[0]`.
-void StagedLists::share_rows(Entry& entry, Homes& homes) {
-  StagedArgument& argument = *entry.argument;
-  const Element& element = argument.view.type.element;
-  std::vector<int64_t> row_offsets;
-  bool consecutive = true;
+RowPlaces StagedLists::place_rows(Entry& entry, Homes& homes) {
+  const int64_t element_bytes = size_bytes(entry.list.layout().type.element);
+  const std::vector<Place>& array_rows = entry.argument->array_rows;
+  auto array_row = array_rows.begin();
+  entry.written_rows.clear();
+  RowPlaces places;
+  places.reserve(entry.list.rows().size());
   for (const HostList::Row& row : entry.list.rows()) {
-    if (row.length == 0) continue;
-    const int64_t skipped_bytes = row.first * size_bytes(element);
-    int64_t offset = entry.bytes_offset + skipped_bytes;
-    if (const auto found = homes.find(row.object.get()); found != homes.end()) {
+    RowPlace& place =
+        places.emplace_back(RowPlace{entry.bytes_offset + (row.first * element_bytes), row.length, element_bytes});
+    if (array_row != array_rows.end() && row.is_array()) {
+      place.offset_bytes = array_row->offset_bytes;
+      if (row.length > 1) place.stride_bytes = array_row->strides_bytes[0];
+      ++array_row;
+    } else if (const auto found = homes.find(row.object.get()); found != homes.end()) {
       Home& home = found->second;
-      if (home.entry == nullptr) {
-        home = {&entry, offset};
-        entry.written_rows.push_back(&row);
+      if (!home.offset_bytes) {
+        home.offset_bytes = place.offset_bytes;
+        entry.written_rows.emplace_back(&row, home.written_kind);
       }
-      const StagedArgument& other = *home.entry->argument;
-      if (other.view.type.element != element) {
-        raise_error(
-            PyExc_TypeError,
-            fmt::format("{} and {} share a list that the kernel writes, but one holds {} and the other {}; pass "
-                        "a copy as one of them",
-                        other.subject, argument.subject, name_of(other.view.type.element), name_of(element)));
-      }
-      offset = home.offset_bytes;
+      place.offset_bytes = *home.offset_bytes;
     }
-    row_offsets.push_back(offset);
-    consecutive = consecutive && offset == row_offsets[0] + skipped_bytes;
   }
-  argument.offset_bytes = row_offsets[0];
-  if (consecutive || (!argument.view.is_ragged() && fit_strides(argument.view, row_offsets))) return;
-  raise_error(PyExc_TypeError,
-              argument.subject +
-                  " has rows that the kernel writes and that also appear elsewhere in the arguments, "
-                  "in an order that no array can share; copy them, as in `[list(row) for row in rows]`");
+  return places;
+}
+
+// Passes the list by strides or by offsets, as its type has it, where those reach its rows; else by a table.
+void StagedLists::arrange(Entry& entry, const RowPlaces& places, BlockLayout& block) {
+  StagedArgument& argument = *entry.argument;
+  const ArrayView& layout = entry.list.layout();
+  const int64_t element_bytes = size_bytes(layout.type.element);
+  Place place = access_to_rows(entry.list, argument);
+  entry.ragged = nullptr;
+  if (!layout.is_ragged()) {
+    if (entry.list.bytes().empty()) return;
+    const std::optional<std::vector<int64_t>> strides = strides_through(places, layout.extents());
+    const auto is_whole = [&](int64_t stride) { return place.in_bytes || stride % element_bytes == 0; };
+    if (strides && std::all_of(strides->begin(), strides->end(), is_whole)) {
+      place.offset_bytes = places[0].offset_bytes;
+      place.strides_bytes = *strides;
+      return argument.lie_at(place, entry.held_as);
+    }
+  }
+  const std::optional<int64_t> start =
+      layout.is_ragged() && !place.in_bytes ? start_of_run(places, element_bytes) : std::nullopt;
+  argument.keep_as(
+      {.held_as = entry.held_as, .in_bytes = place.in_bytes, .swapped = place.swapped, .row_table = !start});
+  argument.offset_bytes = start.value_or(0);
+  argument.view.rows = entry.ragged = std::make_shared<RaggedRows>();
+  entry.ragged->offsets = entry.list.offsets();
+  entry.ragged->element_count = entry.ragged->offsets.back().back();
+  if (!start) {
+    // Its rows may be anywhere in the block so far.
+    entry.ragged->offsets.back() = row_table(places);
+    entry.ragged->element_count = static_cast<int64_t>(block.size_bytes()) / size_bytes(argument.view.type.element) + 1;
+  }
+  entry.offsets_offset = block.reserve(offsets_size_bytes(*entry.ragged));
 }
 
 void StagedLists::upload(std::byte* block, runtime::Stream* stream) {
-  for (Entry& entry : entries_) {
-    if (entry.ragged) place_offsets(*entry.ragged, block + entry.offsets_offset, stream);
-    if (stream == nullptr || entry.is_joined) continue;
-    const std::vector<std::byte>& bytes = entry.list.bytes();
-    stream->device().copy_from_host(block + entry.bytes_offset, bytes.data(), bytes.size(), *stream);
+  for (Entry* entry : used_) {
+    if (entry->ragged) place_offsets(*entry->ragged, block + entry->offsets_offset, stream);
+    if (stream == nullptr || !needs_own_bytes(entry->list, *entry->argument)) continue;
+    const std::vector<std::byte>& bytes = entry->list.bytes();
+    stream->device().copy_from_host(block + entry->bytes_offset, bytes.data(), bytes.size(), *stream);
   }
 }
 
 void StagedLists::download(const std::byte* block, runtime::Stream& stream) {
-  for (Entry& entry : entries_) {
-    if (entry.written_rows.empty()) continue;
-    entry.changed.resize(entry.list.bytes().size());
-    stream.device().copy_to_host(entry.changed.data(), block + entry.bytes_offset, entry.changed.size(), stream);
+  for (Entry* entry : used_) {
+    if (entry->written_rows.empty()) continue;
+    entry->changed.resize(entry->list.bytes().size());
+    stream.device().copy_to_host(entry->changed.data(), block + entry->bytes_offset, entry->changed.size(), stream);
   }
 }
 
 void StagedLists::write_back() const {
-  for (const Entry& entry : entries_) {
-    for (const HostList::Row* row : entry.written_rows) entry.list.write_back(*row, entry.changed.data());
+  for (const Entry* entry : used_) {
+    for (const auto& [row, kind] : entry->written_rows) entry->list.write_back(*row, entry->changed.data(), kind);
   }
 }
 

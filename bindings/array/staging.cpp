@@ -20,19 +20,31 @@ bool is_host_array(PyObject* object) {
          !optional_attribute(reinterpret_cast<PyObject*>(Py_TYPE(object)), "__dlpack__");
 }
 
+void StagedArgument::keep_as(const check::host::Storage& wanted) {
+  storage_changed = storage != wanted;
+  storage = wanted;
+  view.type = check::host::passed_type(type, storage);
+}
+
+void StagedArgument::lie_at(const Place& place, std::optional<Scalar> held_as) {
+  if (place.in_bytes && type.rank == limits::kRank) {
+    raise_error(PyExc_TypeError, subject + " has too many dimensions to share memory in this way; pass a copy");
+  }
+  keep_as({.held_as = held_as, .in_bytes = place.in_bytes, .swapped = place.swapped});
+  offset_bytes = place.offset_bytes;
+  const int64_t step_bytes = size_bytes(view.type.element);
+  for (int axis = 0; axis < type.rank; ++axis) view.strides[axis] = place.strides_bytes[axis] / step_bytes;
+  if (!place.in_bytes) return;
+  view.shape[type.rank] = size_bytes(held_as ? Element{*held_as} : type.element);
+  view.strides[type.rank] = 1;
+}
+
 struct Staging::State {
   std::deque<StagedArgument> arguments;
   StagedLists lists;
   StagedArrays arrays;
+  BlockLayout layout;
   std::shared_ptr<runtime::Allocation> block;
-
-  size_t lay_out() {
-    lists.join_shared_rows(arrays);
-    BlockLayout layout;
-    lists.lay_out(layout);
-    arrays.lay_out(layout);
-    return layout.size_bytes();
-  }
 
   void place_at(std::byte* base) {
     for (StagedArgument& argument : arguments) {
@@ -50,30 +62,42 @@ size_t Staging::add(PyObject* object, const DataType* declared, std::string_view
   StagedArgument& argument = state_->arguments.emplace_back();
   argument.subject = fmt::format("`{}`", name);
   if (is_sequence(object)) {
-    state_->lists.add(argument, object, declared);
+    state_->arrays.add_rows(argument, state_->lists.add(argument, object, declared));
   } else {
     state_->arrays.add(argument, object);
   }
+  argument.type = argument.view.type;
   return state_->arguments.size() - 1;
 }
 
-const DataType& Staging::type(size_t index) const { return view(index).type; }
+const DataType& Staging::type(size_t index) const { return state_->arguments[index].type; }
+
+const check::host::Storage& Staging::storage(size_t index) const { return state_->arguments[index].storage; }
 
 const ArrayView& Staging::view(size_t index) const { return state_->arguments[index].view; }
 
-void Staging::mark_written(size_t index) {
+void Staging::use(size_t index, bool written) {
   StagedArgument& argument = state_->arguments[index];
-  if (argument.view.read_only) {
+  if (written && argument.view.read_only) {
     raise_error(
         PyExc_TypeError,
         fmt::format("the kernel writes to {}, which is read-only; pass a list or a writable array", argument.subject));
   }
-  argument.written = true;
+  argument.used = true;
+  argument.written = argument.written || written;
+}
+
+bool Staging::lay_out() {
+  state_->layout = {};
+  state_->arrays.lay_out(state_->layout);
+  state_->lists.lay_out(state_->layout);
+  return std::any_of(state_->arguments.begin(), state_->arguments.end(),
+                     [](const StagedArgument& argument) { return argument.storage_changed; });
 }
 
 void Staging::upload(runtime::Stream& stream) {
   if (empty()) return;
-  state_->block = stream.device().allocate(state_->lay_out(), stream);
+  state_->block = stream.device().allocate(state_->layout.size_bytes(), stream);
   std::byte* base = state_->block->data();
   state_->place_at(base);
   state_->lists.upload(base, &stream);
@@ -84,7 +108,6 @@ void Staging::pretend() {
   if (empty()) return;
   // Far from any real array, so that none seems to overlap these.
   auto* base = reinterpret_cast<std::byte*>(uintptr_t{1} << 60);  // NOLINT(performance-no-int-to-ptr)
-  state_->lay_out();
   state_->place_at(base);
   state_->lists.upload(base, nullptr);
 }

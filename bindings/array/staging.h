@@ -1,9 +1,9 @@
 #pragma once
 
 // The host arrays of one launch, on their way to the device and back. In order:
-//   1. `add` each, which gives its type;  2. `mark_written` those that the kernel may write;
-//   3. `upload` (or `pretend`), then read each `view`;  4. after a launch that ended with no fault, `copy_back`.
-// The host's data changes only in step 4, on either device. Everything needs the GIL.
+//   1. `add` each, which gives its type;  2. `use` those that the kernel takes;  3. `lay_out`;
+//   4. `upload` (or `pretend`), then read each `view`;  5. after a launch that ended with no fault, `copy_back`.
+// The host's data changes only in step 5, on either device. Everything needs the GIL.
 
 #include <cstddef>
 #include <memory>
@@ -11,6 +11,7 @@
 
 #include "bindings/array/view.h"
 #include "bindings/support/ref.h"
+#include "compiler/check/storage.h"
 
 namespace cudapy::bindings {
 
@@ -31,16 +32,21 @@ class Staging {
   size_t add(PyObject* object, const DataType* declared, std::string_view name);
   const DataType& type(size_t index) const;
 
-  /// Raises TypeError if the array is read-only.
-  void mark_written(size_t index);
+  /// Raises TypeError if the array is written but read-only.
+  void use(size_t index, bool written);
 
-  /// Copies everything to the stream's device. Arrays that share memory on the host share it there, if one is written.
+  /// Arrays that share memory on the host will share it on the device, if one is written. Returns true if that changed
+  /// the `storage` of any: the kernel must then be specialised for it, and steps 2 and 3 repeated.
+  bool lay_out();
+  const check::host::Storage& storage(size_t index) const;
+
+  /// Copies the arrays to the stream's device.
   void upload(runtime::Stream& stream);
-  /// Lays the arrays out as `upload` would, at made-up addresses and with no allocation, for `inspect`.
+  /// Gives the arrays made-up addresses and no allocation, for `inspect`.
   void pretend();
   const ArrayView& view(size_t index) const;
 
-  /// Of the arrays marked as written. Waits for the stream, but does not look for faults.
+  /// Of the written arrays. Waits for the stream, but does not look for faults.
   void copy_back(runtime::Stream& stream);
 
  private:

@@ -119,9 +119,10 @@ Described Describer::describe_declared(PyObject* value, const DataType& declared
     raise_mismatch(route, declared, "an array of type " + name_of(type),
                    converts ? "arrays are never converted silently, so use `.astype()` or change the declaration" : "");
   }
-  Described described = input(Kind::Array, type, route);
-  // A declared struct gives its methods to plain records.
-  std::get<host::Input>(described.value).input.type.element = declared.element;
+  DataType seen = type;
+  seen.element = declared.element;  // A declared struct gives its methods to plain records.
+  Described described = input(Kind::Array, seen, route, frame_.storage_of(value, type));
+  described.pattern.type = type;
   described.pattern.declared = declared;
   described.pattern.lists = exact ? Pattern::Lists::AsCudaArray : Pattern::Lists::Declared;
   described.pattern.takes_tuple = true;
@@ -136,12 +137,17 @@ std::shared_ptr<Snapshot> Describer::snapshot(uint32_t slot) {
   return captured.snapshot;
 }
 
-Described Describer::input(Kind kind, const DataType& type, const Route& route) {
+Described Describer::input(Kind kind, const DataType& type, const Route& route, const host::Storage& storage) {
   const uint32_t slot = next_slot_;
-  next_slot_ += std::max(ir::slot_count(type), 1U);
+  const DataType passed = passed_type(type, storage);
+  next_slot_ += std::max(ir::slot_count(passed), 1U);
   const Pattern::Lists lists = route.is_argument ? Pattern::Lists::AsCudaArray : Pattern::Lists::Wide;
-  return {host::Input{{route.name, type, slot}},
-          {.kind = kind, .slot = slot, .type = type, .name = route.name, .lists = lists}};
+  return {host::Input{.input = {route.name, passed, slot}, .storage = storage, .seen = type},
+          {.kind = kind, .slot = slot, .type = type, .storage = storage, .name = route.name, .lists = lists}};
+}
+
+Described Describer::array_input(PyObject* array, const DataType& type, const Route& route) {
+  return input(Kind::Array, type, route, frame_.storage_of(array, type));
 }
 
 Described Describer::describe_value(PyObject* value, const DataType& type, const Route& route) {
@@ -175,7 +181,7 @@ Described Describer::describe_sequence(PyObject* sequence, const Route& route) {
   const bool is_list = PyList_Check(sequence);
   if (is_list && route.is_argument) {
     const size_t index = frame_.stage(sequence, std::nullopt, route.name);
-    return input(Kind::Array, frame_.staging()->type(index), route);
+    return array_input(sequence, frame_.staging()->type(index), route);
   }
   if (!is_list && !route.is_argument) return describe_items(sequence, route);
   const std::optional<DataType> type = Py_SIZE(sequence) > 0 ? wide_array_type(sequence) : std::nullopt;
@@ -187,7 +193,7 @@ Described Describer::describe_sequence(PyObject* sequence, const Route& route) {
   if (!is_list && !type_of_value(PyTuple_GET_ITEM(sequence, 0)) && !PyTuple_Check(PyTuple_GET_ITEM(sequence, 0))) {
     return describe_items(sequence, route);  // A tuple of arrays, which the kernel may write.
   }
-  Described described = input(Kind::Array, *type, route);
+  Described described = array_input(sequence, *type, route);
   described.pattern.lists = Pattern::Lists::Wide;
   described.pattern.takes_tuple = !is_list;
   return described;
@@ -221,7 +227,7 @@ Described Describer::describe_items(PyObject* sequence, const Route& route) {
 Described Describer::describe_host_array(PyObject* array, const Route& route) {
   if (route.is_argument) {
     const size_t index = frame_.stage(array, std::nullopt, route.name);
-    return input(Kind::Array, frame_.staging()->type(index), route);
+    return array_input(array, frame_.staging()->type(index), route);
   }
   Staging trial;
   DataType type;
@@ -232,7 +238,7 @@ Described Describer::describe_host_array(PyObject* array, const Route& route) {
   }
   const bool can_freeze = call("cudapy._captures", "can_freeze", {array}).get() == Py_True;
   if (can_freeze && policy_.numba && !route.from_argument) return describe_frozen(array, type, route);
-  Described described = input(Kind::Array, type, route);
+  Described described = array_input(array, type, route);
   if (can_freeze) captured_arrays_[described.pattern.slot] = {Ref::borrow(array), type};
   return described;
 }

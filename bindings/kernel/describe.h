@@ -105,7 +105,9 @@ class Describer {
   std::shared_ptr<Snapshot> snapshot(uint32_t slot);
 
  private:
-  Described input(Pattern::Kind kind, const DataType& type, const Route& route);
+  Described input(Pattern::Kind kind, const DataType& type, const Route& route,
+                  const check::host::Storage& storage = {});
+  Described array_input(PyObject* array, const DataType& type, const Route& route);
   Described describe_value(PyObject* value, const DataType& type, const Route& route);
   bool is_variable(const check::host::Number& number, const Route& route);
   Described describe_sequence(PyObject* sequence, const Route& route);

@@ -18,6 +18,14 @@ size_t Frame::stage(PyObject* object, const std::optional<DataType>& declared, s
   return index;
 }
 
+check::host::Storage Frame::storage_of(PyObject* object, const DataType& type) const {
+  for (const Staged& staged : staged_) {
+    const check::host::Storage& storage = staging_->storage(staged.index);
+    if (staged.object.get() == object && staging_->type(staged.index) == type && !storage.is_ordinary()) return storage;
+  }
+  return {};
+}
+
 const ArrayView* Frame::foreign_view(PyObject* object, std::string_view name) {
   for (const auto& [known, view] : foreign_views_) {
     if (known.get() == object) return &view;

@@ -46,6 +46,8 @@ struct Frame {
   }
   /// Adds a host array to the staging area, unless an earlier attempt to match has done so.
   size_t stage(PyObject* object, const std::optional<DataType>& declared, std::string_view name);
+  /// Of an object that was staged as that type. It is ordinary until the staging area is laid out.
+  check::host::Storage storage_of(PyObject* object, const DataType& type) const;
   /// Null if nothing was staged.
   Staging* staging() { return staging_ ? &*staging_ : nullptr; }
   void clear();

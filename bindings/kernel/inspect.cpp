@@ -67,8 +67,9 @@ std::string describe_resources(const runtime::GpuCode& code, int architecture) {
 
 Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads, const CallArguments& call) {
   const BorrowedFrame frame;
-  Specialisation& specialisation = kernel.resolve(call, *frame);
-  check_arrays(*frame);
+  Specialisation& resolved = kernel.resolve(call, *frame);
+  Specialisation& specialisation =
+      check_arrays(*frame) ? lay_out_host_arrays(kernel, resolved, call, *frame) : resolved;
   const std::vector<ArrayView> views = pretend_arrays(*frame);
   launch::Extents extents = threads ? *threads : extents_of_largest(views);
   for (int64_t& extent : extents) extent = std::max<int64_t>(extent, 1);

@@ -99,6 +99,15 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
   if (staged) frame.staging()->copy_back(stream);
 }
 
+std::string names_of_stored(Frame& frame) {
+  std::string names;
+  for (const BoundArray& array : frame.arrays) {
+    if (!array.staged || frame.staging()->storage(*array.staged).is_ordinary()) continue;
+    names += fmt::format("{}`{}`", names.empty() ? "" : " and ", array.pattern->name);
+  }
+  return names;
+}
+
 /// The graph holds the kernel, and other libraries' arrays; the runtime holds our own memory for it.
 void keep_for_graph(PyObject* kernel, const Frame& frame, runtime::Stream& stream) {
   for (const BoundArray& array : frame.arrays) {
@@ -134,16 +143,33 @@ bool check_arrays(Frame& frame) {
   bool any_staged = false;
   for (const BoundArray& array : frame.arrays) {
     any_staged = any_staged || array.staged;
-    if (!array.pattern->written) continue;
     if (array.staged) {
-      frame.staging()->mark_written(*array.staged);
-    } else if (array.view == nullptr || array.view->read_only) {
+      frame.staging()->use(*array.staged, array.pattern->written);
+    } else if (array.pattern->written && (array.view == nullptr || array.view->read_only)) {
       const char* why = array.view == nullptr ? ": under `cuda.jit`, a captured host array is a constant" : "";
       raise_error(PyExc_TypeError,
                   fmt::format("the kernel writes to `{}`, which is read-only{}", array.pattern->name, why));
     }
   }
   return any_staged;
+}
+
+Specialisation& lay_out_host_arrays(Kernel& kernel, Specialisation& resolved, const CallArguments& call, Frame& frame) {
+  Specialisation* fitting = &resolved;
+  while (frame.staging()->lay_out()) {
+    const std::string sharers = names_of_stored(frame);
+    frame.arguments.clear();
+    try {
+      fitting = &kernel.resolve(call, frame);
+    } catch (const CompileError& error) {
+      raise_error(PyExc_TypeError,
+                  fmt::format("no ordinary array can share memory as {} must, and the kernel needs one; pass a copy. "
+                              "This is what needs it:\n{}",
+                              sharers, error.what()));
+    }
+    check_arrays(frame);
+  }
+  return *fitting;
 }
 
 void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream, const CallArguments& call) {
@@ -163,7 +189,8 @@ void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream,
   if (shape.threads[0] == 0 || shape.threads[1] == 0 || shape.threads[2] == 0) return;
   runtime::Stream& queue = given != nullptr ? *given : implied_stream(*frame, device);
   if (runtime::as_recording(queue) != nullptr) keep_for_graph(object, *frame, queue);
-  run(specialisation, shape, *frame, queue, staged);
+  run(staged ? lay_out_host_arrays(kernel, specialisation, call, *frame) : specialisation, shape, *frame, queue,
+      staged);
 }
 
 void add_launch_functions(PyObject* module) {

@@ -21,6 +21,8 @@ void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream,
 
 /// Raises for an array that the kernel would write but may not. Says whether any array is on the host.
 bool check_arrays(Frame& frame);
+/// After `check_arrays` has found some. Gives `resolved`, unless they share memory in a way that needs other code.
+Specialisation& lay_out_host_arrays(Kernel& kernel, Specialisation& resolved, const CallArguments& call, Frame& frame);
 /// What CUDAPY_OPTIMIZE says.
 launch::Optimize optimize_mode();
 

@@ -45,7 +45,7 @@ bool match_value(const Pattern& pattern, PyObject* value, Frame& frame) {
     if (!wanted) return false;
   }
   const size_t index = frame.stage(value, wanted, pattern.name);
-  if (frame.staging()->type(index) != pattern.type) return false;
+  if (frame.staging()->type(index) != pattern.type || frame.staging()->storage(index) != pattern.storage) return false;
   frame.arrays.push_back({.pattern = &pattern, .object = Ref::borrow(value), .staged = index});
   return true;
 }
@@ -53,7 +53,7 @@ bool match_value(const Pattern& pattern, PyObject* value, Frame& frame) {
 bool match_array(const Pattern& pattern, PyObject* value, Frame& frame) {
   const ArrayView* view = frame.device_view(value, pattern.name);
   if (view == nullptr) return match_host_array(pattern, value, frame);
-  if (view->type != pattern.type) return false;
+  if (view->type != pattern.type || !pattern.storage.is_ordinary()) return false;
   frame.arrays.push_back({.pattern = &pattern, .object = Ref::borrow(value), .view = view});
   return true;
 }

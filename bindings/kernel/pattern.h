@@ -59,6 +59,8 @@ struct Pattern {
   std::vector<uint32_t> distinct_from;
   uint32_t slot = 0;
   DataType type;
+  /// Of an Array. Only a host array has any but the ordinary one.
+  check::host::Storage storage;
   /// Of an input, for messages.
   std::string name;
   std::optional<DataType> declared;

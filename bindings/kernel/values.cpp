@@ -16,11 +16,6 @@ DataType value_type(Scalar scalar, bool python) {
 }
 
 /// A `@cp.struct` and a plain dtype with its fields hold the same records.
-bool same_layout(const Element& first, const Element& second) {
-  if (first.record == nullptr || second.record == nullptr) return first == second;
-  return first.record->fields == second.record->fields && first.record->size_bytes == second.record->size_bytes;
-}
-
 bool is_above_int64(PyObject* integer) {
   int overflow = 0;
   PyLong_AsLongLongAndOverflow(integer, &overflow);

@@ -21,11 +21,6 @@ bool is_number_type(const DataType& type) {
 }
 
 // A `@cp.struct` class and its dtype describe the same records.
-bool same_layout(const Element& x, const Element& y) {
-  if (x.record == nullptr || y.record == nullptr) return x == y;
-  return x.record->fields == y.record->fields && x.record->size_bytes == y.record->size_bytes;
-}
-
 bool agree(const DataType& x, const DataType& y) {
   if (is_number_type(x) && is_number_type(y)) return kind_of(x.element.scalar) == kind_of(y.element.scalar);
   if (x.kind == DataType::Kind::Void || y.kind == DataType::Kind::Void) return x.kind == y.kind;
@@ -40,8 +35,8 @@ bool fits_memory_type(const Value& value, const DataType& type) {
   if (const auto* array = value.get_if<Array>())
     return same_layout(array->element, type.element) && array->rank() == type.rank;
   const auto* rows = value.get_if<Ragged>();
-  return rows != nullptr && type.kind == DataType::Kind::Ragged && same_layout(rows->element, type.element) &&
-         static_cast<int>(rows->offsets.size()) + 1 == type.rank;
+  return rows != nullptr && (type.kind == DataType::Kind::Ragged || rows->rectangular) &&
+         same_layout(rows->element, type.element) && static_cast<int>(rows->offsets.size()) + 1 == type.rank;
 }
 
 // How badly a value suits a type: not at all if absent.

@@ -12,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include "compiler/check/storage.h"
 #include "compiler/ir/slots.h"
 #include "compiler/support/types.h"
 #include "compiler/syntax/ast.h"
@@ -58,6 +59,9 @@ struct Input {
   ir::Input input;
   /// Of a captured integer that has changed: the constant that it was at first.
   std::optional<int64_t> first_value;
+  /// Of an array. Unless it is the ordinary one, `input` has the `passed_type` of `seen`.
+  Storage storage;
+  DataType seen;
 };
 
 struct Function {

@@ -8,6 +8,7 @@
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/checker.h"
 #include "compiler/check/numbers.h"
+#include "compiler/check/stored_views.h"
 #include "compiler/check/views.h"
 #include "compiler/support/suggest.h"
 
@@ -71,6 +72,7 @@ struct FromHost {
     std::vector<ir::Input>& inputs = c.b.module.inputs;
     const auto same = [&](const ir::Input& input) { return input.slot == given.input.slot; };
     if (std::none_of(inputs.begin(), inputs.end(), same)) inputs.push_back(given.input);
+    if (!given.storage.is_ordinary()) return stored_input(c.b, given);
     Value value = input_value(c.b, given.input);
     if (given.first_value && value.is<Number>() && value.as<Number>().real->type.is_integer())
       c.b.note_first_value(value.as<Number>().real, *given.first_value);

@@ -46,7 +46,8 @@ std::vector<Value> fields_for(Checker& c, const Element& wanted, const Operand& 
 void store_record(Checker& c, const Array& target, const Operand& source) {
   const Array* other = record_reference(source.value);
   const int64_t size = size_bytes(target.element);
-  if (other != nullptr && other->element == target.element && size > limits::kRecordValueBytes) {
+  if (other != nullptr && other->element == target.element && other->storage.swapped == target.storage.swapped &&
+      size > limits::kRecordValueBytes) {
     return c.b.repeat(c.b.integer(size), [&](Expr k) {
       c.b.emit(ir::store({}, target.pointer, c.b.pool.add(target.offset, k),
                          c.b.load(other->pointer, c.b.pool.add(other->offset, k))));
@@ -190,7 +191,7 @@ void copy_view(Checker& c, const Array& target, const Array& given, Span span) {
     // First move the source into its own part of the target; repeating that part is then safe.
     Array part = target;
     for (int axis = 0; axis < target.rank(); ++axis) part.axes[axis].extent = source.axes[axis].extent;
-    if (are_paired(part.element, source.element)) {
+    if (part.storage.is_ordinary() && source.storage.is_ordinary() && are_paired(part.element, source.element)) {
       call_library(c, "copy_overlapping", {part, source});
     } else {
       for_pairs_in_order(c, part, source, c.b.pool.boolean(true), copy);

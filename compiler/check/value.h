@@ -122,6 +122,7 @@ struct Array {
   /// Divides the address of every element that is reached through bytes.
   int alignment_bytes = 8;
   bool constant = false;
+  host::Storage storage;
 
   int rank() const { return static_cast<int>(axes.size()); }
   bool operator==(const Array&) const = default;
@@ -136,6 +137,9 @@ struct Ragged {
   ir::Expr first = nullptr;
   ir::Expr step = nullptr;
   ir::Expr count = nullptr;
+  host::Storage storage;
+  /// It would be an Array, but for its `row_table`.
+  bool rectangular = false;
 
   bool operator==(const Ragged&) const = default;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/check/numbers.h"
+#include "compiler/check/stored_views.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::check {
@@ -94,7 +95,10 @@ Expr slice_bound(Builder& b, const Value& bound) {
 
 Scalar unit_of(const Element& element) { return element.record != nullptr ? Scalar::UInt8 : part_of(element.scalar); }
 
-int64_t item_units(const Array& array) { return size_bytes(array.element) / size_bytes(array.pointer->type.scalar); }
+int64_t item_units(const Array& array) {
+  const int64_t bytes = array.storage.held_as ? size_bytes(*array.storage.held_as) : size_bytes(array.element);
+  return bytes / size_bytes(array.pointer->type.scalar);
+}
 
 Array with_extents(Builder& b, Array array, const std::vector<Expr>& extents) {
   array.axes.resize(extents.size());
@@ -214,10 +218,13 @@ Array element_at(Builder& b, Array array, int axis, Expr position) {
 
 Value row_at(Builder& b, const Ragged& rows, Expr position) {
   const Expr row = b.pool.add(rows.first, b.pool.mul(position, rows.step));
+  if (rows.offsets.size() == 1 && !rows.storage.is_ordinary()) return stored_row(b, rows, row);
   const Expr begin = b.load(rows.offsets[0], row);
   const Expr count = b.pool.sub(b.load(rows.offsets[0], b.pool.add(row, b.integer(1))), begin);
   if (rows.offsets.size() > 1) {
-    return Ragged{rows.element, rows.data, {rows.offsets.begin() + 1, rows.offsets.end()}, begin, b.integer(1), count};
+    return Ragged{rows.element, rows.data,       {rows.offsets.begin() + 1, rows.offsets.end()},
+                  begin,        b.integer(1),    count,
+                  rows.storage, rows.rectangular};
   }
   Array array = contiguous_view(b, rows.element, rows.data, {count});
   array.offset = b.pool.mul(begin, array.axes[0].stride);
@@ -252,6 +259,7 @@ Expr address_of(Builder& b, const Array& array) {
 
 Value read(Builder& b, const Array& array) {
   if (!array.axes.empty() || array.element.record != nullptr) return array;
+  if (is_encoded(array)) return read_encoded(b, array);
   const Place place = place_of(b, array);
   const Expr real = b.load(place.pointer, place.index, place.misaligned);
   const Scalar scalar = array.element.scalar;
@@ -277,6 +285,7 @@ Value snapshot(Builder& b, const Array& array) {
 }
 
 void store_number(Builder& b, const Array& place, const Number& number) {
+  if (is_encoded(place)) return store_encoded(b, place, number);
   const Place at = place_of(b, place);
   const auto store = [&](Expr index, Expr value) {
     b.emit({.kind = ir::Kind::Store, .operands = {at.pointer, index, value}, .misaligned = at.misaligned});

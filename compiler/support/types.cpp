@@ -66,6 +66,11 @@ bool Element::operator==(const Element& other) const {
   return record == other.record || *record == *other.record;
 }
 
+bool same_layout(const Element& first, const Element& second) {
+  if (first.record == nullptr || second.record == nullptr) return first == second;
+  return first.record->fields == second.record->fields && first.record->size_bytes == second.record->size_bytes;
+}
+
 int64_t size_bytes(const Element& element) {
   return element.record != nullptr ? element.record->size_bytes : size_bytes(element.scalar);
 }

@@ -74,6 +74,8 @@ struct Record {
 
 int64_t size_bytes(const Element& element);
 std::string name_of(const Element& element);
+/// Equal, but perhaps for a record's name and class.
+bool same_layout(const Element& first, const Element& second);
 
 /// The type of a parameter, or of a value that a launch passes.
 struct DataType {

@@ -3,128 +3,133 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import _dtypes
 from .._dtypes import DType, HostArray
-from .._host_memory import address_of, byte_range, bytes_at, contiguous_steps, inverse, memory_order
+from .._host_memory import address_of, contiguous_steps, inverse, memory_order
+from .sharing import Argument, Stretch, groups, may_overlap_itself, rows_overlap, stretches, strides_of
 
-# Past this effort, arrays whose address ranges meet are taken to share elements.
-_OVERLAP_EFFORT = 10_000
 _WIDEST_ALIGNMENT = 16
 
 
-class Argument(NamedTuple):
-    array: HostArray
-    written: bool
-    subject: str
+class Place(NamedTuple):
+    """Where a view lies on the device, in bytes."""
+
+    region: int
+    offset: int
+    strides: tuple[int, ...]
+    in_bytes: bool = False  # A kernel cannot index it by whole, aligned elements.
+    swapped: bool = False
 
 
 class Plan:
-    """Contiguous regions to copy, and where in them each array lies. Arrays that share elements share a region."""
+    """Contiguous regions to copy, and where in them each view lies. Views that share elements share a region."""
 
-    def __init__(self, arguments: list[tuple[HostArray, bool, str]]) -> None:
-        self._arguments = [Argument(*argument) for argument in arguments]
-        self._places: dict[int, tuple[int, int, tuple[int, ...]]] = {}
+    def __init__(self, listed: list[tuple[list[HostArray], bool, bool, str]]) -> None:
+        arguments = [Argument(*each) for each in listed]
         self._copies: list[tuple[HostArray, HostArray]] = []
+        self._regions: list[tuple[HostArray, bool]] = []
+        places: dict[int, tuple[Place, ...]] = {}
+        for group in groups(arguments):
+            members = [arguments[index] for index in group]
+            by_id = self._place(members)
+            for index, member in zip(group, members, strict=True):
+                places[index] = tuple(by_id[id(view)] for view in member.views) if by_id else ()
         # Each is (memory, whether it comes back).
-        self.regions: tuple[tuple[HostArray, bool], ...] = ()
-        for group in _groups(self._arguments):
-            self._place(group)
-        # For each array: (region, offset in bytes, strides in elements).
-        self.places = tuple(self._places[index] for index in range(len(arguments)))
+        self.regions = tuple(self._regions)
+        # For each argument, those of its views. A list has none if its rows can be copied with it.
+        self.places = tuple(places[index] for index in range(len(arguments)))
 
     def finish(self) -> None:
         """Call once the regions are back. Writes the arrays' own elements, and nothing between them."""
         for target, source in self._copies:
             np.copyto(target, source)
 
-    def _place(self, group: list[int]) -> None:
-        members = [self._arguments[index] for index in group]
-        arrays = [member.array for member in members]
-        one_view = len({(address_of(array), array.shape, array.strides, array.dtype) for array in arrays}) == 1
-        if one_view and not _may_overlap_itself(arrays[0]):
-            self._place_packed(group)
-        elif self._place_on_lattice(group) or self._place_as_bytes(group):
-            pass
-        elif not any(member.written for member in members):
-            self._place_packed(group)
+    def _place(self, members: list[Argument]) -> dict[int, Place]:
+        """Gives the places by the `id` of each view."""
+        views = [view for member in members for view in member.views]
+        written = [view for member in members if member.written for view in member.views]
+        if all(member.is_list for member in members) and not (written and rows_overlap(views)):
+            return {}
+        one_view = len({(address_of(view), view.shape, view.strides, view.dtype) for view in views}) == 1
+        if one_view and not may_overlap_itself(views[0]):
+            return dict.fromkeys(map(id, views), self._place_packed((written or views)[0], bool(written)))
+        parts = stretches(members)
+        if all(map(_spacing, parts)):
+            place_stretch = self._place_on_lattice
+        elif written:
+            _require_one_byte_order(members)
+            place_stretch = self._place_as_bytes
         else:
-            raise TypeError(
-                f"the elements of {' and '.join(member.subject for member in members)} overlap in a way that a device "
-                "cannot follow, being misaligned or of different byte orders, and the kernel writes them; pass a copy"
-            )
+            return {id(view): self._place_packed(view, False) for view in views}
+        places = {key: place for part in parts for key, place in place_stretch(part, bool(written)).items()}
+        self._copies += ((view, self._staged(view, places[id(view)])) for view in written)
+        return places
 
-    def _add_region(self, memory: HostArray, group: list[int]) -> int:
-        self.regions += ((memory, any(self._arguments[index].written for index in group)),)
-        return len(self.regions) - 1
+    def _add_region(self, memory: HostArray, written: bool) -> int:
+        self._regions.append((memory, written))
+        return len(self._regions) - 1
 
-    def _place_packed(self, group: list[int]) -> None:
-        """For one view, perhaps passed several times. Keeps the order of its axes, and its zero strides."""
-        array, written, _ = max((self._arguments[index] for index in group), key=lambda member: member.written)
+    def _staged(self, view: HostArray, place: Place) -> HostArray:
+        dtype = view.dtype if place.swapped else _dtypes.native(view.dtype)
+        return np.ndarray(view.shape, dtype, self._regions[place.region][0].view(np.uint8), place.offset, place.strides)
+
+    def _place_packed(self, array: HostArray, written: bool) -> Place:
+        """For a view on its own. Keeps the order of its axes, and its zero strides."""
         axes = memory_order(array.strides)
         distinct = array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)].transpose(axes)
         packed = np.asarray(distinct, _dtypes.native(array.dtype), order="C")
         if written and not np.may_share_memory(packed, distinct):
             self._copies.append((distinct, packed))
-        steps = contiguous_steps(packed.shape)
+        steps = [step * array.itemsize for step in contiguous_steps(packed.shape)]
         strides = tuple(steps[at] if stride else 0 for at, stride in zip(inverse(axes), array.strides, strict=True))
-        region = self._add_region(packed, group)
-        self._places.update((index, (region, 0, strides)) for index in group)
+        return Place(self._add_region(packed, written), 0, strides)
 
-    def _place_on_lattice(self, group: list[int]) -> bool:
-        """For views of one dtype whose elements all lie among evenly spaced ones, which are then packed."""
-        arrays = [self._arguments[index].array for index in group]
-        dtype = arrays[0].dtype
-        low, span = span_of(arrays)
-        gaps = (gap for array in arrays for gap in (address_of(array) - low, *_strides(array)))
-        spacing = math.gcd(*gaps) or dtype.itemsize
-        if spacing < dtype.itemsize or any(array.dtype != dtype for array in arrays):
-            return False
-        count = (len(span) - dtype.itemsize) // spacing + 1
-        packed = np.ndarray(count, dtype, span, strides=(spacing,)).astype(_dtypes.native(dtype), order="C")
-        region = self._add_region(packed, group)
-        for index, array in zip(group, arrays, strict=True):
-            offset = (address_of(array) - low) // spacing * dtype.itemsize
-            self._place_view(index, region, offset, tuple(stride // spacing for stride in _strides(array)))
-        return True
+    def _place_on_lattice(self, stretch: Stretch, written: bool) -> dict[int, Place]:
+        """Packs the evenly spaced elements that `_spacing` found."""
+        dtype, spacing = stretch.views[0].dtype, _spacing(stretch)
+        count = (len(stretch.memory) - dtype.itemsize) // spacing + 1
+        lattice = np.ndarray(count, dtype, stretch.memory, strides=(spacing,))
+        region = self._add_region(lattice.astype(_dtypes.native(dtype), order="C"), written)
+        places = {}
+        for view in stretch.views:
+            offset, *strides = (gap // spacing * dtype.itemsize for gap in _gaps(view, stretch))
+            places[id(view)] = Place(region, offset, tuple(strides))
+        return places
 
-    def _place_as_bytes(self, group: list[int]) -> bool:
-        """For views of different dtypes, each of which a kernel can use as it lies."""
-        arrays = [self._arguments[index].array for index in group]
-        for array in arrays:
-            if _dtypes.native(array.dtype) != array.dtype or any(stride % array.itemsize for stride in _strides(array)):
-                return False
-        low, span = span_of(arrays)
-        for padding in range(_WIDEST_ALIGNMENT):
-            offsets = [address_of(array) - low + padding for array in arrays]
-            if all(offset % _alignment(array.dtype) == 0 for offset, array in zip(offsets, arrays, strict=True)):
-                region = self._add_region(np.concatenate([np.zeros(padding, np.uint8), span]), group)
-                for index, array, offset in zip(group, arrays, offsets, strict=True):
-                    self._place_view(index, region, offset, tuple(step // array.itemsize for step in _strides(array)))
-                return True
-        return False
-
-    def _place_view(self, index: int, region: int, offset: int, steps: tuple[int, ...]) -> None:
-        array, written, _ = self._arguments[index]
-        self._places[index] = region, offset, steps
-        if written:
-            memory = self.regions[region][0].view(np.uint8)
-            strides = tuple(step * array.itemsize for step in steps)
-            self._copies.append((array, np.ndarray(array.shape, _dtypes.native(array.dtype), memory, offset, strides)))
+    def _place_as_bytes(self, stretch: Stretch, written: bool) -> dict[int, Place]:
+        """Copies the memory as it is, shifted so that a kernel can use the most views in the ordinary way."""
+        offsets = [address_of(view) - stretch.address for view in stretch.views]
+        views = list(zip(stretch.views, offsets, strict=True))
+        shift = max(range(_WIDEST_ALIGNMENT), key=lambda by: sum(_is_ordinary(view, at + by) for view, at in views))
+        region = self._add_region(np.concatenate([np.zeros(shift, np.uint8), stretch.memory]), written)
+        return {
+            id(view): Place(region, at + shift, strides_of(view), not _is_ordinary(view, at + shift), _is_swapped(view))
+            for view, at in views
+        }
 
 
-def _strides(array: HostArray) -> Iterator[int]:
-    return (stride if extent > 1 else 0 for extent, stride in zip(array.shape, array.strides, strict=True))
+def _gaps(view: HostArray, stretch: Stretch) -> tuple[int, ...]:
+    return address_of(view) - stretch.address, *strides_of(view)
 
 
-def span_of(arrays: list[HostArray]) -> tuple[int, HostArray]:
-    """The lowest address of overlapping arrays, and all the bytes from there to the highest."""
-    lows, highs = zip(*map(byte_range, arrays), strict=True)
-    return min(lows), bytes_at(min(lows), max(highs) - min(lows), arrays)
+def _spacing(stretch: Stretch) -> int:
+    """Of evenly spaced elements of one dtype, among which are all those of the views; 0 if there are none such."""
+    dtype = stretch.views[0].dtype
+    spacing = math.gcd(*(gap for view in stretch.views for gap in _gaps(view, stretch))) or dtype.itemsize
+    return spacing if spacing >= dtype.itemsize and all(view.dtype == dtype for view in stretch.views) else 0
+
+
+def _is_swapped(view: HostArray) -> bool:
+    return bool(_dtypes.native(view.dtype) != view.dtype)
+
+
+def _is_ordinary(view: HostArray, offset: int) -> bool:
+    aligned = offset % _alignment(view.dtype) == 0
+    return aligned and not _is_swapped(view) and not any(stride % view.itemsize for stride in strides_of(view))
 
 
 def _alignment(dtype: DType) -> int:
@@ -133,32 +138,10 @@ def _alignment(dtype: DType) -> int:
     return math.gcd(max((_alignment(dtype[name].base) for name in dtype.names), default=1), dtype.itemsize)
 
 
-def _may_overlap_itself(array: HostArray) -> bool:
-    """Zero strides aside."""
-    covered = array.itemsize
-    for stride, extent in sorted(zip(map(abs, _strides(array)), array.shape, strict=True)):
-        if 0 < stride < covered:
-            return array.size > 0
-        covered += (extent - 1) * stride
-    return False
-
-
-def share_elements(first: HostArray, second: HostArray) -> bool:
-    try:
-        return bool(np.shares_memory(first, second, max_work=_OVERLAP_EFFORT))  # type: ignore[arg-type]
-    except np.exceptions.TooHardError:
-        return True
-
-
-def _groups(arguments: list[Argument]) -> list[list[int]]:
-    """The indices of the arguments, together where a write to one can show in another."""
-    groups: list[list[int]] = []
-    for index, (array, written, _) in enumerate(arguments):
-        linked = [
-            group
-            for group in groups
-            if any((written or arguments[at].written) and share_elements(array, arguments[at].array) for at in group)
-        ]
-        groups = [group for group in groups if group not in linked]
-        groups.append([*(at for group in linked for at in group), index])
-    return groups
+def _require_one_byte_order(members: list[Argument]) -> None:
+    for member in members:
+        if any(_is_swapped(view) and view.dtype.newbyteorder() != _dtypes.native(view.dtype) for view in member.views):
+            raise TypeError(
+                f"{member.subject} has fields in both byte orders, and shares memory that the kernel writes with "
+                "elements of another type; pass its fields as separate arguments, or pass a copy"
+            )

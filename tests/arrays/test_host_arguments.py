@@ -31,7 +31,7 @@ def check_against_python(function, make):
     """`make` gives what to compare afterwards, then the arguments."""
     (expected, *on_host), (found, *on_device) = make(), make()
     function(*on_host)
-    KERNELS[function](1)(*on_device)
+    (KERNELS.get(function) or cp.compile(function))(1)(*on_device)
     if isinstance(expected, np.ndarray):
         assert found.tobytes() == expected.tobytes()
     else:
@@ -91,10 +91,41 @@ def test_overlapping_views_of_different_dtypes():
     check_against_python(accumulate, make)
 
 
-def test_an_overlap_that_a_device_cannot_follow_is_refused():
-    values = np.arange(4, dtype=np.int32)
-    with pytest.raises(TypeError, match="`source` and `target` overlap"):
-        KERNELS[accumulate](1)(values.view(">i4"), values)
+def reinterpreted(raw, offset, dtype, step=1):
+    return np.ndarray(5, dtype, raw, offset, (step * np.dtype(dtype).itemsize,))
+
+
+def mix(a, b, c, d):
+    for i in range(len(a)):
+        a[i] = b[i] + c[i] % 100
+        c[i] = a[i] // 2
+        d[i] = b[i] * (1.5 - 2j)
+        b[i] = a[i] % 7 + d[i].imag * 0
+    c[:2] = c[1:3]
+
+
+def test_views_that_are_misaligned_or_in_the_other_byte_order():
+    def make():
+        raw = np.arange(96, dtype=np.uint8) % 5
+        views = (1, "<i4"), (2, ">i2"), (3, "<u2", 2), (22, ">c8")
+        return raw, *(reinterpreted(raw, *view) for view in views)
+
+    check_against_python(mix, make)
+
+
+def test_records_beside_their_own_fields():
+    def shuffle(records, field):
+        for i in range(1, len(field)):
+            field[i] += records[i - 1]["a"]
+            records[i]["b"] = field[i] * 2
+
+    for order in "<>":
+        check_against_python(
+            shuffle, lambda: (records := packed(5).astype(packed(0).dtype.newbyteorder(order)), records, records["a"])
+        )
+    mixed = np.zeros(3, [("a", ">i4"), ("b", "<i4")])
+    with pytest.raises(TypeError, match="`records` has fields in both byte orders"):
+        cp.compile(shuffle)(1)(mixed, mixed["a"])
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -127,6 +158,11 @@ LISTS = {
     "shallow copy": (accumulate_rows, lambda: (rows := [[1, 2], [3]], rows[:], rows)),
     "shifted rows": (accumulate_rows, lambda: (rows := [[1, 2], [3, 4], [5, 6]], rows, rows[1:])),
     "reversed rows": (accumulate_rows, lambda: (rows := [[1, 2], [3, 4], [5, 6]], rows[::-1], rows)),
+    "irregular": (accumulate_rows, lambda: (rows := [row := [1], [2], row], [[1], [2], [3]], rows)),
+    "irregular and ragged": (
+        accumulate_rows,
+        lambda: (rows := [row := [1, 2], [], [3], row], rows[::-1][:1] * 4, rows),
+    ),
     "tuples": (accumulate_rows, lambda: (rows := [[1, 2], [3]], [(1, 2), (3,)], rows)),
 }
 
@@ -136,10 +172,91 @@ def test_lists_that_share_rows_behave_as_on_the_host(case):
     check_against_python(*LISTS[case])
 
 
-def test_rows_shared_in_no_regular_order_are_refused():
+def test_irregular_rows_have_a_shape_and_slices():
+    # total : int (int[:, :] m)
+    def total(m):
+        return m.size + m[0:0].shape[1] + m.sum()
+
+    # update : void (int[:, :] m, int** other)
+    def update(m, other):
+        m[2, :] = m[0][::-1]
+        cp.cuda.atomic.add(m, (0, 1), total(m))
+        other[0][0] = m[2, 1]
+
+    row, other = [1, 2, 3], [4, 5, 6]
+    cp.compile(update)(1)([row, other, row], [other])
+    assert (row, other) == ([3, 41, 1], [41, 5, 6])
+
+
+def test_irregular_rows_three_deep():
+    def count(cube):
+        for plane in cube:
+            for row in plane:
+                row[0] += cube.shape[1]
+
+    check = cp.compile(count)(1)
+    a, b = [0j], [0j]
+    check([[a, b], [b, b]])
+    assert (a, b) == ([2], [6])
+
+
+def test_a_column_of_irregular_rows_is_refused():
+    def clear(m):
+        m[:, 0] = 0
+
     row = [1]
-    with pytest.raises(TypeError, match="`target` has rows"):
-        KERNELS[accumulate_rows](1)([[1], [2], [3]], [row, [2], row])
+    with pytest.raises(TypeError, match=r"(?s)share memory as `m` must.*m\[:, 0\]"):
+        cp.compile(clear)(1)([row, [2], row])
+
+
+@pytest.mark.parametrize(
+    "types, start",
+    [("int*, float*", 1), ("float*, int*", 1), ("float*, double*", 0.5), ("complex64*, uint8*", 1)],
+)
+def test_one_list_under_two_types(types, start):
+    def real(source, target):
+        for i in range(1, len(target)):
+            target[i] = source[i - 1].real * 2
+
+    values = [start, 0, 0, 0]
+    cp.compile(real, f"void ({types})")(1)(values, values)
+    assert values == [start, start * 2, start * 4, start * 8]
+    assert {type(value) for value in values[1:]} == {float if types.endswith(("float*", "double*")) else int}
+
+
+def test_a_value_that_one_of_two_types_cannot_hold_is_a_fault():
+    def halve(source, target):
+        for i in range(1, len(target)):
+            target[i][0] = source[i - 1][0] / 2
+
+    kernel = cp.compile(halve, "void (int64**, double**)")(1)
+    rows = [[2], [0, 0], [0]]
+    kernel(rows, rows)
+    assert rows == [[2], [1, 0], [0.5]]
+    for first, shown in (1, "0.5"), (2**53 + 1, "9007199254740992"):
+        with pytest.raises(TypeError, match=f"under two types holds {shown}.*cannot also be int64"):
+            kernel(rows := [[first], [0, 0], [0]], rows)
+
+
+def test_sharing_is_never_an_error_if_it_is_only_read():
+    def read(a, b, c, d, out):
+        out[0] = a[2, 0] + b[0][0] + c[0] + d[0] + a.T[0, 1]
+
+    rows, raw, out = [row := [1], [2], row], np.zeros(32, np.uint8), [0]
+    kernel = cp.compile(read, "void (int[:, :], float**, int*, int16*, float*)")
+    kernel(1)(rows, rows, reinterpreted(raw, 1, "<i4"), reinterpreted(raw, 2, ">i2"), out)
+    assert out == [4]
+
+
+def test_a_list_that_was_tried_under_another_type_is_not_shared_with_itself():
+    def add(values):
+        cp.cuda.atomic.add(values, 0, 1)
+
+    kernel = cp.cuda.jit(["void(int32[:])", "void(float32[:])"])(add)
+    for values in [1], [1.5], [1]:
+        before = values[0]
+        kernel[1, 1](values)
+        assert values == [before + 1]
 
 
 def test_rows_that_are_numpy_arrays():
@@ -160,6 +277,13 @@ ROW_VIEWS = {
     "one row in several views": lambda m: (np.ones_like(m), [m[0], m[0], m[0]]),
     "windows": lambda m: (np.ones_like(m), [m[0, :3], m[0, 1:]]),
     "ragged": lambda m: (m, np.split(m.ravel()[2:11], [3, 3, 7])),
+    "shuffled": lambda m: (m, [m[2], m[0], m[1]]),
+    "two allocations": lambda m: (m, [m[1], m[0].copy(), m[1], m[2]]),
+    "a list among them": lambda m: (m, [m[1], [1, 2, 3, 4], m[3]]),
+    "two steps": lambda m: (m, [m[1], m[2, ::-1], m[:, 0]]),
+    "ragged and out of order": lambda m: (m, [m[1], m[0, :0], m[0, :1], m[3, 1:]]),
+    "one row that repeats an element": lambda m: (np.ones_like(m), [as_strided(m[0], (3,), (0,))]),
+    "misaligned rows": lambda m: (m, [reinterpreted(m, offset, m.dtype)[:4] for offset in (17, 2, 23)]),
     "two ragged lists": lambda m: (np.split(m.ravel()[:7], [3, 5]), np.split(m.ravel()[1:8], [3, 5])),
 }
 
@@ -183,23 +307,6 @@ def test_a_row_that_one_list_shares_with_an_array_and_with_another_list():
     rows = list(cube[:, 0])
     cp.compile(relay)(1)(rows, [[rows[1], cube[1, 1]], list(cube[1])], cube[:1])
     assert cube.ravel().tolist() == [1, 6, 3, 4, 6, 6, 7, 8]
-
-
-@pytest.mark.parametrize(
-    "rows",
-    [
-        lambda m: [m[2], m[0], m[1]],
-        lambda m: [m[0], m[1].copy()],
-        lambda m: [m[0], [1, 2]],
-        lambda m: [m[0], m[1, ::-1]],
-        lambda m: [m[1], m[0, :1]],
-    ],
-    ids=["shuffled", "two allocations", "a list among them", "two steps", "ragged and out of order"],
-)
-def test_shared_rows_that_make_up_no_array_are_refused(rows):
-    matrix = np.ones((3, 2), np.int32)
-    with pytest.raises(TypeError, match="share memory.*the rows of `target` do not lie"):
-        KERNELS[accumulate_rows](1)(matrix, rows(matrix))
 
 
 def test_only_the_items_that_changed_are_replaced():

@@ -6,6 +6,7 @@
 
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/numbers.h"
+#include "compiler/check/stored_views.h"
 #include "compiler/check/views.h"
 #include "compiler/support/limits.h"
 
@@ -27,9 +28,15 @@ Array array_of(Call& call, const Operand& maybe) {
 
 Array array_of(Call& call) { return array_of(call, call.args[0]); }
 
-Value per_axis(Call& call, Expr Array::Axis::*part, int64_t scale) {
+// For its extents alone.
+Array outline_of(Call& call, const Operand& array) {
+  const auto* rows = array.value.get_if<Ragged>();
+  return rows != nullptr && rows->rectangular ? outline(call.b, *rows) : array_of(call, array);
+}
+
+Value per_axis(Call& call, const Array& array, Expr Array::Axis::*part, int64_t scale) {
   std::vector<Value> items;
-  for (const Array::Axis& axis : array_of(call).axes)
+  for (const Array::Axis& axis : array.axes)
     items.emplace_back(make_int(call.b.pool.mul(axis.*part, call.b.integer(scale))));
   return make_tuple(call.c, std::move(items));
 }
@@ -46,6 +53,8 @@ Value lower_part(Call& call) {
     call.b.fail(call.b.span, fmt::format("{} has no view of its `{}` parts", describe(array), call.row.detail),
                 "take it of one element");
   }
+  if (is_complex(array.element.scalar) && array.storage.held_as)
+    array.storage.held_as = part_of(*array.storage.held_as);
   array.element.scalar = part_of(array.element.scalar);
   if (imag) array.offset = call.b.pool.add(array.offset, call.b.integer(item_units(array)));
   return array;
@@ -107,6 +116,7 @@ Value lower_view(Call& call) {
   if (!type || type->kind != DataType::Kind::Value || size_bytes(type->element) == 0) {
     b.fail(call.args[1].span, "`view` takes the type of an element", "write `a.view(cp.int32)`");
   }
+  if (is_encoded(array)) b.fail(b.span, "`view` needs the bytes of the elements as they are");
   // Through bytes, and unaligned unless the old elements were at least as wide as the new.
   const Expr unit = b.integer(size_bytes(array.pointer->type.scalar));
   Array viewed = array;
@@ -144,7 +154,7 @@ Value fold_elements(Checker& c, const Operand& items, Value start,
 
 Expr count_elements(Call& call, const Operand& items) {
   if (items.value.is<Number>()) return call.b.integer(1);
-  if (!items.value.is<Tuple>()) return size_of(call.b, array_of(call, items));
+  if (!items.value.is<Tuple>()) return size_of(call.b, outline_of(call, items));
   Expr count = call.b.integer(0);
   for (const Value& item : items.value.items)
     count = call.b.shallow(call.b.pool.add(count, count_elements(call, {item, items.span})));
@@ -230,11 +240,11 @@ void add_array_rows(Rows& rows) {
     return make_int(call.b.integer(size_bytes(element_of(call.args[0].value))));
   };
   const auto dtype = [](Call& call) -> Value { return Type{{DataType::Kind::Value, element_of(call.args[0].value)}}; };
-  property("shape", [](Call& call) { return per_axis(call, &Array::Axis::extent, 1); });
+  property("shape", [](Call& call) { return per_axis(call, outline_of(call, call.args[0]), &Array::Axis::extent, 1); });
   property("strides", [](Call& call) {
-    return per_axis(call, &Array::Axis::stride, size_bytes(array_of(call).pointer->type.scalar));
+    return per_axis(call, array_of(call), &Array::Axis::stride, size_bytes(array_of(call).pointer->type.scalar));
   });
-  property("size", [](Call& call) -> Value { return make_int(size_of(call.b, array_of(call))); });
+  property("size", [](Call& call) -> Value { return make_int(size_of(call.b, outline_of(call, call.args[0]))); });
   property("nbytes", [](Call& call) -> Value {
     return make_int(
         call.b.pool.mul(size_of(call.b, array_of(call)), call.b.integer(size_bytes(array_of(call).element))));

@@ -170,6 +170,7 @@ Array atomic_target(Call& call, const Operand& index) {
                 fmt::format("`{}` does not work on elements of type {}", call.name(), name_of(place.element)),
                 "use an array of integers or, but for the bit operations, floats");
   }
+  if (place.storage.held_as) call.b.fail(array.span, "an atomic operation needs a list that has one type");
   if (place_of(call.b, place).misaligned)
     call.b.fail(array.span, "an atomic operation needs an aligned field", "make the dtype with `align=True`");
   return place;
