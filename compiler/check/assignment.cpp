@@ -27,20 +27,14 @@ Member evaluate_member(Checker& c, const syntax::Expr& target) {
                 present(c, operand(c, access != nullptr ? *access->value : *target.as<syntax::Subscript>().value))};
   const size_t changes = c.record_changes;
   member.index = access != nullptr ? Operand{text_value(access->name.text), access->name.span}
-                                   : index_operand(c, member.base, target.as<syntax::Subscript>());
-  refresh(c, member.base.value, member.base.node, changes);
+                                   : operand(c, *target.as<syntax::Subscript>().index);
+  refresh(c, member.base.value, member.base.home, changes);
   const Value& base = member.base.value;
   const bool has_fields = base.is<Array>() && base.as<Array>().element.record != nullptr;
   if (has_fields || (access == nullptr && (base.is<Array>() || base.is<Ragged>()))) {
     member.view = select_view(c, member.base, member.index);
   }
   return member;
-}
-
-// See `Frame::originals`.
-std::optional<Var> original_of(const std::optional<Variable>& variable) {
-  if (!variable || !variable->frame->originals.contains(variable->symbol)) return std::nullopt;
-  return variable->frame->originals.at(variable->symbol);
 }
 
 void set_variable(Checker& c, Variable variable, Span span, Value value) {
@@ -56,27 +50,14 @@ void set_variable(Checker& c, Variable variable, Span span, Value value) {
   }
 }
 
-// Unlike an assignment, this reaches the caller's record if the variable still stands for that.
-void change_record(Checker& c, std::string_view name, const Operand& record) {
-  const std::optional<Variable> variable = find_variable(c.frame, name);
-  const std::optional<Var> original = original_of(variable);
-  Value pair = original ? c.flow.get(*original).value : Value();
-  assign_name(c, name, c.b.span, record);
-  ++c.record_changes;
-  if (!original) return;
-  pair.items[1] = choose(
-      c, pair.items[0].as<Number>().real, [&] { return c.flow.get(variable->var()); },
-      [&] { return Binding{pair.items[1]}; });
-  c.flow.set(*original, {std::move(pair)});
-}
-
 // After `v = v.shift(1)`, a parameter still stands for the caller's record.
 void rebind(Checker& c, std::string_view name, const Operand& value) {
   const std::optional<Variable> variable = find_variable(c.frame, name);
-  const std::optional<Var> original = original_of(variable);
-  if (!original || variable->frame != c.frame) return assign_name(c, name, c.b.span, value);
+  if (variable) note_copy(*variable, value);
+  const std::optional<Var> original = variable ? original_of(*variable) : std::nullopt;
+  if (!original) return assign_name(c, name, c.b.span, value);
   Value pair = c.flow.get(*original).value;
-  pair.items[0] = make_bool(is_callers_record(c, value.node, variable->symbol));
+  pair.items[0] = make_bool(c.b.pool.equal(offset_in_callers_record(c, value.home, *variable), c.b.integer(0)));
   assign_name(c, name, c.b.span, value);
   c.flow.set(*original, {std::move(pair)});
 }
@@ -131,13 +112,14 @@ void assign_member(Checker& c, const Member& member, const Operand& value) {
     const size_t field = selected_field(c, record->element, member.index);
     Value changed = base;
     changed.items[field] = field_value(c, record->element.record->fields[field], value);
-    return write_back(c, member.base, std::move(changed));
+    return write_back(c, member.base, changed, Change::ByAssignment);
   }
   if (!base.is<Tuple>() || base.as<Tuple>().form != Tuple::Form::Field) refuse_member(c, member);
   const Value& index = member.index.value;
   write_back(
       c, member.base,
-      with_item(c, member.base, index.is<Tuple>() ? index.items : std::vector{index}, 0, member.index.span, value));
+      with_item(c, member.base, index.is<Tuple>() ? index.items : std::vector{index}, 0, member.index.span, value),
+      Change::ByAssignment);
 }
 
 const syntax::Exprs* unpacked_targets(const syntax::Expr& target) {
@@ -173,7 +155,10 @@ void assign_unpacked(Checker& c, const syntax::Exprs& targets, const Operand& va
   const syntax::Exprs* written = value.node != nullptr ? unpacked_targets(*value.node) : nullptr;
   for (size_t i = 0; i < targets.size(); ++i) {
     const syntax::Expr* node = written != nullptr && written->size() == targets.size() ? (*written)[i] : nullptr;
-    assign(c, *targets[i], {std::move(items[i]), node != nullptr ? node->span : value.span, node});
+    const bool as_written = node != nullptr && value.home.items.size() == targets.size();
+    assign(c, *targets[i],
+           {std::move(items[i]), node != nullptr ? node->span : value.span, node,
+            as_written ? value.home.items[i] : copy_of(value.home)});
   }
 }
 
@@ -181,10 +166,7 @@ Value apply_in_place(Checker& c, syntax::BinaryOp op, const Operand& old, const 
   const Operand self = present(c, old);
   const std::optional<Value> method =
       find_method(c, self.value, fmt::format("__i{}__", kBinaryMethods[static_cast<size_t>(op)]));
-  if (!method) return apply_binary(c, op, self, amount);
-  if (!method->is<Method>()) return call(c, {*method, self.span}, {{amount}});
-  const bool is_variable = self.node != nullptr && self.value.is<Struct>() && !self.value.as<Struct>().detached;
-  return call(c, {method->items[0], self.span}, {{{self.value, self.span, is_variable ? self.node : nullptr}, amount}});
+  return method ? call(c, operator_method(*method, self), {{amount}}) : apply_binary(c, op, self, amount);
 }
 
 }  // namespace
@@ -226,16 +208,17 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
     Operand old = operand(c, target);
     const size_t changes = c.record_changes;
     const Operand amount = operand(c, *stmt.value);
-    refresh(c, old.value, old.node, changes);
+    refresh(c, old.value, old.home, changes);
     if (stmt.op == syntax::BinaryOp::Div && is_integral(old.value) && is_integral(amount.value))
       warn_of_true_division(c, stmt.span);
     const Operand result{apply_in_place(c, stmt.op, old, amount), stmt.span};
     // A method that has changed its record is taken to return it.
     const bool in_place = old.value.is<Struct>() && result.value.is<Struct>() &&
                           result.value.as<Struct>() == old.value.as<Struct>() && evaluate(c, target) != old.value;
-    return in_place ? change_record(c, target.as<syntax::Name>().id, result) : assign(c, target, result);
+    return in_place ? change_record(c, old.home.variables.at(0), result.value) : assign(c, target, result);
   }
-  const Member member = evaluate_member(c, target);
+  Member member = evaluate_member(c, target);
+  const size_t changes = c.record_changes;
   if (member.view && is_array(*member.view))
     return update_view(c, {*member.view, target.span}, stmt.op, operand(c, *stmt.value));
   const Value& base = member.base.value;
@@ -243,34 +226,28 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
   const Operand old{member.view ? read(c.b, member.view->as<Array>()) : subscript(c, member.base, member.index),
                     target.span};
   const Operand result{apply_in_place(c, stmt.op, old, operand(c, *stmt.value)), stmt.span};
-  if (member.view) return assign_member(c, member, result);
   // The right side may have changed other fields of the record.
-  const Override retracing(c.frame->retracing, true);
-  assign_member(c, {target, present(c, operand(c, *member.base.node)), member.index}, result);
+  refresh(c, member.base.value, member.base.home, changes);
+  assign_member(c, member, result);
 }
 
-void write_back(Checker& c, const Operand& place, Value record) {
-  if (record.is<Struct>() && record.as<Struct>().detached) {
-    c.b.fail(place.span,
-             fmt::format(
-                 "{} is an element of an array on one path and a record of its own on another, so it cannot be changed",
-                 quoted(place.span)),
-             "keep the index of the element, and change the array through that");
-  }
-  if (place.node == nullptr) return;
-  if (const auto* name = place.node->get_if<syntax::Name>())
-    return change_record(c, name->id, {std::move(record), place.span});
-  if (const Frame::Result* result = result_of(c, place.node)) {
-    for (const Frame::Source& source : result->sources) {
-      const auto change = [&] { return write_back(c, {{}, source.place->span, source.place}, record), Binding{}; };
-      c.flow.branch(
-          source.condition, change, [] { return Binding{}; }, kAnywhere);
-    }
-    return;
-  }
-  const Override retracing(c.frame->retracing, true);
-  if (place.node->is<syntax::Attribute>() || place.node->is<syntax::Subscript>())
-    assign(c, *place.node, {std::move(record), place.span});
+std::optional<Var> original_of(Variable variable) {
+  const auto found = variable.frame->originals.find(variable.symbol);
+  return found != variable.frame->originals.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void change_record(Checker& c, Variable variable, Value value) {
+  const std::optional<Var> original = original_of(variable);
+  Value pair = original ? c.flow.get(*original).value : Value();
+  set_variable(c, variable, c.b.span, std::move(value));
+  ++c.record_changes;
+  if (!original) return;
+  const auto changed = [&] {
+    const Value& record = c.flow.get(variable.var()).value;
+    return Binding{record.is<Maybe>() ? record.items[0] : record};
+  };
+  pair.items[1] = choose(c, pair.items[0].as<Number>().real, changed, [&] { return Binding{pair.items[1]}; });
+  c.flow.set(*original, {std::move(pair)});
 }
 
 }  // namespace cudapy::check

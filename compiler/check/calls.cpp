@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <span>
 #include <utility>
 
@@ -28,8 +30,9 @@ Arguments evaluate_arguments(Checker& c, const syntax::Call& call, size_t first 
   Arguments arguments;
   for (const syntax::Expr* expr : std::span(call.arguments).subspan(first)) {
     if (const auto* starred = expr->get_if<syntax::Starred>()) {
-      for (Value& item : items_of(c, operand(c, *starred->value)))
-        arguments.positional.push_back({std::move(item), expr->span});
+      const Operand all = operand(c, *starred->value);
+      for (Value& item : items_of(c, all))
+        arguments.positional.push_back({std::move(item), expr->span, nullptr, copy_of(all.home)});
     } else {
       arguments.positional.push_back(operand(c, *expr));
     }
@@ -40,8 +43,8 @@ Arguments evaluate_arguments(Checker& c, const syntax::Call& call, size_t first 
     arguments.keywords.push_back({keyword.name.text, keyword.name.span, operand(c, *keyword.value)});
   }
   // A later argument may have changed a record that an earlier one refers to.
-  for (Operand& each : arguments.positional) refresh(c, each.value, each.node, changes);
-  for (Arguments::Keyword& each : arguments.keywords) refresh(c, each.operand.value, each.operand.node, changes);
+  for (Operand& each : arguments.positional) refresh(c, each.value, each.home, changes);
+  for (Arguments::Keyword& each : arguments.keywords) refresh(c, each.operand.value, each.operand.home, changes);
   return arguments;
 }
 
@@ -74,7 +77,10 @@ std::vector<Operand> bind_parameters(Checker& c, const Value& function, const De
   for (size_t i = 0; i < bound.named.size(); ++i) {
     if (definition.formals[i].kind == syntax::Parameter::Kind::VarPositional) {
       bound.named[i] = {Tuple{}, c.b.span};
-      for (Operand& extra : bound.rest) bound.named[i].value.items.push_back(std::move(extra.value));
+      for (Operand& extra : bound.rest) {
+        bound.named[i].value.items.push_back(std::move(extra.value));
+        add_copied(bound.named[i].home, extra.home);
+      }
     } else if (bound.named[i].value.is<Unbound>()) {
       bound.named[i] = default_argument(c, function, definition, i);
     }
@@ -82,37 +88,76 @@ std::vector<Operand> bind_parameters(Checker& c, const Value& function, const De
   return std::move(bound.named);
 }
 
+// Gives the arguments at `positions` the changes that an Outcome has for them. Returns the home of its result.
+Home take_back(Checker& c, const Definition& definition, const std::vector<Operand>& arguments,
+               const std::vector<size_t>& positions, const Value& outcome, size_t since) {
+  Home home;
+  std::vector<const Operand*> changed;
+  for (size_t i = 0; i < positions.size(); ++i) {
+    Operand given = arguments[positions[i]];
+    const Value& record = outcome.items[1 + i];
+    refuse_conflict(c, record, given.span, "after the call, this");
+    add_part_of(c, home, given.home, outcome.items[1 + positions.size() + i].as<Number>().real);
+    if (record == given.value) continue;
+    // A function that assigns to its parameter may mean it as a variable of its own, so any record can be passed.
+    if (c.scopes.of(*definition.node).symbols[positions[i]].first_assigned) {
+      given.home.fixed = nullptr;
+      if (given.value.as<Struct>().detached) {
+        c.b.warn(given.span, "the change to this record is lost: it is an element of an array on one path only",
+                 "keep the index of the element, and change the array through that");
+        continue;
+      }
+    }
+    if (std::any_of(changed.begin(), changed.end(),
+                    [&](const Operand* other) { return surely_overlap(*other, given); })) {
+      c.b.warn(given.span, "this record is changed through two parameters, and neither sees the other's changes",
+               "pass it once");
+    }
+    changed.push_back(&arguments[positions[i]]);
+    hand_back(c, given, record, since);
+  }
+  return home;
+}
+
 Value call_function(Checker& c, const Value& function, Arguments arguments) {
   Definition& definition = definition_of(c, function);
-  const std::vector<Operand> operands = bind_parameters(c, function, definition, std::move(arguments));
+  std::vector<Operand> operands = bind_parameters(c, function, definition, std::move(arguments));
   const Typing& typing = best_typing(c, definition, operands);
   std::vector<Value> values;
   std::vector<size_t> handed_back;
   for (size_t i = 0; i < operands.size(); ++i) {
     const Formal& formal = definition.formals[i];
-    const bool converts = typing.parameters[i] && !(operands[i].value.is<None>() && formal.optional);
-    values.push_back(!converts
-                         ? operands[i].value
-                         : to_declared(c, operands[i], *typing.parameters[i], definition.numba,
-                                       fmt::format("the parameter `{}` of `{}`", formal.name, definition.name())));
-    if (values[i].is<Struct>()) handed_back.push_back(i);
+    Value& value = operands[i].value;
+    if (typing.parameters[i] && !(value.is<None>() && formal.optional)) {
+      value = to_declared(c, operands[i], *typing.parameters[i], definition.numba,
+                          fmt::format("the parameter `{}` of `{}`", formal.name, definition.name()));
+    }
+    if (value.is<Struct>()) {
+      handed_back.push_back(i);
+      // So that a field which is left alone comes back as the same leaf.
+      for_leaves(value, [&](ir::Expr& leaf) { leaf = c.b.let(leaf, formal.name); });
+    }
+    values.push_back(value);
   }
-  Value result = invoke(c, definition, typing, values);
+  const size_t changes = c.record_changes;
+  Value outcome = invoke(c, definition, typing, values);
   const bool unused = c.discarded != nullptr && c.discarded->span == c.b.span;
-  const Value& returned = handed_back.empty() ? result : result.items[0];
-  if (returned.is<Conflict>() && !unused)
-    refuse_conflict(c, returned, c.b.span, fmt::format("the result of `{}`", definition.name()));
-  if (handed_back.empty()) return result;
-  std::vector<Frame::Source> sources;
-  for (size_t i = 0; i < handed_back.size(); ++i) {
-    const Operand& given = operands[handed_back[i]];
-    refuse_conflict(c, result.items[i + 1], given.span, "after the call, this");
-    if (result.items[i + 1] != values[handed_back[i]]) write_back(c, given, result.items[i + 1]);
-    const ir::Expr is_result = result.items[i + 1 + handed_back.size()].as<Number>().real;
-    if (ir::as_integer(is_result) != 0 && is_place(c, given.node)) sources.push_back({is_result, given.node});
-  }
-  c.frame->returned_sources = std::move(sources);
-  return std::move(result.items[0]);
+  Value& result = handed_back.empty() ? outcome : outcome.items[0];
+  if (result.is<Conflict>() && !unused)
+    refuse_conflict(c, result, c.b.span, fmt::format("the result of `{}`", definition.name()));
+  c.returned = take_back(c, definition, operands, handed_back, outcome, changes);
+  add_returned_copies(c, c.returned, definition, operands);
+  return std::move(result);
+}
+
+// What the builtins that pass on the items of their arguments give is a copy of those.
+Home home_of_builtin_result(const Builtin& callee, const Arguments& arguments) {
+  constexpr std::array<std::string_view, 6> kPassOn = {"builtins.min",       "builtins.max",      "builtins.zip",
+                                                       "builtins.enumerate", "builtins.reversed", "builtins.tuple"};
+  Home home;
+  if (std::find(kPassOn.begin(), kPassOn.end(), callee.name) == kPassOn.end()) return home;
+  for (const Operand& each : arguments.positional) add_copied(home, each.home);
+  return home;
 }
 
 Value construct(Checker& c, const Element& element, Arguments arguments) {
@@ -182,7 +227,7 @@ Value call(Checker& c, const Operand& callee, Arguments arguments) {
   if (value.is<Method>()) {
     const syntax::Expr* self = receiver_of(callee);
     arguments.positional.insert(arguments.positional.begin(),
-                                {value.items[1], self != nullptr ? self->span : callee.span, self});
+                                {value.items[1], self != nullptr ? self->span : callee.span, self, callee.home});
     return call(c, {value.items[0], callee.span}, std::move(arguments));
   }
   const bool is_attribute = callee.node != nullptr && callee.node->is<syntax::Attribute>();
@@ -193,20 +238,26 @@ Value call(Checker& c, const Operand& callee, Arguments arguments) {
                                 : "to index it, use square brackets");
 }
 
-Value evaluate_call(Checker& c, const syntax::Call& node) {
+Value evaluate_call(Checker& c, const syntax::Call& node, Home& home) {
   Operand callee = operand(c, *node.function);
-  Frame::Result result;
-  if (can_stream_list(node, callee.value)) {
-    result.value = call_with_list(c, node, callee, [&] { return evaluate_arguments(c, node, 1); });
-  } else {
-    const size_t changes = c.record_changes;
-    Arguments arguments = evaluate_arguments(c, node);
-    if (callee.value.is<Method>()) refresh(c, callee.value.items[1], receiver_of(callee), changes);
-    c.frame->returned_sources.clear();
-    result.value = call(c, callee, std::move(arguments));
-    if (!callee.value.is<Builtin>()) result.sources = std::exchange(c.frame->returned_sources, {});
-  }
-  return (c.frame->results[&node] = std::move(result)).value;
+  if (can_stream_list(node, callee.value))
+    return call_with_list(c, node, callee, [&] { return evaluate_arguments(c, node, 1); });
+  const size_t changes = c.record_changes;
+  Arguments arguments = evaluate_arguments(c, node);
+  if (callee.value.is<Method>()) refresh(c, callee.value.items[1], callee.home, changes);
+  const auto* builtin = callee.value.get_if<Builtin>();
+  Home found = builtin != nullptr ? home_of_builtin_result(*builtin, arguments) : Home{};
+  c.returned = {};
+  Value result = call(c, callee, std::move(arguments));
+  if (holds_changeable(result)) home = std::move(builtin != nullptr ? found : c.returned);
+  return result;
+}
+
+Operand operator_method(Value method, const Operand& self) {
+  Operand callee{std::move(method), self.span, nullptr, self.home};
+  // An operator works on any record. If it changes a tuple's item, that is a lost change and no more.
+  callee.home.fixed = nullptr;
+  return callee;
 }
 
 std::optional<Value> library_function(std::string_view name) {

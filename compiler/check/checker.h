@@ -62,14 +62,12 @@ struct Frame {
     const Target* done = nullptr;
     const Target* next = nullptr;
   };
-  /// A place that holds the very record that an expression gave, if `condition` holds.
-  struct Source {
-    ir::Expr condition = nullptr;
-    const syntax::Expr* place = nullptr;
-  };
-  struct Result {
-    Value value;
-    std::vector<Source> sources;
+  /// What a variable's records were last copied from.
+  struct Copy {
+    std::vector<Variable> originals;
+    Span span;
+    /// It was written as a copy, like `r = q`, and not made by a call, a loop or unpacking.
+    bool is_plain = false;
   };
 
   const Scope* scope = nullptr;
@@ -91,14 +89,9 @@ struct Frame {
   /// For those of them that the function also assigns to: a variable that holds a pair, of whether the parameter still
   /// stands for the caller's record, and that record.
   std::unordered_map<uint32_t, Var> originals;
-
-  /// A change to a part of a record goes over the way to that part again, with the indices and the results of calls and
-  /// conditional expressions that were last found.
-  bool retracing = false;
-  std::unordered_map<const syntax::Subscript*, Operand> field_indices;
-  std::unordered_map<const syntax::Expr*, Result> results;
-  /// Of the call that has just returned.
-  std::vector<Source> returned_sources;
+  std::unordered_map<uint32_t, Copy> copies;
+  /// Of the statement being lowered, unless it has blocks.
+  std::optional<uint32_t> statement_end;
 };
 
 /// A function of the IR: a Definition, lowered for the arguments that fit `key`.
@@ -117,6 +110,8 @@ struct Instance {
   std::optional<Binding> result;
   /// A recursive call has relied on `result`.
   bool result_used = false;
+  /// Something within it has asked for its body: see `body_of`.
+  bool body_used = false;
   /// The outermost instance that it calls back into.
   Instance* cycle = nullptr;
   size_t depth = 0;
@@ -153,6 +148,10 @@ struct Checker {
   const syntax::Expr* integer_division = nullptr;
   /// Counts the changes to records that variables hold.
   size_t record_changes = 0;
+  /// That of the result of the function that was called last.
+  Home returned;
+  /// The parameters and outer variables whose records a function may return copies of.
+  std::map<const Definition*, Home> returned_copies;
 
   /// Counts the work of one expression or statement against the limits, and minds the stack.
   void step();
@@ -166,12 +165,6 @@ struct Checker {
 inline const void* identity_of(Span span) { return span.file != nullptr ? &span.text().back() : nullptr; }
 
 // names.cpp
-struct Variable {
-  Frame* frame;
-  uint32_t symbol;
-
-  Var var() const { return frame->base + symbol; }
-};
 std::optional<Variable> find_variable(Frame* frame, std::string_view name);
 /// Nothing if no such name is defined.
 std::optional<Value> find_name(Checker& c, std::string_view name, Span span);
@@ -184,8 +177,6 @@ void refuse_conflict(Checker& c, const Value& value, Span span, std::string_view
 // expressions.cpp
 Value evaluate(Checker& c, const syntax::Expr& expr);
 Operand operand(Checker& c, const syntax::Expr& expr);
-/// See `Frame::retracing`.
-Operand index_operand(Checker& c, const Operand& base, const syntax::Subscript& access);
 ir::Expr condition(Checker& c, const syntax::Expr& expr);
 /// A conditional expression. Its value is never a Conflict.
 Value choose(Checker& c, ir::Expr test, Flow::Arm then, Flow::Arm otherwise);
@@ -233,6 +224,8 @@ void update_view(Checker& c, const Operand& target, syntax::BinaryOp op, const O
 /// `given`, as a Struct or a field of one holds it.
 Value field_value(Checker& c, const Field& field, const Operand& given);
 void require_writable(Checker& c, const Operand& array);
+/// False, now or at run time, if the two views lie apart.
+ir::Expr may_overlap(Checker& c, const Array& x, const Array& y);
 
 // assignment.cpp
 void assign(Checker& c, const syntax::Expr& target, Operand value);
@@ -240,20 +233,45 @@ void assign_name(Checker& c, std::string_view name, Span span, const Operand& va
 void assign_augmented(Checker& c, const syntax::AugAssign& stmt);
 /// Of `n /= k` on ints, where it looks like a slip from Python 2.
 void warn_of_true_division(Checker& c, Span span);
-/// Gives a variable, or a part of one, the record that it has become.
-void write_back(Checker& c, const Operand& place, Value record);
+/// See `Frame::originals`.
+std::optional<Var> original_of(Variable variable);
+/// Unlike an assignment, this reaches the caller's record if the variable still stands for that.
+void change_record(Checker& c, Variable variable, Value value);
 
 // places.cpp
-/// Whether `node`, as last evaluated, led to a variable or a part of one. It may be null.
-bool is_place(const Checker& c, const syntax::Expr* node);
-/// What a call or a conditional expression last gave, or null.
-const Frame::Result* result_of(const Checker& c, const syntax::Expr* node);
-/// That value, with the changes made to its sources since.
-Value retrace(Checker& c, const Frame::Result& result);
-/// Reads a record from its place again, if any record has changed since `record_changes` was `since`.
-void refresh(Checker& c, Value& record, const syntax::Expr* place, size_t since);
-/// Whether `node` gave the record that the caller passed for a parameter of the current function.
-ir::Expr is_callers_record(Checker& c, const syntax::Expr* node, uint32_t parameter);
+enum class Change : uint8_t { ByAssignment, ByCall };
+/// A Struct or an array field of one, or a Maybe of either.
+bool is_changeable(const Value& value);
+bool holds_changeable(const Value& value);
+Home home_of_name(Checker& c, const syntax::Name& name, const Value& value);
+/// Of the changeable value that `node` selects from `base`. The index of an attribute is its name.
+Home home_of_member(Checker& c, const syntax::Expr& node, const Operand& base, const Operand& index);
+Home copy_of(const Home& original);
+void add_copied(Home& home, const Home& original);
+/// The record may also be at `other`. The caller sees to `part`.
+void add_alternative(Home& home, const Home& other);
+/// The record is at `offset` within `whole`, unless that is negative.
+void add_part_of(Checker& c, Home& home, const Home& whole, ir::Expr offset);
+ir::Expr part_or_nowhere(Checker& c, const Home& home);
+/// Negative unless `home` is within the record that the caller passed for `parameter`.
+ir::Expr offset_in_callers_record(Checker& c, const Home& home, Variable parameter);
+bool surely_overlap(const Operand& x, const Operand& y);
+/// Reads a record from its home again, if any record has changed since `record_changes` was `since`.
+void refresh(Checker& c, Value& record, const Home& home, size_t since);
+/// Gives a variable, or a part of one, the record that it has become.
+void write_back(Checker& c, const Operand& place, const Value& record, Change change);
+/// The same, for the changes made to an argument by a call that began when `record_changes` was `since`.
+void hand_back(Checker& c, const Operand& argument, const Value& changed, size_t since);
+
+// lost_changes.cpp
+/// Null unless the variable holds a copy.
+const Frame::Copy* copy_in(Variable variable);
+/// For each assignment, and each `return`.
+void note_copy(Variable variable, const Operand& value);
+void note_returned_copy(Checker& c, const Home& result);
+void add_returned_copies(Checker& c, Home& home, const Definition& callee, const std::vector<Operand>& arguments);
+/// Fails or warns if nothing can see a change to `place`.
+void report_lost_change(Checker& c, const Operand& place, Change change);
 
 // statements.cpp
 void lower_block(Checker& c, const syntax::Block& block);
@@ -289,7 +307,9 @@ Value to_declared(Checker& c, const Operand& given, const DataType& type, bool t
 const Typing& best_typing(Checker& c, const Definition& definition, const std::vector<Operand>& arguments);
 
 // calls.cpp
-Value evaluate_call(Checker& c, const syntax::Call& call);
+Value evaluate_call(Checker& c, const syntax::Call& call, Home& home);
+/// The `method` that `find_method` found in `self`, ready to be called for an operator.
+Operand operator_method(Value method, const Operand& self);
 Value call(Checker& c, const Operand& callee, Arguments arguments);
 Value call_library(Checker& c, std::string_view name, std::vector<Value> arguments);
 std::optional<Value> library_function(std::string_view name);
@@ -303,6 +323,10 @@ Value call_with_list(Checker& c, const syntax::Call& node, const Operand& callee
 // instances.cpp
 /// Lowers a call of a function whose arguments are bound and converted.
 Value invoke(Checker& c, Definition& definition, const Typing& typing, const std::vector<Value>& arguments);
+/// Adds the variables of outer frames that the closures and generators within `value` can use.
+void find_captured(Checker& c, const Value& value, std::vector<Var>& captured);
+/// Of a function of the IR. That of a recursion in progress may be empty; it is then lowered once more, with its body.
+const ir::Block& body_of(Checker& c, uint32_t function);
 void lower_kernel(Checker& c, const Definition& definition, const Typing& typing, const std::vector<Value>& arguments);
 
 // text.cpp

@@ -45,14 +45,22 @@ Value unary_expression(Checker& c, const syntax::Unary& unary) {
   return apply_unary(c, unary.op, operand(c, *unary.operand));
 }
 
-Value binary_expression(Checker& c, const syntax::Binary& binary) {
+Value binary_expression(Checker& c, const syntax::Binary& binary, Home& home) {
   Operand left = operand(c, *binary.left);
   const size_t changes = c.record_changes;
   const Operand right = operand(c, *binary.right);
-  refresh(c, left.value, left.node, changes);
+  refresh(c, left.value, left.home, changes);
   if (binary.op == syntax::BinaryOp::Div && is_integral(left.value) && is_integral(right.value))
     c.integer_division = &binary;
-  return apply_binary(c, binary.op, left, right);
+  c.returned = {};
+  Value result = apply_binary(c, binary.op, left, right);
+  if (is_changeable(result)) {
+    home = std::move(c.returned);
+  } else if (result.is<Tuple>()) {
+    home = copy_of(left.home);
+    add_copied(home, right.home);
+  }
+  return result;
 }
 
 // `and` and `or`. Where only the truth of the whole matters, its operands need not have one type.
@@ -84,32 +92,31 @@ Value comparison(Checker& c, const syntax::Compare& chain, size_t link, const Op
       [&] { return Binding{make_bool(c.b.pool.boolean(false))}; });
 }
 
-bool is_dotted_name(const syntax::Expr& expr) {
-  return expr.is<syntax::Attribute>() ? is_dotted_name(*expr.as<syntax::Attribute>().value) : expr.is<syntax::Name>();
-}
-
-Value conditional(Checker& c, const syntax::Conditional& choice) {
+Value conditional(Checker& c, const syntax::Conditional& choice, Home& home) {
   const ir::Expr test = condition(c, *choice.test);
+  const Var part = c.flow.declare(nullptr, Flow::Life::Always);
+  c.flow.set(part, {make_int(part_or_nowhere(c, home))});
+  const auto arm = [&](const syntax::Expr& expr) {
+    Operand chosen = operand(c, expr);
+    add_alternative(home, chosen.home);
+    if (chosen.home.part != nullptr) c.flow.set(part, {make_int(chosen.home.part)});
+    return Binding{std::move(chosen.value), expr.span};
+  };
   Value value = choose(
-      c, test,
-      [&] {
-        return Binding{evaluate(c, *choice.body), choice.body->span};
-      },
-      [&] {
-        return Binding{evaluate(c, *choice.orelse), choice.orelse->span};
-      });
-  c.frame->results.erase(&choice);
-  if (!value.is<Struct>()) return value;
-  Frame::Result& result = c.frame->results[&choice] = {value};
-  // What was found on the way to any other place is known only inside its branch.
-  if (is_dotted_name(*choice.body)) result.sources.push_back({test, choice.body});
-  if (is_dotted_name(*choice.orelse)) result.sources.push_back({c.b.pool.logical_not(test), choice.orelse});
+      c, test, [&] { return arm(*choice.body); }, [&] { return arm(*choice.orelse); });
+  if (!home.variables.empty()) home.part = c.flow.get(part).value.as<Number>().real;
   return value;
 }
 
-Value named(Checker& c, const syntax::Named& walrus) {
-  assign_name(c, walrus.target->id, walrus.span, operand(c, *walrus.value));
-  return read_name(c, walrus.target->id, walrus.span);
+Value variable(Checker& c, const syntax::Name& name, Home& home) {
+  Value value = read_name(c, name.id, c.b.span);
+  home = home_of_name(c, name, value);
+  return value;
+}
+
+Value named(Checker& c, const syntax::Named& walrus, Home& home) {
+  assign(c, *walrus.target, operand(c, *walrus.value));
+  return variable(c, *walrus.target, home);
 }
 
 Value slice(Checker& c, const syntax::Slice& bounds) {
@@ -124,13 +131,18 @@ Value slice(Checker& c, const syntax::Slice& bounds) {
   return result;
 }
 
-Value display(Checker& c, const syntax::Exprs& exprs, Tuple::Form form) {
+Value display(Checker& c, const syntax::Exprs& exprs, Tuple::Form form, Home& home) {
   std::vector<Value> items;
   for (const syntax::Expr* item : exprs) {
-    if (const auto* starred = item->get_if<syntax::Starred>()) {
-      for (Value& each : items_of(c, operand(c, *starred->value))) items.push_back(std::move(each));
+    const auto* starred = item->get_if<syntax::Starred>();
+    Operand given = operand(c, starred != nullptr ? *starred->value : *item);
+    add_copied(home, given.home);
+    if (starred != nullptr) {
+      for (Value& each : items_of(c, given)) items.push_back(std::move(each));
+      home.items.resize(items.size(), copy_of(given.home));
     } else {
-      items.push_back(evaluate(c, *item));
+      items.push_back(std::move(given.value));
+      home.items.push_back(std::move(given.home));
     }
   }
   return make_tuple(c, std::move(items), form);
@@ -144,16 +156,28 @@ Value comprehension(Checker& c, const syntax::Comprehension& clauses) {
   return make_tuple(c, items_of(c, {make_generator(c, clauses), clauses.span}), Tuple::Form::List);
 }
 
-Value member(Checker& c, const syntax::Attribute& access) {
-  return attribute(c, operand(c, *access.value), access.name.text, access.name.span);
+Value member(Checker& c, const syntax::Attribute& access, Home& home) {
+  const Operand base = operand(c, *access.value);
+  Value value = attribute(c, base, access.name.text, access.name.span);
+  if (value.is<Method>()) {
+    home = base.home;
+  } else if (holds_changeable(value)) {
+    home = home_of_member(c, access, base, {text_value(access.name.text), access.name.span});
+  }
+  return value;
 }
 
-Value indexed(Checker& c, const syntax::Subscript& access) {
+Value indexed(Checker& c, const syntax::Subscript& access, Home& home) {
   Operand base = operand(c, *access.value);
   const size_t changes = c.record_changes;
-  const Operand index = index_operand(c, base, access);
-  refresh(c, base.value, base.node, changes);
-  return subscript(c, base, index);
+  const Operand index = operand(c, *access.index);
+  refresh(c, base.value, base.home, changes);
+  base = present(c, std::move(base));
+  Value value = subscript(c, base, index);
+  if (!holds_changeable(value)) return value;
+  const bool by_method = !literal_text(index.value) && find_method(c, base.value, "__getitem__");
+  home = by_method ? std::move(c.returned) : home_of_member(c, access, base, index);
+  return value;
 }
 
 [[noreturn]] void refuse(Checker& c, const syntax::Expr& expr) {
@@ -163,26 +187,26 @@ Value indexed(Checker& c, const syntax::Subscript& access) {
   unsupported(c, expr.span, syntax::describe(expr), fix);
 }
 
-Value dispatch(Checker& c, const syntax::Expr& expr) {
+Value dispatch(Checker& c, const syntax::Expr& expr, Home& home) {
   switch (expr.kind) {
-    case ExprKind::Name: return read_name(c, expr.as<syntax::Name>().id, expr.span);
+    case ExprKind::Name: return variable(c, expr.as<syntax::Name>(), home);
     case ExprKind::Constant: return literal(c, expr.as<syntax::Constant>());
     case ExprKind::FString: return evaluate_fstring(c, expr.as<syntax::FString>());
     case ExprKind::Unary: return unary_expression(c, expr.as<syntax::Unary>());
-    case ExprKind::Binary: return binary_expression(c, expr.as<syntax::Binary>());
+    case ExprKind::Binary: return binary_expression(c, expr.as<syntax::Binary>(), home);
     case ExprKind::BoolOp:
       return short_circuit(c, expr.as<syntax::BoolOp>().is_and, expr.as<syntax::BoolOp>().values, false).value;
     case ExprKind::Compare:
       return comparison(c, expr.as<syntax::Compare>(), 0, operand(c, *expr.as<syntax::Compare>().operands[0]));
-    case ExprKind::Conditional: return conditional(c, expr.as<syntax::Conditional>());
-    case ExprKind::Named: return named(c, expr.as<syntax::Named>());
+    case ExprKind::Conditional: return conditional(c, expr.as<syntax::Conditional>(), home);
+    case ExprKind::Named: return named(c, expr.as<syntax::Named>(), home);
     case ExprKind::Lambda: return make_closure(c, expr);
-    case ExprKind::Call: return evaluate_call(c, expr.as<syntax::Call>());
-    case ExprKind::Attribute: return member(c, expr.as<syntax::Attribute>());
-    case ExprKind::Subscript: return indexed(c, expr.as<syntax::Subscript>());
+    case ExprKind::Call: return evaluate_call(c, expr.as<syntax::Call>(), home);
+    case ExprKind::Attribute: return member(c, expr.as<syntax::Attribute>(), home);
+    case ExprKind::Subscript: return indexed(c, expr.as<syntax::Subscript>(), home);
     case ExprKind::Slice: return slice(c, expr.as<syntax::Slice>());
-    case ExprKind::Tuple: return display(c, expr.as<syntax::Tuple>().items, Tuple::Form::Tuple);
-    case ExprKind::List: return display(c, expr.as<syntax::List>().items, Tuple::Form::List);
+    case ExprKind::Tuple: return display(c, expr.as<syntax::Tuple>().items, Tuple::Form::Tuple, home);
+    case ExprKind::List: return display(c, expr.as<syntax::List>().items, Tuple::Form::List, home);
     case ExprKind::Comprehension: return comprehension(c, expr.as<syntax::Comprehension>());
     case ExprKind::Starred:
     case ExprKind::Set:
@@ -217,30 +241,21 @@ void require_small(Checker& c, const Value& value, int depth, Size& size) {
 
 }  // namespace
 
-Value evaluate(Checker& c, const syntax::Expr& expr) {
+Operand operand(Checker& c, const syntax::Expr& expr) {
   const Override at(c.b.span, expr.span);
   c.step();
-  const Frame::Result* known = c.frame->retracing ? result_of(c, &expr) : nullptr;
-  Value value = known != nullptr ? retrace(c, *known) : dispatch(c, expr);
+  Operand result{{}, expr.span, &expr};
+  result.value = dispatch(c, expr, result.home);
   c.b.require_reachable();
-  c.b.shallow(value);
-  if (!value.is<Number>()) {
+  c.b.shallow(result.value);
+  if (!result.value.is<Number>()) {
     Size size;
-    require_small(c, value, 0, size);
+    require_small(c, result.value, 0, size);
   }
-  return value;
+  return result;
 }
 
-Operand operand(Checker& c, const syntax::Expr& expr) { return {evaluate(c, expr), expr.span, &expr}; }
-
-Operand index_operand(Checker& c, const Operand& base, const syntax::Subscript& access) {
-  if (!base.value.is<Tuple>() || base.value.as<Tuple>().form != Tuple::Form::Field) return operand(c, *access.index);
-  Frame& frame = *c.frame;
-  const auto known = frame.field_indices.find(&access);
-  if (frame.retracing && known != frame.field_indices.end()) return known->second;
-  Operand index = operand(c, *access.index);
-  return frame.field_indices[&access] = std::move(index);
-}
+Value evaluate(Checker& c, const syntax::Expr& expr) { return operand(c, expr).value; }
 
 ir::Expr condition(Checker& c, const syntax::Expr& expr) {
   const Override at(c.b.span, expr.span);

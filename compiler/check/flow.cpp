@@ -72,7 +72,8 @@ void Flow::jump(const Target& target, Binding value) {
   Edge edge{target.label, b_.block, {}, std::move(value), {}};
   b_.spend(Work::Code, Budget::kPathSteps);
   for (const Var var : target.assigned) {
-    b_.spend(Work::Paths, 2 * weight(get(var).value));
+    // More than the time of the copy, since its memory is held until the paths meet.
+    b_.spend(Work::Paths, 5 * weight(get(var).value));
     edge.changes.push_back({var, get(var)});
   }
   edges_.push_back(std::move(edge));

@@ -158,15 +158,18 @@ void lower_instance(Checker& c, const Definition& definition, Instance& instance
   const Pushed active(c.active_instances, &instance);
   const Override state(instance.state, Instance::State::Active);
   const size_t provisional = c.provisional.size();
-  for (;;) {
-    instance.result_used = false;
+  const auto forget_provisional = [&] {
+    for (size_t i = provisional; i < c.provisional.size(); ++i) c.provisional[i]->state = Instance::State::Stale;
+    c.provisional.resize(provisional);
+  };
+  for (bool has_body = false;;) {
+    instance.result_used = instance.body_used = false;
     FunctionPass pass(c, definition, *instance.typing, instance);
     std::optional<Binding> result = joined_result(c, instance, pass.body.exits);
     const bool widened = result && (!instance.result || instance.result->value != result->value);
     instance.result = std::move(result);
     if (widened && instance.result_used) {
-      for (size_t i = provisional; i < c.provisional.size(); ++i) c.provisional[i]->state = Instance::State::Stale;
-      c.provisional.resize(provisional);
+      forget_provisional();
       continue;
     }
     instance.error = pass.body.error;
@@ -176,30 +179,12 @@ void lower_instance(Checker& c, const Definition& definition, Instance& instance
     instance.must_inline = instance.result && (has_frame(instance.result->value) ||
                                                (pass.allocates() && any_part(instance.result->value, may_be_local)));
     pass.finish(instance.index, instance.result);
+    if (instance.body_used && !std::exchange(has_body, true)) {
+      forget_provisional();
+      continue;
+    }
     if (instance.cycle != nullptr) c.provisional.push_back(&instance);
     return;
-  }
-}
-
-// The variables of outer frames that the closures and generators within `value` can read.
-void find_captured(Checker& c, const Value& value, std::vector<Var>& captured) {
-  c.b.spend(Work::Data, 2 * own_weight(value));
-  for (const Value& item : value.items) find_captured(c, item, captured);
-  const auto* closure = value.get_if<Closure>();
-  const auto* iterator = value.get_if<Iterator>();
-  const syntax::Node* node = closure != nullptr    ? closure->definition
-                             : iterator != nullptr ? iterator->generator
-                                                   : nullptr;
-  if (node == nullptr) return;
-  c.step();
-  for (const Symbol& symbol : c.scopes.of(*node).symbols) {
-    c.b.spend(Work::Code, 1 + captured.size() / 64);
-    const auto variable = symbol.is_local
-                              ? std::nullopt
-                              : find_variable(closure != nullptr ? closure->frame : iterator->frame, symbol.name);
-    if (!variable || std::find(captured.begin(), captured.end(), variable->var()) != captured.end()) continue;
-    captured.push_back(variable->var());
-    find_captured(c, c.flow.get(variable->var()).value, captured);
   }
 }
 
@@ -327,6 +312,34 @@ class Request {
 };
 
 }  // namespace
+
+void find_captured(Checker& c, const Value& value, std::vector<Var>& captured) {
+  c.b.spend(Work::Data, 2 * own_weight(value));
+  for (const Value& item : value.items) find_captured(c, item, captured);
+  const auto* closure = value.get_if<Closure>();
+  const auto* iterator = value.get_if<Iterator>();
+  const syntax::Node* node = closure != nullptr    ? closure->definition
+                             : iterator != nullptr ? iterator->generator
+                                                   : nullptr;
+  if (node == nullptr) return;
+  c.step();
+  for (const Symbol& symbol : c.scopes.of(*node).symbols) {
+    c.b.spend(Work::Code, 1 + captured.size() / 64);
+    const auto variable = symbol.is_local
+                              ? std::nullopt
+                              : find_variable(closure != nullptr ? closure->frame : iterator->frame, symbol.name);
+    if (!variable || std::find(captured.begin(), captured.end(), variable->var()) != captured.end()) continue;
+    captured.push_back(variable->var());
+    find_captured(c, c.flow.get(variable->var()).value, captured);
+  }
+}
+
+const ir::Block& body_of(Checker& c, uint32_t function) {
+  // Function 0 is the kernel, and the instances follow in order.
+  Instance& instance = c.instances.at(function - 1);
+  instance.body_used = instance.body_used || instance.state == Instance::State::Active;
+  return c.b.module.functions[function].body;
+}
 
 Value invoke(Checker& c, Definition& definition, const Typing& typing, const std::vector<Value>& arguments) {
   if (c.b.calls.size() == limits::kCallDepth) {

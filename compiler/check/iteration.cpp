@@ -198,7 +198,10 @@ Value item_in(Checker& c, const Value& value, const Operand& place, Expr positio
   }
   std::vector<Value> items;
   for (const Value& source : value.items) items.push_back(from(source, position));
-  return make_tuple(c, std::move(items));
+  const Value* shape = value.as<Iterator>().shape.get();
+  if (shape == nullptr) return make_tuple(c, std::move(items));
+  size_t source = 0;
+  return c.flow.shapes.fill(*shape, [&](ir::Type /*type*/) { return items[++source].as<Number>().real; });
 }
 
 [[noreturn]] void refuse_unknown_length(Checker& c, Span span) {

@@ -65,7 +65,7 @@ void spend_on(Checker& c, const Operand& x, const Operand& y) {
 
 std::optional<Value> try_method(Checker& c, const Operand& self, std::string_view name, std::vector<Operand> others) {
   const std::optional<Value> method = find_method(c, self.value, name);
-  return method ? std::optional(call(c, {*method, self.span}, {std::move(others)})) : std::nullopt;
+  return method ? std::optional(call(c, operator_method(*method, self), {std::move(others)})) : std::nullopt;
 }
 
 Value repeated(Checker& c, const Value& tuple, const Operand& times) {

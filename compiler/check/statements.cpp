@@ -77,7 +77,7 @@ void lower_for(Checker& c, const syntax::For& stmt) {
   if (const auto* name = stmt.target->get_if<syntax::Name>()) plan.counter_name = name->id;
   c.flow.scope(stmt.span.end, [&](const Target& done) {
     iterate(c, iterable, plan, [&](Value item, const Target& next) {
-      assign(c, *stmt.target, {std::move(item), stmt.target->span});
+      assign(c, *stmt.target, {std::move(item), stmt.target->span, nullptr, copy_of(iterable.home)});
       lower_pass(c, stmt.body, done, next);
     });
     lower_block(c, stmt.orelse);
@@ -163,6 +163,8 @@ void lower_import(Checker& c, const syntax::Import& stmt) {
 
 void lower_statement(Checker& c, const syntax::Stmt& stmt) {
   const Override at(c.b.span, stmt.span);
+  const bool has_blocks = stmt.is<syntax::If>() || stmt.is<syntax::While>() || stmt.is<syntax::For>();
+  const Override end(c.frame->statement_end, has_blocks ? std::nullopt : std::optional(stmt.span.end));
   c.step();
   switch (stmt.kind) {
     case StmtKind::ExprStmt: {
@@ -225,15 +227,16 @@ void give_result(Checker& c, Operand result) {
   } else if (declared) {
     result.value = to_declared(c, result, *declared, frame.definition->numba, fmt::format("the result of `{}`", name));
   }
+  note_returned_copy(c, result.home);
   if (!frame.handed_back.empty()) {
     result.value = Value(Tuple{Tuple::Form::Outcome}, {result.value});
     for (const uint32_t parameter : frame.handed_back) {
-      const auto original = frame.originals.find(parameter);
-      result.value.items.push_back(original != frame.originals.end() ? c.flow.get(original->second).value.items[1]
-                                                                     : c.flow.get(frame.base + parameter).value);
+      const std::optional<Var> original = original_of({c.frame, parameter});
+      result.value.items.push_back(original ? c.flow.get(*original).value.items[1]
+                                            : c.flow.get(frame.base + parameter).value);
     }
     for (const uint32_t parameter : frame.handed_back)
-      result.value.items.emplace_back(make_bool(is_callers_record(c, result.node, parameter)));
+      result.value.items.emplace_back(make_int(offset_in_callers_record(c, result.home, {c.frame, parameter})));
   }
   c.flow.jump(*frame.out, {std::move(result.value), result.span});
 }

@@ -124,26 +124,6 @@ Array broadcast(Checker& c, Array source, const Array& target) {
   return source;
 }
 
-Expr may_overlap(Checker& c, const Array& x, const Array& y) {
-  Builder& b = c.b;
-  // A local array overlaps nothing but itself, and only what a branch or a call has passed on may be it in disguise.
-  const auto is_origin = [&](Expr pointer) { return b.age(pointer) <= Builder::kAllocated && pointer->depth == 0; };
-  const bool apart = x.pointer != y.pointer && is_origin(x.pointer) && is_origin(y.pointer) &&
-                     (x.pointer->op != y.pointer->op || x.pointer->op == Op::Value);
-  if (apart || y.constant) return b.pool.boolean(false);
-  const auto end = [&](const Array& array, Op extreme) {
-    Array corner = array;
-    for (const Array::Axis& axis : array.axes) {
-      const Expr reach = b.pool.mul(b.pool.sub(axis.extent, b.integer(1)), axis.stride);
-      corner.offset = b.shallow(b.pool.add(corner.offset, b.pool.make(extreme, {reach, b.integer(0)})));
-    }
-    return b.pool.add(address_of(b, corner), b.integer(extreme == Op::Max ? size_bytes(array.element) - 1 : 0));
-  };
-  const Expr meet = b.pool.both(b.pool.less_equal(end(x, Op::Min), end(y, Op::Max)),
-                                b.pool.less_equal(end(y, Op::Min), end(x, Op::Max)));
-  return b.let(b.pool.both(b.pool.less(b.integer(0), size_of(b, x)), meet), "overlap");
-}
-
 void require_rank(Checker& c, const Operand& source, int depth, const Array& target) {
   if (depth > target.rank()) {
     c.b.fail(source.span,
@@ -284,6 +264,26 @@ void update_by_view(Checker& c, const Array& target, const Operand& amount, Upda
 }
 
 }  // namespace
+
+Expr may_overlap(Checker& c, const Array& x, const Array& y) {
+  Builder& b = c.b;
+  // A local array overlaps nothing but itself, and only what a branch or a call has passed on may be it in disguise.
+  const auto is_origin = [&](Expr pointer) { return b.age(pointer) <= Builder::kAllocated && pointer->depth == 0; };
+  const bool apart = x.pointer != y.pointer && is_origin(x.pointer) && is_origin(y.pointer) &&
+                     (x.pointer->op != y.pointer->op || x.pointer->op == Op::Value);
+  if (apart || y.constant) return b.pool.boolean(false);
+  const auto end = [&](const Array& array, Op extreme) {
+    Array corner = array;
+    for (const Array::Axis& axis : array.axes) {
+      const Expr reach = b.pool.mul(b.pool.sub(axis.extent, b.integer(1)), axis.stride);
+      corner.offset = b.shallow(b.pool.add(corner.offset, b.pool.make(extreme, {reach, b.integer(0)})));
+    }
+    return b.pool.add(address_of(b, corner), b.integer(extreme == Op::Max ? size_bytes(array.element) - 1 : 0));
+  };
+  const Expr meet = b.pool.both(b.pool.less_equal(end(x, Op::Min), end(y, Op::Max)),
+                                b.pool.less_equal(end(y, Op::Min), end(x, Op::Max)));
+  return b.let(b.pool.both(b.pool.less(b.integer(0), size_of(b, x)), meet), "overlap");
+}
 
 void require_writable(Checker& c, const Operand& array) {
   if (array.value.is<Ragged>())

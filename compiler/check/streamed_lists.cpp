@@ -1,119 +1,50 @@
-// A list comprehension that goes straight to `sum` or the like is never stored, so its items are made after the other
-// arguments, and in turn with the calls of `key`. Where that order would show, the call is refused.
+// A list comprehension that goes straight to `sum` or the like may have any length, so it is streamed: each item is
+// used as it is made. But Python makes all the items before it evaluates the other arguments or calls `key`. Where that
+// order could show, the other argument is applied last if the result is the same, and otherwise the list is stored.
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <span>
 
-#include "compiler/check/checker.h"
-#include "compiler/ir/rewrite.h"
+#include "compiler/check/accesses.h"
+#include "compiler/check/numbers.h"
+#include "compiler/check/views.h"
+#include "compiler/support/limits.h"
 
 namespace cudapy::check {
 namespace {
 
 using ir::Expr;
-using ir::Kind;
 
 constexpr std::array<std::string_view, 7> kConsumers = {"builtins.sum", "builtins.min", "builtins.max", "builtins.any",
                                                         "builtins.all", "math.prod",    "math.fsum"};
 /// A list of up to this many items is simply made.
 constexpr int64_t kMostMade = 32;
 
-/// For each pointer that some code uses, whether it writes through it. The thread stands for what is printed.
-using Accesses = std::map<Expr, bool>;
-
-class AccessFinder {
- public:
-  explicit AccessFinder(Builder& b) : b_(b) {}
-
-  void add(const ir::Stmt& stmt, Accesses& found) {
-    b_.spend(Work::Code, 1);
-    if (stmt.kind == Kind::Load || stmt.kind == Kind::Store || stmt.kind == Kind::Atomic)
-      found[origin_of(stmt.operands[0])] |= stmt.kind != Kind::Load;
-    if (stmt.kind == Kind::Print) found[b_.thread()] = true;
-    if (stmt.kind != Kind::Call) return;
-    const std::vector<Expr>& params = b_.module.functions[stmt.index].params;
-    for (const auto& [pointer, writes] : of_function(stmt.index)) {
-      const auto param = std::find(params.begin(), params.end(), pointer);
-      found[param != params.end() ? origin_of(stmt.operands[param - params.begin()]) : pointer] |= writes;
-    }
-  }
-
-  // A pointer that a branch or a call has passed on may be any other in disguise.
-  bool interfere(const Accesses& first, const Accesses& second) {
-    const auto is_known = [&](Expr pointer) { return b_.age(pointer) <= Builder::kAllocated; };
-    for (const auto& [x, writes_x] : first) {
-      for (const auto& [y, writes_y] : second) {
-        const bool in_memory = x != b_.thread() && y != b_.thread();
-        if ((writes_x || writes_y) && (x == y || (in_memory && !(is_known(x) && is_known(y))))) return true;
-      }
-    }
-    return false;
-  }
-
- private:
-  static Expr origin_of(Expr pointer) { return pointer->operands.size() == 1 ? origin_of((*pointer)[0]) : pointer; }
-
-  const Accesses& of_function(uint32_t index) {
-    if (!functions_.try_emplace(index).second) return functions_[index];
-    const ir::Block& body = b_.module.functions[index].body;
-    Accesses found;
-    ir::walk(body, [&](const ir::Stmt& stmt) { add(stmt, found); });
-    for (const ir::Stmt& stmt : body.statements) {
-      if (stmt.kind == Kind::Allocate) found.erase(stmt.results[0]);
-    }
-    return functions_[index] = std::move(found);
-  }
-
-  Builder& b_;
-  std::map<uint32_t, Accesses> functions_;
-};
-
-// The values of the variables that some expressions name, or may reach through a nested function.
+// The variables that some expressions name, or may reach through a nested function or a generator.
 class Mentions final : public syntax::Visitor {
  public:
   explicit Mentions(Checker& c) : c_(c) {}
 
   using Visitor::visit;
   void visit(const syntax::Expr& expr) override {
-    if (const auto* name = expr.get_if<syntax::Name>()) add(c_.frame, name->id);
+    c_.step();
+    const auto* name = expr.get_if<syntax::Name>();
+    const std::optional<Variable> variable = name != nullptr ? find_variable(c_.frame, name->id) : std::nullopt;
+    if (variable && std::find(variables.begin(), variables.end(), variable->var()) == variables.end()) {
+      variables.push_back(variable->var());
+      find_captured(c_, c_.flow.get(variable->var()).value, variables);
+    }
     visit_children(expr);
   }
 
-  bool have_changed() const {
-    return std::any_of(values_.begin(), values_.end(),
-                       [&](const auto& each) { return c_.flow.get(each.first).value != each.second; });
-  }
-
-  /// Only later changes will count.
-  void renew() {
-    for (auto& [var, value] : values_) value = c_.flow.get(var).value;
-  }
+  std::vector<Var> variables;
 
  private:
-  void add(Frame* frame, std::string_view name) {
-    c_.step();
-    const std::optional<Variable> variable = find_variable(frame, name);
-    if (!variable || !values_.try_emplace(variable->var(), c_.flow.get(variable->var()).value).second) return;
-    const auto* closure = values_[variable->var()].get_if<Closure>();
-    if (closure == nullptr) return;
-    for (const Symbol& symbol : c_.scopes.of(*closure->definition).symbols) {
-      if (!symbol.is_local) add(closure->frame, symbol.name);
-    }
-  }
-
   Checker& c_;
-  std::map<Var, Value> values_;
 };
-
-// Visits the statements of the current block from `first` on, at any depth.
-void walk_since(const Builder& b, size_t first, FunctionRef<void(const ir::Stmt&)> visit) {
-  for (const ir::Stmt& stmt : std::span(b.block->statements).subspan(first)) {
-    visit(stmt);
-    for (const ir::Block& inner : stmt.blocks) ir::walk(inner, visit);
-  }
-}
 
 bool is_short(Checker& c, const Value& generator) {
   const auto& clauses = generator.as<Iterator>().generator->clauses;
@@ -121,48 +52,195 @@ bool is_short(Checker& c, const Value& generator) {
   return length != nullptr && ir::as_integer(length).value_or(kMostMade + 1) <= kMostMade;
 }
 
-// A named function is called at the span of the whole call, and a lambda is lowered in place.
-bool belongs_to_key(const ir::Stmt& stmt, const syntax::Call& node) {
-  return std::any_of(node.keywords.begin(), node.keywords.end(), [&](const syntax::Keyword& keyword) {
-    const Span key = keyword.value->span;
-    const bool inside = stmt.span.file == key.file && key.begin <= stmt.span.begin && stmt.span.end <= key.end;
-    return keyword.name.text == "key" && (inside || (stmt.kind == Kind::Call && stmt.span == node.span));
-  });
-}
-
-Value call_with(Checker& c, const Operand& callee, Operand list, Arguments arguments) {
-  arguments.positional.insert(arguments.positional.begin(), std::move(list));
-  return call(c, callee, std::move(arguments));
-}
-
-Value call_out_of_order(Checker& c, const syntax::Call& node, const Operand& callee, const Operand& list,
-                        FunctionRef<Arguments()> others) {
-  Mentions in_list(c);
-  Mentions in_others(c);
-  in_list.visit(*list.node);
-  for (const syntax::Expr* each : std::span(node.arguments).subspan(1)) in_others.visit(*each);
-  for (const syntax::Keyword& each : node.keywords) in_others.visit(*each.value);
-  AccessFinder finder(c.b);
-  Accesses by_list;
-  Accesses by_others;
-
-  size_t first = c.b.block->statements.size();
-  Arguments arguments = others();
-  walk_since(c.b, first, [&](const ir::Stmt& stmt) { finder.add(stmt, by_others); });
-  const bool list_sees_change = in_list.have_changed();
-
-  in_others.renew();
-  first = c.b.block->statements.size();
-  Value result = call_with(c, callee, list, std::move(arguments));
-  walk_since(c.b, first,
-             [&](const ir::Stmt& stmt) { finder.add(stmt, belongs_to_key(stmt, node) ? by_others : by_list); });
-  if (list_sees_change || in_others.have_changed() || finder.interfere(by_list, by_others)) {
-    c.b.fail(list.span,
-             "a kernel cannot make all of this list before the other arguments, and one may change what the other uses",
-             "use a loop, or pass the list alone and apply the other argument in the next statement");
+class ListCall {
+ public:
+  ListCall(Checker& c, const syntax::Call& node, const Operand& callee, FunctionRef<Arguments()> others)
+      : c_(c), node_(node), callee_(callee), others_(others) {
+    const auto& written = node.arguments[0]->as<syntax::Comprehension>();
+    list_ = {make_generator(c, written), written.span, &written};
   }
-  return result;
-}
+
+  Value lower() {
+    if (node_.arguments.size() + node_.keywords.size() == 1) return apply(list_.value, {});
+    if (is_short(c_, list_.value)) {
+      Value made = make_tuple(c_, items_of(c_, list_), Tuple::Form::List);
+      return apply(std::move(made), others_());
+    }
+    const Expr shows = order_may_show();
+    if (can_apply_last_ && ir::as_integer(shows) != 0) return applied_last();
+    return choose(
+        c_, shows, [&] { return Binding{stored()}; }, [&] { return Binding{apply(list_.value, others_())}; });
+  }
+
+ private:
+  /// These run over the list with other variables than the call does, so their loops keep their types apart.
+  enum class Use : uint8_t { Shapes, Alone, Count };
+  Override<uint32_t> context_for(Use use) {
+    return {c_.flow.context, c_.flow.context_for(&node_, static_cast<size_t>(use))};
+  }
+
+  Value apply(Value items, Arguments arguments) {
+    arguments.positional.insert(arguments.positional.begin(), {std::move(items), list_.span, list_.node});
+    return call(c_, callee_, std::move(arguments));
+  }
+
+  bool is_extreme() const {
+    const std::string& name = callee_.value.as<Builtin>().name;
+    return name == "builtins.min" || name == "builtins.max";
+  }
+
+  // Lowers the list, and then the rest of the call, into code that is thrown away, to learn what each of them touches.
+  Expr order_may_show() {
+    Mentions in_list(c_);
+    Mentions in_others(c_);
+    find_captured(c_, list_.value, in_list.variables);
+    for (const syntax::Expr* each : std::span(node_.arguments).subspan(1)) in_others.visit(*each);
+    for (const syntax::Keyword& each : node_.keywords) in_others.visit(*each.value);
+    std::vector<Value> reachable{list_.value};
+    for (const Var var : in_list.variables) reachable.push_back(c_.flow.get(var).value);
+    for (const Var var : in_others.variables) {
+      reachable.push_back(c_.flow.get(var).value);
+      if (std::find(in_list.variables.begin(), in_list.variables.end(), var) != in_list.variables.end())
+        common_.emplace_back(var, reachable.back());
+    }
+    const std::optional<Accesses> by_list = try_out([&] { find_shapes(); });
+    const std::optional<Accesses> by_others = try_out([&] { apply_to_samples(); });
+    if (!by_list || !by_others) return c_.b.pool.boolean(true);
+    return may_interfere(c_, *by_list, *by_others, std::move(reachable));
+  }
+
+  // Nothing if it has a mistake, or changes a variable that both sides use.
+  std::optional<Accesses> try_out(FunctionRef<void()> lower) {
+    ir::Block block;
+    std::vector<ir::Stmt> allocations;
+    const Override apart(c_.b.allocations, &allocations);
+    bool changes = false;
+    const Flow::Body body = c_.flow.function_body(block, [&](const Target& /*out*/) {
+      lower();
+      changes = std::any_of(common_.begin(), common_.end(),
+                            [&](const auto& each) { return c_.flow.get(each.first).value != each.second; });
+    });
+    return body.error || changes ? std::nullopt : std::optional(accesses_in(c_, block));
+  }
+
+  void find_shapes() {
+    const auto context = context_for(Use::Shapes);
+    const uint32_t time = c_.b.now();
+    iterate(c_, list_, {identity_of(list_.span)}, [&](Value item, const Target& /*next*/) {
+      c_.flow.shapes.punch_newer(item, time);
+      for (Value& shape : shapes_) {
+        if (std::optional<Value> joined = c_.flow.shapes.join(shape, item)) return void(shape = std::move(*joined));
+      }
+      shapes_.push_back(std::move(item));
+    });
+  }
+
+  void apply_to_samples() {
+    std::vector<Value> samples;
+    std::vector<Expr> made;
+    // Two of each, so that they are compared.
+    for (size_t i = 0; i < 2 * shapes_.size(); ++i)
+      samples.push_back(c_.flow.shapes.fill_new(shapes_[i / 2], {}, made));
+    const Arguments arguments = others_();
+    const Value result = apply({Tuple{Tuple::Form::List}, std::move(samples)}, arguments);
+    if (shapes_.size() != 1 || !shapes_[0].is<Number>() || arguments.positional.size() + arguments.keywords.size() != 1)
+      return;
+    const Operand& other = arguments.positional.empty() ? arguments.keywords[0].operand : arguments.positional[0];
+    // Integers, unlike floats, give the same total in any order.
+    can_apply_last_ = is_extreme() ? arguments.positional.empty() && arguments.keywords[0].name == "default"
+                                   : is_integral(other.value) && is_integral(result);
+  }
+
+  Value without_others() {
+    const auto context = context_for(Use::Alone);
+    Arguments alone;
+    if (is_extreme()) alone.keywords.push_back({"default", list_.span, {None{}, list_.span}});
+    return apply(list_.value, std::move(alone));
+  }
+
+  Value applied_last() {
+    const Value total = without_others();
+    const Arguments arguments = others_();
+    return choose(
+        c_, is_none(c_, total), [&] { return Binding{apply(Tuple{}, arguments)}; },
+        [&] {
+          return Binding{apply({Tuple{}, {total.is<Maybe>() ? total.items[0] : total}}, arguments)};
+        });
+  }
+
+  struct Columns {
+    /// A local array for each number of an item.
+    std::vector<Array> arrays;
+    /// In items. 0 if they cannot be stored.
+    int64_t room = 0;
+  };
+
+  Columns make_columns() {
+    std::vector<ir::Type> types;
+    for (const Value& shape : shapes_)
+      c_.flow.shapes.fill(shape, [&](ir::Type type) { return c_.b.pool.zero(types.emplace_back(type)); });
+    const auto is_pointer = [](ir::Type type) { return type.is_pointer(); };
+    if (shapes_.size() != 1 || has_frame(shapes_[0]) || std::any_of(types.begin(), types.end(), is_pointer)) return {};
+    if (types.empty()) return {{}, INT64_MAX};
+    int64_t item_bytes = 0;
+    for (const ir::Type type : types) item_bytes += size_bytes(type.scalar);
+    const bool recurs = !c_.active_instances.empty() && c_.active_instances.back()->cycle != nullptr;
+    const int64_t room = (recurs ? limits::kRecursiveListBytes : limits::kStoredListBytes) / item_bytes;
+    std::vector<Array> columns;
+    for (const ir::Type type : types) {
+      columns.push_back(contiguous_view(
+          c_.b, {type.scalar}, c_.b.allocate(type.scalar, std::max<int64_t>(room, 1), "items"), {c_.b.integer(room)}));
+    }
+    return {std::move(columns), room};
+  }
+
+  // Gives the number of items.
+  Value fill(const Columns& columns) {
+    Builder& b = c_.b;
+    const auto context = context_for(Use::Count);
+    const auto refuse = [&] {
+      b.raise({"ValueError"}, Message(fmt::format("this list must be stored, since it and another argument may change "
+                                                  "what the other uses, and there is room for {}; use a loop",
+                                                  counted(columns.room, "such item"))));
+      return Binding{};
+    };
+    return fold(c_, list_, make_int(b.integer(0)), [&](const Value& so_far, const Value& item) -> Value {
+      const Expr position = so_far.as<Number>().real;
+      const Expr is_full = columns.room == 0 ? b.pool.boolean(true) : b.pool.equal(position, b.integer(columns.room));
+      c_.flow.branch(
+          is_full, refuse, [] { return Binding{}; }, kAnywhere);
+      b.require_reachable();
+      std::vector<Expr> leaves;
+      c_.flow.shapes.collect(item, shapes_[0], leaves);
+      for (size_t i = 0; i < leaves.size(); ++i)
+        store_number(b, element_at(b, columns.arrays[i], 0, position),
+                     widen(b, leaves[i]->type.scalar, leaves[i], nullptr));
+      return make_int(b.pool.add(position, b.integer(1)));
+    });
+  }
+
+  Value stored() {
+    const Columns columns = make_columns();
+    const Value count = fill(columns);
+    if (columns.room == 0) return apply(Tuple{}, others_());
+    std::vector<Value> sources{Value(Range{}, {make_int(c_.b.integer(0)), count, make_int(c_.b.integer(1))})};
+    sources.insert(sources.end(), columns.arrays.begin(), columns.arrays.end());
+    Value items = make_iterator(c_, Iterator::Kind::Zip, std::move(sources));
+    items.as<Iterator>().shape = std::make_shared<const Value>(shapes_[0]);
+    return apply(std::move(items), others_());
+  }
+
+  Checker& c_;
+  const syntax::Call& node_;
+  const Operand& callee_;
+  FunctionRef<Arguments()> others_;
+  Operand list_;
+  /// The variables that both the list and the other arguments use, with their values before the call.
+  std::vector<std::pair<Var, Value>> common_;
+  /// Of the items: one, unless they have no join.
+  std::vector<Value> shapes_;
+  bool can_apply_last_ = false;
+};
 
 }  // namespace
 
@@ -173,13 +251,7 @@ bool can_stream_list(const syntax::Call& call, const Value& callee) {
 }
 
 Value call_with_list(Checker& c, const syntax::Call& node, const Operand& callee, FunctionRef<Arguments()> others) {
-  const auto& written = node.arguments[0]->as<syntax::Comprehension>();
-  Operand list{make_generator(c, written), written.span, &written};
-  if (node.arguments.size() + node.keywords.size() > 1) {
-    if (!is_short(c, list.value)) return call_out_of_order(c, node, callee, list, others);
-    list.value = make_tuple(c, items_of(c, list), Tuple::Form::List);
-  }
-  return call_with(c, callee, std::move(list), others());
+  return ListCall(c, node, callee, others).lower();
 }
 
 }  // namespace cudapy::check

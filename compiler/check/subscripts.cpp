@@ -200,7 +200,7 @@ Value subscript(Checker& c, const Operand& given, const Operand& index) {
   if (value.is<Maybe>()) return subscript(c, present(c, given), index);
   if (!literal_text(index.value)) {
     if (const std::optional<Value> method = find_method(c, value, "__getitem__"))
-      return call(c, {*method, given.span}, {{index}});
+      return call(c, operator_method(*method, given), {{index}});
   }
   if (value.is<Array>() || value.is<Ragged>()) {
     const Value view = select_view(c, given, index);

@@ -18,6 +18,7 @@
 namespace cudapy::check {
 
 struct Frame;
+struct Value;
 /// A variable's number in the Flow.
 using Var = uint32_t;
 
@@ -86,7 +87,7 @@ struct Word {
 
 struct Tuple {
   /// A Field is an array inside a Struct. An Outcome is a function's result, then the records that it hands back,
-  /// then for each of them whether the result is that very record.
+  /// then for each of them the offset of the part that the result is (see `Home`), or a negative number.
   enum class Form : uint8_t { Tuple, List, Field, Outcome };
 
   Form form = Form::Tuple;
@@ -163,6 +164,8 @@ struct Iterator {
   Var spent = 0;
   const syntax::Comprehension* generator = nullptr;
   Frame* frame = nullptr;
+  /// Of a Zip that reads a stored list: its items have this shape, with the later sources' numbers in the holes.
+  std::shared_ptr<const Value> shape;
 
   bool operator==(const Iterator&) const = default;
 };
@@ -268,12 +271,36 @@ struct Value {
   bool operator==(const Value& other) const;
 };
 
+struct Variable {
+  Frame* frame = nullptr;
+  uint32_t symbol = 0;
+
+  Var var() const;
+  bool operator==(const Variable&) const = default;
+};
+
+/// Where a change to a Struct, or to an array field of one, must go.
+struct Home {
+  /// An int64 that numbers a part of one of `variables`, or is negative if on this path no variable holds the record.
+  /// The parts of a value are counted outer before inner. Null if there are no `variables`.
+  ir::Expr part = nullptr;
+  std::vector<Variable> variables;
+  /// The variables that a change would reach in Python, but does not here.
+  std::vector<Variable> copied_from;
+  /// An expression on the way to the record that cannot be assigned to, or null.
+  const syntax::Expr* fixed = nullptr;
+  /// Of a tuple that is written out, those of its items.
+  std::vector<Home> items;
+};
+
 /// A value, and where the user wrote it.
 struct Operand {
   Value value;
   Span span;
   /// May be null.
   const syntax::Expr* node = nullptr;
+  /// Of a Method, that of its record.
+  Home home;
 };
 
 Value text_value(std::string text);

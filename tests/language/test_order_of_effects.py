@@ -1,6 +1,7 @@
 """Changes that a kernel must make in Python's order, and to the object that Python would change."""
 
 import builtins
+import math
 
 import numpy as np
 import pytest
@@ -97,6 +98,7 @@ def test_which_record_a_function_returns_may_be_chosen_at_run_time(like_python):
     like_python(chains, [0] * 4)
 
 
+@pytest.mark.filterwarnings("ignore:this change is lost")
 def test_a_call_on_the_way_to_a_field_runs_once(like_python):
     def make(counts):
         return Span(Cursor(bump(counts)), Cursor(0))
@@ -165,29 +167,66 @@ def test_a_list_is_made_before_the_other_arguments(like_python):
     like_python(reduce, [5], [3, 1, 2], [0] * 6)
 
 
-def start_stores(x):
-    x[1] = sum([each for each in x], bump(x))
+def test_a_list_of_any_length_is_made_before_the_other_arguments(like_python):
+    def reduce(x, out):
+        v = Cursor(0)
+        out[0] = sum([each for each in x], bump(x))
+        out[1] = sum([bump(x) * 0.1 for _ in x], x[0])
+        out[2] = min([x[0] - each for each in x], key=lambda item: -item * bump(x))
+        out[3] = sum([v.at * 0.5 for _ in x], v.take())
+        out[4] = math.prod([v.take() for _ in x], start=v.at)
+        out[5] = max([bump(x) for each in x if each < 0], default=x[0])
+        out[6] = max([(x[0] + each, 0.5, each > 1) for each in x], key=lambda item: bump(x) - item[0])[0]
+        out[7] = sum([(last := each) * 0.5 for each in x], last) if (last := 9) else 0
+
+    like_python(reduce, [3, 1, 2], [0.0] * 8)
 
 
-def list_stores(x):
-    x[1] = sum([bump(x) for _ in x], x[0])
+def halves(x, counts):
+    return sum([each * 0.1 for each in x], bump(counts))
 
 
-def key_stores(x):
-    x[1] = min([each for each in x], key=lambda item: bump(x))
+def test_whether_a_list_meets_another_argument_is_found_at_run_time():
+    def total(x, counts, out):
+        out[0] = halves(x, counts)
+        out[1] = sum([each * 0.1 for each in x], bump(counts))
+
+    kernel = cp.compile(total)
+    for length, arguments in [
+        (5000, lambda a: (a, np.zeros(1))),
+        (5000, lambda a: (a[1:], a[:1])),
+        (1000, lambda a: (a, a)),
+        (1000, lambda a: (a, a[7:])),
+    ]:
+        got, wanted = np.zeros(2), np.zeros(2)
+        kernel(1)(*arguments(np.arange(length) / 3), got)
+        total(*arguments(np.arange(length) / 3), wanted)
+        np.testing.assert_allclose(got, wanted, rtol=1e-13)
+    same = np.ones(5000)
+    with pytest.raises(ValueError, match="this list must be stored.*room for 1024"):
+        kernel(1)(same, same, np.zeros(2))
 
 
-def start_assigns(x):
-    v = Cursor(0)
-    x[1] = sum([v.at for _ in x], v.take())
+def test_an_integer_total_and_a_default_need_no_room(like_python):
+    def reduce(x, out):
+        out[0] = sum([each for each in x], bump(x))
+        out[1] = min([each for each in x], default=bump(x))
+
+    like_python(reduce, list(range(5000)), [0, 0])
 
 
-def list_assigns(x):
-    v = Cursor(0)
-    x[1] = sum([v.take() for _ in x], v.at)
+def subtree(values, node):
+    children = range(300 * node + 1, min(300 * node + 301, len(values)))
+    return sum([subtree(values, child) for child in children], values[node])
 
 
-@pytest.mark.parametrize("kernel", [start_stores, list_stores, key_stores, start_assigns, list_assigns])
-def test_a_list_of_unknown_length_is_refused_where_the_order_would_show(kernel):
-    with pytest.raises(cp.CompileError, match="cannot make all of this list before the other arguments"):
-        cp.compile(kernel, "void (int*)")
+def raise_all(values, depth):
+    values[0] += 1
+    return sum([raise_all(values, depth - 1) for _ in range(2 * min(depth, 1))], values[0])
+
+
+def test_a_list_of_recursive_calls(like_python):
+    def walk(values, out):
+        out[0], out[1] = subtree(values, 0), raise_all(values, 3)
+
+    like_python(walk, [0.5 * k for k in range(700)], [0.0, 0.0])

@@ -125,7 +125,7 @@ Value lower_extreme(Call& call) {
 Value lower_abs(Call& given) {
   const Operand x = present(given.c, given.args[0]);
   const std::optional<Value> method = find_method(given.c, x.value, "__abs__");
-  return method ? call(given.c, {*method, x.span}, {}) : absolute(given.b, number(given.c, x, given.role()));
+  return method ? call(given.c, operator_method(*method, x), {}) : absolute(given.b, number(given.c, x, given.role()));
 }
 
 Value lower_pow(Call& call) {
