@@ -15,7 +15,7 @@ from .._core import CudaArray
 from .._kernel_names import threadIdx
 from .._types import int64, uint8
 from .operands import empty
-from .tiles import LANES, scan_lanes
+from .tiles import LANES, combine, scan_lanes
 
 _LEVELS = 5
 # A word of mail has seven bytes of a total and a mark. It is written and read whole, so it needs no fence.
@@ -99,7 +99,7 @@ def look_back(f: Any, cells: Any, mail: Any, tile: int, warps: int, before: Any)
         count = ((tile * LANES + warp) >> 5 * row) % LANES
         if count > 0 and warp < warps:
             if found:
-                before[0] = f(cells[row * LANES + count - 1], before[0])
+                before[0] = combine(f, cells[row * LANES + count - 1], before[0])
             else:
                 before[0] = cells[row * LANES + count - 1]
             found = True

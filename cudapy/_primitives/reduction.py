@@ -10,16 +10,16 @@ from .._kernel_names import blockIdx, threadIdx
 from .._types import Element
 from .kernels import calling, kernel_for, note_type
 from .operands import empty, require_small, sequence, starting_value
-from .tiles import LANES, MOST_ELEMENT_BYTES, THREADS, WARPS, run_length, scan_lanes, stage
+from .tiles import LANES, MOST_ELEMENT_BYTES, THREADS, WARPS, combine, copy_of, run_length, scan_lanes, stage
 
 
 def _note_total(f: Any, items: Any, initial: Any) -> None:
-    total = items[0]
+    total = copy_of(items[0])
     for item in items:
-        total = f(total, item)
-        total = f(total, total)
+        total = combine(f, total, item)
+        total = combine(f, total, total)
         if initial is not None:
-            total = f(initial, total) if len(items) else initial
+            total = combine(f, initial, total) if len(items) else initial
     note_type(total)
 
 
@@ -41,10 +41,10 @@ def _shrinking(run: int) -> Any:
 
         mine = count - lane * run
         if mine > 0:
-            total = tile[threadIdx.x * run]
+            total = copy_of(tile[threadIdx.x * run])
             for k in range(1, run):
                 if k < mine:
-                    total = f(total, tile[threadIdx.x * run + k])
+                    total = combine(f, total, tile[threadIdx.x * run + k])
             totals[threadIdx.x] = total
         scan_lanes(f, totals, (count + run - 1) // run)
         if 0 < mine <= run:
@@ -57,7 +57,7 @@ def _begin_with(f: Any, initial: Any, total: Any, is_empty: bool) -> None:
     if is_empty:
         total[0] = initial
     else:
-        total[0] = f(initial, total[0])
+        total[0] = combine(f, initial, total[0])
 
 
 def _shrink(f: Any, items: CudaArray, element: Element) -> CudaArray:

@@ -14,7 +14,7 @@ from .kernels import calling, kernel_for
 from .look_back import look_back, new_mail, take_tile
 from .operands import empty, require_small, sequence, starting_value
 from .reduction import total_type
-from .tiles import LANES, MOST_ELEMENT_BYTES, THREADS, run_length, scan_lanes, stage
+from .tiles import LANES, MOST_ELEMENT_BYTES, THREADS, combine, run_length, scan_lanes, stage
 
 
 def _scanning(run: int) -> Any:
@@ -33,11 +33,11 @@ def _scanning(run: int) -> Any:
         mine = count - lane * run
         if mine > 0:
             if initial is not None and number == 0 and threadIdx.x == 0:
-                tile[0] = f(initial, tile[0])
+                tile[0] = combine(f, initial, tile[0])
             held[0] = tile[threadIdx.x * run]
             for k in range(1, run):
                 if k < mine:
-                    held[0] = f(held[0], tile[threadIdx.x * run + k])
+                    held[0] = combine(f, held[0], tile[threadIdx.x * run + k])
                     tile[threadIdx.x * run + k] = held[0]
             totals[threadIdx.x] = held[0]
         scan_lanes(f, totals, (count + run - 1) // run)
@@ -48,7 +48,7 @@ def _scanning(run: int) -> Any:
 
         # Each run's total gives way to the total of all that precedes the run.
         if lane > 0 and mine > 0:
-            held[0] = f(held[0], totals[threadIdx.x - 1]) if follows else totals[threadIdx.x - 1]
+            held[0] = combine(f, held[0], totals[threadIdx.x - 1]) if follows else totals[threadIdx.x - 1]
         cuda.syncwarp()
         if mine > 0 and (follows or lane > 0):
             totals[threadIdx.x] = held[0]
@@ -56,12 +56,16 @@ def _scanning(run: int) -> Any:
         stretch = warp * LANES * run + lane
         if follows and count == LANES * run and first + LANES * run <= len(target):
             for k in range(run):
-                target[first + lane + k * LANES] = f(totals[(stretch + k * LANES) // run], tile[stretch + k * LANES])
+                target[first + lane + k * LANES] = combine(
+                    f, totals[(stretch + k * LANES) // run], tile[stretch + k * LANES]
+                )
         else:
             for j in range(0, count - lane, LANES):
                 owner = (stretch + j) // run
                 is_first_run = number == 0 and owner == 0
-                target[first + lane + j] = tile[stretch + j] if is_first_run else f(totals[owner], tile[stretch + j])
+                target[first + lane + j] = (
+                    tile[stretch + j] if is_first_run else combine(f, totals[owner], tile[stretch + j])
+                )
 
     return scan
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Any
 
 from .. import cuda
-from .._kernel_names import threadIdx
+from .._kernel_names import kernel_only, threadIdx
 
 LANES = 32
 WARPS = 8
@@ -19,6 +19,13 @@ ALL_LANES = 0xFFFFFFFF
 
 # With larger elements, a tile and its totals would not fit in a block's shared memory.
 MOST_ELEMENT_BYTES = 64
+
+copy_of = kernel_only("builtins._value", "A record in an array as a value of its own. A number is itself.")
+
+
+def combine(f: Any, earlier: Any, later: Any) -> Any:
+    """On copies, since `f` may update a record in place."""
+    return f(copy_of(earlier), copy_of(later))
 
 
 def run_length(itemsize: int) -> int:
@@ -48,7 +55,7 @@ def _scan_cells(f: Any, cells: Any, first: int, step: int, most: int, end: int) 
     held[0] = cells[first]
     for k in range(1, most):
         if first + k * step < end:
-            held[0] = f(held[0], cells[first + k * step])
+            held[0] = combine(f, held[0], cells[first + k * step])
             cells[first + k * step] = held[0]
 
 
@@ -68,5 +75,5 @@ def scan_lanes(f: Any, cells: Any, count: int) -> None:
         _scan_cells(f, cells, first + 3, 4, LANES // 4, first + count)
     cuda.syncwarp()
     if 4 <= lane < count and lane % 4 != 3:
-        cells[threadIdx.x] = f(cells[threadIdx.x // 4 * 4 - 1], cells[threadIdx.x])
+        cells[threadIdx.x] = combine(f, cells[threadIdx.x // 4 * 4 - 1], cells[threadIdx.x])
     cuda.syncwarp()

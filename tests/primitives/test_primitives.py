@@ -70,6 +70,18 @@ def test_map_keeps_the_shape_of_any_view(rng):
     same(cp.map(mix, np.array(2), np.array(3), np.array(4)), np.array(2))
 
 
+def test_a_function_may_update_its_operands():
+    def merge(p, q):
+        p.steps += q.steps
+        q.steps = 0
+        return p
+
+    maps = cp.CudaArray(np.ones(5000, Affine.dtype))
+    assert cp.reduce(merge, maps, Affine(0, 0, 7)).toHost()["steps"] == 5007
+    same(cp.scan(merge, maps)["steps"], np.arange(1, 5001, dtype=np.uint32))
+    same(maps["steps"], np.ones(5000, np.uint32))
+
+
 def test_map_gives_tuples_and_structs():
     quotients, is_less = cp.zipWith(lambda x, y: (x / y, x < y), [1, 6], [2, 3])
     same(quotients, np.array([0.5, 2]))
