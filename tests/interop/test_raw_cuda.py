@@ -206,3 +206,10 @@ def test_device_properties():
     assert device.get_attribute(cuda.device_attribute.WARP_SIZE) == device.warp_size == 32
     assert device.get_attributes()[cuda.device_attribute.COMPUTE_CAPABILITY_MAJOR] == device.compute_capability()[0]
     assert 0 < cuda.mem_get_info()[0] <= device.total_memory()
+
+
+def test_to_gpu_warns_that_it_reorders_a_fortran_array():
+    matrix = np.asfortranarray(np.arange(6).reshape(2, 3))
+    with pytest.warns(RuntimeWarning, match="PyCUDA keeps its order"):
+        assert gpuarray.to_gpu(matrix).is_c_contiguous()
+    assert gpuarray.to_gpu(matrix.T).T.strides == matrix.strides
