@@ -26,7 +26,7 @@ def is_source_of(function: FunctionType, fragment: str, first_line: int, file_te
         warnings.filterwarnings("ignore", module=_FILENAME)
     code = function.__code__
     wanted = _essence(code)
-    program = _in_scope(code, fragment, first_line)
+    program = in_scope(fragment, first_line, code.co_name, code.co_freevars)
     for imported in _guess_imports(function, file_text):
         compiled = _compile(function, program + "".join(f"\nimport {name}" for name in imported))
         if any(inner.co_name == code.co_name and _essence(inner) == wanted for inner in nested_code(compiled)):
@@ -34,14 +34,19 @@ def is_source_of(function: FunctionType, fragment: str, first_line: int, file_te
     return False
 
 
-def _in_scope(code: CodeType, fragment: str, first_line: int) -> str:
-    """A program in which the fragment keeps its line numbers and has the code's free variables."""
-    indent = fragment[: len(fragment) - len(fragment.lstrip(" \t\f"))].rpartition("\f")[2]
+def indent_of(fragment: str) -> str:
+    """That of its first statement."""
+    line = next((line for line in fragment.split("\n") if line.strip()[:1] not in ("", "#")), "")
+    return line[: len(line) - len(line.lstrip())].rpartition("\f")[2]
+
+
+def in_scope(fragment: str, first_line: int, name: str, free: tuple[str, ...]) -> str:
+    """A program in which the fragment, a function of that name, keeps its line numbers and its free variables."""
     header = ""
-    if indent:
-        header = f"def _({', '.join(code.co_freevars)}):\n"
-        if code.co_name.isidentifier() and code.co_name not in code.co_freevars:
-            header += f"{indent}global {code.co_name}\n"
+    if indent := indent_of(fragment):
+        header = f"def _({', '.join(free)}):\n"
+        if name.isidentifier() and name not in free:
+            header += f"{indent}global {name}\n"
     return "\n" * (first_line - 1 - header.count("\n")) + header + fragment
 
 
@@ -85,8 +90,7 @@ def nested_code(code: CodeType) -> Iterator[CodeType]:
 
 def nodes_of(text: str) -> Iterator[ast.AST]:
     """Those of a `def` at any indent, for what bytecode has no trace of."""
-    first = next(line for line in text.split("\n") if line.strip()[:1] not in ("", "#"))
-    return ast.walk(ast.parse(f"if 1:\n{text}" if first[0].isspace() else text))
+    return ast.walk(ast.parse(f"if 1:\n{text}" if indent_of(text) else text))
 
 
 def _essence(value: object) -> object:

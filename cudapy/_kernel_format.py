@@ -7,6 +7,7 @@ source text and values, never bytecode, so any Python that can parse the text lo
 from __future__ import annotations
 
 import collections
+import dataclasses
 import enum
 import importlib
 import io
@@ -19,8 +20,10 @@ from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from . import _compile, _definition, _dtypes, _source, _types
+from ._bytecode import in_scope, indent_of
 from ._core import Kernel
 from ._errors import CudaPyError
+from ._structs import struct
 from .cuda._jit import DeviceFunction
 
 VERSION = 1
@@ -82,16 +85,9 @@ def function(text: str, filename: str, first_line: int, free: tuple[str, ...], n
 
 
 def _code_of(text: str, filename: str, first_line: int, free: tuple[str, ...], name: str) -> CodeType:
-    statement = next(line for line in text.split("\n") if line.strip()[:1] not in ("", "#"))
-    indent = statement[: len(statement) - len(statement.lstrip())].rpartition("\f")[2]
-    header = ""
-    if indent:
-        own_name = f"{indent}global {name}\n" if name.isidentifier() and name not in free else ""
-        header = f"def _({', '.join(free)}):\n{own_name}"
-    program = "\n" * (first_line - 1 - header.count("\n")) + header + text
-    code: CodeType = compile(program, filename, "exec", dont_inherit=True)
+    code: CodeType = compile(in_scope(text, first_line, name, free), filename, "exec", dont_inherit=True)
     # Lambdas in its decorators and defaults come before the function, and a scope for type parameters around it.
-    for _ in range(2 if indent else 1):
+    for _ in range(2 if indent_of(text) else 1):
         code = [constant for constant in code.co_consts if isinstance(constant, CodeType)][-1]
     if code.co_name != name:
         code = [constant for constant in code.co_consts if isinstance(constant, CodeType)][-1]
@@ -184,10 +180,6 @@ def enum_class(module_name: str, qualified: str, base: Any, mixin: type | None, 
 
 def struct_class(module_name: str, qualified: str, dtype: Any, defaults: dict[str, Any]) -> type:
     """A struct of the same name and layout that is known here serves, since arrays of it must fit the kernel."""
-    import dataclasses
-
-    from ._structs import struct
-
     for known in reversed(_dtypes.STRUCT_CLASSES):
         if (known.__module__, known.__qualname__, known.dtype) == (module_name, qualified, dtype):
             return known  # type: ignore[no-any-return]
