@@ -41,7 +41,12 @@ def classify(value: object, is_argument: bool) -> tuple[str, object]:
         return "refused", value
     if name := _builtin_name(value):
         return "builtin", name
-    if isinstance(value, MethodType | BuiltinMethodType) and _package_of(value.__self__) == "random":
+    # An argument is refused even if the kernel never calls it.
+    if (
+        not is_argument
+        and isinstance(value, MethodType | BuiltinMethodType)
+        and _package_of(value.__self__) == "random"
+    ):
         cause = f"`random.{value.__name__}` has one state on the host, which the threads of a kernel cannot share"
         return "refused", Refusal(cause, "use `cudapy.cuda.random`, which gives each thread its own generator")
     if function := _plain_function(value):
