@@ -33,6 +33,7 @@ from ._functional import filter, map, reduce, scan, trapz, trapz2d, zipWith
 from ._fuse import fuse
 from ._graphs import Graph
 from ._kernel_names import blockDim, blockIdx, gridDim, idx, idy, idz, threadIdx, warpSize
+from ._operators import arange, linspace, where
 from ._streams import Event, Stream
 from ._structs import struct
 from ._timing import benchmark
@@ -51,6 +52,7 @@ __all__ = [
     "Kernel",
     "Stream",
     "Template",
+    "arange",
     "asarray",
     "benchmark",
     "blockDim",
@@ -71,6 +73,7 @@ __all__ = [
     "idz",
     "kernel",
     "linalg",
+    "linspace",
     "map",
     "pinned_array",
     "reduce",
@@ -84,6 +87,7 @@ __all__ = [
     "trapz2d",
     "types",
     "warpSize",
+    "where",
     "zipWith",
 ]
 __all__ += _creation.__all__

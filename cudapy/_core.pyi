@@ -1,8 +1,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, final
 
-from ._arrays.operators import Operators
 from ._dtypes import HostArray
+from ._operators import Operators
 from ._types import Element
 
 @final

@@ -6,9 +6,15 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from ._arrays.operators import ops
 from ._core import Kernel
 from ._definition import require_definition
+
+
+@functools.cache
+def _calls() -> Any:
+    from ._fusing import calls
+
+    return calls
 
 
 def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -23,7 +29,7 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def fused(*args: Any, **kwargs: Any) -> Any:
-        return ops("fusing").call(function, args, kwargs)
+        return _calls().call(function, args, kwargs)
 
     vars(fused)["_is_fused"] = fused  # Not True, which `functools.wraps` would copy to another wrapper.
     return fused

@@ -1,20 +1,55 @@
-"""Makes arrays, templates and device functions picklable.
+"""Makes arrays, templates and device functions picklable, and keeps the names that stored pickles hold.
 
-Pickles name `load_array` in this module, so neither may move, and every version stays readable.
+Pickles name `load_array` in this module, so neither may move, and every version stays readable. They also name a public
+function or method by the module that defines it, so a module that one leaves must be listed here.
 """
 
 from __future__ import annotations
 
-from typing import Any
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, cast
 
-from . import _core, _types
-from ._arrays import transfers
+from . import _arrays, _core, _operators, _types
+from ._arrays import conversion, creation, exports, numba_members, pinned, transfers, views
 from ._arrays.methods import method
 from ._core import CudaArray
 from ._definition import Wrapper
 from ._errors import CudaPyError
 
 _VERSION = 1
+
+# What has left a module that still exists.
+vars(_arrays).update(CudaArray=CudaArray, asarray=conversion.asarray, elemType=conversion.elemType)
+vars(creation).update(arange=_operators.arange, linspace=_operators.linspace, where=_operators.where)
+
+# The modules that are gone, each with the one that now has its names.
+_SUCCESSORS = {
+    "cudapy._arrays.operators": _operators,
+    "cudapy._creation": creation,
+    "cudapy._device_array": numba_members,
+    "cudapy._exports": exports,
+    "cudapy._pinned": pinned,
+    "cudapy._views": views,
+}
+
+
+class _FormerModules:
+    """The last entry of `sys.meta_path`, so only an import that would otherwise fail asks it."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return ModuleSpec(name, cast(Any, self)) if name in _SUCCESSORS else None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        names = vars(_SUCCESSORS[module.__name__])
+        vars(module).update({name: value for name, value in names.items() if not name.startswith("_")})
+
+
+sys.meta_path.append(_FormerModules())
 
 
 @method("__reduce__")

@@ -1,4 +1,4 @@
-"""Functions that make arrays as NumPy's do, and `where`."""
+"""Functions that make and fill arrays as NumPy's do."""
 
 from __future__ import annotations
 
@@ -9,12 +9,8 @@ import numpy as np
 
 from .. import _core, _types
 from .._core import CudaArray
-from .operators import ops
 
-__all__ = [  # noqa: RUF022
-    "empty", "zeros", "ones", "full", "empty_like", "zeros_like", "ones_like", "full_like",
-    "arange", "linspace", "where",
-]  # fmt: skip
+__all__ = ["empty", "empty_like", "full", "full_like", "ones", "ones_like", "zeros", "zeros_like"]
 
 Extents: TypeAlias = int | Sequence[int]
 
@@ -61,24 +57,6 @@ def ones_like(a: Any, dtype: Any = None, *, shape: Extents | None = None) -> Cud
 def full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Extents | None = None) -> CudaArray:
     """An array that is filled with a value, with the shape, type and device of another."""
     return _filled(empty_like(a, dtype, shape=shape), fill_value)
-
-
-def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> CudaArray:
-    """The numbers from `start` up to but without `stop`, `step` apart. With one argument, they start at 0."""
-    bounds = (0, start) if stop is None else (start, stop)
-    result: CudaArray = ops("ranges").arange(*bounds, 1 if step is None else step, dtype)
-    return result
-
-
-def linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, *, dtype: Any = None) -> CudaArray:
-    """`num` evenly spaced numbers from `start` to `stop`, which is the last of them if `endpoint` is true."""
-    result: CudaArray = ops("ranges").linspace(start, stop, num, endpoint, dtype)
-    return result
-
-
-def where(condition: Any, x: Any = None, y: Any = None) -> Any:
-    """The elements of `x` where the condition holds, and of `y` elsewhere. Without them, the indices where it holds."""
-    return ops("functions").where(condition, x, y)
 
 
 def _described(data: Any) -> Any:

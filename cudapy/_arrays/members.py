@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
@@ -17,7 +16,7 @@ from .._types import ScalarType
 from . import foreign, transfers
 from .conversion import as_data, copy_as, element_of, from_list, public_type
 from .methods import attribute, method
-from .views import contiguous_copy, dense, field
+from .views import contiguous_copy, dense
 
 
 @method("elemType")
@@ -129,18 +128,8 @@ def _assign(target: CudaArray, value: Any, stream: Any = None) -> None:
     transfers.assign(target, value, stream)
 
 
-@method("setitem", "__setitem__")
-def _set_item(self: CudaArray, key: Any, value: Any, stream: Any = None) -> None:
-    """`array[key] = value`, on a stream."""
-    try:
-        target = field(self, key) if isinstance(key, str) else _core.select(self, key)
-    except TypeError:
-        from .._ops import indexing
-
-        if not indexing.has_arrays(key):
-            raise
-        with stream or contextlib.nullcontext():
-            return indexing.set_items(self, key, value)
+def assign_any(target: CudaArray, value: Any, stream: Any) -> None:
+    """`target[...] = value`, which may be another library's array."""
     is_foreign = not isinstance(value, CudaArray) and foreign.is_on_gpu(value)
     _assign(target, foreign.wrap(value, stream or None) if is_foreign else value, stream or None)
     foreign.hold_back_producer(value, stream)

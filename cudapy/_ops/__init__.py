@@ -1,1 +1,1 @@
-"""Operators and fused functions: a graph of array expressions, and the kernels that are generated from it."""
+"""Array operations: a graph of expressions, and the kernels that are generated from it."""

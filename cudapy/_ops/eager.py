@@ -13,7 +13,6 @@ import numpy as np
 
 from .. import _core, _types
 from .._arrays import transfers
-from .._arrays.operators import PLANS, Operators
 from .._core import CudaArray
 from .._dtypes import HostArray
 from .._host_memory import as_array, reach, to_storage
@@ -21,9 +20,11 @@ from . import graph, plans, ufuncs
 from .graph import Node
 
 NUMBERS = (int, float, complex, np.number, np.bool_)
+# What runs an operation, by the operation and the layout or class of each operand.
+PLANS: dict[tuple[Any, ...], Callable[..., Any]] = {}
 
 
-class Deferred(Operators):
+class Deferred:
     """Stands for an array whose operations are recorded, to be run later."""
 
     _layout = None

@@ -50,5 +50,5 @@ def test_a_profiler_gets_the_kernels_name_and_pythons_lines(monkeypatch, variabl
 
 
 def test_importing_cudapy_loads_none_of_these_parts(script):
-    late = "_ops", "_raw", "_prompt", "_kernel_pickler", "_kernel_format"
+    late = "_ops", "_fusing", "_raw", "_prompt", "_kernel_pickler", "_kernel_format"
     assert script(f"print([name for name in {late} if 'cudapy.' + name in sys.modules])").run()[0] == "[]\n"

@@ -21,9 +21,10 @@ from .. import _core
 from .._core import CudaArray
 from .._definition import only_forwards
 from .._errors import CompileError
+from .._operators import Operators
+from .._ops import eager, graph, indexing, plans, ufuncs
+from .._ops.graph import Node
 from .._types import ScalarType
-from . import eager, graph, indexing, plans, ufuncs
-from .graph import Node
 
 # A longer chain of operations is cut, to bound the size of a kernel and the number of its parameters.
 _DEEPEST = 128
@@ -181,7 +182,7 @@ def _refuse_list_operator(operation: Any, operands: Sequence[Any]) -> None:
         )
 
 
-class Traced(eager.Deferred):
+class Traced(Operators, eager.Deferred):
     """An array inside a fused function: a node until it is computed, and a real array from then on."""
 
     def __init__(self, trace: Trace, node: Node | None, array: Any) -> None:

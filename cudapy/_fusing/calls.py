@@ -14,13 +14,15 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arrays import creation, foreign
+from .._arrays import foreign
 from .._arrays.conversion import asarray
 from .._core import CudaArray, Kernel
 from .._errors import CompileError
 from .._generated import GENERATED_FILE
-from . import comprehensions, eager, graph, rewriting, sequences, ufuncs
-from .graph import Node
+from .._operators import where
+from .._ops import eager, graph, ufuncs
+from .._ops.graph import Node
+from . import comprehensions, rewriting, sequences
 from .sequences import Operands, Zipped, is_array
 from .sites import Site
 from .tracing import CURRENT, SHORT, Trace, Traced, map_nested, refuse
@@ -137,7 +139,7 @@ def callee(function: Any) -> Any:
         return function
     package = str(function.__globals__.get("__name__")).partition(".")[0]
     if package == "cudapy":
-        takes_traced = hasattr(function, "__wrapped__") or function is creation.where
+        takes_traced = hasattr(function, "__wrapped__") or function is where
         return function if takes_traced else functools.partial(_trace().call, function)
     is_library = package == "numpy" or (package in sys.stdlib_module_names and _in_standard_library(function))
     return function if is_library else rewriting.rewritten(function, _HOOKS)

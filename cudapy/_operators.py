@@ -1,33 +1,39 @@
-"""The operators and reductions of `CudaArray`. What they need is in `cudapy._ops`, which loads at first use."""
+"""The operators and reductions of `CudaArray`, and the functions that compute arrays. `_ops` does the work."""
 
 from __future__ import annotations
 
-import functools
+import contextlib
 import importlib
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._core import CudaArray
+from . import _core
+from ._arrays import members, views
+from ._arrays.methods import method
+from ._core import CudaArray
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 Binary: TypeAlias = Callable[[Any, Any], CudaArray]
 Unary: TypeAlias = Callable[[Any], CudaArray]
 
-# What runs an operation, by the operation and the layout or class of each operand. `_ops.eager` fills it.
-PLANS: dict[tuple[Any, ...], Callable[..., Any]] = {}
+
+class _Modules:
+    """Those of `cudapy._ops`, each imported at its first use."""
+
+    def __getattr__(self, name: str) -> Any:
+        module = vars(self)[name] = importlib.import_module(f"{__package__}._ops.{name}")
+        return module
 
 
-@functools.cache
-def ops(module: str) -> Any:
-    return importlib.import_module(f"cudapy._ops.{module}")
+_ops = _Modules()
 
 
 def _forward(ufunc: np.ufunc) -> Binary:
     def operator(self: Any, other: Any) -> Any:
-        run = PLANS.get((ufunc, self._layout, other._layout if type(other) is CudaArray else type(other)))
-        return run(self, other) if run else ops("functions").operator(ufunc, self, other)
+        run = _ops.eager.PLANS.get((ufunc, self._layout, other._layout if type(other) is CudaArray else type(other)))
+        return run(self, other) if run else _ops.functions.operator(ufunc, self, other)
 
     return operator
 
@@ -36,19 +42,19 @@ def _binary(ufunc: np.ufunc) -> tuple[Binary, Binary, Binary]:
     """The forward, reflected and in-place forms."""
 
     def reflected(self: Any, other: Any) -> Any:
-        run = PLANS.get((ufunc, type(other), self._layout))
-        return run(other, self) if run else ops("functions").operator(ufunc, other, self)
+        run = _ops.eager.PLANS.get((ufunc, type(other), self._layout))
+        return run(other, self) if run else _ops.functions.operator(ufunc, other, self)
 
     def in_place(self: Any, other: Any) -> Any:
-        return ops("eager").operate(ufunc, self, other, out=self)
+        return _ops.eager.operate(ufunc, self, other, out=self)
 
     return _forward(ufunc), reflected, in_place
 
 
 def _unary(ufunc: np.ufunc) -> Unary:
     def operator(self: Any) -> Any:
-        run = PLANS.get((ufunc, self._layout))
-        return run(self) if run else ops("eager").operate(ufunc, self)
+        run = _ops.eager.PLANS.get((ufunc, self._layout))
+        return run(self) if run else _ops.eager.operate(ufunc, self)
 
     return operator
 
@@ -148,10 +154,42 @@ class Operators:
 
 
 def _call(name: str, *arguments: Any) -> CudaArray:
-    result: CudaArray = getattr(ops("functions"), name)(*arguments)
+    result: CudaArray = getattr(_ops.functions, name)(*arguments)
     return result
 
 
 for _name, _member in vars(Operators).items():
     if callable(_member):
         setattr(CudaArray, _name, _member)
+
+
+@method("setitem", "__setitem__")
+def _set_item(self: CudaArray, key: Any, value: Any, stream: Any = None) -> None:
+    """`array[key] = value`, on a stream."""
+    try:
+        target = views.field(self, key) if isinstance(key, str) else _core.select(self, key)
+    except TypeError:
+        if not _ops.indexing.has_arrays(key):
+            raise
+        with stream or contextlib.nullcontext():
+            _ops.indexing.set_items(self, key, value)
+    else:
+        members.assign_any(target, value, stream)
+
+
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> CudaArray:
+    """The numbers from `start` up to but without `stop`, `step` apart. With one argument, they start at 0."""
+    bounds = (0, start) if stop is None else (start, stop)
+    result: CudaArray = _ops.ranges.arange(*bounds, 1 if step is None else step, dtype)
+    return result
+
+
+def linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, *, dtype: Any = None) -> CudaArray:
+    """`num` evenly spaced numbers from `start` to `stop`, which is the last of them if `endpoint` is true."""
+    result: CudaArray = _ops.ranges.linspace(start, stop, num, endpoint, dtype)
+    return result
+
+
+def where(condition: Any, x: Any = None, y: Any = None) -> Any:
+    """The elements of `x` where the condition holds, and of `y` elsewhere. Without them, the indices where it holds."""
+    return _ops.functions.where(condition, x, y)

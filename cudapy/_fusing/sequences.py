@@ -11,10 +11,10 @@ import numpy as np
 from .. import _types
 from .._core import CudaArray
 from .._generated import kernel_from
+from .._ops import eager, graph, ufuncs
+from .._ops.graph import Node
 from .._primitives.kernels import note_type
 from .._types import ScalarType
-from . import eager, graph, ufuncs
-from .graph import Node
 from .tracing import SHORT, Trace, Traced
 
 

@@ -19,8 +19,10 @@ from .._core import CudaArray
 from .._dtypes import HostArray
 from .._errors import CompileError
 from .._generated import GENERATED_FILE, kernel_from
-from . import graph, scans, sequences
-from .graph import Node
+from .._operators import arange
+from .._ops import graph, scans
+from .._ops.graph import Node
+from . import sequences
 from .sequences import Operands
 from .sites import Site
 from .tracing import Trace, Traced, error_at
@@ -67,7 +69,7 @@ class _Places:
     def _as_list(self) -> list[CudaArray]:
         if self._listed is not None:
             return self._listed
-        rows = creation.arange(self.count) // max(self.count // max(self._rows, 1), 1)
+        rows = arange(self.count) // max(self.count // max(self._rows, 1), 1)
         return [rows, *map(self.values, self.indices())]
 
     def _set(self, listed: list[CudaArray]) -> None:
@@ -92,7 +94,7 @@ class _Places:
         ends = lengths.cumsum()
         total = int(ends[-1]) if self.count else 0
         owners = _ranks(ends, range(total))
-        self._set([*(each[owners] for each in self._as_list()), creation.arange(total) - (ends - lengths)[owners]])
+        self._set([*(each[owners] for each in self._as_list()), arange(total) - (ends - lengths)[owners]])
 
     def end_level(self) -> HostArray | int:
         """The offsets of the lists that the level made, or their one length. Each item is a list of the next level."""
@@ -100,7 +102,7 @@ class _Places:
         if self._listed is None:
             return self.count // rows if rows else self.shape[-1]
         offsets = _ranks(self._listed[0], range(-1, rows)).toHost()
-        self._listed[0] = creation.arange(self.count)
+        self._listed[0] = arange(self.count)
         lengths = np.diff(offsets)
         return offsets if np.any(lengths != lengths[:1]) else self.count // max(rows, 1)
 
