@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -166,6 +166,9 @@ for _name, _member in vars(Operators).items():
 @method("setitem", "__setitem__")
 def _set_item(self: CudaArray, key: Any, value: Any, stream: Any = None) -> None:
     """`array[key] = value`, on a stream."""
+    if type(value) is not CudaArray and isinstance(value, Operators):
+        cast(Any, value)._store_in(self, key)  # It stands for an array in a fused function.
+        return
     try:
         target = views.field(self, key) if isinstance(key, str) else _core.select(self, key)
     except TypeError:

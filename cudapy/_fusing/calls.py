@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import functools
 import itertools
 import sys
@@ -122,8 +123,7 @@ def _is_for_python(sequence: Any, in_python: Callable[[Any], Any]) -> bool:
 
 
 def _as_list(result: Traced) -> Traced:
-    result._is_list = True
-    return result
+    return result._as_list(result.ndim)
 
 
 def callee(function: Any) -> Any:
@@ -189,13 +189,30 @@ def _map(function: Any, *parts: Any) -> Any:
 def _filter(function: Any, items: Any) -> Any:
     if not isinstance(items, Traced):
         return filter(function, items)
-    return _as_list(items[(items if function is None else _map(function, items)).astype(bool, copy=False)])
+    kept = items[(items if function is None else _map(function, items)).astype(bool, copy=False)]
+    return kept._as_list(max(items._list_depth, 1))
 
 
 def _list(items: Any = ()) -> Any:
     if isinstance(items, Traced) and items.ndim:
-        return _as_list(items.copy())
+        return items.copy()._as_list(max(items._list_depth, 1))
     return items if isinstance(items, Zipped) else list(items)
+
+
+def _next(items: Any, /, *default: Any) -> Any:
+    if isinstance(items, Traced) and items._list_depth:
+        refuse(
+            "a generator over arrays is computed whole, so `next` cannot step through it",
+            "write it as a list, and index that: `[...][0]`",
+        )
+    return next(items, *default)
+
+
+def _isinstance(value: Any, classes: Any, /) -> bool:
+    if isinstance(value, Traced):
+        with contextlib.suppress(TypeError):  # A protocol with data members judges only instances.
+            return issubclass(list if value._list_depth else CudaArray, classes)
+    return isinstance(value, classes)
 
 
 def _array(make: Callable[..., Any], data: Any, dtype: Any = None, **options: Any) -> Any:
@@ -203,7 +220,7 @@ def _array(make: Callable[..., Any], data: Any, dtype: Any = None, **options: An
         data = _as_result(_trace(), list(data))
     if not isinstance(data, Traced):
         return _trace().wrap(make(data, dtype, **options))
-    return data.astype(data.dtype if dtype is None else dtype, copy=make is not np.asarray or data._is_list)
+    return data.astype(data.dtype if dtype is None else dtype, copy=make is not np.asarray or data._list_depth > 0)
 
 
 def _sum(items: Any, /, start: Any = 0) -> Any:
@@ -232,7 +249,7 @@ def _reduce(name: str, *args: Any, **options: Any) -> Any:
 
 _BY_FUNCTION: list[tuple[Any, Callable[..., Any]]] = [
     *((zip, _zip), (enumerate, _enumerate), (reversed, _reversed), (map, _map), (filter, _filter)),
-    *((list, _list), (sum, _sum)),
+    *((list, _list), (sum, _sum), (next, _next), (isinstance, _isinstance)),
     *((function, functools.partial(_reduce, function.__name__)) for function in (min, max, any, all)),
     *((make, functools.partial(_array, make)) for make in (np.array, np.asarray, CudaArray)),
 ]

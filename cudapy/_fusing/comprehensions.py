@@ -127,6 +127,7 @@ class _Run:
                 error.filename == site.filename and error.lineno == at.lineno - 1 and "def comprehension(" in str(error)
             )
             if not is_ours and error.filename != GENERATED_FILE:
+                error.args = (site.in_users_terms(str(error), at),)
                 raise
             cause = str(error).partition("error: ")[2].partition("\n")[0]
             fix = "each item must be a number, a tuple of numbers or a comprehension, and must suit the `for` clauses"

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import ast
 import copy
+import linecache
+import re
 from collections.abc import Iterator, Sequence
 from types import CodeType, FunctionType
 from typing import Any, TypeAlias
 
 from .. import _source
+from .._generated import GENERATED_FILE
 
 Comprehension: TypeAlias = ast.ListComp | ast.GeneratorExp
 
@@ -136,6 +139,21 @@ class Site:
                     return self.walk(source.args[0], f"({length} - 1 - {index})")
                 return length, f"({' + '.join([index, *texts[1:]])}, {item})"
         return f"len({ast.unparse(source)})", f"({ast.unparse(source)})[{index}]"
+
+    def in_users_terms(self, message: str, at: ast.expr) -> str:
+        """An error's text, with the user's own line in place of what `function` made of `at`, and no generated code."""
+        parts = re.split(r"(?m)^(?=.*:\d+:\d+: note: )", message)
+        kept = [part for part in parts[1:] if "def comprehension(" not in part and not part.startswith(GENERATED_FILE)]
+
+        def own_line(shown: re.Match[str]) -> str:
+            number = int(shown["number"])
+            is_made = at.lineno <= number <= (at.end_lineno or at.lineno)
+            line = linecache.getline(self.filename, number).rstrip() if is_made else ""
+            return shown["start"] + line if line else shown[0]
+
+        excerpt = rf"(?m)^(?P<start>{re.escape(self.filename)}:(?P<number>\d+):.*\n *\d+ \| ).*"
+        text = re.sub(excerpt, own_line, "".join([parts[0], *kept])).rstrip()
+        return re.sub(r"index the array, as in `.*\[idx\]`", "write a nested comprehension over the array", text)
 
     def function(self, parameters: Sequence[str], steps: Sequence[str], result: str, at: ast.expr) -> FunctionType:
         """Takes some steps, and returns `result`, in which `...` stands for `at`. That keeps its place in the file."""

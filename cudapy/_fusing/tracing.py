@@ -172,14 +172,29 @@ def with_code(function: FunctionType, code: Any, cells: tuple[CellType, ...]) ->
     return copy
 
 
-def _refuse_list_operator(operation: Any, operands: Sequence[Any]) -> None:
-    lists = [isinstance(value, list) or getattr(value, "_is_list", False) for value in operands]
-    repeats = operation is np.multiply and any(lists) and any(type(value) is int for value in operands)
-    if repeats or (operation is np.add and all(lists)):
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, Traced) and value._list_depth > 0)
+
+
+def _unlike_arrays(name: str) -> Callable[[Any, Any], Any]:
+    """An operator that means something else on Python's lists."""
+    on_arrays = getattr(Operators, name)
+
+    def operator(self: Traced, other: Any) -> Any:
+        if name.endswith("mul__"):
+            is_for_lists = self._list_depth > 0 and type(other) is int
+        else:
+            is_for_lists = self._list_depth > 0 and _is_list(other)
+        if not is_for_lists:
+            return on_arrays(self, other)
+        if name in ("__eq__", "__ne__"):
+            return np.array_equal(self, other) == (name == "__eq__")
         refuse(
-            "in Python this would join or repeat lists, which a fused function cannot do",
-            "for arithmetic on each element, wrap the comprehension in `np.array(...)`",
+            "in Python this would join, repeat or order lists, which a fused function cannot do",
+            "to work on each element, wrap the comprehension in `np.array(...)`",
         )
+
+    return operator
 
 
 class Traced(Operators, eager.Deferred):
@@ -189,7 +204,17 @@ class Traced(Operators, eager.Deferred):
         self._trace, self._node, self._array = trace, node, array
         self._depth = 0
         # What it would be in plain Python, if not an array.
-        self._is_list = self._is_number = False
+        self._is_number = False
+        self._list_depth = 0  # How many of its leading axes are lists.
+
+    __add__, __radd__, __iadd__ = map(_unlike_arrays, ("__add__", "__radd__", "__iadd__"))
+    __mul__, __rmul__, __imul__ = map(_unlike_arrays, ("__mul__", "__rmul__", "__imul__"))
+    __eq__, __ne__ = map(_unlike_arrays, ("__eq__", "__ne__"))
+    __lt__, __le__, __gt__, __ge__ = map(_unlike_arrays, ("__lt__", "__le__", "__gt__", "__ge__"))
+
+    def _as_list(self, depth: int) -> Traced:
+        self._list_depth = depth
+        return self
 
     def _computed(self) -> CudaArray:
         self._trace.compute([self])
@@ -205,7 +230,6 @@ class Traced(Operators, eager.Deferred):
         trace = self._trace
         if any(isinstance(value, Traced) and value._trace is not trace for value in (*operands, out)):
             refuse("this array is left over from another call of a fused function", "return it from that function")
-        _refuse_list_operator(operation, operands)
         trace.release_unused()
         if out is self and self._is_number:
             out = None  # `+=` on a number makes a new one.
@@ -266,22 +290,39 @@ class Traced(Operators, eager.Deferred):
         return self._trace.wrap(member)
 
     def copy(self) -> Any:
-        return eager.operate((ufuncs.cast, self._element), self) if self._node else self._trace.wrap(self._array.copy())
+        made = eager.operate((ufuncs.cast, self._element), self) if self._node else self._trace.wrap(self._array.copy())
+        return made._as_list(self._list_depth)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        result = super().__array_function__(function, types, args, kwargs)
+        return result._as_list(0) if function is np.copy else result
+
+    def __copy__(self) -> Any:
+        return self if self._is_number else self.copy()
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return self.__copy__()
 
     def __getitem__(self, key: Any) -> Any:
         array = self._computed()
         if isinstance(key, str) or indexing.has_arrays(key):
             return self._trace.call(array.__getitem__, key)
-        view = _core.select(array, key)
-        # One element is a value, which a later change to the array leaves alone.
-        is_value = view.ndim == 0 and view._layout
-        return (
-            eager.operate((ufuncs.cast, view._element), self._trace.wrap(view)) if is_value else self._trace.wrap(view)
-        )
+        view = self._trace.wrap(_core.select(array, key))
+        copies_list = self._list_depth > 0 and isinstance(key, slice)
+        # One element is a value, which a later change to the array leaves alone. So is a slice of a list.
+        if view._array._layout and (view.ndim == 0 or copies_list):
+            view = eager.operate((ufuncs.cast, view._element), view)
+        elif copies_list:
+            view = view.copy()
+        is_list_index = self._list_depth > 0 and (copies_list or hasattr(key, "__index__"))
+        return view._as_list(self._list_depth - (not copies_list)) if is_list_index else view
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self._trace.prepare_change(self._computed())
         self._array[self._trace.real(key)] = self._trace.real(value)
+
+    def _store_in(self, array: CudaArray, key: Any) -> None:
+        self._trace.wrap(array)[key] = self
 
     def __iter__(self) -> Iterator[Any]:
         if len(self) > SHORT:
@@ -292,7 +333,7 @@ class Traced(Operators, eager.Deferred):
         return map(self.__getitem__, range(len(self)))
 
     def __bool__(self) -> bool:
-        if self._is_list:
+        if self._list_depth:
             return len(self) > 0
         if self.size != 1:
             refuse("an array of several elements is neither true nor false", "use `np.where`, `any()` or `all()`")

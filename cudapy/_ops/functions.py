@@ -177,7 +177,7 @@ def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool
     a, b, rtol, atol = (each if isinstance(each, eager.NUMBERS) else _as_array(each) for each in (a, b, rtol, atol))
     b = b + 0.0  # Integers could wrap.
     with np.errstate(invalid="ignore"):  # For the operands that are on the host.
-        close = (abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b) | (a == b)
+        close = (abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b) | np.equal(a, b)
     return close | (np.isnan(a) & np.isnan(b)) if equal_nan else close
 
 
@@ -185,7 +185,8 @@ def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     a, b = _as_array(a1), _as_array(a2)
     if a.shape != b.shape:
         return False
-    return bool(((a == b) | (np.isnan(a) & np.isnan(b)) if equal_nan else a == b).all())
+    same = np.equal(a, b)
+    return bool((same | (np.isnan(a) & np.isnan(b)) if equal_nan else same).all())
 
 
 def _allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> bool:

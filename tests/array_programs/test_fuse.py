@@ -1,5 +1,6 @@
 """Fused functions give what they give in plain Python, in few kernels."""
 
+import copy
 import inspect
 import math
 
@@ -150,6 +151,27 @@ def test_a_number_is_not_changed_in_place():
     assert_same(cp.fuse(halve)(M), halve(M))
 
 
+def test_copies_lists_and_fresh_arrays_behave_as_in_python():
+    def program(x):
+        items = [v for v in x]
+        sliced, copied = items[:], copy.copy(x)
+        sliced[0] = -1.0
+        copied += 1
+        shifted = np.zeros_like(x)
+        shifted[1:] = x[:-1]
+        facts = [items == sliced, items != sliced, items[1:] == sliced[1:], isinstance(items[1:], list)]
+        return items, sliced, x + 0, copied, shifted, np.add(items[1:], items[:-1]), np.copy(items) * 2, facts
+
+    assert as_lists(cp.fuse(program)(cp.CudaArray(X))) == as_lists(program(X))
+    assert bool(cp.fuse(lambda x: isinstance(x + 1, cp.CudaArray))(X))
+
+
+def test_an_error_in_a_comprehension_shows_no_generated_code():
+    with pytest.raises(cp.CompileError, match="nested comprehension") as caught:
+        cp.fuse(lambda m: [r * 2 for r in m.reshape(41, 1)])(X)
+    assert "[r * 2 for r in m" in str(caught.value) and "_a0" not in str(caught.value)
+
+
 def test_a_loop_keeps_few_arrays():
     @cp.fuse
     def peak_bytes(x):
@@ -174,6 +196,19 @@ def changes_the_host(xs):
 
 def joins_lists(xs):
     return [x for x in xs] + [x for x in xs]  # here
+
+
+def joins_slices(xs):
+    items = [x for x in xs]
+    return items[1:] + items[:1]  # here
+
+
+def repeats_a_row(xs):
+    return 2 * [(x, x) for x in xs][0]  # here
+
+
+def takes_the_next(xs):
+    return next(x for x in xs)  # here
 
 
 def branches(xs):
@@ -210,6 +245,9 @@ def reads_too_far(xs):
         loops,
         changes_the_host,
         joins_lists,
+        joins_slices,
+        repeats_a_row,
+        takes_the_next,
         branches,
         gives_text,
         unpacks_a_number,
