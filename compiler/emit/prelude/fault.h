@@ -22,9 +22,13 @@ static __device__ __noinline__ void report(Status* status, Word tag, u32 site, W
   record->thread[2] = z;
   volatile Word* next = record->values;
   (void(*next++ = values), ...);
+#if __CUDA_ARCH__ >= 700
+  // After a fence anywhere in a kernel, the back end makes every atomic wait for its old value, used or not.
+  asm volatile("st.release.sys.u32 [%0], 1;" ::"l"(&record->ready) : "memory");
+#else
   __threadfence_system();
   record->ready = 1;
-  __threadfence_system();
+#endif
 }
 
 template <class... Values> [[noreturn]] CPY_INLINE void fail(const Thread& t, u32 site, Values... values) {
