@@ -180,7 +180,10 @@ Text Expressions::spell_arithmetic(Expr e, std::string_view symbol, Precedence p
 
 Text Expressions::spell_division(Expr e, std::string_view symbol, std::string_view function) {
   if (e->type.is_float()) return helper(Part::Floats, fmt::format("real_{}", function), e);
-  if (!e->proven) return helper(Part::Integers, function, e);
+  if (!e->proven) {
+    const bool is_wide = e->type.bits() == 64 && (*e)[1]->op != Op::Constant;
+    return helper(Part::Integers, fmt::format("{}{}", is_wide ? "wide_" : "", function), e);
+  }
   if (is_unsigned(e->type.scalar)) return infix(e, symbol, Precedence::Product);
   // The back end cannot see that neither is negative, and signed division takes several instructions more.
   return helper(Part::Integers, e->op == Op::FloorDiv ? "natural_div" : "natural_mod", e);

@@ -21,6 +21,18 @@ def test_floor_division_and_modulo_of_every_sign(like_python):
     like_python(table, [v + 0.5 for v in a], list(b), [[0.0] * 4 for _ in a])
 
 
+def test_division_of_wide_integers_on_both_sides_of_32_bits():
+    def table(a, b, out):
+        out[idx, 0], out[idx, 1] = a[idx] // b[idx], a[idx] % b[idx]
+
+    edges = [1, 7, 2**31 - 1, 2**31, 2**31 + 1, 2**32 - 1, 2**32, 2**32 + 1, 2**63 - 1]
+    for dtype, values in [(np.int64, edges + [-edge for edge in edges]), (np.uint64, [*edges, 2**64 - 1])]:
+        pairs = list(itertools.product([0, *values], values))
+        out = np.zeros((len(pairs), 2), dtype)
+        cp.compile(table)(len(pairs))(*np.array(pairs, dtype).T, out)
+        assert out.tolist() == [list(divmod(a, b)) for a, b in pairs]
+
+
 def test_unsigned_mixed_with_signed(results):
     def mixed(u, small, s, out):
         out[0], out[1], out[2], out[3] = u[0] > s[0], s[0] < u[0], u[0] == s[0], s[0] >= u[0]

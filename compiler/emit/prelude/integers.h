@@ -30,6 +30,22 @@ template <class T> CPY_INLINE T floor_mod(T a, T b) {
   return sub(a, mul(floor_div(a, b), b));
 }
 
+// For 64-bit operands that may well be small, and a divisor that is not a constant. Their full division is several
+// times slower, so it stays out of line.
+template <class T> static __device__ __noinline__ T long_floor_div(T a, T b) { return floor_div(a, b); }
+template <class T> CPY_INLINE bool are_short(T a, T b) { return (u64(a) | (u64(b) - 1)) >> 31 == 0; }
+
+template <class T> CPY_INLINE T wide_floor_div(T a, T b) {
+  const T sign = a < 0 ? T(-1) : T(0);
+  return are_short(T(a ^ sign), b) ? T(u32(a ^ sign) / u32(b)) ^ sign : long_floor_div(a, b);
+}
+
+template <class T> CPY_INLINE T wide_floor_mod(T a, T b) {
+  const T sign = a < 0 ? T(-1) : T(0);
+  if (are_short(T(a ^ sign), b)) return add(T(T(u32(a ^ sign) % u32(b)) ^ sign), T(b & sign));
+  return b == 0 ? 0 : sub(a, mul(long_floor_div(a, b), b));
+}
+
 template <class T> CPY_INLINE T power(T base, T exponent) {
   T result = 1;
   for (Bits<T> left = exponent; left != 0; left >>= 1, base = mul(base, base)) {
