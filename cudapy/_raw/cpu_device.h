@@ -58,6 +58,14 @@ inline unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 
 inline int __float2int_rn(float a) { return int(rintf(a)); }
 inline int __float2int_rz(float a) { return int(a); }
 inline float __int2float_rn(int a) { return float(a); }
+[[noreturn]] inline void __trap() { abort(); }
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned choices) {
+  const unsigned long long bytes = 1ull * high << 32 | low;
+  unsigned result = 0;
+  for (int place = 0; place < 4; ++place)
+    result |= unsigned(bytes >> 8 * (choices >> 4 * place & 7) & 255) << 8 * place;
+  return result;
+}
 
 // Overloads for float. As templates, they leave integer arguments to the functions of double.
 namespace cudapy_raw {
@@ -113,7 +121,7 @@ CPY_FOR_FLOAT(rsqrt) CPY_FOR_FLOAT(sin) CPY_FOR_FLOAT(sinh) CPY_FOR_FLOAT(sqrt) 
 CPY_FOR_FLOAT(tanh) CPY_FOR_FLOAT(tgamma) CPY_FOR_FLOAT(trunc)
 
 CPY_QUICK(cosf) CPY_QUICK(exp10f) CPY_QUICK(expf) CPY_QUICK(log10f) CPY_QUICK(log2f) CPY_QUICK(logf) CPY_QUICK(powf)
-CPY_QUICK(sincosf) CPY_QUICK(sinf) CPY_QUICK(tanf)
+CPY_QUICK(fdividef) CPY_QUICK(sincosf) CPY_QUICK(sinf) CPY_QUICK(tanf)
 
 CPY_ALL_VECTORS(char, signed char) CPY_ALL_VECTORS(uchar, unsigned char) CPY_ALL_VECTORS(short, short)
 CPY_ALL_VECTORS(ushort, unsigned short) CPY_ALL_VECTORS(int, int) CPY_VECTORS(uint, unsigned)

@@ -51,7 +51,8 @@ __global__ void reverse(float* a) {
 }
 __global__ void library(float* out) {
   static_assert(sizeof(sqrt(2.0f)) == 4 && sizeof(sqrt(2.0)) == 8, "");
-  const float4 v = make_float4(sqrt(9.0f), min(2, 5), max(1.5f, -1.0f), abs(-4));
+  const float4 v = make_float4(sqrt(9.0f), min(2, 5), max(__fdividef(3, 2), -1.0f), abs(-4));
+  if (__byte_perm(0x33221100, 0x77665544, 0x4173) != 0x44117733) __trap();
   *reinterpret_cast<float4*>(out) = v;
   printf("pi is %.2f\\n", M_PI + __sinf(0));
 }
