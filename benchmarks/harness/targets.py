@@ -4,6 +4,7 @@ from statistics import geometric_mean
 
 from harness.tables import render
 from kernels.cases import AWKWARD, COOPERATIVE, DESIGN, FIELDS, PLAIN
+from kernels.varied import PROGRAMS
 from suites import middle
 
 AT_MOST, AT_LEAST = "<=", ">="
@@ -51,6 +52,9 @@ def throughput_targets():
     gains = {f"{name}, {size}": ratio("middle", name, f"cuda_c_{size}", f"cudapy_{size}") for name, size in pairs}
     yield "everyday sizes: speed-up on CUDA C, without atomics", mean_of(gains.values()), None, None
     yield "everyday sizes: least speed-up on CUDA C", worst(min, gains), None, None
+    gains = {name: speedup("varied", [name], "numba") for name in PROGRAMS}
+    yield f"{len(gains)} varied programs: speed-up on numba-cuda", mean_of(gains.values()), None, None
+    yield "varied programs: least speed-up on numba-cuda", worst(min, gains), None, None
     for name in COOPERATIVE:
         yield f"{name} / CUDA C", ratio("cooperative", name, "cudapy", "cuda_c"), AT_MOST, 1.25
         yield f"{name}, unchecked / CUDA C", ratio("cooperative", name, "unchecked", "cuda_c"), AT_MOST, 1.05

@@ -18,6 +18,7 @@ from suites import (
     sizes,
     startup,
     throughput,
+    varied,
 )
 
 
@@ -32,6 +33,7 @@ class Suite:
 SUITES = {
     **{group: Suite(list(cases), partial(throughput.measure, group)) for group, cases in GROUPS.items()},
     "middle": Suite(middle.ITEMS, middle.measure),
+    "varied": Suite(list(varied.PROGRAMS), varied.measure),
     "primitives": Suite(primitives.ITEMS, primitives.measure),
     "launch": Suite(list(PLAIN), launch.measure),
     "operators": Suite(list(operators.ITEMS), operators.measure),

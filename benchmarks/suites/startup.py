@@ -12,7 +12,9 @@ def run(system):
 
 
 def measure(name, options):
-    systems = ["cudapy"] if options.quick else ["cudapy", "cupy"]
-    times = host.median_seconds(*(lambda system=system: run(system) for system in systems), rounds=3)
+    systems = ["cudapy"] if options.quick else ["cudapy", "cupy", "floor"]
+    times = host.median_seconds(
+        *(lambda system=system: run(system) for system in systems), rounds=1 if options.quick else 5
+    )
     record = {f"{system}_s": time for system, time in zip(systems, times, strict=True)}
     return record | {"nvrtc_loaded": int(run("cudapy"))}

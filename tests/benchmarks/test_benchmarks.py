@@ -24,7 +24,7 @@ def run(script, *arguments):
         ("primitives", None),
         ("interop", None),
         ("applications,sizes", "motion,convolution,saxpy_256,matmul_8,mandelbrot_4"),
-        ("awkward,middle,launch,first_call,startup,memory,cpu,compile", "saxpy,arrays,1000"),
+        ("awkward,middle,varied,launch,first_call,startup,memory,cpu,compile", "saxpy,block_sums,arrays,1000"),
     ],
 )
 @pytest.mark.plain_children("its workers run on the CPU device")
