@@ -3,14 +3,25 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <stdexcept>
 
+#include "bindings/support/errors.h"
 #include "bindings/support/gil.h"
+#include "runtime/system.h"
 
 namespace cudapy::bindings {
 namespace {
 
 /// About a hundred small frames. A GPU sets this much aside for each thread that it can hold: 1 GB on an H100.
 constexpr int64_t kDefaultStackBytes = 4096;
+
+opt::Switches switches_from_environment() {
+  try {
+    return opt::Switches::without(runtime::environment("_CUDAPY_SKIP_PASSES"));
+  } catch (const std::invalid_argument& error) {
+    raise_error(PyExc_ValueError, error.what());
+  }
+}
 
 /// What the kernel's check of its depth may allow. It does not depend on what other kernels have reserved.
 uint64_t reserve_stack(runtime::Device& device, const Built& built, const emit::KernelText& text, int64_t stack_bytes) {
@@ -54,8 +65,9 @@ Specialisation::Specialisation(std::unique_ptr<launch::Program> program, Assumpt
       tag_(program_->module(), exception_classes) {}
 
 launch::Variant Specialisation::make_variant(const launch::VariantKey& key) const {
+  const opt::Switches switches = switches_from_environment();
   const ReleaseGil released;
-  return program_->specialise(key, {.line_directives = options_.lineinfo});
+  return program_->specialise(key, {.line_directives = options_.lineinfo}, switches);
 }
 
 runtime::BuildOptions Specialisation::build_options(const launch::Variant& variant) const {

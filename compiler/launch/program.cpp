@@ -29,10 +29,10 @@ void Program::set_threads(uint64_t* slots, const Extents& threads, const std::op
   }
 }
 
-Variant Program::specialise(const VariantKey& key, const emit::Options& options) const {
+Variant Program::specialise(const VariantKey& key, const emit::Options& options, opt::Switches switches) const {
   const std::lock_guard lock(pool_mutex_);
   return with_stack(stack_bytes_, [&] {
-    opt::Form form = opt::lower(module_, traits_, classifier_.decode(key));
+    opt::Form form = opt::lower(module_, traits_, classifier_.decode(key), switches);
     return Variant{emit::emit_kernel(form.lowered, options), form.mapping, form.cooperates, std::move(form.report)};
   });
 }

@@ -16,6 +16,7 @@
 #include "compiler/ir/module.h"
 #include "compiler/launch/classifier.h"
 #include "compiler/launch/geometry.h"
+#include "compiler/opt/switches.h"
 #include "compiler/opt/traits.h"
 
 namespace cudapy::launch {
@@ -44,7 +45,7 @@ class Program {
   void classify(const uint64_t* slots, Optimize optimize, Target target, VariantKey& key) const {
     classifier_.classify(slots, optimize, target, key);
   }
-  Variant specialise(const VariantKey& key, const emit::Options& options = {}) const;
+  Variant specialise(const VariantKey& key, const emit::Options& options = {}, opt::Switches switches = {}) const;
 
   /// The plain form for any launch with any strides: what `cp.translate` shows.
   Variant general() const;

@@ -5,6 +5,7 @@
 
 #include "compiler/ir/verify.h"
 #include "compiler/opt/passes/add_sync_sites.h"
+#include "compiler/opt/passes/batch_loads.h"
 #include "compiler/opt/passes/bind_facts.h"
 #include "compiler/opt/passes/count_loops.h"
 #include "compiler/opt/passes/fuse_multiply_adds.h"
@@ -82,14 +83,15 @@ Arrangement lower_optimised(Context& context) {
   pass_ambient_values(module);
 
   Block& body = module.kernel().body;
-  const bool reads_block = !context.traits.cooperates && recognise_indices(context.pool, body);
+  const bool reads_block =
+      !context.traits.cooperates && (!context.runs(Pass::RecogniseIndices) || recognise_indices(context.pool, body));
   const bool had_while = contains(body, Kind::Loop);
-  count_loops(context, body);
+  if (context.runs(Pass::CountLoops)) count_loops(context, body);
   if (had_while || (context.traits.whole_blocks && !context.traits.cooperates)) tidy(context, body);
   Arrangement arrangement{.cooperates = context.traits.cooperates};
   if (const auto reason = reason_to_keep_blocks(context, reads_block, waits)) {
     context.report.set_summary("plain: each of your threads is a real one, in your blocks, because " + *reason);
-    hoist_checks(context, body);
+    if (context.runs(Pass::HoistChecks)) hoist_checks(context, body);
     arrangement.mapping = map_threads_as_given(context);
   } else {
     arrangement = arrange_threads(context);
@@ -97,11 +99,13 @@ Arrangement lower_optimised(Context& context) {
 
   for (Function& function : module.functions) {
     remove_dead_code(function.body);
-    raise_divisions(context.pool, function.body);
-    split_addresses(context, function.body);
-    narrow_integers(context.pool, context.givens, function.body);
+    if (&function.body == &body && !context.facts.launch.for_cpu && context.runs(Pass::BatchLoads))
+      batch_loads(context, body);
+    if (context.runs(Pass::RaiseDivisions)) raise_divisions(context.pool, function.body);
+    if (context.runs(Pass::SplitAddresses)) split_addresses(context, function.body);
+    if (context.runs(Pass::NarrowIntegers)) narrow_integers(context.pool, context.givens, function.body);
   }
-  if (!waits) restrict_pointers(context);
+  if (!waits && context.runs(Pass::RestrictPointers)) restrict_pointers(context);
   return arrangement;
 }
 
@@ -112,8 +116,8 @@ void prepare(Module& checked) {
   fuse_multiply_adds(checked);
 }
 
-Form lower(Module prepared, const Traits& traits, const Facts& facts) {
-  Context context{prepared, *prepared.pool, traits, facts};
+Form lower(Module prepared, const Traits& traits, const Facts& facts, Switches switches) {
+  Context context{prepared, *prepared.pool, traits, facts, switches};
   const Arrangement arrangement =
       facts.launch.level == Level::AsWritten ? lower_as_written(context) : lower_optimised(context);
   verify(prepared);

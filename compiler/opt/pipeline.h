@@ -17,6 +17,6 @@ struct Form {
 void prepare(ir::Module& checked);
 
 /// The form of a prepared kernel for launches with these facts.
-Form lower(ir::Module prepared, const Traits& traits, const Facts& facts);
+Form lower(ir::Module prepared, const Traits& traits, const Facts& facts, Switches switches = {});
 
 }  // namespace cudapy::opt

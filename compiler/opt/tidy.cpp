@@ -15,9 +15,9 @@ void tidy(Context& context, ir::Block& body) {
   // Shared loads make checks and addresses equal, and leave arms light enough to convert; the simplifier sees to that.
   const size_t before = ir::count_statements(body);
   const bool branches = ir::contains(body, ir::Kind::If);
-  share_loads(context, body);
-  overwrite_stores(context, body);
-  convert_branches(context.pool, body);
+  if (context.runs(Pass::ShareLoads)) share_loads(context, body);
+  if (context.runs(Pass::OverwriteStores)) overwrite_stores(context, body);
+  if (context.runs(Pass::ConvertBranches)) convert_branches(context.pool, body);
   if (branches || ir::count_statements(body) != before) simplify(context.pool, context.givens, body);
 }
 

@@ -100,6 +100,26 @@ def move(points, dt):
     points[idx].age += 1
 
 
+DIRECTIONS = (0, 1, -1, 2, -2, 0, 3, 1, -1)
+
+
+def stream_on_a_lattice(cells, out):
+    w = cells.shape[2]
+    arriving = cuda.local.array(9, np.float32)
+    for q in range(9):
+        arriving[q] = cells[q, idy, (idx - DIRECTIONS[q]) % w]
+    for q in range(9):
+        out[q, idy, idx] = arriving[8 - q] * DIRECTIONS[q]
+
+
+def normalise_rows(a, out):
+    top = a[idx, 0]
+    for k in range(1, a.shape[1]):
+        top = max(top, a[idx, k])
+    for k in range(a.shape[1]):
+        out[idx, k] = np.sqrt(a[idx, k] / top)
+
+
 def image(dtype, h, w, high=100):
     return [noise(dtype, h, w, high=high), np.ones((h, w), dtype)]
 
@@ -120,6 +140,8 @@ CASES = [
     (grid_stride_histogram, 70, [noise("u1", 5003, high=256), np.arange(256)], "shared memory"),
     (statistics, 5003, [noise("i4", 5003), np.ones(1), np.array([50, 50], "i4")], "registers and the warp"),
     (move, 301, [np.array([(i, 2 * i, i) for i in range(301)], POINT), 0.5], "is loaded"),
+    (stream_on_a_lattice, (132, 3), [noise("f4", 9, 3, 132), np.ones((9, 3, 132), "f4")], "runs 4 of yours"),
+    (normalise_rows, 37, image("f4", 37, 140), "is stored 16 bytes"),
 ]
 
 
@@ -154,6 +176,26 @@ def test_a_fault_in_a_grid_stride_loop_ends_that_thread_there():
         cp.synchronize()
     assert caught.value.thread == (0, 0, 0)
     assert out.toList()[::2] == [0] * 4
+
+
+def test_a_table_shorter_than_its_mask_serves_while_the_indices_fit():
+    def look_up(codes, table, out):
+        out[idx] = table[codes[idx] & 255]
+
+    kernel, codes, out = cp.compile(look_up), np.arange(999) % 10 + 256, np.zeros(999, np.int64)
+    with optimize("always"):
+        kernel(999)(codes, np.arange(10) * 3, out)
+        assert (out == codes % 256 * 3).all()
+        codes[500] = 10
+        with pytest.raises(IndexError, match="10") as caught:
+            kernel(999)(codes, np.arange(10), out)
+    assert caught.value.thread == (500, 0, 0)
+
+
+def test_a_pass_that_cannot_be_skipped_is_named(monkeypatch):
+    monkeypatch.setenv("_CUDAPY_SKIP_PASSES", "jam,jelly")
+    with pytest.raises(ValueError, match="'jelly'.*batch_loads"):
+        cp.compile(upsample)(2, 2)(np.ones((1, 1)), np.ones((2, 2)))
 
 
 def test_a_fault_in_a_flat_launch_reports_the_users_index():

@@ -4,6 +4,18 @@ namespace cudapy::opt {
 
 using namespace ir;
 
+bool is_in_own_row(Pool& pool, const Polynomial& distance_bytes) {
+  constexpr int64_t kShortestRowBytes = 64;
+  bool moves = false;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto stride = distance_bytes.coefficient_of(pool.special(Special::GlobalIndex, axis)).as_constant();
+    if (stride == 0) continue;
+    if (stride && *stride > -kShortestRowBytes && *stride < kShortestRowBytes) return false;
+    moves = true;
+  }
+  return moves && distance_bytes.valid();
+}
+
 Addresses::Addresses(const Context& context, const Block& body) : context_(context) {
   walk(body, [&](const Stmt& stmt) {
     if (stmt.kind == Kind::Allocate) local_arrays_.insert(stmt.results[0]);

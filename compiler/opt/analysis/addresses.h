@@ -27,6 +27,10 @@ inline bool is_memory_barrier(const ir::Stmt& stmt) {
          (stmt.kind == ir::Kind::Atomic && !stmt.results.empty()) || stmt.is_volatile;
 }
 
+/// Whether, at this distance from an array's start, neighbouring threads are in different rows along every axis on
+/// which they differ at all. A warp's access then touches a line of the cache for each thread.
+bool is_in_own_row(ir::Pool& pool, const Polynomial& distance_bytes);
+
 /// Addresses in one function, and which of them can meet.
 class Addresses {
  public:

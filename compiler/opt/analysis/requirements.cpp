@@ -64,6 +64,11 @@ void Requirements::add(Pool& pool, Expr guard, Expr condition) {
   if (std::find(conditions_.begin(), conditions_.end(), implied) == conditions_.end()) conditions_.push_back(implied);
 }
 
+void Requirements::add(const Requirements& more) {
+  for (const Bound& bound : more.bounds_) add(bound.guard, bound.nonnegative);
+  conditions_.insert(conditions_.end(), more.conditions_.begin(), more.conditions_.end());
+}
+
 bool Requirements::is_testable(Knowledge& known, const Polynomial& p) {
   const auto [negative, positive] = sides_of(p);
   return known.range(negative).fits(kInt64) && known.range(positive).fits(kInt64);

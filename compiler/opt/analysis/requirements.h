@@ -22,6 +22,7 @@ class Requirements {
   /// Wherever `guard` holds: `p >= 0`; `condition`.
   void add(ir::Expr guard, const Polynomial& p);
   void add(ir::Pool& pool, ir::Expr guard, ir::Expr condition);
+  void add(const Requirements& more);
 
   /// Whether `p >= 0` can be tested without overflow.
   static bool is_testable(Knowledge& known, const Polynomial& p);

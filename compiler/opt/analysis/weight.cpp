@@ -42,4 +42,10 @@ int weight_of(const Block& block) {
   return total;
 }
 
+int64_t registers_for(const std::vector<Expr>& values) {
+  int64_t bytes = 0;
+  for (const Expr value : values) bytes += size_bytes(value->type.scalar);
+  return (bytes + 3) / 4;
+}
+
 }  // namespace cudapy::opt

@@ -1,5 +1,6 @@
 #include "compiler/opt/passes/share_loads.h"
 
+#include <cstring>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -17,7 +18,8 @@ constexpr size_t kMostWritable = 96;
 
 class LoadSharer {
  public:
-  LoadSharer(Context& context, const Block& body) : addresses_(context, body), shared_(context.pool) {}
+  LoadSharer(Context& context, const Block& body)
+      : context_(context), addresses_(context, body), shared_(context.pool) {}
 
   void run(Block& block) {
     const size_t mark = added_.size();
@@ -62,6 +64,18 @@ class LoadSharer {
     });
   }
 
+  // Null unless the load reads an integer at a fixed place in a constant table. Floats are left to the back end, so
+  // that no form computes with them sooner than another.
+  Expr table_entry(const Address& address, Type type) {
+    if (address.root->op != Op::Address || !type.is_integer() || address.symbolic != context_.pool.integer(0))
+      return nullptr;
+    const std::string& bytes = context_.module.globals[address.root->payload].bytes;
+    if (address.offset_bytes < 0 || address.offset_bytes > std::ssize(bytes) - address.size_bytes) return nullptr;
+    int64_t bits = 0;
+    std::memcpy(&bits, bytes.data() + address.offset_bytes, address.size_bytes);
+    return context_.pool.integer(bits, type);
+  }
+
   bool is_needed(Stmt& stmt) {
     forget_what_changes(stmt);
     if (is_loop(stmt)) walk(stmt.blocks[0], [this](const Stmt& inner) { forget_what_changes(inner); });
@@ -69,6 +83,10 @@ class LoadSharer {
     if (stmt.kind == Kind::Store && stmt.operands.size() == 3) remember(addresses_.of(stmt), stmt, stmt.operands[2]);
     if (stmt.kind != Kind::Load || stmt.is_volatile || stmt.results.size() != 1) return true;
     const Address address = addresses_.of(stmt);
+    if (const Expr entry = table_entry(address, stmt.results[0]->type)) {
+      shared_.bind(stmt.results[0], entry);
+      return false;
+    }
     const auto found = known_.find(key_of(address, stmt));
     if (found == known_.end()) {
       remember(address, stmt, stmt.results[0]);
@@ -81,6 +99,7 @@ class LoadSharer {
     return true;
   }
 
+  Context& context_;
   Addresses addresses_;
   Substitution shared_;
   std::map<Key, Expr> known_;

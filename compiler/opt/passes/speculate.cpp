@@ -13,6 +13,8 @@ constexpr size_t kMostCorners = 8;
 constexpr uint32_t kDeepestCondition = 24;
 constexpr Wide kByte = 256;
 
+bool is_masked(Expr e) { return (e->op == Op::And || e->op == Op::FloorMod) && (*e)[1]->op == Op::Constant; }
+
 }  // namespace
 
 Speculator::Speculator(FlowState& state, Context& context, const Block& region, std::vector<Sweep> swept)
@@ -47,8 +49,12 @@ std::vector<Polynomial> Speculator::least_over_all(const Polynomial& p, const st
 
 bool Speculator::collect_bound(Polynomial p, std::vector<Polynomial>& bounds) {
   const auto is_data = [this](Expr atom) { return data_(atom); };
-  if (extreme_data_) {
-    const Polynomial data = p.filter([&](const auto& term) { return term.degree() == 1 && is_data(term.atoms[0]); });
+  // An index that is masked, as in `table[code & 255]`, is meant to reach as far as the mask does.
+  const Polynomial data = p.filter([&](const auto& term) {
+    const Expr atom = term.atoms[0];
+    return term.degree() == 1 && is_data(atom) && (extreme_data_ || is_masked(atom));
+  });
+  if (!data.terms().empty()) {
     const Range range = here_.range(data);
     if (range.magnitude() <= kByte * kByte) p = p - data + static_cast<int64_t>(range.low);
   }

@@ -18,6 +18,8 @@ using namespace ir;
 constexpr int64_t kMostPasses = 33;
 constexpr int kHeaviestUnrolled = 240;
 constexpr int kHeaviestWidened = 24;
+// Narrow accesses to a row for each thread cost more than this much arithmetic.
+constexpr int kHeaviestInOwnRows = 80;
 
 // Appends one pass of `loop`, and gives the values that it carries to the next.
 std::vector<Expr> append_pass(Pool& pool, const Stmt& loop, Expr counter, const std::vector<Expr>& carried,
@@ -91,6 +93,8 @@ class WideLoops : public FlowWalker {
   void visit(Stmt stmt, Block& out) override {
     const int64_t steps = stmt.kind == Kind::For ? steps_for(stmt) : 1;
     if (steps == 1) return keep(std::move(stmt), out);
+    if (const auto first = as_integer(stmt.operands[0]); first && *first % steps != 0)
+      peel_until((*first + steps - 1) & -steps, stmt, out);
     const Expr start = stmt.operands[0];
     const Expr length = pool_.make(Op::Max, {pool_.sub(stmt.operands[1], start), pool_.integer(0)});
     const Expr middle = pool_.add(start, pool_.make(Op::And, {length, pool_.integer(-steps)}));
@@ -117,24 +121,40 @@ class WideLoops : public FlowWalker {
   }
 
  private:
+  void peel_until(int64_t aligned, Stmt& loop, Block& out) {
+    Stmt head = Substitution(pool_).clone(loop);
+    head.operands[1] = pool_.make(Op::Min, {loop.operands[1], pool_.integer(aligned)});
+    head.rarely_repeats = true;
+    loop.operands[0] = pool_.integer(aligned);
+    std::copy(head.results.begin(), head.results.end(), loop.operands.begin() + 3);
+    out.statements.push_back(std::move(head));
+  }
+
   int64_t steps_for(const Stmt& loop) {
     const Block& body = loop.blocks[0];
     const auto hinders = [](const Stmt& stmt) { return !stmt.blocks.empty() || stmt.kind == Kind::Check; };
     const bool safe_bounds =
         here_.range(loop.operands[0]).fits(kInt32) && here_.range(loop.operands[1]).magnitude() < Wide{1} << 62;
     if (as_integer(loop.operands[2]) != 1 || loop.params[0]->type != kInt64 || !safe_bounds ||
-        contains(body, hinders) || !runs_straight(loop) || weight_of(body) > kHeaviestWidened) {
+        contains(body, hinders) || !runs_straight(loop)) {
       return 1;
     }
+    const int weight = weight_of(body);
     int64_t steps = 1;
     for (const Stmt& stmt : body.statements) {
-      const Facts::Array* array = stmt.kind == Kind::Load ? context_.facts.array_at(stmt.operands[0]) : nullptr;
+      const Facts::Array* array =
+          stmt.kind != Kind::Atomic && is_access(stmt) ? context_.facts.array_at(stmt.operands[0]) : nullptr;
       if (array == nullptr) continue;
       const int64_t element = size_bytes(stmt.operands[0]->type.scalar);
-      if (addresses_.distance(stmt).coefficient_of(loop.params[0]).as_constant() != element) continue;
-      steps = std::max(steps, std::min(array->alignment_bytes / element, state_.givens.multiple_of(loop.operands[0])));
+      const Polynomial distance = addresses_.distance(stmt);
+      if (distance.coefficient_of(loop.params[0]).as_constant() != element) continue;
+      const bool own_row = is_in_own_row(pool_, distance);
+      if (own_row ? weight > kHeaviestInOwnRows : weight > kHeaviestWidened || stmt.kind == Kind::Store) continue;
+      const bool may_peel = own_row && loop.operands[0]->op == Op::Constant;
+      const int64_t widest = array->alignment_bytes / element;
+      steps = std::max(steps, may_peel ? widest : std::min(widest, state_.givens.multiple_of(loop.operands[0])));
     }
-    return std::min<int64_t>(steps, most_steps_);
+    return std::min<int64_t>(steps, weight > kHeaviestWidened ? std::min(most_steps_, 4) : most_steps_);
   }
 
   Context& context_;

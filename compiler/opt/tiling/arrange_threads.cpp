@@ -5,10 +5,12 @@
 #include <optional>
 #include <utility>
 
+#include "compiler/opt/analysis/addresses.h"
 #include "compiler/opt/analysis/variation.h"
 #include "compiler/opt/analysis/weight.h"
 #include "compiler/opt/passes/carry_cells.h"
 #include "compiler/opt/passes/hoist_checks.h"
+#include "compiler/opt/passes/remove_unread_arrays.h"
 #include "compiler/opt/passes/unroll_loops.h"
 #include "compiler/opt/tidy.h"
 #include "compiler/opt/tiling/combine_atomics.h"
@@ -42,6 +44,21 @@ constexpr int64_t kCombiningBlockThreads = 1024;
 constexpr int64_t kCpuTile = 64;
 constexpr int64_t kCpuBlockTiles = 64;
 
+// Four blocks leave a thread 64 registers: enough if what its loops carry and load fits in this many.
+constexpr int64_t kRegistersForFourBlocks = 48;
+
+int resident_blocks_for(const Block& jammed, int64_t copies) {
+  if (copies <= 4) return 2;
+  const auto is_crowded = [](const Stmt& loop) {
+    if (loop.kind != Kind::For) return false;
+    int64_t registers = registers_for(loop.results);
+    walk(loop.blocks[0],
+         [&](const Stmt& stmt) { registers += stmt.kind == Kind::Load ? registers_for(stmt.results) : 0; });
+    return registers > kRegistersForFourBlocks;
+  };
+  return contains(jammed, is_crowded) ? 3 : 4;
+}
+
 class Arranger {
  public:
   explicit Arranger(Context& context)
@@ -63,17 +80,9 @@ class Arranger {
       if (launch_.rank > 1) plan.lanes = {kWarp, kPlainBlockThreads / kWarp, 1};
       return {one_each(plan, false), false};
     }
-    if (const auto counts = flatten_grid_strides(context_, body_)) {
-      counts_ = *counts;
-      limits_.copies = kLargestTile;
-      flattened_ = true;
-      limits_.lengths = {};
-    } else if (const auto grid = unflatten_index(context_, body_)) {
-      counts_ = *grid;
-      tidy(context_, body_);
-    }
+    recount_threads();
     std::optional<AtomicCombiner> combiner;
-    if (!launch_.for_cpu) combiner.emplace(context_, body_);
+    if (!launch_.for_cpu && context_.runs(Pass::CombineAtomics)) combiner.emplace(context_, body_);
     const bool combines = combiner && combiner->has_work();
     if (limits_.copies > 1)
       limits_.block_threads = combines && weight_of(body_) < kLightBody ? kCombiningBlockThreads : kTiledBlockThreads;
@@ -84,8 +93,22 @@ class Arranger {
   }
 
  private:
+  void recount_threads() {
+    if (const auto counts =
+            context_.runs(Pass::FlattenGridStrides) ? flatten_grid_strides(context_, body_) : std::nullopt) {
+      counts_ = *counts;
+      limits_.copies = kLargestTile;
+      flattened_ = true;
+      limits_.lengths = {};
+    } else if (const auto grid =
+                   context_.runs(Pass::UnflattenIndex) ? unflatten_index(context_, body_) : std::nullopt) {
+      counts_ = *grid;
+      tidy(context_, body_);
+    }
+  }
+
   Mapping one_each(const TilePlan& plan, bool persistent) {
-    hoist_checks(context_, body_);
+    if (context_.runs(Pass::HoistChecks)) hoist_checks(context_, body_);
     TileBuilder builder(context_, plan, counts_, persistent);
     builder.add_single(body_);
     return builder.finish();
@@ -105,11 +128,31 @@ class Arranger {
       launch.push_back({pool_.special(Special::GlobalIndex, axis), 0,
                         Polynomial::of_atom(pool_.slot(kExtentSlot + axis, kInt64)) - 1});
     }
-    Interior interior = predict_interior(context_, body_, launch);
-    tidy(context_, interior.body);
-    while (unroll_short_loops(context_, interior.body)) tidy(context_, interior.body);
-    carry_cells(context_, interior.body);
+    Interior interior{Substitution(pool_).clone(body_), {}};
+    const auto predict = [&] {
+      if (context_.runs(Pass::PredictInterior)) predict_interior(context_, interior, launch);
+      tidy(context_, interior.body);
+    };
+    predict();
+    const size_t table_loads = count_table_loads(interior.body);
+    while (context_.runs(Pass::UnrollLoops) && unroll_short_loops(context_, interior.body))
+      tidy(context_, interior.body);
+    // Offsets from a table, such as a lattice's directions, are constants only once their loop is unrolled.
+    if (count_table_loads(interior.body) < table_loads) predict();
+    if (context_.runs(Pass::RemoveUnreadArrays)) remove_unread_arrays(interior.body);
+    if (context_.runs(Pass::CarryCells)) carry_cells(context_, interior.body);
     return interior;
+  }
+
+  size_t count_table_loads(const Block& body) const {
+    size_t count = 0;
+    walk(body, [&](const Stmt& stmt) {
+      count +=
+          stmt.kind == Kind::Load && stmt.results[0]->type.is_integer() && root_of(stmt.operands[0])->op == Op::Address
+              ? 1
+              : 0;
+    });
+    return count;
   }
 
   Arrangement tuned(bool persistent) {
@@ -126,11 +169,11 @@ class Arranger {
 
     const Interior alone = fast;
     limit_copies(fast.body, weight);
-    if (limits_.copies > 1) predicate_branches(pool_, fast.body);
+    if (limits_.copies > 1 && context_.runs(Pass::PredicateBranches)) predicate_branches(pool_, fast.body);
 
     const std::vector<TilePlan> plans = plan_tiles(context_, fast.body, limits_);
     const int most_steps = plans[0].copies() > 2 ? 4 : 16;  // Copies and steps draw on the same registers.
-    unroll_for_wide_loads(context_, fast.body, most_steps);
+    if (context_.runs(Pass::UnrollLoops)) unroll_for_wide_loads(context_, fast.body, most_steps);
     if (contains(fast.body, Kind::For)) tidy(context_, fast.body);
     TileBuilder builder = cheapest(plans, fast, persistent);
     report_plan(context_, builder.plan());
@@ -138,7 +181,7 @@ class Arranger {
     builder.add_edges(body_, alone);
     // Left to itself, the back end saves registers by issuing some of the loop's loads late.
     if (builder.plan().tile[1] > 1 && !persistent && contains(builder.jammed(), Kind::For))
-      context_.module.resident_blocks = builder.plan().copies() > 4 ? 3 : 2;
+      context_.module.resident_blocks = resident_blocks_for(builder.jammed(), builder.plan().copies());
     return {builder.finish(), builder.plan().copies() > 1};
   }
 
@@ -148,6 +191,11 @@ class Arranger {
       context_.report.say({}, "declined to run several threads as one: each has local arrays or a stack of calls");
     if (limits_.copies == 1)
       context_.report.say({}, "declined to run several threads as one: there are too few of them");
+    if (!context_.runs(Pass::Jam)) limits_.copies = 1;
+    if (limits_.copies > 1 && loops_along_own_rows(body)) {
+      context_.report.say({}, "declined to run several threads as one: each walks along a row of its own");
+      limits_.copies = 1;
+    }
     // A loop makes each real thread long, so it takes more of them to keep the device busy to the end.
     if (!launch_.very_many_threads && !flattened_ && contains(body, Kind::For))
       limits_.copies = std::min<int64_t>(limits_.copies, 4);
@@ -155,6 +203,19 @@ class Arranger {
     const int heaviest = launch_.very_many_threads || flattened_ ? kHeaviestTile : kHeaviestTile / 4;
     const int64_t affordable = needs_stack ? 1 : std::bit_floor<uint64_t>(std::max(heaviest / weight, 1));
     limits_.copies = std::min(limits_.copies, affordable);
+  }
+
+  // A tile's threads would only crowd each other's rows out of the cache.
+  bool loops_along_own_rows(const Block& body) {
+    if (launch_.rank > 1) return false;
+    Addresses addresses(context_, body);
+    return contains(body, [&](const Stmt& loop) {
+      return loop.kind == Kind::For && contains(loop.blocks[0], [&](const Stmt& stmt) {
+               if (!is_access(stmt)) return false;
+               const Polynomial distance = addresses.distance(stmt);
+               return is_in_own_row(pool_, distance) && distance.coefficient_of(loop.params[0]).as_constant() != 0;
+             });
+    });
   }
 
   TileBuilder cheapest(const std::vector<TilePlan>& plans, const Interior& fast, bool persistent) {

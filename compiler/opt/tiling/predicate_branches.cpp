@@ -14,14 +14,15 @@ using namespace ir;
 // Every thread does the arithmetic of both arms.
 constexpr int kHeaviestArms = 48;
 
-bool can_predicate(const Stmt& branch) {
+bool can_predicate(const Stmt& branch, Dependence& varies) {
   const auto other = [](const Stmt& stmt) {
     return !is_access(stmt) && stmt.kind != Kind::Let && stmt.kind != Kind::Check && stmt.kind != Kind::If;
   };
   const Block& then = branch.blocks[0];
   const Block& otherwise = branch.blocks[1];
-  // Only loads have a delay to hide.
-  return (contains(then, Kind::Load) || contains(otherwise, Kind::Load)) && !contains(then, other) &&
+  // Only loads have a delay to hide, and hardly those that all threads share.
+  const auto waits = [&](const Stmt& stmt) { return stmt.kind == Kind::Load && varies.any(stmt.operands); };
+  return (contains(then, waits) || contains(otherwise, waits)) && !contains(then, other) &&
          !contains(otherwise, other) && weight_of(then) + weight_of(otherwise) <= kHeaviestArms;
 }
 
@@ -51,7 +52,7 @@ void append_under(Pool& pool, Expr guard, Stmt stmt, Block& out) {
 void predicate_in(Pool& pool, Dependence& varies, Block& block) {
   Block out;
   for (Stmt& stmt : block.statements) {
-    if (stmt.kind == Kind::If && varies(stmt.operands[0]) && can_predicate(stmt)) {
+    if (stmt.kind == Kind::If && varies(stmt.operands[0]) && can_predicate(stmt, varies)) {
       append_under(pool, pool.boolean(true), std::move(stmt), out);
       continue;
     }

@@ -155,13 +155,12 @@ class Predictor : public Speculator {
 
 }  // namespace
 
-Interior predict_interior(Context& context, const Block& body, const std::vector<Sweep>& launch) {
-  Block copy = Substitution(context.pool).clone(body);
+void predict_interior(Context& context, Interior& interior, const std::vector<Sweep>& launch) {
   FlowState state(context.pool, context.givens);
-  Predictor predictor(state, context, copy, launch);
-  copy = predictor.run(std::move(copy));
-  remove_dead_code(copy);
-  return {std::move(copy), predictor.requirements()};
+  Predictor predictor(state, context, interior.body, launch);
+  interior.body = predictor.run(std::move(interior.body));
+  remove_dead_code(interior.body);
+  interior.requirements.add(predictor.requirements());
 }
 
 }  // namespace cudapy::opt

@@ -132,8 +132,8 @@ double TileBuilder::add_jammed(const Interior& interior) {
     state.here.assume(test, true);
     body = Simplifier(state, context_.givens).run(std::move(body));
   }
-  share_loads(context_, body);
-  merge_accesses(context_, body);
+  if (context_.runs(Pass::ShareLoads)) share_loads(context_, body);
+  if (context_.runs(Pass::MergeAccesses)) merge_accesses(context_, body);
   jammed_at_ = tile_.statements.size();
   tile_.statements.push_back(branch(span_, test, std::move(body), {}));
   return memory_cost(context_, jammed(), plan_, first_[plan_.axis[0]]);

@@ -20,6 +20,13 @@ bool is_short(const Stmt& loop) {
   return start && stop && static_cast<uint64_t>(*stop) - static_cast<uint64_t>(*start) <= kMostPasses;
 }
 
+Block kept_rolled(Block body) {
+  walk(body, [](Stmt& stmt) {
+    if (stmt.kind == Kind::For && !is_short(stmt)) stmt.rarely_repeats = true;
+  });
+  return body;
+}
+
 }  // namespace
 
 // By bisection.
@@ -69,10 +76,7 @@ TileBuilder::Indices TileBuilder::define_item(Expr warp, Expr edges, Expr item, 
 }
 
 Stmt TileBuilder::edge_thread(const Block& body, const Interior& alone, const Indices& indices) {
-  Block run = body_at(body, indices);
-  walk(run, [](Stmt& stmt) {
-    if (stmt.kind == Kind::For && !is_short(stmt)) stmt.rarely_repeats = true;
-  });
+  Block run = kept_rolled(body_at(body, indices));
   // With its checks, a long loop waits for each load in turn, and a few such threads would outlast all the others.
   if (contains(alone.body, Kind::For))
     run = {{branch(span_, test_for(alone, indices, {1, 1, 1}), body_at(alone.body, indices), std::move(run))}};
@@ -127,7 +131,7 @@ Stmt TileBuilder::share_in_block(const Block& body, const Interior& alone, Expr 
 void TileBuilder::add_edges(const Block& body, const Interior& alone) {
   Stmt& interior = tile_.statements[jammed_at_];
   if (plan_.copies() == 1) {
-    interior.blocks[1].statements.push_back(branch(span_, is_inside(first_), body_at(body, first_), {}));
+    interior.blocks[1].statements.push_back(branch(span_, is_inside(first_), kept_rolled(body_at(body, first_)), {}));
     return;
   }
   const Expr edges = pool_.value(kUInt32, "edges");

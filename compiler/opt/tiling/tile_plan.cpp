@@ -22,6 +22,8 @@ constexpr int64_t kLineBytes = 128;
 constexpr int64_t kShortAxis = 4;
 // The copies in a stencil's tile, in a brief launch: more would make its edges take longer than its interior.
 constexpr int64_t kBriefTile = 4;
+// A warp's atomics on one cell take turns, which costs as much as if each touched several sectors.
+constexpr int64_t kContendedBytes = 4 * kSectorBytes;
 constexpr double kPassesOfALoop = 16;
 
 template <class Visit>
@@ -86,8 +88,9 @@ class Planner {
   double cost_along(int axis) const {
     double cost = 0;
     for (const Walk& walk : walks_) {
-      cost += walk.frequency * static_cast<double>(std::clamp<int64_t>(walk.strides[axis], 1, kSectorBytes)) *
-              (walk.kind == Kind::Load ? 2 : 3);
+      const bool contends = walk.kind == Kind::Atomic && walk.strides[axis] == 0;
+      const int64_t bytes = contends ? kContendedBytes : std::clamp<int64_t>(walk.strides[axis], 1, kSectorBytes);
+      cost += walk.frequency * static_cast<double>(bytes) * (walk.kind == Kind::Load ? 2 : 3);
     }
     return cost;
   }

@@ -11,10 +11,12 @@
 #include "compiler/opt/passes/recognise_indices.h"
 #include "compiler/opt/passes/remove_dead_code.h"
 #include "compiler/opt/passes/remove_jumps.h"
+#include "compiler/opt/passes/remove_unread_arrays.h"
 #include "compiler/opt/passes/share_loads.h"
 #include "compiler/opt/passes/simplify.h"
 #include "compiler/opt/passes/split_addresses.h"
 #include "compiler/opt/passes/unroll_loops.h"
+#include "compiler/opt/tiling/predict_interior.h"
 #include "tests/cpp/catch.h"
 #include "tests/cpp/opt/stage.h"
 
@@ -94,6 +96,40 @@ TEST_CASE("share_loads") {
   CHECK(loads_left("  a[0] = 2\n  for k in range(n):\n    b[k] = a[0]\n    a[k] = 1") == 1);
 }
 
+TEST_CASE("share_loads reads a constant table at a fixed place") {
+  const auto loads_left = [](const std::string& range) {
+    Stage stage(kernel("  for k in range(" + range + "):\n    w[idx + k] = (5, -7, 11, 2, 3, 1, 8, 9, 4)[k]"));
+    unroll_short_loops(stage.context(), stage.tidied().body());
+    return stage.tidied().count(Kind::Load);
+  };
+  CHECK(loads_left("3") == 0);
+  CHECK(loads_left("n") == 1);
+}
+
+TEST_CASE("remove_unread_arrays") {
+  const auto arrays_left = [](const std::string& place) {
+    Stage stage(kernel("  t = cuda.local.array(2, float)\n  t[0], t[1] = a[0], a[1]\n  b[idx] = t[" + place + "]"));
+    remove_unread_arrays(stage.tidied().body());
+    return stage.count(Kind::Allocate);
+  };
+  CHECK(arrays_left("1") == 0);
+  CHECK(arrays_left("n") == 1);
+}
+
+TEST_CASE("batch_loads") {
+  const auto batches = [](const std::string& pass, const Launch& launch = {}) {
+    const Stage stage(kernel("  t = 0.0\n  for k in range(idx, len(a), 1000):\n    " + pass + "\n  b[0] = t"), launch);
+    return stage.form().report.find("passes are made together") != std::string::npos;
+  };
+  CHECK(batches("t += a[k]"));
+  CHECK(batches("t += a[w[k]]"));
+  CHECK(batches("t += a[k]\n    b[k] = t"));
+  CHECK_FALSE(batches("t += a[k]\n    b[k] = t", {.slots = {{"a", 4096}, {"b", 4100}}}));
+  CHECK_FALSE(batches("t += a[int(t)]"));
+  CHECK_FALSE(batches("t += a[k]\n    assert t > 0"));
+  CHECK_FALSE(batches("t += a[k]\n    if t > 1:\n      break"));
+}
+
 TEST_CASE("convert_branches") {
   const auto branches_left = [](const std::string& arms) {
     Stage stage(kernel("  t = a[idx] + b[idx]\n  if t > 0:\n" + arms));
@@ -170,6 +206,18 @@ TEST_CASE("unroll_for_wide_loads") {
   CHECK(loops_made({.slots = {{"a", 4100}}}) == 1);
 }
 
+TEST_CASE("unroll_for_wide_loads takes single steps up to an aligned place, in a thread's own row") {
+  const auto loops_made = [](const std::string& element) {
+    Stage stage(kernel("  t = 0.0\n  for k in range(1, n):\n    t += " + element + "\n  b[idx] = t"));
+    Interior interior{stage.tidied().body(), {}};
+    predict_interior(stage.context(), interior, {{stage.pool().special(ir::Special::GlobalIndex), 0, 4095}});
+    unroll_for_wide_loads(stage.context(), interior.body, 4);
+    return count(interior.body, Kind::For);
+  };
+  CHECK(loops_made("a[idx * 64 + k]") == 3);
+  CHECK(loops_made("a[k]") == 1);
+}
+
 TEST_CASE("carry_cells") {
   const auto stores_in_loop = [](const std::string& update) {
     Stage stage(kernel("  if idx < len(b):\n    for k in range(len(a)):\n      " + update));
@@ -210,6 +258,10 @@ TEST_CASE("split_addresses") {
   Stage stage(kernel("  for k in range(len(a)):\n    a[k] = b[k + idx + 7]"));
   split_addresses(stage.context(), stage.tidied().body());
   CHECK_THAT(stage.text(), ContainsSubstring("load advance(advance(b, index.x), k%0), 7"));
+
+  Stage across_rows(kernel("  for k in range(len(a)):\n    a[k] = b[k * n + idx]"));
+  split_addresses(across_rows.context(), across_rows.tidied().body());
+  CHECK_THAT(across_rows.text(), ContainsSubstring("load b, "));
 }
 
 TEST_CASE("narrow_integers") {

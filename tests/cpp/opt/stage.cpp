@@ -74,6 +74,6 @@ std::string Stage::text() const {
   return ir::print(module_);
 }
 
-Form Stage::form() const { return lower(prepared_, traits_, facts_); }
+Form Stage::form(Switches switches) const { return lower(prepared_, traits_, facts_, switches); }
 
 }  // namespace cudapy::opt::testing

@@ -40,7 +40,7 @@ class Stage {
   int count(ir::Kind kind) const;
   std::string text() const;
   /// All the passes, from the start.
-  Form form() const;
+  Form form(Switches switches = {}) const;
 
  private:
   source_host::SourceHost host_;

@@ -27,7 +27,9 @@ std::string images(const std::string& body) {
 Interior interior_of(Stage& stage) {
   std::vector<Sweep> launch;
   for (const ir::Expr index : thread_indices(stage.pool())) launch.push_back({index, 0, 4095});
-  return predict_interior(stage.context(), stage.tidied().body(), launch);
+  Interior interior{ir::Substitution(stage.pool()).clone(stage.tidied().body()), {}};
+  predict_interior(stage.context(), interior, launch);
+  return interior;
 }
 
 TilePlan plan_of(const std::string& source, const Launch& launch) {
@@ -110,6 +112,39 @@ TEST_CASE("predicate_branches") {
   };
   CHECK(branches("w[idx] > 0") == 2);
   CHECK(branches("n > 0") == 1);
+
+  Stage shared_load(vectors("  if w[idx] > 0:\n    b[idx] = a[0]"));
+  predicate_branches(shared_load.pool(), shared_load.tidied().body());
+  CHECK(shared_load.count(Kind::If) == 1);
+}
+
+TEST_CASE("the plan keeps a warp's atomics apart, and gives no tile to threads that walk along rows") {
+  const auto report = [](const std::string& body, const Launch& launch) {
+    return Stage(images(body), launch).form().report;
+  };
+  CHECK_THAT(report("  cuda.atomic.add(b, (0, idx), a[idx, idy])", kImage),
+             ContainsSubstring("idx runs along the warp"));
+  CHECK_THAT(report("  b[idx, idy] = a[idx, idy]", kImage), ContainsSubstring("idy runs along the warp"));
+  const std::string loop = "  for k in range(len(a)):\n    b[0, idx] += ";
+  CHECK_THAT(report(loop + "a[idx, k]", {}), ContainsSubstring("runs 1 of yours"));
+  CHECK_THAT(report(loop + "a[k, idx]", {}), ContainsSubstring("runs 4 of yours"));
+}
+
+TEST_CASE("a masked index is checked ahead of the tile, and one from other data is not") {
+  const auto keeps_check = [](const std::string& index) {
+    Stage stage(vectors("  b[idx] = a[" + index + "]"));
+    return ir::contains(interior_of(stage).body, Kind::Check);
+  };
+  CHECK_FALSE(keeps_check("w[idx] & 255"));
+  CHECK(keeps_check("w[idx]"));
+}
+
+TEST_CASE("a pass can be switched off by name") {
+  const Stage stage(vectors("  b[idx] = a[idx]"));
+  CHECK_THAT(stage.form(Switches::without("count_loops")).report, ContainsSubstring("16 bytes at a time"));
+  CHECK_THAT(stage.form(Switches::without("count_loops,merge_accesses")).report, !ContainsSubstring("bytes at a time"));
+  CHECK_THROWS_WITH(Switches::without("jam,merge"),
+                    ContainsSubstring("'merge'") && ContainsSubstring("merge_accesses"));
 }
 
 TEST_CASE("jam and merge_accesses") {
