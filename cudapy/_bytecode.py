@@ -34,9 +34,13 @@ def is_source_of(function: FunctionType, fragment: str, first_line: int, file_te
     return False
 
 
+def is_blank_or_comment(line: str) -> bool:
+    return line.lstrip()[:1] in ("", "#")
+
+
 def indent_of(fragment: str) -> str:
     """That of its first statement."""
-    line = next((line for line in fragment.split("\n") if line.strip()[:1] not in ("", "#")), "")
+    line = next((line for line in fragment.split("\n") if not is_blank_or_comment(line)), "")
     return line[: len(line) - len(line.lstrip())].rpartition("\f")[2]
 
 

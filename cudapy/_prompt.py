@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 from types import CodeType, FrameType
 
-from ._bytecode import nested_code, nodes_of
+from ._bytecode import is_blank_or_comment, nested_code, nodes_of
 
 
 def typed_statements(code: CodeType) -> Iterator[tuple[str, str]]:
@@ -36,16 +36,12 @@ def _history(module_name: str) -> list[str]:
 def _start_of_statement(lines: list[str], index: int) -> int:
     while index > 0 and lines[index][:1].isspace():
         index -= 1
-    above = (k for k in reversed(range(index)) if not _is_comment(lines[k]))
+    above = (k for k in reversed(range(index)) if not is_blank_or_comment(lines[k]))
     return min(itertools.takewhile(lambda k: lines[k].startswith("@"), above), default=index)
 
 
-def _is_comment(line: str) -> bool:
-    return line.lstrip()[:1] in ("", "#")
-
-
 def _last_comments(inputs: list[str]) -> str:
-    comments = list(itertools.takewhile(_is_comment, reversed("\n".join(inputs).split("\n"))))
+    comments = list(itertools.takewhile(is_blank_or_comment, reversed("\n".join(inputs).split("\n"))))
     return "".join(f"{line}\n" for line in reversed(comments) if line)
 
 

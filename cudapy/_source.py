@@ -15,11 +15,9 @@ from types import CodeType, FrameType, FunctionType
 from typing import NamedTuple
 
 from . import _core, _edits
-from ._bytecode import is_source_of, nested_code
+from ._bytecode import nested_code
 from ._errors import CompileError
 
-# How often a `def` is extended over lines that only looked like its end, as inside a string or brackets.
-_MAX_EXTENSIONS = 200
 _MAX_REMEMBERED_FILES = 64
 # The file of all typed code before Python 3.13, whose text is kept nowhere but in the terminal's history.
 _TERMINAL = "<stdin>"
@@ -145,7 +143,10 @@ def _error(code: CodeType, cause: str, fix: str) -> CompileError:
 
 
 def _find_in(function: FunctionType, text: str) -> _Found | None:
-    return (_find_lambda if function.__code__.co_name == "<lambda>" else _find_def)(function, text)
+    from ._locating import locate
+
+    located = locate(function, text)
+    return None if located is None else _Found(located[0], Text(*located[1:]))
 
 
 def _below(comments: str, found: _Found, code: CodeType) -> _Found:
@@ -238,84 +239,3 @@ def _command_line_program() -> str | None:
         if option := re.match(r"-[bBdEiIOPqRsSuvx]*c", argument):
             return _normalise(argument[option.end() :] or following)
     return None
-
-
-def _find_def(function: FunctionType, text: str) -> _Found | None:
-    code = function.__code__
-    lines = text.split("\n")
-    last_line = max(line for _, _, line in code.co_lines() if line is not None)
-    for first in _possible_starts(code, lines):
-        ends = _possible_ends(lines, first, first + last_line - code.co_firstlineno)
-        for end in itertools.islice(ends, _MAX_EXTENSIONS):
-            try:
-                matches = is_source_of(function, "\n".join(lines[first:end]), first + 1, text)
-            except (SyntaxError, ValueError):
-                continue
-            if not matches:
-                break
-            top = _top_of_comments(lines, first)
-            source = Text("\n".join(lines[top:end]) + "\n", top + 1)
-            return _Found(_core.parse_def(code.co_filename, *source), source)
-    return None
-
-
-def _possible_starts(code: CodeType, lines: list[str]) -> Iterator[int]:
-    """Indices of lines: the one where the function was, then those to which an edit may have moved it."""
-    original = code.co_firstlineno - 1
-    if original < len(lines) and lines[original].lstrip().startswith(("@", "def", "async")):
-        yield original
-    header = re.compile(rf"\s*def\s+{re.escape(code.co_name)}\b")
-    for index, line in enumerate(lines):
-        if header.match(line):
-            above = (k for k in range(index - 1, -1, -1) if not _is_blank_or_comment(lines[k]))
-            yield min(itertools.takewhile(lambda k: lines[k].lstrip().startswith("@"), above), default=index)
-
-
-def _possible_ends(lines: list[str], first: int, last_known: int) -> Iterator[int]:
-    """Indices of the lines past `last_known` that are indented no more than the first, then the end of the file."""
-    indent = _indent_of(lines[first])
-    in_body = False
-    for index in range(first, len(lines)):
-        if _is_blank_or_comment(lines[index]):
-            continue
-        if in_body and index > last_known and _indent_of(lines[index]) <= indent:
-            yield index
-        in_body = in_body or lines[index].lstrip().startswith(("def", "async"))
-    yield len(lines)
-
-
-def _top_of_comments(lines: list[str], first: int) -> int:
-    # A line with triple quotes may be the end of a string that only looks like a comment.
-    while first > 0 and _is_blank_or_comment(lines[first - 1]) and not lines[first - 1].endswith(('"""', "'''")):
-        first -= 1
-    return first
-
-
-def _is_blank_or_comment(line: str) -> bool:
-    return line.lstrip()[:1] in ("", "#")
-
-
-def _indent_of(line: str) -> int:
-    return len(line[: len(line) - len(line.lstrip())].rpartition("\f")[2].expandtabs())
-
-
-def _find_lambda(function: FunctionType, text: str) -> _Found | None:
-    code = function.__code__
-    data = text.encode(errors="replace")
-    for offset in _possible_lambdas(code, data):
-        try:
-            parsed, own_text = _core.parse_lambda(code.co_filename, text, offset)
-            if is_source_of(function, f" ({own_text})", code.co_firstlineno, text):
-                return _Found(parsed, Text(own_text, code.co_firstlineno))
-        except (CompileError, SyntaxError, ValueError):
-            continue  # The word was in a string or a comment.
-    return None
-
-
-def _possible_lambdas(code: CodeType, data: bytes) -> list[int]:
-    """The offsets of the word `lambda`, nearest before the code's body first."""
-    places = [(line, column) for line, _, column, end in code.co_positions() if line and column is not None and end]
-    line, column = min(places, default=(code.co_firstlineno, 0))
-    body = sum(len(text) + 1 for text in data.split(b"\n", line)[: line - 1]) + column
-    offsets = [match.start() for match in re.finditer(rb"\blambda\b", data)]
-    return sorted(offsets, key=lambda offset: (offset >= body, abs(body - offset)))
