@@ -127,7 +127,7 @@ class Attempt {
   Described describe(const check::Parameter& parameter, PyObject* value, bool exact) {
     const Route route{
         .path = "argument " + parameter.name, .name = parameter.name, .is_argument = true, .from_argument = true};
-    if (parameter.kind == check::Parameter::Kind::Rest) return describer_.describe_items(value, route);
+    if (parameter.kind == check::Parameter::Kind::VarPositional) return describer_.describe_items(value, route);
     if (parameter.type) return describer_.describe_declared(value, *parameter.type, route, exact && value != nullptr);
     return describer_.describe(value, route);
   }

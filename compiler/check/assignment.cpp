@@ -122,11 +122,6 @@ void assign_member(Checker& c, const Member& member, const Operand& value) {
       Change::ByAssignment);
 }
 
-const syntax::Exprs* unpacked_targets(const syntax::Expr& target) {
-  if (const auto* tuple = target.get_if<syntax::Tuple>()) return &tuple->items;
-  return target.is<syntax::List>() ? &target.as<syntax::List>().items : nullptr;
-}
-
 std::vector<Value> unpack(Checker& c, const syntax::Exprs& targets, const Operand& value) {
   const auto starred =
       std::find_if(targets.begin(), targets.end(), [](const syntax::Expr* e) { return e->is<syntax::Starred>(); });
@@ -152,7 +147,7 @@ void assign_unpacked(Checker& c, const syntax::Exprs& targets, const Operand& va
     const Array* record = record_reference(items[i]);
     if (record != nullptr && !targets[i]->is<syntax::Name>()) items[i] = snapshot(c.b, *record);
   }
-  const syntax::Exprs* written = value.node != nullptr ? unpacked_targets(*value.node) : nullptr;
+  const syntax::Exprs* written = value.node != nullptr ? syntax::written_items(*value.node) : nullptr;
   for (size_t i = 0; i < targets.size(); ++i) {
     const syntax::Expr* node = written != nullptr && written->size() == targets.size() ? (*written)[i] : nullptr;
     const bool as_written = node != nullptr && value.home.items.size() == targets.size();
@@ -198,7 +193,7 @@ void assign(Checker& c, const syntax::Expr& target, Operand value) {
   c.b.spend(Work::Data, weight(value.value));
   if (const auto* name = target.get_if<syntax::Name>()) return rebind(c, name->id, value);
   if (const auto* starred = target.get_if<syntax::Starred>()) return assign(c, *starred->value, std::move(value));
-  if (const syntax::Exprs* targets = unpacked_targets(target)) return assign_unpacked(c, *targets, value);
+  if (const syntax::Exprs* targets = syntax::written_items(target)) return assign_unpacked(c, *targets, value);
   assign_member(c, evaluate_member(c, target), value);
 }
 

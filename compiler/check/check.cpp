@@ -56,12 +56,6 @@ void drop_unused(ir::Module& module) {
   }
 }
 
-Parameter::Kind kind_of(syntax::Parameter::Kind kind) {
-  if (kind == syntax::Parameter::Kind::PositionalOnly) return Parameter::Kind::PositionalOnly;
-  if (kind == syntax::Parameter::Kind::VarPositional) return Parameter::Kind::Rest;
-  return kind == syntax::Parameter::Kind::Normal ? Parameter::Kind::Ordinary : Parameter::Kind::KeywordOnly;
-}
-
 template <class Body>
 auto run_checker(Host& host, Handle function, const Body& body) {
   Checker c(host);
@@ -117,8 +111,7 @@ Declaration declare(Host& host, Handle function, size_t overload) {
     Declaration declaration{std::string(definition.name())};
     for (size_t i = definition.receiver ? 1 : 0; i < definition.formals.size(); ++i) {
       const Formal& formal = definition.formals[i];
-      declaration.parameters.push_back(
-          {std::string(formal.name), kind_of(formal.kind), typing.parameters[i], formal.optional});
+      declaration.parameters.push_back({std::string(formal.name), formal.kind, typing.parameters[i], formal.optional});
     }
     declaration.returns_value =
         typing.result ? typing.result->kind != DataType::Kind::Void : c.scopes.of(*definition.node).returns_value;

@@ -12,10 +12,11 @@
 namespace cudapy::check {
 
 struct Parameter {
-  enum class Kind : uint8_t { PositionalOnly, Ordinary, Rest, KeywordOnly };
+  /// Never VarKeyword.
+  using Kind = syntax::Parameter::Kind;
 
   std::string name;
-  Kind kind = Kind::Ordinary;
+  Kind kind = Kind::Normal;
   /// From the signature, the signature comment or the annotation, in that order.
   std::optional<DataType> type;
   bool has_default = false;

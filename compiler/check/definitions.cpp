@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/check/checker.h"
+#include "compiler/check/known_names.h"
 #include "compiler/check/numbers.h"
 #include "compiler/syntax/parser.h"
 
@@ -14,7 +15,8 @@ namespace {
 using ParameterKind = syntax::Parameter::Kind;
 
 // bool, integer, float or complex.
-int kind_of(Scalar scalar) { return scalar == Scalar::Bool ? 0 : is_integer(scalar) ? 1 : is_float(scalar) ? 2 : 3; }
+// Bools, integers, floats and complex numbers, each of which the next can hold.
+int kind_rank(Scalar scalar) { return scalar == Scalar::Bool ? 0 : is_integer(scalar) ? 1 : is_float(scalar) ? 2 : 3; }
 
 bool is_number_type(const DataType& type) {
   return type.kind == DataType::Kind::Value && type.element.record == nullptr;
@@ -22,7 +24,7 @@ bool is_number_type(const DataType& type) {
 
 // A `@cp.struct` class and its dtype describe the same records.
 bool agree(const DataType& x, const DataType& y) {
-  if (is_number_type(x) && is_number_type(y)) return kind_of(x.element.scalar) == kind_of(y.element.scalar);
+  if (is_number_type(x) && is_number_type(y)) return kind_rank(x.element.scalar) == kind_rank(y.element.scalar);
   if (x.kind == DataType::Kind::Void || y.kind == DataType::Kind::Void) return x.kind == y.kind;
   return (x.kind == DataType::Kind::Value) == (y.kind == DataType::Kind::Value) && same_layout(x.element, y.element) &&
          x.rank == y.rank;
@@ -49,9 +51,9 @@ std::optional<int> conversion_cost(const Value& value, const DataType& type) {
   constexpr int kLoss = 1000;
   constexpr int kChangeOfKind = 10;
   if (from == to) return 0;
-  if (kind_of(to) < kind_of(from)) return is_complex(from) ? std::nullopt : std::optional(2 * kLoss);
+  if (kind_rank(to) < kind_rank(from)) return is_complex(from) ? std::nullopt : std::optional(2 * kLoss);
   const int growth = size_bytes(part_of(to)) - size_bytes(part_of(from));
-  return (growth < 0 ? kLoss : growth) + 1 + kChangeOfKind * (kind_of(to) - kind_of(from));
+  return (growth < 0 ? kLoss : growth) + 1 + kChangeOfKind * (kind_rank(to) - kind_rank(from));
 }
 
 const syntax::Name* root_of(const syntax::Expr& expr) {
@@ -185,15 +187,7 @@ Definition& definition_of(Checker& c, const Value& function) {
 
 std::optional<DataType> as_type(const Value& value) {
   if (value.is<Type>()) return value.as<Type>().type;
-  if (!value.is<Builtin>()) return std::nullopt;
-  const std::string& name = value.as<Builtin>().name;
-  const auto python = [](Scalar scalar) {
-    return DataType{DataType::Kind::Value, {scalar}, 0, scalar != Scalar::Bool};
-  };
-  if (name == "builtins.bool") return python(Scalar::Bool);
-  if (name == "builtins.int") return python(Scalar::Int64);
-  if (name == "builtins.float") return python(Scalar::Float64);
-  return name == "builtins.complex" ? std::optional(python(Scalar::Complex128)) : std::nullopt;
+  return value.is<Builtin>() ? python_type_named(value.as<Builtin>().name) : std::nullopt;
 }
 
 std::optional<DataType> annotation_type(Checker& c, const syntax::Expr& annotation) {

@@ -148,7 +148,7 @@ Op op_of(BinaryOp op) {
 }
 
 Number real_binary(Builder& b, BinaryOp op, const Number& x, const Number& y) {
-  Grade grade = op >= BinaryOp::BitAnd ? join_grades(b, x, y) : arithmetic_grade(b, x, y);
+  Grade grade = is_bitwise(op) ? join_grades(b, x, y) : arithmetic_grade(b, x, y);
   if (op == BinaryOp::Div && grade <= Grade::UInt64) grade = python_float(b);
   const Expr left = convert(b, x, grade).real;
   const Expr right = convert(b, y, grade).real;
@@ -293,7 +293,7 @@ Number unary(Builder& b, syntax::UnaryOp op, const Number& x) {
 }
 
 bool suits(BinaryOp op, const Number& operand) {
-  if (op >= BinaryOp::LShift) return operand.is_integral();
+  if (takes_only_integers(op)) return operand.is_integral();
   if (op == BinaryOp::FloorDiv || op == BinaryOp::Mod) return !operand.is_complex();
   return op != BinaryOp::MatMul;
 }

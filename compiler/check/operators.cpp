@@ -110,12 +110,11 @@ Number arithmetic_operand(Checker& c, BinaryOp op, const Operand& given) {
   if (given.value.is<Number>() && suits(op, given.value.as<Number>())) return given.value.as<Number>();
   if (op == BinaryOp::MatMul) unsupported(c, c.b.span, "the operator `@`", "write the product as a loop over elements");
   const std::string role = fmt::format("an operand of `{}`", spelling(op));
-  if (op < BinaryOp::LShift || !given.value.is<Number>()) return real_number(c, given, role);
+  if (!takes_only_integers(op) || !given.value.is<Number>()) return real_number(c, given, role);
   refuse_operand(c, given, role, "an integer",
                  op == BinaryOp::BitXor ? "for a power, write `**`; `^` is exclusive or"
-                 : op >= BinaryOp::BitAnd
-                     ? "to combine conditions, write `and` or `or`; otherwise convert it with `int()`"
-                     : "convert it with `int()`");
+                 : is_bitwise(op) ? "to combine conditions, write `and` or `or`; otherwise convert it with `int()`"
+                                  : "convert it with `int()`");
 }
 
 Expr compare_tuples(Checker& c, CompareOp op, const Operand& x, const Operand& y) {

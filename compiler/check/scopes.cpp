@@ -172,8 +172,9 @@ class Scanner : public Visitor {
   void target(const Expr& expr, uint32_t offset, bool surely = true) {
     if (const auto* name = expr.get_if<Name>()) return define(name->id, offset, surely);
     if (const auto* starred = expr.get_if<Starred>()) return target(*starred->value, offset);
-    if (!expr.is<Tuple>() && !expr.is<List>()) return visit(expr);
-    for (const Expr* item : expr.is<Tuple>() ? expr.as<Tuple>().items : expr.as<List>().items) target(*item, offset);
+    const Exprs* items = written_items(expr);
+    if (items == nullptr) return visit(expr);
+    for (const Expr* item : *items) target(*item, offset);
   }
 
   void bind_by_walrus(const Name& name) {

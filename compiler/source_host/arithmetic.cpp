@@ -1,9 +1,9 @@
 #include "compiler/source_host/arithmetic.h"
+#include "compiler/check/known_names.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <numbers>
 #include <utility>
 
@@ -20,14 +20,6 @@ constexpr double kIntLimit = 0x1p120;
 /// Every integer up to this is a double.
 constexpr double kExactLimit = 0x1p53;
 
-constexpr auto kConstants = std::to_array<std::pair<std::string_view, double>>({
-    {"pi", std::numbers::pi},
-    {"tau", 2 * std::numbers::pi},
-    {"e", std::numbers::e},
-    {"inf", std::numeric_limits<double>::infinity()},
-    {"nan", std::numeric_limits<double>::quiet_NaN()},
-});
-
 constexpr auto kFunctions = std::to_array<std::pair<std::string_view, double (*)(double)>>({
     {"sqrt", [](double x) { return std::sqrt(x); }},
     {"exp", [](double x) { return std::exp(x); }},
@@ -41,13 +33,9 @@ constexpr auto kFunctions = std::to_array<std::pair<std::string_view, double (*)
 });
 
 /// The entry of `table` that `math.<name>` or `numpy.<name>` means, or null.
-template <class Table>
-const typename Table::value_type* find_math(const Table& table, std::string_view dotted) {
-  if (!dotted.starts_with("math.") && !dotted.starts_with("numpy.")) return nullptr;
-  for (const auto& entry : table) {
-    if (entry.first == dotted.substr(dotted.find('.') + 1)) return &entry;
-  }
-  return nullptr;
+/// Empty unless it is in `math` or `numpy`.
+std::string_view math_name(std::string_view dotted) {
+  return dotted.starts_with("math.") || dotted.starts_with("numpy.") ? dotted.substr(dotted.find('.') + 1) : "";
 }
 
 std::optional<Numeric> integer(WideInt value) {
@@ -130,8 +118,8 @@ std::optional<Numeric> numeric_of(const syntax::Constant& constant) {
 
 std::optional<Numeric> numeric_of(const check::HostValue& value) {
   if (const auto* builtin = std::get_if<check::host::Builtin>(&value)) {
-    const auto* constant = find_math(kConstants, builtin->name);
-    if (constant != nullptr) return Numeric{Kind::Float, 0, constant->second};
+    if (const std::optional<double> constant = check::real_constant_named(math_name(builtin->name)))
+      return Numeric{Kind::Float, 0, *constant};
   }
   const auto* number = std::get_if<Number>(&value);
   if (number == nullptr) return std::nullopt;
@@ -192,8 +180,9 @@ std::optional<Numeric> compute(std::string_view function, const Numeric& argumen
   if (function == "math.floor") return is_int ? argument : truncated(std::floor(x));
   if (function == "math.ceil") return is_int ? argument : truncated(std::ceil(x));
   if (function == "builtins.abs") return std::signbit(x) ? compute(syntax::UnaryOp::Minus, argument) : argument;
-  const auto* entry = find_math(kFunctions, function);
-  if (entry == nullptr || !std::isfinite(entry->second(x))) return std::nullopt;
+  const auto* entry = std::find_if(kFunctions.begin(), kFunctions.end(),
+                                   [&](const auto& each) { return each.first == math_name(function); });
+  if (entry == kFunctions.end() || !std::isfinite(entry->second(x))) return std::nullopt;
   return Numeric{function.starts_with("math.") ? Kind::Float : Kind::Float64, 0, entry->second(x)};
 }
 

@@ -49,9 +49,8 @@ class ScopeWalk : public Visitor {
       binding.path = path;
     } else if (const auto* starred = target.get_if<Starred>()) {
       bind_target(*starred->value);
-    } else if (target.is<Tuple>() || target.is<List>()) {
-      const Exprs& items = target.is<Tuple>() ? target.as<Tuple>().items : target.as<List>().items;
-      bind_items(items, value, path);
+    } else if (const Exprs* items = written_items(target)) {
+      bind_items(*items, value, path);
     }
   }
 

@@ -20,11 +20,6 @@ using check::HostValue;
 constexpr auto kTransparent =
     std::to_array<std::string_view>({"numba.jit", "numba.njit", "functools.cache", "functools.lru_cache"});
 
-const Exprs* items_of(const Expr& expr) {
-  if (expr.is<List>()) return &expr.as<List>().items;
-  return expr.is<Tuple>() ? &expr.as<Tuple>().items : nullptr;
-}
-
 [[noreturn]] void fail_not_literal(const Expr& expr, std::string_view what) {
   throw CompileError({expr.span, fmt::format("cannot tell {} without running the file", what), "write it out here"});
 }
@@ -124,7 +119,7 @@ void Evaluator::read_signatures(Entity& function, const Expr& argument) {
   } else if (numba && (argument.is<Call>() || argument.is<Tuple>())) {
     // Numba's type objects are spelled as its strings are.
     signatures.push_back(signature_at(argument.span, argument.span.text(), style));
-  } else if (const Exprs* items = items_of(argument); items != nullptr && !items->empty()) {
+  } else if (const Exprs* items = written_items(argument); items != nullptr && !items->empty()) {
     Signature& signature = signatures.emplace_back();
     for (const Expr* item : *items) {
       const HostValue each = evaluate(*item);
@@ -142,7 +137,7 @@ void Evaluator::read_signatures(Entity& function, const Expr& argument) {
 }
 
 void Evaluator::read_template(Entity& function, const Expr& argument) {
-  const Exprs* items = items_of(argument);
+  const Exprs* items = written_items(argument);
   if (items == nullptr) fail_not_literal(argument, "the template's bindings");
   if (items->size() == 2) {
     const HostValue second = evaluate(*items->back());

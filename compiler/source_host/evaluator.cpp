@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "compiler/check/known_names.h"
 #include "compiler/source_host/libraries.h"
 #include "compiler/support/limits.h"
 #include "compiler/syntax/parser.h"
@@ -63,14 +64,10 @@ const HostValue* item_of(const HostValue& value, WideInt index) {
 std::optional<DataType> type_meant(const HostValue& value) {
   if (const auto* type = std::get_if<host::Type>(&value)) return type->type;
   const auto* builtin = std::get_if<host::Builtin>(&value);
-  if (builtin == nullptr) return std::nullopt;
-  for (const auto& [name, scalar] : {std::pair{"builtins.bool", Scalar::Bool},
-                                     {"builtins.int", Scalar::Int64},
-                                     {"builtins.float", Scalar::Float64},
-                                     {"builtins.complex", Scalar::Complex128}}) {
-    if (builtin->name == name) return DataType{DataType::Kind::Value, {scalar}};
-  }
-  return std::nullopt;
+  std::optional<DataType> type = builtin != nullptr ? check::python_type_named(builtin->name) : std::nullopt;
+  // Here it is the type of a field or an element, which is never Python's own.
+  if (type) type->python = false;
+  return type;
 }
 
 HostValue array_type(const std::optional<DataType>& element, WideInt rank) {

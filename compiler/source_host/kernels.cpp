@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "compiler/check/scopes.h"
 #include "compiler/source_host/bindings.h"
 #include "compiler/support/stack.h"
 #include "compiler/support/suggest.h"
@@ -68,21 +69,6 @@ class Mentions : public Visitor {
   Handle function_;
   std::set<std::string> locals_;
 };
-
-bool returns_something(const Block& body) {
-  struct Returns : Visitor {
-    void visit(const Expr& /*expr*/) override {}
-    void visit(const Stmt& stmt) override {
-      if (const auto* exit = stmt.get_if<Return>(); exit != nullptr && exit->value != nullptr) {
-        found = found || !exit->value->is<Constant>() || exit->value->as<Constant>().type != Constant::Type::None;
-      }
-      if (!stmt.is<FunctionDef>()) visit_children(stmt);
-    }
-    bool found = false;
-  } returns;
-  returns.visit_block(body);
-  return returns.found;
-}
 
 bool has_kernel_comment(const FunctionDef& definition) {
   const std::optional<SignatureComment> comment = definition.signature_comment();
@@ -148,7 +134,7 @@ class KernelFinder {
     const FunctionDef& text = definition(function);
     if (has_kernel_comment(text) || host_.is_decorated_kernel(function)) return true;
     const Mentions& mentions = mentions_.at(function);
-    if (text.signature_comment() || mentions.launches || returns_something(text.body)) return false;
+    if (text.signature_comment() || mentions.launches || scopes_.of(text).returns_value) return false;
     const auto annotated = [](const Parameter& parameter) { return parameter.annotation != nullptr; };
     if (!std::all_of(text.parameters.begin(), text.parameters.end(), annotated)) return false;
     return host_.takes_annotated_array(function) || mentions.reads_thread;
@@ -229,7 +215,7 @@ class KernelFinder {
     int best_score = -1;
     for (const Handle each : host_.functions()) {
       const Mentions& mentions = mentions_.at(each);
-      if (helpers.contains(each) || mentions.launches || returns_something(definition(each).body)) continue;
+      if (helpers.contains(each) || mentions.launches || scopes_.of(definition(each)).returns_value) continue;
       const int score = (definition(each).parameters.size() == signature.parameters.size() ? 2 : 0) +
                         (mentions.reads_thread || looks_like_kernel(each) ? 1 : 0);
       if (score > best_score) {
@@ -245,6 +231,8 @@ class KernelFinder {
   SourceHost& host_;
   std::vector<Diagnostic>& warnings_;
   std::map<Handle, Mentions> mentions_;
+  /// Only a cache.
+  mutable check::Scopes scopes_;
 };
 
 ir::Module check_as_declared(SourceHost& host, Handle kernel, const FunctionDef& definition) {
@@ -255,7 +243,7 @@ ir::Module check_as_declared(SourceHost& host, Handle kernel, const FunctionDef&
   std::vector<check::HostValue> arguments;
   uint32_t slot = ir::kFirstInputSlot;
   for (const check::Parameter& parameter : check::declare(host, kernel).parameters) {
-    if (!parameter.type || parameter.kind == check::Parameter::Kind::Rest) {
+    if (!parameter.type || parameter.kind == check::Parameter::Kind::VarPositional) {
       throw CompileError({definition.parameters.at(arguments.size()).name.span,
                           fmt::format("the type of `{}` is not declared", parameter.name),
                           "give each parameter a type: with a signature comment, an annotation or --sig"});

@@ -141,6 +141,11 @@ void Visitor::visit_children(const Stmt& stmt) {
   }
 }
 
+const Exprs* written_items(const Expr& expr) {
+  if (const auto* tuple = expr.get_if<Tuple>()) return &tuple->items;
+  return expr.is<List>() ? &expr.as<List>().items : nullptr;
+}
+
 std::string_view describe(const Expr& expr) {
   static constexpr auto kConstants = std::to_array<std::string_view>(
       {"`None`", "`...`", "a bool", "a number", "a number", "a number", "a string", "a bytes literal"});

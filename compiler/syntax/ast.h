@@ -67,6 +67,12 @@ enum class StmtKind : uint8_t {
 
 enum class UnaryOp : uint8_t { Plus, Minus, Invert, Not };
 enum class BinaryOp : uint8_t { Add, Sub, Mul, MatMul, Div, FloorDiv, Mod, Pow, LShift, RShift, BitAnd, BitOr, BitXor };
+constexpr bool is_bitwise(BinaryOp op) {
+  return op == BinaryOp::BitAnd || op == BinaryOp::BitOr || op == BinaryOp::BitXor;
+}
+constexpr bool takes_only_integers(BinaryOp op) {
+  return is_bitwise(op) || op == BinaryOp::LShift || op == BinaryOp::RShift;
+}
 enum class CompareOp : uint8_t { Eq, NotEq, Lt, LtE, Gt, GtE, Is, IsNot, In, NotIn };
 
 /// As Python writes them: "not", "//", "is not".
@@ -485,6 +491,9 @@ class Visitor {
   void visit_children(const Stmt& stmt);
   void visit_block(const Block& block);
 };
+
+/// Of a tuple or a list that is written out; otherwise null.
+const Exprs* written_items(const Expr& expr);
 
 /// The construct in a user's words, for messages: "a dict", "a `with` statement".
 std::string_view describe(const Expr& expr);

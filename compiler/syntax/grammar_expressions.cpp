@@ -406,13 +406,14 @@ const Expr* Grammar::targets() {
 void Grammar::check_target(const Expr& target, std::string_view action) const {
   if (target.is<Name>() || target.is<Attribute>() || target.is<Subscript>()) return;
   if (const auto* starred = target.get_if<Starred>()) return check_target(*starred->value, action);
-  if (!target.is<Tuple>() && !target.is<List>()) {
+  const Exprs* items = written_items(target);
+  if (items == nullptr) {
     fail(target.span, fmt::format("cannot {} {}", action, describe(target)),
          target.is<Call>() ? "an array is indexed with square brackets: `a[i]`"
                            : "only a name, an item or an attribute can stand here; to compare, write `==`");
   }
   int stars = 0;
-  for (const Expr* item : target.is<Tuple>() ? target.as<Tuple>().items : target.as<List>().items) {
+  for (const Expr* item : *items) {
     if (item->is<Starred>() && ++stars > 1) fail(item->span, "only one target may be starred", "remove this `*`");
     check_target(*item, action);
   }

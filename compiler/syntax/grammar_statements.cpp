@@ -115,7 +115,7 @@ const Stmt* Grammar::single_assignment(const Expr* target, uint32_t begin) {
          "remove the `:`, or check the line's first word");
   }
   check_target(*target);
-  if (target->is<Tuple>() || target->is<List>()) {
+  if (written_items(*target) != nullptr) {
     fail(target->span, fmt::format("`{}` takes a single target", symbol_), "write one statement for each");
   }
   if (const std::optional<BinaryOp> op = augmented_operator(text_of(advance()))) {

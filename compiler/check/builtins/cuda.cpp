@@ -147,7 +147,9 @@ Value lower_constant_array(Call& call) {
 
 bool takes(AtomicOp op, Scalar scalar) {
   if (is_complex(scalar)) return op == AtomicOp::Add || op == AtomicOp::Sub;
-  return is_integer(scalar) || (is_float(scalar) && (op < AtomicOp::And || op > AtomicOp::Dec));
+  const bool on_bits = op == AtomicOp::And || op == AtomicOp::Or || op == AtomicOp::Xor;
+  const bool wraps_round = op == AtomicOp::Inc || op == AtomicOp::Dec;
+  return is_integer(scalar) || (is_float(scalar) && !on_bits && !wraps_round);
 }
 
 Array atomic_target(Call& call, const Operand& index) {

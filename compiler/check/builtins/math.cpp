@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <limits>
 #include <numbers>
 
 #include "compiler/check/builtins/table.h"
+#include "compiler/check/known_names.h"
 #include "compiler/check/numbers.h"
 
 namespace cudapy::check {
@@ -20,15 +20,10 @@ Number real_constant(Builder& b, double value) { return make_number(Grade::PyFlo
 
 Value lower_constant(Call& call) {
   const std::string_view name = call.row.detail;
-  const double value = name == "pi"              ? std::numbers::pi
-                       : name == "tau"           ? 2 * std::numbers::pi
-                       : name == "e"             ? std::numbers::e
-                       : name == "euler_gamma"   ? std::numbers::egamma
-                       : name.starts_with("inf") ? std::numeric_limits<double>::infinity()
-                                                 : std::numeric_limits<double>::quiet_NaN();
-  const Expr e = call.b.pool.real(value);
-  return name.ends_with('j') ? make_number(python_float(call.b), call.b.pool.real(0), e)
-                             : make_number(python_float(call.b), e);
+  const bool is_imaginary = name.ends_with('j');
+  const Expr e = call.b.pool.real(real_constant_named(name.substr(0, name.size() - (is_imaginary ? 1 : 0))).value());
+  return is_imaginary ? make_number(python_float(call.b), call.b.pool.real(0), e)
+                      : make_number(python_float(call.b), e);
 }
 
 // The rule of the rows that mix a float and an int, whose `code` tells whether they are float32 forms.
