@@ -78,6 +78,8 @@ def special_attribute(owner: object, name: str) -> object | None:
             return Refusal(
                 f"`{name}` was written by `dataclasses`, and has no source", "use the operator, or define it"
             )
+    if hasattr(owner, "_struct_dtype") and type(found) is property and isinstance(found.fget, FunctionType):
+        return found.fget
     is_stored = isinstance(found, MemberDescriptorType) or isinstance(owner, enum.Enum)
     if not is_stored and (inspect.isdatadescriptor(found) or isinstance(found, functools.cached_property)):
         return Refusal(
@@ -87,8 +89,9 @@ def special_attribute(owner: object, name: str) -> object | None:
     return None
 
 
-def is_static(owner: type, name: str) -> bool:
-    return isinstance(inspect.getattr_static(owner, name, None), staticmethod)
+def method_kind(owner: type, name: str) -> str:
+    found = inspect.getattr_static(owner, name, None)
+    return "static" if isinstance(found, staticmethod) else "property" if isinstance(found, property) else "plain"
 
 
 def can_freeze(array: object) -> bool:

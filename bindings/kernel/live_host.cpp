@@ -98,10 +98,12 @@ std::optional<HostValue> LiveHost::attribute(Handle object, std::string_view nam
                  {.path = fmt::format("{}.{}", route.path, name), .name = fmt::format("{}.{}", route.name, name)});
 }
 
-bool LiveHost::is_static(Handle host_class, std::string_view name) {
-  if (is_text(host_class)) return origin_.text->is_static(host_class, name);
+check::MethodKind LiveHost::method_kind(Handle host_class, std::string_view name) {
+  if (is_text(host_class)) return origin_.text->method_kind(host_class, name);
   PyObject* owner = describer_.object(live_handle(host_class));
-  return call("cudapy._captures", "is_static", {owner, make_text(name).get()}).get() == Py_True;
+  const Ref kind = call("cudapy._captures", "method_kind", {owner, make_text(name).get()});
+  if (text_of(kind.get()) == "property") return check::MethodKind::Property;
+  return text_of(kind.get()) == "static" ? check::MethodKind::Static : check::MethodKind::Plain;
 }
 
 std::optional<HostValue> LiveHost::default_value(Handle function, std::string_view parameter) {

@@ -29,7 +29,7 @@ class LiveHost final : public check::Host {
   std::optional<check::HostValue> enclosed(check::Handle function, std::string_view name) override;
   std::optional<check::HostValue> global(check::Handle function, std::string_view name) override;
   std::optional<check::HostValue> attribute(check::Handle object, std::string_view name) override;
-  bool is_static(check::Handle host_class, std::string_view name) override;
+  check::MethodKind method_kind(check::Handle host_class, std::string_view name) override;
   std::optional<check::HostValue> default_value(check::Handle function, std::string_view parameter) override;
   std::optional<check::HostValue> annotation(check::Handle function, std::string_view parameter) override;
   std::optional<check::host::ConstantArray> freeze(const ir::Input& captured) override;

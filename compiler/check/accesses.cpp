@@ -11,8 +11,6 @@ namespace {
 using ir::Expr;
 using ir::Kind;
 
-Expr origin_of(Expr pointer) { return pointer->operands.size() == 1 ? origin_of((*pointer)[0]) : pointer; }
-
 class AccessFinder {
  public:
   explicit AccessFinder(Checker& c) : c_(c) {}
@@ -33,7 +31,7 @@ class AccessFinder {
     ir::walk(block, [&](const ir::Stmt& stmt) {
       c_.step();
       if (stmt.kind == Kind::Load || stmt.kind == Kind::Store || stmt.kind == Kind::Atomic)
-        found[origin_of(stmt.operands[0])] |= stmt.kind != Kind::Load;
+        found[ir::root_of(stmt.operands[0])] |= stmt.kind != Kind::Load;
       if (stmt.kind == Kind::Print) found[c_.b.thread()] = true;
       if (ir::cooperates(stmt) && stmt.sync <= ir::SyncOp::WarpBarrier) found[nullptr] = true;
       if (stmt.kind == Kind::Call) add_call(stmt, found);
@@ -49,7 +47,7 @@ class AccessFinder {
     const std::vector<Expr>& params = c_.b.module.functions[call.index].params;
     for (const auto& [pointer, writes] : functions_[call.index]) {
       const auto param = std::find(params.begin(), params.end(), pointer);
-      found[param != params.end() ? origin_of(call.operands[param - params.begin()]) : pointer] |= writes;
+      found[param != params.end() ? ir::root_of(call.operands[param - params.begin()]) : pointer] |= writes;
     }
   }
 
@@ -104,10 +102,10 @@ class Interference {
     bool is_scattered = false;
     const auto add = [&](const Value& part) {
       b.spend(Work::Data, 1);
-      if (const auto* array = part.get_if<Array>(); array != nullptr && origin_of(array->pointer) == pointer)
+      if (const auto* array = part.get_if<Array>(); array != nullptr && ir::root_of(array->pointer) == pointer)
         views.push_back(*array);
       if (const auto* rows = part.get_if<Ragged>()) {
-        const bool is_data = origin_of(rows->data) == pointer;
+        const bool is_data = ir::root_of(rows->data) == pointer;
         if (is_data && rows->storage.is_ordinary()) views.push_back(span_of(b, *rows));
         is_scattered = is_scattered || (is_data && !rows->storage.is_ordinary());
         // Nothing writes to the offsets.

@@ -191,6 +191,7 @@ void assign_name(Checker& c, std::string_view name, Span span, const Operand& va
 void assign(Checker& c, const syntax::Expr& target, Operand value) {
   c.step();
   c.b.spend(Work::Data, weight(value.value));
+  forget_divergence(c, value.home);
   if (const auto* name = target.get_if<syntax::Name>()) return rebind(c, name->id, value);
   if (const auto* starred = target.get_if<syntax::Starred>()) return assign(c, *starred->value, std::move(value));
   if (const syntax::Exprs* targets = syntax::written_items(target)) return assign_unpacked(c, *targets, value);

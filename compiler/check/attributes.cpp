@@ -46,6 +46,16 @@ std::string_view family_of(const Value& value) {
   return value.is<Type>() ? "dtype" : "";
 }
 
+// Within a class, Python reads `self.__x` as `self._Class__x`. Null unless just one class has such a name.
+const std::string* mangled_among(std::string_view name, const std::vector<std::string>& names) {
+  if (!name.starts_with("__") || name.ends_with("__")) return nullptr;
+  const auto is_mangled = [&](const std::string& each) {
+    return each.starts_with('_') && !each.starts_with("__") && each.ends_with(name);
+  };
+  const auto found = std::find_if(names.begin(), names.end(), is_mangled);
+  return std::count_if(found, names.end(), is_mangled) == 1 ? &*found : nullptr;
+}
+
 }  // namespace
 
 std::optional<Value> find_method(Checker& c, const Value& record, std::string_view name) {
@@ -56,9 +66,16 @@ std::optional<Value> find_method(Checker& c, const Value& record, std::string_vi
   if (!found || !std::holds_alternative<host::Function>(*found)) return std::nullopt;
   Value function = from_host(c, *found, c.b.span);
   // A class method is already bound to its class, and a static one is bound to nothing.
-  if (c.host.source(function.as<Function>().handle).receiver || c.host.is_static(*element->record->host_class, name))
+  if (c.host.source(function.as<Function>().handle).receiver ||
+      c.host.method_kind(*element->record->host_class, name) == MethodKind::Static)
     return function;
   return Value(Method{}, {std::move(function), record});
+}
+
+bool is_property(Checker& c, const Value& record, std::string_view name) {
+  const Element* element = record_element(record);
+  return element != nullptr && element->record->host_class &&
+         c.host.method_kind(*element->record->host_class, name) == MethodKind::Property;
 }
 
 size_t field_number(Checker& c, const Element& element, std::string_view name, Span span) {
@@ -86,7 +103,8 @@ Value attribute(Checker& c, const Operand& given, std::string_view name, Span sp
   if (element != nullptr && element->record != nullptr) {
     names = field_names(c, *element);
     if (const std::optional<size_t> number = position_of(names, name)) return field_of(c, value, *number);
-    if (std::optional<Value> method = find_method(c, value, name)) return std::move(*method);
+    if (std::optional<Value> method = find_method(c, value, name))
+      return is_property(c, value, name) ? call(c, operator_method(*method, base), {}) : std::move(*method);
     if (!is_array(value)) object = element->record->host_class;
   } else if (value.is<Type>() && value.as<Type>().type.element.record != nullptr) {
     object = value.as<Type>().type.element.record->host_class;
@@ -106,6 +124,7 @@ Value attribute(Checker& c, const Operand& given, std::string_view name, Span sp
       if (!each.starts_with("__") && !position_of(names, each)) names.push_back(std::move(each));
     }
   }
+  if (const std::string* hidden = mangled_among(name, names)) return attribute(c, base, *hidden, span);
   c.b.fail(
       span,
       fmt::format("{} is {}, which has no attribute `{}`{}", quoted(base.span), describe(value), name,

@@ -69,6 +69,12 @@ struct Frame {
     /// It was written as a copy, like `r = q`, and not made by a call, a loop or unpacking.
     bool is_plain = false;
   };
+  /// A change to a copy that is not plain, which in Python would have reached `original`.
+  struct Divergence {
+    Variable copy;
+    Variable original;
+    Span change;
+  };
 
   const Scope* scope = nullptr;
   /// Symbol `i` of the scope is variable `base + i`.
@@ -90,6 +96,7 @@ struct Frame {
   /// stands for the caller's record, and that record.
   std::unordered_map<uint32_t, Var> originals;
   std::unordered_map<uint32_t, Copy> copies;
+  std::vector<Divergence> divergences;
   /// Of the statement being lowered, unless it has blocks.
   std::optional<uint32_t> statement_end;
 };
@@ -202,6 +209,7 @@ ir::Expr apply_comparison(Checker& c, syntax::CompareOp op, const Operand& x, co
 Value attribute(Checker& c, const Operand& base, std::string_view name, Span span);
 /// A method of a record's class, bound to it.
 std::optional<Value> find_method(Checker& c, const Value& record, std::string_view name);
+bool is_property(Checker& c, const Value& record, std::string_view name);
 /// The number of a record's field.
 size_t field_number(Checker& c, const Element& element, std::string_view name, Span span);
 
@@ -270,6 +278,10 @@ const Frame::Copy* copy_in(Variable variable);
 void note_copy(Variable variable, const Operand& value);
 void note_returned_copy(Checker& c, const Home& result);
 void add_returned_copies(Checker& c, Home& home, const Definition& callee, const std::vector<Operand>& arguments);
+/// For each read of a variable that holds records.
+void warn_if_diverged(Checker& c, Variable read);
+/// A copy that is assigned to something is taken to be put back.
+void forget_divergence(Checker& c, const Home& assigned);
 /// Fails or warns if nothing can see a change to `place`.
 void report_lost_change(Checker& c, const Operand& place, Change change);
 

@@ -157,12 +157,14 @@ Value comprehension(Checker& c, const syntax::Comprehension& clauses) {
 }
 
 Value member(Checker& c, const syntax::Attribute& access, Home& home) {
-  const Operand base = operand(c, *access.value);
+  const Operand base = present(c, operand(c, *access.value));
   Value value = attribute(c, base, access.name.text, access.name.span);
   if (value.is<Method>()) {
     home = base.home;
   } else if (holds_changeable(value)) {
-    home = home_of_member(c, access, base, {text_value(access.name.text), access.name.span});
+    home = is_property(c, base.value, access.name.text)
+               ? std::move(c.returned)
+               : home_of_member(c, access, base, {text_value(access.name.text), access.name.span});
   }
   return value;
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "compiler/check/local_memory.h"
+
 namespace cudapy::check {
 namespace {
 
@@ -292,6 +294,7 @@ void Flow::loop(const LoopPlan& plan, FunctionRef<void(Expr, const Target&)> bod
     stmt.operands = std::move(entry.leaves);
     for (Edge& edge : edges) collect(edge, carried);
     close(edges, stmt, ir::Kind::Continue);
+    warn_of_reused_arrays(b_, stmt, allocations);
     if (counted) {
       adopt(std::move(carried), [&](ir::Type type, std::string_view name) {
         return stmt.results.emplace_back(b_.pool.value(type, std::string(name)));

@@ -119,6 +119,8 @@ struct FunctionSource {
   std::optional<HostValue> receiver;
 };
 
+enum class MethodKind : uint8_t { Plain, Static, Property };
+
 /// Any method may throw; the checker lets that through.
 class Host {
  public:
@@ -135,8 +137,8 @@ class Host {
   virtual std::optional<HostValue> global(Handle function, std::string_view name) = 0;
   /// Of an Object, or of a record's `host_class`, whose methods come back unbound.
   virtual std::optional<HostValue> attribute(Handle object, std::string_view name) = 0;
-  /// Whether that attribute of a record's `host_class` is a static method.
-  virtual bool is_static(Handle /*host_class*/, std::string_view /*name*/) { return false; }
+  /// Of a function that is an attribute of a record's `host_class`. A property's function is its getter.
+  virtual MethodKind method_kind(Handle /*host_class*/, std::string_view /*name*/) { return MethodKind::Plain; }
   /// The default or annotation of a parameter ("return" for the result), as evaluated when the function was defined.
   /// Where the host has none, the checker evaluates what the source says. A string annotation comes back as Text.
   virtual std::optional<HostValue> default_value(Handle function, std::string_view parameter) = 0;

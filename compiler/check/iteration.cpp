@@ -247,6 +247,11 @@ Operand require_iterable(Checker& c, const Operand& given) {
   Operand iterable = present(c, given);
   const Value& value = iterable.value;
   if (value.is<Range>() || value.is<Tuple>() || value.is<Iterator>() || is_array(value)) return iterable;
+  if (value.is<Object>()) {
+    c.b.fail(given.span,
+             fmt::format("{} is {} of the host's, which a kernel cannot run over", quoted(given.span), describe(value)),
+             "make it a tuple or a NumPy array, or write a `range(...)` in the kernel");
+  }
   c.b.fail(given.span, fmt::format("{} is {}, which has no items to run over", quoted(given.span), describe(value)),
            is_integral(value) ? fmt::format("to count up to it, write `range({})`", given.span.text())
                               : "use a range, an array or a tuple");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "compiler/ir/call_graph.h"
 #include "compiler/support/limits.h"
@@ -39,12 +40,38 @@ std::optional<Excess> find_excess(const ir::Module& module, int64_t most_bytes) 
   return std::nullopt;
 }
 
+// Whether `body` uses `old` once it has begun to use `renewed`.
+bool uses_after(const ir::Block& body, ir::Expr old, ir::Expr renewed) {
+  bool has_begun = false;
+  bool found = false;
+  ir::walk(body, [&](const ir::Stmt& stmt) {
+    if (stmt.kind == ir::Kind::Continue || stmt.kind == ir::Kind::Exit) return;
+    for (const ir::Expr operand : stmt.operands) has_begun = has_begun || ir::root_of(operand) == renewed;
+    for (const ir::Expr operand : stmt.operands) found = found || (has_begun && ir::root_of(operand) == old);
+  });
+  return found;
+}
+
 bool has_barriers(const ir::Module& module) {
   return std::any_of(module.functions.begin(), module.functions.end(),
                      [](const ir::Function& function) { return ir::contains(function.body, ir::cooperates); });
 }
 
 }  // namespace
+
+void warn_of_reused_arrays(Builder& b, const ir::Stmt& loop, size_t first_allocation) {
+  const std::vector<ir::Expr>& next = loop.blocks[0].yields;
+  for (const ir::Stmt& array : std::span(*b.allocations).subspan(first_allocation)) {
+    for (size_t i = 0; i < next.size(); ++i) {
+      const ir::Expr carried = loop.params[loop.params.size() - next.size() + i];
+      if (ir::root_of(next[i]) != array.results[0] || !uses_after(loop.blocks[0], carried, array.results[0])) continue;
+      b.warn(array.span,
+             "each pass of the loop gets the same memory for this array, so it overwrites the one that is kept from "
+             "the pass before",
+             "make two arrays before the loop, and swap them: `old, new = new, old`");
+    }
+  }
+}
 
 void check_local_memory(Builder& b) {
   const auto message = [](const Excess& excess) {

@@ -1,5 +1,6 @@
 // A variable or a tuple holds its own copy of a record, where Python would share it. A change to such a copy is
 // reported if nothing reads the copy again and the original may yet be read: it was surely meant for the original.
+// A copy that is read again gets a warning only if it was not written as one, and the original is then read too.
 
 #include <fmt/core.h>
 
@@ -10,8 +11,8 @@
 namespace cudapy::check {
 namespace {
 
-/// Along a chain of copies, only so many originals are remembered.
-constexpr size_t kMostOriginals = 16;
+/// Of the originals along a chain of copies, and of a function's divergences.
+constexpr size_t kMostRemembered = 16;
 
 const Symbol& symbol_of(Variable variable) { return variable.frame->scope->symbols[variable.symbol]; }
 
@@ -32,6 +33,15 @@ const Variable* first_in_use(const Checker& c, const std::vector<Variable>& vari
 bool is_never_read_again(const Checker& c, Variable variable) {
   return variable.frame == c.frame && c.frame->statement_end &&
          !symbol_of(variable).is_live_at(*c.frame->statement_end);
+}
+
+void note_divergence(Checker& c, Variable copy, const std::vector<Variable>& originals) {
+  std::vector<Frame::Divergence>& known = c.frame->divergences;
+  for (const Variable original : originals) {
+    const auto same = [&](const Frame::Divergence& each) { return each.copy == copy && each.original == original; };
+    if (known.size() < kMostRemembered && std::none_of(known.begin(), known.end(), same))
+      known.push_back({copy, original, c.b.span});
+  }
 }
 
 void report(Checker& c, Span copy, std::string_view subject, Variable original, bool as_error) {
@@ -58,14 +68,18 @@ void note_copy(Variable variable, const Operand& value) {
     if (const Frame::Copy* copy = copy_in(original)) add_copied(all, {.copied_from = copy->originals});
   }
   std::erase(originals, variable);
-  originals.resize(std::min(originals.size(), kMostOriginals));
+  originals.resize(std::min(originals.size(), kMostRemembered));
   variable.frame->copies.erase(variable.symbol);
+  std::erase_if(variable.frame->divergences, [&](const Frame::Divergence& each) { return each.original == variable; });
   if (originals.empty() || !holds_changeable(value.value)) return;
   const bool is_plain = value.node != nullptr && !value.node->is<syntax::Call>();
   variable.frame->copies[variable.symbol] = {std::move(originals), value.span, is_plain};
 }
 
 void note_returned_copy(Checker& c, const Home& result) {
+  for (const Frame::Divergence& each : std::vector(c.frame->divergences)) {
+    if (is_parameter(each.original) && !c.frame->is_kernel) warn_if_diverged(c, each.original);
+  }
   Home all{.copied_from = result.copied_from};
   for (const Variable variable : result.variables) {
     const Frame::Copy* copy = copy_in(variable);
@@ -85,6 +99,23 @@ void add_returned_copies(Checker& c, Home& home, const Definition& callee, const
   }
 }
 
+void warn_if_diverged(Checker& c, Variable read) {
+  std::erase_if(c.frame->divergences, [&](const Frame::Divergence& each) {
+    if (each.original != read) return false;
+    c.b.warn(each.change,
+             fmt::format("`{}` is a copy, so this change does not reach `{}` as it would in Python",
+                         symbol_of(each.copy).name, symbol_of(read).name),
+             "change the record where it is; if a copy is meant, make it with a plain assignment, as in `r = q`");
+    return true;
+  });
+}
+
+void forget_divergence(Checker& c, const Home& assigned) {
+  std::erase_if(c.frame->divergences, [&](const Frame::Divergence& each) {
+    return std::find(assigned.variables.begin(), assigned.variables.end(), each.copy) != assigned.variables.end();
+  });
+}
+
 void report_lost_change(Checker& c, const Operand& place, Change change) {
   const Home& home = place.home;
   const bool assigns = change == Change::ByAssignment;
@@ -95,12 +126,16 @@ void report_lost_change(Checker& c, const Operand& place, Change change) {
              "assign the record to a variable, and change that");
   }
   for (const Variable variable : home.variables) {
-    const Frame::Copy* copy = is_never_read_again(c, variable) ? copy_in(variable) : nullptr;
+    const Frame::Copy* copy = copy_in(variable);
     // `r = q` is the way to get a copy for a method to work on.
     if (copy == nullptr || (copy->is_plain && !assigns)) continue;
-    if (const Variable* original = first_in_use(c, copy->originals)) {
+    const Variable* original = first_in_use(c, copy->originals);
+    if (original == nullptr) continue;
+    if (is_never_read_again(c, variable)) {
       report(c, copy->span, fmt::format("`{}`", symbol_of(variable).name), *original,
              assigns && !copy->is_plain && home.variables.size() == 1);
+    } else if (!copy->is_plain) {
+      note_divergence(c, variable, copy->originals);
     }
   }
 }

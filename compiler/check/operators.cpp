@@ -31,6 +31,7 @@ std::string fix_for_number(const Operand& given) {
     return fmt::format("a thread works on one element at a time: index the array, as in `{}[{}]`", name,
                        flat ? "idx" : "idy, idx");
   }
+  if (value.is<Array>() && record_element(value) == nullptr) return fmt::format("take its one element: `{}[()]`", name);
   if (value.is<None>() && value.as<None>().implicit) return "the function that gave it has no `return` with a value";
   if (value.is<Builtin>() && (value.as<Builtin>().name.ends_with("Idx") || value.as<Builtin>().name.ends_with("Dim"))) {
     return fmt::format("choose an axis: `{}.x`", given.span.text());

@@ -165,6 +165,7 @@ Home home_of_name(Checker& c, const syntax::Name& name, const Value& value) {
   if (!holds_changeable(value)) return {};
   const std::optional<Variable> variable = find_variable(c.frame, name.id);
   if (!variable) return {.fixed = &name};
+  warn_if_diverged(c, *variable);
   if (is_changeable(value)) return {c.b.integer(first_part(*variable)), {*variable}};
   Home home{.copied_from = {*variable}};
   if (const Frame::Copy* copy = copy_in(*variable)) add_variables(home.copied_from, copy->originals);

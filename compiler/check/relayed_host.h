@@ -22,8 +22,8 @@ class RelayedHost final : public Host {
   std::optional<HostValue> attribute(Handle object, std::string_view name) override {
     return caller_.result_of([&] { return host_.attribute(object, name); });
   }
-  bool is_static(Handle host_class, std::string_view name) override {
-    return caller_.result_of([&] { return host_.is_static(host_class, name); });
+  MethodKind method_kind(Handle host_class, std::string_view name) override {
+    return caller_.result_of([&] { return host_.method_kind(host_class, name); });
   }
   std::optional<HostValue> default_value(Handle function, std::string_view parameter) override {
     return caller_.result_of([&] { return host_.default_value(function, parameter); });

@@ -99,16 +99,43 @@ def test_changes_through_two_names_are_both_kept(like_python):
 def test_assignment_copies_a_record(results):
     def copies(out):
         box = Box(Point(1, 2), Point(3, 4))
-        plain, returned, restored = box.low, low_of(box), low_of(box)
-        plain.x, returned.x, restored.y = 5, 6, 7
-        out[0], out[1], out[2] = plain.x, returned.x, box.low.x
+        restored = low_of(box)
+        restored.y = 7
         box.high = restored
+        plain = box.low
+        plain.x = 5
         for k in range(2):
-            out[3] += returned.y
-            returned.y += k + 1
-        out[4] = box.high.y
+            out[0] += plain.y
+            plain.y += k + 1
+        out[1], out[2], out[3] = plain.x, box.low.x, box.high.y
 
-    assert results(copies, count=5) == [5, 6, 1, 5, 7]
+    assert results(copies, count=4) == [5, 5, 1, 7]
+
+
+@cp.struct
+class Segment:
+    start: Point
+    __steps: int
+
+    @property
+    def length(self):
+        return self.__twice() + self.start.x
+
+    @property
+    def origin(self):
+        return self.start
+
+    def __twice(self):
+        return 2 * self.__steps
+
+
+def test_properties_and_private_names(like_python):
+    def measure(out):
+        segment = Segment(Point(1, 2), 10)
+        segment.origin.x += 4
+        out[0] = segment.length
+
+    like_python(measure, [0])
 
 
 PREAMBLE = """
@@ -171,6 +198,8 @@ def test_a_store_that_nothing_can_see_is_refused(code, original):
         ("shift = a.shift; shift(1)", "is a copy .* in `a`"),
         ("shift_both(*corners(box))", "is a copy .* in `box`"),
         ("pair = (a, a); reuse(pair[0])", "is a copy .* in `a`"),
+        ("q = low_of(box); q.x = 1; out[1] = q.x", "`q` is a copy, so this change does not reach `box`"),
+        ("for p in (a, a): p.x += 1; out[1] += p.x", "`p` is a copy, so this change does not reach `a`"),
         ("shift_both(a, a)", "changed through two parameters"),
         ("Point(0, 0).x = 1", "no variable holds"),
     ],
