@@ -99,6 +99,13 @@ def before_change(value: Any) -> None:
         _trace().flush()
 
 
+def for_its_effects(result: Any) -> None:
+    """Runs a comprehension that is a statement, whose result nothing would ask for, after all that came before it."""
+    if isinstance(result, Traced):
+        result._trace.flush(but=result)
+        result._computed()
+
+
 def comprehension(site: Site, variables: Sequence[Any], sources: Sequence[Any], in_python: Callable[[Any], Any]) -> Any:
     first = sources[0]()
     if not is_array(first):
@@ -244,7 +251,10 @@ def _reduce(name: str, *args: Any, **options: Any) -> Any:
         return options["default"]
     if name in ("min", "max") and graph.kind_of(ufuncs.number_type(items._element)) == "f":
         items = eager.operate((_without_later_nans, "math.inf" if name == "min" else "-math.inf"), items)
-    return getattr(items, name)()
+    result = getattr(items, name)()
+    if isinstance(result, Traced):
+        result._is_bool = name in ("any", "all")
+    return result
 
 
 _BY_FUNCTION: list[tuple[Any, Callable[..., Any]]] = [

@@ -80,6 +80,13 @@ class _Rewriter(ast.NodeTransformer):
 
     visit_ListComp = visit_GeneratorExp = _visit_comprehension
 
+    def visit_Expr(self, node: ast.Expr) -> Any:
+        is_comprehension = isinstance(node.value, ast.ListComp)
+        self.generic_visit(node)
+        if is_comprehension:
+            node.value = _expression(f"{_HOOKS}.for_its_effects(__made)", node, __made=node.value)
+        return node
+
     def _visit_assignment(self, node: ast.Assign | ast.AugAssign) -> Any:
         """Announces a change to what may be a captured array, which is not traced."""
         targets = [node.target] if isinstance(node, ast.AugAssign) else node.targets

@@ -104,9 +104,9 @@ class Trace:
             for value, array in zip(waiting, run(*self._values), strict=True):
                 value._node, value._array, value._depth = None, array, 0
 
-    def flush(self) -> None:
+    def flush(self, but: Traced | None = None) -> None:
         """Computes all that is still wanted, ahead of a change to an array that it may read."""
-        self.compute([value for reference in self._pending if (value := reference()) is not None])
+        self.compute([value for reference in self._pending if (value := reference()) is not None and value is not but])
         self._pending.clear()
 
     def release_unused(self) -> None:
@@ -176,11 +176,17 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, list) or (isinstance(value, Traced) and value._list_depth > 0)
 
 
+def _is_bool(value: Any) -> bool:
+    return type(value) is bool or (isinstance(value, Traced) and value._is_bool)
+
+
 def _unlike_arrays(name: str) -> Callable[[Any, Any], Any]:
-    """An operator that means something else on Python's lists."""
+    """An operator that means something else on Python's lists or bools."""
     on_arrays = getattr(Operators, name)
 
     def operator(self: Traced, other: Any) -> Any:
+        if self._is_bool and name.endswith("add__") and _is_bool(other):
+            return on_arrays(self.astype(np.int64), other)
         if name.endswith("mul__"):
             is_for_lists = self._list_depth > 0 and type(other) is int
         else:
@@ -204,7 +210,7 @@ class Traced(Operators, eager.Deferred):
         self._trace, self._node, self._array = trace, node, array
         self._depth = 0
         # What it would be in plain Python, if not an array.
-        self._is_number = False
+        self._is_number = self._is_bool = False
         self._list_depth = 0  # How many of its leading axes are lists.
 
     __add__, __radd__, __iadd__ = map(_unlike_arrays, ("__add__", "__radd__", "__iadd__"))
@@ -331,6 +337,12 @@ class Traced(Operators, eager.Deferred):
                 "use a comprehension, `map` or an operation on the whole array; a helper that those call may loop",
             )
         return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        if self._list_depth < 2 or None in self.shape:
+            return super().__contains__(value)
+        is_comparable = np.shape(value) == self.shape[1:]
+        return is_comparable and bool(np.equal(self, value).all(axis=tuple(range(1, self.ndim))).any())
 
     def __bool__(self) -> bool:
         if self._list_depth:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any
+from operator import index
+from typing import Any, cast
 
 import numpy as np
 
@@ -68,9 +69,10 @@ def reduce(name: str, a: Any, axis: Any = None, dtype: Any = None, out: Any = No
 
 
 def _as_axis(axis: Any) -> int:
-    if isinstance(axis, bool) or not isinstance(axis, int | np.integer):
+    """In a fused function, a comprehension over a `range` gives arrays."""
+    if isinstance(axis, bool) or not isinstance(axis, int | np.integer | eager.Deferred):
         raise TypeError(f"`axis` must be an integer, a tuple of them or None, not a `{type(axis).__name__}`")
-    return int(axis)
+    return index(cast(Any, axis))
 
 
 def cumsum(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
@@ -221,5 +223,6 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
 
 def numpy_function(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if function not in _FUNCTIONS:
-        raise refusal(f"`np.{function.__name__}`")
+        submodule = "".join(f"{part}." for part in function.__module__.split(".")[1:2] if part in ("linalg", "fft"))
+        raise refusal(f"`np.{submodule}{function.__name__}`")
     return _call(function.__name__, _FUNCTIONS[function], args, kwargs)

@@ -166,6 +166,21 @@ def test_copies_lists_and_fresh_arrays_behave_as_in_python():
     assert bool(cp.fuse(lambda x: isinstance(x + 1, cp.CudaArray))(X))
 
 
+def test_bools_membership_and_effects_behave_as_in_python():
+    def program(x):
+        def put(j):
+            x[j] = -1
+            return 0
+
+        before, pairs = x + 0, [(j, j + 1) for j in range(len(x))]
+        count = any(v > 0 for v in x) + any(v < 0 for v in x)
+        [put(j) for j in range(40)]
+        axes = tuple(k for k in range(2) if k)
+        return before, x + 0, count, [(1, 7) in pairs, (1, 2) in pairs, 1 in pairs], x.reshape(1, -1).max(axis=axes)
+
+    assert as_lists(cp.fuse(program)(cp.CudaArray(X))) == as_lists(program(X.copy()))
+
+
 def test_an_error_in_a_comprehension_shows_no_generated_code():
     with pytest.raises(cp.CompileError, match="nested comprehension") as caught:
         cp.fuse(lambda m: [r * 2 for r in m.reshape(41, 1)])(X)
