@@ -12,6 +12,7 @@ import contextlib
 import logging
 import sys
 
+import dask
 import dask.array as da
 import numpy as np
 from distributed import Client, Nanny, Scheduler, SpecCluster, as_completed, futures_of
@@ -113,6 +114,8 @@ def main():
     except (OSError, ValueError) as error:
         parser.error(f"cannot use {options.file} as a CSV file of numbers with no header: {error}")
 
+    # The plate travels in the graph on purpose: from there, the scheduler can replace what a dead worker held.
+    dask.config.set({"distributed.admin.large-graph-warning-threshold": 2 * plate.nbytes + 10**7})
     with contextlib.nullcontext(options.address) if options.address else local_cluster() as cluster:
         with Client(cluster) as client:
             result = compute_with_progress(simulate(plate, options.rounds, -(-max(plate.shape) // 4)))
