@@ -7,6 +7,7 @@ option(CUDAPY_BUILD_PYTHON "Build the Python extension" ON)
 option(CUDAPY_BUILD_TESTS "Build the C++ tests (needs Catch2 2.13 or 3)" OFF)
 option(CUDAPY_IN_PLACE "Put the Python extension into the source tree's cudapy/ folder" OFF)
 option(CUDAPY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CUDAPY_UNITY "Compile each folder as one file" OFF)
 option(CUDAPY_FUZZ "Build the libFuzzer target cudapy_fuzz (needs clang)" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -50,9 +51,14 @@ if(CUDAPY_IN_PLACE AND TARGET _core)
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/cudapy)
 endif()
 
+if(CUDAPY_UNITY)
+  include(cmake/unity.cmake)
+  cudapy_join_folders(${PROJECT_SOURCE_DIR})
+endif()
+
 # Parsing these headers is over a third of the build. A compiler cache does better without precompiling them.
 foreach(target cudapy_compiler cudapy_runtime _core)
-  if(TARGET ${target} AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  if(TARGET ${target} AND NOT CMAKE_CXX_COMPILER_LAUNCHER AND NOT CUDAPY_UNITY)
     target_precompile_headers(${target} PRIVATE <algorithm> <functional> <map> <memory> <mutex> <optional> <span>
                               <string> <unordered_map> <variant> <vector> <fmt/format.h>)
   endif()

@@ -197,7 +197,7 @@ Ref pin(PyObject* host) {
   return described_memory(current_device().register_host(memory.data(), memory.size_bytes(), owner_of(host)));
 }
 
-PyMethodDef functions[] = {
+PyMethodDef array_functions[] = {
     module_function<empty>("empty"),
     module_function<empty_ragged>("empty_ragged"),
     module_function<from_list>("from_list"),
@@ -219,6 +219,6 @@ PyMethodDef functions[] = {
 
 }  // namespace
 
-void add_array_functions(PyObject* module) { checked(PyModule_AddFunctions(module, functions)); }
+void add_array_functions(PyObject* module) { checked(PyModule_AddFunctions(module, array_functions)); }
 
 }  // namespace cudapy::bindings

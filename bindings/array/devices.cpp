@@ -126,7 +126,7 @@ Ref add_nvrtc_folder(PyObject* path_bytes) {
   return none();
 }
 
-PyMethodDef functions[] = {
+PyMethodDef device_functions[] = {
     module_function<device_name>("device_name"),
     module_function<choose_device>("choose_device"),
     module_function<started_devices>("started_devices"),
@@ -161,7 +161,7 @@ void report_after_wait(runtime::Device& device) {
 
 void add_device_functions(PyObject* module) {
   runtime::set_hooks(python_hooks());
-  checked(PyModule_AddFunctions(module, functions));
+  checked(PyModule_AddFunctions(module, device_functions));
 }
 
 }  // namespace cudapy::bindings

@@ -133,7 +133,7 @@ Ref export_dlpack(PyObject* array, PyObject* versioned, PyObject* copied) {
   return make_export<Legacy>(view, false);
 }
 
-PyMethodDef functions[] = {
+PyMethodDef dlpack_functions[] = {
     module_function<import_dlpack>("import_dlpack"),
     module_function<export_dlpack>("export_dlpack"),
     {},
@@ -165,6 +165,6 @@ ArrayView view_of_tensor(Versioned* managed) {
   return view;
 }
 
-void add_dlpack_functions(PyObject* module) { checked(PyModule_AddFunctions(module, functions)); }
+void add_dlpack_functions(PyObject* module) { checked(PyModule_AddFunctions(module, dlpack_functions)); }
 
 }  // namespace cudapy::bindings

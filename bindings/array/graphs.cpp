@@ -34,7 +34,7 @@ Ref launch_graph(PyObject* capsule, PyObject* stream) {
 
 Ref is_recording() { return make_bool(recording_stream != nullptr); }
 
-PyMethodDef functions[] = {
+PyMethodDef graph_functions[] = {
     module_function<begin_graph>("begin_graph"),
     module_function<end_graph>("end_graph"),
     module_function<launch_graph>("launch_graph"),
@@ -48,6 +48,6 @@ void refuse_if_recording(std::string_view what) {
   if (recording_stream != nullptr) runtime::refuse_to_record(what, "move it out of the `with` block");
 }
 
-void add_graph_functions(PyObject* module) { checked(PyModule_AddFunctions(module, functions)); }
+void add_graph_functions(PyObject* module) { checked(PyModule_AddFunctions(module, graph_functions)); }
 
 }  // namespace cudapy::bindings

@@ -93,7 +93,7 @@ Ref event_milliseconds(PyObject* start, PyObject* end) {
 
 Ref event_handle(PyObject* event) { return checked(PyLong_FromSize_t(from_capsule<Event>(event)->handle())); }
 
-PyMethodDef functions[] = {
+PyMethodDef stream_functions[] = {
     module_function<new_stream>("new_stream"),
     module_function<wrap_stream>("wrap_stream"),
     module_function<stream_in_use>("current_stream"),
@@ -147,6 +147,6 @@ runtime::Device* device_of_stream(PyObject* stream) {
   return found != nullptr ? &found->device() : nullptr;
 }
 
-void add_stream_functions(PyObject* module) { checked(PyModule_AddFunctions(module, functions)); }
+void add_stream_functions(PyObject* module) { checked(PyModule_AddFunctions(module, stream_functions)); }
 
 }  // namespace cudapy::bindings

@@ -11,7 +11,7 @@
 namespace cudapy::bindings {
 namespace {
 
-using Kind = check::Parameter::Kind;
+using ParameterKind = check::Parameter::Kind;
 
 Ref literal_value(const syntax::Expr* expression) {
   if (expression == nullptr) return {};
@@ -36,7 +36,7 @@ Parameters::Parameters(std::vector<check::Declaration> overloads, const check::F
     : overloads_(std::move(overloads)), function_(function) {
   for (const check::Parameter& parameter : list()) {
     names_.push_back(checked(PyUnicode_InternFromString(parameter.name.c_str())));
-    if (parameter.kind == Kind::PositionalOnly || parameter.kind == Kind::Normal) ++positional_count_;
+    if (parameter.kind == ParameterKind::PositionalOnly || parameter.kind == ParameterKind::Normal) ++positional_count_;
   }
   if (function != nullptr) {
     code_ = Ref::borrow(PyFunction_GET_CODE(function));
@@ -49,7 +49,7 @@ Parameters::Parameters(std::vector<check::Declaration> overloads, const check::F
 
 const check::Parameter* Parameters::first_untyped() const {
   for (const check::Parameter& parameter : list()) {
-    if (!parameter.type || parameter.kind == Kind::VarPositional) return &parameter;
+    if (!parameter.type || parameter.kind == ParameterKind::VarPositional) return &parameter;
   }
   return nullptr;
 }
@@ -60,7 +60,7 @@ void Parameters::bind(const CallArguments& call, std::vector<Ref>& bound) const 
   for (size_t i = 0; i < given; ++i) bound.push_back(Ref::borrow(call.values[i]));
   if (given == count && call.positional_count == count && call.keywords == nullptr) return;
   bound.resize(count);
-  if (positional_count_ < count && list()[positional_count_].kind == Kind::VarPositional) {
+  if (positional_count_ < count && list()[positional_count_].kind == ParameterKind::VarPositional) {
     bound[positional_count_] = tuple_of(call.values + given, call.positional_count - given);
   } else if (call.positional_count > positional_count_) {
     std::string names;
@@ -79,10 +79,11 @@ void Parameters::bind(const CallArguments& call, std::vector<Ref>& bound) const 
 
 void Parameters::bind_keyword(PyObject* name, PyObject* value, std::vector<Ref>& bound) const {
   for (size_t i = 0; i < names_.size(); ++i) {
-    const Kind kind = list()[i].kind;
-    if (kind == Kind::VarPositional || (name != names_[i].get() && PyUnicode_Compare(name, names_[i].get()) != 0))
+    const ParameterKind kind = list()[i].kind;
+    if (kind == ParameterKind::VarPositional ||
+        (name != names_[i].get() && PyUnicode_Compare(name, names_[i].get()) != 0))
       continue;
-    if (kind == Kind::PositionalOnly || bound[i]) {
+    if (kind == ParameterKind::PositionalOnly || bound[i]) {
       raise_error(PyExc_TypeError, fmt::format("{}() was given `{}` {}", kernel_name(), list()[i].name,
                                                bound[i] ? "twice" : "by name, but it is positional only"));
     }

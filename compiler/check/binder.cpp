@@ -9,12 +9,12 @@
 namespace cudapy::check {
 namespace {
 
-using Kind = syntax::Parameter::Kind;
+using ParameterKind = syntax::Parameter::Kind;
 
 std::string usage(std::string_view callee, const std::vector<Formal>& formals) {
   std::string list;
   for (const Formal& formal : formals) {
-    list += fmt::format("{}{}{}{}", list.empty() ? "" : ", ", formal.kind == Kind::VarPositional ? "*" : "",
+    list += fmt::format("{}{}{}{}", list.empty() ? "" : ", ", formal.kind == ParameterKind::VarPositional ? "*" : "",
                         formal.name, formal.optional ? "=..." : "");
   }
   return fmt::format("call it as `{}({})`", callee, list);
@@ -27,9 +27,9 @@ BoundArguments bind_arguments(const Builder& b, std::string_view callee, const s
   const auto fail = [&](Span span, std::string message, const std::string& fix = {}) {
     b.fail(span, std::move(message), fix.empty() ? usage(callee, formals) : fix, notes);
   };
-  const auto places = static_cast<size_t>(
-      std::count_if(formals.begin(), formals.end(), [](const Formal& formal) { return formal.kind <= Kind::Normal; }));
-  const bool has_rest = places < formals.size() && formals[places].kind == Kind::VarPositional;
+  const auto places = static_cast<size_t>(std::count_if(
+      formals.begin(), formals.end(), [](const Formal& formal) { return formal.kind <= ParameterKind::Normal; }));
+  const bool has_rest = places < formals.size() && formals[places].kind == ParameterKind::VarPositional;
   const size_t given = arguments.positional.size();
   if (given > places && !has_rest) {
     fail(arguments.positional[places].span,
@@ -43,7 +43,8 @@ BoundArguments bind_arguments(const Builder& b, std::string_view callee, const s
   }
   for (Arguments::Keyword& keyword : arguments.keywords) {
     const auto formal = std::find_if(formals.begin(), formals.end(), [&](const Formal& each) {
-      return each.name == keyword.name && (each.kind == Kind::Normal || each.kind == Kind::KeywordOnly);
+      return each.name == keyword.name &&
+             (each.kind == ParameterKind::Normal || each.kind == ParameterKind::KeywordOnly);
     });
     if (formal == formals.end()) {
       std::vector<std::string> names;
@@ -59,7 +60,7 @@ BoundArguments bind_arguments(const Builder& b, std::string_view callee, const s
     place = std::move(keyword.operand);
   }
   for (size_t i = 0; i < formals.size(); ++i) {
-    if (bound.named[i].value.is<Unbound>() && !formals[i].optional && formals[i].kind != Kind::VarPositional) {
+    if (bound.named[i].value.is<Unbound>() && !formals[i].optional && formals[i].kind != ParameterKind::VarPositional) {
       fail(b.span, fmt::format("this call of `{}` lacks the argument `{}`", callee, formals[i].name));
     }
   }
@@ -68,13 +69,13 @@ BoundArguments bind_arguments(const Builder& b, std::string_view callee, const s
 
 std::vector<Formal> parse_formals(std::string_view text) {
   std::vector<Formal> formals;
-  Kind kind = Kind::Normal;
+  ParameterKind kind = ParameterKind::Normal;
   while (!text.empty()) {
     const std::string_view word = text.substr(0, text.find(','));
     text.remove_prefix(std::min(text.size(), word.size() + 2));
     if (word.starts_with('*')) {
-      formals.push_back({word.substr(1), Kind::VarPositional});
-      kind = Kind::KeywordOnly;
+      formals.push_back({word.substr(1), ParameterKind::VarPositional});
+      kind = ParameterKind::KeywordOnly;
     } else {
       formals.push_back({word.substr(0, word.find('?')), kind, word.ends_with('?')});
     }

@@ -13,12 +13,13 @@ namespace cudapy::check {
 namespace {
 
 using ir::Expr;
-using Kind = Iterator::Kind;
 
 /// A longer tuple of like items is looped over, not unrolled.
 constexpr size_t kMostUnrolled = 32;
 
-bool is_iterator(const Value& value, Kind kind) { return value.is<Iterator>() && value.as<Iterator>().kind == kind; }
+bool is_iterator(const Value& value, Iterator::Kind kind) {
+  return value.is<Iterator>() && value.as<Iterator>().kind == kind;
+}
 
 Expr range_part(const Value& range, size_t index) { return range.items[index].as<Number>().real; }
 
@@ -161,7 +162,7 @@ void unroll(Checker& c, const Operand& sequence, size_t passes, const LoopPlan& 
 void iterate_unspent(Checker& c, const Operand& iterable, const LoopPlan& plan, LoopBody body) {
   const Value& value = iterable.value;
   c.b.spend(Work::Data, weight(value));
-  if (is_iterator(value, Kind::Generator)) return iterate_generator(c, value, plan, body);
+  if (is_iterator(value, Iterator::Kind::Generator)) return iterate_generator(c, value, plan, body);
   if (const std::optional<size_t> passes = length_of(c, value) != nullptr ? unrolled_length(c, value) : std::nullopt) {
     return unroll(c, iterable, *passes, plan, body);
   }
@@ -189,10 +190,10 @@ Value item_in(Checker& c, const Value& value, const Operand& place, Expr positio
   if (value.is<Ragged>()) return row_at(c.b, value.as<Ragged>(), position);
   if (value.is<Array>()) return read(c.b, element_at(c.b, value.as<Array>(), 0, position));
   const auto from = [&](const Value& source, Expr at) { return item_in(c, source, {{}, place.span}, at); };
-  if (is_iterator(value, Kind::Reversed)) {
+  if (is_iterator(value, Iterator::Kind::Reversed)) {
     return from(value.items[0], pool.sub(pool.sub(length_of(c, value), c.b.integer(1)), position));
   }
-  if (is_iterator(value, Kind::Enumerate)) {
+  if (is_iterator(value, Iterator::Kind::Enumerate)) {
     return make_tuple(c,
                       {make_int(pool.add(value.items[1].as<Number>().real, position)), from(value.items[0], position)});
   }
@@ -211,7 +212,7 @@ Value item_in(Checker& c, const Value& value, const Operand& place, Expr positio
 
 std::vector<Value> unspent_items(Checker& c, const Operand& iterable, std::optional<size_t> expected) {
   std::vector<Value> items;
-  if (is_iterator(iterable.value, Kind::Generator)) {
+  if (is_iterator(iterable.value, Iterator::Kind::Generator)) {
     const auto each = [&](const Operand& source, size_t clause, FunctionRef<void(Value)> pass) {
       const void* identity = &iterable.value.as<Iterator>().generator->clauses[clause];
       size_t copy = 0;
@@ -257,7 +258,7 @@ Operand require_iterable(Checker& c, const Operand& given) {
                               : "use a range, an array or a tuple");
 }
 
-Value make_iterator(Checker& c, Kind kind, std::vector<Value> sources) {
+Value make_iterator(Checker& c, Iterator::Kind kind, std::vector<Value> sources) {
   return {Iterator{kind, c.flow.declare(nullptr, Flow::Life::Always)}, std::move(sources)};
 }
 
@@ -265,8 +266,8 @@ Value make_generator(Checker& c, const syntax::Comprehension& comprehension) {
   for (const syntax::Comprehension::Clause& clause : comprehension.clauses) {
     if (clause.is_async) unsupported(c, comprehension.span, "`async for`", "use a plain `for`");
   }
-  Value generator =
-      make_iterator(c, Kind::Generator, {require_iterable(c, operand(c, *comprehension.clauses[0].iterable)).value});
+  Value generator = make_iterator(c, Iterator::Kind::Generator,
+                                  {require_iterable(c, operand(c, *comprehension.clauses[0].iterable)).value});
   generator.as<Iterator>().generator = &comprehension;
   generator.as<Iterator>().frame = c.frame;
   return generator;
@@ -279,9 +280,9 @@ Expr length_of(Checker& c, const Value& sequence) {
     return range_length(c.b, range_part(sequence, 0), range_part(sequence, 1), range_part(sequence, 2));
   if (sequence.is<Ragged>()) return sequence.as<Ragged>().count;
   if (is_array(sequence)) return sequence.as<Array>().axes[0].extent;
-  if (!sequence.is<Iterator>() || is_iterator(sequence, Kind::Generator)) return nullptr;
+  if (!sequence.is<Iterator>() || is_iterator(sequence, Iterator::Kind::Generator)) return nullptr;
   Expr length = sequence.items.empty() ? c.b.integer(0) : length_of(c, sequence.items[0]);
-  for (size_t i = 1; is_iterator(sequence, Kind::Zip) && i < sequence.items.size(); ++i) {
+  for (size_t i = 1; is_iterator(sequence, Iterator::Kind::Zip) && i < sequence.items.size(); ++i) {
     length = c.b.shallow(c.b.pool.make(ir::Op::Min, {length, length_of(c, sequence.items[i])}));
   }
   return length;

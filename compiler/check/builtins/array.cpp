@@ -109,7 +109,7 @@ Value lower_reshape(Call& call) {
   return with_extents(b, array, extents);
 }
 
-Value lower_view(Call& call) {
+Value lower_array_view(Call& call) {
   Builder& b = call.b;
   const Array array = array_of(call);
   const std::optional<DataType> type = as_type(call.args[1].value);
@@ -188,7 +188,7 @@ Number first_element(Call& call, const Operand& array) {
   return real_number(call.c, {read(b, first), call.args[0].span}, "an element that is compared");
 }
 
-Value lower_extreme(Call& call) {
+Value lower_array_extreme(Call& call) {
   Operand inner = call.args[0];
   while (inner.value.is<Tuple>() && !inner.value.items.empty()) inner.value = Value(inner.value.items[0]);
   const Number start =
@@ -267,12 +267,12 @@ void add_array_rows(Rows& rows) {
 
   rows.add("array", "reshape", "a, *shape", Rule::Own, lower_reshape);
   rows.add("array", "ravel", "a", Rule::Own, lower_reshape);
-  rows.add("array", "view", "a, dtype", Rule::Own, lower_view);
+  rows.add("array", "view", "a, dtype", Rule::Own, lower_array_view);
   rows.add("array", "fill", "a, value", Rule::Own,
            [](Call& call) -> Value { return store(call.c, call.args[0], call.args[1]), None{}; });
   for (const char* prefix : {"array", "numpy"}) {
     rows.add(prefix, "sum prod mean any all", "a", Rule::Own, lower_total);
-    rows.add(prefix, "min max", "a", Rule::Own, lower_extreme);
+    rows.add(prefix, "min max", "a", Rule::Own, lower_array_extreme);
     rows.add(prefix, "dot", "a, b", Rule::Own, lower_dot);
   }
 

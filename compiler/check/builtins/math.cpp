@@ -88,7 +88,7 @@ Value lower_dist(Call& call) {
   return call_builtin(call.c, "math.hypot", std::move(differences));
 }
 
-Value lower_pow(Call& call) {
+Value lower_math_pow(Call& call) {
   const bool keeps_single = call[0].grade == Grade::Float32 && call[1].is_integral();
   const Grade grade = keeps_single ? Grade::Float32 : float_grade(call.b, common_type(call.b, call[0], call[1]));
   const Number base = convert(call.b, real_number(call.c, call.args[0], call.role()), grade);
@@ -226,7 +226,7 @@ void add_math_rows(Rows& rows) {
   add_with_singles(rows, "fma", "x, y, z", Rule::Floats, lower_fma);
   add_with_singles(rows, "log", "x, base?", Rule::Floats, lower_log);
   add_with_singles(rows, "hypot", "*coordinates", Rule::Floats, lower_hypot);
-  add_with_singles(rows, "pow", "x, y", Rule::Numbers, lower_pow);
+  add_with_singles(rows, "pow", "x, y", Rule::Numbers, lower_math_pow);
   add_with_singles(rows, "ldexp scalbn scalbln", "x, i", Rule::Own, lower_scale);
   add_with_singles(rows, "jn yn", "n, x", Rule::Own, lower_bessel);
   add_with_singles(rows, "frexp modf", "x", Rule::Floats, lower_library);

@@ -22,7 +22,7 @@ Value lower_bit_count(Call& call) {
   return make_int(call.row.detail == "clz" ? call.b.pool.sub(call.b.integer(64), count) : count);
 }
 
-Value lower_view(Call& call) {
+Value lower_number_view(Call& call) {
   const Number x = real_number(call.c, call.args[0], "what is viewed as another type");
   const std::optional<DataType> type = as_type(call.args[1].value);
   const Scalar to = type && type->kind == DataType::Kind::Value && type->element.record == nullptr
@@ -55,7 +55,7 @@ void add_number_rows(Rows& rows) {
   rows.add("number", "dtype", "x", Rule::Property, lower_type);
   rows.add("number", "bit_count=popc bit_length=clz", "x", Rule::Integers, lower_bit_count);
   rows.add("numpy", "bitwise_count=popc", "x", Rule::Integers, lower_bit_count);
-  rows.add("number", "view", "x, dtype", Rule::Own, lower_view);
+  rows.add("number", "view", "x, dtype", Rule::Own, lower_number_view);
   rows.add("number", "item", "x", Rule::Numbers, [](Call& call) -> Value {
     return convert(call.b, call[0], call[0].is_integral() ? call[0].grade : python_float(call.b));
   });

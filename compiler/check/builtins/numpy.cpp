@@ -24,7 +24,7 @@ Number propagating_extreme(Builder& b, bool largest, const Number& x, const Numb
   return strong(select(b, is_nan(b, y), y, extreme(b, largest, x, y)));
 }
 
-Value lower_extreme(Call& call) {
+Value lower_numpy_extreme(Call& call) {
   const Number x = real_number(call.c, call.args[0], call.role());
   const Number y = real_number(call.c, call.args[1], call.role());
   const bool largest = call.row.detail.find("max") != std::string_view::npos;
@@ -49,7 +49,7 @@ Value lower_sign(Call& call) {
   return strong(select(b, is_nan(b, call[0]), call[0], convert(b, sign, std::max(call[0].grade, Grade::Int))));
 }
 
-Value lower_round(Call& call) {
+Value lower_numpy_round(Call& call) {
   const Number x = strong(real_number(call.c, call.args[0], call.role()));
   if (!call.has(1)) return x.is_integral() ? x : round_with(call.b, "rint", x);
   const Number digits = integer(call.c, call.args[1], "the number of digits");
@@ -175,7 +175,7 @@ void add_numpy_rows(Rows& rows) {
   add("floor ceil trunc fix=trunc", "x", Rule::Reals, [](Call& call) -> Value {
     return call[0].is_integral() ? call[0] : strong(round_with(call.b, call.row.detail, call[0]));
   });
-  add("round around", "a, decimals?", Rule::Own, lower_round);
+  add("round around", "a, decimals?", Rule::Own, lower_numpy_round);
   add("abs absolute", "x", Rule::Numbers, [](Call& call) -> Value { return strong(absolute(call.b, call[0])); });
   add("fabs", "x", Rule::Floats, [](Call& call) -> Value { return strong(absolute(call.b, call[0])); });
   add("square", "x", Rule::Numbers,
@@ -188,7 +188,7 @@ void add_numpy_rows(Rows& rows) {
   add("fmod", "x, y", Rule::Reals, lower_fmod);
   add("divmod", "x, y", Rule::Reals, lower_divmod);
   add("heaviside", "x, y", Rule::Floats, lower_heaviside);
-  add("minimum maximum fmin fmax", "x, y", Rule::Numbers, lower_extreme);
+  add("minimum maximum fmin fmax", "x, y", Rule::Numbers, lower_numpy_extreme);
   add("clip", "a, a_min?, a_max?, min?, max?", Rule::Own, lower_clip);
   add("where", "condition, x, y", Rule::Numbers,
       [](Call& call) -> Value { return strong(select(call.b, truth(call.b, call[0]), call[1], call[2])); });

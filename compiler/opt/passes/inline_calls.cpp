@@ -14,7 +14,7 @@ using namespace ir;
 
 constexpr size_t kMaxGrowth = 4000;
 constexpr size_t kSmallHelper = 12;
-constexpr int kMaxNesting = 48;
+constexpr int kDeepestInlining = 48;
 
 class Inliner {
  public:
@@ -32,7 +32,7 @@ class Inliner {
     Block out{{}, std::move(block.yields)};
     for (Stmt& stmt : block.statements) {
       if (stmt.kind == Kind::Call && may_inline(stmt.index) && expanded_size(stmt.index) <= largest_ &&
-          depth < kMaxNesting) {
+          depth < kDeepestInlining) {
         const Expr inside = pool_.enter_call(thread, stmt.label);
         splice(out, expand(body_for(stmt, inside), inside, depth + 1));
       } else {
