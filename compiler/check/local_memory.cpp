@@ -52,9 +52,11 @@ bool uses_after(const ir::Block& body, ir::Expr old, ir::Expr renewed) {
   return found;
 }
 
-bool has_barriers(const ir::Module& module) {
-  return std::any_of(module.functions.begin(), module.functions.end(),
-                     [](const ir::Function& function) { return ir::contains(function.body, ir::cooperates); });
+bool cooperates(const ir::Module& module) {
+  const auto is_shared = [](const ir::Global& global) { return global.space != ir::Global::Space::Constant; };
+  const auto waits = [](const ir::Function& function) { return ir::contains(function.body, ir::cooperates); };
+  return std::any_of(module.globals.begin(), module.globals.end(), is_shared) ||
+         std::any_of(module.functions.begin(), module.functions.end(), waits);
 }
 
 }  // namespace
@@ -80,7 +82,7 @@ void check_local_memory(Builder& b) {
   };
   const std::optional<Excess> on_gpu = find_excess(b.module, limits::kLocalArrayBytes);
   if (!on_gpu) return;
-  const int64_t most_on_cpu = has_barriers(b.module) ? limits::kCpuFiberArrayBytes : limits::kCpuLocalArrayBytes;
+  const int64_t most_on_cpu = cooperates(b.module) ? limits::kCpuFiberArrayBytes : limits::kCpuLocalArrayBytes;
   if (const std::optional<Excess> on_cpu = find_excess(b.module, most_on_cpu))
     throw CompileError({on_cpu->array, message(*on_cpu), kFix});
   b.warn(on_gpu->array, message(*on_gpu), kFix);

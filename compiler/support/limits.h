@@ -45,7 +45,7 @@ constexpr int kRecordValueBytes = 4096;
 /// CUDA's own limits: on a thread's local memory, and on a block's shared memory of fixed size.
 constexpr int kLocalArrayBytes = 512 << 10;
 constexpr int kSharedArrayBytes = 48 << 10;
-/// What the CPU device's stacks have room for: a worker's, and that of each thread of a block that waits at barriers.
+/// What the CPU device's stacks have room for: a worker's, and that of each thread of a kernel that cooperates.
 constexpr int kCpuLocalArrayBytes = 31 << 20;
 constexpr int kCpuFiberArrayBytes = 672 << 10;
 /// A list of unknown length that has to be stored (see check/streamed_lists.cpp); and one in a recursive function.

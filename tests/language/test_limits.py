@@ -110,5 +110,6 @@ def test_large_code_within_the_limits_is_translated(translate, source):
 def test_local_arrays_that_only_the_cpu_has_room_for_get_a_warning(translate):
     alone = translate(local_arrays(10))
     assert alone.returncode == 0 and "warning: with this array, the local arrays take 560000 bytes" in alone.stderr
-    at_barrier = translate(local_arrays(10) + " cuda.syncthreads()\n")
-    assert at_barrier.returncode == 1 and "local arrays take 720000 bytes" in at_barrier.stderr
+    for cooperation in ("cuda.syncthreads()", "cuda.shared.array(4, cp.float64)[0] = n"):
+        refused = translate(f"{local_arrays(10)} {cooperation}\n")
+        assert refused.returncode == 1 and "local arrays take 720000 bytes" in refused.stderr
