@@ -7,9 +7,7 @@ function or method by the module that defines it, so a module that one leaves mu
 from __future__ import annotations
 
 import sys
-from importlib.machinery import ModuleSpec
-from types import ModuleType
-from typing import Any, cast
+from typing import Any
 
 from . import _arrays, _core, _operators, _types
 from ._arrays import conversion, creation, exports, numba_members, pinned, transfers, views
@@ -33,23 +31,7 @@ _SUCCESSORS = {
     "cudapy._pinned": pinned,
     "cudapy._views": views,
 }
-
-
-class _FormerModules:
-    """The last entry of `sys.meta_path`, so only an import that would otherwise fail asks it."""
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return ModuleSpec(name, cast(Any, self)) if name in _SUCCESSORS else None
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: ModuleType) -> None:
-        names = vars(_SUCCESSORS[module.__name__])
-        vars(module).update({name: value for name, value in names.items() if not name.startswith("_")})
-
-
-sys.meta_path.append(_FormerModules())
+sys.modules.update(_SUCCESSORS)
 
 
 @method("__reduce__")
