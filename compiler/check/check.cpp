@@ -125,6 +125,7 @@ ir::Module check_kernel(Host& host, Handle kernel, const std::vector<HostValue>&
     c.b.checked = options.checked;
     c.b.numba = definition.numba;
     c.b.module.fastmath = options.fastmath;
+    c.b.module.checked = options.checked;
     const std::vector<syntax::Parameter>& parameters = parameters_of(*definition.node);
     const size_t first = definition.receiver ? 1 : 0;
     if (first + arguments.size() != parameters.size()) throw InternalError("a kernel is given the wrong arguments");

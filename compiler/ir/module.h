@@ -84,6 +84,8 @@ struct Module {
   /// Whatever keeps the files of the spans alive.
   std::vector<std::shared_ptr<const void>> sources;
   bool fastmath = false;
+  /// Whether indices are checked. If not, what keeps a load in range is unknown.
+  bool checked = true;
 
   // Set by lowering.
   /// Pointer slots whose memory is written through no other pointer and, if written, read through no other.

@@ -192,6 +192,20 @@ def test_a_table_shorter_than_its_mask_serves_while_the_indices_fit():
     assert caught.value.thread == (500, 0, 0)
 
 
+@pytest.mark.nvrtc
+@pytest.mark.parametrize("checked", [True, False])
+def test_an_unchecked_loop_loads_nothing_beyond_a_raise(checked):
+    def sum_codes(codes, out):
+        for k in range(len(codes)):
+            if codes[k, idx] not in range(100):
+                raise ValueError("no such code")
+            out[idx] += codes[k, idx]
+
+    with optimize("always"):
+        form = cp.compile(sum_codes, checked=checked).inspect(noise("i8", 99, 33), noise("i8", 33), threads=33)
+    assert ("made together" in form.report) == checked
+
+
 def test_a_pass_that_cannot_be_skipped_is_named(monkeypatch):
     monkeypatch.setenv("_CUDAPY_SKIP_PASSES", "jam,jelly")
     with pytest.raises(ValueError, match="'jelly'.*batch_loads"):

@@ -17,6 +17,7 @@ STATEMENTS = [
     "total += {value} * {value}",
     "total = max(total, {value})",
     "last = where[k]",
+    "total += 1000 // (where[k] + 6000)",
     "out[idx, {place}] = total + {value}",
     "cuda.atomic.add(counts, (idx, where[k] % 4), 1)",
     "if {value} > total: total, last = {value}, k",
@@ -62,7 +63,7 @@ def outcome(kernel, threads, arguments, mode):
         try:
             kernel(threads)(*arguments)
             cp.synchronize()
-        except IndexError as error:
+        except (IndexError, ZeroDivisionError) as error:
             fault = error.lineno, str(error)
     return fault, [array.toHost().tobytes() for array in arguments[4:6]]
 

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <climits>
 #include <optional>
 #include <set>
 #include <utility>
@@ -31,8 +33,17 @@ constexpr int kResidentOfFewThreads = 1024;
 
 /// When a statement runs in a batch: every pass's statements of one stage come before any of the next.
 using Stages = std::vector<int>;
-constexpr int kStagesInRound = 3;  // Loads, what is computed from them, and checks.
-constexpr int kSerial = 1 << 20;   // What depends on the pass before.
+/// The last stage, in which the passes take turns.
+constexpr int kSerial = INT_MAX;
+/// A load is one round later than what it needs. This round is for all that needs the pass before.
+constexpr int kSerialRound = 1 << 20;
+
+int stage_of(Kind kind, int round) {
+  if (round >= kSerialRound) return kSerial;
+  constexpr std::array kOrderInRound = {Kind::Load, Kind::Let, Kind::Check};
+  const auto place = std::find(kOrderInRound.begin(), kOrderInRound.end(), kind) - kOrderInRound.begin();
+  return static_cast<int>(round * std::ssize(kOrderInRound) + place);
+}
 
 bool has_check(const Stmt& stmt) {
   return stmt.kind == Kind::Check || std::any_of(stmt.blocks.begin(), stmt.blocks.end(),
@@ -45,7 +56,7 @@ std::optional<Stages> stages_of(const Stmt& loop, const Addresses& addresses, bo
   const Block& body = loop.blocks[0];
   const bool writes = contains(body, [](const Stmt& stmt) { return is_access(stmt) && stmt.kind != Kind::Load; });
   NodeMap<int> rounds;
-  for (size_t i = 1; i < loop.params.size(); ++i) rounds[loop.params[i]] = kSerial;
+  for (size_t i = 1; i < loop.params.size(); ++i) rounds[loop.params[i]] = kSerialRound;
   std::optional<int> check_round;
   int loaded_round = 0;
   Stages stages;
@@ -55,18 +66,17 @@ std::optional<Stages> stages_of(const Stmt& loop, const Addresses& addresses, bo
     for (const Expr operand : stmt.operands)
       visit_once(operand, seen, [&](Expr e) { round = std::max(round, rounds.contains(e) ? rounds[e] : 0); });
     if (has_check(stmt)) {
-      if (!check_round) check_round = serial_checks ? kSerial : loaded_round;
+      if (!check_round) check_round = serial_checks ? kSerialRound : loaded_round;
       if (!serial_checks && (writes || stmt.kind != Kind::Check || round > *check_round)) return std::nullopt;
       round = *check_round;
     } else if (stmt.kind == Kind::Load && (!writes || addresses.is_read_only(root_of(stmt.operands[0])))) {
       round = std::max(round, check_round.value_or(0)) + 1;
       loaded_round = std::max(loaded_round, round);
     } else if (stmt.kind != Kind::Let) {
-      round = kSerial;
+      round = kSerialRound;
     }
     for (const Expr result : stmt.results) rounds[result] = round;
-    const int place = stmt.kind == Kind::Load ? 0 : stmt.kind == Kind::Let ? 1 : 2;
-    stages.push_back(std::min(kStagesInRound * round + place, kSerial));
+    stages.push_back(stage_of(stmt.kind, round));
   }
   return stages;
 }
@@ -105,9 +115,9 @@ class Batcher : public FlowWalker {
  private:
   bool is_simple(const Stmt& loop) {
     if (loop.kind != Kind::For || loop.rarely_repeats || loop.params[0]->type != kInt64) return false;
-    const auto hinders = [](const Stmt& stmt) {
-      // Any other check may be a `raise` that keeps the next pass of an unchecked kernel in range.
-      if (stmt.kind == Kind::Check) return stmt.operands[0]->op != Op::InBounds;
+    const auto hinders = [this](const Stmt& stmt) {
+      // In an unchecked kernel, a `raise` may be what keeps the next pass in range.
+      if (stmt.kind == Kind::Check) return !context_.module.checked;
       // A local array gets into registers only if the back end unrolls the whole loop.
       if (is_access(stmt)) return stmt.is_volatile || root_of(stmt.operands[0])->op == Op::Value;
       return stmt.kind != Kind::Let && stmt.kind != Kind::If;
@@ -164,6 +174,7 @@ class Batcher : public FlowWalker {
     append_passes(loop, stages, copies, batched);
 
     std::copy(batched.results.begin(), batched.results.end(), loop.operands.begin() + 3);
+    // One more carried value is the next counter, which spares a division to find where the batches end.
     batched.operands.push_back(loop.operands[0]);
     batched.params.push_back(pool_.value(kInt64));
     body.yields.push_back(pool_.add(batched.params[0], steps(passes)));

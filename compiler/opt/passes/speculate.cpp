@@ -49,10 +49,11 @@ std::vector<Polynomial> Speculator::least_over_all(const Polynomial& p, const st
 
 bool Speculator::collect_bound(Polynomial p, std::vector<Polynomial>& bounds) {
   const auto is_data = [this](Expr atom) { return data_(atom); };
-  // An index that is masked, as in `table[code & 255]`, is meant to reach as far as the mask does.
+  // An index that is masked, as in `table[code & 255]`, is meant to reach as far as the mask does, unless a test of the
+  // data comes first.
   const Polynomial data = p.filter([&](const auto& term) {
     const Expr atom = term.atoms[0];
-    return term.degree() == 1 && is_data(atom) && (extreme_data_ || is_masked(atom));
+    return term.degree() == 1 && is_data(atom) && (extreme_data_ || (data_branches_ == 0 && is_masked(atom)));
   });
   if (!data.terms().empty()) {
     const Range range = here_.range(data);
@@ -122,8 +123,11 @@ void Speculator::visit_branch(Stmt stmt, Block& out) {
   const Expr condition = stmt.operands[0];
   const int splits = varies_(condition) && !data_(condition) && is_swept(condition) ? 1 : 0;
   guards_.push_back(guards_.back());
+  const int tests_data = data_(condition) ? 1 : 0;
   splits_ += splits;
+  data_branches_ += tests_data;
   place(std::move(stmt), out);
+  data_branches_ -= tests_data;
   splits_ -= splits;
   guards_.pop_back();
 }
@@ -149,6 +153,16 @@ void Speculator::visit_loop(Stmt stmt, Block& out) {
   if (sweeps) loops_.pop_back();
 }
 
+// A check on data can stand for a later one on the same array, as that of `a[i + offset]` does for `a[i]`.
+bool Speculator::may_rest_on_kept_check(const Stmt& load) {
+  if (kept_predictable_check_ || data_.any(load.operands)) return true;
+  const Facts::Array* array = context_.facts.array_at(root_of(load.operands[0]));
+  for (int axis = 0; array != nullptr && axis < array->input->type.rank; ++axis) {
+    if (in_kept_checks_.contains(pool_.slot(array->input->extent_slot(axis), kInt64))) return true;
+  }
+  return false;
+}
+
 void Speculator::visit(Stmt stmt, Block& out) {
   simplify_operands(stmt);
   if (stmt.kind == Kind::If) return visit_branch(std::move(stmt), out);
@@ -156,9 +170,9 @@ void Speculator::visit(Stmt stmt, Block& out) {
   if (stmt.kind == Kind::Check && stmt.operands[0]->op != Op::Constant) {
     if (require(stmt.operands[0], true)) return here_.assume(stmt.operands[0], true);
     kept_predictable_check_ |= is_predictable(stmt.operands[0]);
+    visit_once(stmt.operands[0], in_kept_checks_, [](Expr) {});
   }
-  // No check that is left can be what keeps this load in range.
-  if (stmt.kind == Kind::Load) stmt.proven = !kept_predictable_check_ && !data_.any(stmt.operands);
+  if (stmt.kind == Kind::Load) stmt.proven = !may_rest_on_kept_check(stmt);
   place(std::move(stmt), out);
 }
 

@@ -36,6 +36,7 @@ class Speculator : public Simplifier {
   bool collect(ir::Expr condition, bool truth, std::vector<Polynomial>& bounds, std::vector<ir::Expr>& conditions);
   bool collect_bound(Polynomial p, std::vector<Polynomial>& bounds);
   std::vector<Polynomial> least_over_all(const Polynomial& p, const std::vector<Sweep>& sweeps);
+  bool may_rest_on_kept_check(const ir::Stmt& load);
   void visit_branch(ir::Stmt stmt, ir::Block& out);
   void visit_loop(ir::Stmt stmt, ir::Block& out);
   void enter_arm(const ir::Stmt& branch, int arm) override;
@@ -52,8 +53,11 @@ class Speculator : public Simplifier {
   std::vector<ir::Expr> guards_;
   /// How many branches around this point split the sweeps, so that what holds in an arm need not hold throughout.
   int splits_ = 0;
+  /// How many test data.
+  int data_branches_ = 0;
   bool extreme_data_ = false;
   bool kept_predictable_check_ = false;
+  ir::ExprSet in_kept_checks_;
 };
 
 }  // namespace cudapy::opt

@@ -59,6 +59,10 @@ int resident_blocks_for(const Block& jammed, int64_t copies) {
   return contains(jammed, is_crowded) ? 3 : 4;
 }
 
+bool reads_integer_table(const Stmt& stmt) {
+  return stmt.kind == Kind::Load && stmt.results[0]->type.is_integer() && root_of(stmt.operands[0])->op == Op::Address;
+}
+
 class Arranger {
  public:
   explicit Arranger(Context& context)
@@ -134,25 +138,15 @@ class Arranger {
       tidy(context_, interior.body);
     };
     predict();
-    const size_t table_loads = count_table_loads(interior.body);
-    while (context_.runs(Pass::UnrollLoops) && unroll_short_loops(context_, interior.body))
-      tidy(context_, interior.body);
     // Offsets from a table, such as a lattice's directions, are constants only once their loop is unrolled.
-    if (count_table_loads(interior.body) < table_loads) predict();
+    const bool has_table = contains(interior.body, reads_integer_table);
+    bool unrolled = false;
+    for (; context_.runs(Pass::UnrollLoops) && unroll_short_loops(context_, interior.body); unrolled = true)
+      tidy(context_, interior.body);
+    if (unrolled && has_table) predict();
     if (context_.runs(Pass::RemoveUnreadArrays)) remove_unread_arrays(interior.body);
     if (context_.runs(Pass::CarryCells)) carry_cells(context_, interior.body);
     return interior;
-  }
-
-  size_t count_table_loads(const Block& body) const {
-    size_t count = 0;
-    walk(body, [&](const Stmt& stmt) {
-      count +=
-          stmt.kind == Kind::Load && stmt.results[0]->type.is_integer() && root_of(stmt.operands[0])->op == Op::Address
-              ? 1
-              : 0;
-    });
-    return count;
   }
 
   Arrangement tuned(bool persistent) {

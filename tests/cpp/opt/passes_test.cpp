@@ -126,7 +126,7 @@ TEST_CASE("batch_loads") {
   CHECK(batches("t += a[k]\n    b[k] = t"));
   CHECK_FALSE(batches("t += a[k]\n    b[k] = t", {.slots = {{"a", 4096}, {"b", 4100}}}));
   CHECK_FALSE(batches("t += a[int(t)]"));
-  CHECK_FALSE(batches("t += a[k]\n    assert t > 0"));
+  CHECK(batches("t += a[k]\n    assert t > 0"));
   CHECK_FALSE(batches("t += a[k]\n    if t > 1:\n      break"));
 }
 

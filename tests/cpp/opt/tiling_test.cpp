@@ -131,12 +131,13 @@ TEST_CASE("the plan keeps a warp's atomics apart, and gives no tile to threads t
 }
 
 TEST_CASE("a masked index is checked ahead of the tile, and one from other data is not") {
-  const auto keeps_check = [](const std::string& index) {
-    Stage stage(vectors("  b[idx] = a[" + index + "]"));
+  const auto keeps_check = [](const std::string& value) {
+    Stage stage(vectors("  b[idx] = " + value));
     return ir::contains(interior_of(stage).body, Kind::Check);
   };
-  CHECK_FALSE(keeps_check("w[idx] & 255"));
-  CHECK(keeps_check("w[idx]"));
+  CHECK_FALSE(keeps_check("a[w[idx] & 255]"));
+  CHECK(keeps_check("a[w[idx]]"));
+  CHECK(keeps_check("a[w[idx] & 255] if w[idx] & 255 < n else 0"));
 }
 
 TEST_CASE("a pass can be switched off by name") {
@@ -155,6 +156,10 @@ TEST_CASE("jam and merge_accesses") {
 
   SECTION("a wide load never reaches past the last element read") {
     CHECK(widths(Kind::Load, "  b[idx] = a[2 * idx]") == Widths{1, 1, 1, 1});
+  }
+  SECTION("nor past a check that stands for that element's own") {
+    const std::string body = "  t = a[4 * idx]\n  t += a[4 * idx + 3 + (w[idx] > 0)]\n  b[idx] = t + a[4 * idx + 3]";
+    CHECK(widths(Kind::Load, body).count(1) == 12);
   }
   SECTION("a wide store has no gaps") { CHECK(widths(Kind::Store, "  b[2 * idx] = 1") == Widths{1, 1, 1, 1}); }
   SECTION("a store does not move past a check") {
