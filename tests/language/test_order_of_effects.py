@@ -171,7 +171,7 @@ def test_a_list_of_any_length_is_made_before_the_other_arguments(like_python):
     def reduce(x, out):
         v = Cursor(0)
         out[0] = sum([each for each in x], bump(x))
-        out[1] = sum([bump(x) * 0.1 for _ in x], x[0])
+        out[1] = sum([bump(x) * 0.25 for _ in x], x[0])
         out[2] = min([x[0] - each for each in x], key=lambda item: -item * bump(x))
         out[3] = sum([v.at * 0.5 for _ in x], v.take())
         out[4] = math.prod([v.take() for _ in x], start=v.at)
