@@ -114,7 +114,7 @@ struct Stmt {
   bool proven = false;
   /// Of an If: its condition is seldom false.
   bool likely = false;
-  /// Of a For: it seldom makes many passes, or seldom runs at all, so the back end should not unroll it.
+  /// Of a For: the back end should not unroll it. It seldom makes many passes, seldom runs, or is batched already.
   bool rarely_repeats = false;
   /// Of a Store in a tile: which of its threads makes it, from 1. Otherwise 0.
   uint8_t copy = 0;
