@@ -52,6 +52,11 @@ void reconcile(Value& x, Value& y) {
     auto& second = y.as<Array>();
     first.constant = second.constant = first.constant || second.constant;
     first.alignment_bytes = second.alignment_bytes = std::min(first.alignment_bytes, second.alignment_bytes);
+    first.storage.is_list = second.storage.is_list = first.storage.is_list || second.storage.is_list;
+  } else if (x.is<Ragged>()) {
+    bool& first = x.as<Ragged>().storage.is_list;
+    bool& second = y.as<Ragged>().storage.is_list;
+    first = second = first || second;
   } else if (x.is<Struct>()) {
     x.as<Struct>().detached = y.as<Struct>().detached = x.as<Struct>().detached || y.as<Struct>().detached;
   } else if (x.is<Tuple>() && x.as<Tuple>() != y.as<Tuple>()) {

@@ -19,6 +19,8 @@ struct Storage {
   /// It is passed as a ragged array. In place of the last level of offsets, each row has three numbers: its offset in
   /// bytes, its length, and its stride in bytes.
   bool row_table = false;
+  /// It is a list with no declared type, or a part of one, so its numbers are Python's. This is no form of storage.
+  bool is_list = false;
 
   bool is_ordinary() const { return !held_as && !in_bytes && !row_table; }
   bool operator==(const Storage&) const = default;
