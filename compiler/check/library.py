@@ -8,7 +8,8 @@ number in the precision of its parts; `_address` gives the address of a view's f
 
 import math
 
-# Complex functions. The inverse ones follow Kahan, "Branch Cuts for Complex Elementary Functions".
+# Complex functions. The inverse ones follow Kahan, "Branch Cuts for Complex Elementary Functions". Infinities, NaN and
+# zeros give what `cmath` gives, or C's answer where that raises. Each threshold suits float32 and float64 alike.
 
 
 def times_i(z):
@@ -19,52 +20,105 @@ def over_i(z):
     return _complex(z.imag, -z.real)
 
 
+def signed_as(size, x):
+    """`copysign`, for which every NaN is positive."""
+    return size if math.isnan(x) else math.copysign(size, x)
+
+
 def rect(r, phi):
-    return _complex(r * math.cos(phi), phi if phi == 0 else r * math.sin(phi))
+    if phi == 0:
+        return _complex(r, abs(phi) if math.isnan(r) else phi * math.copysign(1, r))
+    if not math.isfinite(phi) and (r == 0 or math.isinf(r)):
+        return _complex(abs(r), 0 if r == 0 else math.nan)
+    return _complex(r * math.cos(phi), r * math.sin(phi))
+
+
+def wave(z, along, across, share):
+    """`along * cos(y) + across * sin(y) * 1j`. Factors that have overflowed are as large as `share * exp(abs(x))`."""
+    x, y = z.real, z.imag
+    if y == 0:
+        return _complex(along, y * signed_as(1, across))
+    if not math.isfinite(y) and (x == 0 or math.isinf(x)):
+        return _complex(math.nan if along == 1 else abs(along), abs(across) if across == 0 else math.nan)
+    rest = 1
+    if math.isinf(along):
+        rest = math.exp(abs(x) / 2)
+        along, across = math.copysign(share * rest, along), math.copysign(share * rest, across)
+    return _complex(along * math.cos(y) * rest, across * math.sin(y) * rest)
 
 
 def exp(z):
-    return rect(math.exp(z.real), z.imag)
+    size = math.exp(z.real)
+    return wave(z, size, size, 1)
+
+
+def log_abs(z):
+    size = abs(z)
+    if 0.71 <= size <= 1.73:
+        larger, smaller = max(abs(z.real), abs(z.imag)), min(abs(z.real), abs(z.imag))
+        return math.log1p((larger - 1) * (larger + 1) + smaller * smaller) / 2
+    doublings = 0
+    if size > 1e30 or size < 1e-30:
+        doublings = -1 if size > 1 else 60
+        size = math.hypot(math.ldexp(z.real, doublings), math.ldexp(z.imag, doublings))
+    return math.log(size) - doublings * type(size)(math.log(2))
 
 
 def log(z):
-    return _complex(math.log(abs(z)), math.atan2(z.imag, z.real))
+    return _complex(log_abs(z), math.atan2(z.imag, z.real))
 
 
 def log2(z):
-    return log(z) / math.log(2)
+    return _complex(log_abs(z) / math.log(2), math.atan2(z.imag, z.real) / math.log(2))
 
 
 def log10(z):
-    return log(z) / math.log(10)
+    return _complex(log_abs(z) / math.log(10), math.atan2(z.imag, z.real) / math.log(10))
 
 
 def power(z, w):
-    if z == 0:
-        return _complex(1 - z.real if w == 0 else z.real if w.real > 0 else math.nan, z.imag)
-    return exp(w * log(z))
+    if z == 0 and w != 0:
+        return _complex(abs(z.real), 0) if w.real > 0 else _complex(type(z.real)(math.nan), math.nan)
+    if w.imag != 0:
+        return exp(w * log(z))
+    if abs(w.real) <= 100 and w.real == math.rint(w.real):
+        product, rest = type(z)(1), int(abs(w.real))
+        while rest != 0:
+            if rest & 1:
+                product *= z
+            z, rest = z * z, rest >> 1
+        return product if w.real >= 0 else 1 / product
+    size = math.exp(w.real * log_abs(z)) if math.isinf(abs(z)) else abs(z) ** w.real
+    return rect(size, w.real * math.atan2(z.imag, z.real))
 
 
 def sqrt(z):
     if math.isinf(z.imag):
         return _complex(abs(z.imag), z.imag)
-    larger = math.sqrt(0.5 * abs(z.real) + 0.5 * abs(z))
-    smaller = larger if larger == 0 else 0.5 * abs(z.imag) / larger
+    x, y, scale = abs(z.real), abs(z.imag), 1
+    if x + y > 1e30:
+        x, y, scale = x / 4, y / 4, type(x)(2)
+    elif x + y < 1e-30:
+        x, y, scale = x * 2.0**60, y * 2.0**60, type(x)(2.0**-30)
+    larger = math.sqrt(0.5 * (x + math.hypot(x, y))) * scale
+    smaller = larger if larger == 0 else abs(z.imag) / (2 * larger)
     if z.real >= 0:
-        return _complex(larger, math.copysign(smaller, z.imag))
-    return _complex(smaller, math.copysign(larger, z.imag))
+        return _complex(larger, signed_as(smaller, z.imag))
+    return _complex(smaller, signed_as(larger, z.imag))
 
 
 def sinh(z):
-    return _complex(math.sinh(z.real) * math.cos(z.imag), math.cosh(z.real) * math.sin(z.imag))
+    return wave(z, math.sinh(z.real), math.cosh(z.real), 0.5)
 
 
 def cosh(z):
-    return _complex(math.cosh(z.real) * math.cos(z.imag), math.sinh(z.real) * math.sin(z.imag))
+    return wave(_complex(z.real, abs(z.imag)) if math.isnan(z.real) else z, math.cosh(z.real), math.sinh(z.real), 0.5)
 
 
 def tanh(z):
     along, across, damping = math.tanh(z.real), math.tan(z.imag), 1 / math.cosh(z.real)
+    if z.imag == 0 or (math.isinf(z.real) and math.isnan(across)):
+        return _complex(along, z.imag if z.imag == 0 else 0)
     scale = 1 + (along * across) ** 2
     return _complex(along * (1 + across**2) / scale, across / scale * damping * damping)
 
@@ -81,29 +135,50 @@ def tan(z):
     return over_i(tanh(times_i(z)))
 
 
+def dwarfs_one(z):
+    """Whether 1 is nothing beside `z`, whose square may overflow."""
+    return abs(z.real) > 1e18 or abs(z.imag) > 1e18
+
+
+def asinh(z):
+    if dwarfs_one(z):
+        return _complex(signed_as(log_abs(z) + math.log(2), z.real), math.atan2(z.imag, abs(z.real)))
+    below, above = sqrt(_complex(1 + z.imag, -z.real)), sqrt(_complex(1 - z.imag, z.real))
+    angle = z.imag if z.imag == 0 else math.atan2(z.imag, (below * above).real)
+    return _complex(math.asinh((below.conjugate() * above).imag), angle)
+
+
 def asin(z):
-    below, above = sqrt(_complex(1 - z.real, -z.imag)), sqrt(_complex(1 + z.real, z.imag))
-    return _complex(math.atan2(z.real, (below * above).real), math.asinh((below.conjugate() * above).imag))
+    return over_i(asinh(times_i(z)))
 
 
 def acos(z):
+    if dwarfs_one(z):
+        return _complex(math.atan2(abs(z.imag), z.real), signed_as(log_abs(z) + math.log(2), -z.imag))
     below, above = sqrt(_complex(1 - z.real, -z.imag)), sqrt(_complex(1 + z.real, z.imag))
-    return _complex(2 * math.atan2(below.real, above.real), math.asinh((above.conjugate() * below).imag))
+    angle = math.pi / 2 if z.real == 0 else 2 * math.atan2(below.real, above.real)
+    return _complex(angle, math.asinh((above.conjugate() * below).imag))
 
 
 def acosh(z):
+    if dwarfs_one(z):
+        return _complex(log_abs(z) + math.log(2), math.atan2(z.imag, z.real))
     below, above = sqrt(_complex(z.real - 1, z.imag)), sqrt(_complex(z.real + 1, z.imag))
     return _complex(math.asinh((below.conjugate() * above).real), 2 * math.atan2(below.imag, above.real))
 
 
-def asinh(z):
-    return over_i(asin(times_i(z)))
-
-
 def atanh(z):
     x, y = abs(z.real), z.imag
-    real = math.log1p(4 * x / ((1 - x) ** 2 + y**2)) / 4
-    return _complex(math.copysign(real, z.real), math.atan2(2 * y, (1 - x) * (1 + x) - y**2) / 2)
+    if dwarfs_one(z):
+        half = math.hypot(x / 2, y / 2)
+        real = 0 if math.isinf(half) else x / 4 / half / half
+        angle = math.nan if math.isnan(half) or math.isnan(y) else math.copysign(math.pi / 2, y)
+    elif x == 1 and abs(y) < 1e-18:
+        real, angle = (math.log(2) - math.log(abs(y))) / 2, y if y == 0 else math.copysign(math.pi / 4, y)
+    else:
+        real = x if x == 0 else math.log1p(4 * x / ((1 - x) ** 2 + y**2)) / 4
+        angle = math.atan2(2 * y, (1 - x) * (1 + x) - y**2) / 2
+    return _complex(signed_as(real, z.real), angle)
 
 
 def atan(z):
@@ -172,6 +247,32 @@ def round_float(x, digits):
     if abs(scaled - nearest) == 0.5 and lost != 0:
         nearest = scaled + math.copysign(0.5, lost)
     return nearest / scale
+
+
+# NumPy's float sums. `so_far` is the total and its excess over the true one, both in the accumulator's type.
+
+
+def add_with_feedback(so_far, x):
+    """One step of Kahan's sum."""
+    total, excess = so_far
+    x = type(total)(x) - excess
+    rounded = total + x
+    excess = (rounded - total) - x
+    return rounded, excess if math.isfinite(abs(excess)) else 0
+
+
+def add_chunks(so_far, length, a, b=None):
+    """Adds the items of a vector, or their products with another's. Only `length` of them are ever added plainly."""
+    accumulator = type(so_far[0])
+    for start in range(0, len(a), length):
+        chunk = accumulator(0)
+        for k in range(start, min(start + length, len(a))):
+            if b is None:
+                chunk += a[k]
+            else:
+                chunk += accumulator(a[k]) * b[k]
+        so_far = add_with_feedback(so_far, chunk)
+    return so_far
 
 
 # Integer functions
