@@ -1,10 +1,11 @@
 // The attributes of arrays and dtypes.
 
+#include "compiler/check/builtins/array.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "compiler/check/builtins/table.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/stored_views.h"
 #include "compiler/check/views.h"
@@ -15,24 +16,8 @@ namespace {
 
 using ir::Expr;
 using ir::Op;
-using syntax::BinaryOp;
 
-Array array_of(Call& call, const Operand& maybe) {
-  const Operand given = present(call.c, maybe);
-  if (given.value.is<Array>()) return given.value.as<Array>();
-  call.b.fail(given.span,
-              fmt::format("`{}` needs an array with rows of one length, but {} is {}", call.name(), quoted(given.span),
-                          describe(given.value)),
-              given.value.is<Ragged>() ? "use `len(a)` and `len(a[i])`, and take one row at a time" : "");
-}
-
-Array array_of(Call& call) { return array_of(call, call.args[0]); }
-
-// For its extents alone.
-Array outline_of(Call& call, const Operand& array) {
-  const auto* rows = array.value.get_if<Ragged>();
-  return rows != nullptr && rows->rectangular ? outline(call.b, *rows) : array_of(call, array);
-}
+Array array_of(Call& call) { return check::array_of(call, call.args[0]); }
 
 Value per_axis(Call& call, const Array& array, Expr Array::Axis::*part, int64_t scale) {
   std::vector<Value> items;
@@ -139,79 +124,6 @@ Value lower_array_view(Call& call) {
   return viewed;
 }
 
-// Folds over every number of an array or a tuple, at any depth.
-Value fold_elements(Checker& c, const Operand& items, Value start,
-                    FunctionRef<Number(const Number&, const Number&)> step) {
-  if (items.value.is<Number>()) return step(start.as<Number>(), items.value.as<Number>());
-  // Each level has loops of its own.
-  const Override context(c.flow.context, c.flow.context_for(identity_of(c.b.span)));
-  return fold(c, items, std::move(start), [&](Value so_far, Value item) {
-    Value next = fold_elements(c, {std::move(item), items.span}, std::move(so_far), step);
-    c.b.shallow(next);
-    return next;
-  });
-}
-
-Expr count_elements(Call& call, const Operand& items) {
-  if (items.value.is<Number>()) return call.b.integer(1);
-  if (!items.value.is<Tuple>()) return size_of(call.b, outline_of(call, items));
-  Expr count = call.b.integer(0);
-  for (const Value& item : items.value.items)
-    count = call.b.shallow(call.b.pool.add(count, count_elements(call, {item, items.span})));
-  return count;
-}
-
-Value lower_total(Call& call) {
-  Builder& b = call.b;
-  const std::string_view name = call.row.detail;
-  const bool logical = name == "any" || name == "all";
-  const bool starts_at_one = name == "prod" || name == "all";
-  const BinaryOp op = name == "any"    ? BinaryOp::BitOr
-                      : name == "all"  ? BinaryOp::BitAnd
-                      : name == "prod" ? BinaryOp::Mul
-                                       : BinaryOp::Add;
-  const Value total = fold_elements(call.c, call.args[0], make_bool(b.pool.boolean(starts_at_one)),
-                                    [&](const Number& so_far, const Number& x) {
-                                      return binary(b, op, so_far, logical ? make_bool(truth(b, x)) : x);
-                                    });
-  if (name != "mean") return logical ? total : unary(b, syntax::UnaryOp::Plus, total.as<Number>());
-  const Grade grade = total.as<Number>().is_integral() ? Grade::Float64 : total.as<Number>().grade;
-  return binary(b, BinaryOp::Div, total.as<Number>(), convert(b, make_int(count_elements(call, call.args[0])), grade));
-}
-
-Number first_element(Call& call, const Operand& array) {
-  Builder& b = call.b;
-  Array first = array_of(call, array);
-  b.check(b.pool.less(b.integer(0), size_of(b, first)), "ValueError",
-          Message(fmt::format("{}() of an empty array", call.row.detail)));
-  first.axes.clear();
-  return real_number(call.c, {read(b, first), call.args[0].span}, "an element that is compared");
-}
-
-Value lower_array_extreme(Call& call) {
-  Operand inner = call.args[0];
-  while (inner.value.is<Tuple>() && !inner.value.items.empty()) inner.value = Value(inner.value.items[0]);
-  const Number start =
-      inner.value.is<Number>() ? real_number(call.c, inner, "an element that is compared") : first_element(call, inner);
-  const std::string step = fmt::format("numpy.{}imum", call.row.detail);
-  return fold_elements(call.c, call.args[0], start, [&](const Number& best, const Number& x) {
-    return call_builtin(call.c, step, {{{best}, {x}}}).as<Number>();
-  });
-}
-
-Value lower_dot(Call& call) {
-  const Arguments both{call.args, {{"strict", {}, {make_bool(call.b.pool.boolean(true))}}}};
-  const Span span = call.b.span;
-  const Number zero = call.row.detail == "dot" ? make_bool(call.b.pool.boolean(false)) : make_int(call.b.integer(0));
-  return fold(call.c, {call_builtin(call.c, "builtins.zip", both), span}, zero, [&](Value so_far, Value pair) {
-    const Number x = number(call.c, {pair.items[0], call.args[0].span}, "an item of a vector");
-    const Number y = number(call.c, {pair.items[1], call.args[1].span}, "an item of a vector");
-    const Number product = binary(call.b, numpy_operator(BinaryOp::Mul, x, y), x, y);
-    const BinaryOp add = numpy_operator(BinaryOp::Add, so_far.as<Number>(), product);
-    return apply_binary(call.c, add, {std::move(so_far), span}, {product, span});
-  });
-}
-
 // Records the element that would hold a value, or each item of a tuple, as an input of the kind Void, whose rank is 1
 // for an item. `Kernel._noted_type` reads them back, from a kernel that is checked but never launched.
 Value lower_note_type(Call& call) {
@@ -231,6 +143,20 @@ Value lower_note_type(Call& call) {
 }
 
 }  // namespace
+
+Array array_of(Call& call, const Operand& maybe) {
+  const Operand given = present(call.c, maybe);
+  if (given.value.is<Array>()) return given.value.as<Array>();
+  call.b.fail(given.span,
+              fmt::format("`{}` needs an array with rows of one length, but {} is {}", call.name(), quoted(given.span),
+                          describe(given.value)),
+              given.value.is<Ragged>() ? "use `len(a)` and `len(a[i])`, and take one row at a time" : "");
+}
+
+Array outline_of(Call& call, const Operand& array) {
+  const auto* rows = array.value.get_if<Ragged>();
+  return rows != nullptr && rows->rectangular ? outline(call.b, *rows) : array_of(call, array);
+}
 
 void add_array_rows(Rows& rows) {
   const auto property = [&](std::string_view names, Value (*lower)(Call&)) {
@@ -270,13 +196,7 @@ void add_array_rows(Rows& rows) {
   rows.add("array", "view", "a, dtype", Rule::Own, lower_array_view);
   rows.add("array", "fill", "a, value", Rule::Own,
            [](Call& call) -> Value { return store(call.c, call.args[0], call.args[1]), None{}; });
-  for (const char* prefix : {"array", "numpy"}) {
-    rows.add(prefix, "sum prod mean any all", "a", Rule::Own, lower_total);
-    rows.add(prefix, "min max", "a", Rule::Own, lower_array_extreme);
-    rows.add(prefix, "dot", "a, b", Rule::Own, lower_dot);
-  }
-
-  rows.add("math", "sumprod", "p, q", Rule::Own, lower_dot);
+  add_reduction_rows(rows);
 
   rows.add("cudapy", "_note_type", "value", Rule::Own, lower_note_type);
 
