@@ -8,7 +8,7 @@ import sys
 import warnings
 from types import FrameType
 
-from . import _core, _edits, _source
+from . import _core, _source
 
 
 def start() -> None:
@@ -16,7 +16,6 @@ def start() -> None:
         if isinstance(folder, str) and os.path.isdir(os.path.join(folder, "nvidia")):
             _core.add_nvrtc_folder(os.fsencode(os.path.abspath(folder)))
     _source.remember_importers()
-    _edits.time_imports()
     atexit.register(_finish)
     _core.set_optimize(os.environ.get("CUDAPY_OPTIMIZE", "").strip().lower() or "auto")
     _core.set_sync(os.environ.get("CUDAPY_SYNC", "").strip().lower() not in ("", "0", "false", "no", "off"))

@@ -116,8 +116,12 @@ def _find(function: FunctionType, remembered: str | None) -> _Found:
         if text and text not in tried:
             tried.add(text)
             if found := _find_in(function, text):
-                if text is not kept:
-                    _edits.warn_if_types_may_be_new(function, found.text.text)
+                if text is not kept and _edits.types_may_be_new(function, found.text.text):
+                    cause = (
+                        f"this file has changed since it was imported, so the types in the comment or body of "
+                        f"`{code.co_name}` may not be those that Python loaded"
+                    )
+                    raise _error(code, cause, "reload the module, or restart Python")
                 return _with_typed_comments(found, code) if code.co_filename.startswith("<") else found
     if code.co_filename == _TERMINAL and (found := _find_typed(function)):
         return found

@@ -1,9 +1,7 @@
-import importlib
 import linecache
 import os
 import subprocess
 import sys
-import time
 import zipfile
 import zipimport
 from pathlib import Path
@@ -138,33 +136,17 @@ def test_a_program_keeps_its_annotations_through_an_edit(script):
     assert script(NARROWED, body).run() == ("[44]\n", "")
 
 
-def test_an_annotation_from_an_edited_module_gets_a_warning(load, monkeypatch, recwarn):
+def test_an_annotation_from_an_edited_module_is_refused(load, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", False)
     intact, edited = (load("import cudapy as cp\n" + NARROWED) for _ in range(2))
-    assert result(intact.kernel) == 44 and not recwarn
+    assert result(intact.kernel) == 44
     edit(edited, "uint8", "int16")
-    with pytest.warns(cp.CompileWarning, match="changed since it was imported"):
+    with pytest.raises(cp.CompileError, match="changed since it was imported"):
         result(edited.kernel)
 
 
-def test_an_edit_is_noticed_without_a_pyc_file(tmp_path, monkeypatch, recwarn):
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.syspath_prepend(tmp_path)
-    path = tmp_path / "without_pyc.py"
-    path.write_text("import cudapy as cp\n" + NARROWED)
-    module = importlib.import_module(path.stem)
-    try:
-        time.sleep(0.02)  # A file's times move in ticks.
-        path.chmod(0o600)
-        assert result(module.kernel) == 44 and not recwarn
-        importlib.reload(module)
-        time.sleep(0.02)
-        path.write_text(path.read_text().replace("uint8", "int16"))
-        with pytest.warns(cp.CompileWarning, match="changed since it was imported"):
-            result(module.kernel)
-        assert result(importlib.reload(module).kernel) == 300 and not recwarn
-    finally:
-        del sys.modules[path.stem]
+def test_importing_cudapy_leaves_the_import_system_alone():
+    assert not [entry for entry in sys.meta_path if entry.__module__.startswith("cudapy")]
 
 
 def test_a_function_whose_asserts_pytest_rewrote_is_found():
