@@ -209,8 +209,8 @@ def test_device_properties():
     assert 0 < cuda.mem_get_info()[0] <= device.total_memory()
 
 
-def test_to_gpu_warns_that_it_reorders_a_fortran_array():
+def test_to_gpu_keeps_the_order_of_a_fortran_array():
     matrix = np.asfortranarray(np.arange(6).reshape(2, 3))
-    with pytest.warns(RuntimeWarning, match="PyCUDA keeps its order"):
-        assert gpuarray.to_gpu(matrix).is_c_contiguous()
+    copied = gpuarray.to_gpu(matrix)
+    assert copied.strides == matrix.strides and copied.toList() == matrix.tolist()
     assert gpuarray.to_gpu(matrix.T).T.strides == matrix.strides
