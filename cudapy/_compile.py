@@ -107,7 +107,6 @@ def kernel(
 
     The first call gives the number of threads along up to three axes, and `idx`, `idy` and `idz` say which thread is
     running. Arguments are numbers, lists, NumPy arrays or `CudaArray`s; host arrays that it writes are copied back.
-    Where several threads update one element, use `cuda.atomic`.
 
     It may be bare, or take the options of `compile`. Nothing is looked up or checked until the first launch.
     """

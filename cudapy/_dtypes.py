@@ -113,14 +113,14 @@ def record_bytes(value: Any, dtype: DType) -> bytes | None:
 
 
 def record_value(data: bytes, dtype: DType) -> Any:
-    return _as_instance(np.frombuffer(bytearray(data), dtype)[0])
+    return as_instance(np.frombuffer(bytearray(data), dtype)[0])
 
 
-def _as_instance(value: Any) -> Any:
+def as_instance(value: Any) -> Any:
     if not isinstance(value, np.void):
         return value.item() if isinstance(value, np.generic) else value
     cls = struct_class(value.dtype)
-    return value if cls is None else cls(**{name: _as_instance(value[name]) for name in cls.dtype.names})
+    return value if cls is None else cls(**{name: as_instance(value[name]) for name in cls.dtype.names})
 
 
 @functools.cache

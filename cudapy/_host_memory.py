@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 from . import _dtypes
 from ._dtypes import DType, HostArray
 from ._types import Element, ScalarType, bfloat16
+
+_MOST_DIMENSIONS = 32
 
 
 class _Bytes:
@@ -27,9 +30,25 @@ def as_array(data: Any, subject: str) -> HostArray:
     """A plain NumPy array over the memory of a buffer, or of an instance of a subclass."""
     if not isinstance(data, np.ndarray):
         return np.asarray(memoryview(data))
-    if any(cls.__name__ == "MaskedArray" for cls in type(data).__mro__):
-        raise TypeError(f"{subject} is a masked array, whose mask a device would ignore; pass `.filled()` or `.data`")
-    return np.asarray(data)
+    return np.asarray(unmasked(data, subject))
+
+
+def unmasked(data: Any, subject: str) -> Any:
+    """Gives the data back, unless it is a masked array or holds one in lists or tuples."""
+    masked = getattr(sys.modules.get("numpy.ma"), "MaskedArray", None)  # NumPy imports it only on demand.
+    if masked is not None and _holds(data, masked, 0):
+        verb = "is" if isinstance(data, masked) else "holds"
+        raise TypeError(
+            f"{subject} {verb} a masked array, whose mask a device would ignore; pass `.filled()` or `.data`"
+        )
+    return data
+
+
+def _holds(data: Any, cls: type, depth: int) -> bool:
+    if not isinstance(data, list | tuple) or depth > _MOST_DIMENSIONS:
+        return isinstance(data, cls)
+    may_hold = any(issubclass(kind, (cls, list, tuple)) for kind in set(map(type, data)))
+    return may_hold and any(_holds(item, cls, depth + 1) for item in data)
 
 
 def address_of(array: HostArray) -> int:
@@ -72,6 +91,7 @@ def storage_dtype(element: Element) -> DType:
 
 def to_storage(values: Any, element: Element) -> HostArray:
     """Converts as assignment to a NumPy array does. Copies only if it must."""
+    unmasked(values, "the data")
     if element is bfloat16:
         return _dtypes.bfloat16_bits(values)
     if isinstance(element, ScalarType):

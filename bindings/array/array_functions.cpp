@@ -53,7 +53,7 @@ ArrayView strided_view(PyObject* element, PyObject* shape, PyObject* steps) {
 }
 
 HostList read_list(PyObject* list, PyObject* element, bool cast) {
-  ListOptions options{"the list"};
+  ListOptions options{.subject = "the list", .numbers = Builtins::C};
   if (element != Py_None) options.element = element_of_type(element);
   options.cast = cast;
   return {list, std::move(options)};
@@ -72,8 +72,7 @@ Ref empty_ragged(PyObject* offsets, PyObject* element, PyObject* device) {
   return make_cuda_array(allocate_ragged(element_of_type(element), std::move(levels), stream));
 }
 
-Ref from_list(PyObject* items, PyObject* element, PyObject* cast, PyObject* device) {
-  const HostList list = read_list(items, element, truth_of(cast));
+Ref upload_list(const HostList& list, PyObject* device) {
   runtime::Stream& stream = current_stream(device_argument(device));
   ArrayView view = list.layout();
   if (view.is_ragged()) {
@@ -84,6 +83,12 @@ Ref from_list(PyObject* items, PyObject* element, PyObject* cast, PyObject* devi
   stream.device().copy_from_host(view.data, list.bytes().data(), list.bytes().size(), stream);
   return make_cuda_array(std::move(view));
 }
+
+Ref from_list(PyObject* items, PyObject* element, PyObject* cast, PyObject* device) {
+  return upload_list(read_list(items, element, truth_of(cast)), device);
+}
+
+Ref from_python_numbers(PyObject* items, PyObject* device) { return upload_list({items, {"the list"}}, device); }
 
 Ref list_element(PyObject* items) { return element_object(read_list(items, Py_None, false).layout().type.element); }
 
@@ -201,6 +206,7 @@ PyMethodDef array_functions[] = {
     module_function<empty>("empty"),
     module_function<empty_ragged>("empty_ragged"),
     module_function<from_list>("from_list"),
+    module_function<from_python_numbers>("from_python_numbers"),
     module_function<list_element>("list_element"),
     module_function<view>("view"),
     module_function<wrap>("wrap"),

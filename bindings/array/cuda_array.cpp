@@ -78,7 +78,7 @@ PyObject* subscript(PyObject* self, PyObject* key) noexcept {
     if (has_arrays(key)) return call("cudapy._ops.indexing", "get_items", {self, key});
     Selection selection = select(view_in(self), key);
     Ref view = make_cuda_array(std::move(selection.view));
-    return selection.is_element ? call("cudapy._arrays.transfers", "read_element", {view.get()}) : std::move(view);
+    return selection.is_element ? call("cudapy._arrays.members", "read_element", {view.get()}) : std::move(view);
   });
 }
 

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <unordered_set>
 
+#include "bindings/array/element_judge.h"
 #include "bindings/support/buffer.h"
 #include "bindings/support/errors.h"
 
@@ -47,44 +48,6 @@ bool is_writable(PyObject* row) {
               fmt::format("{} holds a `{}`, but an array can hold only numbers and structs", subject, type_name(item)));
 }
 
-// Finds the narrowest of the types that a list may get which holds all its items.
-class ElementJudge {
- public:
-  explicit ElementJudge(const std::string& subject) : subject_(subject) {}
-
-  void see_item(PyObject* item) {
-    const std::optional<NumberKind> kind = number_kind(item);
-    if (!kind) {
-      if (!fixed_) fixed_ = element_of_value(item);
-      if (!fixed_) refuse_item(subject_, item);
-      return;
-    }
-    kind_ = std::max(kind_.value_or(NumberKind::Bool), *kind);
-    if (*kind != NumberKind::Integer) return;
-    std::array<std::byte, sizeof(int64_t)> scratch{};
-    while (integer_ != Scalar::UInt64 && store_value(item, {integer_}, scratch.data()) != Stored::Ok) {
-      integer_ = integer_ == Scalar::Int32 ? Scalar::Int64 : Scalar::UInt64;
-    }
-  }
-
-  void see_array(PyObject* array) {
-    if (!fixed_) fixed_ = element_of_dtype(attribute(array, "dtype").get());
-  }
-
-  Element element() const {
-    if (fixed_) return *fixed_;
-    if (kind_ == NumberKind::Bool) return {Scalar::Bool};
-    if (kind_ == NumberKind::Integer) return {integer_};
-    return {kind_ == NumberKind::Complex ? Scalar::Complex64 : Scalar::Float32};
-  }
-
- private:
-  const std::string& subject_;
-  std::optional<Element> fixed_;  // By a struct, or by a row that is an array.
-  std::optional<NumberKind> kind_;
-  Scalar integer_ = Scalar::Int32;
-};
-
 // The length of each row of a level, if they all have the same.
 std::optional<int64_t> common_length(const std::vector<int64_t>& offsets) {
   const int64_t length = offsets.size() > 1 ? offsets[1] : 0;
@@ -125,6 +88,7 @@ void HostList::find_rows(PyObject* list) {
   while (true) {
     std::vector<int64_t>& offsets = offsets_.emplace_back(1, 0);
     for (const Ref& row : level) offsets.push_back(offsets.back() + length_of(row.get()));
+    if (std::any_of(level.begin(), level.end(), [](const Ref& row) { return is_sequence(row.get()); })) ++list_depth_;
     if (std::none_of(level.begin(), level.end(), [](const Ref& row) { return holds_rows(row.get()); })) break;
     if (offsets_.size() == limits::kRank) {
       raise_error(PyExc_ValueError, fmt::format("{} is nested more than {} deep", subject(), limits::kRank));
@@ -150,15 +114,19 @@ void HostList::find_rows(PyObject* list) {
   }
 }
 
-Element HostList::judge_element() const {
-  ElementJudge judge(subject());
+Element HostList::judge_element() {
+  ElementJudge judge(options_.numbers);
   for (const Row& row : rows_) {
     if (is_sequence(row.object.get())) {
-      for (int64_t index = 0; index < row.length; ++index) judge.see_item(item_of(row.object.get(), index).get());
+      for (int64_t index = 0; index < row.length; ++index) {
+        const Ref item = item_of(row.object.get(), index);
+        if (!judge.see_item(item.get())) refuse_item(subject(), item.get());
+      }
     } else if (row.length > 0) {
       judge.see_array(row.object.get());
     }
   }
+  has_numpy_numbers_ = judge.saw_numpy_numbers();
   return judge.element();
 }
 
@@ -208,7 +176,7 @@ void HostList::store_item(PyObject* item, std::byte* to) const {
   if (stored == Stored::WrongKind && options_.cast && element.record == nullptr && number_kind(item)) {
     if (const Ref lower = cast_down(item, element.scalar)) stored = store_value(lower.get(), element, to);
   }
-  if (stored == Stored::Ok) return;
+  if (stored == Stored::Ok) return require_whole(item, to);
   if (stored == Stored::WrongKind && (is_row(item) || !(number_kind(item) || element_of_value(item)))) {
     refuse_item(subject(), item);
   }
@@ -219,6 +187,29 @@ void HostList::store_item(PyObject* item, std::byte* to) const {
   }
   raise_error(PyExc_TypeError, fmt::format("{} holds the {} {}, but its items must be {}; convert them first",
                                            subject(), type_name(item), text_of(shown.get()), name_of(element)));
+}
+
+void HostList::require_whole(PyObject* item, const std::byte* stored) const {
+  const Element& element = layout_.type.element;
+  if (!keeps_values() || kind_of(element.scalar) < NumberKind::Float) return;
+  if (element.scalar == Scalar::Float64 && PyFloat_Check(item)) return;
+  // As Python's own, since NumPy would round an int before comparing it.
+  const Ref given =
+      PyObject_TypeCheck(item, numpy_scalar_type()) ? call(attribute(item, "item").get(), {}) : Ref::borrow(item);
+  const auto equal = [](const Ref& x, const Ref& y) {
+    return truth_of(checked(PyObject_RichCompare(x.get(), y.get(), Py_EQ)).get());
+  };
+  if (equal(given, load_value(element, stored)) || !equal(given, given)) return;
+  const Ref shown = call("cudapy._staging.lists", "brief_repr", {item});
+  raise_error(
+      PyExc_TypeError,
+      fmt::format("{} holds {}, which would be rounded, since its other items make it {}; give them all one type",
+                  subject(), text_of(shown.get()), name_of(element)));
+}
+
+bool HostList::keeps_values() const {
+  return !options_.element && options_.numbers == Builtins::Python && layout_.type.element.record == nullptr &&
+         list_depth_ == layout_.type.rank;
 }
 
 bool HostList::has_array_rows() const {
@@ -243,6 +234,31 @@ void HostList::write_back(const Row& row, const std::byte* changed, NumberKind k
     const Ref item = load_value(element, after);
     checked(PySequence_SetItem(row.object.get(), index, is_lower ? as_kind(item, kind).get() : item.get()));
   }
+}
+
+void HostList::find_changed_records(const Row& row, const std::byte* changed, const Ref& found) const {
+  const Element& element = layout_.type.element;
+  const int64_t element_bytes = size_bytes(element);
+  const auto bytes_at = [&](const std::byte* start) {
+    return checked(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(start), element_bytes));
+  };
+  for (int64_t index = 0; index < row.length; ++index) {
+    const int64_t at = (row.first + index) * element_bytes;
+    if (std::memcmp(&bytes_[at], changed + at, element_bytes) == 0) continue;
+    append(found, make_tuple({item_of(row.object.get(), index).get(), bytes_at(&bytes_[at]).get(),
+                              bytes_at(changed + at).get(), element_object(element).get()}));
+  }
+}
+
+Ref HostList::changed_row(const Row& row, const std::byte* changed) const {
+  const Element& element = layout_.type.element;
+  const int64_t element_bytes = size_bytes(element);
+  const int64_t start = row.first * element_bytes;
+  if (row.length == 0 || std::memcmp(&bytes_[start], changed + start, row.length * element_bytes) == 0) return {};
+  Ref items = checked(PyList_New(0));
+  for (int64_t index = 0; index < row.length; ++index)
+    append(items, load_value(element, changed + start + (index * element_bytes)));
+  return items;
 }
 
 }  // namespace cudapy::bindings

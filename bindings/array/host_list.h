@@ -17,6 +17,8 @@ struct ListOptions {
   std::string subject;
   /// Judged on all the items if absent.
   std::optional<Element> element;
+  /// How it is judged: to keep every number whole, or to suit `int*` and `float*` where that ruins none.
+  Builtins numbers = Builtins::Python;
   /// A list with no items at all gets at least this many dimensions.
   int rank_if_empty = 1;
   /// Converts as NumPy does, where otherwise no value may change kind and no array its dtype.
@@ -46,17 +48,28 @@ class HostList {
   const std::vector<std::byte>& bytes() const { return bytes_; }
   bool read_only() const { return read_only_; }
   bool has_array_rows() const;
+  /// How many levels are lists or tuples, and not the axes of NumPy arrays.
+  int list_depth() const { return list_depth_; }
+  /// Whether its element was judged, to keep whole the numbers of rows that are lists.
+  bool keeps_values() const;
+  /// Whether, besides, they compute as Python's numbers do, and not as NumPy's.
+  bool has_python_numbers() const { return keeps_values() && !has_numpy_numbers_; }
 
   /// Replaces the items of a row whose bytes differ in `changed`, which stands for all of `bytes()`. Numbers
   /// come back as `kind`, which may be lower than the element's.
   void write_back(const Row& row, const std::byte* changed, NumberKind kind) const;
+  /// For records: adds to a Python list each that differs in `changed`, with its old and new bytes and their dtype.
+  void find_changed_records(const Row& row, const std::byte* changed, const Ref& found) const;
+  /// A new list of the row's items in `changed`; null if none differs.
+  Ref changed_row(const Row& row, const std::byte* changed) const;
 
  private:
   void find_rows(PyObject* list);
-  Element judge_element() const;
+  Element judge_element();
   void lay_out(const Element& element, int64_t outer_length);
   void store_row(const Row& row);
   void store_item(PyObject* item, std::byte* to) const;
+  void require_whole(PyObject* item, const std::byte* stored) const;
 
   ListOptions options_;
   ArrayView layout_;
@@ -64,6 +77,8 @@ class HostList {
   std::vector<Row> rows_;
   std::vector<std::byte> bytes_;
   bool read_only_ = false;
+  bool has_numpy_numbers_ = false;
+  int list_depth_ = 0;
 };
 
 }  // namespace cudapy::bindings

@@ -24,8 +24,8 @@ struct Place {
 };
 
 struct StagedArgument {
-  /// Sets the storage, and the type of the view to match.
-  void keep_as(const check::host::Storage& wanted);
+  /// Sets the form of the storage, and the type of the view to match.
+  void keep_as(check::host::Storage wanted);
   /// For one that is not ragged, and whose elements are evenly spaced along each axis.
   void lie_at(const Place& place, std::optional<Scalar> held_as = std::nullopt);
 
@@ -38,6 +38,9 @@ struct StagedArgument {
   /// False of one that was added only to try it against another specialisation.
   bool used = false;
   bool written = false;
+  /// Of a list: how it is written. Rows or records are assigned as wholes, or numbers are stored where they are.
+  bool replaced = false;
+  bool changed = false;
   /// Of `view.data`.
   int64_t offset_bytes = 0;
   /// Of a list whose NumPy rows share memory: where `StagedArrays` has put each of them that is not empty.
@@ -61,7 +64,7 @@ class BlockLayout {
 class StagedLists {
  public:
   /// The result lasts until the next call.
-  const HostList& add(StagedArgument& argument, PyObject* list, const DataType* declared);
+  const HostList& add(StagedArgument& argument, PyObject* list, const DataType* declared, Builtins numbers);
   /// After `StagedArrays::lay_out`.
   void lay_out(BlockLayout& block);
   /// Copies nothing if `stream` is null.
@@ -70,6 +73,13 @@ class StagedLists {
   void write_back() const;
 
  private:
+  struct WrittenRow {
+    const HostList::Row* row;
+    /// Of the numbers that are written to it.
+    NumberKind kind;
+    /// Its records are changed, not replaced.
+    bool in_place;
+  };
   struct Entry {
     StagedArgument* argument;
     Ref object;
@@ -79,18 +89,21 @@ class StagedLists {
     int64_t bytes_offset = 0;
     int64_t offsets_offset = 0;
     std::shared_ptr<RaggedRows> ragged;
-    /// The written rows whose one copy is among this list's bytes, each with the kind of number written to it.
-    std::vector<std::pair<const HostList::Row*, NumberKind>> written_rows;
+    /// The written rows whose one copy is among this list's bytes.
+    std::vector<WrittenRow> written_rows;
     std::vector<std::byte> changed;
   };
   /// Where the one copy of a written row is.
   struct Home {
     NumberKind written_kind = NumberKind::Bool;
+    bool in_place = false;
     std::optional<int64_t> offset_bytes;
   };
   using Homes = std::unordered_map<PyObject*, Home>;
 
   Homes find_written_rows() const;
+  void require_own_rows(const Entry& replaced) const;
+  void change_records() const;
   bool widen_a_shared_row(const Homes& homes);
   static void hold_as(Entry& entry, Scalar scalar);
   static RowPlaces place_rows(Entry& entry, Homes& homes);

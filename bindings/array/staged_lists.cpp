@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <unordered_set>
+
 #include "bindings/array/staged.h"
 #include "bindings/support/errors.h"
 
@@ -22,6 +24,16 @@ bool needs_own_bytes(const HostList& list, const StagedArgument& argument) {
   return count_filled(list.rows()) > argument.array_rows.size();
 }
 
+// Such a list gets new rows, so each place in it has a copy of its own, whichever rows it shared.
+bool replaces_rows(const StagedArgument& argument) {
+  return argument.replaced && argument.type.element.record == nullptr;
+}
+
+// Its records stay the objects that they are.
+bool changes_records(const StagedArgument& argument) {
+  return !argument.replaced && argument.type.element.record != nullptr;
+}
+
 // One way of reading must serve for all the rows.
 Place access_to_rows(const HostList& list, const StagedArgument& argument) {
   Place access;
@@ -41,16 +53,20 @@ Place access_to_rows(const HostList& list, const StagedArgument& argument) {
 
 }  // namespace
 
-const HostList& StagedLists::add(StagedArgument& argument, PyObject* list, const DataType* declared) {
-  ListOptions options{argument.subject};
+const HostList& StagedLists::add(StagedArgument& argument, PyObject* list, const DataType* declared, Builtins numbers) {
+  ListOptions options{.subject = argument.subject, .numbers = numbers};
   if (declared != nullptr) {
     options.element = declared->element;
     options.rank_if_empty = declared->rank;
   }
   entries_.push_back({&argument, Ref::borrow(list), HostList(list, std::move(options))});
-  argument.view = entries_.back().list.layout();
-  argument.view.read_only = entries_.back().list.read_only();
-  return entries_.back().list;
+  const HostList& added = entries_.back().list;
+  argument.view = added.layout();
+  argument.view.read_only = added.read_only();
+  argument.storage.is_list = added.has_python_numbers();
+  argument.storage.keeps_values = added.keeps_values();
+  argument.storage.list_depth = static_cast<uint8_t>(added.list_depth());
+  return added;
 }
 
 void StagedLists::lay_out(BlockLayout& block) {
@@ -61,6 +77,9 @@ void StagedLists::lay_out(BlockLayout& block) {
   // A list that is part of another must find its rows already placed in that one.
   std::stable_sort(used_.begin(), used_.end(),
                    [](const Entry* a, const Entry* b) { return a->list.rows().size() > b->list.rows().size(); });
+  for (const Entry* entry : used_) {
+    if (entry->argument->replaced) require_own_rows(*entry);
+  }
   Homes homes = find_written_rows();
   while (widen_a_shared_row(homes)) continue;
   for (Entry* entry : used_) {
@@ -72,15 +91,38 @@ void StagedLists::lay_out(BlockLayout& block) {
 StagedLists::Homes StagedLists::find_written_rows() const {
   Homes homes;
   for (const Entry* entry : used_) {
-    if (!entry->argument->written) continue;
+    if (!entry->argument->written || replaces_rows(*entry->argument)) continue;
     const NumberKind kind = kind_of(entry->argument->type.element.scalar);
     for (const HostList::Row& row : entry->list.rows()) {
       if (row.length == 0) continue;
       Home& home = homes[row.object.get()];
       home.written_kind = std::max(home.written_kind, kind);
+      home.in_place = changes_records(*entry->argument) && is_sequence(row.object.get());
     }
   }
   return homes;
+}
+
+// What is replaced in one list and changed through another would have to be two objects.
+void StagedLists::require_own_rows(const Entry& replaced) const {
+  std::unordered_set<PyObject*> rows;
+  for (const HostList::Row& row : replaced.list.rows()) {
+    if (row.length > 0) rows.insert(row.object.get());
+  }
+  const auto is_shared = [&](const HostList::Row& row) { return rows.contains(row.object.get()); };
+  for (const Entry* other : used_) {
+    const bool matters = other->argument->changed || (other != &replaced && replaces_rows(*replaced.argument));
+    if (!matters || std::none_of(other->list.rows().begin(), other->list.rows().end(), is_shared)) continue;
+    raise_error(
+        PyExc_TypeError,
+        fmt::format("the kernel replaces items of {}, which another argument shares; pass a deep copy as one of them",
+                    replaced.list.subject()));
+  }
+  if (replaced.list.has_array_rows()) {
+    raise_error(PyExc_TypeError, fmt::format("the kernel replaces items of {}, which has rows that are NumPy arrays; "
+                                             "pass one array, or lists throughout",
+                                             replaced.list.subject()));
+  }
 }
 
 // Finds two lists of different elements that have a written row in common, and holds both in a type that serves both.
@@ -141,7 +183,7 @@ RowPlaces StagedLists::place_rows(Entry& entry, Homes& homes) {
       Home& home = found->second;
       if (!home.offset_bytes) {
         home.offset_bytes = place.offset_bytes;
-        entry.written_rows.emplace_back(&row, home.written_kind);
+        entry.written_rows.push_back({&row, home.written_kind, home.in_place});
       }
       place.offset_bytes = *home.offset_bytes;
     }
@@ -193,16 +235,43 @@ void StagedLists::upload(std::byte* block, runtime::Stream* stream) {
 
 void StagedLists::download(const std::byte* block, runtime::Stream& stream) {
   for (Entry* entry : used_) {
-    if (entry->written_rows.empty()) continue;
+    if (entry->written_rows.empty() && !replaces_rows(*entry->argument)) continue;
     entry->changed.resize(entry->list.bytes().size());
     stream.device().copy_to_host(entry->changed.data(), block + entry->bytes_offset, entry->changed.size(), stream);
   }
 }
 
 void StagedLists::write_back() const {
+  change_records();
   for (const Entry* entry : used_) {
-    for (const auto& [row, kind] : entry->written_rows) entry->list.write_back(*row, entry->changed.data(), kind);
+    const std::vector<HostList::Row>& rows = entry->list.rows();
+    for (size_t index = 0; replaces_rows(*entry->argument) && index < rows.size(); ++index) {
+      if (const Ref row = entry->list.changed_row(rows[index], entry->changed.data()))
+        checked(PySequence_SetItem(entry->object.get(), static_cast<Py_ssize_t>(index), row.get()));
+    }
+    for (const WrittenRow& written : entry->written_rows) {
+      if (!written.in_place) entry->list.write_back(*written.row, entry->changed.data(), written.kind);
+    }
   }
+}
+
+void StagedLists::change_records() const {
+  Ref changes;
+  for (const Entry* entry : used_) {
+    for (const WrittenRow& written : entry->written_rows) {
+      if (!written.in_place) continue;
+      if (!changes) changes = checked(PyList_New(0));
+      entry->list.find_changed_records(*written.row, entry->changed.data(), changes);
+    }
+  }
+  if (!changes) return;
+  const Ref rows = checked(PyList_New(0));
+  for (const Entry* entry : used_) {
+    if (entry->argument->type.element.record == nullptr) continue;
+    for (const HostList::Row& row : entry->list.rows())
+      append(rows, make_tuple({row.object.get(), make_text(entry->list.subject()).get()}));
+  }
+  call("cudapy._staging.records", "change_in_place", {changes.get(), rows.get()});
 }
 
 }  // namespace cudapy::bindings

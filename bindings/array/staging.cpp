@@ -20,7 +20,10 @@ bool is_host_array(PyObject* object) {
          !optional_attribute(reinterpret_cast<PyObject*>(Py_TYPE(object)), "__dlpack__");
 }
 
-void StagedArgument::keep_as(const check::host::Storage& wanted) {
+void StagedArgument::keep_as(check::host::Storage wanted) {
+  wanted.is_list = storage.is_list;
+  wanted.keeps_values = storage.keeps_values;
+  wanted.list_depth = storage.list_depth;
   storage_changed = storage != wanted;
   storage = wanted;
   view.type = check::host::passed_type(type, storage);
@@ -57,12 +60,12 @@ struct Staging::State {
 Staging::Staging() = default;
 Staging::~Staging() = default;
 
-size_t Staging::add(PyObject* object, const DataType* declared, std::string_view name) {
+size_t Staging::add(PyObject* object, const DataType* declared, std::string_view name, Builtins numbers) {
   if (state_ == nullptr) state_ = std::make_unique<State>();
   StagedArgument& argument = state_->arguments.emplace_back();
   argument.subject = fmt::format("`{}`", name);
   if (is_sequence(object)) {
-    state_->arrays.add_rows(argument, state_->lists.add(argument, object, declared));
+    state_->arrays.add_rows(argument, state_->lists.add(argument, object, declared, numbers));
   } else {
     state_->arrays.add(argument, object);
   }
@@ -76,7 +79,7 @@ const check::host::Storage& Staging::storage(size_t index) const { return state_
 
 const ArrayView& Staging::view(size_t index) const { return state_->arguments[index].view; }
 
-void Staging::use(size_t index, bool written) {
+void Staging::use(size_t index, bool written, bool replaced) {
   StagedArgument& argument = state_->arguments[index];
   if (written && argument.view.read_only) {
     raise_error(
@@ -85,7 +88,11 @@ void Staging::use(size_t index, bool written) {
   }
   argument.used = true;
   argument.written = argument.written || written;
+  argument.replaced = argument.replaced || replaced;
+  argument.changed = argument.changed || (written && !replaced);
 }
+
+void Staging::leave_out(size_t index) { state_->arguments[index].used = false; }
 
 bool Staging::lay_out() {
   state_->layout = {};

@@ -9,6 +9,7 @@
 #include <memory>
 #include <string_view>
 
+#include "bindings/array/elements.h"
 #include "bindings/array/view.h"
 #include "bindings/support/ref.h"
 #include "compiler/check/storage.h"
@@ -29,11 +30,14 @@ class Staging {
   /// Returns the array's index, which counts up from 0. `name` is for messages. A list or tuple takes the element of
   /// `declared`, if given, or raises TypeError or OverflowError; if empty it takes the rank too, and it is Ragged only
   /// where its rows differ in length. An array keeps its own type. The caller compares `type` with `declared`.
-  size_t add(PyObject* object, const DataType* declared, std::string_view name);
+  /// With no declared type, a list is judged as `numbers` says.
+  size_t add(PyObject* object, const DataType* declared, std::string_view name, Builtins numbers = Builtins::Python);
   const DataType& type(size_t index) const;
 
-  /// Raises TypeError if the array is written but read-only.
-  void use(size_t index, bool written);
+  /// Raises TypeError if the array is written but read-only. `replaced` is as in `Host::note_replaced_items`.
+  void use(size_t index, bool written, bool replaced);
+  /// Undoes `use`.
+  void leave_out(size_t index);
 
   /// Arrays that share memory on the host will share it on the device, if one is written. Returns true if that changed
   /// the `storage` of any: the kernel must then be specialised for it, and steps 2 and 3 repeated.

@@ -76,7 +76,23 @@ void require_fit(PyObject* value, const DataType& declared, bool truncate, const
   raise_mismatch(route, declared, found_class(value), float_for_int ? "convert it with `int()`" : "");
 }
 
+Described record_in(Described array) {
+  std::get<host::Input>(array.value).is_record = true;
+  Pattern pattern{.kind = Kind::Record};
+  pattern.items.push_back(std::move(array.pattern));
+  return {std::move(array.value), std::move(pattern)};
+}
+
 }  // namespace
+
+std::optional<Element> scalar_array_element(PyObject* value, std::string_view name, Frame& frame) {
+  if (type_of_value(value) || is_sequence(value)) return std::nullopt;
+  const ArrayView* view = frame.device_view(value, name);
+  if (view == nullptr && !is_host_array(value)) return std::nullopt;
+  const size_t index = view == nullptr ? frame.stage(value, std::nullopt, name) : 0;
+  const DataType& type = view != nullptr ? view->type : frame.staging()->type(index);
+  return type.rank == 0 && type.element.record == nullptr ? std::optional(type.element) : std::nullopt;
+}
 
 host::ConstantArray constant_array(const Snapshot& snapshot) {
   return {snapshot.type.element, snapshot.shape, snapshot.bytes};
@@ -97,22 +113,18 @@ Described Describer::describe(PyObject* value, const Route& route) {
 }
 
 Described Describer::describe_declared(PyObject* value, const DataType& declared, const Route& route, bool exact) {
-  if (declared.kind == DataType::Kind::Value) {
-    if (value != nullptr) require_fit(value, declared, policy_.numba, route);
-    Described described = input(Kind::Value, declared, route);
-    described.pattern.declared = declared;
-    described.pattern.truncates = policy_.numba;
-    if (exact) described.pattern.object = class_of(value);
-    return described;
-  }
+  if (declared.kind == DataType::Kind::Value) return describe_declared_value(value, declared, route, exact);
   DataType type = declared;
+  host::Storage storage;
   if (const ArrayView* view = value != nullptr ? frame_.device_view(value, route.name) : nullptr) {
     type = view->type;
   } else if (value != nullptr) {
     if (!is_sequence(value) && !is_host_array(value)) raise_mismatch(route, declared, found_class(value));
-    const size_t index =
-        frame_.stage(value, is_sequence(value) && !exact ? std::optional(declared) : std::nullopt, route.name);
+    const size_t index = !is_sequence(value) ? frame_.stage(value, std::nullopt, route.name)
+                         : exact             ? frame_.stage(value, std::nullopt, route.name, Builtins::C)
+                                             : frame_.stage(value, declared, route.name);
     type = frame_.staging()->type(index);
+    storage = frame_.staging()->storage(index);
   }
   if (!serves(type, declared)) {
     const bool converts = type.element != declared.element && declared.element.record == nullptr;
@@ -121,7 +133,7 @@ Described Describer::describe_declared(PyObject* value, const DataType& declared
   }
   DataType seen = type;
   seen.element = declared.element;  // A declared struct gives its methods to plain records.
-  Described described = input(Kind::Array, seen, route, frame_.storage_of(value, type));
+  Described described = input(Kind::Array, seen, route, storage);
   described.pattern.type = type;
   described.pattern.declared = declared;
   described.pattern.lists = exact ? Pattern::Lists::AsCudaArray : Pattern::Lists::Declared;
@@ -141,13 +153,36 @@ Described Describer::input(Kind kind, const DataType& type, const Route& route, 
   const uint32_t slot = next_slot_;
   const DataType passed = passed_type(type, storage);
   next_slot_ += std::max(ir::slot_count(passed), 1U);
-  const Pattern::Lists lists = route.is_argument ? Pattern::Lists::AsCudaArray : Pattern::Lists::Wide;
-  return {host::Input{.input = {route.name, passed, slot}, .storage = storage, .seen = type},
-          {.kind = kind, .slot = slot, .type = type, .storage = storage, .name = route.name, .lists = lists}};
+  const host::Input given{.input = {route.name, passed, slot}, .storage = storage, .seen = type};
+  if (storage.list_depth > 0) lists_.push_back(given);
+  const Pattern::Lists lists = route.is_argument ? Pattern::Lists::Python : Pattern::Lists::IfPossible;
+  return {given, {.kind = kind, .slot = slot, .type = type, .storage = storage, .name = route.name, .lists = lists}};
 }
 
-Described Describer::array_input(PyObject* array, const DataType& type, const Route& route) {
-  return input(Kind::Array, type, route, frame_.storage_of(array, type));
+Described Describer::staged_input(size_t index, const Route& route) {
+  return input(Kind::Array, frame_.staging()->type(index), route, frame_.staging()->storage(index));
+}
+
+Described Describer::value_input(const DataType& type, const Route& route) {
+  saw_record_argument_ = saw_record_argument_ || (route.is_argument && type.element.record != nullptr);
+  return input(Kind::Value, type, route);
+}
+
+Described Describer::describe_declared_value(PyObject* value, const DataType& declared, const Route& route,
+                                             bool exact) {
+  const bool is_record = declared.element.record != nullptr;
+  // The checker converts it, when the kernel runs.
+  if (value != nullptr && !is_record && scalar_array_element(value, route.name, frame_)) return describe(value, route);
+  if (value != nullptr) require_fit(value, declared, policy_.numba, route);
+  if (is_record && policy_.records_by_reference) {
+    return record_in(describe_declared(value != nullptr ? frame_.array_of_record(value) : nullptr,
+                                       {DataType::Kind::Array, declared.element, 1}, route, exact));
+  }
+  Described described = value_input(declared, route);
+  described.pattern.declared = declared;
+  described.pattern.truncates = policy_.numba;
+  if (exact) described.pattern.object = class_of(value);
+  return described;
 }
 
 Described Describer::describe_value(PyObject* value, const DataType& type, const Route& route) {
@@ -160,8 +195,10 @@ Described Describer::describe_value(PyObject* value, const DataType& type, const
       return refuse(value, route, cause, "make it a float");
     }
     if (!route.is_argument && !is_variable(*number, route)) return {*number, same(value)};
+  } else if (route.is_argument && policy_.records_by_reference) {
+    return record_in(describe(frame_.array_of_record(value), route));
   }
-  Described described = input(Kind::Value, type, route);
+  Described described = value_input(type, route);
   described.pattern.object = class_of(value);
   if (const auto first = history_.numbers.find(route.path); !route.is_argument && first != history_.numbers.end())
     std::get<host::Input>(described.value).first_value = static_cast<int64_t>(first->second.bits);
@@ -179,13 +216,10 @@ bool Describer::is_variable(const host::Number& number, const Route& route) {
 
 Described Describer::describe_sequence(PyObject* sequence, const Route& route) {
   const bool is_list = PyList_Check(sequence);
-  if (is_list && route.is_argument) {
-    const size_t index = frame_.stage(sequence, std::nullopt, route.name);
-    return array_input(sequence, frame_.staging()->type(index), route);
-  }
+  if (is_list && route.is_argument) return staged_input(frame_.stage(sequence, std::nullopt, route.name), route);
   if (!is_list && !route.is_argument) return describe_items(sequence, route);
-  const std::optional<DataType> type = Py_SIZE(sequence) > 0 ? wide_array_type(sequence) : std::nullopt;
-  if (!type) return describe_items(sequence, route);
+  const std::optional<size_t> index = Py_SIZE(sequence) > 0 ? frame_.try_to_stage(sequence, route.name) : std::nullopt;
+  if (!index) return describe_items(sequence, route);
   if (!is_list && !policy_.tuples_as_arrays && Py_SIZE(sequence) <= kLongestTupleArgument) {
     saw_tuple_of_numbers_ = true;
     return describe_items(sequence, route);
@@ -193,8 +227,8 @@ Described Describer::describe_sequence(PyObject* sequence, const Route& route) {
   if (!is_list && !type_of_value(PyTuple_GET_ITEM(sequence, 0)) && !PyTuple_Check(PyTuple_GET_ITEM(sequence, 0))) {
     return describe_items(sequence, route);  // A tuple of arrays, which the kernel may write.
   }
-  Described described = array_input(sequence, *type, route);
-  described.pattern.lists = Pattern::Lists::Wide;
+  Described described = staged_input(*index, route);
+  described.pattern.lists = Pattern::Lists::IfPossible;
   described.pattern.takes_tuple = !is_list;
   return described;
 }
@@ -225,20 +259,17 @@ Described Describer::describe_items(PyObject* sequence, const Route& route) {
 }
 
 Described Describer::describe_host_array(PyObject* array, const Route& route) {
-  if (route.is_argument) {
-    const size_t index = frame_.stage(array, std::nullopt, route.name);
-    return array_input(array, frame_.staging()->type(index), route);
-  }
-  Staging trial;
-  DataType type;
+  if (route.is_argument) return staged_input(frame_.stage(array, std::nullopt, route.name), route);
+  size_t index = 0;
   try {
-    type = trial.type(trial.add(array, nullptr, route.name));
+    index = frame_.stage(array, std::nullopt, route.name);
   } catch (const PythonError&) {
     return refuse(array, route, take_conversion_error(), "");
   }
+  const DataType type = frame_.staging()->type(index);
   const bool can_freeze = call("cudapy._captures", "can_freeze", {array}).get() == Py_True;
   if (can_freeze && policy_.numba && !route.from_argument) return describe_frozen(array, type, route);
-  Described described = array_input(array, type, route);
+  Described described = staged_input(index, route);
   if (can_freeze) captured_arrays_[described.pattern.slot] = {Ref::borrow(array), type};
   return described;
 }

@@ -73,6 +73,8 @@ class Describer {
     bool numba = false;
     /// Even short tuples of numbers among the arguments are arrays.
     bool tuples_as_arrays = false;
+    /// So that the kernel can change those among the arguments.
+    bool records_by_reference = false;
     /// Changed numbers to treat as constants, beside the pinned ones.
     std::set<std::string> constants;
   };
@@ -99,6 +101,8 @@ class Describer {
   /// The paths of the captured numbers that became inputs.
   const std::set<std::string>& variables() const { return variables_; }
   bool saw_tuple_of_numbers() const { return saw_tuple_of_numbers_; }
+  bool saw_record_argument() const { return saw_record_argument_; }
+  const std::vector<check::host::Input>& lists() const { return lists_; }
   const ExceptionClasses& exception_classes() const { return exception_classes_; }
 
   /// The contents of the captured host array in that slot. The caller must see that later launches compare them.
@@ -107,7 +111,9 @@ class Describer {
  private:
   Described input(Pattern::Kind kind, const DataType& type, const Route& route,
                   const check::host::Storage& storage = {});
-  Described array_input(PyObject* array, const DataType& type, const Route& route);
+  Described staged_input(size_t index, const Route& route);
+  Described describe_declared_value(PyObject* value, const DataType& declared, const Route& route, bool exact);
+  Described value_input(const DataType& type, const Route& route);
   Described describe_value(PyObject* value, const DataType& type, const Route& route);
   bool is_variable(const check::host::Number& number, const Route& route);
   Described describe_sequence(PyObject* sequence, const Route& route);
@@ -137,6 +143,8 @@ class Describer {
   std::vector<Guard> guards_;
   std::set<std::string> variables_;
   bool saw_tuple_of_numbers_ = false;
+  bool saw_record_argument_ = false;
+  std::vector<check::host::Input> lists_;
   Py_ssize_t item_count_ = 0;
 
   struct CapturedArray {
@@ -146,6 +154,9 @@ class Describer {
   };
   std::map<uint32_t, CapturedArray> captured_arrays_;
 };
+
+/// The element of a host or device array of numbers that has no dimensions; nothing for any other object.
+std::optional<Element> scalar_array_element(PyObject* value, std::string_view name, Frame& frame);
 
 check::host::ConstantArray constant_array(const Snapshot& snapshot);
 

@@ -1,29 +1,105 @@
 #include "bindings/kernel/frame.h"
 
+#include "bindings/kernel/pattern.h"
+#include "bindings/kernel/values.h"
+#include "bindings/support/buffer.h"
+#include "bindings/support/objects.h"
+
 namespace cudapy::bindings {
 namespace {
 
 // Guarded by the GIL.
 Frame* spare_frame = nullptr;
 
+ByteRange host_range_of(PyObject* array) {
+  const Buffer memory(array, PyBUF_STRIDES);
+  ByteRange range{memory.data(), memory.data() + memory->itemsize};
+  for (int axis = 0; axis < memory->ndim; ++axis) {
+    if (memory->shape[axis] == 0) return {};
+    const int64_t reach = (memory->shape[axis] - 1) * memory->strides[axis];
+    (reach < 0 ? range.begin : range.end) += reach;
+  }
+  return range;
+}
+
+// The device array, if any, that `host` shares written memory with.
+const BoundArray* device_sharer(const BoundArray& host, const std::vector<BoundArray>& arrays) {
+  if (!host.staged || is_sequence(host.object.get())) return nullptr;
+  for (const BoundArray& other : arrays) {
+    if (other.view == nullptr || other.view->is_ragged() || !(host.pattern->written || other.pattern->written))
+      continue;
+    if (byte_range(*other.view).overlaps(host_range_of(host.object.get()))) return &other;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
-size_t Frame::stage(PyObject* object, const std::optional<DataType>& declared, std::string_view name) {
+size_t Frame::stage(PyObject* object, const std::optional<DataType>& declared, std::string_view name,
+                    Builtins numbers) {
+  if (!is_sequence(object)) numbers = Builtins::Python;
   for (const Staged& staged : staged_) {
-    if (staged.object.get() == object && staged.declared == declared) return staged.index;
+    if (staged.object.get() == object && staged.declared == declared && staged.numbers == numbers) return staged.index;
   }
   if (!staging_) staging_.emplace();
-  const size_t index = staging_->add(object, declared ? &*declared : nullptr, name);
-  staged_.push_back({Ref::borrow(object), declared, index});
+  const size_t index = staging_->add(object, declared ? &*declared : nullptr, name, numbers);
+  staged_.push_back({Ref::borrow(object), declared, numbers, index});
   return index;
 }
 
-check::host::Storage Frame::storage_of(PyObject* object, const DataType& type) const {
-  for (const Staged& staged : staged_) {
-    const check::host::Storage& storage = staging_->storage(staged.index);
-    if (staged.object.get() == object && staging_->type(staged.index) == type && !storage.is_ordinary()) return storage;
+std::optional<size_t> Frame::try_to_stage(PyObject* sequence, std::string_view name) {
+  try {
+    return stage(sequence, std::nullopt, name);
+  } catch (const PythonError&) {
+    take_conversion_error();
+    return std::nullopt;
   }
-  return {};
+}
+
+void Frame::share_host_arrays() {
+  for (BoundArray& host : arrays) {
+    const BoundArray* sharer = device_sharer(host, arrays);
+    if (sharer == nullptr) continue;
+    const Ref shared = call("cudapy._arrays.foreign", "share_with_device",
+                            {host.object.get(), make_text(sharer->view->device().name()).get(),
+                             make_text(host.pattern->name).get(), make_text(sharer->pattern->name).get()});
+    const ArrayView* view = &foreign_views_.emplace_front(host.object.share(), array_argument(shared.get())).second;
+    const std::optional<size_t> index = host.staged;
+    staging_->leave_out(*index);
+    for (BoundArray& same : arrays) {
+      if (same.staged != index) continue;
+      same.view = view;
+      same.staged.reset();
+    }
+    return share_host_arrays();  // Others may share with this one.
+  }
+}
+
+PyObject* Frame::array_of_record(PyObject* record) {
+  for (const auto& [known, array] : record_arrays_) {
+    if (known.get() == record) return array.get();
+  }
+  Ref array = call("cudapy._arrays.records", "array_of", {record});
+  return record_arrays_.emplace_back(Ref::borrow(record), std::move(array)).second.get();
+}
+
+void Frame::refresh_records() const {
+  for (const auto& [record, array] : record_arrays_) {
+    if (view_of(array.get()) != nullptr) call("cudapy._arrays.records", "refresh", {record.get()});
+  }
+}
+
+bool Frame::writes_around_records() const {
+  for (const BoundArray& array : arrays) {
+    if (!array.pattern->written || (!array.staged && array.pattern->type.element.record == nullptr)) continue;
+    for (const Ref& record : records) {
+      if (!array.staged && !PyObject_TypeCheck(record.get(), numpy_scalar_type())) continue;
+      if (array.object &&
+          truth_of(call("cudapy._arrays.records", "may_lie_in", {record.get(), array.object.get()}).get()))
+        return true;
+    }
+  }
+  return false;
 }
 
 const ArrayView* Frame::foreign_view(PyObject* object, std::string_view name) {
@@ -41,6 +117,8 @@ void Frame::clear() {
   arguments.clear();
   handles.clear();
   arrays.clear();
+  records.clear();
+  record_arrays_.clear();
   staged_.clear();
   staging_.reset();
 }

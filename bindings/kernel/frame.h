@@ -35,6 +35,8 @@ struct Frame {
   /// The functions and objects met so far, by handle. Later guards look inside them.
   std::vector<Ref> handles;
   std::vector<BoundArray> arrays;
+  /// The records among the arguments, where `Assumptions` asks about them.
+  std::vector<Ref> records;
   launch::VariantKey key;
   std::vector<void*> parameters;
   ForeignArrays foreign;
@@ -45,9 +47,20 @@ struct Frame {
     return own != nullptr ? own : foreign_view(object, name);
   }
   /// Adds a host array to the staging area, unless an earlier attempt to match has done so.
-  size_t stage(PyObject* object, const std::optional<DataType>& declared, std::string_view name);
-  /// Of an object that was staged as that type. It is ordinary until the staging area is laid out.
-  check::host::Storage storage_of(PyObject* object, const DataType& type) const;
+  size_t stage(PyObject* object, const std::optional<DataType>& declared, std::string_view name,
+               Builtins numbers = Builtins::Python);
+  /// The same with no declared type. Nothing if no array can hold the items.
+  std::optional<size_t> try_to_stage(PyObject* sequence, std::string_view name);
+  /// A host array that shares written memory with a device array, as `x` can with `cp.asarray(x)`, must not be copied.
+  /// This passes it where it lies. Raises TypeError if a kernel could not use it there.
+  void share_host_arrays();
+  /// An array or list of that one record, through which a kernel can change it; it lasts until `clear`.
+  PyObject* array_of_record(PyObject* record);
+  bool refers_to_records() const { return !record_arrays_.empty(); }
+  /// Waits, and gives the records that were read from device arrays their present values.
+  void refresh_records() const;
+  /// Whether one of `records` may lie in one of the `arrays` that are written.
+  bool writes_around_records() const;
   /// Null if nothing was staged.
   Staging* staging() { return staging_ ? &*staging_ : nullptr; }
   void clear();
@@ -56,6 +69,7 @@ struct Frame {
   struct Staged {
     Ref object;
     std::optional<DataType> declared;
+    Builtins numbers;
     size_t index;
   };
 
@@ -64,6 +78,7 @@ struct Frame {
   std::forward_list<std::pair<Ref, ArrayView>> foreign_views_;
   std::optional<Staging> staging_;
   std::vector<Staged> staged_;
+  std::vector<std::pair<Ref, Ref>> record_arrays_;
 };
 
 /// Lends a frame that has been used before, so that a warm launch allocates nothing. Needs the GIL.

@@ -144,7 +144,7 @@ bool check_arrays(Frame& frame) {
   for (const BoundArray& array : frame.arrays) {
     any_staged = any_staged || array.staged;
     if (array.staged) {
-      frame.staging()->use(*array.staged, array.pattern->written);
+      frame.staging()->use(*array.staged, array.pattern->written, array.pattern->replaced);
     } else if (array.pattern->written && (array.view == nullptr || array.view->read_only)) {
       const char* why = array.view == nullptr ? ": under `cuda.jit`, a captured host array is a constant" : "";
       raise_error(PyExc_TypeError,
@@ -156,6 +156,7 @@ bool check_arrays(Frame& frame) {
 
 Specialisation& lay_out_host_arrays(Kernel& kernel, Specialisation& resolved, const CallArguments& call, Frame& frame) {
   Specialisation* fitting = &resolved;
+  frame.share_host_arrays();
   while (frame.staging()->lay_out()) {
     const std::string sharers = names_of_stored(frame);
     frame.arguments.clear();
@@ -191,6 +192,7 @@ void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream,
   if (runtime::as_recording(queue) != nullptr) keep_for_graph(object, *frame, queue);
   run(staged ? lay_out_host_arrays(kernel, specialisation, call, *frame) : specialisation, shape, *frame, queue,
       staged);
+  if (frame->refers_to_records() && runtime::as_recording(queue) == nullptr) frame->refresh_records();
 }
 
 void add_launch_functions(PyObject* module) {

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ class LiveHost final : public check::Host {
   std::vector<Guard> take_guards();
   /// The arrays that the checker has taken as constants, by slot.
   const std::map<uint32_t, std::shared_ptr<Snapshot>>& frozen() const { return frozen_; }
+  /// The slots of the lists whose items the kernel replaces.
+  const std::set<uint32_t>& replaced() const { return replaced_; }
+  bool has_changed_record() const { return has_changed_record_; }
 
   const check::FunctionSource& source(check::Handle function) override;
   std::optional<check::HostValue> enclosed(check::Handle function, std::string_view name) override;
@@ -34,6 +38,9 @@ class LiveHost final : public check::Host {
   std::optional<check::HostValue> annotation(check::Handle function, std::string_view parameter) override;
   std::optional<check::host::ConstantArray> freeze(const ir::Input& captured) override;
   std::vector<std::string> names(check::Handle function_or_object) override;
+  std::vector<check::host::Input> lists() override { return describer_.lists(); }
+  void note_replaced_items(const ir::Input& list) override { replaced_.insert(list.slot); }
+  void note_changed_record() override { has_changed_record_ = true; }
 
  private:
   std::optional<check::HostValue> look_up(Guard guard, const Route& route);
@@ -49,6 +56,8 @@ class LiveHost final : public check::Host {
   std::map<std::string, std::optional<check::HostValue>> answers_;
   std::map<check::Handle, check::FunctionSource> sources_;
   std::map<uint32_t, std::shared_ptr<Snapshot>> frozen_;
+  std::set<uint32_t> replaced_;
+  bool has_changed_record_ = false;
 };
 
 }  // namespace cudapy::bindings

@@ -32,20 +32,25 @@ bool match_value(const Pattern& pattern, PyObject* value, Frame& frame) {
     const bool unsettled = element.record != nullptr || element.scalar == Scalar::UInt64;
     if (unsettled && !pattern.declared && type_of_value(value) != pattern.type) return false;
   }
+  if (pattern.noted) frame.records.push_back(Ref::borrow(value));
   return write_value(value, pattern.type, pattern.truncates, &frame.slots[pattern.slot]) == Stored::Ok;
+}
+
+std::optional<size_t> stage_for(const Pattern& pattern, PyObject* value, Frame& frame) {
+  switch (is_sequence(value) ? pattern.lists : Pattern::Lists::Python) {
+    case Pattern::Lists::Python: return frame.stage(value, std::nullopt, pattern.name);
+    case Pattern::Lists::IfPossible: return frame.try_to_stage(value, pattern.name);
+    case Pattern::Lists::AsCudaArray: return frame.stage(value, std::nullopt, pattern.name, Builtins::C);
+    case Pattern::Lists::Declared: return frame.stage(value, pattern.declared, pattern.name);
+  }
+  return std::nullopt;
 }
 
 [[gnu::noinline]] bool match_host_array(const Pattern& pattern, PyObject* value, Frame& frame) {
   if (PyTuple_Check(value) ? !pattern.takes_tuple : !is_host_array(value)) return false;
-  std::optional<DataType> wanted;
-  if (is_sequence(value) && pattern.lists == Pattern::Lists::Declared) wanted = pattern.declared;
-  if (is_sequence(value) && pattern.lists == Pattern::Lists::Wide) {
-    if (PyList_Check(value) && pattern.takes_tuple) return false;  // Among the arguments, only tuples are wide.
-    wanted = wide_array_type(value);
-    if (!wanted) return false;
-  }
-  const size_t index = frame.stage(value, wanted, pattern.name);
-  if (frame.staging()->type(index) != pattern.type || frame.staging()->storage(index) != pattern.storage) return false;
+  const std::optional<size_t> index = stage_for(pattern, value, frame);
+  if (!index || frame.staging()->type(*index) != pattern.type || frame.staging()->storage(*index) != pattern.storage)
+    return false;
   frame.arrays.push_back({.pattern = &pattern, .object = Ref::borrow(value), .staged = index});
   return true;
 }
@@ -53,9 +58,16 @@ bool match_value(const Pattern& pattern, PyObject* value, Frame& frame) {
 bool match_array(const Pattern& pattern, PyObject* value, Frame& frame) {
   const ArrayView* view = frame.device_view(value, pattern.name);
   if (view == nullptr) return match_host_array(pattern, value, frame);
-  if (view->type != pattern.type || !pattern.storage.is_ordinary()) return false;
+  if (view->type != pattern.type || !pattern.storage.is_ordinary() || pattern.storage.list_depth > 0) return false;
   frame.arrays.push_back({.pattern = &pattern, .object = Ref::borrow(value), .view = view});
   return true;
+}
+
+[[gnu::noinline]] bool match_record(const Pattern& pattern, PyObject* value, Frame& frame) {
+  const std::optional<DataType> type = type_of_value(value);
+  if (!type || type->element.record == nullptr) return false;
+  if (pattern.noted) frame.records.push_back(Ref::borrow(value));
+  return pattern.items[0].match(frame.array_of_record(value), frame);
 }
 
 [[gnu::noinline]] bool match_contents(const Pattern& pattern, PyObject* value, Frame& frame) {
@@ -126,6 +138,7 @@ bool Pattern::match(PyObject* value, Frame& frame) const {
     case Kind::Same: return match_same(*this, value, frame);
     case Kind::Value: return match_value(*this, value, frame);
     case Kind::Array: return match_array(*this, value, frame);
+    case Kind::Record: return match_record(*this, value, frame);
     case Kind::Frozen:
       if (snapshot != nullptr) frame.arrays.push_back({.pattern = this});
       return true;

@@ -39,6 +39,7 @@ struct Pattern {
     Same,      ///< `object` (null for a name that is absent), or an equal literal. An item must match `inner`.
     Value,     ///< A number or record of `type`, in `slot`. If there is an `object`, that is its class.
     Array,     ///< A device or host array of `type`, in `slot`.
+    Record,    ///< A record that is passed by reference. The item matches the array that holds it.
     Frozen,    ///< Anything: the kernel reads `snapshot`, through `slot`.
     Contents,  ///< A host array that equals `snapshot`. An item must match it too.
     Tuple,     ///< A tuple or list of the class `object`, with these items. `inner` is one that is known to match.
@@ -48,7 +49,12 @@ struct Pattern {
     Alias,     ///< The very object that became `handle`.
   };
   /// How a list or tuple becomes an Array.
-  enum class Lists : uint8_t { AsCudaArray, Wide, Declared };
+  enum class Lists : uint8_t {
+    Python,       ///< With Python's numbers.
+    IfPossible,   ///< The same, but one that no array can hold is a mismatch and no error.
+    AsCudaArray,  ///< To choose among signatures.
+    Declared,
+  };
 
   Kind kind = Kind::Same;
   Ref object;
@@ -59,15 +65,19 @@ struct Pattern {
   std::vector<uint32_t> distinct_from;
   uint32_t slot = 0;
   DataType type;
-  /// Of an Array. Only a host array has any but the ordinary one.
+  /// Of an Array. Only a host array has any but the default one.
   check::host::Storage storage;
   /// Of an input, for messages.
   std::string name;
   std::optional<DataType> declared;
-  Lists lists = Lists::AsCudaArray;
+  Lists lists = Lists::Python;
   bool takes_tuple = false;
   bool truncates = false;
   bool written = false;
+  /// Of a list: see `Host::note_replaced_items`.
+  bool replaced = false;
+  /// Of a record among the arguments: a match adds it to `Frame::records`.
+  bool noted = false;
   std::shared_ptr<Snapshot> snapshot;
 
   /// `value` may be null. May raise, for a list that cannot be converted.

@@ -34,6 +34,7 @@ uint64_t reserve_stack(runtime::Device& device, const Built& built, const emit::
 
 bool Assumptions::match(Frame& frame) const {
   frame.arrays.clear();
+  frame.records.clear();
   if (frame.slots.size() < slot_count) frame.slots.resize(slot_count);
   if (frame.handles.size() < handle_count) frame.handles.resize(handle_count);
   // The counts differ if the function's code was replaced.
@@ -44,7 +45,7 @@ bool Assumptions::match(Frame& frame) const {
   for (const Guard& guard : guards) {
     if (!guard.pattern.match(guard.fetch(frame.handles).get(), frame)) return false;
   }
-  return true;
+  return !writes_around_records || frame.writes_around_records() == *writes_around_records;
 }
 
 int Assumptions::traverse(visitproc visit, void* arg) const {

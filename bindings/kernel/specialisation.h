@@ -32,6 +32,8 @@ struct Assumptions {
   std::vector<Guard> guards;
   uint32_t slot_count = 0;
   size_t handle_count = 0;
+  /// What `Frame::writes_around_records` must say, where that chose between passing them by value and by reference.
+  std::optional<bool> writes_around_records;
 
   /// If they hold of `frame.arguments`, the frame has the slots of the numbers, and the arrays.
   bool match(Frame& frame) const;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "bindings/kernel/live_host.h"
 #include "bindings/kernel/values.h"
 #include "bindings/support/errors.h"
@@ -18,16 +20,21 @@ std::optional<int> distance(PyObject* value, const check::Parameter& parameter, 
   if (value == nullptr || !parameter.type) return 0;
   const DataType& declared = *parameter.type;
   if (declared.kind == DataType::Kind::Value) {
-    const std::optional<DataType> own = type_of_value(value);
+    std::optional<DataType> own = type_of_value(value);
     std::vector<uint64_t> slots(ir::slot_count(declared) + 1);
-    if (!own || write_value(value, declared, true, slots.data()) != Stored::Ok) return std::nullopt;
+    if (const std::optional<Element> element = scalar_array_element(value, parameter.name, frame)) {
+      if (declared.element.record != nullptr) return std::nullopt;
+      own = {DataType::Kind::Value, *element};
+    } else if (!own || write_value(value, declared, true, slots.data()) != Stored::Ok) {
+      return std::nullopt;
+    }
     const int kinds_up =
         static_cast<int>(kind_of(declared.element.scalar)) - static_cast<int>(kind_of(own->element.scalar));
     return own->element == declared.element ? 0 : kinds_up < 0 ? 100 : 1 + (4 * kinds_up);
   }
   const ArrayView* view = frame.device_view(value, parameter.name);
   if (view == nullptr && !is_host_array(value) && !PyTuple_Check(value)) return std::nullopt;
-  const size_t index = view == nullptr ? frame.stage(value, std::nullopt, parameter.name) : 0;
+  const size_t index = view == nullptr ? frame.stage(value, std::nullopt, parameter.name, Builtins::C) : 0;
   return serves(view != nullptr ? view->type : frame.staging()->type(index), declared) ? std::optional(0)
                                                                                        : std::nullopt;
 }
@@ -75,6 +82,7 @@ void settle(Pattern& pattern, const opt::Traits& traits, const LiveHost& host) {
     pattern.written = traits.writes(pattern.slot);
   if (pattern.kind != Pattern::Kind::Array) return;
   pattern.written = traits.writes(pattern.slot);
+  pattern.replaced = host.replaced().contains(pattern.slot);
   const auto frozen = host.frozen().find(pattern.slot);
   if (frozen == host.frozen().end()) return;
   Pattern contents{
@@ -83,11 +91,24 @@ void settle(Pattern& pattern, const opt::Traits& traits, const LiveHost& host) {
   pattern = std::move(contents);
 }
 
+/// Has the record arguments added to `Frame::records`. Returns whether the kernel writes to any.
+bool note_records(Pattern& pattern) {
+  if (pattern.kind == Pattern::Kind::Record && pattern.items[0].written) return true;
+  pattern.noted = pattern.kind == Pattern::Kind::Record ||
+                  (pattern.kind == Pattern::Kind::Value && pattern.type.element.record != nullptr);
+  bool written = false;
+  for (Pattern& item : pattern.items) written = note_records(item) || written;
+  return written;
+}
+
 /// One run of the checker, under one policy.
 class Attempt {
  public:
   Attempt(const Origin& origin, History& history, Frame& frame, Policy policy)
-      : frame_(frame), describer_(history, frame, std::move(policy)), host_(origin, describer_) {}
+      : frame_(frame),
+        by_reference_(policy.records_by_reference),
+        describer_(history, frame, std::move(policy)),
+        host_(origin, describer_) {}
 
   void run(const Parameters& parameters, size_t overload, const check::Options& options) {
     std::vector<check::HostValue> values;
@@ -106,9 +127,11 @@ class Attempt {
 
   bool accepted() const { return error_ == nullptr; }
   const Describer& describer() const { return describer_; }
+  bool changes_records() const { return host_.has_changed_record(); }
   [[noreturn]] void rethrow() const { std::rethrow_exception(error_); }
 
-  std::unique_ptr<Specialisation> finish(const KernelOptions& options) {
+  /// Unless it is `needed`, passing records by reference is only for launches that write to them, by whatever name.
+  std::unique_ptr<Specialisation> finish(const KernelOptions& options, bool needed = false) {
     std::unique_ptr<launch::Program> program;
     {
       const ReleaseGil released;
@@ -119,6 +142,10 @@ class Attempt {
     settle(assumptions.kernel, program->traits(), host_);
     for (Pattern& argument : assumptions.arguments) settle(argument, program->traits(), host_);
     for (Guard& guard : assumptions.guards) settle(guard.pattern, program->traits(), host_);
+    if (by_reference_ || describer_.saw_record_argument()) {
+      for (Pattern& argument : assumptions.arguments) needed = note_records(argument) || needed;
+      if (!needed) assumptions.writes_around_records = by_reference_;
+    }
     return std::make_unique<Specialisation>(std::move(program), std::move(assumptions), describer_.exception_classes(),
                                             options);
   }
@@ -133,6 +160,7 @@ class Attempt {
   }
 
   Frame& frame_;
+  bool by_reference_;
   Describer describer_;
   LiveHost host_;
   std::vector<Pattern> arguments_;
@@ -150,6 +178,18 @@ class Search {
         history_(history),
         frame_(frame),
         overload_(choose_overload(parameters, frame)) {}
+
+  /// An attempt that succeeded, if need be with tuples as arrays; else the failure without that.
+  std::unique_ptr<Attempt> best(Policy policy) {
+    auto first = with_fewest_constants(policy);
+    if (first->accepted() || !first->describer().saw_tuple_of_numbers()) return first;
+    policy.tuples_as_arrays = true;
+    auto second = with_fewest_constants(std::move(policy));
+    return second->accepted() ? std::move(second) : std::move(first);
+  }
+
+ private:
+  static constexpr size_t kMaxSuspects = 64;
 
   /// An attempt that succeeded under this policy or with more constants; else the failure with the most constants.
   std::unique_ptr<Attempt> with_fewest_constants(Policy policy) {
@@ -175,9 +215,6 @@ class Search {
     return result;
   }
 
- private:
-  static constexpr size_t kMaxSuspects = 64;
-
   std::unique_ptr<Attempt> attempt(const Policy& policy) {
     auto made = std::make_unique<Attempt>(origin_, history_, frame_, policy);
     made->run(parameters_, overload_, options_.check);
@@ -198,14 +235,21 @@ std::unique_ptr<Specialisation> specialise(const Origin& origin, const KernelOpt
                                            const Parameters& parameters, History& history, Frame& frame) {
   const bool numba = origin.numba();
   Search search(origin, options, parameters, history, frame);
-  const auto first = search.with_fewest_constants({.numba = numba});
-  if (first->accepted()) return first->finish(options);
-  // The kernel may use a tuple as only an array can be used.
-  if (first->describer().saw_tuple_of_numbers()) {
-    const auto second = search.with_fewest_constants({.numba = numba, .tuples_as_arrays = true});
-    if (second->accepted()) return second->finish(options);
+  const auto by_value = search.best({.numba = numba});
+  if (!by_value->describer().saw_record_argument()) {
+    if (!by_value->accepted()) by_value->rethrow();
+    return by_value->finish(options);
   }
-  first->rethrow();
+  // A record is passed by value, which needs no copy and no wait, unless the kernel can change it.
+  std::unique_ptr<Specialisation> copying = by_value->accepted() ? by_value->finish(options) : nullptr;
+  const bool is_launch =
+      std::all_of(frame.arguments.begin(), frame.arguments.end(), [](const Ref& each) { return bool(each); });
+  const bool serves_launch = copying != nullptr && (!is_launch || copying->assumptions().match(frame));
+  if (serves_launch && !by_value->changes_records()) return copying;
+  const auto by_reference = search.best({.numba = numba, .records_by_reference = true});
+  if (!by_reference->accepted()) by_reference->rethrow();
+  std::unique_ptr<Specialisation> referring = by_reference->finish(options, copying == nullptr);
+  return serves_launch && referring->assumptions().writes_around_records ? std::move(copying) : std::move(referring);
 }
 
 }  // namespace cudapy::bindings

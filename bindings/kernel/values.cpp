@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 
-#include "bindings/array/staging.h"
 #include "bindings/support/objects.h"
 #include "compiler/ir/slots.h"
 
@@ -15,7 +14,6 @@ DataType value_type(Scalar scalar, bool python) {
   return {.kind = DataType::Kind::Value, .element = {.scalar = scalar}, .python = python};
 }
 
-/// A `@cp.struct` and a plain dtype with its fields hold the same records.
 bool is_above_int64(PyObject* integer) {
   int overflow = 0;
   PyLong_AsLongLongAndOverflow(integer, &overflow);
@@ -98,23 +96,6 @@ bool same_literal(PyObject* first, PyObject* second) {
   std::array<uint64_t, 2> second_bits{};
   return write_value(first, *type, false, first_bits.data()) == Stored::Ok &&
          write_value(second, *type, false, second_bits.data()) == Stored::Ok && first_bits == second_bits;
-}
-
-std::optional<DataType> wide_array_type(PyObject* sequence) {
-  Staging trial;
-  DataType type;
-  try {
-    type = trial.type(trial.add(sequence, nullptr, "the list"));
-  } catch (const PythonError&) {
-    take_conversion_error();
-    return std::nullopt;
-  }
-  Scalar& scalar = type.element.scalar;
-  if (type.element.record != nullptr) return type;
-  if (scalar == Scalar::Int32) scalar = Scalar::Int64;
-  if (scalar == Scalar::Float32) scalar = Scalar::Float64;
-  if (scalar == Scalar::Complex64) scalar = Scalar::Complex128;
-  return type;
 }
 
 bool serves(const DataType& actual, const DataType& declared) {

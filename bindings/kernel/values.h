@@ -23,10 +23,6 @@ std::optional<check::host::Number> number_of(PyObject* value, const DataType& ty
 /// Whether two numbers or two strings have the same class and the same bits. False for any other objects.
 bool same_literal(PyObject* first, PyObject* second);
 
-/// The type of a list or tuple of numbers as an array of 64-bit elements, which loses none of Python's digits; nothing
-/// if it holds anything else.
-std::optional<DataType> wide_array_type(PyObject* sequence);
-
 /// Whether an array of the type `actual` serves for a parameter of the type `declared`.
 bool serves(const DataType& actual, const DataType& declared);
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "compiler/check/checker.h"
+#include "compiler/check/list_rules.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/operator_methods.h"
+#include "compiler/check/scalar_arrays.h"
 #include "compiler/check/views.h"
 
 namespace cudapy::check {
@@ -107,7 +109,7 @@ Value with_item(Checker& c, const Operand& items, const std::vector<Value>& indi
 void assign_member(Checker& c, const Member& member, const Operand& value) {
   const Override at(c.b.span, member.node.span);
   const Value& base = member.base.value;
-  if (member.view) return store(c, {*member.view, member.node.span}, value);
+  if (member.view) return store_selected(c, base, member.index.value, {*member.view, member.node.span}, value);
   if (const auto* record = base.get_if<Struct>()) {
     const size_t field = selected_field(c, record->element, member.index);
     Value changed = base;
@@ -202,6 +204,7 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
   const syntax::Expr& target = *stmt.target;
   if (target.is<syntax::Name>()) {
     Operand old = operand(c, target);
+    refuse_lost_update(c, old, stmt.span);
     const size_t changes = c.record_changes;
     const Operand amount = operand(c, *stmt.value);
     refresh(c, old.value, old.home, changes);
@@ -215,8 +218,10 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
   }
   Member member = evaluate_member(c, target);
   const size_t changes = c.record_changes;
-  if (member.view && is_array(*member.view))
+  if (member.view && is_array(*member.view)) {
+    refuse_update_of_list(c, member.base.value, member.index.value, target.span);
     return update_view(c, {*member.view, target.span}, stmt.op, operand(c, *stmt.value));
+  }
   const Value& base = member.base.value;
   if (!member.view && !base.is<Struct>() && !base.is<Tuple>()) refuse_member(c, member);
   const Operand old{member.view ? read(c.b, member.view->as<Array>()) : subscript(c, member.base, member.index),

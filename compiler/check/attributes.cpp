@@ -7,6 +7,7 @@
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/checker.h"
 #include "compiler/check/numbers.h"
+#include "compiler/check/scalar_arrays.h"
 #include "compiler/check/views.h"
 #include "compiler/support/suggest.h"
 
@@ -88,7 +89,7 @@ size_t field_number(Checker& c, const Element& element, std::string_view name, S
 }
 
 Value attribute(Checker& c, const Operand& given, std::string_view name, Span span) {
-  const Operand base = present(c, given);
+  const Operand base = read_if_scalar_array(c.b, present(c, given));
   const Value& value = base.value;
   if (const auto* builtin = value.get_if<Builtin>())
     return builtin_value(c, fmt::format("{}.{}", builtin->name, name), span);

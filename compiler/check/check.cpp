@@ -5,9 +5,11 @@
 #include <algorithm>
 
 #include "compiler/check/checker.h"
+#include "compiler/check/list_copies.h"
 #include "compiler/check/local_memory.h"
 #include "compiler/check/races.h"
 #include "compiler/check/relayed_host.h"
+#include "compiler/check/scalar_arrays.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::check {
@@ -54,6 +56,12 @@ void drop_unused(ir::Module& module) {
       }
     });
   }
+}
+
+void prepend(ir::Block& body, ir::Block opening) {
+  const auto is_allocation = [](const ir::Stmt& stmt) { return stmt.kind == ir::Kind::Allocate; };
+  body.statements.insert(std::find_if_not(body.statements.begin(), body.statements.end(), is_allocation),
+                         std::move_iterator(opening.statements.begin()), std::move_iterator(opening.statements.end()));
 }
 
 template <class Body>
@@ -133,7 +141,19 @@ ir::Module check_kernel(Host& host, Handle kernel, const std::vector<HostValue>&
     for (const HostValue& argument : arguments)
       values.push_back(from_host(c, argument, parameters[values.size()].name.span));
     if (definition.receiver) values[0] = from_host(c, *definition.receiver, parameters[0].name.span);
-    lower_kernel(c, definition, definition.typings.at(overload), values);
+    const Typing& typing = definition.typings.at(overload);
+    // What is emitted outside `lower_kernel` opens the kernel.
+    c.b.block->statements.clear();
+    c.b.function = definition.name();
+    for (size_t i = first; i < values.size(); ++i) {
+      const std::optional<DataType>& type = typing.parameters[i];
+      if (type && type->kind == DataType::Kind::Value && is_scalar_array(values[i]))
+        values[i] = read_as_declared(c, {values[i], parameters[i].name.span}, *type);
+    }
+    lower_kernel(c, definition, typing, values);
+    check_list_copies(c);
+    prepend(c.b.module.kernel().body, std::move(*c.b.block));
+    if (c.record_changes > 0) c.host.note_changed_record();
     drop_unused(c.b.module);
     if (const std::optional<Diagnostic> refusal = c.b.budget.oversize(c.b.module)) throw CompileError(*refusal);
     check_local_memory(c.b);

@@ -7,6 +7,7 @@
 #include "compiler/check/checker.h"
 #include "compiler/check/known_names.h"
 #include "compiler/check/numbers.h"
+#include "compiler/check/scalar_arrays.h"
 #include "compiler/syntax/parser.h"
 
 namespace cudapy::check {
@@ -218,7 +219,8 @@ std::optional<DataType> annotation_type(Checker& c, const syntax::Expr& annotati
 }
 
 Value to_declared(Checker& c, const Operand& maybe, const DataType& type, bool truncate, const std::string& holder) {
-  const Operand given = present(c, maybe);
+  Operand given = present(c, maybe);
+  if (is_number_type(type)) given = read_if_scalar_array(c.b, std::move(given));
   const auto refuse = [&](std::string fix) {
     c.b.fail(given.span,
              fmt::format("{} is declared {}, but {} is {}", holder, name_of(type), quoted(given.span),

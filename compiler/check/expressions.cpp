@@ -5,6 +5,7 @@
 
 #include "compiler/check/checker.h"
 #include "compiler/check/numbers.h"
+#include "compiler/check/scalar_arrays.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::check {
@@ -122,8 +123,10 @@ Value named(Checker& c, const syntax::Named& walrus, Home& home) {
 Value slice(Checker& c, const syntax::Slice& bounds) {
   Value result = Slice{};
   for (const syntax::Expr* bound : {bounds.lower, bounds.upper, bounds.step}) {
-    const Operand given = bound != nullptr ? operand(c, *bound) : Operand{None{}};
+    const Operand given = bound != nullptr ? read_if_scalar_array(c.b, operand(c, *bound)) : Operand{None{}};
     const bool may_be_none = given.value.is<Maybe>();
+    if (may_be_none && is_scalar_array(given.value.items[0]))
+      unsupported(c, given.span, "a bound that is None or an array", "read the array first, as in `n[()]`");
     if (!given.value.is<None>())
       integer(c, may_be_none ? Operand{given.value.items[0], given.span} : given, "a bound of a slice");
     result.items.push_back(given.value);

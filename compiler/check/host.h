@@ -62,6 +62,8 @@ struct Input {
   /// Of an array. Unless it is the ordinary one, `input` has the `passed_type` of `seen`.
   Storage storage;
   DataType seen;
+  /// It is an array of one record, and stands for that record.
+  bool is_record = false;
 };
 
 struct Function {
@@ -147,6 +149,13 @@ class Host {
   virtual std::optional<host::ConstantArray> freeze(const ir::Input& captured) = 0;
   /// The names that a function can see, or an object's attributes: asked only for "did you mean".
   virtual std::vector<std::string> names(Handle function_or_object) = 0;
+
+  /// The inputs so far that have a `list_depth`.
+  virtual std::vector<host::Input> lists() { return {}; }
+  /// The kernel assigns whole rows or records to that list, and makes no other store to it.
+  virtual void note_replaced_items(const ir::Input& /*list*/) {}
+  /// The kernel changes a record that it holds by value, which may be an argument.
+  virtual void note_changed_record() {}
 };
 
 }  // namespace cudapy::check

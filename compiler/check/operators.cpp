@@ -7,6 +7,7 @@
 #include "compiler/check/checker.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/operator_methods.h"
+#include "compiler/check/scalar_arrays.h"
 #include "compiler/check/views.h"
 #include "compiler/support/limits.h"
 
@@ -31,7 +32,6 @@ std::string fix_for_number(const Operand& given) {
     return fmt::format("a thread works on one element at a time: index the array, as in `{}[{}]`", name,
                        flat ? "idx" : "idy, idx");
   }
-  if (value.is<Array>() && record_element(value) == nullptr) return fmt::format("take its one element: `{}[()]`", name);
   if (value.is<None>() && value.as<None>().implicit) return "the function that gave it has no `return` with a value";
   if (value.is<Builtin>() && (value.as<Builtin>().name.ends_with("Idx") || value.as<Builtin>().name.ends_with("Dim"))) {
     return fmt::format("choose an axis: `{}.x`", given.span.text());
@@ -240,6 +240,7 @@ Operand present(Checker& c, Operand given) {
 Number number(Checker& c, const Operand& given, std::string_view role) {
   if (given.value.is<Number>()) return given.value.as<Number>();
   if (given.value.is<Maybe>()) return number(c, present(c, given), role);
+  if (is_scalar_array(given.value)) return number(c, read_if_scalar_array(c.b, given), role);
   refuse_operand(c, given, role, "a number", fix_for_number(given));
 }
 
@@ -276,7 +277,7 @@ Expr is_none(Checker& c, const Value& value) {
 Expr truth_of(Checker& c, const Operand& given) {
   const Value& value = given.value;
   ir::Pool& pool = c.b.pool;
-  if (value.is<Number>()) return truth(c.b, value.as<Number>());
+  if (value.is<Number>() || is_scalar_array(value)) return truth(c.b, number(c, given, "a condition"));
   if (value.is<Maybe>()) return pool.both(value.as<Maybe>().present, truth_of(c, {value.items[0], given.span}));
   if (value.is<Tuple>() || value.is<Range>()) return pool.less(c.b.integer(0), length_of(c, value));
   if (value.is<Word>()) return pool.logical_not(pool.equal(value.as<Word>().number, c.b.word_number("")));
@@ -303,6 +304,8 @@ Value apply_binary(Checker& c, BinaryOp op, const Operand& x, const Operand& y) 
     const Operand left = present(c, x);
     return apply_binary(c, op, left, present(c, y));
   }
+  if (is_scalar_array(x.value)) return apply_binary(c, op, read_if_scalar_array(c.b, x), y);
+  if (is_scalar_array(y.value)) return apply_binary(c, op, x, read_if_scalar_array(c.b, y));
   if (!x.value.is<Number>() || !y.value.is<Number>()) {
     if (std::optional<Value> result = binary_on_others(c, op, x, y)) return std::move(*result);
   }

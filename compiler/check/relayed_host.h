@@ -37,6 +37,15 @@ class RelayedHost final : public Host {
   std::vector<std::string> names(Handle function_or_object) override {
     return caller_.result_of([&] { return host_.names(function_or_object); });
   }
+  std::vector<host::Input> lists() override {
+    return caller_.result_of([&] { return host_.lists(); });
+  }
+  void note_replaced_items(const ir::Input& list) override {
+    caller_.result_of([&] { return host_.note_replaced_items(list), true; });
+  }
+  void note_changed_record() override {
+    caller_.result_of([&] { return host_.note_changed_record(), true; });
+  }
 
  private:
   Host& host_;

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "compiler/check/numbers.h"
+#include "compiler/check/scalar_arrays.h"
 #include "compiler/check/views.h"
 #include "compiler/support/limits.h"
 
@@ -45,6 +46,12 @@ Value without_items(const Value& value) {
   return result;
 }
 
+void reconcile_lists(host::Storage& x, host::Storage& y) {
+  x.is_list = y.is_list = x.is_list || y.is_list;
+  x.keeps_values = y.keeps_values = x.keeps_values || y.keeps_values;
+  x.list_depth = y.list_depth = std::max(x.list_depth, y.list_depth);
+}
+
 // Makes two values agree in what need not keep them apart.
 void reconcile(Value& x, Value& y) {
   if (x.is<Array>()) {
@@ -52,11 +59,9 @@ void reconcile(Value& x, Value& y) {
     auto& second = y.as<Array>();
     first.constant = second.constant = first.constant || second.constant;
     first.alignment_bytes = second.alignment_bytes = std::min(first.alignment_bytes, second.alignment_bytes);
-    first.storage.is_list = second.storage.is_list = first.storage.is_list || second.storage.is_list;
+    reconcile_lists(first.storage, second.storage);
   } else if (x.is<Ragged>()) {
-    bool& first = x.as<Ragged>().storage.is_list;
-    bool& second = y.as<Ragged>().storage.is_list;
-    first = second = first || second;
+    reconcile_lists(x.as<Ragged>().storage, y.as<Ragged>().storage);
   } else if (x.is<Struct>()) {
     x.as<Struct>().detached = y.as<Struct>().detached = x.as<Struct>().detached || y.as<Struct>().detached;
   } else if (x.is<Tuple>() && x.as<Tuple>() != y.as<Tuple>()) {
@@ -140,6 +145,9 @@ std::optional<Value> Shapes::join(const Value& x, const Value& y) {
                    std::back_inserter(word.choices));
     return word;
   }
+  if (is_scalar_array(x) && (y.is<Number>() || (is_scalar_array(y) && x.as<Array>().element != y.as<Array>().element)))
+    return join(y, detached_shape(x.as<Array>().element));
+  if (x.is<Number>() && is_scalar_array(y)) return join(y, x);
   if (y.is<Struct>() && record_reference(x) != nullptr) return join(y, x);
   if (const Array* element = record_reference(y); element != nullptr && x.is<Struct>()) {
     if (size_bytes(element->element) > limits::kRecordValueBytes) return std::nullopt;
@@ -209,7 +217,8 @@ void Shapes::punch_numbers(Value& shape, bool bools_too) {
 void Shapes::collect(const Value& value, const Value& shape, std::vector<Expr>& leaves) {
   b_.spend(Work::Data, own_weight(shape));
   if (const auto* wanted = shape.get_if<Number>()) {
-    const Number number = convert(b_, value.as<Number>(), wanted->grade, wanted->is_complex());
+    const Number given = value.is<Array>() ? read(b_, value.as<Array>()).as<Number>() : value.as<Number>();
+    const Number number = convert(b_, given, wanted->grade, wanted->is_complex());
     if (is_hole(wanted->real)) leaves.push_back(number.real);
     if (wanted->is_complex() && is_hole(wanted->imag)) leaves.push_back(number.imag);
   } else if (const auto* maybe = shape.get_if<Maybe>()) {

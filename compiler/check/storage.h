@@ -3,6 +3,7 @@
 // Host arguments can share memory in ways that no plain array describes. A launch then keeps them in one of these
 // forms, and has the kernel checked again. The kernel's code sees the array that it would have seen.
 
+#include <cstdint>
 #include <optional>
 
 #include "compiler/support/types.h"
@@ -21,6 +22,10 @@ struct Storage {
   bool row_table = false;
   /// It is a list with no declared type, or a part of one, so its numbers are Python's. This is no form of storage.
   bool is_list = false;
+  /// It is a list with no declared type, or a part of one, so a store must not change the number that it stores.
+  bool keeps_values = false;
+  /// So many of its first axes are lists, whether a type is declared or not. Neither is a form of storage either.
+  uint8_t list_depth = 0;
 
   bool is_ordinary() const { return !held_as && !in_bytes && !row_table; }
   bool operator==(const Storage&) const = default;

@@ -83,7 +83,6 @@ Value stored_input(Builder& b, const host::Input& given) {
   Value passed = input_value(b, given.input);
   if (auto* rows = std::get_if<Ragged>(&passed.data)) {
     rows->element = given.seen.element;
-    rows->storage = given.storage;
     rows->rectangular = given.seen.kind == DataType::Kind::Array;
     return passed;
   }

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "compiler/check/checker.h"
+#include "compiler/check/list_rules.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/views.h"
 #include "compiler/support/limits.h"
@@ -203,7 +204,7 @@ Value subscript(Checker& c, const Operand& given, const Operand& index) {
       return call(c, operator_method(*method, given), {{index}});
   }
   if (value.is<Array>() || value.is<Ragged>()) {
-    const Value view = select_view(c, given, index);
+    const Value view = list_selection(c, value, index.value, select_view(c, given, index));
     return view.is<Array>() ? read(c.b, view.as<Array>()) : view;
   }
   if (value.is<Struct>()) return value.items[selected_field(c, value.as<Struct>().element, index)];

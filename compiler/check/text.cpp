@@ -6,6 +6,7 @@
 
 #include "compiler/check/checker.h"
 
+#include "compiler/check/scalar_arrays.h"
 #include "compiler/support/utf8.h"
 
 namespace cudapy::check {
@@ -97,6 +98,7 @@ void append_value(Checker& c, Value& text, const Operand& given, bool as_repr) {
   const Value& value = given.value;
   c.b.spend(Work::Data, value.is<Tuple>() || value.is<Struct>() ? 1 : weight(value));
   if (value.is<Number>()) return append_field_value(text, value, 0, "");
+  if (is_scalar_array(value)) return append_value(c, text, read_if_scalar_array(c.b, given), as_repr);
   if (value.is<None>()) return append_literal(text, "None");
   if (value.is<Maybe>() || value.is<Word>()) return append_field_value(text, value, as_repr ? 'r' : 0, "");
   if (value.is<Type>()) return append_literal(text, name_of(value.as<Type>().type));
@@ -130,6 +132,8 @@ std::string spec_text(Checker& c, const syntax::FString& spec) {
 }
 
 void append_formatted(Checker& c, Value& text, const Operand& given, char conversion, const std::string& written) {
+  if (is_scalar_array(given.value))
+    return append_formatted(c, text, read_if_scalar_array(c.b, given), conversion, written);
   const std::optional<Spec> spec = parse_spec(written);
   const bool suits_text = spec && !spec->numeric && spec->align != '=' && (spec->type == 0 || spec->type == 's');
   if (given.value.is<Maybe>() && !written.empty())

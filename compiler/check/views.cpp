@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/check/list_rules.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/stored_views.h"
 #include "compiler/support/limits.h"
@@ -213,22 +214,28 @@ Selection select_slice(Builder& b, const Value& slice, Expr extent) {
 Array element_at(Builder& b, Array array, int axis, Expr position) {
   array.offset = b.shallow(b.pool.add(array.offset, b.pool.mul(position, array.axes[axis].stride)));
   array.axes.erase(array.axes.begin() + axis);
-  return array;
+  return list_item(b, std::move(array));
 }
 
 Value row_at(Builder& b, const Ragged& rows, Expr position) {
   const Expr row = b.pool.add(rows.first, b.pool.mul(position, rows.step));
-  if (rows.offsets.size() == 1 && !rows.storage.is_ordinary()) return stored_row(b, rows, row);
+  if (rows.offsets.size() == 1 && !rows.storage.is_ordinary()) return list_item(b, stored_row(b, rows, row));
   const Expr begin = b.load(rows.offsets[0], row);
   const Expr count = b.pool.sub(b.load(rows.offsets[0], b.pool.add(row, b.integer(1))), begin);
   if (rows.offsets.size() > 1) {
-    return Ragged{rows.element, rows.data,       {rows.offsets.begin() + 1, rows.offsets.end()},
-                  begin,        b.integer(1),    count,
-                  rows.storage, rows.rectangular};
+    return list_item(Ragged{rows.element,
+                            rows.data,
+                            {rows.offsets.begin() + 1, rows.offsets.end()},
+                            begin,
+                            b.integer(1),
+                            count,
+                            rows.storage,
+                            rows.rectangular});
   }
   Array array = contiguous_view(b, rows.element, rows.data, {count});
   array.offset = b.pool.mul(begin, array.axes[0].stride);
-  return array;
+  array.storage = rows.storage;
+  return list_item(b, std::move(array));
 }
 
 Array field_view(Builder& b, Array array, const Field& field) {
@@ -285,6 +292,7 @@ Value snapshot(Builder& b, const Array& array) {
 }
 
 void store_number(Builder& b, const Array& place, const Number& number) {
+  require_list_holds(b, place, number);
   if (is_encoded(place)) return store_encoded(b, place, number);
   const Place at = place_of(b, place);
   const auto store = [&](Expr index, Expr value) {

@@ -29,7 +29,7 @@ def as_data(data: Any) -> CudaArray | HostArray | list[Any] | tuple[Any, ...]:
     if isinstance(data, np.generic):
         return np.asarray(data)
     if hasattr(type(data), "__array__") and not foreign.is_on_gpu(data) and not foreign.is_torch_type(type(data)):
-        return np.asarray(data)
+        return as_array(np.asanyarray(data), "the data")
     if (shared := foreign.wrap(data)) is not None:
         return shared
     if hasattr(data, "__array_interface__"):
@@ -86,13 +86,17 @@ def asarray(data: Any) -> CudaArray:
     """A `CudaArray` over the memory of another library's array, with no copy.
 
     Lists are copied to the current device, and so are NumPy arrays, unless that device is the CPU and can share them.
+    A list's numbers keep 64 bits.
     """
     if isinstance(data, np.ndarray):
         host = as_array(data, "the array")
         shared = foreign.wrap_host(host) if _core.device_name(None) == "cpu" else None
     else:
         shared = data if isinstance(data, CudaArray) else foreign.wrap(data)
-    return CudaArray(data) if shared is None else shared
+    if shared is not None:
+        return shared
+    found = as_data(data)
+    return _core.from_python_numbers(found, None) if isinstance(found, list | tuple) else CudaArray(found)
 
 
 def public_type(element: Element) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from .. import _core, _dtypes, _streams, _types
 from .._core import CudaArray
 from .._dtypes import HostArray
-from .._host_memory import address_of, contiguous_steps
+from .._host_memory import address_of, as_array, contiguous_steps
 
 _DLPACK_GPU_TYPES = (2, 13)  # Device and managed memory.
 _DLPACK_VERSION = (1, 1)
@@ -161,3 +161,13 @@ def wrap_host(array: HostArray, address: int | None = None, device: str = "cpu")
         return _core.wrap(at, array.dtype, array.shape, steps, not array.flags.writeable, device, array)
     except TypeError:
         return None
+
+
+def share_with_device(host: Any, device: str, name: str, sharer: str) -> CudaArray:
+    """For a launch's host array whose memory is also that of the device array `sharer`."""
+    shared = wrap_host(as_array(host, f"`{name}`"), None, device)
+    if shared is None:
+        raise TypeError(
+            f"`{name}` shares memory with the device array `{sharer}`, but is misaligned or byte-swapped; pass a copy"
+        )
+    return shared

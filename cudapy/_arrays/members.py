@@ -11,9 +11,9 @@ import numpy as np
 from .. import _core, _dtypes, _types
 from .._core import CudaArray
 from .._dtypes import HostArray
-from .._host_memory import from_storage
+from .._host_memory import from_storage, unmasked
 from .._types import ScalarType
-from . import foreign, transfers
+from . import foreign, records, transfers
 from .conversion import as_data, copy_as, element_of, from_list, public_type
 from .methods import attribute, method
 from .views import contiguous_copy, dense
@@ -120,7 +120,7 @@ def _assign(target: CudaArray, value: Any, stream: Any = None) -> None:
     if target._ragged:
         if isinstance(value, list | tuple) or np.ndim(value) > 0:
             if not isinstance(value, CudaArray):
-                value = from_list(list(value), target._element, target.device, cast=True)
+                value = from_list(list(unmasked(value, "the data")), target._element, target.device, cast=True)
             if _row_offsets(value) != _row_offsets(target):
                 raise ValueError("the rows of the data differ from the ragged array's in number or in length")
             value = _core.ragged_elements(value) if value._ragged else value.ravel()
@@ -140,9 +140,17 @@ def _delete_item(self: CudaArray, key: Any) -> NoReturn:
     raise TypeError("the elements of a CudaArray cannot be deleted")
 
 
+def _read_items(array: CudaArray) -> HostArray:
+    return _to_host(array) if isinstance(array._element, ScalarType) else records.read(array)
+
+
+def read_element(array: CudaArray) -> Any:
+    return _read_items(array)[()]
+
+
 @method("__iter__")
 def _iterate(self: CudaArray) -> Iterator[Any]:
-    return iter(_to_host(self)) if self.ndim == 1 else map(self.__getitem__, range(len(self)))
+    return iter(_read_items(self)) if self.ndim == 1 else map(self.__getitem__, range(len(self)))
 
 
 @method("__reversed__")

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core, _types
 from .._core import CudaArray
 from .._dtypes import HostArray
-from .._host_memory import from_storage
+from .._host_memory import from_storage, unmasked
 from . import foreign, transfers
 from .methods import attribute, method
 from .views import dense
@@ -38,7 +38,7 @@ def copy_to_device(self: CudaArray, ary: Any, stream: Any = None) -> None:
     """Copies a host or device array of the same shape and dtype into this one."""
     source: Any = ary
     if not isinstance(ary, CudaArray):
-        source = foreign.wrap(ary, stream or None) if foreign.is_on_gpu(ary) else np.asarray(ary)
+        source = foreign.wrap(ary, stream or None) if foreign.is_on_gpu(ary) else np.asarray(unmasked(ary, "the array"))
     if _types.as_element(source.dtype) != self._element:
         raise TypeError(f"incompatible dtypes: the device array holds {self.dtype}, and the other {source.dtype}")
     _check_shapes(self, source)

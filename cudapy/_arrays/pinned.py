@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _core
 from .._dtypes import HostArray
-from .._host_memory import address_of, bytes_at
+from .._host_memory import address_of, bytes_at, unmasked
 from .._types import ScalarType, as_element
 from .views import as_integers
 
@@ -53,7 +53,7 @@ def pinned_array(shape: Any, dtype: Any = np.float64, *, order: str = "C") -> Ho
 @contextlib.contextmanager
 def pin(array: Any) -> Iterator[int]:
     """Pins a contiguous array for a block, which waits for the device as it ends. Gives the address for kernels."""
-    if not isinstance(array, np.ndarray) or not array.flags.forc:
+    if not isinstance(unmasked(array, "the array"), np.ndarray) or not array.flags.forc:
         raise ValueError("only a contiguous NumPy array can be pinned; use `np.ascontiguousarray` first")
     device = _core.device_name(None)
     if array.size == 0 or is_pinned(array, device):

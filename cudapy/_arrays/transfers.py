@@ -12,7 +12,7 @@ import numpy as np
 from .. import _core
 from .._core import CudaArray
 from .._dtypes import HostArray
-from .._host_memory import from_storage, inverse, memory_order, reach, storage_dtype, to_storage
+from .._host_memory import from_storage, inverse, memory_order, reach, storage_dtype, to_storage, unmasked
 from .._types import Element, bfloat16
 from . import pinned
 from .views import broadcast, contiguous_copy
@@ -42,12 +42,6 @@ def read(array: CudaArray, stream: Any = None) -> HostArray:
 
 def _need_not_wait(host: HostArray, array: CudaArray, stream: Any) -> bool:
     return (stream is not None or _core.is_recording()) and pinned.is_pinned(host, array.device)
-
-
-def read_element(array: CudaArray) -> Any:
-    value = from_storage(read(array), array._element)
-    value.flags.writeable = False  # A record is a copy, so assigning to a field of it must fail and not be lost.
-    return value[()]
 
 
 def read_into(array: CudaArray, out: HostArray, stream: Any = None) -> None:
@@ -108,6 +102,7 @@ def _broadcast_on_host(stored: HostArray, shape: tuple[int, ...]) -> HostArray:
 def check_destination(array: CudaArray, out: Any) -> None:
     if not isinstance(out, np.ndarray):
         raise TypeError(f"the destination must be a NumPy array, not a `{type(out).__name__}`")
+    unmasked(out, "the destination")
     if not out.flags.writeable:
         raise ValueError("the destination is read-only")
     widened = array._element is bfloat16 and out.dtype == np.float32

@@ -10,6 +10,7 @@ import numpy as np
 from .. import _core, _types
 from .._arrays import foreign
 from .._core import CudaArray
+from .._host_memory import unmasked
 from .memory import HostArgument, bytes_from, device_array, host_bytes
 
 _FAMILIES = {"b": "integer", "i": "integer", "u": "integer", "f": "float"}
@@ -44,7 +45,7 @@ def _value_bytes(value: Any, parameter: Parameter, subject: str) -> bytes:
             raise TypeError(f"{subject} has {len(data)} bytes, but the parameter has {parameter.size}")
         return data
     wanted = parameter.dtype
-    if isinstance(value, np.generic | np.ndarray) and value.size == 1:
+    if isinstance(unmasked(value, subject), np.generic | np.ndarray) and value.size == 1:
         if parameter.takes(value.dtype) and value.dtype.isnative:
             return value.tobytes()
         found = f"a {value.dtype} of {value.nbytes} bytes"
@@ -60,6 +61,8 @@ def _value_bytes(value: Any, parameter: Parameter, subject: str) -> bytes:
 
 def _check_elements(dtype: Any, parameter: Parameter, subject: str) -> None:
     """Bytes, halves and records are often read as something else, so only wider numbers must agree."""
+    if isinstance(dtype, np.dtype) and not dtype.isnative:
+        raise TypeError(f"{subject} is in the other byte order, which a kernel would misread; convert it with `astype`")
     is_wide = isinstance(dtype, np.dtype) and dtype.kind in _FAMILIES and dtype.itemsize > 2
     if is_wide and parameter.kind in _FAMILIES and parameter.size > 1 and not parameter.takes(dtype):
         raise TypeError(

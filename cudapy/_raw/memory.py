@@ -12,6 +12,7 @@ from .. import _core, _types
 from .._arrays import foreign, transfers
 from .._core import CudaArray
 from .._dtypes import HostArray
+from .._host_memory import unmasked
 
 _allocations: weakref.WeakSet[DeviceAllocation] = weakref.WeakSet()
 
@@ -47,7 +48,7 @@ def device_array(value: Any, subject: str, stream: Any = None) -> CudaArray | No
     """The memory of an allocation, or of a contiguous device array of any library."""
     if isinstance(value, DeviceAllocation):
         return value._bytes()
-    if isinstance(value, np.ndarray | np.generic | int):
+    if isinstance(unmasked(value, subject), np.ndarray | np.generic | int):
         return None
     array = value if isinstance(value, CudaArray) else foreign.wrap(value, stream)
     if array is not None and not (array.is_c_contiguous() or array.is_f_contiguous()):
@@ -79,6 +80,7 @@ def _device_bytes(place: Any, size: int, subject: str) -> CudaArray:
 
 def host_bytes(buffer: Any, subject: str, *, written: bool = False) -> HostArray:
     """A view of a contiguous buffer's memory."""
+    unmasked(buffer, subject)
     try:
         array = buffer if isinstance(buffer, np.ndarray) else np.asarray(memoryview(buffer))
     except TypeError:

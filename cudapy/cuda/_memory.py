@@ -15,7 +15,7 @@ from .._arrays.conversion import asarray
 from .._arrays.views import as_integers
 from .._core import CudaArray
 from .._dtypes import HostArray
-from .._host_memory import as_array, contiguous_steps, inverse, memory_order, to_storage
+from .._host_memory import contiguous_steps, inverse, memory_order, to_storage, unmasked
 
 __all__ = [
     "as_cuda_array",
@@ -81,7 +81,7 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: CudaArray | None
         return to
     if is_cuda_array(obj):
         return as_cuda_array(obj)
-    host = as_array(obj, "the array") if isinstance(obj, np.ndarray) else np.asarray(obj)
+    host = np.asarray(unmasked(obj, "the array"))
     if not copy:
         return device_array_like(host, stream)
     element = _types.element_of_dtype(host.dtype)

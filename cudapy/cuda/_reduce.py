@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core import CudaArray
+from .._host_memory import unmasked
 from .._kernel_names import idx
 from . import _jit
 from ._memory import device_array
@@ -40,7 +41,7 @@ class Reduce:
         Returns the result, or writes it to the first element of the device array `res` without waiting.
         """
         if not isinstance(arr, CudaArray):
-            arr = np.asarray(arr)
+            arr = np.asarray(unmasked(arr, "the array"))
         if arr.ndim != 1:
             raise TypeError(f"reduce takes a one-dimensional array, and this one has {arr.ndim} dimensions")
         items = arr[:size]

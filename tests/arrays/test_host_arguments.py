@@ -360,3 +360,12 @@ def test_a_fault_leaves_host_arguments_as_they_were(make):
     with pytest.raises(IndexError):
         accumulate_ints(1)([10, 10], target)
     assert_array_equal(target, [1, 2, 3])
+
+
+def test_a_host_array_shares_with_a_device_array_over_its_memory():
+    values = np.arange(1, 5)
+    with cp.device("cpu"):
+        KERNELS[accumulate](1)(cp.asarray(values), values[1:])
+        assert values.tolist() == [1, 3, 6, 10]
+        KERNELS[accumulate](1)(values, cp.asarray(values)[1:])
+        assert values.tolist() == [1, 4, 10, 20]

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/check/builtins/table.h"
+#include "compiler/check/list_rules.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/views.h"
 #include "compiler/support/limits.h"
@@ -183,6 +184,7 @@ Value atomic(Call& call, const Operand& index, const Operand& value, const Opera
   const Array target = atomic_target(call, index);
   const Scalar scalar = target.element.scalar;
   const Place place = place_of(b, target);
+  if (target.storage.keeps_values) require_list_holds(b, target, number(call.c, value, call.role()));
   const bool unused = call.c.discarded != nullptr && call.c.discarded->span == b.span;
   const auto apply = [&](Expr position, Expr operand) {
     ir::Stmt stmt{.kind = ir::Kind::Atomic,

@@ -7,6 +7,7 @@
 
 #include "compiler/check/check.h"
 #include "compiler/check/numbers.h"
+#include "compiler/check/scalar_arrays.h"
 #include "compiler/support/suggest.h"
 
 namespace cudapy::check {
@@ -224,6 +225,7 @@ Value call_builtin(Checker& c, std::string_view name, Arguments arguments) {
     c.b.fail(c.b.span, fmt::format("`{}` is not a function", name),
              members.empty() ? "" : fmt::format("use one of its members, such as `{}.{}`", name, members[0]));
   }
+  read_scalar_arrays(c.b, name, arguments);
   BoundArguments bound = bind_arguments(c.b, as_written(name), parse_formals(row->parameters), std::move(arguments));
   Call call{c, c.b, *row, std::move(bound.named), std::move(bound.rest)};
   apply_rule(call);

@@ -1,0 +1,101 @@
+"""A record that is passed to a kernel is the caller's."""
+
+import numpy as np
+import pytest
+
+import cudapy as cp
+
+
+@cp.struct
+class Account:
+    balance: float
+    uses: cp.int32 = 0
+
+    def pay(self, amount):
+        self.balance += amount
+        self.uses += 1
+
+
+BANK = np.dtype([("code", "i8"), ("account", Account.dtype)])
+
+
+@cp.kernel
+def deposit(account, amount):
+    account.pay(amount)
+
+
+@cp.kernel
+def look(account, out):
+    out[0] = account.balance
+
+
+@pytest.fixture(params=[np.array, cp.CudaArray], ids=["host", "device"])
+def place(request):
+    return request.param
+
+
+def test_a_store_reaches_the_array_and_the_record(place):
+    accounts = place(np.zeros(3, Account.dtype))
+    kept = accounts[::-1][0]
+    for _ in range(2):
+        deposit(1)(kept, 1.5)
+    for account in accounts[::2]:
+        deposit(1)(account, 1.0)
+    assert accounts.tolist() == [(1, 1), (0, 0), (4, 3)] and kept["uses"] >= 2
+
+
+def test_a_store_reaches_a_record_inside_another(place):
+    banks = place(np.zeros(2, BANK))
+    deposit(1)(banks[1]["account"], 2.0)
+    assert banks.tolist() == [(0, (0, 0)), (0, (2, 1))]
+
+
+def test_a_store_reaches_an_instance_and_a_record_of_no_array():
+    def declared(account: Account):
+        account.balance = 7
+
+    kernel = cp.compile(declared)(1)
+    instance, loose = Account(1), np.zeros(1, Account.dtype)[0].copy()
+    deposit(1)(instance, 2.0)
+    assert instance == Account(3, 1)
+    kernel(instance)
+    kernel(loose)
+    assert instance.balance == loose["balance"] == 7
+
+
+def test_one_record_passed_twice_is_one_record(place):
+    @cp.kernel
+    def double(both):
+        first, second = both
+        first.balance += 1
+        second.balance *= 2
+
+    accounts, instance = place(np.zeros(1, Account.dtype)), Account(0)
+    double(1)((accounts[0], accounts[0]))
+    double(1)((instance, instance))
+    assert accounts[0]["balance"] == instance.balance == 2
+
+
+def test_a_record_shows_a_store_to_its_array(place):
+    @cp.kernel
+    def copy_after_store(accounts, account):
+        accounts[0].balance = 5
+        accounts[1].balance = account.balance
+
+    for source, expected in (2, 0), (0, 5), (2, 0):
+        whole = place(np.zeros(3, Account.dtype))
+        copy_after_store(1)(whole[:2], whole[source])
+        assert whole[1]["balance"] == expected
+
+
+def test_a_record_that_is_only_read_needs_no_copy():
+    out, record = cp.zeros(1), np.ones(1, Account.dtype)[0]
+    with cp.Graph() as graph:
+        look(1)(record, out)
+    graph.launch()
+    assert out.toList() == [1]
+
+
+def test_a_read_only_record_is_refused():
+    with pytest.raises(TypeError, match="`account`, which is read-only"):
+        deposit(1)(np.frombuffer(bytes(16), Account.dtype)[0], 1.0)
