@@ -13,6 +13,7 @@ Frame* spare_frame = nullptr;
 
 ByteRange host_range_of(PyObject* array) {
   const Buffer memory(array, PyBUF_STRIDES);
+  if (memory->strides == nullptr) return {memory.data(), memory.data() + memory.size_bytes()};  // As from ctypes.
   ByteRange range{memory.data(), memory.data() + memory->itemsize};
   for (int axis = 0; axis < memory->ndim; ++axis) {
     if (memory->shape[axis] == 0) return {};

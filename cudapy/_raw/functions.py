@@ -45,7 +45,8 @@ def _value_bytes(value: Any, parameter: Parameter, subject: str) -> bytes:
             raise TypeError(f"{subject} has {len(data)} bytes, but the parameter has {parameter.size}")
         return data
     wanted = parameter.dtype
-    if isinstance(unmasked(value, subject), np.generic | np.ndarray) and value.size == 1:
+    unmasked(value, subject)
+    if isinstance(value, np.generic | np.ndarray) and value.size == 1:
         if parameter.takes(value.dtype) and value.dtype.isnative:
             return value.tobytes()
         found = f"a {value.dtype} of {value.nbytes} bytes"

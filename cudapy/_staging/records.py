@@ -36,7 +36,8 @@ def _is_changeable(value: Any) -> bool:
 
 def _stores(holder: Any, old: Any, new: Any) -> Iterator[tuple[Any, Any, Any]]:
     """Only what differs, since the rest may have been rounded on its way to the device."""
-    for key in new.dtype.names if isinstance(new, np.void) else range(len(new)):
+    keys: Any = new.dtype.names if isinstance(new, np.void) else range(len(new))
+    for key in keys:
         before, after = (_part(each, key) for each in (old, new))
         if before.tobytes() == after.tobytes():
             continue
