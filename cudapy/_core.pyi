@@ -86,6 +86,7 @@ class CudaArray(Operators):  # Not a base at run time: its members are copied in
     _read_only: bool
     _contiguous: bool
     _address: int
+    _is_scalar: bool  # It stands for a NumPy scalar, which an in-place operator leaves alone.
     _layout: bytes | None  # All but the address, as a key. None for a ragged or structured array.
     _steps: tuple[int, ...]  # The strides in elements. Raises TypeError for a ragged array.
 

@@ -27,7 +27,7 @@ def zipWith(f: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
 def reduce(f: Callable[[Any, Any], Any], a: Any, initial: Any = None) -> CudaArray:
     """Combines `initial`, if given, and the elements of a one-dimensional array, into an array with no dimensions.
 
-    `f` must be associative, but need not be commutative. An empty array needs `initial`.
+    An associative `f` runs in parallel, and any other in order. An empty array needs `initial`.
     """
     from ._primitives import reduction
 
@@ -35,9 +35,10 @@ def reduce(f: Callable[[Any, Any], Any], a: Any, initial: Any = None) -> CudaArr
 
 
 def scan(f: Callable[[Any, Any], Any], a: Any, initial: Any = None, *, exclusive: bool = False) -> CudaArray:
-    """The running totals of a one-dimensional array under an associative `f`, with the array's length and dtype.
+    """The running totals of a one-dimensional array under `f`, with the array's length and dtype.
 
     Item i combines `initial`, if given, and `a[:i + 1]`. With `exclusive=True` it combines `initial` and `a[:i]`.
+    An associative `f` runs in parallel, and any other in order.
     """
     from ._primitives import scanning
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from . import _core
 from ._arrays import members, views
+from ._arrays.changes import before_change
 from ._arrays.methods import method
 from ._core import CudaArray
 
@@ -39,14 +40,14 @@ def _forward(ufunc: np.ufunc) -> Binary:
 
 
 def _binary(ufunc: np.ufunc) -> tuple[Binary, Binary, Binary]:
-    """The forward, reflected and in-place forms."""
+    """The forward, reflected and in-place forms. For a scalar, Python falls back from the last to the first."""
 
     def reflected(self: Any, other: Any) -> Any:
         run = _ops.eager.PLANS.get((ufunc, type(other), self._layout))
         return run(other, self) if run else _ops.functions.operator(ufunc, other, self)
 
     def in_place(self: Any, other: Any) -> Any:
-        return _ops.eager.operate(ufunc, self, other, out=self)
+        return NotImplemented if self._is_scalar else _ops.eager.operate(ufunc, self, other, out=self)
 
     return _forward(ufunc), reflected, in_place
 
@@ -61,6 +62,8 @@ def _unary(ufunc: np.ufunc) -> Unary:
 
 class Operators:
     """What `CudaArray` shares with the values that stand for arrays inside a fused function."""
+
+    _is_scalar: bool
 
     __add__, __radd__, __iadd__ = _binary(np.add)
     __sub__, __rsub__, __isub__ = _binary(np.subtract)
@@ -84,7 +87,7 @@ class Operators:
         return _call("power", self, other)
 
     def __ipow__(self, other: Any) -> CudaArray:
-        return _call("power", self, other, self)
+        return _call("power", self, other, None if self._is_scalar else self)
 
     def __matmul__(self, other: Any) -> CudaArray:
         return _call("matmul", self, other)
@@ -97,6 +100,11 @@ class Operators:
 
     def __contains__(self, value: Any) -> bool:
         return bool(_call("operator", np.equal, self, value).any())
+
+    def __index__(self: Any) -> int:
+        if self.ndim or "int" not in getattr(self._element, "name", ""):
+            raise TypeError("only an integer array with no dimensions serves as an integer")
+        return int(self)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return _call("numpy_ufunc", ufunc, method, inputs, options)
@@ -169,15 +177,27 @@ def _set_item(self: CudaArray, key: Any, value: Any, stream: Any = None) -> None
     if type(value) is not CudaArray and isinstance(value, Operators):
         cast(Any, value)._store_in(self, key)  # It stands for an array in a fused function.
         return
-    try:
-        target = views.field(self, key) if isinstance(key, str) else _core.select(self, key)
-    except TypeError:
-        if not _ops.indexing.has_arrays(key):
-            raise
+    before_change(self)
+    target = _plain_target(self, key)
+    if target is None:
         with stream or contextlib.nullcontext():
             _ops.indexing.set_items(self, key, value)
     else:
         members.assign_any(target, value, stream)
+
+
+def _plain_target(array: CudaArray, key: Any) -> CudaArray | None:
+    """None if the index has arrays. One with no dimensions counts, since its `__index__` would wait."""
+    if isinstance(key, str):
+        return views.field(array, key)
+    if type(key) is CudaArray or (isinstance(key, tuple) and CudaArray in map(type, key)):
+        return None
+    try:
+        return _core.select(array, key)
+    except TypeError:
+        if not _ops.indexing.has_arrays(key):
+            raise
+        return None
 
 
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> CudaArray:

@@ -130,6 +130,15 @@ PyGetSetDef property(const char* name, const char* doc = nullptr) noexcept {
   return {name, [](PyObject* self, void*) { return guarded([&] { return Read(view_in(self)); }); }, nullptr, doc};
 }
 
+PyObject* get_is_scalar(PyObject* self, void* /*unused*/) noexcept {
+  return Py_NewRef(reinterpret_cast<CudaArray*>(self)->is_scalar ? Py_True : Py_False);
+}
+
+int set_is_scalar(PyObject* self, PyObject* value, void* /*unused*/) noexcept {
+  reinterpret_cast<CudaArray*>(self)->is_scalar = value == Py_True;
+  return 0;
+}
+
 PyGetSetDef properties[] = {
     property<shape>("shape", "The extents. Those of a ragged array's rows are None."),
     property<ndim>("ndim", "The number of dimensions."),
@@ -144,6 +153,7 @@ PyGetSetDef properties[] = {
     property<address>("_address"),
     property<steps>("_steps"),
     property<layout>("_layout"),
+    {"_is_scalar", get_is_scalar, set_is_scalar},
     {},
 };
 
@@ -179,6 +189,7 @@ Ref make_cuda_array(ArrayView view) {
   CudaArray* array = PyObject_New(CudaArray, cuda_array_type);
   if (array == nullptr) throw PythonError();
   array->weak_references = nullptr;
+  array->is_scalar = false;
   new (&array->view) ArrayView(std::move(view));
   return Ref::steal(&array->ob_base);
 }

@@ -10,6 +10,8 @@ struct CudaArray {
   PyObject ob_base;
   PyObject* weak_references;
   ArrayView view;
+  /// It stands for a NumPy scalar, so `+=` makes a new array. Views of it do not.
+  bool is_scalar;
 };
 
 /// It has no subclasses.

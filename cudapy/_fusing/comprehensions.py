@@ -7,6 +7,7 @@ or a length that differs from place to place. From then on it is a list of place
 from __future__ import annotations
 
 import ast
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -23,9 +24,12 @@ from .._operators import arange
 from .._ops import graph, scans
 from .._ops.graph import Node
 from . import sequences
-from .sequences import Operands
+from .operands import Operands
+from .refusals import error_at
 from .sites import Site
-from .tracing import Trace, Traced, error_at
+from .tracing import Trace, Traced
+
+_text_of = functools.lru_cache(maxsize=4096)(ast.unparse)
 
 _RANK = """
 def rank(ascending, shift, counts):
@@ -110,7 +114,8 @@ class _Places:
 class _Run:
     """One evaluation of a site."""
 
-    def __init__(self, trace: Trace, site: Site, variables: Sequence[Any]) -> None:
+    def __init__(self, trace: Trace, site: Site, variables: Sequence[Any], may_change_arrays: bool) -> None:
+        self._may_change_arrays = may_change_arrays
         self._site, self._places, self._operands = site, _Places(trace), Operands(trace)
         self._steps: list[str] = []  # The assignments of the clauses so far.
         for name, value in zip(site.variables, variables, strict=True):
@@ -121,7 +126,9 @@ class _Run:
         names = [*self._operands.names, *(f"_i{k}" for k in range(len(indices)))]
         function = site.function(names, self._steps, result, at)
         try:
-            return self._operands.call(function, ", ".join(names), self._places.shape, indices)
+            return self._operands.call(
+                function, ", ".join(names), self._places.shape, indices, may_change_arrays=self._may_change_arrays
+            )
         except CompileError as error:
             is_ours = (
                 error.filename == site.filename and error.lineno == at.lineno - 1 and "def comprehension(" in str(error)
@@ -140,6 +147,8 @@ class _Run:
             self._places.repeat_each(self.evaluate(length, clause.iter))
         else:
             sequence = source()
+            if isinstance(clause.iter, ast.Call | ast.GeneratorExp):  # Python would make it anew for each pass.
+                sequence = sequences.taken(sequence)
             if not sequences.can_be_array(sequence):
                 cause = f"a comprehension over arrays cannot also run over this `{type(sequence).__name__}`"
                 raise error_at(
@@ -148,7 +157,7 @@ class _Run:
             stays_a_line = len(self._site.sources) == 1 and (self._site.is_summed or not clause.ifs)
             item = self._operands.item(sequence, index, len(sequence) if stays_a_line else None)
             self._places.repeat(len(sequence))
-        self._steps.append(f"{ast.unparse(clause.target)} = {item}")
+        self._steps.append(f"{_text_of(clause.target)} = {item}")
 
     def run(self, sources: Sequence[Callable[[], Any] | None]) -> Traced:
         site, places, trace = self._site, self._places, self._operands.trace
@@ -157,15 +166,17 @@ class _Run:
             for clause in level:
                 self.add_clause(clause, next(remaining))
                 if site.is_summed and clause is level[-1] and clause.ifs:
-                    result += f" if {' and '.join(f'({ast.unparse(test)})' for test in clause.ifs)} else False"
+                    result += f" if {' and '.join(f'({_text_of(test)})' for test in clause.ifs)} else False"
                     continue
                 for condition in clause.ifs:
                     places.keep(self.evaluate("... and True or False", condition))
                     if any(isinstance(part, ast.NamedExpr) for part in ast.walk(condition)):
-                        self._steps.append(f"_ = ({ast.unparse(condition)})")
+                        self._steps.append(f"_ = ({_text_of(condition)})")
             levels.append(places.end_level() if len(site.levels) > 1 else places.count)
         items = as_array(trace, self.evaluate(result, site.item))
-        return _arrange(items, len(places.shape), levels)
+        made = _arrange(items, len(places.shape), levels)
+        is_small = isinstance(site.item, ast.Constant) and site.item.value in (0, 1)  # No sum of these needs a check.
+        return made._as_list(made.ndim, self._operands.gives_python_ints(made._element) and not is_small)
 
 
 def as_array(trace: Trace, nodes: Node | tuple[Node, ...]) -> Traced:
@@ -189,12 +200,12 @@ def _arrange(items: Traced, rank: int, levels: list[Any]) -> Traced:
     return Traced(items._trace, None, ragged)
 
 
-def run(trace: Trace, site: Site, variables: Sequence[Any], sources: Sequence[Callable[[], Any] | None]) -> Traced:
-    if site.carries_a_value:
-        cause = "`:=` cannot carry a value from one item to the next, since the items are computed at the same time"
-        raise error_at(site.filename, site.line, site.column, cause, "use `cumsum` or `cp.scan`")
+def run(trace: Trace, site: Site, variables: Sequence[Any], sources: Sequence[Any], *, reads_iterator: bool) -> Traced:
+    """`sources` has for each clause a function that gives what it runs over, or None if a kernel must find that."""
+    # Anything else would read some values ahead of the changes that Python makes first.
+    may_change_arrays = site.is_plain_list and not reads_iterator
     was_holding, trace.is_holding_nodes = trace.is_holding_nodes, True
     try:
-        return _Run(trace, site, variables).run(sources)
+        return _Run(trace, site, variables, may_change_arrays).run(sources)
     finally:
         trace.is_holding_nodes = was_holding

@@ -4,8 +4,9 @@
 
 becomes, with a function that runs the comprehension in Python after all,
 
-    hooks.callee(sum)(hooks.comprehension(site, (k,), (lambda: xs,), lambda items: [x * k for x in items]))
+    hooks.callee(sum)(hooks.comprehension(site, lambda: (k,), (lambda: xs,), lambda items: (x * k for x in items)))
 
+Stores pass through hooks too, so that the steps that have yet to read something run before it changes.
 Nested functions are left as they are, since a kernel may compile them. They are rewritten if the host calls them.
 """
 
@@ -15,15 +16,19 @@ import __future__
 import ast
 import copy
 import functools
+from collections.abc import Iterator
 from types import CellType, CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from .. import _source
 from .._errors import CompileError
-from .sites import Comprehension, Site, as_nested_comprehension, bound_names
+from .sites import Comprehension, Site, as_nested_comprehension, bound_names, free_names
 from .tracing import with_code
 
 _HOOKS, _SITES = "__hooks__", "__sites__"
+_IN_PLACE = {ast.Add: "iadd", ast.Sub: "isub", ast.Mult: "imul", ast.MatMult: "imatmul", ast.Div: "itruediv"}
+_IN_PLACE |= {ast.FloorDiv: "ifloordiv", ast.Mod: "imod", ast.Pow: "ipow", ast.LShift: "ilshift", ast.RShift: "irshift"}
+_IN_PLACE |= {ast.BitAnd: "iand", ast.BitOr: "ior", ast.BitXor: "ixor"}
 
 
 def _expression(template: str, at: ast.AST, **parts: ast.AST) -> Any:
@@ -40,12 +45,15 @@ def _expression(template: str, at: ast.AST, **parts: ast.AST) -> Any:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, function: FunctionType, text: str) -> None:
+    def __init__(self, function: FunctionType, text: str, tree: ast.AST) -> None:
         code = function.__code__
         self.sites: list[Site] = []
         self._function, self._text = function, text
         self._variables = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
         self._summed: ast.AST | None = None
+        declarations = [node for node in ast.walk(tree) if isinstance(node, ast.Global | ast.Nonlocal)]
+        self._outer_variables = {name for node in declarations for name in node.names}
+        self._shared_names = set(_names_in_own_scope(tree))
 
     def _leave(self, node: ast.AST) -> ast.AST:
         return node
@@ -63,6 +71,8 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def _visit_comprehension(self, node: Comprehension) -> Any:
+        if not self._shared_names.isdisjoint(_named(node)):  # `:=` passes values in or out, so the order matters.
+            return self._visit_clauses(node)
         site = Site(node, self._function, self._text, self._variables)
         site.is_summed = node is self._summed and len(site.levels) == 1
         number = len(self.sites)
@@ -70,36 +80,79 @@ class _Rewriter(ast.NodeTransformer):
         sources = {f"__{k}": self.visit(copy.deepcopy(each)) for k, each in enumerate(site.sources) if each}
         thunks = "".join(f"lambda: __{k}, " if each else "None, " for k, each in enumerate(site.sources))
         node.generators[0].iter = _expression("__items__", node)
+        self._visit_clauses(node)
+        plain = ast.copy_location(ast.GeneratorExp(node.elt, node.generators), node)
+        values = "".join(f"{name}, " for name in site.variables)
+        arguments = f"{_SITES}[{number}], lambda: ({values}), ({thunks}), lambda __items__: __plain"
+        return _expression(f"{_HOOKS}.comprehension({arguments})", node, __plain=plain, **sources)
+
+    visit_ListComp = visit_GeneratorExp = _visit_comprehension
+
+    def _visit_clauses(self, node: Comprehension) -> Comprehension:
         outer = self._variables
         self._variables = outer.union(*(bound_names(clause.target) for clause in node.generators))
         self.generic_visit(node)
         self._variables = outer
-        values = "".join(f"{name}, " for name in site.variables)
-        template = f"{_HOOKS}.comprehension({_SITES}[{number}], ({values}), ({thunks}), lambda __items__: __plain)"
-        return _expression(template, node, __plain=node, **sources)
-
-    visit_ListComp = visit_GeneratorExp = _visit_comprehension
-
-    def visit_Expr(self, node: ast.Expr) -> Any:
-        is_comprehension = isinstance(node.value, ast.ListComp)
-        self.generic_visit(node)
-        if is_comprehension:
-            node.value = _expression(f"{_HOOKS}.for_its_effects(__made)", node, __made=node.value)
         return node
 
-    def _visit_assignment(self, node: ast.Assign | ast.AugAssign) -> Any:
-        """Announces a change to what may be a captured array, which is not traced."""
-        targets = [node.target] if isinstance(node, ast.AugAssign) else node.targets
-        changed = [t.value if isinstance(t, ast.Subscript) else t for t in targets if _changes_array(node, t)]
-        names = [text for text in map(ast.unparse, changed) if text.replace(".", "").isidentifier()]
-        calls = [ast.Expr(_expression(f"{_HOOKS}.before_change({name})", node)) for name in names]
-        return [*(ast.copy_location(call, node) for call in calls), self.generic_visit(node)]
+    def _visit_member(self, node: ast.Attribute | ast.Subscript) -> ast.AST:
+        self.generic_visit(node)
+        if not isinstance(node.ctx, ast.Load):
+            hook = "with_new_attribute" if isinstance(node, ast.Attribute) else "with_new_item"
+            node.value = _expression(f"{_HOOKS}.{hook}(__owner)", node.value, __owner=node.value)
+        return node
 
-    visit_Assign = visit_AugAssign = _visit_assignment
+    visit_Attribute = visit_Subscript = _visit_member
+
+    def _rebinding(self, targets: list[ast.expr], value: ast.expr) -> ast.expr:
+        names = sorted(self._outer_variables & set().union(*map(bound_names, targets)))
+        return _expression(f"{_HOOKS}.rebinding({names}, __value)", value, __value=value) if names else value
+
+    def _visit_assignment(self, node: ast.Assign | ast.NamedExpr) -> ast.AST:
+        self.generic_visit(node)
+        node.value = self._rebinding(node.targets if isinstance(node, ast.Assign) else [node.target], node.value)
+        return node
+
+    visit_Assign = visit_NamedExpr = _visit_assignment
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> Any:
+        """`a[k] += v` becomes `o = a; i = k; o[i] = hooks.update("iadd", o[i], v)`."""
+        target, steps = node.target, []
+        for field in ("value", "slice"):
+            if part := getattr(target, field, None):
+                held = ast.copy_location(ast.Name(f"__{field}__", ast.Store()), part)
+                steps.append(ast.copy_location(ast.Assign([held], self.visit(part)), node))
+                setattr(target, field, _expression(held.id, part))
+        old = copy.copy(target)
+        old.ctx = ast.Load()
+        template = f"{_HOOKS}.update({_IN_PLACE[type(node.op)]!r}, __old, __value)"
+        value = self._rebinding([target], _expression(template, node, __old=old, __value=self.visit(node.value)))
+        return [*steps, ast.copy_location(ast.Assign([self.visit(target)], value), node)]
+
+    def _visit_catching(self, node: ast.Try | ast.TryStar | ast.With) -> ast.AST:
+        self.generic_visit(node)
+        if not (isinstance(node, ast.With) or node.handlers):
+            return node
+        return ast.copy_location(ast.With([ast.withitem(_expression(f"{_HOOKS}.guarding()", node))], [node]), node)
+
+    visit_Try = visit_TryStar = visit_With = _visit_catching
 
 
-def _changes_array(statement: ast.stmt, target: ast.expr) -> bool:
-    return isinstance(statement, ast.AugAssign) or isinstance(target, ast.Subscript)
+def _named(node: ast.AST) -> set[str]:
+    return {part.target.id for part in ast.walk(node) if isinstance(part, ast.NamedExpr)}
+
+
+def _names_in_own_scope(node: ast.AST) -> Iterator[str]:
+    """All that a function mentions, but for a comprehension's own `:=` variables and targets."""
+    if isinstance(node, Comprehension):
+        yield from set(free_names(node)) - _named(node)
+    elif isinstance(node, ast.Global | ast.Nonlocal):
+        yield from node.names
+    elif isinstance(node, ast.Name | ast.arg):
+        yield node.id if isinstance(node, ast.Name) else node.arg
+    else:
+        for child in ast.iter_child_nodes(node):
+            yield from _names_in_own_scope(child)
 
 
 def _find(function: FunctionType) -> tuple[Any, str] | None:
@@ -129,7 +182,7 @@ def _rewrite(function: FunctionType) -> _Rewritten | None:
     if found is None or "__class__" in function.__code__.co_freevars:
         return None
     node, text = found
-    rewriter = _Rewriter(function, text)
+    rewriter = _Rewriter(function, text, node)
     holder = ast.Module(node.body if isinstance(node, ast.FunctionDef) else [_returning(node.body)], [])
     scope: Any = ast.parse(f"def _({', '.join([_HOOKS, _SITES, *function.__code__.co_freevars])}):\n def __f(): pass")
     inner = scope.body[0].body[0]

@@ -100,7 +100,6 @@ class Site:
         # What `:=` assigns is each item's own, since the items have no order.
         named = [part for part in ast.walk(node) if isinstance(part, ast.NamedExpr)]
         targets = {part.target.id for part in named}
-        self.carries_a_value = any(part.target.id in free_names(part.value) for part in named)
         used: list[str] = []
         self.item: ast.expr = copy.deepcopy(node)
         while isinstance(self.item, Comprehension):
@@ -115,6 +114,8 @@ class Site:
                 used += [name for condition in clause.ifs for name in free_names(condition, frozenset(targets))]
             self.item = self._translate(self.item.elt)
         used += free_names(self.item, frozenset(targets))
+        self.is_list = isinstance(node, ast.ListComp)
+        self.is_plain_list = self.is_list and len(self.sources) == 1 and not node.generators[0].ifs
         # The variables of the function that the kernels need. They find its globals by themselves.
         self.variables = [name for name in dict.fromkeys(used) if name in variables]
 

@@ -13,7 +13,7 @@ from .._arrays.views import broadcast
 from .._compile import kernel
 from .._core import CudaArray
 from .._kernel_names import idx, idy, idz
-from .._primitives.operands import empty
+from .._primitives.operands import empty, is_list
 from .._types import ScalarType, float32
 from . import libraries
 from .operands import batch_shape, by_numpy, common_type, converted, numeric
@@ -21,27 +21,39 @@ from .operands import batch_shape, by_numpy, common_type, converted, numeric
 
 def matmul(a: Any, b: Any) -> CudaArray:
     """`a @ b`, by NumPy's rules."""
-    a, b = numeric("`@`", a, b)
+    left, right = numeric("`@`", a, b)
+    return _matmul(left, right, _is_exact(a, b))
+
+
+def _is_exact(*operands: Any) -> bool:
+    """A list's ints are Python's, unless they meet NumPy's, which wrap."""
+    return all(map(is_list, operands))
+
+
+def _matmul(a: CudaArray, b: CudaArray, is_exact: bool) -> CudaArray:
     left, right = a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b
     if left.shape[-1] != right.shape[-2]:
         raise ValueError(f"cannot multiply the shapes {a.shape} and {b.shape}: their inner extents differ")
     batch, element = batch_shape("`@`", left, right), common_type(a, b)
     working = float32 if element.name in ("float16", "bfloat16") else element
-    product = _multiply(converted(left, working), converted(right, working), batch, working)
+    product = _multiply(converted(left, working), converted(right, working), batch, working, is_exact)
     shape = (*batch, *a.shape[-2:-1], *(b.shape[-1:] if b.ndim > 1 else ()))
-    return converted(product, element).reshape(shape)
+    result = converted(product, element).reshape(shape)
+    result._is_scalar = not shape
+    return result
 
 
 def dot(a: Any, b: Any) -> CudaArray:
+    is_exact = _is_exact(a, b)
     a, b = numeric("dot", a, b)
     if a.ndim == 1 or b.ndim <= 2:
-        return matmul(a, b)
+        return _matmul(a, b, is_exact)
     others = (*b.shape[:-2], b.shape[-1])
     columns = b.transpose(-2, *range(b.ndim - 2), -1).reshape(b.shape[-2], math.prod(others))
-    return matmul(a, columns).reshape(*a.shape[:-1], *others)
+    return _matmul(a, columns, is_exact).reshape(*a.shape[:-1], *others)
 
 
-def _multiply(a: CudaArray, b: CudaArray, batch: tuple[int, ...], element: ScalarType) -> CudaArray:
+def _multiply(a: CudaArray, b: CudaArray, batch: tuple[int, ...], element: ScalarType, is_exact: bool) -> CudaArray:
     if element.name in libraries.LETTERS and not libraries.serve(a):
         return by_numpy(np.matmul, a, b)
     count, rows, columns = math.prod(batch), a.shape[-2], b.shape[-1]
@@ -51,7 +63,8 @@ def _multiply(a: CudaArray, b: CudaArray, batch: tuple[int, ...], element: Scala
     elif element.name in libraries.LETTERS:
         _gemm(_for_blas(_stacked(a, batch)), _for_blas(_stacked(b, batch)), product, element)
     else:
-        _multiply_integers(columns, rows, count)(_stacked(a, batch), _stacked(b, batch), product)
+        multiply = _multiply_exactly if is_exact and element.name != "bool" else _multiply_integers
+        multiply(columns, rows, count)(_stacked(a, batch), _stacked(b, batch), product)
     return product
 
 
@@ -67,6 +80,14 @@ def _multiply_integers(a: Any, b: Any, product: Any) -> None:
     total = 0
     for k in range(a.shape[2]):
         total += a[idz, idy, k] * b[idz, k, idx]
+    product[idz, idy, idx] = total
+
+
+@kernel
+def _multiply_exactly(a: Any, b: Any, product: Any) -> None:
+    total = 0
+    for k in range(a.shape[2]):
+        total += int(a[idz, idy, k]) * int(b[idz, k, idx])
     product[idz, idy, idx] = total
 
 

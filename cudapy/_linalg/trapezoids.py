@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core import CudaArray
+from .._host_memory import as_array
 from .._types import float32, float64
 from .operands import converted, numeric
 
@@ -28,7 +29,7 @@ def _spacing(value: Any, name: str) -> float:
     is_scalar_array = isinstance(value, CudaArray | np.ndarray) and value.ndim == 0
     if not (isinstance(value, numbers.Real) or is_scalar_array):
         raise TypeError(f"`{name}` is the distance between samples, a real number, not a `{type(value).__name__}`")
-    return float(value)
+    return float(as_array(value, f"`{name}`") if isinstance(value, np.ndarray) else value)
 
 
 def _integrate(samples: CudaArray, spacing: float) -> CudaArray:

@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import _core, _types
 from .._arrays import transfers
+from .._arrays.changes import before_change
 from .._core import CudaArray
 from .._dtypes import HostArray
 from .._host_memory import as_array, reach, to_storage
@@ -60,6 +61,8 @@ def device_of(values: Sequence[Any]) -> str:
 def _holds_device_arrays(items: Any) -> bool:
     if isinstance(items, list | tuple):
         return any(map(_holds_device_arrays, items))
+    if isinstance(items, np.ndarray):
+        as_array(items, "an operand")  # Refuses a masked one, in a list too.
     return isinstance(items, CudaArray | Deferred)
 
 
@@ -70,7 +73,10 @@ def on_host(value: Any) -> HostArray:
             f"an operand must be an array, a number or a list of numbers, and this `{type(value).__name__}` is not; "
             "for another library's array, use `cp.asarray`"
         )
-    return as_array(value, "an operand") if isinstance(value, np.ndarray) else np.asarray(value)
+    host = np.asarray(value)
+    if host.dtype == object and not isinstance(value, np.ndarray) and all(isinstance(v, int) for v in host.flat):
+        raise OverflowError("the list holds an integer that does not fit 64 bits; convert its items to floats")
+    return host
 
 
 def on_device(value: Any, device: str) -> Any:
@@ -104,6 +110,8 @@ def _key(operation: Any, values: Sequence[Any]) -> tuple[Any, ...]:
 
 def operate(operation: Any, *operands: Any, out: Any = None) -> Any:
     values = operands if out is None else (*operands, out)
+    if type(out) is CudaArray:
+        before_change(out)
     run = PLANS.get(_key(operation if out is None else (operation, "out"), values))
     if run:
         return run(*values)

@@ -69,8 +69,7 @@ def reduce(name: str, a: Any, axis: Any = None, dtype: Any = None, out: Any = No
 
 
 def _as_axis(axis: Any) -> int:
-    """In a fused function, a comprehension over a `range` gives arrays."""
-    if isinstance(axis, bool) or not isinstance(axis, int | np.integer | eager.Deferred):
+    if isinstance(axis, bool) or not isinstance(axis, int | np.integer | CudaArray | eager.Deferred):
         raise TypeError(f"`axis` must be an integer, a tuple of them or None, not a `{type(axis).__name__}`")
     return index(cast(Any, axis))
 
@@ -88,7 +87,9 @@ def astype(a: Any, dtype: Any, casting: str = "unsafe", copy: bool = True) -> An
         return a
     if type(a) is CudaArray and a._ragged:
         return CudaArray(a, element)
-    return operate((ufuncs.cast, element), a)
+    result = operate((ufuncs.cast, element), a)
+    result._is_scalar = a._is_scalar
+    return result
 
 
 def clip(a: Any, low: Any, high: Any, out: Any = None) -> Any:
@@ -107,7 +108,9 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
         return at_once(scans.nonzero, condition)
     if x is None or y is None:
         raise ValueError("`where` takes both `x` and `y`, or neither")
-    return operate(ufuncs.where, condition, x, y)
+    result = operate(ufuncs.where, condition, x, y)
+    result._is_scalar = False  # NumPy's is an array even with no dimensions.
+    return result
 
 
 _REDUCING = {"add": "sum", "multiply": "prod", "minimum": "min", "maximum": "max"}
@@ -195,11 +198,18 @@ def _allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: boo
     return bool(_isclose(a, b, rtol, atol, equal_nan).all())
 
 
+def _copy(a: Any) -> Any:
+    is_list = getattr(a, "_list_depth", 0) > 0  # In a fused function, where its own copy is a list too.
+    copy = astype(a, a._element) if is_list else a.copy()
+    copy._is_scalar = False
+    return copy
+
+
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.shape: lambda a: a.shape,
     np.ndim: lambda a: a.ndim,
     np.size: lambda a, axis=None: a.size if axis is None else a.shape[axis],
-    np.copy: lambda a: a.copy(),
+    np.copy: _copy,
     np.reshape: lambda a, shape, order="C": a.reshape(shape, order=order),
     np.ravel: lambda a, order="C": a.ravel(order),
     np.squeeze: lambda a, axis=None: a.squeeze(axis),

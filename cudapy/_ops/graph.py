@@ -9,13 +9,14 @@ from __future__ import annotations
 import enum
 import functools
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from .. import _types
 from .._core import CudaArray
+from .._host_memory import contiguous_steps
 from .._types import ScalarType
 
 Shape: TypeAlias = tuple[int, ...]
@@ -48,6 +49,7 @@ class Node:
     weak: Any = None  # The class of a Python number that has not yet taken a type.
     prepare: Callable[[Any], Any] | None = None
     checked: bool = False  # It can fault.
+    is_serial: bool = False  # It changes arrays, so one thread computes its elements in order.
 
 
 def kind_of(element: ScalarType) -> str:
@@ -88,12 +90,23 @@ def position(shape: Shape, axis: int) -> Node:
 
 
 @cached
+def counter(shape: Shape) -> Node:
+    """The place of each element in C order."""
+    return Node(Kind.POSITION, _types.int64, shape, steps=contiguous_steps(shape))
+
+
+@cached
 def formula(text: str, element: Any, *operands: Node, shape: Shape = (), checked: bool = False) -> Node:
     """Its value is rounded or wrapped to `element`. With an `element` of None, it is a statement."""
     shape = broadcast_shapes([shape, *(operand.shape for operand in operands)])
     if isinstance(element, ScalarType):
         text = f"{cast_name(element)}({text})"
     return Node(Kind.STATEMENT if element is None else Kind.FORMULA, element, shape, operands, text, checked=checked)
+
+
+@cached
+def serial(node: Node) -> Node:
+    return replace(node, is_serial=True)
 
 
 def cast_name(element: ScalarType) -> str:
@@ -125,8 +138,25 @@ def convert(node: Node, element: ScalarType) -> Node:
         return argument(node.slot, element, prepare)
     if node.type is element:
         return node
-    drops_imaginary = kind_of(require_numbers(node)) == "c" and kind_of(element) not in "cb"
-    return formula("{0}.real" if drops_imaginary else "{0}", element, node)
+    source, target = kind_of(require_numbers(node)), kind_of(element)
+    value = "{0}.real" if source == "c" and target not in "cb" else "{0}"
+    return formula(_truncated(value, element) if source in "fc" and target in "iu" else value, element, node)
+
+
+def _truncated(value: str, element: ScalarType) -> str:
+    """A float as an integer. Like NumPy's cast it never raises: NaN and what is far out of range give the least int."""
+    bits = 64 if element.itemsize == 8 or element is _types.uint32 else 32
+    signed = (
+        f"cp.int{bits}({value}) if abs({value}) < {2.0 ** (bits - 1)} else cp.int{bits}(-{2 ** (bits - 1) - 1} - 1)"
+    )
+    if element is _types.uint64:
+        return f"cp.uint64({value}) if 0 <= {value} < {2.0**64} else cp.uint64({signed})"
+    return signed
+
+
+@cached
+def slots_of(roots: tuple[Node, ...]) -> frozenset[int]:
+    return frozenset(node.slot for node in in_order(roots, lambda _: False) if node.slot >= 0)
 
 
 def in_order(roots: Iterable[Node], stops_at: Callable[[Node], bool]) -> list[Node]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,6 +58,8 @@ class _Selection(NamedTuple):
     arrays: list[CudaArray]
     indices: list[Node]
     shape: Shape
+    picked_axes: list[int]  # Those of the view that `arrays` index.
+    picks: Node  # Numbers the elements of the broadcast `arrays`, in C order.
 
     def place(self) -> str:
         return "{0}[" + ", ".join(f"{{{k + 1}}}" for k in range(len(self.indices))) + "]"
@@ -105,7 +108,9 @@ def _select(array: CudaArray, items: list[Any]) -> _Selection:
         nodes[axis] = graph.array(
             slot, index._element, index.shape + (1,) * len(after), index._steps + (0,) * len(after)
         )
-    return _Selection(view, list(arrays.values()), [nodes[axis] for axis in range(view.ndim)], shape)
+    picks = graph.counter(picked + (1,) * len(after))
+    indices = [nodes[axis] for axis in range(view.ndim)]
+    return _Selection(view, list(arrays.values()), indices, shape, list(arrays), picks)
 
 
 def _prepared(array: CudaArray, items: tuple[Any, ...]) -> list[Any]:
@@ -117,8 +122,17 @@ def _is_plain(items: list[Any]) -> bool:
     return not any(isinstance(item, CudaArray) for item in items)
 
 
+def _picks_a_view(array: CudaArray, items: list[Any]) -> bool:
+    """Whether only scalars stand among the items, and leave some axis. A graph cannot wait to read them."""
+    arrays = [item for item in items if isinstance(item, CudaArray)]
+    leaves_axes = array.ndim > sum(not (item is None or item is Ellipsis or isinstance(item, slice)) for item in items)
+    return leaves_axes and all(item._is_scalar and not _is_mask(item) for item in arrays) and not _core.is_recording()
+
+
 def _get(array: CudaArray, *key: Any) -> Any:
     items = _prepared(array, key)
+    if _picks_a_view(array, items):
+        items = [int(item) if isinstance(item, CudaArray) else item for item in items]
     if _is_plain(items):
         view = _core.select(array, tuple(items))
         return view if view.ndim or any(item is Ellipsis for item in items) else view[()]
@@ -166,8 +180,25 @@ def _set(array: CudaArray, value: Any, *key: Any) -> None:
     chosen = _select(dense(array), items)
     value = broadcast(value, chosen.shape)
     operands = graph.argument(0), *chosen.indices, graph.leaf(len(chosen.arrays) + 1, value)
-    node = graph.formula(f"{chosen.place()} = {{{len(operands) - 1}}}", None, *operands, checked=True)
-    plans.plan(node, array.device, True)(chosen.view, *chosen.arrays, value)
+    text, values = f"{chosen.place()} = {{{len(operands) - 1}}}", [chosen.view, *chosen.arrays, value]
+    may_repeat = any(isinstance(item, CudaArray) and item.ndim and not _is_mask(item) for item in items)
+    if may_repeat and any(value._steps) and value.size:
+        operands += (_is_last_pick(chosen, values),)
+        text = f"if {{{len(operands) - 1}}}: {text}"
+    plans.plan(graph.formula(text, None, *operands, checked=True), array.device, True)(*values)
+
+
+def _is_last_pick(chosen: _Selection, values: list[Any]) -> Node:
+    """NumPy keeps the last value for an element that is picked twice. Adds to `values` the table that tells which."""
+    device, count = chosen.view.device, math.prod(chosen.picks.shape)
+    extents = [chosen.view.shape[axis] for axis in chosen.picked_axes]
+    operands = graph.argument(len(values)), chosen.picks, *(chosen.indices[axis] for axis in chosen.picked_axes)
+    values.append(_core.empty(extents, _types.int32 if count < 2**31 else _types.int64, device, None))
+    place = "".join(f"{{{k}}}, " for k in range(2, len(operands)))
+    # Only the picked entries are cleared, so that a few stores into a large array stay cheap.
+    for text, waits in ((f"{{0}}[{place}] = 0", True), (f"cuda.atomic.max({{0}}, ({place}), {{1}})", False)):
+        plans.plan(graph.formula(text, None, *operands, checked=True), device, waits)(*values)
+    return graph.formula(f"{{0}}[{place}] == {{1}}", _types.bool_, *operands)
 
 
 def set_items(array: CudaArray, key: Any, value: Any) -> None:

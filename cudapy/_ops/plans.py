@@ -25,14 +25,14 @@ def _write_all_reductions(host: Host, roots: Sequence[Node]) -> None:
         write_reductions(host, groups[key])
 
 
-def _wait(device: str) -> None:
+def wait(device: str) -> None:
     if not _core.is_recording():
         _core.stream_wait(_core.current_stream(device))
 
 
 def _finish(host: Host, roots: Sequence[Node], result: str, waits: bool) -> Callable[..., Any]:
     if waits and any(node.checked for node in in_order(roots, lambda _: False)):
-        host.add(f"{host.constant(_wait)}(device)")
+        host.add(f"{host.constant(wait)}(device)")
     return host.function(result)
 
 
@@ -40,7 +40,8 @@ def _finish(host: Host, roots: Sequence[Node], result: str, waits: bool) -> Call
 def plan(roots: Node | tuple[Node, ...], device: str, waits: bool) -> Callable[..., Any]:
     """A function from the slots' values to a new array for each root, or None for a statement.
 
-    If `waits`, a plan that can fault waits for its kernels, so that it raises the fault itself.
+    As in NumPy, a result with no dimensions is a scalar. If `waits`, a plan that can fault waits for its
+    kernels, so that it raises the fault itself.
     """
     host = Host(device)
     nodes = roots if isinstance(roots, tuple) else (roots,)
@@ -58,6 +59,9 @@ def plan(roots: Node | tuple[Node, ...], device: str, waits: bool) -> Callable[.
         write_elementwise(host, group, targets, shape)
         for place, target in zip(places[shape], targets, strict=False):
             results[place] = target
+    for result in results:
+        if result and not result.shape:
+            host.add(f"{result.name}._is_scalar = True")
     names = [result.name if result else "None" for result in results]
     return _finish(host, nodes, f"({', '.join(names)},)" if isinstance(roots, tuple) else names[0], waits)
 

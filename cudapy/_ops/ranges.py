@@ -17,7 +17,7 @@ from .graph import Node, formula, kind_of
 
 def _number(value: Any, name: str) -> Any:
     if isinstance(value, CudaArray | np.ndarray) and value.ndim == 0:
-        value = value[()]
+        value = (value if isinstance(value, CudaArray) else eager.on_host(value))[()]
     if not isinstance(value, eager.NUMBERS):
         raise TypeError(f"`{name}` must be a number, not a `{type(value).__name__}`")
     return value

@@ -98,7 +98,7 @@ class _Reducer(NamedTuple):
             return f"({a} if ({better}) | ({ties}) & ({a}[1] < {b}[1]) else {b})"
         if self.name in ("min", "max"):
             return f"({ufuncs.extreme(x, symbol, y, kind)},)"
-        return f"(cp.bool_({x} {symbol} {y}),)" if kind == "b" else f"({x} {symbol} {y},)"
+        return f"({cast_name(self.element)}({x} {symbol} {y}),)" if kind in "biu" else f"({x} {symbol} {y},)"
 
 
 class _Pass:

@@ -61,6 +61,9 @@ _FORMULAS: dict[str, dict[str, str]] = {
     "fmod": {"i": "({0} % {1} - ({1} if {0} % {1} != 0 and ({0} < 0) != ({1} < 0) else 0)) if {1} != 0 else 0"}
     | {"u": _REMAINDER},
     "reciprocal": {"iu": "{0} if abs({0}) == 1 else 0", "fc": "1 / {0}"},
+    # A kernel's narrow integers are Python's, which raise past 64 bits. NumPy's wrap.
+    "power": {"i": "np.power(cp.int64({0}), {1})", "u": "np.power(cp.uint64({0}), cp.uint64({1}))"},
+    "lcm": {"i": "np.lcm(cp.int64({0}), {1})", "u": "np.lcm(cp.uint64({0}), cp.uint64({1}))"},
     "float_power": {"fc": "{0} ** {1}"},
     "left_shift": {"iu": "{0} << ({1} if {1} >= 0 else 64)"},
     "right_shift": {"iu": "{0} >> ({1} if {1} >= 0 else 64)"},

@@ -159,8 +159,12 @@ def write_elementwise(host: Host, roots: Sequence[Node], targets: Sequence[Store
         return
     writer = Writer(host, roots, shape)
     space = merge_axes(shape, range(len(shape)), [*writer.sources.values(), *(target.steps for target in targets)])
-    lines, indices, threads = writer.spread(space.shape, ("idx", "idy", "idz"))
+    is_serial = any(root.is_serial for root in roots)
+    lines, indices, threads = writer.spread(space.shape, ("place",) if is_serial else ("idx", "idy", "idz"))
     body, values = writer.compute(space, indices)
     for target, steps, value in zip(targets, space.steps[len(writer.sources) :], values, strict=False):
         body.append(f"{writer.parameter(host.view(target, space.shape, steps))}[{', '.join(indices)}] = {value}")
-    writer.launch("elementwise", lines + body, threads)
+    lines += body
+    if is_serial:
+        lines, threads = [f"for place in range({writer.parameter(threads[0])}):", *(f"    {x}" for x in lines)], [1]
+    writer.launch("elementwise", lines, threads)

@@ -22,6 +22,7 @@ def kernel_for(f: Any, body: Callable[..., Any], *sizes: int) -> Kernel:
 
     Each function's code has a kernel of its own, since one for all would run out of specialisations.
     """
+    f = getattr(f, "_stands_for", f)
     definition = definition_of(f)
     return _kernel(f if definition is None else definition.plain_function.__code__, body, sizes)
 
@@ -29,6 +30,33 @@ def kernel_for(f: Any, body: Callable[..., Any], *sizes: int) -> Kernel:
 @functools.lru_cache(maxsize=1024)
 def _kernel(owner: object, body: Callable[..., Any], sizes: tuple[int, ...]) -> Kernel:
     return kernel(body(*sizes) if sizes else body)
+
+
+def _python_number(value: Any) -> Any:
+    return int(value) if isinstance(value, int) else value
+
+
+def _unchanged(value: Any) -> Any:
+    return value
+
+
+def _converting(f: Any, converters: Any, rest: Any, *done: Any) -> Any:
+    if len(rest) == 0:
+        return f(*done)
+    return _converting(f, converters[1:], rest[1:], *done, converters[0](rest[0]))
+
+
+def on_python_ints(f: Any, *which: bool) -> Any:
+    """`f`, with those of its integer arguments made Python's, which raise where an array's would wrap."""
+    if not any(which):
+        return f
+    converters = tuple(_python_number if is_python else _unchanged for is_python in which)
+
+    def exact(*items: Any) -> Any:
+        return _converting(f, converters, items)
+
+    vars(exact)["_stands_for"] = f
+    return exact
 
 
 @contextlib.contextmanager

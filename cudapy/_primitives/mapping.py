@@ -8,8 +8,8 @@ from typing import Any
 from .._core import CudaArray
 from .._errors import CompileError
 from .._kernel_names import idx
-from .kernels import calling, kernel_for, note_type
-from .operands import empty, on_one_device
+from .kernels import calling, kernel_for, note_type, on_python_ints
+from .operands import empty, holds_python_ints, on_one_device
 
 
 def _apply(f: Any, arrays: Any, *items: Any) -> Any:
@@ -34,31 +34,35 @@ def _store_items(f: Any, results: Any, *arrays: Any) -> None:
 
 def map_arrays(f: Any, operands: Sequence[Any]) -> CudaArray | tuple[CudaArray, ...]:
     with calling(f, len(operands), "map"):
-        arrays, shape, element = _choose_items(f, on_one_device(operands))
+        uploaded = on_one_device(operands)
+        f, arrays, shape, element = _choose_items(f, uploaded, list(map(holds_python_ints, operands, uploaded)))
         count = len(arrays[0])
         if isinstance(element, tuple):
-            results = tuple(empty(count, each, arrays[0]) for each in element)
+            results = tuple(empty(count, each, uploaded[0]) for each in element)
             kernel_for(f, _store_items)(count)(f, results, *arrays)
             return tuple(result.reshape(shape) for result in results)
-        result = empty(count, element, arrays[0])
+        result = empty(count, element, uploaded[0])
         kernel_for(f, _store_value)(count)(f, result, *arrays)
         return result if len(shape) == 1 else result.reshape(shape)
 
 
-def _choose_items(f: Any, arrays: list[CudaArray]) -> tuple[list[CudaArray], tuple[int, ...], Any]:
-    """Arrays whose items, elements or else rows, `f` takes; the shape of the result; and its element type."""
+def _choose_items(f: Any, arrays: list[CudaArray], exact: list[bool]) -> tuple[Any, list[Any], tuple[int, ...], Any]:
+    """What to call; arrays whose items, elements or else rows, it takes; the result's shape; and its element type."""
     result_type = kernel_for(f, _note_result)._noted_type
     shapes = [array.shape for array in arrays]
     failure: Exception = ValueError(f"map takes arrays of one shape, and these have {' and '.join(map(str, shapes))}")
     if len(set(shapes)) == 1 and not any(array._ragged for array in arrays):
         flat = [array if array.ndim == 1 else array.ravel() for array in arrays]
         try:
-            return flat, shapes[0], result_type(f, *flat)
+            on_elements = on_python_ints(f, *exact)
+            return on_elements, flat, shapes[0], result_type(on_elements, *flat)
         except CompileError as error:
             failure = error
     if len({shape[:1] for shape in shapes}) == 1 and any(array.ndim > 1 for array in arrays):
+        # Only as lists do rows have Python's ints.
+        rows = [array.toList() if is_exact else array for array, is_exact in zip(arrays, exact, strict=True)]
         try:
-            return arrays, shapes[0][:1], result_type(f, *arrays)
+            return f, rows, shapes[0][:1], result_type(f, *rows)
         except CompileError:
             if any(array._ragged for array in arrays):
                 raise

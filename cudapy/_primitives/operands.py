@@ -11,6 +11,7 @@ from .. import _core, _types
 from .._arrays.conversion import asarray
 from .._core import CudaArray
 from .._devices import device
+from .._host_memory import as_array
 
 
 def on_one_device(operands: Sequence[Any]) -> list[CudaArray]:
@@ -22,14 +23,24 @@ def on_one_device(operands: Sequence[Any]) -> list[CudaArray]:
     return [_upload(x, names) if array is None else array for x, array in zip(operands, arrays, strict=True)]
 
 
+def is_list(data: Any) -> bool:
+    """Whether its numbers are Python's."""
+    return isinstance(data, (list, tuple, range)) or hasattr(data, "__next__")
+
+
+def holds_python_ints(data: Any, array: CudaArray) -> bool:
+    """`array` is the device's copy of `data`."""
+    return is_list(data) and (array._element is _types.int64 or array._element is _types.uint64)
+
+
 def _is_on_host(data: Any) -> bool:
-    return isinstance(data, np.ndarray | list | tuple | range)
+    return isinstance(data, np.ndarray) or is_list(data)
 
 
 def _upload(data: Any, names: list[str]) -> CudaArray:
     # Always a copy: the work is only queued, and the caller may change its data as soon as we return.
     with device(names[0] if names else _core.device_name(None)):
-        return CudaArray(data)
+        return asarray(data if type(data) is list else list(data)) if is_list(data) else CudaArray(data)
 
 
 def sequence(data: Any, taker: str) -> CudaArray:
@@ -43,7 +54,7 @@ def sequence(data: Any, taker: str) -> CudaArray:
 def starting_value(initial: Any) -> Any:
     """None, or a number or a record as a kernel takes it."""
     if isinstance(initial, CudaArray | np.ndarray) and initial.ndim == 0:
-        return initial[()]
+        return (initial if isinstance(initial, CudaArray) else as_array(initial, "`initial`"))[()]
     is_record = hasattr(type(initial), "_struct_dtype")
     if not (initial is None or is_record or isinstance(initial, int | float | complex | np.generic)):
         raise TypeError(f"`initial` must be a number or a struct, not a `{type(initial).__name__}`")

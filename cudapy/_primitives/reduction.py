@@ -8,8 +8,9 @@ from .. import cuda
 from .._core import CudaArray
 from .._kernel_names import blockIdx, threadIdx
 from .._types import Element
-from .kernels import calling, kernel_for, note_type
-from .operands import empty, require_small, sequence, starting_value
+from .associativity import may_regroup
+from .kernels import calling, kernel_for, note_type, on_python_ints
+from .operands import empty, holds_python_ints, require_small, sequence, starting_value
 from .tiles import LANES, MOST_ELEMENT_BYTES, THREADS, WARPS, combine, copy_of, run_length, scan_lanes, stage
 
 
@@ -60,6 +61,14 @@ def _begin_with(f: Any, initial: Any, total: Any, is_empty: bool) -> None:
         total[0] = combine(f, initial, total[0])
 
 
+def _fold(f: Any, items: Any, initial: Any, result: Any) -> None:
+    held = cuda.local.array(1, result.dtype)
+    held[0] = items[0] if initial is None else combine(f, initial, items[0])
+    for k in range(1, len(items)):
+        held[0] = combine(f, held[0], items[k])
+    result[0] = held[0]
+
+
 def _shrink(f: Any, items: CudaArray, element: Element) -> CudaArray:
     run = run_length(items.itemsize)
     totals = empty(-(-len(items) // (LANES * run)), element, items)
@@ -72,11 +81,24 @@ def reduce(f: Any, data: Any, initial: Any) -> CudaArray:
         items, initial = sequence(data, "reduce"), starting_value(initial)
         if len(items) == 0 and initial is None:
             raise ValueError("reduce of an empty array needs `initial`")
-        element = total_type(f, items, initial)
+        is_exact = holds_python_ints(data, items)
+        combining = on_python_ints(f, is_exact, is_exact)
+        element = total_type(combining, items, initial)
         require_small(items._element, MOST_ELEMENT_BYTES, "reduce")
-        total = _shrink(f, items, element) if len(items) else empty(1, element, items)
-        while len(total) > 1:
-            total = _shrink(f, total, element)
-        if initial is not None:
-            kernel_for(f, _begin_with)(1)(f, initial, total, len(items) == 0)
-        return total.reshape(())
+        if len(items) and not may_regroup(f, items._element, element):
+            total = empty(1, element, items)
+            kernel_for(f, _fold)(1)(combining, items, initial, total)
+        else:
+            total = _as_tree(combining, items, initial, element)
+        scalar = total.reshape(())
+        scalar._is_scalar = True
+        return scalar
+
+
+def _as_tree(f: Any, items: CudaArray, initial: Any, element: Element) -> CudaArray:
+    total = _shrink(f, items, element) if len(items) else empty(1, element, items)
+    while len(total) > 1:
+        total = _shrink(f, total, element)
+    if initial is not None:
+        kernel_for(f, _begin_with)(1)(f, initial, total, len(items) == 0)
+    return total

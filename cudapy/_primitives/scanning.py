@@ -9,10 +9,11 @@ import numpy as np
 from .. import cuda
 from .._core import CudaArray
 from .._kernel_names import threadIdx
-from .._types import ScalarType
-from .kernels import calling, kernel_for
+from .._types import ScalarType, bool_
+from .associativity import may_regroup
+from .kernels import calling, kernel_for, on_python_ints
 from .look_back import look_back, new_mail, take_tile
-from .operands import empty, require_small, sequence, starting_value
+from .operands import empty, holds_python_ints, is_list, require_small, sequence, starting_value
 from .reduction import total_type
 from .tiles import LANES, MOST_ELEMENT_BYTES, THREADS, combine, run_length, scan_lanes, stage
 
@@ -70,6 +71,15 @@ def _scanning(run: int) -> Any:
     return scan
 
 
+def _accumulate(f: Any, source: Any, target: Any, initial: Any) -> None:
+    held = cuda.local.array(1, source.dtype)
+    held[0] = source[0] if initial is None else combine(f, initial, source[0])
+    target[0] = held[0]
+    for k in range(1, len(source)):
+        held[0] = combine(f, held[0], source[k])
+        target[k] = held[0]
+
+
 def _store_first(target: Any, value: Any) -> None:
     target[0] = value
 
@@ -99,15 +109,21 @@ def scan(f: Any, data: Any, initial: Any, exclusive: bool) -> CudaArray:
         if exclusive and initial is None:
             raise ValueError("an exclusive scan needs `initial`, which becomes its first item")
         require_small(items._element, MOST_ELEMENT_BYTES, "scan")
+        if is_list(data) and items._element is bool_:  # Python's bools count up.
+            items = items.astype(total_type(f, items, initial), copy=False)
+        is_exact = holds_python_ints(data, items)
+        combining = on_python_ints(f, is_exact, is_exact)
         _require_no_truncation(f, items)
         _require_fit(initial, items)
         target = result = empty(len(items), items._element, items)
         if exclusive and len(items):
             kernel_for(None, _store_first)(1)(result, initial)
             items, target = items[:-1], result[1:]
-        if len(items):
+        if len(items) and not may_regroup(f, items._element, items._element):
+            kernel_for(f, _accumulate)(1)(combining, items, target, initial)
+        elif len(items):
             run = run_length(items.itemsize)
             tiles = -(-len(items) // (THREADS * run))
             mail = new_mail(tiles, items.itemsize, items)
-            kernel_for(f, _scanning, run)[tiles, THREADS](f, items, target, mail, initial)
+            kernel_for(f, _scanning, run)[tiles, THREADS](combining, items, target, mail, initial)
         return result

@@ -9,9 +9,9 @@ from .. import cuda
 from .._core import CudaArray
 from .._kernel_names import threadIdx
 from .._types import int64, uint32
-from .kernels import calling, kernel_for
+from .kernels import calling, kernel_for, on_python_ints
 from .look_back import look_back, new_mail, take_tile
-from .operands import empty, require_small, sequence
+from .operands import empty, holds_python_ints, require_small, sequence
 from .tiles import ALL_LANES, LANES, THREADS, WARPS
 
 _MOST_ELEMENT_BYTES = 128
@@ -77,7 +77,8 @@ def _select(f: Any, items: CudaArray, mask: CudaArray | None) -> CudaArray:
 
 def filter_array(f: Any, data: Any) -> CudaArray:
     with calling(f, 1, "filter"):
-        return _select(f, sequence(data, "filter"), None)
+        items = sequence(data, "filter")
+        return _select(on_python_ints(f, holds_python_ints(data, items)), items, None)
 
 
 def compress(values: CudaArray, mask: CudaArray) -> CudaArray:

@@ -124,7 +124,7 @@ def test_each_call_sees_the_current_globals(monkeypatch):
     scaled = cp.fuse(lambda xs: (xs * SCALE, [x * SCALE for x in xs]))
     for value in (2, 5):
         monkeypatch.setitem(globals(), "SCALE", value)
-        assert as_lists(scaled([1, 2])) == [[value, 2 * value]] * 2
+        assert as_lists(scaled(np.array([1, 2]))) == [[value, 2 * value]] * 2
 
 
 def test_a_change_to_a_device_array_comes_after_earlier_reads():
@@ -163,7 +163,7 @@ def test_copies_lists_and_fresh_arrays_behave_as_in_python():
         return items, sliced, x + 0, copied, shifted, np.add(items[1:], items[:-1]), np.copy(items) * 2, facts
 
     assert as_lists(cp.fuse(program)(cp.CudaArray(X))) == as_lists(program(X))
-    assert bool(cp.fuse(lambda x: isinstance(x + 1, cp.CudaArray))(X))
+    assert bool(cp.fuse(lambda x: isinstance(x + 1, cp.CudaArray))(cp.CudaArray(X)))
 
 
 def test_bools_membership_and_effects_behave_as_in_python():
@@ -226,6 +226,55 @@ def takes_the_next(xs):
     return next(x for x in xs)  # here
 
 
+def resumes_a_search(xs):
+    signs = (x > 0 for x in xs)
+    any(signs)
+    return sum(signs)  # here
+
+
+def swaps_rows(xs):
+    pairs = [[x * k for k in range(2)] for x in xs]
+    pairs[0], pairs[1] = pairs[1], pairs[0]  # here
+
+
+def widens_a_row(xs):
+    counts = [[0 for _ in range(2)] for x in xs]
+    counts[0][1] = 0.5  # here
+
+
+def shortens_a_list(xs):
+    items = [x for x in xs]
+    items[1:3] = [0.0]  # here
+
+
+def compares_a_list_with_a_number(xs):
+    return [x for x in xs] == 0  # here
+
+
+def stores_to_the_host(xs):
+    def keep(j):
+        xs[j] = 0
+        return j
+
+    return [keep(j) for j in range(len(xs))]  # here
+
+
+def filters_on_what_it_changes(xs):
+    seen = cp.zeros(2)
+
+    def mark(j):
+        seen[j % 2] = 1
+        return j
+
+    return [mark(j) for j in range(len(xs)) if seen[j % 2] == 0]  # here
+
+
+def changes_a_global_unseen(xs):
+    scaled = [x * SCALE for x in xs]  # here
+    globals().update(SCALE=3)
+    return scaled
+
+
 def branches(xs):
     return xs if xs > 0 else -xs  # here
 
@@ -263,6 +312,14 @@ def reads_too_far(xs):
         joins_slices,
         repeats_a_row,
         takes_the_next,
+        resumes_a_search,
+        swaps_rows,
+        widens_a_row,
+        shortens_a_list,
+        compares_a_list_with_a_number,
+        stores_to_the_host,
+        filters_on_what_it_changes,
+        changes_a_global_unseen,
         branches,
         gives_text,
         unpacks_a_number,
@@ -271,7 +328,8 @@ def reads_too_far(xs):
         reads_too_far,
     ],
 )
-def test_an_error_names_the_users_line(function):
+def test_an_error_names_the_users_line(function, monkeypatch):
+    monkeypatch.setitem(globals(), "SCALE", 2)
     lines, first = inspect.getsourcelines(function)
     with pytest.raises(IndexError if function is reads_too_far else cp.CompileError) as caught:
         cp.fuse(function)(X)

@@ -56,7 +56,7 @@ def test_map_has_the_type_of_the_result():
     small = np.array([200, 100], np.uint8)
     same(cp.map(lambda x: x + x, small), np.array([400, 200]))
     same(cp.map(lambda x: cp.uint8(x + x), small), small + small)
-    same(cp.map(lambda x: 0.5 * x, [1.0, 3.0]), np.array([0.5, 1.5], np.float32))
+    same(cp.map(lambda x: 0.5 * x, np.float32([1, 3])), np.array([0.5, 1.5], np.float32))
     same(cp.map(abs, np.array([3 + 4j])), np.array([5.0]))
 
 
@@ -134,9 +134,9 @@ def test_initial_comes_first(rng):
 
 
 def test_the_type_of_a_total():
-    same(cp.reduce(max, [3, 9, 4]), np.array(9, np.int32))
+    same(cp.reduce(max, [3, 9, 4]), np.array(9))
     same(cp.reduce(operator.add, [1, 2], initial=0.5), np.array(3.5))
-    same(cp.reduce(operator.add, [1.0, 2.0], initial=cp.reduce(operator.add, [4.0])), np.array(7, np.float32))
+    same(cp.reduce(operator.add, [1.0, 2.0], initial=cp.reduce(operator.add, [4.0])), np.array(7.0))
 
 
 def test_empty_arrays():
@@ -209,7 +209,7 @@ BAD_CALLS = [
     (lambda: cp.scan(max, [1], exclusive=True), ValueError, "needs `initial`"),
     (lambda: cp.scan(np.hypot, [3, 4]), TypeError, "the function gives float64"),
     (lambda: cp.scan(max, [1], 0.5), TypeError, "cannot hold"),
-    (lambda: cp.scan(max, [1], 2**40), TypeError, "cannot hold"),
+    (lambda: cp.scan(max, np.int32([1]), 2**40), TypeError, "cannot hold"),
     (lambda: cp.scan(max, np.zeros(1, [("m", np.float64, 9)])), TypeError, "up to 64 bytes"),
 ]
 
