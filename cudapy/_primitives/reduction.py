@@ -20,7 +20,7 @@ def _note_total(f: Any, items: Any, initial: Any) -> None:
         total = combine(f, total, item)
         total = combine(f, total, total)
         if initial is not None:
-            total = combine(f, initial, total) if len(items) else initial
+            total = combine(f, initial, total) if len(items) else copy_of(initial)
     note_type(total)
 
 

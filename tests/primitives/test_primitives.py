@@ -145,7 +145,7 @@ def test_empty_arrays():
     same(cp.scan(operator.add, nothing), nothing)
     same(cp.scan(operator.add, nothing, 5, exclusive=True), nothing)
     same(cp.filter(is_positive, nothing), nothing)
-    same(cp.filter(is_positive, [-1, 0]), nothing)
+    same(cp.filter(is_positive, np.int32([-1, 0])), nothing)
 
 
 def test_float_sums_are_accurate_and_repeat(rng):
