@@ -21,6 +21,7 @@
 #include "compiler/opt/passes/remove_jumps.h"
 #include "compiler/opt/passes/simplify.h"
 #include "compiler/opt/passes/split_addresses.h"
+#include "compiler/opt/passes/zero_arrays.h"
 #include "compiler/opt/tidy.h"
 #include "compiler/opt/tiling/arrange_threads.h"
 
@@ -64,6 +65,7 @@ Arrangement lower_as_written(Context& context) {
   note_float64(context);
   poll_waits(context);
   pass_ambient_values(module);
+  zero_arrays(context);
   const Mapping mapping = map_threads_as_given(context);
   remove_dead_code(module.kernel().body);
   context.report.set_summary("plain: the optimiser is off");
@@ -88,6 +90,7 @@ Arrangement lower_optimised(Context& context) {
   const bool had_while = contains(body, Kind::Loop);
   if (context.runs(Pass::CountLoops)) count_loops(context, body);
   if (had_while || (context.traits.whole_blocks && !context.traits.cooperates)) tidy(context, body);
+  zero_arrays(context);
   Arrangement arrangement{.cooperates = context.traits.cooperates};
   if (const auto reason = reason_to_keep_blocks(context, reads_block, waits)) {
     context.report.set_summary("plain: each of your threads is a real one, in your blocks, because " + *reason);

@@ -10,11 +10,12 @@ namespace {
 
 // In the order of `Pass`.
 constexpr auto kNames = std::to_array<std::string_view>(
-    {"share_loads",      "overwrite_stores",     "convert_branches", "recognise_indices",  "count_loops",
-     "hoist_checks",     "flatten_grid_strides", "unflatten_index",  "combine_atomics",    "predict_interior",
-     "unroll_loops",     "remove_unread_arrays", "carry_cells",      "predicate_branches", "jam",
-     "merge_accesses",   "batch_loads",          "raise_divisions",  "split_addresses",    "narrow_integers",
-     "restrict_pointers"});
+    {"share_loads",          "overwrite_stores", "convert_branches",   "recognise_indices",
+     "count_loops",          "skip_zeroing",     "hoist_checks",       "flatten_grid_strides",
+     "unflatten_index",      "combine_atomics",  "predict_interior",   "unroll_loops",
+     "remove_unread_arrays", "carry_cells",      "predicate_branches", "jam",
+     "merge_accesses",       "batch_loads",      "raise_divisions",    "split_addresses",
+     "narrow_integers",      "restrict_pointers"});
 static_assert(kNames.size() == Switches::kCount);
 
 [[noreturn]] void refuse(std::string_view name) {

@@ -15,6 +15,7 @@ enum class Pass : uint8_t {
   ConvertBranches,
   RecogniseIndices,
   CountLoops,
+  SkipZeroing,
   HoistChecks,
   FlattenGridStrides,
   UnflattenIndex,
