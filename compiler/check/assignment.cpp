@@ -25,12 +25,11 @@ struct Member {
 Member evaluate_member(Checker& c, const syntax::Expr& target) {
   const Override at(c.b.span, target.span);
   const auto* access = target.get_if<syntax::Attribute>();
-  Member member{target,
-                present(c, operand(c, access != nullptr ? *access->value : *target.as<syntax::Subscript>().value))};
-  const size_t changes = c.record_changes;
+  Member member{
+      target, present(c, base_operand(c, access != nullptr ? *access->value : *target.as<syntax::Subscript>().value))};
   member.index = access != nullptr ? Operand{text_value(access->name.text), access->name.span}
                                    : operand(c, *target.as<syntax::Subscript>().index);
-  refresh(c, member.base.value, member.base.home, changes);
+  refresh(c, member.base.value, member.base.home, member.base.span);
   const Value& base = member.base.value;
   const bool has_fields = base.is<Array>() && base.as<Array>().element.record != nullptr;
   if (has_fields || (access == nullptr && (base.is<Array>() || base.is<Ragged>()))) {
@@ -39,28 +38,23 @@ Member evaluate_member(Checker& c, const syntax::Expr& target) {
   return member;
 }
 
-void set_variable(Checker& c, Variable variable, Span span, Value value) {
-  const std::string_view name = variable.frame->scope->symbols[variable.symbol].name;
-  if (variable.var() < c.first_own_variable) {
-    unsupported(c, span, fmt::format("changing the outer variable `{}` from a recursive function", name),
-                "return the new value instead");
-  }
-  for_leaves(value, [&](ir::Expr& leaf) { leaf = c.b.let(leaf, name); });
-  c.flow.set(variable.var(), {std::move(value), span});
-  if (const std::optional<Var> original = original_of(variable)) {
-    c.flow.set(*original, {Value(Tuple{}, {make_bool(c.b.pool.boolean(false)), c.flow.get(*original).value.items[1]})});
-  }
-}
-
 // After `v = v.shift(1)`, a parameter still stands for the caller's record.
-void rebind(Checker& c, std::string_view name, const Operand& value) {
+void rebind(Checker& c, std::string_view name, Operand value) {
   const std::optional<Variable> variable = find_variable(c.frame, name);
-  if (variable) note_copy(*variable, value);
   const std::optional<Var> original = variable ? original_of(*variable) : std::nullopt;
   if (!original) return assign_name(c, name, c.b.span, value);
+  forget_if_assigned(c, value.home, value.value);
   Value pair = c.flow.get(*original).value;
-  pair.items[0] = make_bool(c.b.pool.equal(offset_in_callers_record(c, value.home, *variable), c.b.integer(0)));
+  const ir::Expr offset = offset_in_callers_record(c, value.home, *variable);
+  pair.items[0] = make_bool(c.b.pool.equal(offset, c.b.integer(0)));
+  const bool is_whole =
+      record_element(value.value) != nullptr && *record_element(value.value) == pair.items[1].as<Struct>().element;
+  const Objects apart = objects_apart_from(c, value, is_whole ? std::vector{*variable} : std::vector<Variable>{});
   assign_name(c, name, c.b.span, value);
+  // The parameter may now reach the caller's record in a way that nothing follows.
+  for_identities(pair, [&](Identity& identity) {
+    if (identity.missed == 0 && overlap(identity.objects, apart)) identity.missed = c.flow.identities.now();
+  });
   c.flow.set(*original, {std::move(pair)});
 }
 
@@ -106,22 +100,37 @@ Value with_item(Checker& c, const Operand& items, const std::vector<Value>& indi
            "keep the value in a variable, or store it in an array");
 }
 
-void assign_member(Checker& c, const Member& member, const Operand& value) {
+void assign_field(Checker& c, const Member& member, const Operand& value) {
+  Identities& identities = c.flow.identities;
+  const Value& base = member.base.value;
+  const Record& record = *base.as<Struct>().element.record;
+  const size_t field = selected_field(c, base.as<Struct>().element, member.index);
+  Value changed = base;
+  Value& item = changed.items[field] = field_value(c, record.fields[field], value);
+  // An instance of a class takes the object itself, where NumPy overwrites the one that it has.
+  identities.add(item, record.host_class ? value.value : base.items[field]);
+  identities.identify(item);
+  Objects objects = own_identity(base)->objects;
+  if (!record.host_class) unite(objects, objects_in(item));
+  if (!record.host_class) for_identities(item, [](Identity& identity) { identity.missed = 0; });
+  change_objects(c, member.base, objects);
+  write_back(c, member.base, changed);
+}
+
+void assign_member(Checker& c, const Member& member, Operand value) {
   const Override at(c.b.span, member.node.span);
   const Value& base = member.base.value;
+  refresh(c, value.value, value.home, value.span);
+  require_current(c, value.value, value.span);
   if (member.view) return store_selected(c, base, member.index.value, {*member.view, member.node.span}, value);
-  if (const auto* record = base.get_if<Struct>()) {
-    const size_t field = selected_field(c, record->element, member.index);
-    Value changed = base;
-    changed.items[field] = field_value(c, record->element.record->fields[field], value);
-    return write_back(c, member.base, changed, Change::ByAssignment);
-  }
-  if (!base.is<Tuple>() || base.as<Tuple>().form != Tuple::Form::Field) refuse_member(c, member);
+  if (base.is<Struct>()) return assign_field(c, member, value);
+  if (!is_field(base)) refuse_member(c, member);
   const Value& index = member.index.value;
-  write_back(
-      c, member.base,
-      with_item(c, member.base, index.is<Tuple>() ? index.items : std::vector{index}, 0, member.index.span, value),
-      Change::ByAssignment);
+  Value changed =
+      with_item(c, member.base, index.is<Tuple>() ? index.items : std::vector{index}, 0, member.index.span, value);
+  for_identities(changed, [&](Identity& identity) { identity = *own_identity(base); });
+  change_objects(c, member.base, own_identity(base)->objects);
+  write_back(c, member.base, changed);
 }
 
 std::vector<Value> unpack(Checker& c, const syntax::Exprs& targets, const Operand& value) {
@@ -147,26 +156,46 @@ void assign_unpacked(Checker& c, const syntax::Exprs& targets, const Operand& va
   // Records that are bound for memory are read before any is written, so that `p[i], p[j] = p[j], p[i]` swaps.
   for (size_t i = 0; i < targets.size(); ++i) {
     const Array* record = record_reference(items[i]);
-    if (record != nullptr && !targets[i]->is<syntax::Name>()) items[i] = snapshot(c.b, *record);
+    if (record == nullptr || targets[i]->is<syntax::Name>()) continue;
+    Value copy = snapshot(c.b, *record);
+    if (targets[i]->is<syntax::Attribute>()) c.flow.identities.add(copy, items[i]);
+    items[i] = std::move(copy);
   }
   const syntax::Exprs* written = value.node != nullptr ? syntax::written_items(*value.node) : nullptr;
+  if (written != nullptr && written->size() != targets.size()) written = nullptr;
+  const auto are_items = [](const syntax::Exprs& all) {
+    return std::all_of(all.begin(), all.end(), [](const syntax::Expr* e) { return e->is<syntax::Subscript>(); });
+  };
+  // So too in an array field.
+  const bool swaps = written != nullptr && are_items(targets) && are_items(*written);
   for (size_t i = 0; i < targets.size(); ++i) {
-    const syntax::Expr* node = written != nullptr && written->size() == targets.size() ? (*written)[i] : nullptr;
-    const bool as_written = node != nullptr && value.home.items.size() == targets.size();
-    assign(c, *targets[i],
-           {std::move(items[i]), node != nullptr ? node->span : value.span, node,
-            as_written ? value.home.items[i] : copy_of(value.home)});
+    const syntax::Expr* node = written != nullptr ? (*written)[i] : nullptr;
+    if (swaps) c.flow.identities.stamp(items[i]);
+    assign(c, *targets[i], {std::move(items[i]), node != nullptr ? node->span : value.span, node});
   }
 }
 
 Value apply_in_place(Checker& c, syntax::BinaryOp op, const Operand& old, const Operand& amount) {
   const Operand self = present(c, old);
+  refuse_field_arithmetic(c, self);
   const std::optional<Value> method =
       find_method(c, self.value, fmt::format("__i{}__", kBinaryMethods[static_cast<size_t>(op)]));
   return method ? call(c, operator_method(*method, self), {{amount}}) : apply_binary(c, op, self, amount);
 }
 
 }  // namespace
+
+void set_variable(Checker& c, Variable variable, Span span, Value value) {
+  const std::string_view name = variable.frame->scope->symbols[variable.symbol].name;
+  if (variable.var() < c.first_own_variable) {
+    unsupported(c, span, fmt::format("changing the outer variable `{}` from a recursive function", name),
+                "return the new value instead");
+  }
+  for_leaves(value, [&](ir::Expr& leaf) { leaf = c.b.let(leaf, name); });
+  c.flow.identities.identify(value);
+  c.flow.identities.catch_up(value);
+  c.flow.set(variable.var(), {std::move(value), span});
+}
 
 void warn_of_true_division(Checker& c, Span span) {
   const Frame& frame = *c.frame;
@@ -185,19 +214,23 @@ void assign_name(Checker& c, std::string_view name, Span span, const Operand& va
   const bool converts =
       declared != variable->frame->declared.end() && (variable->frame != c.frame || span.end >= declared->second.from);
   const bool keeps = !converts || value.value.is<None>();
+  const bool had_objects = original_of(*variable) || holds_objects(c.flow.get(variable->var()).value);
   set_variable(c, *variable, span,
                keeps ? value.value
                      : to_declared(c, value, declared->second.type, false, fmt::format("the variable `{}`", name)));
+  if (had_objects) c.flow.identities.note_assignment(variable->var());
+  if (const std::optional<Var> original = original_of(*variable)) {
+    c.flow.set(*original, {Value(Tuple{}, {make_bool(c.b.pool.boolean(false)), c.flow.get(*original).value.items[1]})});
+  }
 }
 
 void assign(Checker& c, const syntax::Expr& target, Operand value) {
   c.step();
   c.b.spend(Work::Data, weight(value.value));
-  forget_divergence(c, value.home);
-  if (const auto* name = target.get_if<syntax::Name>()) return rebind(c, name->id, value);
+  if (const auto* name = target.get_if<syntax::Name>()) return rebind(c, name->id, std::move(value));
   if (const auto* starred = target.get_if<syntax::Starred>()) return assign(c, *starred->value, std::move(value));
   if (const syntax::Exprs* targets = syntax::written_items(target)) return assign_unpacked(c, *targets, value);
-  assign_member(c, evaluate_member(c, target), value);
+  assign_member(c, evaluate_member(c, target), std::move(value));
 }
 
 void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
@@ -205,50 +238,38 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
   if (target.is<syntax::Name>()) {
     Operand old = operand(c, target);
     refuse_lost_update(c, old, stmt.span);
-    const size_t changes = c.record_changes;
     const Operand amount = operand(c, *stmt.value);
-    refresh(c, old.value, old.home, changes);
+    refresh(c, old.value, old.home, old.span);
     if (stmt.op == syntax::BinaryOp::Div && is_integral(old.value) && is_integral(amount.value))
       warn_of_true_division(c, stmt.span);
-    const Operand result{apply_in_place(c, stmt.op, old, amount), stmt.span};
-    // A method that has changed its record is taken to return it.
-    const bool in_place = old.value.is<Struct>() && result.value.is<Struct>() &&
-                          result.value.as<Struct>() == old.value.as<Struct>() && evaluate(c, target) != old.value;
-    return in_place ? change_record(c, old.home.variables.at(0), result.value) : assign(c, target, result);
+    c.returned = {};
+    Operand result{apply_in_place(c, stmt.op, old, amount), stmt.span};
+    if (is_changeable(result.value)) result.home = std::move(c.returned);
+    if (const auto* list = if_present(old.value).get_if<Tuple>(); list != nullptr && result.value.is<Tuple>()) {
+      // Python extends a list in place.
+      change_objects(c, old, list->identity.objects);
+      result.value.as<Tuple>().identity = {list->identity.objects, c.flow.identities.now()};
+    }
+    return assign(c, target, std::move(result));
   }
   Member member = evaluate_member(c, target);
-  const size_t changes = c.record_changes;
   if (member.view && is_array(*member.view)) {
     refuse_update_of_list(c, member.base.value, member.index.value, target.span);
     return update_view(c, {*member.view, target.span}, stmt.op, operand(c, *stmt.value));
   }
   const Value& base = member.base.value;
   if (!member.view && !base.is<Struct>() && !base.is<Tuple>()) refuse_member(c, member);
-  const Operand old{member.view ? read(c.b, member.view->as<Array>()) : subscript(c, member.base, member.index),
-                    target.span};
+  Operand old{member.view ? read(c.b, member.view->as<Array>()) : subscript(c, member.base, member.index), target.span};
+  if (is_changeable(old.value)) old.home = home_of_member(c, member.base, member.index);
   const Operand result{apply_in_place(c, stmt.op, old, operand(c, *stmt.value)), stmt.span};
   // The right side may have changed other fields of the record.
-  refresh(c, member.base.value, member.base.home, changes);
+  refresh(c, member.base.value, member.base.home, member.base.span);
   assign_member(c, member, result);
 }
 
 std::optional<Var> original_of(Variable variable) {
   const auto found = variable.frame->originals.find(variable.symbol);
   return found != variable.frame->originals.end() ? std::optional(found->second) : std::nullopt;
-}
-
-void change_record(Checker& c, Variable variable, Value value) {
-  const std::optional<Var> original = original_of(variable);
-  Value pair = original ? c.flow.get(*original).value : Value();
-  set_variable(c, variable, c.b.span, std::move(value));
-  ++c.record_changes;
-  if (!original) return;
-  const auto changed = [&] {
-    const Value& record = c.flow.get(variable.var()).value;
-    return Binding{record.is<Maybe>() ? record.items[0] : record};
-  };
-  pair.items[1] = choose(c, pair.items[0].as<Number>().real, changed, [&] { return Binding{pair.items[1]}; });
-  c.flow.set(*original, {std::move(pair)});
 }
 
 }  // namespace cudapy::check

@@ -106,6 +106,7 @@ Value attribute(Checker& c, const Operand& given, std::string_view name, Span sp
     if (const std::optional<size_t> number = position_of(names, name)) return field_of(c, value, *number);
     if (std::optional<Value> method = find_method(c, value, name))
       return is_property(c, value, name) ? call(c, operator_method(*method, base), {}) : std::move(*method);
+    if (name == "copy" && !is_array(value)) return {Method{}, {Builtin{"builtins._value"}, value}};
     if (!is_array(value)) object = element->record->host_class;
   } else if (value.is<Type>() && value.as<Type>().type.element.record != nullptr) {
     object = value.as<Type>().type.element.record->host_class;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <span>
 #include <utility>
 
@@ -26,13 +25,11 @@ const syntax::Module& library() {
 }
 
 Arguments evaluate_arguments(Checker& c, const syntax::Call& call, size_t first = 0) {
-  const size_t changes = c.record_changes;
   Arguments arguments;
   for (const syntax::Expr* expr : std::span(call.arguments).subspan(first)) {
     if (const auto* starred = expr->get_if<syntax::Starred>()) {
-      const Operand all = operand(c, *starred->value);
-      for (Value& item : items_of(c, all))
-        arguments.positional.push_back({std::move(item), expr->span, nullptr, copy_of(all.home)});
+      for (Value& item : items_of(c, operand(c, *starred->value)))
+        arguments.positional.push_back({std::move(item), expr->span});
     } else {
       arguments.positional.push_back(operand(c, *expr));
     }
@@ -43,8 +40,12 @@ Arguments evaluate_arguments(Checker& c, const syntax::Call& call, size_t first 
     arguments.keywords.push_back({keyword.name.text, keyword.name.span, operand(c, *keyword.value)});
   }
   // A later argument may have changed a record that an earlier one refers to.
-  for (Operand& each : arguments.positional) refresh(c, each.value, each.home, changes);
-  for (Arguments::Keyword& each : arguments.keywords) refresh(c, each.operand.value, each.operand.home, changes);
+  const auto bring_up_to_date = [&](Operand& each) {
+    refresh(c, each.value, each.home, each.span);
+    require_current(c, each.value, each.span);
+  };
+  for (Operand& each : arguments.positional) bring_up_to_date(each);
+  for (Arguments::Keyword& each : arguments.keywords) bring_up_to_date(each.operand);
   return arguments;
 }
 
@@ -70,6 +71,7 @@ std::vector<Operand> bind_parameters(Checker& c, const Value& function, const De
                                      Arguments arguments) {
   if (definition.receiver) {
     arguments.positional.insert(arguments.positional.begin(), {from_host(c, *definition.receiver, c.b.span), c.b.span});
+    c.flow.identities.identify(arguments.positional[0].value, {Identities::kCaptured});
   }
   BoundArguments bound =
       bind_arguments(c.b, definition.name(), definition.formals, std::move(arguments),
@@ -77,45 +79,30 @@ std::vector<Operand> bind_parameters(Checker& c, const Value& function, const De
   for (size_t i = 0; i < bound.named.size(); ++i) {
     if (definition.formals[i].kind == syntax::Parameter::Kind::VarPositional) {
       bound.named[i] = {Tuple{}, c.b.span};
-      for (Operand& extra : bound.rest) {
-        bound.named[i].value.items.push_back(std::move(extra.value));
-        add_copied(bound.named[i].home, extra.home);
-      }
+      for (Operand& extra : bound.rest) bound.named[i].value.items.push_back(std::move(extra.value));
     } else if (bound.named[i].value.is<Unbound>()) {
       bound.named[i] = default_argument(c, function, definition, i);
+      c.flow.identities.identify(bound.named[i].value, {Identities::kCaptured});
     }
   }
   return std::move(bound.named);
 }
 
 // Gives the arguments at `positions` the changes that an Outcome has for them. Returns the home of its result.
-Home take_back(Checker& c, const Definition& definition, const std::vector<Operand>& arguments,
-               const std::vector<size_t>& positions, const Value& outcome, size_t since) {
+Home take_back(Checker& c, std::vector<Operand>& arguments, const std::vector<size_t>& positions, const Value& outcome,
+               uint32_t since) {
   Home home;
-  std::vector<const Operand*> changed;
   for (size_t i = 0; i < positions.size(); ++i) {
-    Operand given = arguments[positions[i]];
+    Operand& given = arguments[positions[i]];
     const Value& record = outcome.items[1 + i];
     refuse_conflict(c, record, given.span, "after the call, this");
-    add_part_of(c, home, given.home, outcome.items[1 + positions.size() + i].as<Number>().real);
-    if (record == given.value) continue;
-    // A function that assigns to its parameter may mean it as a variable of its own, so any record can be passed.
-    if (c.scopes.of(*definition.node).symbols[positions[i]].first_assigned) {
-      given.home.fixed = nullptr;
-      if (given.value.as<Struct>().detached) {
-        c.b.warn(given.span, "the change to this record is lost: it is an element of an array on one path only",
-                 "keep the index of the element, and change the array through that");
-        continue;
-      }
-    }
-    if (std::any_of(changed.begin(), changed.end(),
-                    [&](const Operand* other) { return surely_overlap(*other, given); })) {
-      c.b.warn(given.span, "this record is changed through two parameters, and neither sees the other's changes",
-               "pass it once");
-    }
-    changed.push_back(&arguments[positions[i]]);
-    hand_back(c, given, record, since);
+    forget_if_assigned(c, given.home, given.value);
+    add_part_of(c, home, given, outcome.items[1 + positions.size() + i].as<Number>().real);
+    // A nested function may have changed it in its home, and not through the parameter.
+    const bool is_behind = find_stale(record) != nullptr && record == given.value;
+    if (!is_behind && c.flow.identities.changed_since(objects_in(given.value), since)) write_back(c, given, record);
   }
+  if (home.part != nullptr) unite(home.unplaced, objects_in(outcome.items.back()));
   return home;
 }
 
@@ -128,6 +115,8 @@ Value call_function(Checker& c, const Value& function, Arguments arguments) {
   for (size_t i = 0; i < operands.size(); ++i) {
     const Formal& formal = definition.formals[i];
     Value& value = operands[i].value;
+    c.flow.identities.identify(value);
+    require_current(c, value, operands[i].span);
     if (typing.parameters[i] && !(value.is<None>() && formal.optional)) {
       value = to_declared(c, operands[i], *typing.parameters[i], definition.numba,
                           fmt::format("the parameter `{}` of `{}`", formal.name, definition.name()));
@@ -139,25 +128,37 @@ Value call_function(Checker& c, const Value& function, Arguments arguments) {
     }
     values.push_back(value);
   }
-  const size_t changes = c.record_changes;
+  const uint32_t start = c.flow.identities.now();
+  const size_t first_statement = c.b.block->statements.size();
   Value outcome = invoke(c, definition, typing, values);
+  note_stores(c, first_statement);
+  const auto copies_memory = [](const Value& record) {
+    const Objects& objects = own_identity(record)->objects;
+    return std::any_of(objects.begin(), objects.end(), Identities::is_memory);
+  };
+  for (const Operand& each : operands) require_unchanged(c, each, start, copies_memory);
+  c.flow.identities.stamp(outcome);
   const bool unused = c.discarded != nullptr && c.discarded->span == c.b.span;
   Value& result = handed_back.empty() ? outcome : outcome.items[0];
   if (result.is<Conflict>() && !unused)
     refuse_conflict(c, result, c.b.span, fmt::format("the result of `{}`", definition.name()));
-  c.returned = take_back(c, definition, operands, handed_back, outcome, changes);
-  add_returned_copies(c, c.returned, definition, operands);
+  c.returned = take_back(c, operands, handed_back, outcome, start);
   return std::move(result);
 }
 
-// What the builtins that pass on the items of their arguments give is a copy of those.
-Home home_of_builtin_result(const Builtin& callee, const Arguments& arguments) {
-  constexpr std::array<std::string_view, 6> kPassOn = {"builtins.min",       "builtins.max",      "builtins.zip",
-                                                       "builtins.enumerate", "builtins.reversed", "builtins.tuple"};
-  Home home;
-  if (std::find(kPassOn.begin(), kPassOn.end(), callee.name) == kPassOn.end()) return home;
-  for (const Operand& each : arguments.positional) add_copied(home, each.home);
-  return home;
+Value call_builtin_on(Checker& c, const std::string& name, Arguments arguments) {
+  std::vector<Operand> held;
+  for (const Operand& each : arguments.positional) {
+    if (holds_objects(each.value)) held.push_back(each);
+  }
+  const uint32_t start = c.flow.identities.now();
+  Value result = call_builtin(c, name, std::move(arguments));
+  // A generator or a key may have changed what the builtin was running over.
+  for (const Operand& each : held)
+    require_unchanged(c, each, start, [](const Value& part) { return part.is<Tuple>(); });
+  if (name == "builtins._value") forget_identities(result);
+  c.returned = {};
+  return result;
 }
 
 Value construct(Checker& c, const Element& element, Arguments arguments) {
@@ -181,6 +182,7 @@ Value construct(Checker& c, const Element& element, Arguments arguments) {
   for (size_t i = 0; i < formals.size(); ++i) {
     if (bound.named[i].value.is<Unbound>()) bound.named[i] = {from_host(c, *defaults[i], c.b.span), c.b.span};
     result.items.push_back(field_value(c, record.fields[i], bound.named[i]));
+    c.flow.identities.add(result.items.back(), bound.named[i].value);
   }
   return result;
 }
@@ -221,7 +223,7 @@ Value call(Checker& c, const Operand& callee, Arguments arguments) {
   const Value& value = callee.value;
   if (value.is<Maybe>()) return call(c, present(c, callee), std::move(arguments));
   if (value.is<Function>() || value.is<Closure>()) return call_function(c, value, std::move(arguments));
-  if (value.is<Builtin>()) return call_builtin(c, value.as<Builtin>().name, std::move(arguments));
+  if (value.is<Builtin>()) return call_builtin_on(c, value.as<Builtin>().name, std::move(arguments));
   if (value.is<Type>()) return call_type(c, value.as<Type>().type, std::move(arguments));
   if (value.is<Exception>()) return make_exception(c, value.as<Exception>(), arguments);
   if (value.is<Method>()) {
@@ -242,22 +244,16 @@ Value evaluate_call(Checker& c, const syntax::Call& node, Home& home) {
   Operand callee = operand(c, *node.function);
   if (can_stream_list(node, callee.value))
     return call_with_list(c, node, callee, [&] { return evaluate_arguments(c, node, 1); });
-  const size_t changes = c.record_changes;
   Arguments arguments = evaluate_arguments(c, node);
-  if (callee.value.is<Method>()) refresh(c, callee.value.items[1], callee.home, changes);
-  const auto* builtin = callee.value.get_if<Builtin>();
-  Home found = builtin != nullptr ? home_of_builtin_result(*builtin, arguments) : Home{};
+  if (callee.value.is<Method>()) refresh(c, callee.value.items[1], callee.home, callee.span);
   c.returned = {};
   Value result = call(c, callee, std::move(arguments));
-  if (holds_changeable(result)) home = std::move(builtin != nullptr ? found : c.returned);
+  if (holds_changeable(result)) home = std::move(c.returned);
   return result;
 }
 
 Operand operator_method(Value method, const Operand& self) {
-  Operand callee{std::move(method), self.span, nullptr, self.home};
-  // An operator works on any record. If it changes a tuple's item, that is a lost change and no more.
-  callee.home.fixed = nullptr;
-  return callee;
+  return {std::move(method), self.span, nullptr, self.home};
 }
 
 std::optional<Value> library_function(std::string_view name) {

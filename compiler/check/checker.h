@@ -62,19 +62,6 @@ struct Frame {
     const Target* done = nullptr;
     const Target* next = nullptr;
   };
-  /// What a variable's records were last copied from.
-  struct Copy {
-    std::vector<Variable> originals;
-    Span span;
-    /// It was written as a copy, like `r = q`, and not made by a call, a loop or unpacking.
-    bool is_plain = false;
-  };
-  /// A change to a copy that is not plain, which in Python would have reached `original`.
-  struct Divergence {
-    Variable copy;
-    Variable original;
-    Span change;
-  };
 
   const Scope* scope = nullptr;
   /// Symbol `i` of the scope is variable `base + i`.
@@ -95,10 +82,6 @@ struct Frame {
   /// For those of them that the function also assigns to: a variable that holds a pair, of whether the parameter still
   /// stands for the caller's record, and that record.
   std::unordered_map<uint32_t, Var> originals;
-  std::unordered_map<uint32_t, Copy> copies;
-  std::vector<Divergence> divergences;
-  /// Of the statement being lowered, unless it has blocks.
-  std::optional<uint32_t> statement_end;
 };
 
 /// A function of the IR: a Definition, lowered for the arguments that fit `key`.
@@ -125,6 +108,10 @@ struct Instance {
   std::optional<CompileError> error;
   /// Its result would outlive its frame.
   bool must_inline = false;
+  /// The objects of `arguments` that it changes. Each record and list in those has one of its own.
+  Objects changed;
+  /// Of the objects in `result`.
+  Renaming renaming;
 };
 
 struct Checker {
@@ -153,12 +140,10 @@ struct Checker {
   /// The expression whose value nobody uses, and the last `/` between two ints.
   const syntax::Expr* discarded = nullptr;
   const syntax::Expr* integer_division = nullptr;
-  /// Counts the changes to records that variables hold.
+  /// Counts the changes to records that are held by value.
   size_t record_changes = 0;
   /// That of the result of the function that was called last.
   Home returned;
-  /// The parameters and outer variables whose records a function may return copies of.
-  std::map<const Definition*, Home> returned_copies;
 
   /// Counts the work of one expression or statement against the limits, and minds the stack.
   void step();
@@ -184,6 +169,10 @@ void refuse_conflict(Checker& c, const Value& value, Span span, std::string_view
 // expressions.cpp
 Value evaluate(Checker& c, const syntax::Expr& expr);
 Operand operand(Checker& c, const syntax::Expr& expr);
+/// Of what an attribute or an index selects from. Only the part that is selected need be current.
+Operand base_operand(Checker& c, const syntax::Expr& expr);
+/// An array field is held as a tuple, whose `+` and `*` are not NumPy's.
+void refuse_field_arithmetic(Checker& c, const Operand& given);
 ir::Expr condition(Checker& c, const syntax::Expr& expr);
 /// A conditional expression. Its value is never a Conflict.
 Value choose(Checker& c, ir::Expr test, Flow::Arm then, Flow::Arm otherwise);
@@ -243,47 +232,45 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt);
 void warn_of_true_division(Checker& c, Span span);
 /// See `Frame::originals`.
 std::optional<Var> original_of(Variable variable);
-/// Unlike an assignment, this reaches the caller's record if the variable still stands for that.
-void change_record(Checker& c, Variable variable, Value value);
+/// Neither converts the value, nor minds `Frame::originals`.
+void set_variable(Checker& c, Variable variable, Span span, Value value);
 
 // places.cpp
-enum class Change : uint8_t { ByAssignment, ByCall };
+/// What a Maybe holds, or else the value itself.
+const Value& if_present(const Value& value);
+Value& if_present(Value& value);
 /// A Struct or an array field of one, or a Maybe of either.
 bool is_changeable(const Value& value);
 bool holds_changeable(const Value& value);
-Home home_of_name(Checker& c, const syntax::Name& name, const Value& value);
-/// Of the changeable value that `node` selects from `base`. The index of an attribute is its name.
-Home home_of_member(Checker& c, const syntax::Expr& node, const Operand& base, const Operand& index);
-Home copy_of(const Home& original);
-void add_copied(Home& home, const Home& original);
-/// The record may also be at `other`. The caller sees to `part`.
-void add_alternative(Home& home, const Home& other);
+Home home_of_variable(Checker& c, Variable variable, const Value& value);
+/// Of what `index` selects from `base`. The index of an attribute is its name.
+Home home_of_member(Checker& c, const Operand& base, const Operand& index);
+/// The record may also be `other`. The caller sees to `part`.
+void add_alternative(Home& home, const Operand& other);
 /// The record is at `offset` within `whole`, unless that is negative.
-void add_part_of(Checker& c, Home& home, const Home& whole, ir::Expr offset);
+void add_part_of(Checker& c, Home& home, const Operand& whole, ir::Expr offset);
 ir::Expr part_or_nowhere(Checker& c, const Home& home);
 /// Negative unless `home` is within the record that the caller passed for `parameter`.
 ir::Expr offset_in_callers_record(Checker& c, const Home& home, Variable parameter);
-bool surely_overlap(const Operand& x, const Operand& y);
-/// Reads a record from its home again, if any record has changed since `record_changes` was `since`.
-void refresh(Checker& c, Value& record, const Home& home, size_t since);
-/// Gives a variable, or a part of one, the record that it has become.
-void write_back(Checker& c, const Operand& place, const Value& record, Change change);
-/// The same, for the changes made to an argument by a call that began when `record_changes` was `since`.
-void hand_back(Checker& c, const Operand& argument, const Value& changed, size_t since);
+/// The objects that `record` may be or hold where that offset is negative for all of `parameters`.
+Objects objects_apart_from(Checker& c, const Operand& record, const std::vector<Variable>& parameters);
+/// A variable that was assigned after `record` was read from it is its home no longer.
+void forget_if_assigned(Checker& c, Home& home, const Value& record);
+/// Reads a record from its home again, if it has changed since it was read. Fails if that does not make it current.
+void refresh(Checker& c, Value& record, Home& home, Span span);
+/// Gives the home of `place` the record that it has become. This follows `change_objects`.
+void write_back(Checker& c, const Operand& place, const Value& record);
 
-// lost_changes.cpp
-/// Null unless the variable holds a copy.
-const Frame::Copy* copy_in(Variable variable);
-/// For each assignment, and each `return`.
-void note_copy(Variable variable, const Operand& value);
-void note_returned_copy(Checker& c, const Home& result);
-void add_returned_copies(Checker& c, Home& home, const Definition& callee, const std::vector<Operand>& arguments);
-/// For each read of a variable that holds records.
-void warn_if_diverged(Checker& c, Variable read);
-/// A copy that is assigned to something is taken to be put back.
-void forget_divergence(Checker& c, const Home& assigned);
-/// Fails or warns if nothing can see a change to `place`.
-void report_lost_change(Checker& c, const Operand& place, Change change);
+// stale_copies.cpp
+enum class Parts : uint8_t { Outermost, All };
+/// Fails if a record or list has missed a change.
+void require_current(Checker& c, Value& value, Span span, Parts parts = Parts::All);
+/// Fails if a part of `held` that matters has been changed after the time `since`.
+void require_unchanged(Checker& c, const Operand& held, uint32_t since, FunctionRef<bool(const Value&)> matters);
+/// Makes every copy of some objects of `changed` stale. Fails if a kernel cannot change them.
+void change_objects(Checker& c, const Operand& changed, const Objects& objects);
+/// Makes stale the copies of the memory that the current block writes from this statement on.
+void note_stores(Checker& c, size_t first_statement);
 
 // statements.cpp
 void lower_block(Checker& c, const syntax::Block& block);

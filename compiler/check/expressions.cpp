@@ -48,19 +48,17 @@ Value unary_expression(Checker& c, const syntax::Unary& unary) {
 
 Value binary_expression(Checker& c, const syntax::Binary& binary, Home& home) {
   Operand left = operand(c, *binary.left);
-  const size_t changes = c.record_changes;
   const Operand right = operand(c, *binary.right);
-  refresh(c, left.value, left.home, changes);
+  refresh(c, left.value, left.home, left.span);
+  if (record_element(left.value) == nullptr && record_element(right.value) == nullptr) {
+    refuse_field_arithmetic(c, left);
+    refuse_field_arithmetic(c, right);
+  }
   if (binary.op == syntax::BinaryOp::Div && is_integral(left.value) && is_integral(right.value))
     c.integer_division = &binary;
   c.returned = {};
   Value result = apply_binary(c, binary.op, left, right);
-  if (is_changeable(result)) {
-    home = std::move(c.returned);
-  } else if (result.is<Tuple>()) {
-    home = copy_of(left.home);
-    add_copied(home, right.home);
-  }
+  if (is_changeable(result)) home = std::move(c.returned);
   return result;
 }
 
@@ -83,9 +81,11 @@ Binding short_circuit(Checker& c, bool is_and, Operands operands, bool truth_onl
   return {is_and ? choose(c, holds, go_on, stop) : choose(c, holds, stop, go_on), first.origin};
 }
 
-Value comparison(Checker& c, const syntax::Compare& chain, size_t link, const Operand& left) {
+Value comparison(Checker& c, const syntax::Compare& chain, size_t link, Operand left) {
   if (link == limits::kTreeDepth) c.b.exceed("this chain of comparisons is too long", "split it with `and`");
   const Operand right = operand(c, *chain.operands[link + 1]);
+  refresh(c, left.value, left.home, left.span);
+  require_current(c, left.value, left.span);
   const ir::Expr holds = apply_comparison(c, chain.ops[link], left, right);
   if (link + 1 == chain.ops.size()) return make_bool(holds);
   return choose(
@@ -99,7 +99,7 @@ Value conditional(Checker& c, const syntax::Conditional& choice, Home& home) {
   c.flow.set(part, {make_int(part_or_nowhere(c, home))});
   const auto arm = [&](const syntax::Expr& expr) {
     Operand chosen = operand(c, expr);
-    add_alternative(home, chosen.home);
+    add_alternative(home, chosen);
     if (chosen.home.part != nullptr) c.flow.set(part, {make_int(chosen.home.part)});
     return Binding{std::move(chosen.value), expr.span};
   };
@@ -111,7 +111,13 @@ Value conditional(Checker& c, const syntax::Conditional& choice, Home& home) {
 
 Value variable(Checker& c, const syntax::Name& name, Home& home) {
   Value value = read_name(c, name.id, c.b.span);
-  home = home_of_name(c, name, value);
+  if (!holds_objects(value)) return value;
+  if (const std::optional<Variable> found = find_variable(c.frame, name.id)) {
+    c.flow.identities.stamp(value);
+    home = home_of_variable(c, *found, value);
+  } else {
+    c.flow.identities.identify(value, {Identities::kCaptured});
+  }
   return value;
 }
 
@@ -134,18 +140,15 @@ Value slice(Checker& c, const syntax::Slice& bounds) {
   return result;
 }
 
-Value display(Checker& c, const syntax::Exprs& exprs, Tuple::Form form, Home& home) {
+Value display(Checker& c, const syntax::Exprs& exprs, Tuple::Form form) {
   std::vector<Value> items;
   for (const syntax::Expr* item : exprs) {
     const auto* starred = item->get_if<syntax::Starred>();
     Operand given = operand(c, starred != nullptr ? *starred->value : *item);
-    add_copied(home, given.home);
     if (starred != nullptr) {
       for (Value& each : items_of(c, given)) items.push_back(std::move(each));
-      home.items.resize(items.size(), copy_of(given.home));
     } else {
       items.push_back(std::move(given.value));
-      home.items.push_back(std::move(given.home));
     }
   }
   return make_tuple(c, std::move(items), form);
@@ -156,32 +159,41 @@ Value comprehension(Checker& c, const syntax::Comprehension& clauses) {
   if (clauses.form == Form::Generator) return make_generator(c, clauses);
   if (clauses.form != Form::List)
     unsupported(c, clauses.span, syntax::describe(clauses), "use a loop that fills an array");
-  return make_tuple(c, items_of(c, {make_generator(c, clauses), clauses.span}), Tuple::Form::List);
+  const Operand generator{make_generator(c, clauses), clauses.span};
+  const uint32_t start = c.flow.identities.now();
+  Value list = make_tuple(c, items_of(c, generator), Tuple::Form::List);
+  require_unchanged(c, generator, start, [](const Value& part) { return part.is<Tuple>(); });
+  return list;
 }
 
 Value member(Checker& c, const syntax::Attribute& access, Home& home) {
-  const Operand base = present(c, operand(c, *access.value));
+  const Operand base = present(c, base_operand(c, *access.value));
   Value value = attribute(c, base, access.name.text, access.name.span);
   if (value.is<Method>()) {
     home = base.home;
   } else if (holds_changeable(value)) {
+    c.flow.identities.identify(value, {Identities::kCaptured});
     home = is_property(c, base.value, access.name.text)
                ? std::move(c.returned)
-               : home_of_member(c, access, base, {text_value(access.name.text), access.name.span});
+               : home_of_member(c, base, {text_value(access.name.text), access.name.span});
   }
   return value;
 }
 
 Value indexed(Checker& c, const syntax::Subscript& access, Home& home) {
-  Operand base = operand(c, *access.value);
-  const size_t changes = c.record_changes;
+  Operand base = base_operand(c, *access.value);
   const Operand index = operand(c, *access.index);
-  refresh(c, base.value, base.home, changes);
+  refresh(c, base.value, base.home, base.span);
   base = present(c, std::move(base));
   Value value = subscript(c, base, index);
-  if (!holds_changeable(value)) return value;
+  if (!holds_objects(value)) return value;
+  if (is_field(base.value)) {
+    for_identities(value, [&](Identity& identity) { identity = *own_identity(base.value); });
+  } else if (base.value.is<Tuple>() && !index.value.is<Slice>() && !constant_integer(index.value)) {
+    for (const Value& item : base.value.items) c.flow.identities.add(value, item);
+  }
   const bool by_method = !literal_text(index.value) && find_method(c, base.value, "__getitem__");
-  home = by_method ? std::move(c.returned) : home_of_member(c, access, base, index);
+  home = by_method ? std::move(c.returned) : home_of_member(c, base, index);
   return value;
 }
 
@@ -210,8 +222,8 @@ Value dispatch(Checker& c, const syntax::Expr& expr, Home& home) {
     case ExprKind::Attribute: return member(c, expr.as<syntax::Attribute>(), home);
     case ExprKind::Subscript: return indexed(c, expr.as<syntax::Subscript>(), home);
     case ExprKind::Slice: return slice(c, expr.as<syntax::Slice>());
-    case ExprKind::Tuple: return display(c, expr.as<syntax::Tuple>().items, Tuple::Form::Tuple, home);
-    case ExprKind::List: return display(c, expr.as<syntax::List>().items, Tuple::Form::List, home);
+    case ExprKind::Tuple: return display(c, expr.as<syntax::Tuple>().items, Tuple::Form::Tuple);
+    case ExprKind::List: return display(c, expr.as<syntax::List>().items, Tuple::Form::List);
     case ExprKind::Comprehension: return comprehension(c, expr.as<syntax::Comprehension>());
     case ExprKind::Starred:
     case ExprKind::Set:
@@ -244,9 +256,7 @@ void require_small(Checker& c, const Value& value, int depth, Size& size) {
   for (const Value& item : value.items) require_small(c, item, depth + 1, size);
 }
 
-}  // namespace
-
-Operand operand(Checker& c, const syntax::Expr& expr) {
+Operand current_operand(Checker& c, const syntax::Expr& expr, Parts parts) {
   const Override at(c.b.span, expr.span);
   c.step();
   Operand result{{}, expr.span, &expr};
@@ -256,8 +266,21 @@ Operand operand(Checker& c, const syntax::Expr& expr) {
   if (!result.value.is<Number>()) {
     Size size;
     require_small(c, result.value, 0, size);
+    c.flow.identities.identify(result.value);
+    require_current(c, result.value, expr.span, parts);
   }
   return result;
+}
+
+}  // namespace
+
+Operand operand(Checker& c, const syntax::Expr& expr) { return current_operand(c, expr, Parts::All); }
+
+Operand base_operand(Checker& c, const syntax::Expr& expr) { return current_operand(c, expr, Parts::Outermost); }
+
+void refuse_field_arithmetic(Checker& c, const Operand& given) {
+  if (is_field(if_present(given.value)))
+    unsupported(c, given.span, "arithmetic on a whole array field", "loop over its items");
 }
 
 Value evaluate(Checker& c, const syntax::Expr& expr) { return operand(c, expr).value; }

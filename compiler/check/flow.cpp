@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <iterator>
 
-#include "compiler/check/local_memory.h"
-
 namespace cudapy::check {
 namespace {
 
@@ -33,24 +31,37 @@ Var Flow::declare(const Symbol* symbol, Life life) {
   return variable_count() - 1;
 }
 
+Binding Flow::exchange(Var var, Binding binding) {
+  if (holds_objects(binding.value)) {
+    holders_.insert(var);
+  } else {
+    holders_.erase(var);
+  }
+  return std::exchange(variables_[var].binding, std::move(binding));
+}
+
 void Flow::set(Var var, Binding binding) {
   b_.spend(binding.value.items.empty() ? Work::Code : Work::Data, 2 * weight(binding.value));
-  trail_.push_back({var, std::exchange(variables_[var].binding, std::move(binding)), ++assignments_});
+  trail_.push_back({var, exchange(var, std::move(binding)), ++assignments_});
 }
 
 void Flow::undo(size_t trail) {
-  for (; trail_.size() > trail; trail_.pop_back())
-    variables_[trail_.back().var].binding = std::move(trail_.back().binding);
+  for (; trail_.size() > trail; trail_.pop_back()) exchange(trail_.back().var, std::move(trail_.back().binding));
 }
 
 uint32_t Flow::context_for(const void* identity, size_t copy) {
   return contexts_.try_emplace({context, identity, copy}, static_cast<uint32_t>(contexts_.size() + 1)).first->second;
 }
 
+// Within an expression, the operands that wait may hold any older object.
+uint32_t Flow::first_renamed(Point point) const {
+  return point < kAfterFunction ? identities.first_unheld : identities.next_object();
+}
+
 Target Flow::open(Point point) {
   b_.require_reachable();
   b_.spend(Work::Code, Budget::kPathSteps);
-  return {b_.pool.label(), point, trail_.size(), edges_.size(), variable_count(), b_.now()};
+  return {b_.pool.label(), point, trail_.size(), edges_.size(), variable_count(), b_.now(), first_renamed(point)};
 }
 
 bool Flow::is_live(Var var, Point point) const {
@@ -133,6 +144,34 @@ void Flow::collect(Edge& edge, const Merge& merge) {
   }
 }
 
+Renaming Flow::renaming_at(Point point, uint32_t first_object, const Merge& merged) {
+  Renaming renaming;
+  renaming.first = first_object;
+  for (const Var var : holders_) {
+    const auto found = find_change(merged, var);
+    const bool is_dead = variables_[var].life == Life::AsSymbol && !is_live(var, point);
+    if (is_dead || (found != merged.end() && found->var == var)) continue;
+    b_.spend(Work::Paths, weight(get(var).value));
+    const Objects objects = objects_in(get(var).value);
+    renaming.kept.insert(renaming.kept.end(), objects.begin(), objects.end());
+  }
+  sort_unique(renaming.kept);
+  return renaming;
+}
+
+bool Flow::add_identities(Merge& merged, const Edge& edge, Renaming& renaming) {
+  Renaming::Values values;
+  for (const Change& shape : merged) {
+    if (holds_objects(shape.binding.value) || holds_objects(binding_on(edge, shape.var).value))
+      values.emplace_back(shape.var, binding_on(edge, shape.var).value);
+  }
+  renaming.apply(identities, values);
+  bool learnt = false;
+  for (const auto& [var, value] : values)
+    learnt = identities.add(find_change(merged, var)->binding.value, value) || learnt;
+  return learnt;
+}
+
 Flow::Merge Flow::merge(const Target& target, std::vector<Edge>& edges) {
   Merge merged;
   if (edges.empty()) return merged;
@@ -142,11 +181,18 @@ Flow::Merge Flow::merge(const Target& target, std::vector<Edge>& edges) {
     for (const Change& change : edge.changes) changed.push_back(change.var);
   }
   sort_unique(changed);
+  bool has_objects = false;
   for (const Var var : changed) {
+    for (const Edge& edge : edges) has_objects = has_objects || holds_objects(binding_on(edge, var).value);
     Binding shape = binding_on(edges[0], var);
     for (size_t i = 1; i < edges.size(); ++i) shape = shapes.join(shape, binding_on(edges[i], var));
     shapes.punch_newer(shape.value, target.time);
+    forget_identities(shape.value);
     merged.push_back({var, std::move(shape)});
+  }
+  if (has_objects) {
+    Renaming renaming = renaming_at(target.point, target.first_object, merged);
+    for (const Edge& edge : edges) add_identities(merged, edge, renaming);
   }
   for (Edge& edge : edges) collect(edge, merged);
   return merged;
@@ -226,6 +272,7 @@ Flow::Merge Flow::first_guess(const LoopPlan& plan) {
     shapes.punch_numbers(shape.value, true);
     if (const auto known = remembered_.find({loop, i}); known != remembered_.end())
       shape = shapes.join(shape, known->second);
+    forget_identities(shape.value);
     carried.push_back({var, std::move(shape)});
   }
   std::sort(carried.begin(), carried.end(), [](const Change& x, const Change& y) { return x.var < y.var; });
@@ -243,7 +290,7 @@ void Flow::remember(const LoopPlan& plan, const Merge& carried) {
   }
 }
 
-bool Flow::widen(Merge& carried, const Target& head, const std::vector<Edge>& edges) {
+bool Flow::widen(Merge& carried, const Target& head, const std::vector<Edge>& edges, Renaming& renaming) {
   bool widened = false;
   for (const Edge& edge : edges) {
     for (const Change& change : edge.changes) {
@@ -252,16 +299,23 @@ bool Flow::widen(Merge& carried, const Target& head, const std::vector<Edge>& ed
         shape = carried.insert(shape, {change.var, get(change.var)});
       Binding joined = shapes.join(shape->binding, change.binding);
       shapes.punch_newer(joined.value, head.time);
+      forget_identities(joined.value);
+      identities.add(joined.value, shape->binding.value);
       widened = widened || joined.value != shape->binding.value;
       shape->binding = std::move(joined);
     }
   }
+  add_identities(carried, {}, renaming);
+  for (const Edge& edge : edges) widened = add_identities(carried, edge, renaming) || widened;
   return widened;
 }
 
 void Flow::loop(const LoopPlan& plan, FunctionRef<void(Expr, const Target&)> body) {
   const bool counted = !plan.range.empty();
   Merge carried = first_guess(plan);
+  Renaming renaming = renaming_at(plan.head, first_renamed(plan.head), carried);
+  add_identities(carried, {}, renaming);
+  for (Change& shape : carried) renaming.assume_alone(identities, shape.var, shape.binding.value);
   for (int pass = 0;; ++pass) {
     const Override purpose(b_.budget.purpose, pass < kUsualPasses ? b_.budget.purpose : Work::Types);
     const Target head = open(plan.head);
@@ -281,7 +335,7 @@ void Flow::loop(const LoopPlan& plan, FunctionRef<void(Expr, const Target&)> bod
       jump(head);
     });
     std::vector<Edge> edges = take_edges(head);
-    if (widen(carried, head, edges)) {
+    if (widen(carried, head, edges, renaming)) {
       edges_.resize(head.edges);
       b_.allocations->resize(allocations);
       continue;
@@ -294,7 +348,6 @@ void Flow::loop(const LoopPlan& plan, FunctionRef<void(Expr, const Target&)> bod
     stmt.operands = std::move(entry.leaves);
     for (Edge& edge : edges) collect(edge, carried);
     close(edges, stmt, ir::Kind::Continue);
-    warn_of_reused_arrays(b_, stmt, allocations);
     if (counted) {
       adopt(std::move(carried), [&](ir::Type type, std::string_view name) {
         return stmt.results.emplace_back(b_.pool.value(type, std::string(name)));

@@ -8,11 +8,13 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <tuple>
 #include <vector>
 
 #include "compiler/check/builder.h"
+#include "compiler/check/identities.h"
 #include "compiler/check/scopes.h"
 #include "compiler/check/shapes.h"
 
@@ -21,6 +23,8 @@ namespace cudapy::check {
 /// A source offset in the current function. Where paths meet, only the variables that are live there are joined.
 using Point = uint32_t;
 constexpr Point kAnywhere = UINT32_MAX;
+/// No variable is live here but those that a closure may still read.
+constexpr Point kAfterFunction = kAnywhere - 1;
 
 /// Where `jump` can go: the end of a scope, the next pass of a loop, or out of a function.
 struct Target {
@@ -31,6 +35,8 @@ struct Target {
   /// Variables from this number on, and Values from this time on, were made inside.
   Var variables = 0;
   uint32_t time = 0;
+  /// See `Renaming::first`.
+  uint32_t first_object = 0;
   /// The live variables that jumps so far found assigned, sorted, and the last assignment that they saw.
   mutable std::vector<Var> assigned;
   mutable uint64_t seen = 0;
@@ -52,9 +58,10 @@ class Flow {
   enum class Life : uint8_t { AsSymbol, Always, OnePass };
   using Arm = FunctionRef<Binding()>;
 
-  explicit Flow(Builder& b) : shapes(b), b_(b) {}
+  explicit Flow(Builder& b) : shapes(b), identities(b), b_(b) {}
 
   Shapes shapes;
+  Identities identities;
   /// Tells apart the copies of one loop that specialising, inlining and unrolling make. See `context_for`.
   uint32_t context = 0;
 
@@ -64,6 +71,8 @@ class Flow {
   void keep_alive(Var var) { variables_[var].life = Life::Always; }
   const Binding& get(Var var) const { return variables_[var].binding; }
   void set(Var var, Binding binding);
+  /// The variables that hold records or lists.
+  std::vector<Var> holders() const { return {holders_.begin(), holders_.end()}; }
   uint32_t context_for(const void* identity, size_t copy = 0);
 
   /// Each of these gives the join of its paths' values. If no path goes on, the builder is left unreachable.
@@ -110,25 +119,30 @@ class Flow {
   /// The shapes of the variables that differ, and last that of the paths' own value.
   using Merge = std::vector<Change>;
 
+  uint32_t first_renamed(Point point) const;
   Target open(Point point);
   bool is_live(Var var, Point point) const;
   std::string_view name_of(Var var) const;
+  Binding exchange(Var var, Binding binding);
   void undo(size_t trail);
   void run(ir::Block& block, FunctionRef<void()> body);
   std::optional<CompileError> attempt(ir::Block& block, FunctionRef<void()> body);
   std::vector<Edge> take_edges(const Target& target);
   const Binding& binding_on(const Edge& edge, Var var) const;
   void collect(Edge& edge, const Merge& merge);
+  Renaming renaming_at(Point point, uint32_t first_object, const Merge& merged);
+  bool add_identities(Merge& merged, const Edge& edge, Renaming& renaming);
   Merge merge(const Target& target, std::vector<Edge>& edges);
   Binding adopt(Merge merge, FunctionRef<ir::Expr(ir::Type, std::string_view name)> next);
   Binding finish(ir::Stmt stmt, Merge merge, std::vector<Edge>& edges);
   static void close(std::vector<Edge>& edges, ir::Stmt& stmt, ir::Kind jump);
   Merge first_guess(const LoopPlan& plan);
-  bool widen(Merge& carried, const Target& head, const std::vector<Edge>& edges);
+  bool widen(Merge& carried, const Target& head, const std::vector<Edge>& edges, Renaming& renaming);
   void remember(const LoopPlan& plan, const Merge& carried);
 
   Builder& b_;
   std::vector<Variable> variables_;
+  std::set<Var> holders_;
   /// What each assignment replaced, oldest first.
   std::vector<Change> trail_;
   uint64_t assignments_ = 0;

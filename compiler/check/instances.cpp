@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "compiler/check/checker.h"
 #include "compiler/check/numbers.h"
@@ -14,8 +15,6 @@ namespace {
 
 using ir::Expr;
 
-/// No variable is live here but those that a closure may still read.
-constexpr Point kAfterFunction = kAnywhere - 1;
 /// After this many instances of a function, the extents of its arrays no longer earn one.
 constexpr size_t kExactInstances = 8;
 
@@ -67,10 +66,12 @@ void run_body(Checker& c, Frame& frame, const std::vector<Value>& arguments, con
   const Override numba(c.b.numba, c.b.numba && !is_library);
   const Override discarded(c.discarded, nullptr);
   const Override at(c.b.span, definition.name_span());
+  const Override unheld(c.flow.identities.first_unheld, c.flow.identities.next_object());
   frame.out = &out;
   const std::vector<syntax::Parameter>& parameters = parameters_of(*definition.node);
   for (uint32_t i = 0; i < parameters.size(); ++i) {
     Value value = arguments[i];
+    c.flow.identities.identify(value);
     for_leaves(value, [&](Expr& leaf) { leaf = frame.is_kernel ? leaf : c.b.let(leaf, parameters[i].name.text); });
     c.flow.set(frame.base + i, {std::move(value), parameters[i].name.span});
     if (definition.annotated[i]) frame.declared[i] = {*frame.typing->parameters[i], 0};
@@ -152,7 +153,28 @@ std::optional<Binding> joined_result(Checker& c, const Instance& instance, const
   return result;
 }
 
+// Finds which objects the result may be, and which of the arguments' have changed. Says whether anything is new.
+bool learn_identities(Checker& c, Instance& instance, std::optional<Binding>& result,
+                      const std::vector<Flow::Body::Exit>& exits, uint32_t since) {
+  Identities& identities = c.flow.identities;
+  const size_t known = instance.changed.size();
+  for (const uint32_t object : objects_in({Tuple{}, instance.arguments})) {
+    if (identities.changed_since({object}, since)) unite(instance.changed, {object});
+  }
+  bool learnt = instance.changed.size() != known;
+  if (!result) return learnt;
+  forget_identities(result->value);
+  if (instance.result) identities.add(result->value, instance.result->value);
+  for (const Flow::Body::Exit& exit : exits) {
+    Renaming::Values returned{{0, exit.value.value}};
+    instance.renaming.apply(identities, returned);
+    learnt = identities.add(result->value, returned[0].second) || learnt;
+  }
+  return learnt;
+}
+
 void lower_instance(Checker& c, const Definition& definition, Instance& instance) {
+  const Override time(c.flow.identities.function_time, c.b.now());
   instance.depth = c.active_instances.size();
   instance.cycle = nullptr;
   const Pushed active(c.active_instances, &instance);
@@ -164,9 +186,12 @@ void lower_instance(Checker& c, const Definition& definition, Instance& instance
   };
   for (bool has_body = false;;) {
     instance.result_used = instance.body_used = false;
+    instance.renaming.first = c.flow.identities.next_object();
+    const uint32_t start = c.flow.identities.now();
     FunctionPass pass(c, definition, *instance.typing, instance);
     std::optional<Binding> result = joined_result(c, instance, pass.body.exits);
-    const bool widened = result && (!instance.result || instance.result->value != result->value);
+    const bool widened = learn_identities(c, instance, result, pass.body.exits, start) ||
+                         (result && (!instance.result || instance.result->value != result->value));
     instance.result = std::move(result);
     if (widened && instance.result_used) {
       forget_provisional();
@@ -198,7 +223,10 @@ class Request {
       : c_(c), definition_(definition), typing_(typing), values_(std::move(arguments)) {
     if (definition.parent != nullptr) find_captured(c, Closure{definition.node, definition.parent}, captured_);
     for (const Value& value : values_) find_captured(c, value, captured_);
-    for (const Var var : captured_) values_.push_back(c.flow.get(var).value);
+    for (const Var var : captured_) {
+      c.flow.identities.stamp(values_.emplace_back(c.flow.get(var).value));
+      require_current(c, values_.back(), c.b.span);
+    }
   }
 
   // Numbers become parameters, so that calls share an instance. One that must be a constant makes that attempt fail.
@@ -238,6 +266,7 @@ class Request {
       if (const std::optional<size_t> param = position_in(params, leaf)) leaf = stmt.operands[*param];
     });
     result = c_.flow.shapes.fill_new(std::move(result), {}, stmt.results);
+    pass_identities(instance, stmt, result);
     b.emit(std::move(stmt));
     return result;
   }
@@ -257,6 +286,37 @@ class Request {
   }
 
  private:
+  // Makes the callee's changes, and puts its result in terms of the caller's objects.
+  void pass_identities(Instance& instance, const ir::Stmt& call, Value& result) {
+    Identities& identities = c_.flow.identities;
+    std::map<uint32_t, Objects> callers;
+    for (size_t i = 0; i < values_.size(); ++i) {
+      for_identities(instance.arguments[i], values_[i], [&](const Identity& own, const Value& given) {
+        if (!own.objects.empty()) unite(callers[own.objects[0]], own_identity(given)->objects);
+      });
+    }
+    for (const uint32_t object : instance.changed) {
+      for (const auto& [other, objects] : callers) {
+        if (other == object || !overlap(objects, callers[object])) continue;
+        c_.b.fail(c_.b.span,
+                  fmt::format("`{}` changes a record or a list that it may be given twice", definition_.name()),
+                  "pass it once; or pass a new one with the same contents in the place that is only read");
+      }
+      change_objects(c_, {{}, c_.b.span}, callers[object]);
+    }
+    const std::vector<Expr>& params = c_.b.module.functions[instance.index].params;
+    const auto in_caller = [&](uint32_t object) -> Objects {
+      if (object == Identities::kCaptured) return {object};
+      if (!Identities::is_memory(object)) return callers.try_emplace(object, 1, identities.new_object()).first->second;
+      const Expr pointer = identities.pointer_of(object);
+      const std::optional<size_t> param = pointer != nullptr ? position_in(params, pointer) : std::nullopt;
+      return {param ? identities.memory_at(call.operands[*param]) : object};
+    };
+    for_identities(result, [&](Identity& identity) {
+      for (const uint32_t object : std::exchange(identity.objects, {})) unite(identity.objects, in_caller(object));
+    });
+  }
+
   std::vector<Value> key_for(Keep keep) {
     std::vector<Value> key = values_;
     for (Value& shape : key) {
@@ -288,6 +348,8 @@ class Request {
     for (size_t i = 0; i < key.size(); ++i) {
       instance.arguments.push_back(c_.flow.shapes.fill_new(
           key[i], i < definition_.formals.size() ? definition_.formals[i].name : "captured", function.params));
+      forget_identities(instance.arguments.back());
+      c_.flow.identities.identify(instance.arguments.back());
     }
     definition_.instances.push_back(&instance);
     return instance;

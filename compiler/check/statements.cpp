@@ -75,11 +75,20 @@ void lower_for(Checker& c, const syntax::For& stmt) {
   const Override at(c.b.span, Span{stmt.span.file, stmt.span.begin, stmt.iterable->span.end});
   LoopPlan plan = plan_for(c, stmt);
   if (const auto* name = stmt.target->get_if<syntax::Name>()) plan.counter_name = name->id;
+  Identities& identities = c.flow.identities;
+  const bool is_held = holds_objects(iterable.value) || has_frame(iterable.value);
+  const Override unheld(identities.first_unheld, is_held ? identities.next_object() : identities.first_unheld);
+  const uint32_t start = identities.now();
+  const uint32_t context = c.flow.context;
   c.flow.scope(stmt.span.end, [&](const Target& done) {
+    bool is_unrolled = true;
     iterate(c, iterable, plan, [&](Value item, const Target& next) {
-      assign(c, *stmt.target, {std::move(item), stmt.target->span, nullptr, copy_of(iterable.home)});
+      is_unrolled = c.flow.context != context;
+      assign(c, *stmt.target, {std::move(item), stmt.target->span});
       lower_pass(c, stmt.body, done, next);
     });
+    // Only a record that has a pass to itself can tell which changes it has missed.
+    require_unchanged(c, iterable, start, [&](const Value& part) { return part.is<Tuple>() || !is_unrolled; });
     lower_block(c, stmt.orelse);
     return Binding{};
   });
@@ -163,8 +172,6 @@ void lower_import(Checker& c, const syntax::Import& stmt) {
 
 void lower_statement(Checker& c, const syntax::Stmt& stmt) {
   const Override at(c.b.span, stmt.span);
-  const bool has_blocks = stmt.is<syntax::If>() || stmt.is<syntax::While>() || stmt.is<syntax::For>();
-  const Override end(c.frame->statement_end, has_blocks ? std::nullopt : std::optional(stmt.span.end));
   c.step();
   switch (stmt.kind) {
     case StmtKind::ExprStmt: {
@@ -211,7 +218,10 @@ void lower_statement(Checker& c, const syntax::Stmt& stmt) {
 void lower_block(Checker& c, const syntax::Block& block) {
   for (const syntax::Stmt* stmt : block) {
     if (!c.b.reachable) return;
+    const size_t first = c.b.block->statements.size();
     lower_statement(c, *stmt);
+    const Override at(c.b.span, stmt->span);
+    if (!stmt->is<syntax::If>() && !stmt->is<syntax::While>() && !stmt->is<syntax::For>()) note_stores(c, first);
   }
 }
 
@@ -227,16 +237,19 @@ void give_result(Checker& c, Operand result) {
   } else if (declared) {
     result.value = to_declared(c, result, *declared, frame.definition->numba, fmt::format("the result of `{}`", name));
   }
-  note_returned_copy(c, result.home);
   if (!frame.handed_back.empty()) {
+    std::vector<Variable> parameters;
+    for (const uint32_t parameter : frame.handed_back) parameters.push_back({c.frame, parameter});
+    const Tuple otherwise{.identity = {objects_apart_from(c, result, parameters)}};
     result.value = Value(Tuple{Tuple::Form::Outcome}, {result.value});
     for (const uint32_t parameter : frame.handed_back) {
       const std::optional<Var> original = original_of({c.frame, parameter});
       result.value.items.push_back(original ? c.flow.get(*original).value.items[1]
                                             : c.flow.get(frame.base + parameter).value);
     }
-    for (const uint32_t parameter : frame.handed_back)
-      result.value.items.emplace_back(make_int(offset_in_callers_record(c, result.home, {c.frame, parameter})));
+    for (const Variable parameter : parameters)
+      result.value.items.emplace_back(make_int(offset_in_callers_record(c, result.home, parameter)));
+    result.value.items.emplace_back(otherwise);
   }
   c.flow.jump(*frame.out, {std::move(result.value), result.span});
 }

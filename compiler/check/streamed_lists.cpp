@@ -98,7 +98,10 @@ class ListCall {
     for (const syntax::Keyword& each : node_.keywords) in_others.visit(*each.value);
     std::vector<Value> reachable{list_.value};
     for (const Var var : in_list.variables) reachable.push_back(c_.flow.get(var).value);
+    const Objects of_list = objects_in({Tuple{}, reachable});
     for (const Var var : in_others.variables) {
+      if (const Objects objects = objects_in(c_.flow.get(var).value); overlap(objects, of_list))
+        unite(common_objects_, objects);
       reachable.push_back(c_.flow.get(var).value);
       if (std::find(in_list.variables.begin(), in_list.variables.end(), var) != in_list.variables.end())
         common_.emplace_back(var, reachable.back());
@@ -115,11 +118,13 @@ class ListCall {
     std::vector<ir::Stmt> allocations;
     const Override apart(c_.b.allocations, &allocations);
     bool changes = false;
+    const uint32_t start = c_.flow.identities.now();
     const Flow::Body body = c_.flow.function_body(block, [&](const Target& /*out*/) {
       lower();
       changes = std::any_of(common_.begin(), common_.end(),
                             [&](const auto& each) { return c_.flow.get(each.first).value != each.second; });
     });
+    changes = changes || c_.flow.identities.changed_since(common_objects_, start);
     return body.error || changes ? std::nullopt : std::optional(accesses_in(c_, block));
   }
 
@@ -129,7 +134,11 @@ class ListCall {
     iterate(c_, list_, {identity_of(list_.span)}, [&](Value item, const Target& /*next*/) {
       c_.flow.shapes.punch_newer(item, time);
       for (Value& shape : shapes_) {
-        if (std::optional<Value> joined = c_.flow.shapes.join(shape, item)) return void(shape = std::move(*joined));
+        std::optional<Value> joined = c_.flow.shapes.join(shape, item);
+        if (!joined) continue;
+        c_.flow.identities.add(*joined, shape);
+        c_.flow.identities.add(*joined, item);
+        return void(shape = std::move(*joined));
       }
       shapes_.push_back(std::move(item));
     });
@@ -237,6 +246,8 @@ class ListCall {
   Operand list_;
   /// The variables that both the list and the other arguments use, with their values before the call.
   std::vector<std::pair<Var, Value>> common_;
+  /// The records and lists that both may reach, under any name.
+  Objects common_objects_;
   /// Of the items: one, unless they have no join.
   std::vector<Value> shapes_;
   bool can_apply_last_ = false;

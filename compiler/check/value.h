@@ -85,14 +85,31 @@ struct Word {
   bool operator==(const Word&) const = default;
 };
 
+/// Sorted numbers, each of which stands for one of Python's objects, or for several.
+using Objects = std::vector<uint32_t>;
+
+/// What a copy of a record, an array field or a list stands for. See identities.h.
+struct Identity {
+  Objects objects;
+  /// When it was made, or read from its variable.
+  uint32_t as_of = 0;
+  /// When a change was made that it lacks, or 0.
+  uint32_t missed = 0;
+
+  /// It is no part of a value's shape, so `Shapes::join` drops it: see `Identities::add`.
+  bool operator==(const Identity& /*other*/) const { return true; }
+};
+
 struct Tuple {
   /// A Field is an array inside a Struct. An Outcome is a function's result, then the records that it hands back,
-  /// then for each of them the offset of the part that the result is (see `Home`), or a negative number.
+  /// then for each of them the offset of the part that the result is (see `Home`), or a negative number, and last an
+  /// empty tuple with the objects that the result may be otherwise.
   enum class Form : uint8_t { Tuple, List, Field, Outcome };
 
   Form form = Form::Tuple;
   /// Of a named tuple.
   std::vector<std::string> names;
+  Identity identity;
 
   bool operator==(const Tuple&) const = default;
 };
@@ -102,6 +119,7 @@ struct Struct {
   Element element;
   /// On some path it was an array's element, which a store to its fields would no longer reach.
   bool detached = false;
+  Identity identity;
 
   bool operator==(const Struct&) const = default;
 };
@@ -285,12 +303,8 @@ struct Home {
   /// The parts of a value are counted outer before inner. Null if there are no `variables`.
   ir::Expr part = nullptr;
   std::vector<Variable> variables;
-  /// The variables that a change would reach in Python, but does not here.
-  std::vector<Variable> copied_from;
-  /// An expression on the way to the record that cannot be assigned to, or null.
-  const syntax::Expr* fixed = nullptr;
-  /// Of a tuple that is written out, those of its items.
-  std::vector<Home> items;
+  /// The objects that it may be, or hold, on the paths where `part` is negative.
+  Objects unplaced;
 };
 
 /// A value, and where the user wrote it.

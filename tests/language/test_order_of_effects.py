@@ -98,7 +98,6 @@ def test_which_record_a_function_returns_may_be_chosen_at_run_time(like_python):
     like_python(chains, [0] * 4)
 
 
-@pytest.mark.filterwarnings("ignore:this change is lost")
 def test_a_call_on_the_way_to_a_field_runs_once(like_python):
     def make(counts):
         return Span(Cursor(bump(counts)), Cursor(0))

@@ -1,7 +1,6 @@
-"""A change to a record that is held by value reaches what it would in Python, or is reported."""
+"""A change to a record that is held by value reaches what it would in Python, or the kernel is refused."""
 
-import re
-import warnings
+import runpy
 
 import numpy as np
 import pytest
@@ -47,7 +46,6 @@ def set_both(first, second):
     second.y = 6
 
 
-@pytest.mark.filterwarnings("error")
 def test_a_part_that_a_function_returns_is_the_callers(like_python):
     def change(out):
         for k in range(4):
@@ -79,37 +77,113 @@ def test_an_item_of_an_array_field_that_a_function_returns(results):
     assert results(change, table, 1, count=5) == [5, 0, 0, 6, 0]
 
 
-@pytest.mark.filterwarnings("ignore:this record is changed through two")
-def test_changes_through_two_names_are_both_kept(like_python):
-    def change(out):
+def test_records_that_never_change_may_have_many_names(like_python):
+    def span(p, q):
+        return p.x * q.y
+
+    def share(out):
         a, b = Point(1, 2), Point(3, 4)
+        box, both = Box(a, a), (a, b, a)
+        for k in range(3):
+            chosen = b if k == 1 else box.high
+            out[k] = span(chosen, chosen) + span(both[k], a) + max(a, b, key=lambda p: p.x).y
 
-        def set_x(p):
-            p.x = 7
-            a.y = 8
+    like_python(share, [0] * 3)
 
-        set_x(a)
-        set_both(b, b)
-        out[0], out[1], out[2], out[3] = a.x, a.y, b.x, b.y
+
+def test_a_change_is_free_while_only_one_name_is_used(like_python):
+    def change(out):
+        box = Box(Point(1, 2), Point(3, 4))
+        taken = low_of(box)
+        taken.y = 7
+        out[0] = box.high.x
+        box.low = taken
+        first = Point(5, 6)
+        second = first
+        second.shift(1)
+        first = Point(second.x, 0)
+        first.y += 1
+        for each in (Point(1, 1), Point(2, 2)):
+            out[1] += each.shift(10).x
+        out[2], out[3], out[4] = box.low.y, first.y, second.y
+
+    like_python(change, [0] * 5)
+
+
+def test_records_that_are_swapped_or_made_in_a_loop_stay_apart(like_python):
+    def walk(out):
+        old, new = Point(1, 2), Point(3, 4)
+        earlier = latest = None
+        for k in range(5):
+            new.x += old.y + k
+            old, new = new, old
+            if k % 3 == 1:
+                old, new = new, old
+            old.y += 1
+            earlier = latest
+            latest = Point(k, 0)
+            latest.y = new.x if earlier is None else earlier.y + 1
+            out[k] = 100 * latest.y + new.y + (0 if earlier is None else earlier.x)
+
+    like_python(walk, [0] * 5)
+
+
+def test_a_record_in_a_tuple_or_a_list_is_changed_there(like_python):
+    def change(out):
+        points = [Point(k, 0) for k in range(3)]
+        mixed = (5, Box(Point(1, 2), Point(3, 4)))
+        for k in range(4):
+            points[k % 3].shift(10)
+            mixed[1].high.y += points[0].x
+        out[:] = points[0].x, points[1].x, points[2].x, mixed[1].high.y
 
     like_python(change, [0] * 4)
 
 
-@pytest.mark.filterwarnings("error")
-def test_assignment_copies_a_record(results):
-    def copies(out):
-        box = Box(Point(1, 2), Point(3, 4))
-        restored = low_of(box)
-        restored.y = 7
-        box.high = restored
-        plain = box.low
-        plain.x = 5
-        for k in range(2):
-            out[0] += plain.y
-            plain.y += k + 1
-        out[1], out[2], out[3] = plain.x, box.low.x, box.high.y
+def test_a_list_with_one_name_grows(like_python):
+    def grow(out):
+        a = [1]
+        b = a + [2]
+        a += [3]
+        a *= 2
+        t = u = (1,)
+        t += (2,)
+        out[:] = len(a), sum(a), sum(b), len(t), len(u)
 
-    assert results(copies, count=4) == [5, 5, 1, 7]
+    like_python(grow, [0] * 5)
+
+
+def test_the_copy_of_an_element_is_a_record_of_its_own(like_python):
+    def rotate(p):
+        first = p[0].copy()
+        p[0] = p[1]
+        first["x"] += 10
+        p[1] = first
+
+    like_python(rotate, np.array([(1, 2), (3, 4)], Point.dtype))
+
+
+def test_an_element_that_was_chosen_outlasts_stores_to_other_arrays():
+    def farthest(p, out):
+        best = Point(0, 0)
+        for each in p:
+            if each.x > best.x:
+                best = each
+        out[0].x = best.x
+        out[0].y = best.y
+
+    out = np.zeros(1, Point.dtype)
+    cp.compile(farthest)(1)(np.array([(1, 2), (5, 6), (3, 4)], Point.dtype), out)
+    assert out.tolist() == [(5, 6)]
+
+
+def test_the_records_of_an_array_field_swap(results):
+    def swap(given, out):
+        table = given[0].copy()
+        table.cells[0], table.cells[idx + 1] = table.cells[idx + 1], table.cells[0]
+        out[0], out[1] = table.cells[0].x, table.cells[1].x
+
+    assert results(swap, np.array([([(1,), (2,)],)], [("cells", [("x", np.int64)], 2)]), count=2) == [2, 1]
 
 
 @cp.struct
@@ -138,7 +212,8 @@ def test_properties_and_private_names(like_python):
     like_python(measure, [0])
 
 
-PREAMBLE = """
+PROGRAM = """
+import numpy as np
 import cudapy as cp
 
 @cp.struct
@@ -148,64 +223,91 @@ class Point:
 
     def shift(self, by):
         self.x += by
+        return self
 
 @cp.struct
 class Box:
     low: Point
     high: Point
 
+@cp.struct
+class Row:
+    cells: np.dtype((np.int64, 3))
+
+ORIGIN = Point(0, 0)
+
 def low_of(box): return box.low
 def corners(box): return box.low, box.high
 def first(points): return points[0]
-def shift_both(p, q): p.shift(1); q.shift(1); return 0
-def reuse(p): p.x = 9; p = Point(0, 0); return 0
+def add(p, q): p.x += 1; p.y += q.x
+def renamed(p): q = p; q.x = 9
+def crossed(p, q): p, q = q, p; p.x = 9
+def extend(items): items += [3]
+def store(p): p[0].x = 9
 def clear(*points):
     for p in points:
         p.x = 0
-    return 0
+def deep(p, q, n):
+    if n == 0:
+        p.x = 9
+    else:
+        deep(q, p, n - 1)
 
-# kernel : void (int* out)
-def kernel(out):
-    a, box = Point(1, 2), Box(Point(3, 4), Point(5, 6))
+def kernel(out, p):
+    a, b, box, row = Point(1, 2), Point(3, 4), Box(Point(5, 6), Point(7, 8)), Row((1, 2, 3))
     {}
-    out[0] = a.x + box.low.x
+    out[0] = a.x + b.x + box.low.x + row.cells[1]
 """
 
-
-@pytest.mark.parametrize(
-    ("code", "original"),
-    [
-        ("q = low_of(box); q.x = 1", "box"),
-        ("p, q = corners(box); p.x += 1", "box"),
-        ("for p in (a, a): p.x += 1", "a"),
-        ("pair = (a, a); p, q = pair; q.x = 1", "a"),
-        ("first((a, a)).x = 1", "a"),
-        ("max(a, a, key=lambda p: p.x).x = 1", "a"),
-        ("get = lambda: box.low; get().x = 1", "box"),
-        ("clear(a)", "points"),
-    ],
-)
-def test_a_store_that_nothing_can_see_is_refused(code, original):
-    with pytest.raises(cp.CompileError, match=f"this change is lost: .* in `{original}`"):
-        cp.translate(PREAMBLE.format(code))
+SHARED = "holds a record that may have been changed under another name"
 
 
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("b = a; b.x = 1", "`b` is a copy .* in `a`"),
-        ("for p in (a, a): p.shift(1)", "`p` is a copy .* in `a`"),
-        ("shift = a.shift; shift(1)", "is a copy .* in `a`"),
-        ("shift_both(*corners(box))", "is a copy .* in `box`"),
-        ("pair = (a, a); reuse(pair[0])", "is a copy .* in `a`"),
-        ("q = low_of(box); q.x = 1; out[1] = q.x", "`q` is a copy, so this change does not reach `box`"),
-        ("for p in (a, a): p.x += 1; out[1] += p.x", "`p` is a copy, so this change does not reach `a`"),
-        ("shift_both(a, a)", "changed through two parameters"),
-        ("Point(0, 0).x = 1", "no variable holds"),
+        ("r = a; r.x = 5", "`a` " + SHARED),
+        ("r = a; a.x = 5; out[1] = r.x", "`r` " + SHARED),
+        ("r = a if idx else b; r.shift(1)", "`a` " + SHARED),
+        ("r = None or a; r.x = 5", "`a` " + SHARED),
+        ("r = low_of(box); r.x = 5", "`box.low` " + SHARED),
+        ("r, s = corners(box); r.x += 1", "`box.low` " + SHARED),
+        ("box.low = a; a.x = 5", "`box.low` " + SHARED),
+        ("both = Box(a, a); both.low.x = 5; a = both.high", "`both.high` " + SHARED),
+        ("pair = (a, b); b.x = 5; out[1] = pair[idx].x", r"`pair\[idx\]` " + SHARED),
+        ("out[1] = (a, a.shift(1))[0].x", SHARED),
+        ("for r in (a, b): r.x += 1", "`a` " + SHARED),
+        ("for r in (Point(0, 0),) * 2: r.x += 1", "`r` " + SHARED),
+        ("for k in range(3): a.x += 1; out[k] = b.x; b = a", "`b` " + SHARED),
+        ("first((a, b)).x = 5", "`a` " + SHARED),
+        ("max(a, b, key=lambda r: r.x).x = 5", "`b` " + SHARED),
+        ("get = lambda: box.low; get().x = 5", "`box.low` " + SHARED),
+        ("get = lambda r=a: r.x; a.x = 5; out[1] = get()", "`get` " + SHARED),
+        ("out[1] = (lambda r: r.shift(1).y + a.x)(a)", "`a` " + SHARED),
+        ("shift = a.shift; shift(1)", "`a` " + SHARED),
+        ("renamed(a)", "`a` " + SHARED),
+        ("crossed(a, b)", SHARED),
+        ("clear(b)", "`b` " + SHARED),
+        ("r = b; deep(a, r, idx)", "`b` " + SHARED),
+        ("cells = row.cells; cells[1] = 5", "`row.cells` " + SHARED),
+        ("row.cells[1:][0] = 5", "`row.cells` " + SHARED),
+        ("add(a, a)", "`add` changes a record or a list that it may be given twice"),
+        ("add(box.low, low_of(box))", "given twice"),
+        ("for v in row.cells: row.cells[1] += v", "may be changed while it is in use"),
+        ("for r in [Point(0, 0)] * 40: r.x += 1", "may be changed while it is in use"),
+        ("out[1] = len(row.cells + row.cells)", "arithmetic on a whole array field"),
+        ("r = ORIGIN; r.x = 5", "a record from outside the kernel"),
+        ("ORIGIN.shift(1)", "a record from outside the kernel"),
+        ("r = p[0] if idx else a; r.x = 5", "copy of part of an array, so it cannot be changed"),
+        ("Box(p[0], p[1]).low.x = 5", "copy of part of an array, so it cannot be changed"),
+        ("r = p[0] if idx else a; p['x'][0] = 5; out[1] = r.x", "the array has changed since"),
+        ("box.low = p[0]; store(p)", "the array has changed since"),
+        ("items = same = [1, 2]; items += [3]; out[1] = len(same)", "`same` holds a list that may have been changed"),
+        ("items = [1, 2]; extend(items); out[1] = len(items)", "`items` holds a list that may have been changed"),
     ],
 )
-def test_a_change_that_may_be_meant_for_a_copy_gets_a_warning(code, message):
-    with warnings.catch_warnings(record=True) as given:
-        warnings.simplefilter("always")
-        cp.translate(PREAMBLE.format(code))
-    assert [bool(re.search(message, str(each.message))) for each in given] == [True]
+def test_a_copy_that_could_be_told_from_the_original_is_refused(code, message, tmp_path):
+    path = tmp_path / "program.py"
+    path.write_text(PROGRAM.format(code))
+    program = runpy.run_path(str(path))
+    with pytest.raises(cp.CompileError, match=message):
+        cp.compile(program["kernel"])(1)(np.zeros(3, np.int64), np.zeros(2, program["Point"].dtype))

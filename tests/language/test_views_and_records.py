@@ -97,7 +97,7 @@ class Point:
 def test_a_struct_is_a_value_and_an_element_is_a_reference():
     def run(p):
         own = Point(1, hits=100)
-        copy = own
+        copy = Point(own.x, own.hits)
         for _ in range(2):
             own.move(0.5)
         copy.x = 7

@@ -6,6 +6,7 @@
 
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/list_rules.h"
+#include "compiler/check/local_memory.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/views.h"
 #include "compiler/support/limits.h"
@@ -95,7 +96,7 @@ Layout layout_of(Call& call, int64_t most_bytes, const char* fix_for_size) {
 Value lower_local_array(Call& call) {
   const Layout layout =
       layout_of(call, limits::kLocalArrayBytes, "pass an array with a row for each thread as an argument");
-  return contiguous_view(call.b, layout.element, call.b.allocate(layout.unit(), layout.units(), "local"),
+  return contiguous_view(call.b, layout.element, new_local_array(call.b, layout.unit(), layout.units()),
                          layout.extents);
 }
 

@@ -18,4 +18,10 @@ def kernel(x):
 
 
 # Expected:
-# line 6: each pass of the loop gets the same memory for this array, so it overwrites the one that is kept from the pass before; make two arrays before the loop, and swap them: `old, new = new, old`
+# fail_local_array_kept_for_the_next_pass.py:6:17: error: this array is made anew while the one from an earlier pass of the loop is still in use
+#  6 |     following = cuda.local.array(2, cp.float64)
+#    |                 ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+#    = help: make two arrays before the loop, and swap them: `old, new = new, old`
+# fail_local_array_kept_for_the_next_pass.py:7:20: note: the earlier one is used here
+#  7 |     following[0] = pair[1]
+#    |                    ^^^^^^^

@@ -15,10 +15,10 @@ def kernel(x):
 
 
 # Expected:
-# fail_store_to_copy_in_loop.py:13:9: error: this change is lost: `body` is a copy of a record, or a part of one, in `sun`
+# fail_store_to_copy_in_loop.py:14:12: error: `sun` holds a record that may have been changed under another name
+#  14 |     x[0] = sun.x
+#     |            ^^^
+#     = help: use one name for a record that changes; if a separate one is meant, build one from the fields: `Body(...)`
+# fail_store_to_copy_in_loop.py:13:9: note: the change is made here
 #  13 |         body.x += 1
 #     |         ^^^^^^
-#     = help: change it through `sun` itself, or assign the changed copy back to it
-# fail_store_to_copy_in_loop.py:12:9: note: the copy is made here
-#  12 |     for body in (sun, moon):
-#     |         ^^^^
