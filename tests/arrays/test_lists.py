@@ -303,6 +303,26 @@ def test_a_record_is_not_kept_while_it_is_replaced():
         cp.compile(swap)(1)([Pair(1), Pair(2)])
 
 
+def test_a_record_is_not_changed_once_a_list_holds_it():
+    def fill(pairs):
+        spare = Pair(9)
+        for i in range(0, len(pairs), 2):
+            made = Pair(0)
+            made.a = i
+            pairs[i] = made
+            pairs[i + 1] = spare
+
+    def reuse(pairs):
+        made = Pair(0)
+        for i in range(len(pairs)):
+            made.a = i
+            pairs[i] = made
+
+    as_in_python(fill, [Pair(7)] * 4)
+    with pytest.raises(cp.CompileError, match="cannot change"):
+        cp.compile(reuse)(1)([Pair(7)] * 4)
+
+
 def test_records_are_changed_in_place():
     def change(holders):
         for holder in holders:

@@ -25,6 +25,7 @@ USES = {
     "assignment": lambda: cp.zeros(2).__setitem__(..., MASKED),
     "assigned rows": lambda: cp.zeros((1, 2)).__setitem__(..., [MASKED]),
     "ragged": lambda: cp.CudaArray([[1.0], []]).__setitem__(..., np.ma.masked),
+    "operand": lambda: cp.zeros(2) + [MASKED],  # noqa: RUF005
     "set": lambda: cp.zeros(2).set(MASKED),
     "copy_to_device": lambda: cp.zeros(2).copy_to_device(MASKED),
     "copy_to_host": lambda: cp.zeros(2).copy_to_host(MASKED),
