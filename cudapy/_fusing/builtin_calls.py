@@ -196,9 +196,13 @@ def _isscalar(element: Any) -> bool:
     return issubclass(_class_of(element), np.generic | bool) if isinstance(element, Traced) else np.isscalar(element)
 
 
+def _holds_traced(data: Any) -> bool:
+    return any(map(_holds_traced, data)) if isinstance(data, list | tuple) else isinstance(data, Traced)
+
+
 def _array(make: Callable[..., Any], data: Any, dtype: Any = None, **options: Any) -> Any:
     trace, data = CURRENT.get(), taken(data)
-    if isinstance(data, Zipped) or (isinstance(data, list | tuple) and any(isinstance(v, Traced) for v in data)):
+    if isinstance(data, Zipped) or (isinstance(data, list | tuple) and _holds_traced(data)):
         data = as_result(trace, data if isinstance(data, Zipped) else list(data))
     if not isinstance(data, Traced):
         return trace.wrap(make(data, dtype, **options))

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._core import CudaArray, Kernel
+from .._dtypes import as_plain_data
 from .._errors import CompileError
 from .._primitives.captures import Captures, rebuilt
 
@@ -50,6 +51,8 @@ def _read_only(array: Any) -> Any:
     if type(array) is CudaArray:
         ones = (1,) * array.ndim
         return _core.wrap(array._address, array._element, ones, ones, True, array.device, array)
+    if isinstance(array, np.void) or hasattr(array, "_struct_dtype"):
+        return _read_only(np.array(as_plain_data(array), array.dtype))[()]
     if isinstance(array, np.ndarray):
         array = array.view()
         array.flags.writeable = False

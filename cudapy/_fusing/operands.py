@@ -148,7 +148,9 @@ class Operands:
 
     def _changes_arrays(self, probe: Any, samples: tuple[Any, ...], captures: Captures) -> bool:
         arrays = [array for array in captures.arrays if type(array) is CudaArray]
-        if not effects.writes(probe, samples, captures, [*arrays, *captures.containers, *self._copies]):
+        if not effects.writes(
+            probe, samples, captures, [*arrays, *captures.containers, *captures.records, *self._copies]
+        ):
             return False
         on_host = [*self._copies, *filter(self.trace.host_arguments.holds, arrays)]
         if effects.writes(probe, samples, captures, on_host):

@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 
 from .. import _source
 from .._errors import CompileError
+from .._primitives.captures import facts_of
 from .sites import Comprehension, Site, as_nested_comprehension, bound_names, free_names
 from .tracing import with_code
 
@@ -64,6 +65,8 @@ class _Rewriter(ast.NodeTransformer):
         if nested := as_nested_comprehension(node, self._variables | set(self._function.__globals__)):
             return self.visit(nested)
         name = node.func.id if isinstance(node.func, ast.Name) else None
+        if name == "super" and not node.args and "__class__" in self._variables:  # It may end up inside a lambda.
+            return _expression(f"super(__class__, {self._function.__code__.co_varnames[0]})", node)
         if name == "sum" and node.args and name not in self._variables and name not in self._function.__globals__:
             self._summed = node.args[0]
         self.generic_visit(node)
@@ -179,7 +182,7 @@ class _Rewritten(NamedTuple):
 
 def _rewrite(function: FunctionType) -> _Rewritten | None:
     found = _find(function)
-    if found is None or "__class__" in function.__code__.co_freevars:
+    if found is None or _has_mangled_names(function):
         return None
     node, text = found
     rewriter = _Rewriter(function, text, node)
@@ -194,6 +197,12 @@ def _rewrite(function: FunctionType) -> _Rewritten | None:
         code = next(each for each in code.co_consts if isinstance(each, CodeType) and each.co_name == name)
     code = code.replace(co_name=function.__code__.co_name, co_qualname=function.__code__.co_qualname)
     return _Rewritten(code, CellType(rewriter.sites))
+
+
+def _has_mangled_names(function: FunctionType) -> bool:
+    """As for `self.__size`, which means something else outside its class."""
+    prefixes = tuple(f"_{part.lstrip('_')}__" for part in function.__code__.co_qualname.split(".")[:-1])
+    return any(name.startswith(prefixes) for name in facts_of(function.__code__).names)
 
 
 def _returning(value: ast.expr) -> ast.stmt:

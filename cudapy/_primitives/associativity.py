@@ -7,6 +7,7 @@ change. One triple that gives two answers settles it. So does a function that th
 from __future__ import annotations
 
 import contextlib
+import copy
 import itertools
 import random
 import sys
@@ -75,7 +76,7 @@ def _seems_associative(f: Any, captures: Captures, item: np.dtype[Any], total: n
     if "print" in captures.names or not captures.is_whole:
         return False
     # The trial must leave the user's arrays alone.
-    on_host = rebuilt(f, captures, _private_copy if captures.may_store else lambda array: array)
+    on_host = rebuilt(f, captures, copy.deepcopy if captures.may_store else lambda array: array)
 
     def combine(a: Any, b: Any) -> Any:
         return _stored(on_host(_as_argument(a, total), _as_argument(b, total)), total)
@@ -95,10 +96,6 @@ def _seems_associative(f: Any, captures: Captures, item: np.dtype[Any], total: n
                 return False
             has_run = True
     return has_run
-
-
-def _private_copy(container: Any) -> Any:
-    return container.copy() if hasattr(container, "copy") else None
 
 
 class _Endless(BaseException):

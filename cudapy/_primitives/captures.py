@@ -98,6 +98,7 @@ class Captures:
     def __init__(self, values: Iterable[Any]) -> None:
         self.arrays: list[Any] = []  # On a device.
         self.containers: list[Any] = []  # On the host, where their contents can change unseen.
+        self.records: list[Any] = []  # Instances of structs, which a kernel can change.
         self.constants: list[Any] = []
         self.codes: list[CodeType] = []
         self.names: dict[str, None] = {}
@@ -169,6 +170,7 @@ class Captures:
             self.owners[id(value)] = value
             if (dtype := getattr(value if isinstance(value, type) else type(value), "_struct_dtype", None)) is not None:
                 self._visit_element(dtype)
+                self.records += [] if isinstance(value, type) else [value]
 
     def _visit_element(self, element: Any) -> None:
         """A struct is read whole, and has methods."""
@@ -200,7 +202,7 @@ class Captures:
 
 
 def rebuilt(value: Any, captures: Captures, replace: Callable[[Any], Any]) -> Any:
-    """A copy of what `captures` was made from, in which the arrays and containers are replaced.
+    """A copy of what `captures` was made from, in which the arrays, containers and records are replaced.
 
     Its templates and device functions are plain functions, which the host can call.
     """
@@ -227,11 +229,11 @@ def rebuilt(value: Any, captures: Captures, replace: Callable[[Any], Any]) -> An
             return copies[id(item)]
         if isinstance(item, tuple) and not isinstance(item, Definition):
             return getattr(type(item), "_make", tuple)(map(copy, item))
-        if isinstance(item, (CudaArray, *_CONTAINERS)):
+        if isinstance(item, (CudaArray, *_CONTAINERS)) or hasattr(type(item), "_struct_dtype"):
             return replace(item)
         if (definition := definition_of(item)) and not is_library(definition.plain_function):
             return copy_function(item, definition)
-        if id(item) not in captures.owners or isinstance(item, type) or hasattr(item, "_struct_dtype"):
+        if id(item) not in captures.owners or isinstance(item, type):
             return item
         made = copies[id(item)] = SimpleNamespace()
         for name in captures.names:

@@ -101,6 +101,20 @@ def test_a_comprehension_precedes_a_change_to_what_its_helpers_capture():
     assert_agrees(program, np.arange(LONG, dtype=float))
 
 
+def test_methods_may_use_super_and_private_names():
+    class Layer:
+        __bias = 1
+
+        def apply(self, x):
+            return x + self.__bias
+
+    class Squaring(Layer):
+        def apply(self, x):
+            return [v * v for v in super().apply(x)]
+
+    assert_agrees(lambda x: Squaring().apply(x), np.arange(LONG))
+
+
 def test_a_value_that_outlives_the_call_serves_as_an_array():
     model = types.SimpleNamespace(weights=cp.ones(2))
 
@@ -154,6 +168,21 @@ def changes_items_in_order(x):
 
     totals = [carry(j) for j in range(1, len(x))]
     return x + 0, totals
+
+
+@cp.struct
+class Counter:
+    count: cp.int64
+
+    def advance(self):
+        self.count += 1
+        return self.count
+
+
+def changes_a_record_in_order(x):
+    counter = Counter(5)
+    tickets = [counter.advance() for _ in x]
+    return tickets, np.array([[x[1], counter.count]])
 
 
 def reads_a_generator_late(x):
@@ -217,6 +246,7 @@ def changes_rows_through_lists(x):
         catches_its_own_fault,
         catches_a_number_that_does_not_fit,
         changes_items_in_order,
+        changes_a_record_in_order,
         reads_a_generator_late,
         exhausts_iterators,
         steps_through_a_generator,
