@@ -38,8 +38,7 @@ Stored store_narrowed(PyObject* value, const Element& element, bool truncate, st
 
 std::optional<DataType> type_of_value(PyObject* value) {
   if (PyBool_Check(value)) return value_type(Scalar::Bool, false);
-  if (PyLong_Check(value))
-    return is_above_int64(value) ? value_type(Scalar::UInt64, false) : value_type(Scalar::Int64, true);
+  if (PyLong_Check(value)) return value_type(is_above_int64(value) ? Scalar::UInt64 : Scalar::Int64, true);
   // NumPy's float64 and complex128 derive from Python's types, so they are asked for first.
   if (const std::optional<Element> element = PyFloat_CheckExact(value) ? std::nullopt : element_of_value(value)) {
     return DataType{.kind = DataType::Kind::Value, .element = *element};

@@ -7,6 +7,7 @@
 #include "compiler/check/numbers.h"
 #include "compiler/check/operator_methods.h"
 #include "compiler/check/scalar_arrays.h"
+#include "compiler/check/updates.h"
 #include "compiler/check/views.h"
 
 namespace cudapy::check {
@@ -233,6 +234,12 @@ void assign(Checker& c, const syntax::Expr& target, Operand value) {
   assign_member(c, evaluate_member(c, target), std::move(value));
 }
 
+void with_target(Checker& c, const syntax::Expr& target,
+                 FunctionRef<void(const std::optional<Value>&, Assigner)> visit) {
+  const Member member = evaluate_member(c, target);
+  visit(member.view, [&](const Operand& value) { assign_member(c, member, value); });
+}
+
 void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
   const syntax::Expr& target = *stmt.target;
   if (target.is<syntax::Name>()) {
@@ -257,9 +264,13 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
     refuse_update_of_list(c, member.base.value, member.index.value, target.span);
     return update_view(c, {*member.view, target.span}, stmt.op, operand(c, *stmt.value));
   }
-  const Value& base = member.base.value;
-  if (!member.view && !base.is<Struct>() && !base.is<Tuple>()) refuse_member(c, member);
-  Operand old{member.view ? read(c.b, member.view->as<Array>()) : subscript(c, member.base, member.index), target.span};
+  if (member.view) {
+    return update_element(
+        c, {*member.view, target.span}, stmt.op, [&] { return operand(c, *stmt.value); },
+        [&](const Operand& result) { assign_member(c, member, result); });
+  }
+  if (!member.base.value.is<Struct>() && !member.base.value.is<Tuple>()) refuse_member(c, member);
+  Operand old{subscript(c, member.base, member.index), target.span};
   if (is_changeable(old.value)) old.home = home_of_member(c, member.base, member.index);
   const Operand result{apply_in_place(c, stmt.op, old, operand(c, *stmt.value)), stmt.span};
   // The right side may have changed other fields of the record.

@@ -2,9 +2,11 @@
 
 // Where statements go, and how mistakes are reported.
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,14 +40,27 @@ struct Message {
   Message& add(ir::Expr integer);
 };
 
+/// An int that may have outgrown 64 bits: see overflow.h.
+struct Mark {
+  enum class Kind : uint8_t { Result, LowBits, Masked, Remainder };
+
+  Kind kind = Kind::Result;
+  std::array<ir::Expr, 2> operands{};
+  std::array<ir::Expr, 2> conditions{};
+  std::string_view message;
+  std::string_view function;
+};
+
 class Builder {
  public:
   ir::Module module;
   ir::Pool& pool = *module.pool;
   Budget budget;
   bool checked = true;
-  /// Floats follow Numba, not NumPy.
+  /// Numbers follow Numba, not Python and NumPy.
   bool numba = false;
+  std::vector<Mark> marks;
+  std::set<BigInt> big_constants;
 
   // The place being lowered.
   ir::Block* block = nullptr;
@@ -83,6 +98,8 @@ class Builder {
   void repeat(ir::Expr count, FunctionRef<void(ir::Expr counter)> body);
   void when(ir::Expr condition, FunctionRef<void()> body);
 
+  /// Whether an int that overflows, or a float that no int holds, raises.
+  bool checks_numbers() const { return checked && !numba; }
   /// Whether `check` would emit anything, so that a message need not be built in vain.
   bool must_check(ir::Expr condition) const { return checked && ir::as_integer(condition) != 1; }
   void check(ir::Expr condition, std::string_view exception, Message message);

@@ -7,7 +7,7 @@
 #include "compiler/check/checker.h"
 #include "compiler/check/list_copies.h"
 #include "compiler/check/local_memory.h"
-#include "compiler/check/races.h"
+#include "compiler/check/overflow.h"
 #include "compiler/check/relayed_host.h"
 #include "compiler/check/scalar_arrays.h"
 #include "compiler/support/limits.h"
@@ -133,6 +133,7 @@ ir::Module check_kernel(Host& host, Handle kernel, const std::vector<HostValue>&
     c.b.checked = options.checked;
     c.b.numba = definition.numba;
     c.b.module.fastmath = options.fastmath;
+    c.b.module.fuses_any = options.fastmath || definition.numba;
     c.b.module.checked = options.checked;
     const std::vector<syntax::Parameter>& parameters = parameters_of(*definition.node);
     const size_t first = definition.receiver ? 1 : 0;
@@ -155,12 +156,9 @@ ir::Module check_kernel(Host& host, Handle kernel, const std::vector<HostValue>&
     prepend(c.b.module.kernel().body, std::move(*c.b.block));
     if (c.record_changes > 0) c.host.note_changed_record();
     drop_unused(c.b.module);
+    check_overflows(c.b);
     if (const std::optional<Diagnostic> refusal = c.b.budget.oversize(c.b.module)) throw CompileError(*refusal);
     check_local_memory(c.b);
-    if (const std::optional<Span> update = find_racing_update(c.b.module)) {
-      c.b.warn(*update, "all the threads update this one element at once, so most updates will be lost",
-               "use `cuda.atomic.add(array, index, value)`, or `cuda.atomic.max` and the like");
-    }
     return std::move(c.b.module);
   });
 }

@@ -144,6 +144,8 @@ struct Checker {
   size_t record_changes = 0;
   /// That of the result of the function that was called last.
   Home returned;
+  /// If not null, the expressions in it have their values noted there.
+  std::map<const syntax::Expr*, Value>* noted = nullptr;
 
   /// Counts the work of one expression or statement against the limits, and minds the stack.
   void step();
@@ -226,6 +228,10 @@ ir::Expr may_overlap(Checker& c, const Array& x, const Array& y);
 
 // assignment.cpp
 void assign(Checker& c, const syntax::Expr& target, Operand value);
+/// Gives `visit` the view that an attribute or subscript selects, if it is in memory, and the way to assign to it.
+using Assigner = FunctionRef<void(const Operand& value)>;
+void with_target(Checker& c, const syntax::Expr& target,
+                 FunctionRef<void(const std::optional<Value>& view, Assigner assign)> visit);
 void assign_name(Checker& c, std::string_view name, Span span, const Operand& value);
 void assign_augmented(Checker& c, const syntax::AugAssign& stmt);
 /// Of `n /= k` on ints, where it looks like a slip from Python 2.

@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "compiler/check/checker.h"
+#include "compiler/check/integers.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/scalar_arrays.h"
 #include "compiler/support/limits.h"
@@ -13,6 +15,19 @@ namespace {
 
 using syntax::ExprKind;
 using Operands = std::span<const syntax::Expr* const>;
+
+BigInt long_literal(Checker& c, Span span) {
+  std::string_view digits = span.text();
+  const size_t prefix = std::string_view("bBoOxX").find(digits[1]);
+  const int base = prefix == std::string_view::npos ? 10 : std::array{2, 8, 16}[prefix / 2];
+  if (base != 10) digits.remove_prefix(2);
+  BigInt value;
+  for (const char digit : digits) {
+    if (digit != '_') value = value * base + (digit <= '9' ? digit - '0' : (digit | ' ') - 'a' + 10);
+    if (value.bits() > BigInt::kMostBits) c.b.fail(span, "this integer is larger than any float", "use a smaller one");
+  }
+  return value;
+}
 
 Value literal(Checker& c, const syntax::Constant& constant) {
   using Kind = syntax::Constant::Type;
@@ -29,20 +44,12 @@ Value literal(Checker& c, const syntax::Constant& constant) {
       return text_value(constant.text);
     case Kind::Int: break;
   }
-  if (constant.too_big) {
-    c.b.fail(constant.span, "this integer does not fit in 64 bits", "write it as a float, such as `1e20`");
-  }
-  const Grade grade = constant.integer > INT64_MAX ? Grade::UInt64 : Grade::Int;
-  return make_number(grade, pool.integer(static_cast<int64_t>(constant.integer), type_of(grade)));
+  return python_constant(c.b,
+                         constant.too_big ? long_literal(c, constant.span) : BigInt::of_unsigned(constant.integer));
 }
 
 Value unary_expression(Checker& c, const syntax::Unary& unary) {
   if (unary.op == syntax::UnaryOp::Not) return make_bool(c.b.pool.logical_not(condition(c, *unary.operand)));
-  const auto* digits = unary.operand->get_if<syntax::Constant>();
-  if (unary.op == syntax::UnaryOp::Minus && digits != nullptr && !digits->too_big &&
-      digits->integer == uint64_t{1} << 63) {
-    return make_int(c.b.integer(INT64_MIN));
-  }
   return apply_unary(c, unary.op, operand(c, *unary.operand));
 }
 
@@ -87,7 +94,14 @@ Value comparison(Checker& c, const syntax::Compare& chain, size_t link, Operand 
   refresh(c, left.value, left.home, left.span);
   require_current(c, left.value, left.span);
   const ir::Expr holds = apply_comparison(c, chain.ops[link], left, right);
-  if (link + 1 == chain.ops.size()) return make_bool(holds);
+  if (link + 1 == chain.ops.size()) {
+    Number result = make_bool(holds);
+    for (const Value* side : std::array<const Value*, 2>{&left.value, &right.value}) {
+      const auto* number = side->get_if<Number>();
+      result.from_array |= number != nullptr && (number->from_array || number->grade > Grade::PyFloat);
+    }
+    return result;
+  }
   return choose(
       c, holds, [&] { return Binding{comparison(c, chain, link + 1, right)}; },
       [&] { return Binding{make_bool(c.b.pool.boolean(false))}; });
@@ -269,6 +283,7 @@ Operand current_operand(Checker& c, const syntax::Expr& expr, Parts parts) {
     c.flow.identities.identify(result.value);
     require_current(c, result.value, expr.span, parts);
   }
+  if (c.noted != nullptr && c.noted->contains(&expr)) c.noted->at(&expr) = result.value;
   return result;
 }
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "compiler/check/checker.h"
+#include "compiler/check/integers.h"
 #include "compiler/check/numbers.h"
+#include "compiler/check/overflow.h"
 #include "compiler/check/views.h"
 #include "compiler/support/limits.h"
 
@@ -22,6 +24,20 @@ bool is_iterator(const Value& value, Iterator::Kind kind) {
 }
 
 Expr range_part(const Value& range, size_t index) { return range.items[index].as<Number>().real; }
+
+Expr length_of_range(Builder& b, const Value& range) {
+  const Expr start = range_part(range, 0);
+  const Expr stop = range_part(range, 1);
+  const Expr step = range_part(range, 2);
+  Expr fits = result_fits(b.pool, ir::Op::Sub, stop, start);
+  if (ir::as_integer(step) != 1) {
+    const Expr span = b.pool.sub(stop, start);
+    fits = b.pool.both(fits,
+                       b.pool.both(b.pool.less(b.integer(INT64_MIN), span), b.pool.less(span, b.integer(INT64_MAX))));
+  }
+  return mark_result(b, range_length(b, start, stop, step), fits,
+                     "the ends of this range are 2**63 or more apart, so its length cannot be found");
+}
 
 bool are_alike(Checker& c, const std::vector<Value>& items) {
   const auto shape = [&](Value item) {
@@ -140,7 +156,7 @@ void enumerate_generator(Checker& c, const Operand& enumeration, LoopPlan plan, 
   plan.assigned.push_back(count);
   iterate_unspent(c, {enumeration.value.items[0], enumeration.span}, plan, [&](Value item, const Target& next) {
     const Number position = c.flow.get(count).value.as<Number>();
-    c.flow.set(count, {make_int(c.b.shallow(c.b.pool.add(position.real, c.b.integer(1))))});
+    c.flow.set(count, {binary(c.b, syntax::BinaryOp::Add, position, make_int(c.b.integer(1)))});
     body(make_tuple(c, {position, std::move(item)}), next);
   });
 }
@@ -194,8 +210,8 @@ Value item_in(Checker& c, const Value& value, const Operand& place, Expr positio
     return from(value.items[0], pool.sub(pool.sub(length_of(c, value), c.b.integer(1)), position));
   }
   if (is_iterator(value, Iterator::Kind::Enumerate)) {
-    return make_tuple(c,
-                      {make_int(pool.add(value.items[1].as<Number>().real, position)), from(value.items[0], position)});
+    return make_tuple(c, {binary(c.b, syntax::BinaryOp::Add, value.items[1].as<Number>(), make_int(position)),
+                          from(value.items[0], position)});
   }
   std::vector<Value> items;
   for (const Value& source : value.items) items.push_back(from(source, position));
@@ -276,8 +292,7 @@ Value make_generator(Checker& c, const syntax::Comprehension& comprehension) {
 Expr length_of(Checker& c, const Value& sequence) {
   c.b.spend(Work::Code, 1);
   if (sequence.is<Tuple>()) return c.b.integer(static_cast<int64_t>(sequence.items.size()));
-  if (sequence.is<Range>())
-    return range_length(c.b, range_part(sequence, 0), range_part(sequence, 1), range_part(sequence, 2));
+  if (sequence.is<Range>()) return length_of_range(c.b, sequence);
   if (sequence.is<Ragged>()) return sequence.as<Ragged>().count;
   if (is_array(sequence)) return sequence.as<Array>().axes[0].extent;
   if (!sequence.is<Iterator>() || is_iterator(sequence, Iterator::Kind::Generator)) return nullptr;

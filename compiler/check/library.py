@@ -279,13 +279,15 @@ def add_chunks(so_far, length, a, b=None):
 
 
 def round_integer(n, digits):
+    """Gives two factors, so that the caller checks their product."""
     if digits >= 0:
-        return n
+        return n, 1
     if digits < -18:
-        return 0
+        # Only 10**19 can be nearer than 0.
+        return (n > 0) * 20 - 10 if digits == -19 and abs(n) > 5 * 10**18 else 0, 10**18
     unit = 10**-digits
     whole, rest = divmod(n, unit)
-    return (whole + (2 * rest + whole % 2 > unit)) * unit
+    return whole + (2 * rest + whole % 2 > unit), unit
 
 
 def gcd(a, b):
@@ -306,20 +308,25 @@ def isqrt(n):
 
 
 def perm(n, k):
-    product = int(k <= n)
+    """Also gives whether that is the whole result, as does `comb`."""
+    product, fits = int(k <= n), True
     for i in range(k):
+        fits &= _product_fits(product, n - i)
         product *= n - i
         if product == 0:
             break
-    return product
+    return product, fits
 
 
 def comb(n, k):
     count = int(k <= n)
     for i in range(1, min(k, n - k) + 1):
         common = gcd(count, i)
-        count = count // common * ((n - i + 1) // (i // common))
-    return count
+        count, factor = count // common, (n - i + 1) // (i // common)
+        if not _product_fits(count, factor):
+            return count * factor, False
+        count *= factor
+    return count, True
 
 
 def multiply_modulo(a, b, modulus):

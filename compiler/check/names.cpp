@@ -46,16 +46,12 @@ struct FromHost {
 
   Value operator()(const host::Number& given) const {
     const Scalar scalar = given.type.element.scalar;
-    Number number{grade_of(scalar), scalar};
-    const ir::Type type = type_of(number.grade);
-    if (number.is_integral()) {
-      number.real = c.b.pool.integer(static_cast<int64_t>(given.bits), type);
-      return number;
-    }
-    number.real = c.b.pool.real(given.real.real(), type);
-    if (is_complex(scalar)) number.imag = c.b.pool.real(given.real.imag(), type);
-    if (given.type.python) number.grade = python_float(c.b);
-    return number;
+    const ir::Type type = type_of(grade_of(scalar));
+    const ir::Expr real = type.is_float() ? c.b.pool.real(given.real.real(), type)
+                                          : c.b.pool.integer(static_cast<int64_t>(given.bits), type);
+    const Number number =
+        widen(c.b, scalar, real, is_complex(scalar) ? c.b.pool.real(given.real.imag(), type) : nullptr);
+    return given.type.python ? as_python(c.b, number) : number;
   }
 
   Value operator()(const host::Tuple& tuple) const {

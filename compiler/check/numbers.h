@@ -19,8 +19,14 @@ Grade python_float(const Builder& b);
 
 /// The number that `real` and `imag`, of the type stored in memory, compute as.
 Number widen(Builder& b, Scalar stored, ir::Expr real, ir::Expr imag = nullptr);
-/// The real part of `number`, wrapped, truncated or rounded to `stored`, which is not complex.
+/// A 64-bit number as Python's own int, float or complex. Any other stays as it is.
+Number as_python(Builder& b, Number number);
+/// The real part of `number`, wrapped, truncated or rounded to `stored`, which is not complex. It checks nothing.
 ir::Expr narrow(Builder& b, const Number& number, Scalar stored);
+/// `number`, once checked for what NumPy would refuse to store in an element of that type.
+Number storable(Builder& b, const Number& number, Scalar element);
+/// Python's int of a real number, which is truncated.
+Number truncated(Builder& b, const Number& number);
 /// To a number type. Refuses to drop an imaginary part.
 Number cast(Builder& b, const Number& number, const DataType& type);
 Number cast(Builder& b, const Number& number, Scalar scalar);
@@ -32,10 +38,12 @@ Grade join_grades(const Builder& b, const Number& x, const Number& y);
 Grade float_grade(const Builder& b, const Number& number);
 /// A complex number stays complex.
 Number convert(Builder& b, const Number& number, Grade grade, bool complex = false);
-/// As int64. A uint64 keeps its bits.
+/// An integer as int64. It raises from 2**63 up.
 ir::Expr to_int(Builder& b, const Number& number);
 ir::Expr truth(Builder& b, const Number& number);
 
+/// Not of a power.
+ir::Op operation_of(syntax::BinaryOp op);
 Number unary(Builder& b, syntax::UnaryOp op, const Number& x);
 /// The operator must suit the types: see `suits`.
 Number binary(Builder& b, syntax::BinaryOp op, const Number& x, const Number& y);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/check/checker.h"
+#include "compiler/check/integers.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/operator_methods.h"
 #include "compiler/check/scalar_arrays.h"
@@ -107,6 +108,14 @@ std::optional<Value> binary_on_others(Checker& c, BinaryOp op, const Operand& x,
   return try_method(c, y, fmt::format("__r{}__", name), {x});
 }
 
+bool is_made_of_literals(const syntax::Expr* node) {
+  if (node == nullptr) return false;
+  if (const auto* unary = node->get_if<syntax::Unary>()) return is_made_of_literals(unary->operand);
+  const auto* binary = node->get_if<syntax::Binary>();
+  return binary != nullptr ? is_made_of_literals(binary->right) && is_made_of_literals(binary->left)
+                           : node->is<syntax::Constant>();
+}
+
 Number arithmetic_operand(Checker& c, BinaryOp op, const Operand& given) {
   if (given.value.is<Number>() && suits(op, given.value.as<Number>())) return given.value.as<Number>();
   if (op == BinaryOp::MatMul) unsupported(c, c.b.span, "the operator `@`", "write the product as a loop over elements");
@@ -160,18 +169,32 @@ Expr identical(Checker& c, const Operand& x, const Operand& y) {
               "compare values with `==`; `is` serves for None");
 }
 
+Expr is_in_range(Builder& b, const Number& x, const Value& range) {
+  ir::Pool& pool = b.pool;
+  const auto& start = range.items[0].as<Number>();
+  const auto& stop = range.items[1].as<Number>();
+  const Expr step = range.items[2].as<Number>().real;
+  const Expr ascends = pool.less(b.integer(0), step);
+  const auto is_between = [&](CompareOp from, CompareOp to) {
+    return pool.both(compare(b, from, start, x), compare(b, to, x, stop));
+  };
+  // Along the way that the range goes, as a uint64 holds any distance between two int64s.
+  const auto along = [&](Expr e) {
+    return pool.convert(pool.select(ascends, e, pool.make(ir::Op::Neg, {e})), ir::kUInt64);
+  };
+  const Expr rest = pool.make(ir::Op::FloorMod, {along(pool.sub(low_bits(b, x), start.real)), along(step)});
+  return pool.both(
+      pool.select(ascends, is_between(CompareOp::LtE, CompareOp::Lt), is_between(CompareOp::GtE, CompareOp::Gt)),
+      pool.equal(rest, pool.zero(ir::kUInt64)));
+}
+
 Expr contains(Checker& c, const Operand& container, const Operand& wanted) {
   ir::Pool& pool = c.b.pool;
   const auto equal = [&](Value item) {
     return apply_comparison(c, CompareOp::Eq, wanted, {std::move(item), container.span});
   };
-  if (container.value.is<Range>() && wanted.value.is<Number>() && wanted.value.as<Number>().grade == Grade::Int) {
-    const Expr step = container.value.items[2].as<Number>().real;
-    const Expr distance = pool.sub(wanted.value.as<Number>().real, container.value.items[0].as<Number>().real);
-    return pool.both(
-        pool.make(ir::Op::InBounds, {pool.make(ir::Op::FloorDiv, {distance, step}), length_of(c, container.value)}),
-        pool.equal(pool.make(ir::Op::FloorMod, {distance, step}), c.b.integer(0)));
-  }
+  if (container.value.is<Range>() && is_integral(wanted.value))
+    return is_in_range(c.b, wanted.value.as<Number>(), container.value);
   if (!container.value.is<Tuple>()) return any_item(c, container, equal);
   Expr found = pool.boolean(false);
   for (const Value& item : container.value.items) found = c.b.shallow(pool.either(found, equal(item)));
@@ -279,7 +302,8 @@ Expr truth_of(Checker& c, const Operand& given) {
   ir::Pool& pool = c.b.pool;
   if (value.is<Number>() || is_scalar_array(value)) return truth(c.b, number(c, given, "a condition"));
   if (value.is<Maybe>()) return pool.both(value.as<Maybe>().present, truth_of(c, {value.items[0], given.span}));
-  if (value.is<Tuple>() || value.is<Range>()) return pool.less(c.b.integer(0), length_of(c, value));
+  if (value.is<Range>()) return is_in_range(c.b, value.items[0].as<Number>(), value);
+  if (value.is<Tuple>()) return pool.less(c.b.integer(0), length_of(c, value));
   if (value.is<Word>()) return pool.logical_not(pool.equal(value.as<Word>().number, c.b.word_number("")));
   if (value.is<Text>()) return pool.boolean(literal_text(value) != "");
   if (value.is<None>() && !value.as<None>().implicit) return pool.boolean(false);
@@ -295,7 +319,9 @@ Value apply_unary(Checker& c, syntax::UnaryOp op, const Operand& x) {
   if (std::optional<Value> result = try_method(c, x, kUnaryMethods[static_cast<size_t>(op)], {}))
     return std::move(*result);
   const std::string role = fmt::format("the operand of `{}`", spelling(op));
-  return unary(c.b, op, op == syntax::UnaryOp::Invert ? integer(c, x, role) : number(c, x, role));
+  const Number given = op == syntax::UnaryOp::Invert ? integer(c, x, role) : number(c, x, role);
+  const bool is_literal = given.grade == Grade::UInt64 && is_made_of_literals(x.node);
+  return unary(c.b, op, is_literal ? python_int(c.b, given) : given);
 }
 
 Value apply_binary(Checker& c, BinaryOp op, const Operand& x, const Operand& y) {
@@ -309,8 +335,17 @@ Value apply_binary(Checker& c, BinaryOp op, const Operand& x, const Operand& y) 
   if (!x.value.is<Number>() || !y.value.is<Number>()) {
     if (std::optional<Value> result = binary_on_others(c, op, x, y)) return std::move(*result);
   }
-  const Number left = arithmetic_operand(c, op, x);
-  const Number right = arithmetic_operand(c, op, y);
+  Number left = arithmetic_operand(c, op, x);
+  Number right = arithmetic_operand(c, op, y);
+  // Numba's ints wrap, but Python has folded the literals before it sees them.
+  if (c.b.numba && exact_value(left) && exact_value(right)) {
+    for (Number* each : {&left, &right}) {
+      const bool are_literals = is_made_of_literals(x.node) && is_made_of_literals(y.node);
+      *each = are_literals                ? python_int(c.b, *each)
+              : each->grade == Grade::Int ? cast(c.b, *each, Scalar::Int64)
+                                          : *each;
+    }
+  }
   if (op == BinaryOp::Pow && (right.is_complex() || (left.is_complex() && !is_small_integer(right)))) {
     const Grade grade = join_grades(c.b, left, right);
     return convert(

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "compiler/check/integers.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/scalar_arrays.h"
 #include "compiler/check/views.h"
@@ -77,13 +78,16 @@ Expr Shapes::hole(ir::Type type) {
 }
 
 Number Shapes::join_numbers(const Number& x, const Number& y) {
+  if (x == y) return x;
   const Grade grade = join_grades(b_, x, y);
   const bool complex = x.is_complex() || y.is_complex();
-  Number result = make_number(grade, hole(type_of(grade)), complex ? hole(type_of(grade)) : nullptr);
-  if (x.grade != y.grade || x.is_complex() != y.is_complex()) return result;
+  Number result = grade == Grade::Int || grade == Grade::UInt64 ? common_integer(x, y) : make_number(grade, nullptr);
+  result.real = hole(type_of(grade));
+  if (complex) result = make_number(grade, result.real, result.real);
+  if (grade == Grade::Bool) result.from_array = x.from_array || y.from_array;
+  if (x.grade != y.grade || x.is_complex() != y.is_complex() || x.is_unsigned != y.is_unsigned) return result;
   if (x.width == y.width) result.width = x.width;
-  result.is_unsigned = x.is_unsigned && y.is_unsigned;
-  if (x.excess == y.excess) result.excess = x.excess;
+  if (x.big == y.big) result.big = x.big;
   result.real = join_leaves(x.real, y.real);
   if (complex) result.imag = join_leaves(x.imag, y.imag);
   return result;
@@ -108,7 +112,10 @@ Value Shapes::detached_shape(const Element& element, const std::vector<int64_t>&
   }
   if (element.record == nullptr) {
     const Expr leaf = hole(type_of(grade_of(element.scalar)));
-    return Number{grade_of(element.scalar), element.scalar, leaf, is_complex(element.scalar) ? leaf : nullptr};
+    Number number{grade_of(element.scalar), element.scalar, leaf, is_complex(element.scalar) ? leaf : nullptr};
+    number.wraps = element.scalar == Scalar::Int64;
+    number.from_array = number.is_integral();
+    return number;
   }
   Value result = Struct{element, true};
   for (const Field& field : element.record->fields) result.items.push_back(detached_shape(field.element, field.shape));
@@ -209,6 +216,7 @@ void Shapes::punch_newer(Value& shape, uint32_t time) {
 
 void Shapes::punch_numbers(Value& shape, bool bools_too) {
   if (shape.is<Number>() && (bools_too || shape.as<Number>().grade != Grade::Bool)) {
+    shape.as<Number>().was_negative = !shape.as<Number>().wraps && shape.as<Number>().is_negative_constant();
     punch(shape, [](Expr /*leaf*/) { return true; });
   }
   for (Value& item : shape.items) punch_numbers(item, bools_too);
@@ -218,6 +226,10 @@ void Shapes::collect(const Value& value, const Value& shape, std::vector<Expr>& 
   b_.spend(Work::Data, own_weight(shape));
   if (const auto* wanted = shape.get_if<Number>()) {
     const Number given = value.is<Array>() ? read(b_, value.as<Array>()).as<Number>() : value.as<Number>();
+    if (wanted->grade == Grade::Int || wanted->grade == Grade::UInt64) {
+      if (is_hole(wanted->real)) leaves.push_back(joined_integer(b_, given, *wanted));
+      return;
+    }
     const Number number = convert(b_, given, wanted->grade, wanted->is_complex());
     if (is_hole(wanted->real)) leaves.push_back(number.real);
     if (wanted->is_complex() && is_hole(wanted->imag)) leaves.push_back(number.imag);

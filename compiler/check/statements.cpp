@@ -3,6 +3,7 @@
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/checker.h"
 #include "compiler/check/numbers.h"
+#include "compiler/check/updates.h"
 
 namespace cudapy::check {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 using syntax::StmtKind;
 
 void lower_assignment(Checker& c, const syntax::Assign& stmt) {
+  if (stmt.targets.size() == 1 && assign_as_update(c, *stmt.targets[0], *stmt.value)) return;
   const Operand value = operand(c, *stmt.value);
   if (c.integer_division == stmt.value && stmt.targets[0]->is<syntax::Name>()) {
     const auto* dividend = stmt.value->as<syntax::Binary>().left->get_if<syntax::Name>();

@@ -6,6 +6,7 @@
 
 #include "compiler/check/checker.h"
 #include "compiler/check/numbers.h"
+#include "compiler/check/updates.h"
 #include "compiler/check/views.h"
 #include "compiler/support/limits.h"
 
@@ -230,7 +231,11 @@ Value held_value(Checker& c, const Field& field, size_t axis, const Operand& giv
       result.items.push_back(held_value(c, field.element.record->fields[result.items.size()], 0, {item, given.span}));
     }
   } else {
-    result = cast(c.b, element_number(c, field.element.scalar, given), field.element.scalar);
+    const Scalar scalar = field.element.scalar;
+    const Number number = element_number(c, scalar, given);
+    // A field may be annotated `int`, so one of Python's stays so.
+    const bool stays = scalar == Scalar::Int64 && number.grade == Grade::Int && !number.wraps;
+    result = stays ? convert(c.b, storable(c.b, number, scalar), Grade::Int) : cast(c.b, number, scalar);
     c.b.shallow(result);
   }
   return result;
@@ -307,7 +312,12 @@ void update_view(Checker& c, const Operand& target, syntax::BinaryOp op, const O
   const Array& array = target.value.as<Array>();
   Operand amount = present(c, maybe);
   const auto update = [&](const Array& place, const Value& by) {
-    store_value(c, place, {apply_binary(c, op, {read(c.b, place), target.span}, {by, amount.span}), c.b.span});
+    update_element(
+        c, {place, target.span}, op,
+        [&] {
+          return Operand{by, amount.span};
+        },
+        [&](const Operand& result) { store_value(c, place, result); });
   };
   if (amount.value.is<Array>() && is_array(amount.value)) return update_by_view(c, array, amount, update);
   if (!amount.value.is<Tuple>()) amount.value = number(c, amount, "what a whole view is updated by");

@@ -14,6 +14,7 @@
 #include "compiler/check/host.h"
 #include "compiler/check/utility.h"
 #include "compiler/ir/expr.h"
+#include "compiler/support/big_int.h"
 
 namespace cudapy::check {
 
@@ -48,11 +49,20 @@ struct Number {
   ir::Expr real = nullptr;
   /// Null unless the number is complex.
   ir::Expr imag = nullptr;
-  /// An int that `int()` made of a uint64. Its bits stand for a value from 0 to 2**64 - 1, until arithmetic wraps it.
+  /// An int64 of NumPy's, which wraps. Other ints are Python's: see integers.h.
+  bool wraps = false;
+  /// One of Python's ints whose bits stand for a value from 0 to 2**64 - 1.
   bool is_unsigned = false;
-  /// Of a constant int such as `2**64 - 1`: its value in Python is more by so many times 2**64. Only warnings use this.
-  double excess = 0;
+  /// On some path it is a negative constant, so it stays signed where it meets one that `is_unsigned`.
+  bool was_negative = false;
+  /// An integer or bool that NumPy would hold, so that dividing it by 0 raises nothing.
+  bool from_array = false;
+  /// A constant that neither an int64 nor a uint64 holds. The builder owns it.
+  const BigInt* big = nullptr;
 
+  bool is_negative_constant() const {
+    return was_negative || (grade == Grade::Int && !is_unsigned && ir::as_integer(real).value_or(0) < 0);
+  }
   bool is_complex() const { return imag != nullptr; }
   /// Bools too.
   bool is_integral() const { return grade <= Grade::UInt64; }

@@ -32,13 +32,16 @@ void require_few_numbers(const Builder& b, const Element& element) {
 // Cuts the fields of a record argument out of the slots that hold its bytes.
 class SlotReader {
  public:
-  SlotReader(Builder& b, uint32_t slot) : b_(b), slot_(slot) {}
+  SlotReader(Builder& b, const ir::Input& input)
+      : b_(b), slot_(input.slot), is_struct_(input.type.element.record->host_class.has_value()) {}
 
   Value element(const Element& type, int64_t offset_bytes) {
     if (type.record == nullptr) {
       const Scalar part = part_of(type.scalar);
       const Expr imag = is_complex(type.scalar) ? number(part, offset_bytes + size_bytes(part)) : nullptr;
-      return widen(b_, type.scalar, number(part, offset_bytes), imag);
+      Number result = widen(b_, type.scalar, number(part, offset_bytes), imag);
+      result.wraps = result.wraps && !is_struct_;
+      return result;
     }
     Value result = Struct{type};
     for (const Field& field : type.record->fields) {
@@ -77,6 +80,8 @@ class SlotReader {
 
   Builder& b_;
   uint32_t slot_;
+  /// An instance of a class holds Python's ints.
+  bool is_struct_;
 };
 
 Array bare_view(Builder& b, const Element& element, Expr pointer) {
@@ -88,8 +93,18 @@ Array bare_view(Builder& b, const Element& element, Expr pointer) {
 
 Expr slice_bound(Builder& b, const Value& bound) {
   const Number& number = bound.as<Number>();
-  if (number.grade != Grade::UInt64) return to_int(b, number);
-  return b.pool.convert(b.pool.make(Op::Min, {number.real, b.pool.integer(INT64_MAX, ir::kUInt64)}), ir::kInt64);
+  if (number.big != nullptr) return b.integer(number.big->is_negative() ? -INT64_MAX : INT64_MAX);
+  if (number.grade != Grade::UInt64 && !number.is_unsigned) return to_int(b, number);
+  const Expr bits = b.pool.convert(number.real, ir::kUInt64);
+  return b.pool.convert(b.pool.make(Op::Min, {bits, b.pool.integer(INT64_MAX, ir::kUInt64)}), ir::kInt64);
+}
+
+Number load_number(Builder& b, const Array& array) {
+  const Place place = place_of(b, array);
+  const Expr real = b.load(place.pointer, place.index, place.misaligned);
+  const Scalar scalar = array.element.scalar;
+  if (!is_complex(scalar)) return widen(b, scalar, real);
+  return widen(b, scalar, real, b.load(place.pointer, b.pool.add(place.index, b.integer(1)), place.misaligned));
 }
 
 }  // namespace
@@ -136,14 +151,13 @@ Value input_value(Builder& b, const ir::Input& input) {
   if (type.kind == DataType::Kind::Value) {
     if (type.element.record != nullptr) {
       require_few_numbers(b, type.element);
-      return SlotReader(b, input.slot).element(type.element, 0);
+      return SlotReader(b, input).element(type.element, 0);
     }
     const Scalar scalar = type.element.scalar;
     const ir::Type part{part_of(scalar)};
     Number number =
         widen(b, scalar, pool.slot(input.slot, part), is_complex(scalar) ? pool.slot(input.slot + 1, part) : nullptr);
-    if (type.python && number.grade == Grade::Float64) number.grade = python_float(b);
-    return number;
+    return type.python ? as_python(b, number) : number;
   }
   const Expr pointer = pool.slot(input.slot, ir::pointer_to(unit_of(type.element)));
   if (type.kind == DataType::Kind::Ragged) {
@@ -168,7 +182,7 @@ Expr size_of(Builder& b, const Array& array) {
 }
 
 Expr position_in(Builder& b, const Number& index, Expr extent, std::string_view what) {
-  Expr position = to_int(b, index);
+  Expr position = b.pool.convert(index.real, ir::kInt64);
   if (index.grade == Grade::Int && !index.is_unsigned) position = b.pool.make(Op::WrapIndex, {position, extent});
   const Expr inside = b.pool.make(Op::InBounds, {position, extent});
   if (b.must_check(inside)) {
@@ -266,12 +280,9 @@ Expr address_of(Builder& b, const Array& array) {
 
 Value read(Builder& b, const Array& array) {
   if (!array.axes.empty() || array.element.record != nullptr) return array;
-  if (is_encoded(array)) return read_encoded(b, array);
-  const Place place = place_of(b, array);
-  const Expr real = b.load(place.pointer, place.index, place.misaligned);
-  const Scalar scalar = array.element.scalar;
-  if (!is_complex(scalar)) return widen(b, scalar, real);
-  return widen(b, scalar, real, b.load(place.pointer, b.pool.add(place.index, b.integer(1)), place.misaligned));
+  Number number = is_encoded(array) ? read_encoded(b, array) : load_number(b, array);
+  number.from_array = number.is_integral() && !array.storage.is_list;
+  return array.storage.is_list ? as_python(b, number) : number;
 }
 
 Value snapshot(Builder& b, const Array& array) {
@@ -291,8 +302,9 @@ Value snapshot(Builder& b, const Array& array) {
   return result;
 }
 
-void store_number(Builder& b, const Array& place, const Number& number) {
-  require_list_holds(b, place, number);
+void store_number(Builder& b, const Array& place, const Number& given) {
+  require_list_holds(b, place, given);
+  const Number number = storable(b, given, place.element.scalar);
   if (is_encoded(place)) return store_encoded(b, place, number);
   const Place at = place_of(b, place);
   const auto store = [&](Expr index, Expr value) {

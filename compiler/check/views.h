@@ -56,6 +56,6 @@ ir::Expr address_of(Builder& b, const Array& array);
 Value read(Builder& b, const Array& array);
 /// Copies out all of a view whose extents are constants: a Number, a Struct or nested Tuples.
 Value snapshot(Builder& b, const Array& array);
-void store_number(Builder& b, const Array& place, const Number& number);
+void store_number(Builder& b, const Array& place, const Number& given);
 
 }  // namespace cudapy::check

@@ -60,6 +60,8 @@ std::string_view sync_function(SyncOp op) {
     case SyncOp::FenceDevice: return "__threadfence";
     case SyncOp::FenceSystem: return "__threadfence_system";
     case SyncOp::Sleep: return "__nanosleep";
+    case SyncOp::TryLock: return "cpy::try_lock";
+    case SyncOp::Unlock: return "cpy::unlock";
   }
   throw InternalError("unknown synchronisation");
 }
@@ -156,6 +158,7 @@ void Effects::atomic(const Stmt& stmt) {
 void Effects::sync(const Stmt& stmt) {
   const Text value = call(sync_function(stmt.sync), expressions_.print(stmt.operands));
   if (stmt.sync == SyncOp::MatchAll) prelude_.need(Part::Cooperation);
+  if (stmt.sync == SyncOp::TryLock) prelude_.need(Part::Atomics);
   if (context_.reports_syncs && cooperates(stmt) && stmt.index != 0) {
     lines_.add(fmt::format("cpy::sync_site({});", stmt.index - 1));
   }

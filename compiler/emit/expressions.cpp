@@ -137,6 +137,9 @@ Text Expressions::spell(Expr e) {
     case Op::NotEqual: return infix(e, "!=", Precedence::Comparison);
     case Op::Less: return infix(e, "<", Precedence::Comparison);
     case Op::LessEqual: return infix(e, "<=", Precedence::Comparison);
+    case Op::AddFits:
+    case Op::SubFits:
+    case Op::MulFits: return helper(Part::Integers, name_of(e->op), e);
     case Op::Select: {
       const std::vector<Text> parts = print(e->operands);
       return {

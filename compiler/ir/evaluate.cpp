@@ -38,7 +38,13 @@ std::optional<uint64_t> compute(Op op, Type type, uint64_t a, uint64_t b) {
     return sign ? static_cast<int64_t>(x) < static_cast<int64_t>(y) : x < y;
   };
   const bool shifts_out = b >= static_cast<uint64_t>(type.bits());
+  const __int128 x = static_cast<int64_t>(a);
+  const __int128 y = static_cast<int64_t>(b);
+  const auto fits = [](__int128 exact) { return exact >= INT64_MIN && exact <= INT64_MAX; };
   switch (op) {
+    case Op::AddFits: return fits(x + y);
+    case Op::SubFits: return fits(x - y);
+    case Op::MulFits: return fits(x * y);
     case Op::Add: return a + b;
     case Op::Sub: return a - b;
     case Op::Mul: return a * b;

@@ -33,6 +33,9 @@ std::string_view name_of(Op op) {
     case Op::NotEqual: return "!=";
     case Op::Less: return "<";
     case Op::LessEqual: return "<=";
+    case Op::AddFits: return "add_fits";
+    case Op::SubFits: return "sub_fits";
+    case Op::MulFits: return "mul_fits";
     case Op::Select: return "select";
     case Op::Convert: return "convert";
     case Op::Bitcast: return "bitcast";

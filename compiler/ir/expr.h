@@ -77,9 +77,12 @@ enum class Op : uint8_t {
   NotEqual,
   Less,
   LessEqual,
+  AddFits,  ///< Whether the sum of two int64s does not wrap. So too for SubFits and MulFits.
+  SubFits,
+  MulFits,
   Select,  ///< Condition, then, otherwise; of any type.
 
-  Convert,  ///< To bool: nonzero. To an integer: wraps, or truncates (some value if out of range). Else rounds once.
+  Convert,  ///< To bool: nonzero. To an integer: wraps, or truncates and saturates. Else rounds once.
   Bitcast,  ///< Between numbers of one size, between pointers, or from a pointer to its int64 address.
   Math,     ///< The function `name`: see `Pool::math`.
 
@@ -140,6 +143,8 @@ inline std::optional<double> as_real(Expr e) {
   if (e->op != Op::Constant || !e->type.is_float()) return std::nullopt;
   return std::bit_cast<double>(e->payload);
 }
+
+inline bool tests_fit(Op op) { return op >= Op::AddFits && op <= Op::MulFits; }
 
 inline bool derives_pointer(Expr e) { return e->op == Op::Advance || e->op == Op::Bitcast; }
 

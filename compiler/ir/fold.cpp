@@ -48,7 +48,9 @@ Expr convert_constant(Pool& pool, Expr constant, Type type) {
   if (const auto real = as_real(constant)) {
     if (type.is_float()) return pool.real(*real, type);
     if (type.is_bool()) return pool.boolean(*real != 0);
-    return std::fabs(*real) < 0x1p63 ? pool.integer(static_cast<int64_t>(*real), type) : nullptr;
+    return std::fabs(*real) < (type.bits() == 64 || type == kUInt32 ? 0x1p63 : 0x1p31)
+               ? pool.integer(static_cast<int64_t>(*real), type)
+               : nullptr;
   }
   if (!type.is_float()) return pool.integer(static_cast<int64_t>(constant->payload), type);
   if (constant->type == kUInt64) return integer_as_real(pool, constant->payload, type);

@@ -68,6 +68,14 @@ struct CallSite {
 /// that do not fit are recorded as 0, unknown.
 constexpr int kCallSiteBits = 12;
 
+/// What a launch must satisfy so that no two threads meet at some updates.
+struct Separation {
+  /// The first slots of inputs that may overlap neither themselves nor another that is updated.
+  std::vector<uint32_t> arrays;
+  /// Of slots alone.
+  Expr condition = nullptr;
+};
+
 /// One kernel, for one set of argument types, with its helpers. Copies share their pool.
 ///
 /// As the checker leaves it, any function may use any Slot and any Special. After opt/pipeline.h has lowered it, only
@@ -84,10 +92,13 @@ struct Module {
   /// Whatever keeps the files of the spans alive.
   std::vector<std::shared_ptr<const void>> sources;
   bool fastmath = false;
+  /// Any multiply and add may be fused, and not only a loop's accumulation.
+  bool fuses_any = false;
   /// Whether indices are checked. If not, what keeps a load in range is unknown.
   bool checked = true;
 
   // Set by lowering.
+  std::vector<Separation> separations;
   /// Pointer slots whose memory is written through no other pointer and, if written, read through no other.
   std::vector<uint32_t> restricted_slots;
   /// The most threads in a real block, or 0 if that is not known.

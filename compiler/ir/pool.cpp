@@ -47,6 +47,9 @@ std::optional<Type> result_type(Op op, const std::vector<Expr>& operands) {
     case Op::NotEqual: return given(2, logical || wide, kBool);
     case Op::Less:
     case Op::LessEqual: return given(2, wide, kBool);
+    case Op::AddFits:
+    case Op::SubFits:
+    case Op::MulFits: return given(2, alike && type == kInt64, kBool);
     case Op::Select:
       return given(3, type.is_bool() && operands.size() == 3 && operands[1]->type == operands[2]->type,
                    operands.back()->type);

@@ -24,11 +24,12 @@ constexpr std::array kAtomics = {"add", "sub", "min", "max", "nanmin", "nanmax",
 constexpr std::array kSyncs = {"barrier",     "barrier_count", "barrier_and",  "barrier_or",   "warp_barrier",
                                "shuffle",     "shuffle_up",    "shuffle_down", "shuffle_xor",  "ballot",
                                "vote_any",    "vote_all",      "vote_equal",   "match_any",    "match_all",
-                               "active_mask", "fence_block",   "fence_device", "fence_system", "sleep"};
+                               "active_mask", "fence_block",   "fence_device", "fence_system", "sleep",
+                               "try_lock",    "unlock"};
 static_assert(kSpecials.size() == static_cast<size_t>(Special::RealGridDim) + 1);
 static_assert(kKinds.size() == static_cast<size_t>(Kind::Return) + 1);
 static_assert(kAtomics.size() == static_cast<size_t>(AtomicOp::CompareSwap) + 1);
-static_assert(kSyncs.size() == static_cast<size_t>(SyncOp::Sleep) + 1);
+static_assert(kSyncs.size() == static_cast<size_t>(SyncOp::Unlock) + 1);
 
 // A shared expression is spelled out at each use, unless that would make the text grow exponentially.
 constexpr size_t kLongestRepeated = 240;

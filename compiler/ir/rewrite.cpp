@@ -94,7 +94,7 @@ bool Dependence::any(const std::vector<Expr>& exprs) {
 Stmt header_of(const Stmt& stmt) {
   return {stmt.kind,   stmt.span,   stmt.results,        stmt.operands, stmt.params,     {},
           stmt.label,  stmt.index,  stmt.atomic,         stmt.sync,     stmt.misaligned, stmt.is_volatile,
-          stmt.proven, stmt.likely, stmt.rarely_repeats, stmt.copy};
+          stmt.proven, stmt.likely, stmt.rarely_repeats, stmt.copy,     stmt.update};
 }
 
 std::vector<Expr> splice(Block& to, Block from) {

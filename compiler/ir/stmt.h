@@ -69,7 +69,9 @@ enum class SyncOp : uint8_t {
   FenceBlock,
   FenceDevice,
   FenceSystem,
-  Sleep,  ///< (nanoseconds as uint32)
+  Sleep,    ///< (nanoseconds as uint32)
+  TryLock,  ///< (address as int64) -> whether the thread now holds that address's lock
+  Unlock,   ///< (address as int64)
 };
 
 struct Stmt;
@@ -118,7 +120,13 @@ struct Stmt {
   bool rarely_repeats = false;
   /// Of a Store in a tile: which of its threads makes it, from 1. Otherwise 0.
   uint8_t copy = 0;
+  /// Not 0 for the If of an update, whose first arm is plain and whose second is atomic; its condition means nothing.
+  /// It has a bit for each of `Module::separations` that the first arm needs, or `kThreadsMeet`.
+  uint32_t update = 0;
 };
+
+constexpr size_t kMostSeparations = 31;
+constexpr uint32_t kThreadsMeet = uint32_t{1} << kMostSeparations;
 
 Stmt let(Span span, Expr result, Expr value);
 Stmt load(Span span, Expr result, Expr pointer, Expr index);

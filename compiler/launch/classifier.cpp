@@ -5,6 +5,8 @@
 #include <cstring>
 #include <type_traits>
 
+#include "compiler/ir/evaluate.h"
+
 namespace cudapy::launch {
 namespace {
 
@@ -62,6 +64,22 @@ IntegerFacts integer_facts(const opt::Facts::Integer& integer, const uint64_t* s
   return facts;
 }
 
+// True unless each stride is longer than the whole reach of the shorter ones.
+bool may_overlap_itself(const ir::Input& input, const uint64_t* slots) {
+  for (int axis = 0; axis < input.type.rank; ++axis) {
+    if (slots[input.extent_slot(axis)] <= 1) continue;
+    const uint64_t stride = magnitude(slots[input.stride_slot(axis)]);
+    uint64_t reach = 0;
+    for (int other = 0; other < input.type.rank; ++other) {
+      const uint64_t shorter = magnitude(slots[input.stride_slot(other)]);
+      const uint64_t extent = slots[input.extent_slot(other)];
+      if (other != axis && shorter <= stride && extent > 1) reach += (extent - 1) * shorter;
+    }
+    if (stride <= reach) return true;
+  }
+  return false;
+}
+
 /// Room for `count` items, on the stack unless they are many.
 template <class Item>
 class Scratch {
@@ -86,14 +104,19 @@ struct Classifier::Footprint {
 
 Classifier::Classifier(const ir::Module& module, const opt::Traits& traits)
     : cooperates_(traits.cooperates), has_loops_(traits.has_loops), has_atomics_(!traits.updated.empty()) {
-  const auto among = [](const std::vector<ir::Expr>& slots, ir::Expr slot) {
+  const auto among = [](const auto& slots, auto slot) {
     return std::find(slots.begin(), slots.end(), slot) != slots.end();
   };
+  for (const ir::Separation& separation : module.separations) separation_conditions_.push_back(separation.condition);
   for (const ir::Input& input : module.inputs) {
     const bool is_array = input.type.kind == DataType::Kind::Array;
     if (traits.accesses(input.slot)) {
-      arrays_.push_back(
-          {&input, size_bytes(input.type.element), traits.writes(input.slot), traits.updates(input.slot)});
+      uint32_t separations = 0;
+      for (size_t i = 0; i < module.separations.size(); ++i)
+        separations |= among(module.separations[i].arrays, input.slot) ? uint32_t{1} << i : 0;
+      arrays_.push_back({&input, size_bytes(input.type.element), traits.writes(input.slot), traits.updates(input.slot),
+                         among(traits.contestable, input.slot), separations});
+      of_arrays_ |= separations;
     } else if (input.type.kind != DataType::Kind::Value) {
       for (int i = 1; i <= (is_array ? 2 * input.type.rank : 2); ++i) other_sizes_.push_back(input.slot + i);
     }
@@ -132,7 +155,7 @@ Classifier::Footprint Classifier::footprint_of(const Array& array, const uint64_
   return {address - below * array.element_bytes, address + (above + 1) * array.element_bytes, largest};
 }
 
-ArrayFacts Classifier::layout_of(const Array& array, const uint64_t* slots, Level level) {
+ArrayFacts Classifier::layout_of(const Array& array, const uint64_t* slots, Level level, bool updated) {
   const ir::Input& input = *array.input;
   ArrayFacts facts;
   if (input.type.kind != DataType::Kind::Array) return facts;
@@ -160,12 +183,12 @@ ArrayFacts Classifier::layout_of(const Array& array, const uint64_t* slots, Leve
   facts.alignment_bytes = useful_alignment(offsets);
   facts.contiguous = contiguous && rank > 1;
   facts.whole_windows = facts.contiguous && bytes % facts.alignment_bytes == 0;
-  facts.few_cells = array.updated && contiguous && bytes <= ArrayFacts::kFewBytes;
+  facts.few_cells = updated && contiguous && bytes <= ArrayFacts::kFewBytes;
   return facts;
 }
 
 LaunchFacts Classifier::launch_facts(const uint64_t* slots, Optimize optimize, Target target,
-                                     const Footprint* footprints) const {
+                                     const Footprint* footprints, uint32_t failed) const {
   const uint64_t* extents = slots + ir::kExtentSlot;
   const uint64_t longest = std::max({extents[0], extents[1], extents[2]});
   const double threads =
@@ -182,8 +205,9 @@ LaunchFacts Classifier::launch_facts(const uint64_t* slots, Optimize optimize, T
                 : largest >> 48 == 0                 ? opt::Sizes::Below2To48
                                                      : opt::Sizes::Any;
   const bool many_threads = optimize == Optimize::Always || threads >= kManyThreads;
+  const bool has_atomics = has_atomics_ || (failed & of_arrays_) != 0;
   const bool worth_tuning =
-      many_threads || (has_loops_ && elements >= kManyElements) || (has_atomics_ && threads >= kManyAtomics);
+      many_threads || (has_loops_ && elements >= kManyElements) || (has_atomics && threads >= kManyAtomics);
   facts.level = worth_tuning && !cooperates_ && facts.sizes != opt::Sizes::Any ? Level::Tuned : Level::Simplified;
   if (facts.level == Level::Tuned) {
     const bool always = optimize == Optimize::Always;
@@ -221,22 +245,48 @@ void Classifier::find_sharing(const uint64_t* slots, const Footprint* footprints
   }
 }
 
+uint32_t Classifier::failed_separations(const uint64_t* slots, const Footprint* footprints) const {
+  uint32_t failed = 0;
+  for (size_t i = 0; i < separation_conditions_.size(); ++i)
+    failed |= ir::evaluate(separation_conditions_[i], slots) != 0 ? 0 : uint32_t{1} << i;
+  for (size_t i = 0; i < arrays_.size() && of_arrays_ != 0; ++i) {
+    if (arrays_[i].separations == 0) continue;
+    bool overlaps = may_overlap_itself(*arrays_[i].input, slots);
+    for (size_t other = 0; other < arrays_.size(); ++other) {
+      overlaps |= other != i && arrays_[other].contestable && footprints[other].begin < footprints[i].end &&
+                  footprints[i].begin < footprints[other].end;
+    }
+    if (overlaps) failed |= arrays_[i].separations;
+  }
+  return failed;
+}
+
 void Classifier::classify(const uint64_t* slots, Optimize optimize, Target target, VariantKey& key) const {
   const size_t count = arrays_.size();
-  if (optimize == Optimize::Off) return key.clear();
+  if (optimize == Optimize::Off && separation_conditions_.empty()) return key.clear();
   Scratch<Footprint> footprints(count);
   Scratch<ArrayFacts> arrays(count);
   for (size_t i = 0; i < count; ++i) footprints.data()[i] = footprint_of(arrays_[i], slots);
-  const LaunchFacts launch = launch_facts(slots, optimize, target, footprints.data());
-  for (size_t i = 0; i < count; ++i) arrays.data()[i] = layout_of(arrays_[i], slots, launch.level);
+  const uint32_t failed = failed_separations(slots, footprints.data());
+  if (optimize == Optimize::Off) {
+    key.resize(sizeof failed);
+    std::memcpy(key.data(), &failed, sizeof failed);
+    return;
+  }
+  const LaunchFacts launch = launch_facts(slots, optimize, target, footprints.data(), failed);
+  for (size_t i = 0; i < count; ++i) {
+    const bool updated = arrays_[i].updated || (arrays_[i].separations & failed) != 0;
+    arrays.data()[i] = layout_of(arrays_[i], slots, launch.level, updated);
+  }
   find_sharing(slots, footprints.data(), arrays.data());
 
-  key.resize(sizeof launch + count * sizeof(ArrayFacts) + integers_.size() * sizeof(IntegerFacts));
+  key.resize(sizeof failed + sizeof launch + count * sizeof(ArrayFacts) + integers_.size() * sizeof(IntegerFacts));
   uint8_t* next = key.data();
   const auto write = [&next](const auto& facts) {
     std::memcpy(next, &facts, sizeof facts);
     next += sizeof facts;
   };
+  write(failed);
   write(launch);
   for (size_t i = 0; i < count; ++i) write(arrays.data()[i]);
   for (const auto& integer : integers_) write(integer_facts(integer, slots, launch.level));
@@ -251,6 +301,8 @@ opt::Facts Classifier::decode(const VariantKey& key) const {
     next += sizeof part;
     return part;
   };
+  facts.failed_separations = read(uint32_t{});
+  if (key.size() == sizeof facts.failed_separations) return facts;
   facts.launch = read(LaunchFacts{});
   for (const Array& array : arrays_) facts.arrays.push_back({read(ArrayFacts{}), array.input, array.written});
   for (const auto& integer : integers_)

@@ -32,19 +32,26 @@ class Classifier {
     int64_t element_bytes;
     bool written;
     bool updated;
+    bool contestable;
+    /// A bit for each separation that names it.
+    uint32_t separations;
   };
   struct Footprint;
 
   static Footprint footprint_of(const Array& array, const uint64_t* slots);
-  static opt::ArrayFacts layout_of(const Array& array, const uint64_t* slots, opt::Level level);
-  opt::LaunchFacts launch_facts(const uint64_t* slots, Optimize optimize, Target target,
-                                const Footprint* footprints) const;
+  static opt::ArrayFacts layout_of(const Array& array, const uint64_t* slots, opt::Level level, bool updated);
+  opt::LaunchFacts launch_facts(const uint64_t* slots, Optimize optimize, Target target, const Footprint* footprints,
+                                uint32_t failed) const;
+  uint32_t failed_separations(const uint64_t* slots, const Footprint* footprints) const;
   void find_sharing(const uint64_t* slots, const Footprint* footprints, opt::ArrayFacts* facts) const;
 
   std::vector<Array> arrays_;
   /// Extents and strides of arrays that the kernel only measures.
   std::vector<uint32_t> other_sizes_;
   std::vector<opt::Facts::Integer> integers_;
+  std::vector<ir::Expr> separation_conditions_;
+  /// The separations that name an array.
+  uint32_t of_arrays_ = 0;
   bool cooperates_;
   bool has_loops_;
   bool has_atomics_;

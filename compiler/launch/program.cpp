@@ -5,6 +5,7 @@
 #include "compiler/ir/depth.h"
 #include "compiler/opt/passes/bind_facts.h"
 #include "compiler/opt/pipeline.h"
+#include "compiler/opt/updates/choose_updates.h"
 #include "compiler/support/stack.h"
 
 namespace cudapy::launch {
@@ -43,6 +44,7 @@ emit::StandaloneKernel Program::standalone() const {
   const std::lock_guard lock(pool_mutex_);
   return with_stack(stack_bytes_, [&] {
     ir::Module contiguous = module_;
+    opt::test_separations_in_kernel(contiguous, traits_);
     opt::bind_contiguous_strides(contiguous);
     return emit::StandaloneKernel{opt::lower(std::move(contiguous), traits_, {}).lowered, traits_.cooperates,
                                   traits_.whole_blocks};

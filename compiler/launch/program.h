@@ -47,7 +47,7 @@ class Program {
   }
   Variant specialise(const VariantKey& key, const emit::Options& options = {}, opt::Switches switches = {}) const;
 
-  /// The plain form for any launch with any strides: what `cp.translate` shows.
+  /// The plain form for any strides, in a launch whose threads keep apart where they can: what `cp.translate` shows.
   Variant general() const;
   /// The plain form for C-contiguous arrays, for the command.
   emit::StandaloneKernel standalone() const;

@@ -89,6 +89,8 @@ struct Facts {
   };
 
   LaunchFacts launch;
+  /// A bit for each of the module's separations that this launch does not satisfy.
+  uint32_t failed_separations = 0;
   /// Those that the kernel reads or writes.
   std::vector<Array> arrays;
   std::vector<Integer> integers;

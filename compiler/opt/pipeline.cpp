@@ -24,6 +24,8 @@
 #include "compiler/opt/passes/zero_arrays.h"
 #include "compiler/opt/tidy.h"
 #include "compiler/opt/tiling/arrange_threads.h"
+#include "compiler/opt/updates/choose_updates.h"
+#include "compiler/opt/updates/find_meetings.h"
 
 namespace cudapy::opt {
 namespace {
@@ -117,10 +119,15 @@ Arrangement lower_optimised(Context& context) {
 void prepare(Module& checked) {
   add_sync_sites(checked);
   fuse_multiply_adds(checked);
+  find_meetings(checked);
 }
 
 Form lower(Module prepared, const Traits& traits, const Facts& facts, Switches switches) {
-  Context context{prepared, *prepared.pool, traits, facts, switches};
+  Report updates;
+  choose_updates(prepared, facts.failed_separations, updates);
+  const std::optional<Traits> contested =
+      facts.failed_separations != 0 ? std::optional(traits_of(prepared)) : std::nullopt;
+  Context context{prepared, *prepared.pool, contested ? *contested : traits, facts, switches, {}, std::move(updates)};
   const Arrangement arrangement =
       facts.launch.level == Level::AsWritten ? lower_as_written(context) : lower_optimised(context);
   verify(prepared);

@@ -4,6 +4,7 @@
 
 #include "compiler/ir/call_graph.h"
 #include "compiler/opt/analysis/data_flow.h"
+#include "compiler/opt/updates/choose_updates.h"
 
 namespace cudapy::opt {
 namespace {
@@ -37,7 +38,7 @@ void note_node(Expr e, Traits& traits, Uses& uses) {
     traits.whole_blocks = true;
   }
   const bool orders = e->op == Op::Less || e->op == Op::LessEqual;
-  if (orders && (*e)[0]->type.is_integer())
+  if ((orders || tests_fit(e->op)) && (*e)[0]->type.is_integer())
     uses.limits.insert(uses.limits.end(), e->operands.begin(), e->operands.end());
   const bool divides = e->op == Op::FloorDiv || e->op == Op::FloorMod;
   if (divides && e->type.is_integer()) uses.divisors.push_back((*e)[1]);
@@ -71,13 +72,7 @@ bool has(const std::vector<uint32_t>& sorted, uint32_t slot) {
   return std::binary_search(sorted.begin(), sorted.end(), slot);
 }
 
-}  // namespace
-
-bool Traits::writes(uint32_t slot) const { return has(written, slot); }
-bool Traits::accesses(uint32_t slot) const { return has(accessed, slot); }
-bool Traits::updates(uint32_t slot) const { return has(updated, slot); }
-
-Traits traits_of(const Module& checked) {
+Traits traits_as_settled(const Module& checked) {
   Traits traits;
   Uses uses;
   for (const Function& function : checked.functions) {
@@ -98,6 +93,35 @@ Traits traits_of(const Module& checked) {
     uses.limits.insert(uses.limits.end(), more->begin(), more->end());
   traits.limits =
       integers_among(flow.origins(uses.limits, [](Expr e, size_t operand) { return !(*e)[operand]->type.is_float(); }));
+  return traits;
+}
+
+}  // namespace
+
+bool Traits::writes(uint32_t slot) const { return has(written, slot); }
+bool Traits::accesses(uint32_t slot) const { return has(accessed, slot); }
+bool Traits::updates(uint32_t slot) const { return has(updated, slot); }
+
+Traits traits_of(const Module& checked) {
+  const auto has_update = [](const Function& function) {
+    return contains(function.body, [](const Stmt& stmt) { return stmt.update != 0; });
+  };
+  if (std::none_of(checked.functions.begin(), checked.functions.end(), has_update)) return traits_as_settled(checked);
+  Module settled = checked;
+  Report unused;
+  choose_updates(settled, 0, unused);
+  Traits traits = traits_as_settled(settled);
+  std::vector<Expr> updated;
+  for (const Function& function : checked.functions) {
+    walk(function.body, [&](const Stmt& stmt) {
+      if (stmt.kind == Kind::Atomic) updated.push_back(stmt.operands[0]);
+      if (stmt.update == 0) return;
+      walk(stmt.blocks[0], [&](const Stmt& inner) {
+        if (inner.kind == Kind::Store) updated.push_back(inner.operands[0]);
+      });
+    });
+  }
+  traits.contestable = arrays_among(DataFlow(checked).roots(updated));
   return traits;
 }
 

@@ -21,6 +21,8 @@ struct Traits {
   std::vector<uint32_t> written;
   std::vector<uint32_t> accessed;
   std::vector<uint32_t> updated;
+  /// Those too that it updates plainly where threads keep apart.
+  std::vector<uint32_t> contestable;
   /// The integer slots that reach an index by sums and products, and those that reach an index or a limit at all.
   std::vector<ir::Expr> index_terms;
   std::vector<ir::Expr> limits;
@@ -32,6 +34,7 @@ struct Traits {
   bool updates(uint32_t slot) const;
 };
 
+/// An update counts as plain if it can be.
 Traits traits_of(const ir::Module& checked);
 
 }  // namespace cudapy::opt

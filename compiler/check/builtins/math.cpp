@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "compiler/check/builtins/table.h"
+#include "compiler/check/integers.h"
 #include "compiler/check/known_names.h"
 #include "compiler/check/numbers.h"
 
@@ -51,11 +52,11 @@ Value lower_bessel(Call& call) {
   return make_number(x.grade, call.b.pool.math(call.row.detail, x.real->type, {small_integer(call, 0), x.real}));
 }
 
-Value lower_to_integer(Call& call) { return cast(call.b, round_with(call.b, call.row.detail, call[0]), Scalar::Int64); }
+Value lower_to_integer(Call& call) { return truncated(call.b, round_with(call.b, call.row.detail, call[0])); }
 
 Value lower_whole(Call& call) {
   if (call.b.numba) return round_with(call.b, call.row.detail, convert(call.b, call[0], float_grade(call.b, call[0])));
-  return call[0].is_integral() ? unary(call.b, syntax::UnaryOp::Plus, call[0]) : lower_to_integer(call);
+  return call[0].is_integral() ? python_int(call.b, call[0]) : lower_to_integer(call);
 }
 
 Value lower_log(Call& call) {
@@ -112,22 +113,55 @@ Value lower_sincos(Call& call) {
 }
 
 Value lower_divisors(Call& call) {
-  Value result = make_int(call.b.integer(call.row.detail == "gcd" ? 0 : 1));
-  if (call.rest.size() > 1) result = call.rest[0].value;
-  for (size_t i = call.rest.size() > 1 ? 1 : 0; i < call.rest.size(); ++i) {
-    result = call_library(call.c, call.row.detail, {result, call.rest[i].value});
+  Builder& b = call.b;
+  const bool multiplies = call.row.detail == "lcm";
+  Number result = make_int(b.integer(multiplies ? 1 : 0));
+  for (const Operand& each : call.rest) {
+    const Number size = absolute(b, python_int(b, integer(call.c, each, call.role())));
+    if (&each == call.rest.data()) {
+      result = size;
+      continue;
+    }
+    const Number common = call_library(call.c, "gcd", {result, size}).as<Number>();
+    const Number divisor = extreme(b, true, common, make_int(b.integer(1)));
+    result = multiplies ? binary(b, BinaryOp::Mul, binary(b, BinaryOp::FloorDiv, result, divisor), size) : common;
   }
   return result;
 }
 
-Value lower_counting(Call& call) {
-  for (size_t i = 0; i < call.args.size(); ++i) {
-    if (!call.has(i)) continue;
-    call.b.check(compare(call.b, CompareOp::GtE, call[i], make_int(call.b.integer(0))), "ValueError",
-                 Message(fmt::format("{}() takes no negative number: ", call.name())).add(call[i]));
+// Nothing if it is too large.
+std::optional<BigInt> count_exactly(bool is_ordered, int64_t n, int64_t k) {
+  BigInt count = k <= n ? 1 : 0;
+  for (int64_t i = 0; k <= n && i < (is_ordered ? k : std::min(k, n - k)); ++i) {
+    count = is_ordered ? count * (n - i) : BigInt::floor_divide(count * (n - i), i + 1).first;
+    if (count.bits() > BigInt::kMostBits) return std::nullopt;
   }
-  if (call.row.detail == "perm" && (call.args.size() == 1 || !call.has(1))) call.args = {call.args[0], call.args[0]};
-  return lower_library(call);
+  return count;
+}
+
+Value lower_counting(Call& call) {
+  Builder& b = call.b;
+  std::vector<Number> given;
+  for (size_t i = 0; i < call.args.size(); ++i) {
+    if (i > 0 && !call.has(i)) continue;
+    given.push_back(python_int(b, integer(call.c, call.args[i], call.role())));
+    b.check(compare(b, CompareOp::GtE, given[i], make_int(b.integer(0))), "ValueError",
+            Message(fmt::format("{}() takes no negative number: ", call.name())).add(given[i]));
+  }
+  if (call.row.detail == "isqrt") return call_library(call.c, "isqrt", {given[0]});
+  const Expr n = to_int(b, given[0]);
+  const Expr k = to_int(b, given.back());
+  if (ir::as_integer(n) >= 0 && ir::as_integer(k) >= 0 && !b.numba) {
+    const auto count = count_exactly(call.row.detail == "perm", *ir::as_integer(n), *ir::as_integer(k));
+    if (count) return python_constant(b, *count);
+  }
+  const Value counted = call_library(call.c, call.row.detail, {make_int(n), make_int(k)});
+  if (b.checks_numbers()) {
+    b.check(counted.items[1].as<Number>().real, "OverflowError",
+            Message(fmt::format("the result of {}() does not fit in 64 bits; compute with floats, as by `math.gamma`",
+                                call.name())));
+  }
+  return counted.items[0];
 }
 
 Value lower_fsum(Call& call) {
@@ -246,10 +280,10 @@ void add_math_rows(Rows& rows) {
   rows.add("math", "ulp", "x", Rule::Floats, lower_library);
   rows.add("math", "fsum", "iterable", Rule::Own, lower_fsum);
   rows.add("math", "dist", "p, q", Rule::Own, lower_dist);
-  rows.add("math", "gcd lcm", "*integers", Rule::Integers, lower_divisors);
-  rows.add("math", "isqrt factorial=perm", "n", Rule::Integers, lower_counting);
-  rows.add("math", "perm", "n, k?", Rule::Integers, lower_counting);
-  rows.add("math", "comb", "n, k", Rule::Integers, lower_counting);
+  rows.add("math", "gcd lcm", "*integers", Rule::Own, lower_divisors);
+  rows.add("math", "isqrt factorial=perm", "n", Rule::Own, lower_counting);
+  rows.add("math", "perm", "n, k?", Rule::Own, lower_counting);
+  rows.add("math", "comb", "n, k", Rule::Own, lower_counting);
   rows.add("cuda", "fma", "a, b, c", Rule::Floats, lower_fma);
   rows.add("cuda", "cbrt", "x", Rule::Floats, lower_math);
   rows.add("numpy", "degrees rad2deg=degrees radians deg2rad", "x", Rule::Inexact, lower_angle);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "compiler/check/builtins/table.h"
+#include "compiler/check/integers.h"
 #include "compiler/check/numbers.h"
 
 namespace cudapy::check {
@@ -42,13 +43,15 @@ Value lower_number_view(Call& call) {
 void add_number_rows(Rows& rows) {
   for (const Rule rule : {Rule::Property, Rule::Numbers}) {
     const char* prefix = rule == Rule::Property ? "number" : "numpy";
-    rows.add(prefix, "real", "x", rule, [](Call& call) -> Value { return make_number(call[0].grade, call[0].real); });
+    rows.add(prefix, "real", "x", rule, [](Call& call) -> Value {
+      return call[0].is_complex() ? make_number(call[0].grade, call[0].real) : call[0];
+    });
     rows.add(prefix, "imag", "x", rule, [](Call& call) -> Value {
       return make_number(call[0].grade, call[0].is_complex() ? call[0].imag : call.b.pool.zero(call[0].real->type));
     });
     rows.add(prefix, "conjugate conj", "x", Rule::Numbers, [](Call& call) -> Value {
-      return make_number(call[0].grade, call[0].real,
-                         call[0].is_complex() ? call.b.pool.make(Op::Neg, {call[0].imag}) : nullptr);
+      return call[0].is_complex() ? make_number(call[0].grade, call[0].real, call.b.pool.make(Op::Neg, {call[0].imag}))
+                                  : call[0];
     });
   }
   rows.add("builtins", "type", "x", Rule::Numbers, lower_type);
@@ -57,7 +60,8 @@ void add_number_rows(Rows& rows) {
   rows.add("numpy", "bitwise_count=popc", "x", Rule::Integers, lower_bit_count);
   rows.add("number", "view", "x, dtype", Rule::Own, lower_number_view);
   rows.add("number", "item", "x", Rule::Numbers, [](Call& call) -> Value {
-    return convert(call.b, call[0], call[0].is_integral() ? call[0].grade : python_float(call.b));
+    if (call[0].grade == Grade::Bool) return make_bool(call[0].real);
+    return call[0].is_integral() ? python_int(call.b, call[0]) : convert(call.b, call[0], python_float(call.b));
   });
   rows.add("number", "is_integer", "x", Rule::Floats, [](Call& call) -> Value {
     return make_bool(call.b.pool.equal(call.b.pool.sub(call[0].real, round_with(call.b, "floor", call[0]).real),

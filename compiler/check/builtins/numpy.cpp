@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "compiler/check/builtins/table.h"
+#include "compiler/check/integers.h"
 #include "compiler/check/numbers.h"
 
 namespace cudapy::check {
@@ -128,12 +129,9 @@ Value lower_iinfo(Call& call) {
   const Scalar scalar = limited_type(call, is_integer);
   const int bits = 8 * size_bytes(scalar);
   const uint64_t largest = UINT64_MAX >> (64 - bits + (is_signed(scalar) ? 1 : 0));
-  const auto number = [&](uint64_t value, Grade grade) {
-    return make_number(grade, call.b.pool.integer(static_cast<int64_t>(value), type_of(grade)));
-  };
   return {Tuple{Tuple::Form::Tuple, {"min", "max", "bits"}},
-          {number(is_signed(scalar) ? ~largest : 0, Grade::Int), number(largest, grade_of(scalar)),
-           number(bits, Grade::Int)}};
+          {python_constant(call.b, is_signed(scalar) ? ~BigInt::of_unsigned(largest) : 0),
+           python_constant(call.b, BigInt::of_unsigned(largest)), python_constant(call.b, bits)}};
 }
 
 Value lower_finfo(Call& call) {
@@ -154,6 +152,7 @@ Value lower_finfo(Call& call) {
 
 Number strong(Number x) {
   if (x.grade == Grade::PyFloat) x.grade = Grade::Float64;
+  x.from_array = x.is_integral();
   return x;
 }
 
@@ -171,7 +170,11 @@ void add_numpy_rows(Rows& rows) {
   add("isposinf isneginf", "x", Rule::Floats, lower_is_signed_infinity);
   add("nan_to_num", "x, copy?, nan?, posinf?, neginf?", Rule::Own, lower_nan_to_num);
   add("frexp modf", "x", Rule::Floats, lower_library);
-  add("gcd lcm", "x, y", Rule::Integers, lower_library);
+  add("gcd", "x, y", Rule::Integers, lower_library);
+  add("lcm", "x, y", Rule::Integers, [](Call& call) {
+    const bool wraps = is_numpy_integer(call[0]) || is_numpy_integer(call[1]);
+    return wraps ? lower_library(call) : call_builtin(call.c, "math.lcm", {call.args});
+  });
   add("floor ceil trunc fix=trunc", "x", Rule::Reals, [](Call& call) -> Value {
     return call[0].is_integral() ? call[0] : strong(round_with(call.b, call.row.detail, call[0]));
   });

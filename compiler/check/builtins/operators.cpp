@@ -15,6 +15,7 @@ Value lower_binary(Call& call) {
 
 Value lower_numpy_binary(Call& call) {
   const BinaryOp op = numpy_operator(static_cast<BinaryOp>(call.row.code), call[0], call[1]);
+  if (call[0].is_integral()) call.args[0].value = strong(call[0]);
   return strong(apply_binary(call.c, op, call.args[0], call.args[1]).as<Number>());
 }
 

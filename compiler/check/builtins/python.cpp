@@ -5,9 +5,9 @@
 #include <cstdlib>
 
 #include "compiler/check/builtins/table.h"
+#include "compiler/check/integers.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/views.h"
-#include "compiler/check/wrapping.h"
 
 namespace cudapy::check {
 namespace {
@@ -137,31 +137,28 @@ Value lower_pow(Call& call) {
   b.check(truth(b, given[2]), "ValueError", "pow() 3rd argument cannot be 0");
   b.check(compare(b, CompareOp::GtE, given[1], zero), "ValueError",
           "pow() with a modulus takes no negative exponent in a kernel");
-  const Number size = absolute(b, given[2]);
+  const Number modulus = python_int(b, given[2]);
+  const Number size = absolute(b, modulus);
   const Override unchecked(b.checked, false);
   const auto unsigned_of = [&](const Number& x) { return convert(b, x, Grade::UInt64); };
-  const Value result =
-      call_library(call.c, "power_modulo",
-                   {unsigned_of(binary(b, BinaryOp::Mod, given[0], size)), unsigned_of(given[1]), unsigned_of(size)});
-  return binary(b, BinaryOp::Mod, convert(b, result.as<Number>(), size.grade), given[2]);
+  const Value result = call_library(
+      call.c, "power_modulo",
+      {unsigned_of(binary(b, BinaryOp::Mod, python_int(b, given[0]), size)), unsigned_of(given[1]), unsigned_of(size)});
+  return binary(b, BinaryOp::Mod, python_int(b, result.as<Number>()), modulus);
 }
 
 Value lower_round(Call& call) {
   const Number x = real_number(call.c, call.args[0], call.role());
-  if (!call.has(1) && !x.is_integral()) return cast(call.b, round_with(call.b, "rint", x), Scalar::Int64);
-  if (!call.has(1)) return unary(call.b, syntax::UnaryOp::Plus, x);
+  if (!call.has(1)) return truncated(call.b, x.is_integral() ? x : round_with(call.b, "rint", x));
   const Number digits = make_int(to_int(call.b, integer(call.c, call.args[1], "the number of digits")));
-  const Grade grade = std::max(x.grade, Grade::Int);
-  const Value result =
-      call_library(call.c, x.is_integral() ? "round_integer" : "round_float", {convert(call.b, x, grade), digits});
-  return convert(call.b, result.as<Number>(), grade);
+  if (!x.is_integral()) return convert(call.b, call_library(call.c, "round_float", {x, digits}).as<Number>(), x.grade);
+  const Value parts = call_library(call.c, "round_integer", {unary(call.b, syntax::UnaryOp::Plus, x), digits});
+  return binary(call.b, BinaryOp::Mul, parts.items[0].as<Number>(), parts.items[1].as<Number>());
 }
 
 Value lower_int(Call& call) {
   if (call.args[0].value.is<Unbound>()) return make_int(call.b.integer(0));
-  const Number x = real_number(call.c, call.args[0], call.role());
-  if (x.grade == Grade::UInt64) return unsigned_int(call.b, x.real);
-  return x.is_integral() ? convert(call.b, x, Grade::Int) : cast(call.b, x, Scalar::Int64);
+  return truncated(call.b, real_number(call.c, call.args[0], call.role()));
 }
 
 Value lower_float(Call& call) {
@@ -244,7 +241,6 @@ Value lower_ord(Call& call) {
 
 Value lower_divmod(Call& call) {
   const Value quotient = binary(call.b, BinaryOp::FloorDiv, call[0], call[1]);
-  const Override already(call.b.checked, false);
   return make_tuple(call.c, {quotient, binary(call.b, BinaryOp::Mod, call[0], call[1])});
 }
 
@@ -338,6 +334,8 @@ void add_python_rows(Rows& rows) {
   add("int", "x?", Rule::Own, lower_int);
   add("float", "x?", Rule::Own, lower_float);
   add("bool", "x?", Rule::Own, holds);
+  add("_product_fits", "a, b", Rule::Integers,
+      [](Call& call) -> Value { return make_bool(result_fits(call.b.pool, Op::Mul, call[0].real, call[1].real)); });
   add("complex _complex", "real?, imag?", Rule::Numbers, lower_complex);
   add("print", "*values, sep?, end?, flush?", Rule::Own, lower_print);
   add("isinstance", "value, types", Rule::Own, lower_isinstance);

@@ -126,6 +126,23 @@ template <class Op, class T, class Value> CPY_INLINE T atomic(T* at, Value value
   return bit_cast<T>(swap_if((Bits<T>*)at, bit_cast<Bits<T>>(T(expected)), bit_cast<Bits<T>>(T(value))));
 }
 
+// For the updates that no instruction covers. Addresses share a few locks, which are held only for a moment.
+template <class Address> CPY_INLINE u32* lock_of(Address address) {
+  static u32 locks[4096];
+  return locks + (u32(u64(address) >> 2) * 2654435761u >> 20);
+}
+
+template <class Address> CPY_INLINE bool try_lock(Address address) {
+  const bool taken = atomicExch(lock_of(address), 1u) == 0;
+  __threadfence();
+  return taken;
+}
+
+template <class Address> CPY_INLINE void unlock(Address address) {
+  __threadfence();
+  atomicExch(lock_of(address), 0u);
+}
+
 // For an element that may be in a thread's own array, where a GPU allows no atomic instruction and none is needed.
 template <class Op, class T, class... Values> CPY_INLINE T atomic_or_local(T* at, Values... values) {
 #ifdef __CUDACC__

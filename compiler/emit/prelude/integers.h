@@ -11,6 +11,10 @@ template <class T> CPY_INLINE T mul(T a, T b) { return T(Bits<T>(a) * Bits<T>(b)
 template <class T> CPY_INLINE T neg(T a) { return T(0 - Bits<T>(a)); }
 template <class T> CPY_INLINE T abs(T a) { return a < 0 ? neg(a) : a; }
 
+CPY_INLINE bool add_fits(i64 a, i64 b) { return ((add(a, b) ^ a) & (add(a, b) ^ b)) >= 0; }
+CPY_INLINE bool sub_fits(i64 a, i64 b) { return ((a ^ b) & (sub(a, b) ^ a)) >= 0; }
+CPY_INLINE bool mul_fits(i64 a, i64 b) { return (a == i32(a) && b == i32(b)) || __mul64hi(a, b) == mul(a, b) >> 63; }
+
 // For a >= 0 and b > 0.
 template <class T> CPY_INLINE T natural_div(T a, T b) { return T(Bits<T>(a) / Bits<T>(b)); }
 template <class T> CPY_INLINE T natural_mod(T a, T b) { return T(Bits<T>(a) % Bits<T>(b)); }

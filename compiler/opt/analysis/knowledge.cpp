@@ -161,6 +161,9 @@ std::optional<bool> Knowledge::decide(Expr condition) {
     case Op::NotEqual:
       if (is_at_most(a, b, 1) || is_at_most(b, a, 1)) return condition->op == Op::NotEqual;
       return polynomials_(a) == polynomials_(b) ? std::optional(condition->op == Op::Equal) : std::nullopt;
+    case Op::AddFits: return (range(a) + range(b)).fits(ir::kInt64) ? std::optional(true) : std::nullopt;
+    case Op::SubFits: return (range(a) + -range(b)).fits(ir::kInt64) ? std::optional(true) : std::nullopt;
+    case Op::MulFits: return (range(a) * range(b)).fits(ir::kInt64) ? std::optional(true) : std::nullopt;
     case Op::InBounds:
       if (is_at_most(a, b, 1) && (range(a).low >= 0 || is_nonnegative(exact(a)))) return true;
       return std::nullopt;

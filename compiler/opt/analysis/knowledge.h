@@ -42,6 +42,9 @@ class Knowledge {
   void assume_at_most(ir::Expr a, ir::Expr b, int margin);
   void assume_within(ir::Expr e, const Range& bounds);
 
+  /// What has been assumed between integers, oldest first. Each is at least 0.
+  const std::vector<Polynomial>& relations() const { return relations_; }
+
   /// `rewind(mark())` forgets what was assumed in between.
   size_t mark() const { return trail_.size(); }
   void rewind(size_t mark);
@@ -71,7 +74,6 @@ class Knowledge {
   Polynomials& polynomials_;
   /// Of integers, and of conditions as 0 or 1.
   ir::NodeMap<Range> bounds_;
-  /// Each is at least 0.
   std::vector<Polynomial> relations_;
   std::vector<Undo> trail_;
   ir::NodeMap<Remembered> remembered_;
