@@ -96,11 +96,10 @@ Outcome run_compiler(Command command, const Command& flags, std::string_view sou
   const TemporaryFolder folder;
   command.insert(command.end(), {folder.write("kernel.cpp", source), "-o", folder.path("kernel.so")});
   command.insert(command.end(), flags.begin(), flags.end());
-  const std::optional<pid_t> child = spawn(command, folder.path("log"));
-  if (!child)
+  const Ending ending = run_program(command, folder, folder.path("log"));
+  if (ending == Ending::kNotStarted)
     fail(fmt::format("the C++ compiler '{}' cannot be started ({}); {}", command[0], describe_errno(), kGetACompiler));
-  const bool succeeded = wait_for_child(*child);
-  return {succeeded ? read_file(folder.path("kernel.so")).value_or("") : "",
+  return {ending == Ending::kSucceeded ? read_file(folder.path("kernel.so")).value_or("") : "",
           read_file(folder.path("log"), kMaxLogBytes).value_or("")};
 }
 
