@@ -15,9 +15,9 @@ import operator
 import pickle
 import sys
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 from . import _compile, _definition, _dtypes, _source, _types
 from ._bytecode import in_scope, indent_of
@@ -26,22 +26,26 @@ from ._errors import CudaPyError
 from ._structs import struct
 from .cuda._jit import DeviceFunction
 
-VERSION = 1
+VERSION = 2
 
 # The classes that were made here, and not by their own source.
 _copies: weakref.WeakSet[type] = weakref.WeakSet()
+# The structs among them, by their digests, and those whose methods are still to come.
+_structs: dict[str, type] = {}
+_unfilled: set[type] = set()
 
 
 class _Unpickler(pickle.Unpickler):
     arrays: Sequence[Any]
 
-    def persistent_load(self, pid: int) -> Any:
-        return self.arrays[pid]
+    def persistent_load(self, pid: int | tuple[int, Any]) -> Any:
+        """NumPy's own pickle of an array has lost its struct, so that comes with the array's place."""
+        return self.arrays[pid] if isinstance(pid, int) else self.arrays[pid[0]].view(pid[1])
 
 
 def load(version: int, payload: bytes, arrays: Sequence[Any]) -> Any:
     """`payload` is a pickle of its own, which refers to captured arrays by their places in `arrays`."""
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise CudaPyError(f"the kernel was pickled in format {version}, and this cudapy reads {VERSION}; upgrade it")
     unpickler = _Unpickler(io.BytesIO(payload))
     unpickler.arrays = arrays
@@ -178,11 +182,60 @@ def enum_class(module_name: str, qualified: str, base: Any, mixin: type | None, 
     return _copy(made, module_name, qualified)
 
 
+class LeftOut:
+    """In the place of a part of a struct that could not be pickled."""
+
+    def __init__(self, name: str, reason: str) -> None:
+        self.message = f"`{name}` was left out when its struct was pickled, so it cannot be used here: {reason}"
+
+    def __call__(self, *_: object) -> NoReturn:
+        raise CudaPyError(self.message)
+
+    __get__ = __call__
+
+
+def _namesakes(module_name: str, qualified: str) -> list[Any]:
+    """This process's own structs of that name, the latest first."""
+    known = (cls for cls in reversed(_dtypes.STRUCT_CLASSES) if cls not in _copies)
+    return [cls for cls in known if (cls.__module__, cls.__qualname__) == (module_name, qualified)]
+
+
+def _copy_struct(module_name: str, qualified: str, namespace: dict[str, Any], options: dict[str, bool]) -> type:
+    made = _copy(type(_own_name(qualified), (), {**namespace, "_struct_is_copy": True}), module_name, qualified)
+    return struct(dataclasses.dataclass(made, **options))
+
+
+def whole_struct(
+    module_name: str,
+    qualified: str,
+    fields: list[tuple[str, Any, dict[str, Any]]],
+    options: dict[str, bool],
+    digest: str | None,
+    digest_of: Callable[[type], str | None],
+) -> type:
+    """A struct that is known here serves only if its methods, and all that they use, are the same."""
+    if digest is not None:
+        found = next((cls for cls in _namesakes(module_name, qualified) if digest_of(cls) == digest), None)
+        if found := found or _structs.get(digest):
+            return found
+    namespace: dict[str, Any] = {name: dataclasses.field(**settings) for name, _, settings in fields}
+    namespace.update(__annotations__={name: dtype for name, dtype, _ in fields}, _struct_digest=digest)
+    made = _copy_struct(module_name, qualified, namespace, options)
+    _unfilled.add(made)
+    return made if digest is None else _structs.setdefault(digest, made)
+
+
+def fill_struct(made: type, attributes: dict[str, Any]) -> None:
+    """Only once, since new methods would make kernels compile again."""
+    if made in _unfilled:
+        fill(made, attributes)
+        _unfilled.discard(made)
+
+
 def struct_class(module_name: str, qualified: str, dtype: Any, defaults: dict[str, Any]) -> type:
-    """A struct of the same name and layout that is known here serves, since arrays of it must fit the kernel."""
-    for known in reversed(_dtypes.STRUCT_CLASSES):
-        if (known.__module__, known.__qualname__, known.dtype) == (module_name, qualified, dtype):
-            return known  # type: ignore[no-any-return]
-    fields = {name: dtype[name] for name in dtype.names}
-    made = _copy(type(_own_name(qualified), (), {"__annotations__": fields, **defaults}), module_name, qualified)
-    return struct(dataclasses.dataclass(made))
+    """Of version 1, which saved no properties: those come from any struct here of the same name and layout."""
+    known = next((cls for cls in _namesakes(module_name, qualified) if cls.dtype == dtype), None)
+    namespace = {name: item for base in reversed(known.__mro__ if known else ()) for name, item in vars(base).items()}
+    namespace = {name: item for name, item in namespace.items() if name[:2] != "__" and name not in dtype.names}
+    namespace.update(defaults, __annotations__={name: (known.dtype if known else dtype)[name] for name in dtype.names})
+    return _copy_struct(module_name, qualified, namespace, {})

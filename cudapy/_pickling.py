@@ -14,9 +14,10 @@ from ._arrays import conversion, creation, exports, numba_members, pinned, trans
 from ._arrays.methods import method
 from ._core import CudaArray
 from ._definition import Wrapper
+from ._dtypes import DType
 from ._errors import CudaPyError
 
-_VERSION = 1
+_VERSION = 2
 
 # What has left a module that still exists.
 vars(_arrays).update(CudaArray=CudaArray, asarray=conversion.asarray, elemType=conversion.elemType)
@@ -34,11 +35,22 @@ _SUCCESSORS = {
 sys.modules.update(_SUCCESSORS)
 
 
+class _WithStructs:
+    """Loads as the dtype, with the classes of the structs in it."""
+
+    def __init__(self, dtype: DType) -> None:
+        self._dtype = dtype
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reduce_by_value(self._dtype)
+
+
 @method("__reduce__")
 def reduce(self: CudaArray) -> tuple[Any, ...]:
     element = self._element
     state = {
         "number": element.name if isinstance(element, _types.ScalarType) else None,
+        "record": None if isinstance(element, _types.ScalarType) else _WithStructs(element),
         "bits": transfers.read(_core.ragged_elements(self) if self._ragged else self),
         "row_offsets": _core.ragged_offsets(self) if self._ragged else None,
     }
@@ -47,9 +59,10 @@ def reduce(self: CudaArray) -> tuple[Any, ...]:
 
 def load_array(version: int, state: dict[str, Any]) -> CudaArray:
     """Onto the current device."""
-    if version != _VERSION:
+    if not 1 <= version <= _VERSION:
         raise CudaPyError(f"the array was pickled in format {version}, and this cudapy reads {_VERSION}; upgrade it")
-    element = _types.as_element(state["number"] or state["bits"].dtype)
+    record = state["record"] if version > 1 else state["bits"].dtype  # Version 1 kept no class.
+    element = _types.as_element(state["number"] or record)
     elements = transfers.upload(state["bits"], element, None)
     if state["row_offsets"] is None:
         return elements
@@ -58,10 +71,10 @@ def load_array(version: int, state: dict[str, Any]) -> CudaArray:
     return array
 
 
-def _reduce_wrapper(self: Wrapper) -> tuple[Any, ...]:
+def _reduce_by_value(self: Wrapper | DType) -> tuple[Any, ...]:
     from . import _kernel_pickler  # Slow to import.
 
     return _kernel_pickler.reduce(self)
 
 
-Wrapper.__reduce__ = _reduce_wrapper  # type: ignore[assignment, method-assign]
+Wrapper.__reduce__ = _reduce_by_value  # type: ignore[assignment, method-assign]

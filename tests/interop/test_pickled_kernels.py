@@ -55,8 +55,8 @@ def test_version_1_still_loads():
 
 
 def test_a_later_version_is_refused():
-    with pytest.raises(cp.CudaPyError, match="format 2.*upgrade"):
-        _kernel_format.load(2, b"", [])
+    with pytest.raises(cp.CudaPyError, match="format 3.*upgrade"):
+        _kernel_format.load(3, b"", [])
 
 
 def test_a_captured_array_stays_the_one_that_was_pickled_beside_the_kernel():
