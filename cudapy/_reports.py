@@ -53,3 +53,16 @@ def make_exception(
     for frame in frames:
         traceback = TracebackType(traceback, frame, 0, frame.f_code.co_firstlineno)
     return fault.with_traceback(traceback)
+
+
+def join_faults(faults: list[Fault], maybe_more: bool) -> Fault:
+    """The first, with a note for each of the others."""
+    first, *later = faults
+    for fault in later:
+        first.add_note(
+            f"a later launch also failed, in thread {fault.thread} at {fault.filename}:{fault.lineno}: "
+            f"{type(fault).__name__}: {fault}"
+        )
+    if maybe_more:
+        first.add_note("still later launches may have failed too")
+    return first

@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "runtime/stream.h"
+#include "runtime/writers.h"
 
 namespace cudapy::runtime {
 
 // Made by a Device. Dropping it never waits: the memory goes back once the work on every stream that used it is done.
-class Allocation {
+class Allocation : public std::enable_shared_from_this<Allocation> {
  public:
   // Memory from the device's pool, valid in the order of `home`.
   Allocation(void* data, std::size_t size_bytes, Stream& home);
@@ -34,6 +35,13 @@ class Allocation {
   // For reading a result, or handing the memory to another library.
   void acquire_on(Stream& stream);
 
+  Writers& writers() { return writers_; }
+
+  // Whether another library holds it as host memory. No stream can order that one's work after ours.
+  bool is_shared_with_host() const { return host_sharers_.load(std::memory_order_relaxed) != 0; }
+  void add_host_sharer() { ++host_sharers_; }
+  void remove_host_sharer() { --host_sharers_; }
+
  private:
   void add_stream(Stream& stream);
 
@@ -41,6 +49,8 @@ class Allocation {
   std::byte* data_;
   std::size_t size_bytes_;
   std::atomic<Stream*> latest_ = nullptr;
+  std::atomic<int> host_sharers_ = 0;
+  Writers writers_;
   std::shared_ptr<Stream> home_;                 // Null unless pooled.
   std::vector<std::shared_ptr<Stream>> others_;  // The other streams that used it.
   Owner owner_;

@@ -12,14 +12,8 @@
 namespace cudapy::runtime {
 namespace {
 
-constexpr std::int64_t kExitPatienceNs = 10'000'000'000;
-constexpr std::int64_t kExitPatienceAfterInterruptNs = 200'000'000;
+constexpr std::int64_t kHurriedExitNs = 200'000'000;
 constexpr std::int64_t kExitPollNs = 200'000;
-
-const void* this_thread() {
-  thread_local const char marker = 0;
-  return &marker;
-}
 
 bool exceeds(Dim3 extents, Dim3 limit) { return extents.x > limit.x || extents.y > limit.y || extents.z > limit.z; }
 
@@ -60,12 +54,11 @@ Device::~Device() = default;
 
 void Device::start(Properties properties) {
   properties_ = std::move(properties);
-  status_ = std::make_unique<Status>(*this);
+  statuses_ = std::make_unique<StatusPool>(*this);
 }
 
 void Device::stop() {
-  loans_.clear();
-  status_.reset();
+  statuses_.reset();
   reclaimer_.reset();
 }
 
@@ -75,39 +68,37 @@ std::shared_ptr<Stream> Device::wrap_stream(std::uintptr_t handle, Owner owner) 
 }
 
 void Device::synchronize() {
+  std::vector<std::pair<Status*, std::uint64_t>> next_launches;
+  if (statuses_) {
+    for (Status* status : statuses_->all()) next_launches.emplace_back(status, status->next_launch());
+  }
   wait_for_all();
+  for (const auto& [status, next] : next_launches) status->note_wait(next);
   was_interrupted_ = false;
   reclaimer_->collect();
 }
 
 void Device::abandon_wait() {
-  std::vector<Status*> statuses{status_.get()};
-  {
-    const StateLock lock;
-    for (const Loan& loan : loans_) {
-      if (loan.borrower == this_thread()) statuses.push_back(loan.status.get());
-    }
-  }
   was_interrupted_ = true;
-  for (Status* status : statuses) status->cancel();
+  if (statuses_) statuses_->cancel();
   throw Interrupted();
 }
 
-bool Device::finish_for_exit() noexcept {
+bool Device::finish_for_exit(bool hurried) {
   if (!usable()) return false;
-  try {
-    const BlockingSection blocking;
-    const std::int64_t deadline = now_ns() + (was_interrupted_ ? kExitPatienceAfterInterruptNs : kExitPatienceNs);
-    const auto end = create_event(/*timing=*/false);
-    end->record(*default_stream_);
-    while (!end->done()) {
-      if (now_ns() > deadline) return false;
-      sleep_ns(kExitPollNs);
-    }
+  if (!hurried && !was_interrupted_) {
+    synchronize();
     return true;
-  } catch (const std::exception&) {
-    return false;
   }
+  const BlockingSection blocking;
+  const std::int64_t deadline = now_ns() + kHurriedExitNs;
+  const auto end = create_event(/*timing=*/false);
+  end->record(*default_stream_);
+  while (!end->done()) {
+    if (now_ns() > deadline) return false;
+    sleep_ns(kExitPollNs);
+  }
+  return true;
 }
 
 template <typename Attempt>
@@ -189,35 +180,6 @@ void Device::launch(const Function& function, Dim3 grid, Dim3 block, std::size_t
   }
   if (GraphStream* graph = as_recording(stream)) return graph->launch(function, grid, block, shared_bytes, arguments);
   enqueue_launch(function, grid, block, shared_bytes, stream, arguments);
-}
-
-BorrowedStatus Device::borrow_status() {
-  BorrowedStatus status(nullptr, ReturnStatus{this});
-  {
-    const StateLock lock;
-    const auto spare = std::find_if(loans_.begin(), loans_.end(), [](const Loan& loan) { return !loan.borrower; });
-    if (spare != loans_.end()) {
-      spare->borrower = this_thread();
-      status.reset(spare->status.get());
-    }
-  }
-  if (status) {
-    // What an interrupted launch left behind.
-    status->take_fault();
-    status->take_prints();
-    return status;
-  }
-  auto fresh = std::make_unique<Status>(*this);
-  const StateLock lock;
-  status.reset(loans_.emplace_back(Loan{std::move(fresh), this_thread()}).status.get());
-  return status;
-}
-
-void ReturnStatus::operator()(Status* status) const noexcept {
-  const StateLock lock;
-  for (Device::Loan& loan : device->loans_) {
-    if (loan.status.get() == status) loan.borrower = nullptr;
-  }
 }
 
 }  // namespace cudapy::runtime

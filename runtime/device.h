@@ -15,7 +15,7 @@
 #include "runtime/allocation.h"
 #include "runtime/error.h"
 #include "runtime/module.h"
-#include "runtime/status.h"
+#include "runtime/status_pool.h"
 #include "runtime/stream.h"
 
 namespace cudapy::runtime {
@@ -59,6 +59,10 @@ struct Arguments {
   void** values = nullptr;
   const std::uint32_t* sizes = nullptr;
   std::size_t count = 0;
+  // Whether the first is the address of the thread's Status, for which a graph puts that of the thread that launches
+  // it.
+  bool has_status = false;
+  bool prints = false;
 };
 
 // Devices live until the process ends. Every member is safe from any thread, and throws `Error` on failure.
@@ -85,9 +89,9 @@ class Device {
   virtual std::unique_ptr<Event> create_event(bool timing) = 0;
   // Waits for all streams.
   void synchronize();
-  // The wait for exit: gives up after some seconds, sooner after an interrupt. Says whether the work finished, and so
-  // whether the Status can be read without waiting. False for a GPU in a forked child.
-  bool finish_for_exit() noexcept;
+  // As `synchronize`, but if `hurried`, or after a wait that was interrupted, it gives up in a moment. Says whether the
+  // work finished, and so whether a Status can be taken from without waiting. False for a GPU in a forked child.
+  bool finish_for_exit(bool hurried);
 
   // Memory. Sizes may be 0.
 
@@ -130,13 +134,12 @@ class Device {
   // A variable's memory, which lives as long as the module; empty if there is none of that name.
   virtual std::span<std::byte> find_variable(const Module& module, const std::string& name) = 0;
 
-  // Cancels the shared Status and those that this thread has borrowed, then throws `Interrupted`.
+  // Cancels the launches of this thread and of those that have ended, then throws `Interrupted`.
   [[noreturn]] void abandon_wait();
 
-  // The Status of launches that return at once.
-  Status& status() const { return *status_; }
-  // A clean Status for one launch that waits, so that no other thread can take its fault, or end it with theirs.
-  BorrowedStatus borrow_status();
+  // The calling thread's.
+  Status& status() const { return statuses_->own(); }
+  std::vector<Status*> all_statuses() const { return statuses_->all(); }
 
  protected:
   Device(std::string name, int ordinal);
@@ -171,12 +174,6 @@ class Device {
   friend class Reclaimer;
   friend class Status;
   friend class Stream;
-  friend struct ReturnStatus;
-
-  struct Loan {
-    std::unique_ptr<Status> status;
-    const void* borrower;  // Stands for a thread; null while the Status is spare.
-  };
 
   template <typename Attempt>
   auto allocate_or_throw(std::size_t size_bytes, std::string_view what, Attempt attempt);
@@ -187,9 +184,8 @@ class Device {
   std::shared_ptr<Stream> default_stream_;
   std::unique_ptr<Reclaimer> reclaimer_;
   std::atomic<std::size_t> allocated_bytes_ = 0;
-  std::unique_ptr<Status> status_;
+  std::unique_ptr<StatusPool> statuses_;
   std::atomic<bool> was_interrupted_ = false;
-  std::vector<Loan> loans_;
 };
 
 }  // namespace cudapy::runtime

@@ -14,10 +14,17 @@ void GraphStream::hold(Owner owner) {
 
 void GraphStream::launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes,
                          Arguments arguments) {
+  prints_ = prints_ || arguments.prints;
   steps_.emplace_back([function, grid, block, shared_bytes, packed = std::make_shared<PackedArguments>(arguments),
-                       sizes = std::vector(arguments.sizes, arguments.sizes + arguments.count)](Stream& stream) {
+                       sizes = std::vector(arguments.sizes, arguments.sizes + arguments.count),
+                       has_status = arguments.has_status, prints = arguments.prints](Stream& stream) {
+    Status& status = stream.device().status();
+    cpy::Status* address = status.address(prints);
+    std::vector<void*> values(packed->pointers(), packed->pointers() + sizes.size());
+    if (has_status) values.front() = static_cast<void*>(&address);
     stream.device().launch(function, grid, block, shared_bytes, stream,
-                           {packed->pointers(), sizes.data(), sizes.size()});
+                           {values.data(), sizes.data(), sizes.size(), has_status, prints});
+    status.count_launch();
   });
 }
 
@@ -52,16 +59,29 @@ Graph::~Graph() {
 
 void Graph::end_recording() {
   stream_->recording_ = false;
-  if (stream_->steps_.empty()) return;
-  compiled_ = stream_->device().compile_graph([this](Stream& stream) { replay(stream); });
+  if (!stream_->steps_.empty()) compiled_for(stream_->device().status());
+}
+
+const Step& Graph::compiled_for(Status& status) {
+  {
+    const StateLock lock;
+    if (const auto found = compiled_.find(&status); found != compiled_.end()) return found->second;
+  }
+  status.address(stream_->prints_);  // Its buffer cannot be made in a capture.
+  Step compiled = stream_->device().compile_graph([this](Stream& stream) { replay(stream); });
+  const StateLock lock;
+  return compiled_.try_emplace(&status, std::move(compiled)).first->second;
 }
 
 void Graph::launch(Stream& stream) {
   if (GraphStream* outer = as_recording(stream)) {
     outer->hold(shared_from_this());
     replay(stream);
-  } else if (compiled_) {
-    compiled_(stream);
+  } else if (!stream_->steps_.empty()) {
+    Status& status = stream_->device().status();
+    status.expect_graph();
+    compiled_for(status)(stream);
+    status.count_launch();
   }
 }
 

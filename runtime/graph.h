@@ -1,6 +1,7 @@
 // Work that is recorded once and queued many times.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "runtime/device.h"
@@ -34,6 +35,7 @@ class GraphStream final : public Stream {
 
   std::atomic<bool> recording_ = true;
   std::atomic<bool> replayable_ = true;
+  bool prints_ = false;
   std::vector<Step> steps_;
   std::vector<Owner> held_;
 };
@@ -61,14 +63,15 @@ class Graph : public std::enable_shared_from_this<Graph> {
 
   GraphStream& stream() const { return *stream_; }
   void end_recording();
-  // After `end_recording`. Returns at once.
+  // After `end_recording`. Returns at once. Its kernels report to the calling thread's Status.
   void launch(Stream& stream);
 
  private:
   void replay(Stream& stream) const;
+  const Step& compiled_for(Status& status);
 
   std::shared_ptr<GraphStream> stream_;
-  Step compiled_;
+  std::map<const Status*, Step> compiled_;
 };
 
 }  // namespace cudapy::runtime

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdio>
+#include <cstdlib>
 #include <mutex>
 
 #include "runtime/system.h"
@@ -49,6 +50,17 @@ bool hooks_allowed() { return setup_depth == 0 && !is_shut_down(); }
 void set_hooks(const Hooks& new_hooks) { hooks = new_hooks; }
 
 void shut_down() { has_shut_down = true; }
+
+void fail_at_exit(int status) {
+  static int failure = 0;
+  failure = status;
+  // glibc lets a handler call exit: the remaining handlers run, and the streams are flushed.
+  on_exit(
+      [](int chosen, void*) {
+        if ((chosen & 0xff) == 0) std::exit(failure);
+      },
+      nullptr);
+}
 
 bool is_shut_down() { return has_shut_down.load(std::memory_order_relaxed); }
 

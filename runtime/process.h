@@ -26,4 +26,7 @@ void set_hooks(const Hooks& hooks);
 // using them, and the driver may be gone.
 void shut_down();
 
+// If the process goes on to exit with status 0, it exits with this one.
+void fail_at_exit(int status);
+
 }  // namespace cudapy::runtime

@@ -1,8 +1,9 @@
 #include "runtime/status.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
-#include <new>
 #include <utility>
 
 #include "runtime/device.h"
@@ -13,25 +14,20 @@ namespace {
 
 constexpr std::size_t kPrintWords = std::size_t{1} << 20;
 
-struct HostSide {
-  cpy::FaultRecord record;
-  cpy::Status staging;
-};
-
 }  // namespace
 
-Status::Status(Device& device) : device_(device) {
-  Stream& stream = device.default_stream();
-  device_memory_ = device.allocate(sizeof(cpy::Status), stream);
-  host_memory_ = device.allocate_host(sizeof(HostSide));
-  auto* host = new (host_memory_->data()) HostSide{};
-  address_ = reinterpret_cast<cpy::Status*>(device_memory_->data());
-  record_ = &host->record;
-  staging_ = &host->staging;
-  staging_->fault = record_;
-  host_memory_->use_on(stream);
-  device.copy(address_, staging_, sizeof(cpy::Status), stream);
-  stream.wait();
+Status::Status(Device& device, Memory memory)
+    : device_(device),
+      address_(memory.address),
+      staging_(memory.staging),
+      records_(*memory.records),
+      process_(getpid()) {}
+
+bool Status::inherited() const { return process_ != getpid(); }
+
+void Status::note_wait(std::uint64_t next) {
+  const StateLock lock;
+  if (!has_record() && next > clean_launches_) clean_launches_ = next - 1;
 }
 
 void Status::send(std::size_t offset_bytes, std::size_t size_bytes) {
@@ -54,19 +50,40 @@ void Status::make_print_buffer() {
 }
 
 void Status::cancel() {
-  const StateLock lock;
   flags_ |= kNeedsReset;
-  ++resets_;  // A wait that began before this one no longer shows that the record is at rest.
-  staging_->faulted = 1;
+  staging_->faulted = 2;  // Even, so no launch takes it for its own mark.
   send(offsetof(cpy::Status, faulted), sizeof(unsigned));
 }
 
-std::optional<cpy::FaultRecord> Status::take_fault() {
-  if (!pending()) return std::nullopt;
+void Status::append_records(std::vector<Fault>& faults) const {
+  const std::uint64_t next = next_launch();
+  for (const cpy::FaultRecord& record : records_) {
+    if ((__atomic_load_n(&record.ready, __ATOMIC_ACQUIRE) & kWritten) == 0) continue;
+    const bool in_graph = (record.tag & 1) != 0;
+    faults.push_back({record, in_graph ? first_graph_.load() : next - ((next - (record.tag >> 1)) & kLaunchMask)});
+  }
+}
+
+std::vector<Fault> Status::peek_faults() const {
+  if (!pending()) return {};
+  const StateLock lock;
+  std::vector<Fault> faults = faults_;
+  append_records(faults);
+  return faults;
+}
+
+bool Status::has_fault_by(std::uint64_t launch) const {
+  if (launch == 0) return false;
+  const std::vector<Fault> faults = peek_faults();
+  return std::any_of(faults.begin(), faults.end(), [&](const Fault& fault) { return fault.launch <= launch; });
+}
+
+std::vector<Fault> Status::take_faults() {
+  if (!pending()) return {};
   settle();
   const StateLock lock;
   flags_ &= ~kHoldsFault;
-  return std::exchange(fault_, std::nullopt);
+  return std::exchange(faults_, {});
 }
 
 Prints Status::take_prints() {
@@ -81,34 +98,28 @@ Prints Status::take_prints() {
   return std::exchange(prints_, {});
 }
 
-bool Status::needs_reset() const {
-  return __atomic_load_n(&record_->ready, __ATOMIC_ACQUIRE) != 0 || (flags_ & kNeedsReset) != 0;
-}
-
-// While `pending` holds, other threads come here and do not launch, so the device runs dry. No lock is held in the
-// wait; a reset by another thread meanwhile lets launches resume, and so voids it.
+// While `pending` holds, the thread comes here and does not launch, so its work runs dry. A launch that had already
+// begun voids the wait.
 void Status::settle() {
   while (needs_reset()) {
-    const std::uint64_t resets = resets_;
+    const std::uint64_t launches = launches_;
     device_.synchronize();
     const StateLock lock;
-    if (resets == resets_ && needs_reset() && device_.default_stream().done()) collect_and_reset();
+    if (launches == launches_ && needs_reset()) collect_and_reset();
   }
 }
 
 void Status::collect_and_reset() {
   flags_ |= kNeedsReset;
-  if (record_->ready != 0 && !fault_) {
-    fault_ = *record_;
-    flags_ |= kHoldsFault;
-  }
-  __atomic_store_n(&record_->ready, 0, __ATOMIC_RELEASE);
+  append_records(faults_);
+  if (!faults_.empty()) flags_ |= kHoldsFault;
+  for (std::size_t i = 0; i < kMaxFaults; ++i) __atomic_store_n(&records_[i].ready, 0, __ATOMIC_RELEASE);
   if (print_memory_) collect_prints();
   staging_->faulted = 0;
   staging_->print_used = 0;
   staging_->print_dropped = 0;
   send(0, sizeof(cpy::Status));
-  ++resets_;
+  clean_launches_ = launches_.load();
   flags_ &= ~kNeedsReset;
 }
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <unordered_map>
 
+#include "bindings/array/accesses.h"
+
 namespace cudapy::bindings {
 namespace {
 
@@ -100,7 +102,7 @@ const runtime::Function& copy_kernel(runtime::Device& device) {
   return found->second.functions.front();
 }
 
-void copy_disjoint(const ArrayView& to, const ArrayView& from, runtime::Stream& stream) {
+void queue_disjoint_copy(const ArrayView& to, const ArrayView& from, runtime::Stream& stream) {
   if (element_count(to) == 0) return;
   runtime::Device& device = stream.device();
   const std::vector<CopyAxis> axes = merged_axes(to, from);
@@ -113,6 +115,11 @@ void copy_disjoint(const ArrayView& to, const ArrayView& from, runtime::Stream& 
   void* value = &walk;
   const uint32_t value_bytes = sizeof walk;
   device.launch(copy_kernel(device), {blocks}, {kBlockThreads}, 0, stream, {&value, &value_bytes, 1});
+}
+
+void copy_disjoint(const ArrayView& to, const ArrayView& from, runtime::Stream& stream) {
+  queue_disjoint_copy(to, from, stream);
+  finish_call(std::array{Access{to.allocation.get(), true}, Access{from.allocation.get(), false}}, stream);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ namespace cudapy::bindings {
 namespace {
 
 thread_local runtime::Device* chosen_device = nullptr;
+thread_local runtime::Writers queued_reads;
 ReportHook report_hook = nullptr;
 
 runtime::Hooks python_hooks() {
@@ -80,13 +81,17 @@ Ref trim(PyObject* name) {
   return none();
 }
 
-Ref finish_for_exit(PyObject* name) {
-  for (runtime::Device* device : runtime::started_devices()) {
-    if (device->name() != text_of(name)) continue;
-    const bool finished = device->finish_for_exit();
-    PyErr_Clear();  // Of an interrupt, which has done its job by ending the wait.
-    if (finished) report_after_wait(*device);
+Ref finish_for_exit(PyObject* name, PyObject* hurried) {
+  try {
+    return make_bool(device_argument(name).finish_for_exit(truth_of(hurried)));
+  } catch (const runtime::Error&) {
+    if (!has_raised_cuda_error()) throw;
+    return make_bool(false);  // A GPU that has failed repeats its error at every call.
   }
+}
+
+Ref fail_at_exit(PyObject* status) {
+  runtime::fail_at_exit(static_cast<int>(int_of(status)));
   return none();
 }
 
@@ -136,6 +141,7 @@ PyMethodDef device_functions[] = {
     module_function<synchronize>("synchronize"),
     module_function<trim>("trim"),
     module_function<finish_for_exit>("finish_for_exit"),
+    module_function<fail_at_exit>("fail_at_exit"),
     module_function<shut_down>("shut_down"),
     module_function<device_properties>("device_properties"),
     module_function<memory_info>("memory_info"),
@@ -156,8 +162,17 @@ runtime::Device& device_argument(PyObject* name) {
 void set_report_hook(ReportHook hook) { report_hook = hook; }
 
 void report_after_wait(runtime::Device& device) {
-  if (report_hook != nullptr) report_hook(device);
+  if (report_hook != nullptr) report_hook(device, queued_reads);
 }
+
+void report_after_read(runtime::Allocation& memory) {
+  if (report_hook == nullptr) return;
+  runtime::Writers read = queued_reads;
+  read.add(memory.writers());
+  report_hook(memory.device(), read);
+}
+
+void report_read_later(runtime::Allocation& memory) { queued_reads.add(memory.writers()); }
 
 void add_device_functions(PyObject* module) {
   runtime::set_hooks(python_hooks());

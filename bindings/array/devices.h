@@ -23,11 +23,15 @@ std::shared_ptr<runtime::Stream> stream_argument(PyObject* stream, runtime::Devi
 /// The device of a cp.Stream; null for any other object.
 runtime::Device* device_of_stream(PyObject* stream);
 
-/// Writes out what kernels have printed, then throws PythonError for a pending fault, once. It runs with the GIL after
-/// each wait of ours; at exit, what it raises is printed.
-using ReportHook = void (*)(runtime::Device& device);
+/// Writes out what kernels have printed, then throws PythonError for a pending fault, once: one of this thread's, or
+/// else of one of the launches in `read`. It runs with the GIL after each wait of ours.
+using ReportHook = void (*)(runtime::Device& device, const runtime::Writers& read);
 void set_report_hook(ReportHook hook);
 void report_after_wait(runtime::Device& device);
+/// After a wait for the work on that memory.
+void report_after_read(runtime::Allocation& memory);
+/// For a read that is only queued: this thread's later waits report as if they made it.
+void report_read_later(runtime::Allocation& memory);
 
 /// Also gives the runtime its hooks.
 void add_device_functions(PyObject* module);

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "bindings/array/cuda_array.h"
+#include "bindings/array/devices.h"
 #include "bindings/support/function.h"
 #include "bindings/support/gil.h"
 #include "runtime/registry.h"
@@ -79,20 +80,30 @@ Ref import_dlpack(PyObject* capsule, PyObject* read_only) {
     raise_error(PyExc_TypeError, "`__dlpack__` did not return an unused DLPack capsule");
   }
   view.read_only = view.read_only || truth_of(read_only);
+  view.from_capsule = true;
   return make_cuda_array(std::move(view));
 }
 
 // Holds no Python object itself, so a consumer may delete it on any thread.
 template <typename Managed>
 struct Export {
+  explicit Export(const ArrayView& array) : view(array) {
+    if (!view.device().is_gpu()) view.allocation->add_host_sharer();
+  }
+  Export(const Export&) = delete;
+  Export& operator=(const Export&) = delete;
+  ~Export() {
+    if (!view.device().is_gpu()) view.allocation->remove_host_sharer();
+  }
+
   Managed managed{};
   ArrayView view;
 };
 
 template <typename Managed>
 Ref make_export(const ArrayView& array, [[maybe_unused]] bool copied) {
-  auto exported = std::make_unique<Export<Managed>>();
-  ArrayView& view = exported->view = array;
+  auto exported = std::make_unique<Export<Managed>>(array);
+  ArrayView& view = exported->view;
   Managed& managed = exported->managed;
   const runtime::Device& device = view.device();
   const Scalar scalar = view.type.element.scalar;
@@ -133,9 +144,19 @@ Ref export_dlpack(PyObject* array, PyObject* versioned, PyObject* copied) {
   return make_export<Legacy>(view, false);
 }
 
+// Does not wait: work that is still running reports to its own thread.
+Ref report_for_export(PyObject* array) {
+  runtime::Allocation& memory = *array_argument(array).allocation;
+  for (const runtime::Status* status : memory.device().all_statuses()) {
+    if (status->has_fault_by(memory.writers().latest_launch(*status))) report_after_read(memory);
+  }
+  return none();
+}
+
 PyMethodDef dlpack_functions[] = {
     module_function<import_dlpack>("import_dlpack"),
     module_function<export_dlpack>("export_dlpack"),
+    module_function<report_for_export>("report_for_export"),
     {},
 };
 

@@ -102,6 +102,10 @@ std::optional<ArrayView> ForeignArrays::add_by_protocol(PyObject* object, std::s
   const auto parts = items_of(found.get());
   const ArrayView& view = array_argument(parts[0]);
   if (view.device().is_gpu()) add_stream(view.device(), int_of(parts[1]));
+  if (view.from_capsule && !view.read_only) {
+    const Producer* producer = producer_of(Py_TYPE(object));
+    on_unknown_stream_ = on_unknown_stream_ || producer == nullptr || !producer->is_torch;
+  }
   return view;
 }
 

@@ -18,8 +18,9 @@ class ForeignArrays {
   /// `name` is for messages.
   std::optional<ArrayView> add(PyObject* object, std::string_view name);
 
-  /// Whether the launch must wait: a library's host arrays have no stream that could order its later work after ours.
-  bool must_wait() const { return on_host_; }
+  bool has_host_array() const { return on_host_; }
+  /// Whether the launch must wait, since no stream that we know of could order a producer's later work after ours.
+  bool must_wait() const { return on_unknown_stream_; }
 
   /// The stream to launch on when the user has chosen none: the producers' own where it can be, else `ours`.
   /// `has_own_arrays` says that the launch also has CudaArrays, whose other work is ordered on `ours`.
@@ -35,6 +36,7 @@ class ForeignArrays {
 
   std::vector<std::shared_ptr<runtime::Stream>> streams_;
   bool on_host_ = false;
+  bool on_unknown_stream_ = false;
 };
 
 }  // namespace cudapy::bindings

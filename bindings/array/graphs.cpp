@@ -1,5 +1,7 @@
 #include "bindings/array/graphs.h"
 
+#include <map>
+
 #include "bindings/array/devices.h"
 #include "bindings/support/capsule.h"
 #include "bindings/support/function.h"
@@ -8,27 +10,51 @@
 namespace cudapy::bindings {
 namespace {
 
-using runtime::Graph;
+struct Recording {
+  std::shared_ptr<runtime::Graph> graph;
+  /// Whether each is written.
+  std::map<std::shared_ptr<runtime::Allocation>, bool> memory;
+  bool copies_pinned = false;
+};
+
+thread_local Recording* open_recording = nullptr;
 
 Ref begin_graph() {
   refuse_if_recording("another `with cp.Graph():`");
-  const auto graph = std::make_shared<Graph>(current_device());
-  Ref capsule = make_capsule(graph);
-  recording_stream = &graph->stream();
+  const auto recording = std::make_shared<Recording>();
+  recording->graph = std::make_shared<runtime::Graph>(current_device());
+  Ref capsule = make_capsule(recording);
+  open_recording = recording.get();
+  recording_stream = &recording->graph->stream();
   return capsule;
 }
 
-Ref end_graph(PyObject* graph) {
+Ref end_graph(PyObject* capsule) {
+  open_recording = nullptr;
   recording_stream = nullptr;
-  if (graph != Py_None) from_capsule<Graph>(graph)->end_recording();
+  if (capsule != Py_None) from_capsule<Recording>(capsule)->graph->end_recording();
   return none();
 }
 
 Ref launch_graph(PyObject* capsule, PyObject* stream) {
-  Graph& graph = *from_capsule<Graph>(capsule);
-  runtime::Device& device = graph.stream().device();
-  if (device.status().pending()) report_after_wait(device);
-  graph.launch(*stream_argument(stream, device));
+  const Recording& recording = *from_capsule<Recording>(capsule);
+  runtime::Device& device = recording.graph->stream().device();
+  const std::shared_ptr<runtime::Stream> queue = stream_argument(stream, device);
+  const auto access_of = [](const auto& entry) { return Access{entry.first.get(), entry.second}; };
+  if (runtime::as_recording(*queue) != nullptr) {
+    for (const auto& entry : recording.memory) record_access(access_of(entry));
+    if (recording.copies_pinned) record_pinned_copy();
+    recording.graph->launch(*queue);
+    return none();
+  }
+  runtime::Status& status = device.status();
+  if (status.pending()) report_after_wait(device);
+  note_launch(recording.memory, access_of, status);
+  recording.graph->launch(*queue);
+  if (!device.is_gpu() && (recording.copies_pinned || shares_with_host(recording.memory, access_of))) {
+    queue->wait();
+    report_after_wait(device);
+  }
   return none();
 }
 
@@ -47,6 +73,10 @@ PyMethodDef graph_functions[] = {
 void refuse_if_recording(std::string_view what) {
   if (recording_stream != nullptr) runtime::refuse_to_record(what, "move it out of the `with` block");
 }
+
+void record_access(Access access) { open_recording->memory[access.memory->shared_from_this()] |= access.written; }
+
+void record_pinned_copy() { open_recording->copies_pinned = true; }
 
 void add_graph_functions(PyObject* module) { checked(PyModule_AddFunctions(module, graph_functions)); }
 

@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "bindings/array/accesses.h"
 #include "bindings/support/ref.h"
 #include "runtime/device.h"
 
@@ -14,6 +15,10 @@ inline thread_local runtime::Stream* recording_stream = nullptr;
 
 /// Raises ValueError inside `with cp.Graph():`.
 void refuse_if_recording(std::string_view what);
+
+/// These two tell the graph that this thread is recording what its work touches.
+void record_access(Access access);
+void record_pinned_copy();
 
 void add_graph_functions(PyObject* module);
 

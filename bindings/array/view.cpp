@@ -41,6 +41,7 @@ void adopt(ArrayView& view, runtime::Device& device, runtime::Owner owner) {
   check_alignment(view);
   const ByteRange range = byte_range(view);
   view.allocation = device.wrap_memory(range.begin, range.size(), std::move(owner));
+  if (!device.is_gpu()) view.allocation->add_host_sharer();
 }
 
 void check_alignment(const ArrayView& view) {

@@ -34,6 +34,8 @@ struct ArrayView {
   /// In elements, of any sign.
   std::array<int64_t, limits::kRank> strides{};
   bool read_only = false;
+  /// Imported from a DLPack capsule, which does not name the producer's stream.
+  bool from_capsule = false;
   std::shared_ptr<runtime::Allocation> allocation;
   /// A ragged view has the last `type.rank - 1` levels of `rows`, and starts at `first_row` of the first of them.
   std::shared_ptr<const RaggedRows> rows;

@@ -206,6 +206,7 @@ void add_kernel_types(PyObject* module) {
   add_launcher_type(module);
   add_launch_functions(module);
   add_source_functions(module);
+  add_report_functions(module);
   set_report_hook(report);
 }
 

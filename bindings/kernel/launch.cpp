@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "bindings/array/devices.h"
+#include "bindings/array/graphs.h"
+#include "bindings/kernel/host_turn.h"
 #include "bindings/kernel/kernel_type.h"
 #include "bindings/support/errors.h"
 #include "bindings/support/function.h"
@@ -58,21 +60,37 @@ runtime::Dim3 to_dim3(const launch::Extents& extents) {
   return {static_cast<unsigned>(extents[0]), static_cast<unsigned>(extents[1]), static_cast<unsigned>(extents[2])};
 }
 
-void enqueue(const Built& built, Frame& frame, runtime::Stream& stream) {
+void enqueue(const Built& built, Frame& frame, runtime::Stream& stream, runtime::Status& status, bool prints) {
   uint64_t* slots = frame.slots.data();
   slots[ir::kStackBytesSlot] = built.stack_bytes;
   const size_t count = built.parameter_slots.size();
   frame.parameters.resize(count);
   for (size_t i = 0; i < count; ++i) frame.parameters[i] = slots + built.parameter_slots[i];
-  const runtime::Arguments arguments{frame.parameters.data(), built.parameter_sizes.data(), count};
+  const bool has_status = count != 0 && built.parameter_slots.front() == ir::kStatusSlot;
+  const runtime::Arguments arguments{frame.parameters.data(), built.parameter_sizes.data(), count, has_status, prints};
   launch::for_each_grid(built.mapping, built.device->properties().processors, slots,
                         [&](const launch::Extents& grid, const launch::Extents& block) {
                           built.device->launch(built.module.functions.front(), to_dim3(grid), to_dim3(block),
                                                slots[ir::kSharedBytesSlot], stream, arguments);
+                          status.count_launch();
                         });
 }
 
-void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame, runtime::Stream& stream, bool staged) {
+/// A lambda, so that the templates that take it can inline it.
+constexpr auto kAccessOfArray = [](const BoundArray& array) {
+  return Access{array.view != nullptr ? array.view->allocation.get() : nullptr, array.pattern->written};
+};
+
+/// A launch that waits is also a read of its arrays.
+void wait_and_report(const Frame& frame, runtime::Stream& stream) {
+  stream.wait();
+  runtime::Writers read;
+  for (const BoundArray& array : frame.arrays) read.add(array.view->allocation->writers());
+  report(stream.device(), read);
+}
+
+void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame, runtime::Stream& stream, bool staged,
+         bool waits) {
   runtime::Device& device = stream.device();
   const launch::Program& program = specialisation.program();
   if (staged) frame.staging()->upload(stream);
@@ -82,20 +100,27 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
   program.set_threads(slots, shape.threads, shape.block);
   const Built& built = specialisation.variant(frame, optimize, device);
 
-  const bool waits = staged || (always_wait && runtime::as_recording(stream) == nullptr) || frame.foreign.must_wait();
-  // With a Status of its own, it would spin for ever on a lock that a faulted launch ahead of it left held.
-  if (waits) stream.wait();
-  if (device.status().pending()) report(device);
-  const runtime::BorrowedStatus own = waits ? device.borrow_status() : nullptr;
-  slots[ir::kStatusSlot] =
-      reinterpret_cast<uint64_t>((waits ? *own : device.status()).address(program.traits().prints));
-  slots[ir::kTagSlot] = specialisation.tag().value(waits);
+  runtime::Status& status = device.status();
+  const bool prints = program.traits().prints;
+  slots[ir::kStatusSlot] = reinterpret_cast<uint64_t>(status.address(prints));
+  // An earlier launch's fault is raised before this one runs.
+  if (waits) wait_and_report(frame, stream);
+  if (status.pending()) report_after_wait(device);
+  const bool in_graph = runtime::as_recording(stream) != nullptr;
+  slots[ir::kTagSlot] = status.tag(specialisation.tag().begin_launch(), in_graph);
+  if (in_graph) {
+    for (const BoundArray& array : frame.arrays) record_access(kAccessOfArray(array));
+  } else {
+    note_launch(frame.arrays, kAccessOfArray, status);
+  }
+  std::optional<ReservedFaults> reserved;
+  if (waits) reserved.emplace(status);
   frame.foreign.before_launch(stream);
-  enqueue(built, frame, stream);
+  enqueue(built, frame, stream, status, prints);
   frame.foreign.after_launch(stream);
   if (!waits) return;
-  stream.wait();
-  report(device, *own);
+  wait_and_report(frame, stream);
+  specialisation.tag().end_launch();
   if (staged) frame.staging()->copy_back(stream);
 }
 
@@ -117,7 +142,7 @@ void keep_for_graph(PyObject* kernel, const Frame& frame, runtime::Stream& strea
     }
     if (array.object && view_of(array.object.get()) == nullptr) stream.keep_alive(owner_of(array.object.get()));
   }
-  if (frame.foreign.must_wait()) {
+  if (frame.foreign.has_host_array()) {
     runtime::refuse_to_record("a launch on another library's host array", "wrap it with `cp.asarray` first");
   }
   stream.keep_alive(owner_of(kernel));
@@ -175,6 +200,7 @@ Specialisation& lay_out_host_arrays(Kernel& kernel, Specialisation& resolved, co
 
 void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream, const CallArguments& call) {
   Kernel& kernel = kernel_of(object);
+  const uint64_t turns_before = HostTurn::ended_count();
   const BorrowedFrame frame;
   Specialisation& specialisation = kernel.resolve(call, *frame);
   if (!shape.block && !shape.any_block && specialisation.program().traits().cooperates) {
@@ -189,10 +215,22 @@ void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream,
   const std::shared_ptr<runtime::Stream> given = stream != nullptr ? stream_argument(stream, device) : nullptr;
   if (shape.threads[0] == 0 || shape.threads[1] == 0 || shape.threads[2] == 0) return;
   runtime::Stream& queue = given != nullptr ? *given : implied_stream(*frame, device);
-  if (runtime::as_recording(queue) != nullptr) keep_for_graph(object, *frame, queue);
-  run(staged ? lay_out_host_arrays(kernel, specialisation, call, *frame) : specialisation, shape, *frame, queue,
-      staged);
-  if (frame->refers_to_records() && runtime::as_recording(queue) == nullptr) frame->refresh_records();
+  if (runtime::as_recording(queue) != nullptr) {
+    keep_for_graph(object, *frame, queue);
+    return run(specialisation, shape, *frame, queue, /*staged=*/false, /*waits=*/false);
+  }
+  if (!staged && (device.is_gpu() || !shares_with_host(frame->arrays, kAccessOfArray))) {
+    run(specialisation, shape, *frame, queue, /*staged=*/false, always_wait || frame->foreign.must_wait());
+  } else {
+    const HostTurn turn(frame->arrays);
+    // Matching has read the lists, which another thread's launch may have changed since.
+    if (staged && turn.is_taken() && HostTurn::ended_count() != turns_before) {
+      return launch_kernel(object, shape, stream, call);
+    }
+    run(staged ? lay_out_host_arrays(kernel, specialisation, call, *frame) : specialisation, shape, *frame, queue,
+        staged, /*waits=*/true);
+  }
+  if (frame->refers_to_records()) frame->refresh_records();
 }
 
 void add_launch_functions(PyObject* module) {

@@ -5,9 +5,12 @@
 #include <array>
 #include <bit>
 #include <map>
+#include <set>
 #include <span>
 
+#include "bindings/array/devices.h"
 #include "bindings/support/errors.h"
+#include "bindings/support/function.h"
 #include "bindings/support/objects.h"
 #include "runtime/registry.h"
 
@@ -25,9 +28,10 @@ struct Sites {
 };
 
 struct Registry {
-  uint64_t last_tag = 0;
-  std::map<uint64_t, std::shared_ptr<const Sites>> sites;
-  std::vector<uint64_t> old_tags;
+  uint32_t last_tag = 0;
+  std::map<uint32_t, std::shared_ptr<const Sites>> sites;
+  std::vector<uint32_t> old_tags;
+  std::multiset<const runtime::Status*> reserved;
 };
 
 Registry& registry() {
@@ -35,8 +39,16 @@ Registry& registry() {
   return *instance;
 }
 
-std::shared_ptr<const Sites> find_sites(uint64_t tag, unsigned site) {
-  const auto found = registry().sites.find(tag);
+uint32_t unused_tag() {
+  uint32_t& tag = registry().last_tag;
+  do {
+    tag = (tag % runtime::Status::kMaxKernel) + 1;
+  } while (registry().sites.contains(tag));
+  return tag;
+}
+
+std::shared_ptr<const Sites> find_sites(cpy::Word tag, unsigned site) {
+  const auto found = registry().sites.find(runtime::Status::kernel_of(tag));
   return found != registry().sites.end() && site < found->second->sites.size() ? found->second : nullptr;
 }
 
@@ -80,6 +92,14 @@ void write_prints(runtime::Status& status) {
        {make_text(text).get(), make_int(static_cast<int64_t>(prints.dropped)).get()});
 }
 
+/// Those of every thread; the caller's are likely to be the latest.
+void write_all_prints(const std::vector<runtime::Status*>& statuses, runtime::Status* own) {
+  for (runtime::Status* status : statuses) {
+    if (status != own && status->has_printed() && !status->inherited()) write_prints(*status);
+  }
+  if (own != nullptr) write_prints(*own);
+}
+
 std::string filename_of(const Span& span) { return span.file != nullptr ? span.file->name() : "<kernel>"; }
 
 /// A frame that only names a place, for a traceback.
@@ -103,25 +123,57 @@ Ref make_frames(const Sites& sites, const ir::Site& site, cpy::Word calls) {
   return frames;
 }
 
-void raise_fault(const std::optional<cpy::FaultRecord>& fault) {
-  if (!fault) return;
-  const std::shared_ptr<const Sites> sites = find_sites(fault->tag, fault->site);
+Ref make_exception(const cpy::FaultRecord& fault) {
+  const std::shared_ptr<const Sites> sites = find_sites(fault.tag, fault.site);
   if (sites == nullptr) throw InternalError("a kernel reported a fault at a place that is not known");
-  const ir::Site& site = sites->sites[fault->site];
-  const std::string message = format_message(site, fault->values, imported("cudapy._reports", "format_value"));
-  const std::array<int64_t, 3> thread = {fault->thread[0], fault->thread[1], fault->thread[2]};
+  const ir::Site& site = sites->sites[fault.site];
+  const std::string message = format_message(site, fault.values, imported("cudapy._reports", "format_value"));
+  const std::array<int64_t, 3> thread = {fault.thread[0], fault.thread[1], fault.thread[2]};
   const bool is_own = site.host_class && sites->exception_classes.contains(*site.host_class);
   PyObject* own_class = is_own ? sites->exception_classes.at(*site.host_class).get() : Py_None;
-  const Ref error = call("cudapy._reports", "make_exception",
-                         {make_text(site.exception).get(), own_class, make_text(message).get(),
-                          bindings::make_tuple(thread).get(), make_frames(*sites, site, fault->calls).get()});
+  return call("cudapy._reports", "make_exception",
+              {make_text(site.exception).get(), own_class, make_text(message).get(), bindings::make_tuple(thread).get(),
+               make_frames(*sites, site, fault.calls).get()});
+}
+
+/// The first, with the others as notes.
+Ref exception_of(const std::vector<runtime::Fault>& faults) {
+  const Ref errors = checked(PyList_New(0));
+  std::set<cpy::Word> tags;
+  for (const runtime::Fault& fault : faults) {
+    if (tags.insert(fault.record.tag).second) append(errors, make_exception(fault.record));
+  }
+  return call("cudapy._reports", "join_faults",
+              {errors.get(), make_bool(faults.size() >= runtime::Status::kMaxFaults).get()});
+}
+
+void raise_faults(runtime::Status& status) {
+  const std::vector<runtime::Fault> faults = status.take_faults();
+  if (faults.empty()) return;
+  const Ref error = exception_of(faults);
   PyErr_SetObject(reinterpret_cast<PyObject*>(Py_TYPE(error.get())), error.get());
   throw PythonError();
 }
 
+bool is_reserved(const runtime::Status& status) { return registry().reserved.contains(&status); }
+
+Ref write_last_prints(PyObject* device) {
+  write_all_prints(device_argument(device).all_statuses(), nullptr);
+  return none();
+}
+
+Ref unraised_faults(PyObject* device) {
+  Ref errors = checked(PyList_New(0));
+  for (const runtime::Status* status : device_argument(device).all_statuses()) {
+    if (status->inherited() || is_reserved(*status)) continue;
+    if (const auto faults = status->peek_faults(); !faults.empty()) append(errors, exception_of(faults));
+  }
+  return errors;
+}
+
 }  // namespace
 
-Tag::Tag(const ir::Module& module, const ExceptionClasses& exception_classes) : value_(++registry().last_tag) {
+Tag::Tag(const ir::Module& module, const ExceptionClasses& exception_classes) : value_(unused_tag()) {
   auto sites = std::make_shared<Sites>(Sites{module.sites, module.call_sites, module.sources});
   for (const auto& [handle, type] : exception_classes) {
     sites->exception_classes[handle] = checked(PyWeakref_NewRef(type.get(), nullptr));
@@ -130,37 +182,48 @@ Tag::Tag(const ir::Module& module, const ExceptionClasses& exception_classes) : 
 }
 
 Tag::~Tag() {
-  if (outlived_) {
+  if (unreported_ != 0) {
     registry().old_tags.push_back(value_);
   } else {
     registry().sites.erase(value_);
   }
 }
 
-void report(runtime::Device& device) {
-  write_prints(device.status());
-  raise_fault(device.status().take_fault());
-}
+ReservedFaults::ReservedFaults(const runtime::Status& status) : status_(status) { registry().reserved.insert(&status); }
 
-void report(runtime::Device& device, runtime::Status& own) {
-  write_prints(device.status());
-  write_prints(own);
-  // Both are taken, but an earlier launch's fault may well be the cause of this one's.
-  const std::optional<cpy::FaultRecord> own_fault = own.take_fault();
-  raise_fault(device.status().take_fault());
-  raise_fault(own_fault);
+ReservedFaults::~ReservedFaults() { registry().reserved.erase(registry().reserved.find(&status_)); }
+
+void report(runtime::Device& device, const runtime::Writers& read) {
+  runtime::Status& own = device.status();
+  const std::vector<runtime::Status*> statuses = device.all_statuses();
+  write_all_prints(statuses, &own);
+  raise_faults(own);
+  for (runtime::Status* status : statuses) {
+    if (status->has_fault_by(read.latest_launch(*status)) && !is_reserved(*status)) raise_faults(*status);
+  }
 }
 
 void forget_old_tags() {
   if (registry().old_tags.size() < kMaxOldTags) return;
-  const std::vector<uint64_t> tags = registry().old_tags;
+  std::set<uint32_t> tags(registry().old_tags.begin(), registry().old_tags.end());
   for (runtime::Device* device : runtime::started_devices()) {
     if (!device->usable()) continue;
     device->synchronize();
-    report(*device);
+    const std::vector<runtime::Status*> statuses = device->all_statuses();
+    write_all_prints(statuses, nullptr);
+    for (const runtime::Status* status : statuses) {
+      for (const runtime::Fault& fault : status->peek_faults())
+        tags.erase(runtime::Status::kernel_of(fault.record.tag));
+    }
   }
-  for (const uint64_t tag : tags) registry().sites.erase(tag);
-  std::erase_if(registry().old_tags, [](uint64_t tag) { return !registry().sites.contains(tag); });
+  for (const uint32_t tag : tags) registry().sites.erase(tag);
+  std::erase_if(registry().old_tags, [&](uint32_t tag) { return tags.contains(tag); });
+}
+
+void add_report_functions(PyObject* module) {
+  static PyMethodDef functions[] = {
+      module_function<write_last_prints>("write_last_prints"), module_function<unraised_faults>("unraised_faults"), {}};
+  checked(PyModule_AddFunctions(module, functions));
 }
 
 }  // namespace cudapy::bindings

@@ -22,23 +22,38 @@ class Tag {
   Tag& operator=(const Tag&) = delete;
   ~Tag();
 
-  /// For a launch. Records of one that does not wait can outlive this object.
-  uint64_t value(bool waits) {
-    outlived_ = outlived_ || !waits;
+  /// The kernel's part of a launch's tag. The launch's records can outlive this object, unless `end_launch` follows.
+  uint32_t begin_launch() {
+    ++unreported_;
     return value_;
   }
+  /// The launch has been waited for and reported.
+  void end_launch() { --unreported_; }
 
  private:
-  uint64_t value_;
-  bool outlived_ = false;
+  uint32_t value_;
+  uint64_t unreported_ = 0;
 };
 
-/// Writes out the device's prints, then raises its fault if it has one.
-void report(runtime::Device& device);
-/// The same, and then for the Status of a launch that has been waited for.
-void report(runtime::Device& device, runtime::Status& own);
+/// While it lives, no other thread takes that Status's faults: a launch that waits must see its own.
+class ReservedFaults {
+ public:
+  explicit ReservedFaults(const runtime::Status& status);
+  ReservedFaults(const ReservedFaults&) = delete;
+  ReservedFaults& operator=(const ReservedFaults&) = delete;
+  ~ReservedFaults();
 
-/// If many tags have outlived their kernels, waits for all devices, reports, and forgets those tags.
+ private:
+  const runtime::Status& status_;
+};
+
+/// The `ReportHook`.
+void report(runtime::Device& device, const runtime::Writers& read);
+
+/// If many tags have outlived their kernels, waits for all devices, and forgets those tags that no fault needs.
 void forget_old_tags();
+
+/// Adds what the exit needs: `write_last_prints` and `unraised_faults`.
+void add_report_functions(PyObject* module);
 
 }  // namespace cudapy::bindings

@@ -10,6 +10,8 @@
 namespace cudapy::bindings {
 namespace {
 
+bool raised_cuda_error = false;
+
 Ref error_class(const char* name) { return imported("cudapy._errors", name); }
 
 void set_error(PyObject* type, std::string_view message) { PyErr_SetObject(type, make_text(message).get()); }
@@ -27,7 +29,9 @@ void set_internal_error(const char* what) {
 
 void set_runtime_error(const runtime::Error& error) {
   switch (error.kind()) {
-    case runtime::ErrorKind::kEnvironment: return set_error(error_class("CudaError").get(), error.what());
+    case runtime::ErrorKind::kEnvironment:
+      raised_cuda_error = true;
+      return set_error(error_class("CudaError").get(), error.what());
     case runtime::ErrorKind::kOutOfMemory: return set_error(error_class("OutOfMemoryError").get(), error.what());
     case runtime::ErrorKind::kBadRequest: return set_error(PyExc_ValueError, error.what());
     case runtime::ErrorKind::kRejected: return set_internal_error(error.what());
@@ -62,6 +66,8 @@ void set_python_error() noexcept {
     if (PyErr_Occurred() == nullptr) PyErr_NoMemory();
   }
 }
+
+bool has_raised_cuda_error() { return raised_cuda_error; }
 
 void raise_error(PyObject* type, std::string_view message) {
   set_error(type, message);

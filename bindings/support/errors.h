@@ -18,6 +18,9 @@ namespace cudapy::bindings {
 ///   anything else                       cp.CudaPyError, as a bug of ours
 void set_python_error() noexcept;
 
+/// Whether a failure of the driver or the installation has ever been raised.
+bool has_raised_cuda_error();
+
 /// Raises a builtin exception, such as PyExc_TypeError. The message is plain text, never a format.
 [[noreturn]] void raise_error(PyObject* type, std::string_view message);
 

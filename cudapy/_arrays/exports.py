@@ -21,6 +21,7 @@ _NO_STREAM = -1
 def cuda_array_interface(self: CudaArray) -> dict[str, Any]:
     if self.device == "cpu" or self._ragged:
         raise AttributeError("only an array on a GPU, and not a ragged one, has `__cuda_array_interface__`")
+    _core.report_for_export(self)
     stream = _streams.current_stream(self.device)
     _core.acquire(self, stream)  # Which also keeps the stream alive as long as the memory.
     dtype = storage_dtype(self._element)
@@ -57,8 +58,11 @@ def dlpack(
         array = transfers.upload(transfers.read(dense(self)), self._element, "cpu")
     else:
         array = self.copy() if copy else self
+    # First, so that on the CPU device no other thread leaves work on it after the wait.
+    capsule = _core.export_dlpack(array, max_version is not None and max_version[0] >= 1, moved or bool(copy))
     _order_consumer(array, stream)
-    return _core.export_dlpack(array, max_version is not None and max_version[0] >= 1, moved or bool(copy))
+    _core.report_for_export(array)
+    return capsule
 
 
 def _order_consumer(array: CudaArray, handle: int | None) -> None:

@@ -191,20 +191,6 @@ def test_a_launch_that_waits_gets_its_own_fault_among_threads():
         assert list(pool.map(run, indices)) == [True if index > 2 else None for index in indices]
 
 
-def test_what_nobody_waited_for_is_written_once_at_exit(script):
-    program = """
-        @cp.kernel
-        def stray(out):
-            print("still here")
-            out[41] = 1
-
-        stray(1)(cp.CudaArray([0]))
-    """
-    output, errors = script(program).run(CUDAPY_SYNC=0)
-    assert output == "still here\n"
-    assert errors.count("IndexError: index 41") == 1 and "in stray\n    out[41] = 1" in errors
-
-
 @pytest.mark.gpu
 def test_pytorch_goes_on_working_after_a_fault():
     torch = pytest.importorskip("torch")

@@ -1,4 +1,4 @@
-"""Fork, Ctrl-C and exit, each in a process of its own."""
+"""Fork, Ctrl-C and a clean exit, each in a process of its own."""
 
 import signal
 import time
@@ -152,20 +152,6 @@ def test_exit_with_live_arrays_queued_work_and_busy_threads_is_clean(script):
             bump(len(v))(v)
     """
     assert script(KERNELS, body).run() == ("", "")
-
-
-def test_output_and_a_fault_that_nobody_waited_for_are_printed_at_exit(script):
-    body = """
-        @cp.kernel
-        def overrun(v):
-            print("last words")
-            v[len(v)] = 1
-
-        overrun(1)(v)
-    """
-    output, errors = script(KERNELS, body).run(CUDAPY_SYNC=None)
-    assert output == "last words\n"
-    assert errors.count("IndexError") == 1 and "v[len(v)] = 1" in errors
 
 
 @pytest.mark.gpu

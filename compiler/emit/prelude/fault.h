@@ -1,4 +1,4 @@
-// A fault is a record: the first thread to have one writes it, and every one that has one ends.
+// A fault is a record: the first thread of a launch to have one writes it, and every one that has one ends.
 #pragma once
 
 #include "thread.h"
@@ -12,8 +12,16 @@ static __device__ __noinline__ void report(Status* status, Word tag, u32 site, W
 #ifndef __CUDACC__
   cpu::give_way = nullptr;  // Another fiber would see the flag, and end this one before its record is ready.
 #endif
-  if (*(volatile u32*)&status->faulted != 0 || atomicExch(&status->faulted, 1u) != 0) return;
-  volatile FaultRecord* record = status->fault;
+  const u32 launch = u32(tag) << 1 | 1;  // The host gives each launch's tag its own low bits.
+  if (*(volatile u32*)&status->faulted == launch || atomicExch(&status->faulted, launch) == launch) return;
+  // Each launch claims the next record. In `ready`, 1 means written, 2 claimed, and 4 that the records have ended.
+  // A wider atomic or a counter would cost every kernel registers.
+  FaultRecord* vacant = status->fault;
+#pragma unroll 1
+  for (u32 state; (state = atomicOr(&vacant->ready, 2u)) != 0; ++vacant) {
+    if (state >= 4) return;
+  }
+  volatile FaultRecord* record = vacant;
   record->site = site;
   record->tag = tag;
   record->calls = calls;

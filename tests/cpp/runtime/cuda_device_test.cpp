@@ -268,7 +268,7 @@ TEST_CASE_METHOD(FakeGpu, "no wait blocks inside the driver, and an interrupt re
     CHECK_THROWS_AS(device->copy_from_host(memory->data(), host.data(), host.size(), stream()), Interrupted);
   }
   CHECK(device->status().pending());
-  CHECK(!device->status().take_fault());
+  CHECK(device->status().take_faults().empty());
   CHECK(!device->status().pending());
   CHECK(status->faulted == 0);
 }
@@ -283,7 +283,7 @@ TEST_CASE_METHOD(FakeGpu, "a forked child gets a clear error and frees nothing")
     try {
       device->allocate(8, stream());
     } catch (const Error& error) {
-      return std::strstr(error.what(), "spawn") && gpu.live_handles == handles && !device->finish_for_exit();
+      return std::strstr(error.what(), "spawn") && gpu.live_handles == handles && !device->finish_for_exit(false);
     }
     return false;
   }));

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <map>
 #include <numeric>
+#include <set>
 #include <thread>
 
 #include "runtime/cache.h"
@@ -25,10 +26,14 @@ extern "C" __global__ void count(char step, int* out) {
   out[block * blockDim.x + threadIdx.x] += step;
 }
 extern "C" __global__ void fault(cpy::Status* status, cpy::Word tag) {
-  if (atomicCAS(&status->faulted, 0u, 1u) != 0) return;
-  status->fault->tag = tag;
+  if (atomicExch(&status->faulted, unsigned(tag)) == unsigned(tag)) return;
+  cpy::FaultRecord* record = status->fault;
+  for (unsigned state; (state = atomicOr(&record->ready, 2u)) != 0; ++record) {
+    if (state >= 4) return;
+  }
+  record->tag = tag;
   __threadfence_system();
-  *(volatile unsigned*)&status->fault->ready = 1;
+  *(volatile unsigned*)&record->ready = 1;
 }
 extern "C" __global__ void say(cpy::Status* status) {
   const cpy::Word at = atomicAdd(&status->print_used, 3ull);
@@ -83,6 +88,12 @@ class Rig : public Sandbox {
   template <typename... Values>
   void run(Kernel kernel, Dim3 grid, Dim3 block, Stream& where, Values... values) const {
     launch(device, module_->functions[kernel], grid, block, 0, where, values...);
+  }
+
+  void fault(std::uint32_t kernel) const {
+    Status& status = device.status();
+    run(kFault, {64}, {64}, stream, status.address(false), status.tag(kernel, /*in_graph=*/false));
+    status.count_launch();
   }
 
   std::shared_ptr<Allocation> zeros(std::size_t count) const {
@@ -198,36 +209,48 @@ TEST_CASE("a block cooperates through more than 48 KB of shared memory") {
   CHECK(read_all<int>(*memory) == values);
 }
 
-TEST_CASE("a fault is taken once, whoever looks, and the next is seen too") {
+TEST_CASE("faults are taken once and in order, whoever looks, and the next are seen too") {
   const Rig rig(GENERATE(from_range(device_names())));
   Status& status = rig.device.status();
-  for (cpy::Word tag = 1; tag <= 20; ++tag) {
+  for (std::uint32_t count = 1; count <= 2 * Status::kMaxFaults; ++count) {
     REQUIRE(!status.pending());
-    rig.run(kFault, {64}, {64}, rig.stream, status.address(false), tag);
-    rig.run(kFault, {64}, {64}, rig.stream, status.address(false), cpy::Word{1000});
-    std::atomic<cpy::Word> taken = 0;
-    const auto look = [&] {
+    const std::uint64_t first = status.next_launch();
+    for (std::uint32_t kernel = 1; kernel <= count; ++kernel) rig.fault(kernel);
+    const auto look = [&](std::vector<Fault>& taken) {
       rig.stream.wait();
-      if (const auto fault = status.take_fault()) taken += fault->tag;
+      taken = status.take_faults();
     };
-    std::thread other(look);
-    look();
+    std::vector<Fault> ours;
+    std::vector<Fault> theirs;
+    std::thread other(look, std::ref(theirs));
+    look(ours);
     other.join();
-    REQUIRE(taken == tag);
+    REQUIRE(ours.empty() != theirs.empty());
+    const std::vector<Fault>& faults = ours.empty() ? theirs : ours;
+    REQUIRE(faults.size() == std::min<std::size_t>(count, Status::kMaxFaults));
+    for (std::size_t i = 0; i < faults.size(); ++i) {
+      CHECK((Status::kernel_of(faults[i].record.tag) == i + 1 && faults[i].launch == first + i));
+    }
   }
 }
 
-TEST_CASE("a borrowed Status is apart from the shared one, and comes clean") {
+TEST_CASE("a thread's Status goes to another only once it has ended and its faults are taken") {
   const Rig rig(GENERATE(from_range(device_names())));
-  {
-    const BorrowedStatus mine = rig.device.borrow_status();
-    CHECK(rig.device.borrow_status() != mine);
-    rig.run(kFault, {}, {}, rig.stream, mine->address(false), cpy::Word{1});
-    rig.stream.wait();
-    CHECK(mine->pending());
-    CHECK(!rig.device.status().pending());
-  }
-  CHECK(!rig.device.borrow_status()->pending());
+  const auto status_of_new_thread = [&](bool faults) {
+    Status* status = nullptr;
+    std::thread([&] {
+      status = &rig.device.status();
+      if (faults) rig.fault(1);
+    }).join();
+    rig.device.synchronize();
+    return status;
+  };
+  Status* const ours = &rig.device.status();
+  std::set<Status*> faulted;
+  for (int i = 0; i < 70; ++i) faulted.insert(status_of_new_thread(true));
+  CHECK((faulted.size() == 70 && !faulted.contains(ours) && !ours->pending()));
+  for (Status* status : faulted) CHECK(status->take_faults().size() == 1);
+  CHECK(faulted.contains(status_of_new_thread(false)));
 }
 
 TEST_CASE("prints are taken once, and those that do not fit are counted") {
@@ -254,7 +277,7 @@ TEST_CASE("an interrupt ends a wait, and the loops that poll") {
   Sandbox::interrupt = true;
   CHECK_THROWS_AS(rig.stream.wait(), Interrupted);
   Sandbox::interrupt = false;
-  CHECK(!rig.device.status().take_fault());
+  CHECK(rig.device.status().take_faults().empty());
   CHECK(rig.stream.done());
 }
 
