@@ -34,6 +34,8 @@ def _struct_index(dtype: DType) -> int | None:
     if id(dtype) in _struct_index_by_identity:
         return _struct_index_by_identity[id(dtype)]
     indices = _struct_indices_by_layout.get(dtype, [])
+    # A class that came in a pickle must not take the arrays of this process's own.
+    indices = [index for index in indices if "_struct_is_copy" not in vars(STRUCT_CLASSES[index])] or indices
     names = {(STRUCT_CLASSES[index].__module__, STRUCT_CLASSES[index].__qualname__) for index in indices}
     return indices[-1] if len(names) == 1 else None
 
@@ -58,11 +60,18 @@ def describe(dtype: DType) -> str | tuple[Any, ...]:
     """A number's name, or what the native half needs to know of a record."""
     if dtype.names is not None and not dtype.hasobject and dtype.itemsize > 0:
         dtype = native(dtype)
-        return _describe_record(dtype, _struct_index(dtype))
+        index = _struct_index(dtype)
+        return _describe_record(dtype, index, _inner_structs(dtype) if index is None else ())
     name = number_name(dtype)
     if name is None:
         raise TypeError(unsupported(dtype, "an array"))
     return name
+
+
+def _inner_structs(dtype: DType) -> tuple[Any, ...]:
+    """Tells apart equal dtypes whose fields are of different classes."""
+    inner = (dtype[name].base for name in dtype.names or ())
+    return tuple((_struct_index(each), _inner_structs(each)) for each in inner if each.names)
 
 
 def unsupported(dtype: DType, subject: str) -> str:
@@ -73,11 +82,11 @@ def unsupported(dtype: DType, subject: str) -> str:
 
 
 @functools.lru_cache(maxsize=256)
-def _describe_record(dtype: DType, index: int | None) -> tuple[Any, ...]:
+def _describe_record(dtype: DType, index: int | None, _inner: tuple[Any, ...]) -> tuple[Any, ...]:
     assert dtype.names is not None and dtype.fields is not None
     fields = tuple(_describe_field(name, *dtype.fields[name][:2]) for name in dtype.names)
     if index is not None:
-        return STRUCT_CLASSES[index].__name__, fields, dtype, index
+        return STRUCT_CLASSES[index].__name__, fields, STRUCT_CLASSES[index].dtype, index
     return f"struct({', '.join(f'{name}: {dtype[name]}' for name in dtype.names)})", fields, dtype, None
 
 

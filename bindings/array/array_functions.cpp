@@ -1,5 +1,6 @@
 // What the Python half of CudaArray is built from. cudapy/_core.pyi describes each function.
 
+#include "bindings/array/accesses.h"
 #include "bindings/array/copy.h"
 #include "bindings/array/cuda_array.h"
 #include "bindings/array/devices.h"
@@ -142,8 +143,10 @@ Ref upload(PyObject* array, PyObject* host, PyObject* stream, PyObject* pinned) 
   if (truth_of(pinned)) {
     to.device().copy(to.data, from.data(), from.size_bytes(), *queue);
     queue->keep_alive(owner_of(host));
+    finish_pinned_copy({to.allocation.get(), true}, *queue);
   } else {
     to.device().copy_from_host(to.data, from.data(), from.size_bytes(), *queue);
+    finish_call(std::array{Access{to.allocation.get(), true}}, *queue);
   }
   return none();
 }
@@ -155,6 +158,7 @@ Ref download(PyObject* array, PyObject* host, PyObject* stream, PyObject* pinned
   if (truth_of(pinned)) {
     from.device().copy(to.data(), from.data, to.size_bytes(), *queue);
     queue->keep_alive(owner_of(host));
+    finish_pinned_copy({from.allocation.get(), false}, *queue);
     return none();
   }
   if (to.size_bytes() == 0) {
@@ -162,7 +166,7 @@ Ref download(PyObject* array, PyObject* host, PyObject* stream, PyObject* pinned
   } else {
     from.device().copy_to_host(to.data(), from.data, to.size_bytes(), *queue);
   }
-  report_after_wait(from.device());
+  report_after_read(*from.allocation);
   return none();
 }
 
@@ -180,7 +184,9 @@ Ref copy(PyObject* target, PyObject* source, PyObject* stream) {
 
 Ref fill_bytes(PyObject* array, PyObject* byte, PyObject* stream) {
   const ArrayView& to = contiguous_argument(array);
-  to.device().fill(to.data, static_cast<uint8_t>(int_of(byte)), size_bytes(to), *stream_for(to, stream));
+  const StreamPointer queue = stream_for(to, stream);
+  to.device().fill(to.data, static_cast<uint8_t>(int_of(byte)), size_bytes(to), *queue);
+  finish_call(std::array{Access{to.allocation.get(), true}}, *queue);
   return none();
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "bindings/array/accesses.h"
 #include "bindings/array/cuda_array.h"
 #include "bindings/array/devices.h"
 #include "bindings/support/buffer.h"
@@ -70,7 +71,11 @@ Ref launch_raw(PyObject* capsule, PyObject* grid, PyObject* block, PyObject* sha
   const RawKernel& kernel = *from_capsule<RawKernel>(capsule);
   runtime::Device& device = *kernel.owner->device;
   const std::shared_ptr<runtime::Stream> queue = stream_argument(stream, device);
-  for (PyObject* array : items_of(arrays)) array_argument(array).allocation->use_on(*queue);
+  std::vector<Access> accesses;
+  for (PyObject* array : items_of(arrays)) {
+    accesses.push_back({array_argument(array).allocation.get(), true});
+    accesses.back().memory->use_on(*queue);
+  }
   std::vector<Buffer> buffers;
   std::vector<void*> pointers;
   std::vector<uint32_t> sizes;
@@ -82,6 +87,7 @@ Ref launch_raw(PyObject* capsule, PyObject* grid, PyObject* block, PyObject* sha
   if (runtime::as_recording(*queue) != nullptr) queue->keep_alive(kernel.owner);
   device.launch(kernel.function, dim3_of(grid), dim3_of(block), int_of(shared_bytes), *queue,
                 {pointers.data(), sizes.data(), sizes.size()});
+  finish_call(accesses, *queue);
   return none();
 }
 

@@ -10,7 +10,7 @@
 
 namespace cudapy::ir {
 
-constexpr uint32_t kStatusSlot = 0;       ///< The device's cpy::Status, typed as a pointer to uint8.
+constexpr uint32_t kStatusSlot = 0;       ///< The thread's cpy::Status, typed as a pointer to uint8.
 constexpr uint32_t kTagSlot = 1;          ///< uint64, never 0: comes back in each fault and print.
 constexpr uint32_t kStackBytesSlot = 2;   ///< The stack that a thread may use.
 constexpr uint32_t kSharedBytesSlot = 3;  ///< The shared memory given at launch.

@@ -1,5 +1,6 @@
 #include "compiler/support/types.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -68,7 +69,14 @@ bool Element::operator==(const Element& other) const {
 
 bool same_layout(const Element& first, const Element& second) {
   if (first.record == nullptr || second.record == nullptr) return first == second;
-  return first.record->fields == second.record->fields && first.record->size_bytes == second.record->size_bytes;
+  const auto same_field = [](const Field& a, const Field& b) {
+    return a.name == b.name && a.offset_bytes == b.offset_bytes && a.shape == b.shape &&
+           same_layout(a.element, b.element);
+  };
+  const Record& ours = *first.record;
+  const Record& theirs = *second.record;
+  return ours.size_bytes == theirs.size_bytes &&
+         std::equal(ours.fields.begin(), ours.fields.end(), theirs.fields.begin(), theirs.fields.end(), same_field);
 }
 
 int64_t size_bytes(const Element& element) {

@@ -9,20 +9,20 @@ using Word = unsigned long long;
 
 constexpr int kMaxFaultValues = 16;
 
-// In mapped host memory. The first thread to fault fills it in, and sets `ready` last.
+// In mapped host memory. The first thread of a launch to fault fills it in, and sets `ready` last.
 struct FaultRecord {
   unsigned ready;
   unsigned site;
-  Word tag;    // Chosen by the host at launch, to tell which kernel this was.
+  Word tag;    // Chosen by the host at launch, to tell which kernel and which launch this was.
   Word calls;  // The innermost calls that led here, 12 bits each, the latest lowest.
   long long thread[3];
   Word values[kMaxFaultValues];
 };
 
-// In device memory, one for each device.
+// In device memory, one for each host thread that launches.
 struct Status {
-  unsigned faulted;  // Elects the reporting thread. Loops that may wait on another thread poll it.
-  FaultRecord* fault;
+  unsigned faulted;    // Elects each launch's reporting thread. Loops that may wait on another thread poll it.
+  FaultRecord* fault;  // The first of the records.
   // Each print reserves words by adding to `print_used`, and writes them only if they all fit:
   // `site << 32 | number of values`, the tag, then the values. One that does not fit counts in `print_dropped`.
   Word print_used;
