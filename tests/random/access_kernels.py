@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from access_layouts import MARGIN, Axis, Operand, overlapping_views, random_buffer, random_view
-from typed_kernels import indent
+from typed_statements import indent
 
 DTYPES = ["float32"] * 5 + ["uint8"] * 3 + ["int32"] * 2 + "float64 int8 int16 uint16 uint32 int64 bool float16".split()
 PREAMBLE = """\

@@ -1,4 +1,6 @@
-"""Seeds for the random kernels, and a way to compile their text as a user's module."""
+"""Seeds for the random kernels, a way to compile their text as a user's module, and a tally of their outcomes."""
+
+from collections import Counter
 
 import pytest
 
@@ -22,3 +24,19 @@ def load_kernel(tmp_path_factory, request):
         return names["kernel"]
 
     return load
+
+
+@pytest.fixture
+def outcome_counts(request):
+    """What a test counts here is added up over the run, and printed at its end."""
+    counts = Counter()
+    yield counts
+    request.node.user_properties.append(("outcome_counts", dict(counts)))
+
+
+def pytest_terminal_summary(terminalreporter):
+    totals = Counter()
+    for report in terminalreporter.getreports(""):
+        totals.update(dict(report.user_properties).get("outcome_counts", {}))
+    for outcome, count in sorted(totals.items()):
+        terminalreporter.write_line(f"{count:8} random {outcome}")

@@ -19,7 +19,7 @@ def run(case, function, mode):
         try:
             case.launcher(cp.compile(function))(*case.arguments(buffers))
             cp.synchronize()
-        except (IndexError, ZeroDivisionError, AssertionError) as error:
+        except (IndexError, ZeroDivisionError, AssertionError, OverflowError) as error:
             if not hasattr(error, "thread"):
                 raise
             fault = type(error)
@@ -46,7 +46,8 @@ def test_a_random_kernel_is_the_same_tuned_and_plain(seed, load_kernel):
     print(case.extents, case.block, case.scalars, *case.views.items(), sep="\n")
     plain_fault, plain = run(case, function, "off")
     tuned_fault, tuned = run(case, function, "always")
-    assert tuned_fault == plain_fault
+    # One thread's product may overflow while another meets a planted fault, and then either can be first.
+    assert tuned_fault == plain_fault or (OverflowError in (tuned_fault, plain_fault) and tuned_fault and plain_fault)
     for name, outside in outside_the_views(case).items():
         np.testing.assert_array_equal(bits(tuned[name])[outside], bits(case.buffers[name])[outside], f"around {name}")
         if plain_fault is None:
