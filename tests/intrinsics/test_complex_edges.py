@@ -97,3 +97,22 @@ def test_powers_follow_python(dtype):
             assert got == expected, (base, exponent)
         elif expected is not None:
             assert is_close(got, expected, dtype, scale=20 * abs(expected) + 1e-130), (base, exponent)
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+def test_products_and_quotients_follow_numpy(dtype):
+    big = np.finfo(dtype).max.item() ** 0.75
+    parts = [0.0, -0.0, 1, -3, big, 1 / big, math.inf, math.nan]
+    numbers = [complex(x, y) for x in parts for y in parts]
+    z, w = np.array(list(itertools.product(numbers, filter(None, numbers))), dtype).T.copy()
+    for op, row in zip((operator.mul, operator.truediv), table(["z * w", "z / w"], z, w)):
+        with np.errstate(all="ignore"):
+            expected = [complex(op(x, y)) for x, y in zip(z, w)]
+        wrong = [case for case in zip(z, w, row, expected) if not is_close(*case[2:], dtype)]
+        assert not wrong, (op, len(wrong), wrong[:: len(wrong) // 10 + 1])
+
+
+def test_a_real_factor_leaves_a_number_on_numpys_side_of_a_branch_cut():
+    z = np.array([complex(4, 0.0), complex(4, -0.0), complex(-4, 0.0), complex(-4, -0.0)])
+    got = table(["cmath.sqrt(-1.0 * z)", "cmath.sqrt(z * 4)", "cmath.sqrt(z / -1.0)"], z, z)
+    assert got == np.sqrt([-1.0 * z, z * 4, z / -1.0]).tolist()

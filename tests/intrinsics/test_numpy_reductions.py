@@ -78,3 +78,18 @@ def test_mixed_types_accumulate_in_numpys_common_type():
 def test_dot_refuses_vectors_of_different_lengths():
     with pytest.raises(ValueError, match="different lengths: 3 and 4"):
         results(np.dot, np.ones(3), np.ones(4))
+
+
+def test_integer_totals_wrap_in_numpys_64_bits():
+    def signed(small, large):
+        return small.prod(), large.sum(), small.sum() * 2**62, np.dot(large, large), np.sum((2**62, 2**62, len(small)))
+
+    arguments = np.full(30, -7, np.int8), np.full(5, 2**62 + 3)
+    with np.errstate(over="ignore"):
+        assert results(signed, *arguments, count=5, dtype=np.int64) == list(signed(*arguments))
+    unsigned = np.full(11, 255, np.uint8)
+    assert results(lambda a: a.prod() // 3, unsigned, dtype=np.uint64) == [unsigned.prod() // 3]
+
+
+def test_sums_of_narrow_unsigned_elements_have_a_signed_difference():
+    assert results(lambda a: a[:1].sum() - a.sum(), np.full(3, 200, np.uint8)) == [-400]

@@ -52,6 +52,11 @@ class Module:
     numbers: itertools.count = field(default_factory=itertools.count)
 
 
+def no_accumulation(kind, text):
+    """Keeps a loop from adding a product by chance, where the text would not show whether that is an accumulation."""
+    return f"({text} / 3)" if kind in FLOATS and ("*" in text or "helper" in text) else text
+
+
 class Expressions:
     def __init__(self, rng, module):
         self.rng, self.module = rng, module
@@ -178,7 +183,7 @@ class Expressions:
         names = self.names_of(kind, assignable=True)
         if not names or not self.may_assign:
             return self.leaf(kind, depth)
-        return f"({self.pick(*names)} := {self.expression(kind, depth)})"
+        return f"({self.pick(*names)} := {no_accumulation(kind, self.expression(kind, depth))})"
 
     def without_assignments(self, make):
         before, self.may_assign = self.may_assign, False

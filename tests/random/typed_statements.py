@@ -13,6 +13,7 @@ from typed_expressions import (
     UINT64,
     WIDE,
     Expressions,
+    no_accumulation,
 )
 
 COLUMNS = 12
@@ -34,7 +35,8 @@ class Statements(Expressions):
         self.loop_depth = 0
 
     def value(self, kind):
-        return self.expression(kind, self.pick(1, 2, 2, 3))
+        text = self.expression(kind, self.pick(1, 2, 2, 3))
+        return no_accumulation(kind, text) if self.loop_depth else text
 
     def declare(self, kind):
         name = self.fresh_name()
@@ -153,16 +155,22 @@ class Statements(Expressions):
         return lines
 
     def accumulator(self, depth):
-        """A variable that starts as an int, and becomes a float in a loop that runs at least once."""
+        """Of products, in an element or in a variable that starts as an int. The loop runs at least once."""
         kind = self.pick(*FLOATS)
         header = f"for _ in range({self.unknown(INT)} % 4 + 1):"
         factor = self.without_assignments(lambda: self.value(self.partner(kind)))
         product, name = f"{self.unknown(kind)} * {factor}", self.declare(kind)
+        self.frozen.add(name)
+        target = name
+        if self.has_arrays and kind != FLOAT and self.chance(0.25):
+            target = f"{'singles' if kind == FLOAT32 else 'reals'}[idx, {self.rng.randrange(COLUMNS)}]"
         step = self.pick(
             "{0} += {1}", "{0} += {1}", "{0} -= {1}", "{0} = {0} + {1}", "{0} = {1} + {0}", "{0} = {0} - {1}"
         )
         start = f"{name} = {self.pick('0', '1', 'idx', '16777217')}"
-        return [start, header, f"    {step.format(name, product)}", *self.loop_body(depth)]
+        if target != name:
+            start = f"{name} = {self.literal(kind)}"
+        return [start, header, f"    {step.format(target, product)}", *self.loop_body(depth)]
 
     def loop_body(self, depth):
         self.loop_depth += 1
