@@ -21,7 +21,7 @@ from .._ops import eager, graph, ufuncs
 from .._ops.graph import Node
 from .._primitives.captures import Captures
 from . import comprehensions, sequences
-from .operands import Operands
+from .operands import Operands, exactly
 from .refusals import Place, refuse, users_place
 from .sequences import Lazy, Zipped, is_array, taken
 from .tracing import SHORT, Trace, Traced
@@ -232,7 +232,7 @@ def _sum(iterable: Any, /, start: Any = 0) -> Any:
 
 
 def _halves_joined(high: Node, low: Node) -> Node:
-    return graph.formula("(int({0}) * 2**32 + int({1})) // 1", _types.int64, high, low, checked=True)
+    return graph.formula(exactly("int({0}) * 2**32 + int({1})", _types.int64), _types.int64, high, low, checked=True)
 
 
 def _exact_sum(items: Traced) -> Any:

@@ -135,9 +135,9 @@ class Operands:
         template = f"(lambda {names}: {text})({', '.join(values)})"
         if isinstance(element, tuple):
             whole = graph.formula(template, tuple, *nodes, shape=shape, checked=True)
-            results = tuple(graph.formula(_exactly(f"{{0}}[{k}]", each), each, whole) for k, each in enumerate(element))
+            results = tuple(graph.formula(exactly(f"{{0}}[{k}]", each), each, whole) for k, each in enumerate(element))
         else:
-            results = (graph.formula(_exactly(template, element), element, *nodes, shape=shape, checked=True),)
+            results = (graph.formula(exactly(template, element), element, *nodes, shape=shape, checked=True),)
         can_wait = captures.is_whole and not (captures.containers or any(map(_is_traced, captures.arrays)))
         if has_effects or self.trace.guards or not can_wait:
             arrays = self.trace.run(tuple(map(graph.serial, results)) if has_effects else results)
@@ -167,6 +167,6 @@ def _is_traced(value: Any) -> bool:
     return isinstance(value, Traced)
 
 
-def _exactly(text: str, element: Any) -> str:
-    """A node's cast would let Python's int wrap. A division needs all its bits, so it is checked."""
-    return f"{text} // 1" if element is _types.int64 else text
+def exactly(text: str, element: Any) -> str:
+    """A node's cast would let Python's int wrap. A comparison needs all its bits, so it is checked."""
+    return f"max({text}, -2**63)" if element is _types.int64 else text

@@ -59,6 +59,19 @@ def on_python_ints(f: Any, *which: bool) -> Any:
     return exact
 
 
+def combining_python_ints(f: Any) -> Any:
+    """The same for `reduce` and `scan`, where a result goes on to join an array's ints and would wrap with them."""
+
+    def exact(earlier: Any, later: Any) -> Any:
+        total = f(_python_number(earlier), _python_number(later))
+        if isinstance(total, int):
+            return total if total > 0 else min(total, 0)  # A comparison needs all its bits, so it is checked.
+        return total
+
+    vars(exact)["_stands_for"] = f
+    return exact
+
+
 @contextlib.contextmanager
 def calling(f: Any, count: int, taker: str) -> Iterator[None]:
     """Around the work with a function of `count` arguments. Blames the caller, not our kernel, if it is none."""

@@ -9,7 +9,7 @@ from .._core import CudaArray
 from .._kernel_names import blockIdx, threadIdx
 from .._types import Element
 from .associativity import may_regroup
-from .kernels import calling, kernel_for, note_type, on_python_ints
+from .kernels import calling, combining_python_ints, kernel_for, note_type
 from .operands import empty, holds_python_ints, require_small, sequence, starting_value
 from .tiles import LANES, MOST_ELEMENT_BYTES, THREADS, WARPS, combine, copy_of, run_length, scan_lanes, stage
 
@@ -81,8 +81,7 @@ def reduce(f: Any, data: Any, initial: Any) -> CudaArray:
         items, initial = sequence(data, "reduce"), starting_value(initial)
         if len(items) == 0 and initial is None:
             raise ValueError("reduce of an empty array needs `initial`")
-        is_exact = holds_python_ints(data, items)
-        combining = on_python_ints(f, is_exact, is_exact)
+        combining = combining_python_ints(f) if holds_python_ints(data, items) else f
         element = total_type(combining, items, initial)
         require_small(items._element, MOST_ELEMENT_BYTES, "reduce")
         if len(items) and not may_regroup(f, items._element, element):

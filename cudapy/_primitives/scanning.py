@@ -11,7 +11,7 @@ from .._core import CudaArray
 from .._kernel_names import threadIdx
 from .._types import ScalarType, bool_
 from .associativity import may_regroup
-from .kernels import calling, kernel_for, on_python_ints
+from .kernels import calling, combining_python_ints, kernel_for
 from .look_back import look_back, new_mail, take_tile
 from .operands import empty, holds_python_ints, is_list, require_small, sequence, starting_value
 from .reduction import total_type
@@ -111,8 +111,7 @@ def scan(f: Any, data: Any, initial: Any, exclusive: bool) -> CudaArray:
         require_small(items._element, MOST_ELEMENT_BYTES, "scan")
         if is_list(data) and items._element is bool_:  # Python's bools count up.
             items = items.astype(total_type(f, items, initial), copy=False)
-        is_exact = holds_python_ints(data, items)
-        combining = on_python_ints(f, is_exact, is_exact)
+        combining = combining_python_ints(f) if holds_python_ints(data, items) else f
         _require_no_truncation(f, items)
         _require_fit(initial, items)
         target = result = empty(len(items), items._element, items)

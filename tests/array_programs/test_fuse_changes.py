@@ -302,11 +302,19 @@ def test_a_list_holds_pythons_numbers():
         lambda items: [v * 4 for v in items],
         lambda items: [items[i] * 4 for i in range(LONG)],
         lambda items: sum(items),
+        lambda items: [(v, v * 4) for v in items],
     ],
 )
 def test_a_lists_ints_never_wrap(function):
     with pytest.raises(OverflowError):
         cp.fuse(function)([2**62] * LONG)
+
+
+def test_a_sum_of_pythons_ints_on_the_device_is_exact_or_raises():
+    total = cp.fuse(lambda x, step: sum(i * step for i in range(len(x)) if x[i] > 0))
+    assert int(total(cp.ones(LONG), -(2**50) - 1)) == sum(range(LONG)) * (-(2**50) - 1)
+    with pytest.raises(OverflowError):
+        int(total(cp.ones(LONG), 2**57))
 
 
 @pytest.mark.parametrize("function", [lambda a: a + a, lambda a: 2 * a, lambda a: a.append(3)])
