@@ -63,9 +63,15 @@ void require_integer_in(Builder& b, const Number& number, Scalar range, std::str
   const Expr below = pool.real(least - 1, x->type);
   const Expr above_least = ir::as_real(below) == least ? pool.less_equal(below, x) : pool.less(below, x);
   const Expr inside = pool.both(above_least, pool.less(x, pool.real(past, x->type)));
-  // Put so, the pair costs no more than the second alone.
-  b.check(pool.either(inside, pool.equal(x, x)), "ValueError", "cannot convert float NaN to integer");
-  b.check(inside, "OverflowError", Message("the float ").add(number).add(fmt::format(" does not fit {}", wanted)));
+  const Expr within_size = pool.less(pool.make(Op::Abs, {x}), pool.real(past, x->type));
+  const Expr usual = is_signed(range) ? within_size : pool.both(pool.less_equal(pool.zero(x->type), x), within_size);
+  const auto check = [&](Expr condition, std::string_view exception, Message message) {
+    if (!b.must_check(pool.either(usual, condition))) return;
+    b.check(pool.either(usual, condition), exception, std::move(message));
+    b.block->statements.back().likely = true;
+  };
+  check(pool.equal(x, x), "ValueError", "cannot convert float NaN to integer");
+  check(inside, "OverflowError", Message("the float ").add(number).add(fmt::format(" does not fit {}", wanted)));
 }
 
 // The signed type through which a float becomes a narrow integer, so that it wraps alike on every device.

@@ -258,7 +258,8 @@ class MarkRemover {
     if (ir::as_integer(condition) == 1) return;
     const auto site = static_cast<uint32_t>(b_.module.sites.size());
     b_.module.sites.push_back({span, std::string(function), "OverflowError", {}, {{std::string(message)}}});
-    out.statements.push_back({.kind = Kind::Check, .span = span, .operands = {condition, b_.thread()}, .index = site});
+    out.statements.push_back(
+        {.kind = Kind::Check, .span = span, .operands = {condition, b_.thread()}, .index = site, .likely = true});
   }
 
   void remove_mark(Stmt stmt, Block& out) {

@@ -9,6 +9,7 @@
 #include "compiler/opt/passes/bind_facts.h"
 #include "compiler/opt/passes/count_loops.h"
 #include "compiler/opt/passes/fuse_multiply_adds.h"
+#include "compiler/opt/passes/group_checks.h"
 #include "compiler/opt/passes/hoist_checks.h"
 #include "compiler/opt/passes/inline_calls.h"
 #include "compiler/opt/passes/map_threads.h"
@@ -109,6 +110,7 @@ Arrangement lower_optimised(Context& context) {
     if (context.runs(Pass::RaiseDivisions)) raise_divisions(context.pool, function.body);
     if (context.runs(Pass::SplitAddresses)) split_addresses(context, function.body);
     if (context.runs(Pass::NarrowIntegers)) narrow_integers(context.pool, context.givens, function.body);
+    group_checks(context.pool, function.body);
   }
   if (!waits && context.runs(Pass::RestrictPointers)) restrict_pointers(context);
   return arrangement;

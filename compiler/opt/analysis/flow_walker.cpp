@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compiler/ir/rewrite.h"
+#include "compiler/opt/analysis/counters.h"
 
 namespace cudapy::opt {
 namespace {
@@ -29,7 +30,9 @@ void FlowWalker::find_carried_ranges(FlowState& state, const Block& block) {
     const auto first = stmt.params.begin() + (stmt.kind == Kind::For ? 1 : 0);
     return std::any_of(first, stmt.params.end(), [](Expr value) { return value->type.is_integer(); });
   };
-  if (contains(block, carries_integer)) FlowWalker(state).run(block);
+  if (!contains(block, carries_integer)) return;
+  FlowWalker(state).run(block);
+  if (contains(block, Kind::Check)) bound_counters(block, state.givens);
 }
 
 void FlowWalker::simplify_operands(Stmt& stmt) {

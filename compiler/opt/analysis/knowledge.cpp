@@ -1,6 +1,7 @@
 #include "compiler/opt/analysis/knowledge.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace cudapy::opt {
 namespace {
@@ -13,6 +14,15 @@ constexpr int64_t kMaxMultiple = 1 << 12;
 constexpr size_t kOldRelations = 12;
 constexpr size_t kNewRelations = 20;
 constexpr uint32_t kDeepestMultiple = 10;
+
+// Of an int64.
+constexpr int64_t kLargestRoot = 3037000499;
+
+// One more, for the rounding.
+Range roots_up_to(Wide square) {
+  const Wide root = static_cast<Wide>(std::sqrt(static_cast<double>(std::max<Wide>(square, 0)))) + 1;
+  return {-root, root};
+}
 
 int64_t lowest_bit(uint64_t value) {
   value |= kMaxMultiple;
@@ -180,6 +190,8 @@ void Knowledge::assume_within(Expr e, const Range& bounds) {
   bounds_[e] = after;
   ++epoch_;
   if (e->op == Op::Convert && e->type.is_integer() && range((*e)[0]).fits(e->type)) assume_within((*e)[0], after);
+  if (e->op == Op::Mul && (*e)[0] == (*e)[1] && (range((*e)[0]) * range((*e)[0])).fits(e->type))
+    assume_within((*e)[0], roots_up_to(after.high));
   if (e->op != Op::Add && e->op != Op::Sub) return;
   // `x - 1 >= 0` also bounds `x`.
   const Polynomial p = exact(e);
@@ -236,6 +248,9 @@ void Knowledge::assume(Expr condition, bool truth) {
       if (truth != (condition->op == Op::Equal)) return assume_unequal(a, b);
       assume_at_most(a, b, 0);
       return assume_at_most(b, a, 0);
+    case Op::MulFits:
+      if (truth && a == b) assume_within(a, {-kLargestRoot, kLargestRoot});
+      return;
     case Op::InBounds:
       if (!truth) return;
       assume_within(a, {0, Range::of(a->type).high});

@@ -25,6 +25,11 @@ void add_weight(const Block& block, ExprSet& seen, int& total) {
   const auto add = [&](Expr e) { visit_once(e, seen, [&](Expr node) { total += weight_of_node(node); }); };
   for (const Stmt& stmt : block.statements) {
     const size_t first = is_access(stmt) ? 2 : 0;
+    // Only its quick test is made as a rule, and it shares a branch with others.
+    if (stmt.kind == Kind::Check && stmt.likely) {
+      total += 2;
+      continue;
+    }
     const size_t end = stmt.kind == Kind::Check ? 1 : stmt.operands.size();
     for (size_t i = first; i < end; ++i) add(stmt.operands[i]);
     total += stmt.kind == Kind::Let ? 0 : is_access(stmt) ? 2 : stmt.kind == Kind::Call ? 40 : 6;

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
 #include <numeric>
 
+#include "compiler/ir/evaluate.h"
 #include "compiler/ir/rewrite.h"
 
 namespace cudapy::opt {
@@ -12,6 +14,7 @@ namespace {
 using namespace ir;
 
 constexpr int64_t kMaxSharedBytes = 1 << 20;
+constexpr int64_t kLongestBoundedTable = 4096;
 
 Wide largest_size(Sizes sizes) {
   return (Wide{1} << (sizes == Sizes::Below2To30 ? 30 : sizes == Sizes::Below2To48 ? 48 : 63)) - 1;
@@ -37,6 +40,7 @@ class Binder {
     const auto rule = [this](Expr e) { return e->operands.empty() ? bound(e) : e; };
     for (Function& function : context_.module.functions) {
       walk_uses(function.body, [&](Expr& e) { e = transform(pool_, e, done, rule); });
+      walk(function.body, [this](const Stmt& stmt) { bound_table_entry(stmt); });
     }
   }
 
@@ -49,6 +53,23 @@ class Binder {
     const auto found = ranges_.find(leaf);
     if (found == ranges_.end() || !found->second.is_point()) return leaf;
     return pool_.integer(static_cast<int64_t>(found->second.low), leaf->type);
+  }
+
+  void bound_table_entry(const Stmt& load) {
+    if (load.kind != Kind::Load || load.operands[0]->op != Op::Address || !is_signed(load.results[0]->type.scalar))
+      return;
+    const Type type = load.results[0]->type;
+    const Global& table = context_.module.globals[load.operands[0]->payload];
+    if (table.space != Global::Space::Constant || table.element != type.scalar || table.count > kLongestBoundedTable)
+      return;
+    std::optional<Range> entries;
+    for (int64_t i = 0; i < table.count; ++i) {
+      uint64_t bits = 0;
+      std::memcpy(&bits, table.bytes.data() + i * size_bytes(type.scalar), size_bytes(type.scalar));
+      const Wide entry = static_cast<int64_t>(wrap_to(type, bits));
+      entries = hull(entries.value_or(Range{entry, entry}), {entry, entry});
+    }
+    if (entries) ranges_[load.results[0]] = *entries;
   }
 
   void bound_axis(int axis) {

@@ -66,13 +66,26 @@ std::vector<Stmt> sink_stores(Pool& pool, Stmt& branch) {
 }
 
 bool is_cheap(const Stmt& branch) {
+  const auto only_computes = [](const Stmt& stmt) { return is_let(stmt) || (stmt.kind == Kind::Check && stmt.likely); };
   for (const Block& arm : branch.blocks) {
-    if (!std::all_of(arm.statements.begin(), arm.statements.end(), is_let)) return false;
+    if (!std::all_of(arm.statements.begin(), arm.statements.end(), only_computes)) return false;
   }
   return weight_of(branch.blocks[0]) + weight_of(branch.blocks[1]) <= kCheapArms;
 }
 
 }  // namespace
+
+void predicate_check(Pool& pool, Expr guard, Stmt& check) {
+  const Expr condition = check.operands[0];
+  const Expr skipped = pool.logical_not(guard);
+  if (!check.likely) {
+    check.operands[0] = pool.either(skipped, condition);
+  } else if (condition->op == Op::Or) {
+    check.operands[0] = pool.either((*condition)[0], pool.either(skipped, (*condition)[1]));
+  } else {
+    check.operands[0] = pool.either(condition, skipped);
+  }
+}
 
 void convert_branches(Pool& pool, Block& body) {
   Block out;
@@ -86,6 +99,12 @@ void convert_branches(Pool& pool, Block& body) {
     raise_loads(stmt, out);
     const std::vector<Stmt> sunk = sink_stores(pool, stmt);
     if (is_cheap(stmt)) {
+      for (const int arm : {0, 1}) {
+        const Expr taken = arm == 0 ? stmt.operands[0] : pool.logical_not(stmt.operands[0]);
+        for (Stmt& inner : stmt.blocks[arm].statements) {
+          if (inner.kind == Kind::Check) predicate_check(pool, taken, inner);
+        }
+      }
       const std::vector<Expr> then = splice(out, std::move(stmt.blocks[0]));
       const std::vector<Expr> otherwise = splice(out, std::move(stmt.blocks[1]));
       for (size_t i = 0; i < then.size(); ++i) {

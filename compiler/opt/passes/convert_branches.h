@@ -8,4 +8,7 @@ namespace cudapy::opt {
 /// branch that is left with a little arithmetic into selections.
 void convert_branches(ir::Pool& pool, ir::Block& body);
 
+/// Makes a check pass wherever `guard` does not hold.
+void predicate_check(ir::Pool& pool, ir::Expr guard, ir::Stmt& check);
+
 }  // namespace cudapy::opt

@@ -12,6 +12,7 @@ constexpr size_t kMostRequirements = 64;
 constexpr size_t kMostCorners = 8;
 constexpr uint32_t kDeepestCondition = 24;
 constexpr Wide kByte = 256;
+constexpr Wide kModest = Wide{1} << 48;
 
 bool is_masked(Expr e) { return (e->op == Op::And || e->op == Op::FloorMod) && (*e)[1]->op == Op::Constant; }
 
@@ -80,10 +81,24 @@ bool Speculator::collect(Expr condition, bool truth, std::vector<Polynomial>& bo
     return true;
   }
   if (condition->op == Op::Not) return collect((*condition)[0], !truth, bounds, conditions);
+  if (truth && condition->op == Op::Or && tests_fit((*condition)[0]->op))
+    return collect((*condition)[0], truth, bounds, conditions);
   if (condition->op == (truth ? Op::And : Op::Or)) {
     return collect((*condition)[0], truth, bounds, conditions) && collect((*condition)[1], truth, bounds, conditions);
   }
   if (condition->operands.size() != 2 || (*condition)[0]->type != kInt64) return false;
+  if (tests_fit(condition->op)) {
+    // It is enough that the operands are modest.
+    const auto is_modest = [&](Expr operand, Expr other) {
+      const Wide size = here_.range(other).magnitude();
+      const Wide most =
+          condition->op != Op::MulFits ? kModest : std::clamp<Wide>(INT64_MAX / (size + 1), INT32_MAX, kModest);
+      const Polynomial value = here_.exact(operand);
+      return here_.range(operand).magnitude() <= most || (collect_bound(static_cast<int64_t>(most) - value, bounds) &&
+                                                          collect_bound(value + static_cast<int64_t>(most), bounds));
+    };
+    return truth && is_modest((*condition)[0], (*condition)[1]) && is_modest((*condition)[1], (*condition)[0]);
+  }
   const Polynomial a = here_.exact((*condition)[0]);
   const Polynomial b = here_.exact((*condition)[1]);
   switch (condition->op) {

@@ -5,6 +5,7 @@
 #include "compiler/opt/analysis/addresses.h"
 #include "compiler/opt/analysis/variation.h"
 #include "compiler/opt/analysis/weight.h"
+#include "compiler/opt/passes/convert_branches.h"
 
 namespace cudapy::opt {
 namespace {
@@ -44,7 +45,7 @@ void append_under(Pool& pool, Expr guard, Stmt stmt, Block& out) {
     for (const Expr result : results) skipped.yields.push_back(pool.zero(result->type));
     out.statements.push_back(branch(span, guard, {{stmt}, stmt.results}, std::move(skipped), results));
   } else {
-    if (stmt.kind == Kind::Check) stmt.operands[0] = pool.either(pool.logical_not(guard), stmt.operands[0]);
+    if (stmt.kind == Kind::Check) predicate_check(pool, guard, stmt);
     out.statements.push_back(std::move(stmt));
   }
 }
