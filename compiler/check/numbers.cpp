@@ -91,12 +91,14 @@ Number divide_complex(Builder& b, const Number& x, const Number& y) {
   const Expr large = b.let(pool.select(flat, y.real, y.imag));
   const Expr small = b.let(pool.select(flat, y.imag, y.real));
   const Expr zero = pool.zero(large->type);
-  const Expr ratio = b.let(pool.select(pool.equal(large, zero), zero, over(small, large)));
-  const Expr scale = b.let(pool.add(large, pool.mul(small, ratio)));
+  // NumPy divides each part by 0, whatever the signs of the divisor's zeros.
+  const auto unless_zero = [&](Expr e) { return b.let(pool.select(pool.equal(large, zero), zero, e)); };
+  const Expr ratio = b.let(over(small, large));
+  const Expr scale = unless_zero(pool.add(large, pool.mul(small, ratio)));
   const Expr real = b.let(x.real);
   const Expr imag = b.let(x.imag);
-  const Expr real_scaled = pool.mul(real, ratio);
-  const Expr imag_scaled = pool.mul(imag, ratio);
+  const Expr real_scaled = unless_zero(pool.mul(real, ratio));
+  const Expr imag_scaled = unless_zero(pool.mul(imag, ratio));
   return make_number(x.grade, over(pool.select(flat, pool.add(real, imag_scaled), pool.add(real_scaled, imag)), scale),
                      over(pool.select(flat, pool.sub(imag, real_scaled), pool.sub(imag_scaled, real)), scale));
 }

@@ -73,6 +73,7 @@ def assign(target: CudaArray, value: Any, stream: Any = None) -> None:
     """`target[...] = value`, with NumPy's broadcasting and conversions."""
     if target._read_only:
         raise ValueError("the array is read-only; assign to its `copy()`")
+    before_change(target)
     element = target._element
     if isinstance(value, CudaArray):
         if value.device == target.device and value._element == element:

@@ -40,12 +40,12 @@ CPY_INLINE u64 to_u64(double a) { return __double2ull_rz(a); }
 template <class T> CPY_INLINE T fast_min(T a, T b) { return ::min(a, b); }
 template <class T> CPY_INLINE T fast_max(T a, T b) { return ::max(a, b); }
 #else
-// They saturate, as a GPU's do.
+// They saturate, as a GPU's do. Without the first test, g++ makes -0.0 of `float(int(-0.5))`.
 template <class T> CPY_INLINE i32 to_i32(T a) {
-  return a >= T(0x1p31) ? 0x7fffffff : a > T(-0x1p31) ? i32(a) : a < 0 ? -0x7fffffff - 1 : 0;
+  return !(a <= -1 || a >= 1) ? 0 : a >= T(0x1p31) ? 0x7fffffff : a > T(-0x1p31) ? i32(a) : -0x7fffffff - 1;
 }
 template <class T> CPY_INLINE i64 to_i64(T a) {
-  return a >= T(0x1p63) ? i64(~0ull >> 1) : a > T(-0x1p63) ? i64(a) : i64(1ull << 63);
+  return a > -1 && a < 1 ? 0 : a >= T(0x1p63) ? i64(~0ull >> 1) : a > T(-0x1p63) ? i64(a) : i64(1ull << 63);
 }
 template <class T> CPY_INLINE u64 to_u64(T a) { return a >= T(0x1p64) ? ~0ull : u64(a); }
 template <class T> CPY_INLINE T fast_min(T a, T b) { return min(a, b); }
