@@ -49,7 +49,9 @@ def _pointer(self: CudaArray) -> int:
 @method("copy", "__copy__")
 def _copy(self: CudaArray) -> CudaArray:
     """A C-contiguous copy on the same device."""
-    return copy_as(self, self._element, self.device) if self._ragged else contiguous_copy(self)
+    copy = copy_as(self, self._element, self.device) if self._ragged else contiguous_copy(self)
+    copy._is_scalar = self._is_scalar
+    return copy
 
 
 @method("__deepcopy__")

@@ -136,8 +136,8 @@ Value lower_note_type(Call& call) {
                   "return a number or a struct");
     }
     ir::Input& note = call.b.module.inputs.emplace_back();
-    note.type = {DataType::Kind::Void, record != nullptr ? *record : Element{value.as<Number>().width},
-                 several ? 1 : 0};
+    const auto holding = [](const Number& x) { return Element{x.is_unsigned ? Scalar::UInt64 : x.width}; };
+    note.type = {DataType::Kind::Void, record != nullptr ? *record : holding(value.as<Number>()), several ? 1 : 0};
   }
   return None{};
 }
