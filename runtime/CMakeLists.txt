@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(cudapy_runtime STATIC ${sources})
 target_link_libraries(cudapy_runtime PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
-                      PRIVATE cudapy_cuda_headers cudapy_stack)
+                      PRIVATE cudapy_cuda_headers cudapy_common)
 
 # What the CPU device puts before a kernel's text: the contract, then the model's files by name.
 file(GLOB model CONFIGURE_DEPENDS cpu/model/*.h)

@@ -9,7 +9,7 @@
 #include <memory>
 #include <vector>
 
-#include "compiler/emit/prelude/records.h"
+#include "common/records.h"
 #include "runtime/allocation.h"
 
 namespace cudapy::runtime {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/stack.h"
 #include "compiler/check/host.h"
-#include "compiler/support/stack.h"
 
 namespace cudapy::check {
 

@@ -3,7 +3,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "compiler/support/function_ref.h"
+#include "common/function_ref.h"
 
 namespace cudapy::check {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "compiler/emit/prelude/records.h"
+#include "common/records.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::emit {

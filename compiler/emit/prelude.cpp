@@ -18,8 +18,8 @@ constexpr size_t kParts = static_cast<size_t>(Part::HostLaunch) + 1;
 constexpr std::array<File, kParts> kFiles = {{
     {
         Part::Records,
-        "records.h",
-#include "embedded/compiler/emit/prelude/records.h.inc"
+        "common/records.h",
+#include "embedded/common/records.h.inc"
     },
     {
         Part::Base,

@@ -6,12 +6,12 @@
 #include <cctype>
 #include <unordered_set>
 
+#include "common/stack.h"
 #include "compiler/emit/device_code.h"
 #include "compiler/emit/emit.h"
 #include "compiler/emit/module_facts.h"
 #include "compiler/emit/spelling.h"
 #include "compiler/ir/depth.h"
-#include "compiler/support/stack.h"
 
 namespace cudapy::emit {
 namespace {

@@ -6,9 +6,9 @@
 #include <cctype>
 #include <unordered_map>
 
+#include "common/stack.h"
 #include "compiler/ir/depth.h"
 #include "compiler/ir/node_map.h"
-#include "compiler/support/stack.h"
 
 namespace cudapy::ir {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <utility>
 
+#include "common/stack.h"
 #include "compiler/ir/depth.h"
 #include "compiler/opt/passes/bind_facts.h"
 #include "compiler/opt/pipeline.h"
 #include "compiler/opt/updates/choose_updates.h"
-#include "compiler/support/stack.h"
 
 namespace cudapy::launch {
 

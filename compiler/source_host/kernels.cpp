@@ -6,9 +6,9 @@
 #include <map>
 #include <set>
 
+#include "common/stack.h"
 #include "compiler/check/scopes.h"
 #include "compiler/source_host/bindings.h"
-#include "compiler/support/stack.h"
 #include "compiler/support/suggest.h"
 #include "compiler/syntax/identifiers.h"
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/stack.h"
 #include "compiler/check/scopes.h"
 #include "compiler/source_host/evaluator.h"
 #include "compiler/source_host/libraries.h"
-#include "compiler/support/stack.h"
 #include "compiler/syntax/parser.h"
 
 namespace cudapy::source_host {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "compiler/support/stack.h"
+#include "common/stack.h"
 #include "compiler/syntax/grammar.h"
 
 namespace cudapy::syntax {

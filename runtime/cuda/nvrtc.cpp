@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "compiler/support/stack.h"
+#include "common/stack.h"
 #include "runtime/cache.h"
 #include "runtime/cuda/nvrtc_library.h"
 #include "runtime/error.h"

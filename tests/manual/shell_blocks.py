@@ -56,7 +56,18 @@ class Shell:
         self.folder.mkdir()
         for name in ["CMakeLists.txt", "README.md", "pyproject.toml"]:
             shutil.copy(ROOT / name, self.folder)
-        for name in ["benchmarks", "bindings", "cmake", "compiler", "docs", "examples", "runtime", "tests"]:
+        for name in [
+            "benchmarks",
+            "bindings",
+            "cmake",
+            "command",
+            "common",
+            "compiler",
+            "docs",
+            "examples",
+            "runtime",
+            "tests",
+        ]:
             shutil.copytree(ROOT / name, self.folder / name, ignore=shutil.ignore_patterns("__pycache__"))
         (self.folder / "cudapy").symlink_to(Path(cp.__file__).parent)
         programs = [os.path.dirname(sys.executable), os.path.dirname(translate_command), os.environ["PATH"]]

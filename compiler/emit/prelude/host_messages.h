@@ -1,7 +1,7 @@
 // The host's side of prints and faults: values as Python formats them.
 #pragma once
 
-#include "records.h"
+#include "common/records.h"
 
 #ifndef __CUDACC_RTC__
 #include <ctype.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base.h"
-#include "records.h"
+#include "common/records.h"
 
 namespace cpy {
 

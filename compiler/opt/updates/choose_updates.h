@@ -1,8 +1,8 @@
 #pragma once
 
+#include "common/function_ref.h"
 #include "compiler/opt/report.h"
 #include "compiler/opt/traits.h"
-#include "compiler/support/function_ref.h"
 
 namespace cudapy::opt {
 

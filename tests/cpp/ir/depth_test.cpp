@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "compiler/support/stack.h"
+#include "common/stack.h"
 #include "tests/cpp/catch.h"
 
 namespace cudapy::ir {

@@ -1,1 +1,1 @@
-cudapy_embed(cudapy_runtime_tests ${PROJECT_SOURCE_DIR}/compiler/emit/prelude/records.h)
+cudapy_embed(cudapy_runtime_tests ${PROJECT_SOURCE_DIR}/common/records.h)

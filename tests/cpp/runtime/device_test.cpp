@@ -17,7 +17,7 @@ namespace cudapy::runtime {
 namespace {
 
 constexpr const char* kRecords =
-#include "embedded/compiler/emit/prelude/records.h.inc"
+#include "embedded/common/records.h.inc"
     ;
 
 constexpr const char* kPlainKernels = R"(

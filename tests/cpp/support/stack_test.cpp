@@ -1,4 +1,4 @@
-#include "compiler/support/stack.h"
+#include "common/stack.h"
 
 #include <pthread.h>
 

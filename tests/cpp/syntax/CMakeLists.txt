@@ -1,5 +1,5 @@
 # compare_with_cpython.py holds our trees against those of CPython's `ast`, on its standard library.
-add_executable(cudapy_dump_tree dump/dump_tree.cpp ${PROJECT_SOURCE_DIR}/compiler/cli/encoding.cpp)
+add_executable(cudapy_dump_tree dump/dump_tree.cpp ${PROJECT_SOURCE_DIR}/command/encoding.cpp)
 target_link_libraries(cudapy_dump_tree PRIVATE cudapy_compiler)
 add_dependencies(cudapy_tests cudapy_dump_tree)
 

@@ -9,7 +9,7 @@
 #include <iostream>
 #include <sstream>
 
-#include "compiler/cli/encoding.h"
+#include "command/encoding.h"
 #include "compiler/support/diagnostic.h"
 #include "compiler/syntax/parser.h"
 
@@ -124,7 +124,7 @@ std::string dump_file(const std::string& path) {
   bytes << std::ifstream(path, std::ios::binary).rdbuf();
   try {
     Dump dump;
-    dump.visit_block(parse_module(cli::decode_source(path, bytes.str()))->body);
+    dump.visit_block(parse_module(command::decode_source(path, bytes.str()))->body);
     return R"(["Module",0,0)" + dump.text + "]";
   } catch (const CompileError& error) {
     return '"' + hex(error.what()) + '"';

@@ -7,14 +7,14 @@
 #include <new>
 #include <string>
 
-#include "compiler/cli/arguments.h"
-#include "compiler/cli/encoding.h"
-#include "compiler/cli/files.h"
-#include "compiler/cli/translate.h"
+#include "command/arguments.h"
+#include "command/encoding.h"
+#include "command/files.h"
+#include "command/translate.h"
 #include "compiler/support/diagnostic.h"
 #include "runtime/error.h"
 
-namespace cudapy::cli {
+namespace cudapy::command {
 namespace {
 
 enum ExitStatus : int { kSuccess, kFailure, kWrongUsage };
@@ -58,10 +58,10 @@ int run_and_report(int argc, char** argv) {
 }
 
 }  // namespace
-}  // namespace cudapy::cli
+}  // namespace cudapy::command
 
 int main(int argc, char** argv) {
   // Past a limit on file size, a write should fail, so that the temporary file is removed.
   std::signal(SIGXFSZ, SIG_IGN);
-  return cudapy::cli::run_and_report(argc, argv);
+  return cudapy::command::run_and_report(argc, argv);
 }

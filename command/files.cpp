@@ -1,4 +1,4 @@
-#include "compiler/cli/files.h"
+#include "command/files.h"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -12,11 +12,11 @@
 #include <memory>
 #include <system_error>
 
-#include "compiler/cli/arguments.h"
+#include "command/arguments.h"
 #include "compiler/support/diagnostic.h"
 #include "compiler/support/limits.h"
 
-namespace cudapy::cli {
+namespace cudapy::command {
 namespace {
 
 namespace fs = std::filesystem;
@@ -112,4 +112,4 @@ bool is_same_file(const std::string& first, const std::string& second) {
   return first != kStandardStream && second != kStandardStream && fs::equivalent(first, second, error);
 }
 
-}  // namespace cudapy::cli
+}  // namespace cudapy::command

@@ -1,4 +1,4 @@
-#include "compiler/cli/arguments.h"
+#include "command/arguments.h"
 
 #include <fmt/core.h>
 #include <getopt.h>
@@ -8,7 +8,7 @@
 
 #include "compiler/support/suggest.h"
 
-namespace cudapy::cli {
+namespace cudapy::command {
 namespace {
 
 enum Option : int {
@@ -120,4 +120,4 @@ The exit status is 0 on success, 1 for an error and 2 for wrong usage.
 )help";
 }
 
-}  // namespace cudapy::cli
+}  // namespace cudapy::command

@@ -7,7 +7,7 @@
 #include <optional>
 #include <utility>
 
-#include "compiler/support/function_ref.h"
+#include "common/function_ref.h"
 
 namespace cudapy {
 

@@ -1,4 +1,4 @@
-#include "compiler/cli/translate.h"
+#include "command/translate.h"
 
 #include <set>
 #include <utility>
@@ -10,7 +10,7 @@
 #include "compiler/source_host/kernels.h"
 #include "runtime/cuda/nvrtc.h"
 
-namespace cudapy::cli {
+namespace cudapy::command {
 namespace {
 
 /// Kernels that share a helper would repeat its warnings.
@@ -57,4 +57,4 @@ std::string translate(SourceFile file, const Arguments& arguments, std::string& 
   return runtime::compile_for_gpu(text, arguments.architecture, {}).ptx;
 }
 
-}  // namespace cudapy::cli
+}  // namespace cudapy::command

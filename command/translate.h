@@ -2,12 +2,12 @@
 
 #include <string>
 
-#include "compiler/cli/arguments.h"
+#include "command/arguments.h"
 #include "compiler/support/source.h"
 
-namespace cudapy::cli {
+namespace cudapy::command {
 
 /// The command's output. Adds the rendered warnings to `warnings`, also when it throws.
 std::string translate(SourceFile file, const Arguments& arguments, std::string& warnings);
 
-}  // namespace cudapy::cli
+}  // namespace cudapy::command

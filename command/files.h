@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace cudapy::cli {
+namespace cudapy::command {
 
 /// The input's name in messages.
 std::string display_name(const std::string& path);
@@ -18,4 +18,4 @@ void write_output(const std::string& path, std::string_view text);
 
 bool is_same_file(const std::string& first, const std::string& second);
 
-}  // namespace cudapy::cli
+}  // namespace cudapy::command

@@ -1,4 +1,4 @@
-#include "compiler/cli/encoding.h"
+#include "command/encoding.h"
 
 #include <fmt/core.h>
 #include <iconv.h>
@@ -14,7 +14,7 @@
 
 #include "compiler/support/diagnostic.h"
 
-namespace cudapy::cli {
+namespace cudapy::command {
 namespace {
 
 using namespace std::string_view_literals;
@@ -129,4 +129,4 @@ SourceFile decode_source(const std::string& name, std::string_view bytes) {
   return convert(std::string(bytes), declaration->text(), *declaration);
 }
 
-}  // namespace cudapy::cli
+}  // namespace cudapy::command

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cudapy::cli {
+namespace cudapy::command {
 
 /// As a path: standard input, or standard output.
 constexpr std::string_view kStandardStream = "-";
@@ -36,4 +36,4 @@ Arguments parse_arguments(int argc, char** argv);
 std::string_view usage();
 std::string_view help();
 
-}  // namespace cudapy::cli
+}  // namespace cudapy::command
