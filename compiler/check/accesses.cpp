@@ -30,8 +30,9 @@ class AccessFinder {
     Accesses found;
     ir::walk(block, [&](const ir::Stmt& stmt) {
       c_.step();
+      if (stmt.kind == Kind::Let && stmt.results[0]->type.is_pointer()) renamed_[stmt.results[0]] = stmt.operands[0];
       if (stmt.kind == Kind::Load || stmt.kind == Kind::Store || stmt.kind == Kind::Atomic)
-        found[ir::root_of(stmt.operands[0])] |= stmt.kind != Kind::Load;
+        found[origin_of(stmt.operands[0])] |= stmt.kind != Kind::Load;
       if (stmt.kind == Kind::Print) found[c_.b.thread()] = true;
       if (ir::cooperates(stmt) && stmt.sync <= ir::SyncOp::WarpBarrier) found[nullptr] = true;
       if (stmt.kind == Kind::Call) add_call(stmt, found);
@@ -42,18 +43,24 @@ class AccessFinder {
     return found;
   }
 
+  Expr origin_of(Expr pointer) const {
+    const auto found = renamed_.find(ir::root_of(pointer));
+    return found != renamed_.end() ? origin_of(found->second) : ir::root_of(pointer);
+  }
+
   void add_call(const ir::Stmt& call, Accesses& found) {
     if (visited_.insert(call.index).second) functions_[call.index] = in(body_of(c_, call.index));
     const std::vector<Expr>& params = c_.b.module.functions[call.index].params;
     for (const auto& [pointer, writes] : functions_[call.index]) {
       const auto param = std::find(params.begin(), params.end(), pointer);
-      found[param != params.end() ? ir::root_of(call.operands[param - params.begin()]) : pointer] |= writes;
+      found[param != params.end() ? origin_of(call.operands[param - params.begin()]) : pointer] |= writes;
     }
   }
 
   Checker& c_;
   std::map<uint32_t, Accesses> functions_;
   std::set<uint32_t> visited_;
+  std::map<Expr, Expr> renamed_;
 };
 
 // One view from the first of the rows to the last.

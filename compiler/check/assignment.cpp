@@ -105,6 +105,12 @@ void assign_field(Checker& c, const Member& member, const Operand& value) {
   Identities& identities = c.flow.identities;
   const Value& base = member.base.value;
   const Record& record = *base.as<Struct>().element.record;
+  const std::optional<HostValue> setter =
+      record.host_class ? c.host.attribute(*record.host_class, "__setattr__") : std::nullopt;
+  if (setter && std::holds_alternative<host::Function>(*setter)) {
+    unsupported(c, c.b.span, "assigning to a field of a class that is frozen or has a `__setattr__`",
+                fmt::format("build a new `{}` instead", record.name));
+  }
   const size_t field = selected_field(c, base.as<Struct>().element, member.index);
   Value changed = base;
   Value& item = changed.items[field] = field_value(c, record.fields[field], value);
@@ -193,6 +199,7 @@ void set_variable(Checker& c, Variable variable, Span span, Value value) {
                 "return the new value instead");
   }
   for_leaves(value, [&](ir::Expr& leaf) { leaf = c.b.let(leaf, name); });
+  c.flow.identities.note_view(value);
   c.flow.identities.identify(value);
   c.flow.identities.catch_up(value);
   c.flow.set(variable.var(), {std::move(value), span});

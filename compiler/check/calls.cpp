@@ -146,7 +146,18 @@ Value call_function(Checker& c, const Value& function, Arguments arguments) {
   return std::move(result);
 }
 
+// The builtin is the plain operator, which would leave its first operand as it is.
+void refuse_in_place_function(Checker& c, std::string_view name, const Arguments& arguments) {
+  if (arguments.positional.empty() || (name != "operator.iadd" && name != "operator.isub" && name != "operator.imul"))
+    return;
+  const Value& target = if_present(arguments.positional[0].value);
+  const bool is_mutable = target.is<Tuple>() && target.as<Tuple>().form != Tuple::Form::Tuple;
+  if (is_mutable || find_method(c, target, fmt::format("__{}__", name.substr(name.find('.') + 1))))
+    unsupported(c, c.b.span, fmt::format("`{}` of {}", name, describe(target)), "write the operator, as in `a += b`");
+}
+
 Value call_builtin_on(Checker& c, const std::string& name, Arguments arguments) {
+  refuse_in_place_function(c, name, arguments);
   std::vector<Operand> held;
   for (const Operand& each : arguments.positional) {
     if (holds_objects(each.value)) held.push_back(each);

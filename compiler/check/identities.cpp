@@ -115,11 +115,28 @@ bool Identities::add(Value& shape, const Value& value) {
   return learnt;
 }
 
+void Identities::note_view(const Value& view) {
+  for (const Value& item : view.items) note_view(item);
+  const auto* array = view.get_if<Array>();
+  if (array == nullptr || array->pointer->op != ir::Op::Value) return;
+  const auto [entry, is_new] = renamed_pointers_.try_emplace(array->pointer, nullptr);
+  const std::vector<ir::Stmt>& statements = b_.block->statements;
+  for (auto stmt = statements.rbegin(); is_new && stmt != statements.rend(); ++stmt) {
+    if (stmt->results.empty() || stmt->results[0]->id > array->pointer->id) continue;
+    if (stmt->kind == ir::Kind::Let && stmt->results[0] == array->pointer) entry->second = stmt->operands[0];
+    return;
+  }
+}
+
 uint32_t Identities::memory_at(ir::Expr pointer) {
   has_memory_ = true;
   const ir::Expr root = ir::root_of(pointer);
-  if (root->depth > 0 || b_.age(root) > function_time) return kAnyMemory;
+  const auto renamed = renamed_pointers_.find(root);
+  if (renamed != renamed_pointers_.end() && renamed->second != nullptr) return memory_at(renamed->second);
+  if (root->depth > 0) return kAnyMemory;
   if (b_.age(root) == Builder::kAllocated) return kLocalMemory;
+  if (root->op == ir::Op::Value && std::find(parameters.begin(), parameters.end(), root) == parameters.end())
+    return kAnyMemory;
   const auto place = static_cast<uint32_t>(std::find(pointers_.begin(), pointers_.end(), root) - pointers_.begin());
   if (place == pointers_.size()) pointers_.push_back(root);
   return kFirstPointer + place;

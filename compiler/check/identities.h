@@ -39,8 +39,8 @@ class Identities {
 
   /// No expression that is under way holds an object from this number on, so a statement may rename those.
   uint32_t first_unheld = 0;
-  /// The builder's time when the current function of the IR began. Its parameters are older.
-  uint32_t function_time = Builder::kAllocated;
+  /// Of the current function of the IR.
+  std::vector<ir::Expr> parameters;
 
   uint32_t next_object() const { return next_; }
   uint32_t new_object() { return next_++; }
@@ -52,6 +52,8 @@ class Identities {
   /// Of a copy of something in memory, the object is that memory.
   static bool is_memory(uint32_t object) { return object >= kAnyMemory; }
   bool has_memory() const { return has_memory_; }
+  /// For a view that has just been made. An item of a list has a pointer of its own, which only renames the list's.
+  void note_view(const Value& view);
   uint32_t memory_at(ir::Expr pointer);
   /// Null unless the object is the memory of one pointer.
   ir::Expr pointer_of(uint32_t object) const;
@@ -80,6 +82,7 @@ class Identities {
   uint32_t next_ = kCaptured + 1;
   bool has_memory_ = false;
   std::vector<ir::Expr> pointers_;
+  std::unordered_map<ir::Expr, ir::Expr> renamed_pointers_;
   std::vector<Span> events_;
   std::unordered_map<uint32_t, uint32_t> changes_;
   std::unordered_map<Var, uint32_t> assignments_;

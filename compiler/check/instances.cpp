@@ -174,7 +174,7 @@ bool learn_identities(Checker& c, Instance& instance, std::optional<Binding>& re
 }
 
 void lower_instance(Checker& c, const Definition& definition, Instance& instance) {
-  const Override time(c.flow.identities.function_time, c.b.now());
+  const Override parameters(c.flow.identities.parameters, c.b.module.functions[instance.index].params);
   instance.depth = c.active_instances.size();
   instance.cycle = nullptr;
   const Pushed active(c.active_instances, &instance);
@@ -290,9 +290,12 @@ class Request {
   void pass_identities(Instance& instance, const ir::Stmt& call, Value& result) {
     Identities& identities = c_.flow.identities;
     std::map<uint32_t, Objects> callers;
+    std::map<uint32_t, const Value*> passed;
     for (size_t i = 0; i < values_.size(); ++i) {
       for_identities(instance.arguments[i], values_[i], [&](const Identity& own, const Value& given) {
-        if (!own.objects.empty()) unite(callers[own.objects[0]], own_identity(given)->objects);
+        if (own.objects.empty()) return;
+        unite(callers[own.objects[0]], own_identity(given)->objects);
+        passed.try_emplace(own.objects[0], &given);
       });
     }
     for (const uint32_t object : instance.changed) {
@@ -302,7 +305,7 @@ class Request {
                   fmt::format("`{}` changes a record or a list that it may be given twice", definition_.name()),
                   "pass it once; or pass a new one with the same contents in the place that is only read");
       }
-      change_objects(c_, {{}, c_.b.span}, callers[object]);
+      change_objects(c_, {*passed.at(object), c_.b.span}, callers[object]);
     }
     const std::vector<Expr>& params = c_.b.module.functions[instance.index].params;
     const auto in_caller = [&](uint32_t object) -> Objects {

@@ -76,14 +76,13 @@ void require_unchanged(Checker& c, const Operand& held, uint32_t since, Function
 }
 
 void change_objects(Checker& c, const Operand& changed, const Objects& objects) {
-  const std::string subject = quoted(changed.span);
   if (has_memory(objects)) {
-    c.b.fail(changed.span, fmt::format("{} may hold a copy of part of an array, so it cannot be changed", subject),
+    c.b.fail(changed.span, "this changes a record that may be a copy of part of an array, so the array would miss it",
              "keep the index, and change the array through that; for a separate record, take the element's `.copy()`");
   }
   if (overlap(objects, {Identities::kCaptured})) {
-    c.b.fail(changed.span, fmt::format("{} may be a record from outside the kernel, which it cannot change", subject),
-             fmt::format("keep it in an array; if a separate one is meant, {}", separate_copy(changed.value)));
+    c.b.fail(changed.span, "this may change a record from outside the kernel, which a kernel cannot do",
+             fmt::format("pass it as an argument; if a separate one is meant, {}", separate_copy(changed.value)));
   }
   if (is_changeable(changed.value)) ++c.record_changes;
   if (!objects.empty()) make_stale(c, objects);

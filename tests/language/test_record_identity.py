@@ -177,6 +177,20 @@ def test_an_element_that_was_chosen_outlasts_stores_to_other_arrays():
     assert out.tolist() == [(5, 6)]
 
 
+def test_a_record_chosen_from_a_list_outlasts_stores_to_another():
+    def farthest(points, out):
+        best = Point(0, 0)
+        for each in points:
+            if each.x > best.x:
+                best = each
+        out[0].x = best.x
+        out[0].y = best.y
+
+    out = [Point(0, 0)]
+    cp.compile(farthest)(1)([Point(1, 2), Point(5, 6), Point(3, 4)], out)
+    assert out == [Point(5, 6)]
+
+
 def test_the_records_of_an_array_field_swap(results):
     def swap(given, out):
         table = given[0].copy()
@@ -213,6 +227,7 @@ def test_properties_and_private_names(like_python):
 
 
 PROGRAM = """
+import dataclasses, operator
 import numpy as np
 import cudapy as cp
 
@@ -233,6 +248,11 @@ class Box:
 @cp.struct
 class Row:
     cells: np.dtype((np.int64, 3))
+
+@cp.struct
+@dataclasses.dataclass(frozen=True)
+class Fixed:
+    x: int
 
 ORIGIN = Point(0, 0)
 
@@ -295,10 +315,12 @@ SHARED = "holds a record that may have been changed under another name"
         ("for v in row.cells: row.cells[1] += v", "may be changed while it is in use"),
         ("for r in [Point(0, 0)] * 40: r.x += 1", "may be changed while it is in use"),
         ("out[1] = len(row.cells + row.cells)", "arithmetic on a whole array field"),
+        ("operator.iadd([1], [2])", "`operator.iadd` of a list"),
+        ("Fixed(1).x = 2", "a class that is frozen"),
         ("r = ORIGIN; r.x = 5", "a record from outside the kernel"),
         ("ORIGIN.shift(1)", "a record from outside the kernel"),
-        ("r = p[0] if idx else a; r.x = 5", "copy of part of an array, so it cannot be changed"),
-        ("Box(p[0], p[1]).low.x = 5", "copy of part of an array, so it cannot be changed"),
+        ("r = p[0] if idx else a; r.x = 5", "so the array would miss it"),
+        ("Box(p[0], p[1]).low.x = 5", "so the array would miss it"),
         ("r = p[0] if idx else a; p['x'][0] = 5; out[1] = r.x", "the array has changed since"),
         ("box.low = p[0]; store(p)", "the array has changed since"),
         ("items = same = [1, 2]; items += [3]; out[1] = len(same)", "`same` holds a list that may have been changed"),

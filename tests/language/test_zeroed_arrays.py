@@ -6,8 +6,8 @@ import pytest
 import cudapy as cp
 from cudapy import cuda, idx
 
-# Too large for a back end to keep in registers.
-LONG = 100
+# Too large for a back end to keep in registers, and no multiple of a wide store.
+LONG = 301
 
 
 def test_each_call_gives_a_local_array_of_zeros():
@@ -48,7 +48,7 @@ def test_what_a_fill_may_skip_is_zero():
 
     out = np.zeros(3, np.int64)
     cp.compile(fill)(1)(10, out)
-    assert out.tolist() == [LONG - 1, 10, 10]
+    assert out.tolist() == [LONG - 1, 10, 31]
 
 
 def test_a_local_array_that_is_filled_first_is_not_zeroed():
@@ -66,6 +66,17 @@ def test_a_local_array_that_is_filled_first_is_not_zeroed():
 
     x = np.zeros(LONG, np.int64)
     assert ["] = 0" in cp.compile(each).inspect(x, x.copy()).cuda for each in (filled, partly)] == [False, True]
+
+
+def test_a_local_array_with_constant_indices_stays_in_registers():
+    def spread(x):
+        sums = cuda.local.array(80, np.float32)
+        sums[0] += x[0]
+        if x[1] > 0:
+            sums[60] += x[2]
+        x[idx] = sums[0] + sums[31] + sums[60]
+
+    assert ".local" not in cp.compile(spread).inspect(np.zeros(8, np.float32)).ptx
 
 
 def test_the_last_local_array_of_a_loop_may_be_kept():

@@ -12,6 +12,14 @@ namespace {
 using namespace ir;
 
 constexpr int64_t kZeroedAtOnceBytes = 16;
+/// A local array of up to so many elements may end in registers.
+constexpr int64_t kMostZeroedOneByOne = 256;
+
+Stmt zero_store(Pool& pool, Span span, Expr pointer, Expr index, int64_t lanes) {
+  Stmt store{.kind = Kind::Store, .span = span, .operands = {pointer, index}};
+  store.operands.resize(2 + lanes, pool.zero({pointer->type.scalar}));
+  return store;
+}
 
 class LocalZeroing {
  public:
@@ -21,15 +29,20 @@ class LocalZeroing {
     });
   }
 
-  void prune(Block& block) {
+  void run(Block& block) {
     std::vector<Stmt>& statements = block.statements;
     for (size_t position = 0; position < statements.size();) {
-      for (Block& inner : statements[position].blocks) prune(inner);
-      if (is_needless(block, position)) {
-        statements.erase(statements.begin() + static_cast<ptrdiff_t>(position));
-      } else {
+      for (Block& inner : statements[position].blocks) run(inner);
+      const Expr array = zeroed_by(statements[position]);
+      if (array == nullptr) {
         ++position;
+        continue;
       }
+      const std::vector<Stmt> stores =
+          is_needless(array, block, position) ? std::vector<Stmt>() : quicker(statements[position], array);
+      statements.insert(statements.erase(statements.begin() + static_cast<ptrdiff_t>(position)), stores.begin(),
+                        stores.end());
+      position += stores.size();
     }
   }
 
@@ -54,9 +67,24 @@ class LocalZeroing {
     return fills ? array : nullptr;
   }
 
-  bool is_needless(const Block& block, size_t position) {
-    const Expr array = zeroed_by(block.statements[position]);
-    if (array == nullptr || !context_.runs(Pass::SkipZeroing)) return false;
+  // The back end would make narrow stores of the plain loop, and keep even a small array in memory for it.
+  std::vector<Stmt> quicker(Stmt loop, Expr array) {
+    Pool& pool = context_.pool;
+    const auto [count, span] = allocations_[array];
+    const int64_t lanes = kZeroedAtOnceBytes / size_bytes(array->type.scalar);
+    const int64_t looped = count > kMostZeroedOneByOne ? count / lanes * lanes : 0;
+    std::vector<Stmt> stores;
+    if (looped > 0) {
+      loop.operands = {pool.integer(0), pool.integer(looped), pool.integer(lanes)};
+      loop.blocks[0].statements = {zero_store(pool, span, array, loop.params[0], lanes)};
+      stores.push_back(std::move(loop));
+    }
+    for (int64_t k = looped; k < count; ++k) stores.push_back(zero_store(pool, span, array, pool.integer(k), 1));
+    return stores;
+  }
+
+  bool is_needless(Expr array, const Block& block, size_t position) {
+    if (!context_.runs(Pass::SkipZeroing)) return false;
     const bool used_elsewhere =
         count_uses(body_.statements, array) != count_uses(std::span(block.statements).subspan(position), array);
     return is_written_first({array, allocations_[array].count * size_bytes(array->type.scalar)}, block, position + 1,
@@ -114,8 +142,7 @@ class SharedZeroing {
   void zero(Expr pointer, Expr first, Expr last, int64_t lanes) {
     const Span span = module_.kernel().span;
     const Expr k = pool_.value(kInt64, "k");
-    Stmt store{.kind = Kind::Store, .span = span, .operands = {pointer, pool_.mul(k, pool_.integer(lanes))}};
-    store.operands.resize(2 + lanes, pool_.zero({pointer->type.scalar}));
+    Stmt store = zero_store(pool_, span, pointer, pool_.mul(k, pool_.integer(lanes)), lanes);
     head_.statements.push_back({.kind = Kind::For,
                                 .span = span,
                                 .operands = {pool_.add(first, place_), last, threads_},
@@ -152,7 +179,7 @@ class SharedZeroing {
 
 void zero_arrays(Context& context) {
   for (Function& function : context.module.functions) {
-    if (contains(function.body, Kind::Allocate)) LocalZeroing(context, function.body).prune(function.body);
+    if (contains(function.body, Kind::Allocate)) LocalZeroing(context, function.body).run(function.body);
   }
   if (context.traits.cooperates) SharedZeroing(context).run();
 }
