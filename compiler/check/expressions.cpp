@@ -281,6 +281,8 @@ Operand current_operand(Checker& c, const syntax::Expr& expr, Parts parts) {
     Size size;
     require_small(c, result.value, 0, size);
     c.flow.identities.note_view(result.value);
+  }
+  if (holds_objects(result.value)) {
     c.flow.identities.identify(result.value);
     require_current(c, result.value, expr.span, parts);
   }
