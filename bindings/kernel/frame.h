@@ -37,7 +37,7 @@ struct Frame {
   std::vector<BoundArray> arrays;
   /// The records among the arguments, where `Assumptions` asks about them.
   std::vector<Ref> records;
-  launch::VariantKey key;
+  launch::FormKey key;
   std::vector<void*> parameters;
   ForeignArrays foreign;
 

@@ -78,7 +78,7 @@ Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads
   program.set_threads(frame->slots.data(), extents, std::nullopt);
   program.classify(frame->slots.data(), optimize_mode(), launch::Target::Gpu, frame->key);
   const int architecture = inspected_architecture();
-  launch::Variant variant = specialisation.make_variant(frame->key);
+  launch::Form variant = specialisation.make_variant(frame->key);
   const runtime::GpuCode code =
       runtime::compile_for_gpu(variant.text.cuda, architecture, specialisation.build_options(variant));
   if (!variant.report.ends_with('\n')) variant.report += '\n';

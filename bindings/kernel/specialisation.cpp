@@ -65,13 +65,13 @@ Specialisation::Specialisation(std::unique_ptr<launch::Program> program, Assumpt
       options_(options),
       tag_(program_->module(), exception_classes) {}
 
-launch::Variant Specialisation::make_variant(const launch::VariantKey& key) const {
+launch::Form Specialisation::make_variant(const launch::FormKey& key) const {
   const opt::Switches switches = switches_from_environment();
   const ReleaseGil released;
   return program_->specialise(key, {.line_directives = options_.lineinfo}, switches);
 }
 
-runtime::BuildOptions Specialisation::build_options(const launch::Variant& variant) const {
+runtime::BuildOptions Specialisation::build_options(const launch::Form& variant) const {
   return {.fastmath = options_.check.fastmath,
           .lineinfo = options_.lineinfo,
           .cooperative = variant.cooperates,
@@ -95,14 +95,14 @@ const Built& Specialisation::variant(Frame& frame, launch::Optimize optimize, ru
   return *latest_.built;
 }
 
-const Built* Specialisation::find(const launch::VariantKey& key, const runtime::Device& device) const {
+const Built* Specialisation::find(const launch::FormKey& key, const runtime::Device& device) const {
   for (const std::unique_ptr<Built>& built : variants_) {
     if (built->device == &device && built->key == key) return built.get();
   }
   return nullptr;
 }
 
-const Built& Specialisation::build(const launch::VariantKey& key, runtime::Device& device) {
+const Built& Specialisation::build(const launch::FormKey& key, runtime::Device& device) {
   if (build_lock_ == nullptr || build_lock_->process != getpid()) {
     build_lock_ = std::make_shared<BuildLock>();
     build_lock_->process = getpid();
@@ -115,7 +115,7 @@ const Built& Specialisation::build(const launch::VariantKey& key, runtime::Devic
   }
   if (const Built* known = find(key, device)) return *known;
 
-  const launch::Variant variant = make_variant(key);
+  const launch::Form variant = make_variant(key);
   auto built = std::make_unique<Built>(Built{.key = key, .device = &device, .mapping = variant.mapping});
   for (const emit::KernelParameter& parameter : variant.text.parameters) {
     built->parameter_slots.push_back(parameter.slot);

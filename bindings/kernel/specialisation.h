@@ -42,7 +42,7 @@ struct Assumptions {
 
 /// One variant, loaded on one device.
 struct Built {
-  launch::VariantKey key;
+  launch::FormKey key;
   runtime::Device* device = nullptr;
   launch::Mapping mapping;
   std::vector<uint32_t> parameter_slots;
@@ -60,16 +60,16 @@ class Specialisation {
   const launch::Program& program() const { return *program_; }
   const Assumptions& assumptions() const { return assumptions_; }
   Tag& tag() { return tag_; }
-  launch::Variant make_variant(const launch::VariantKey& key) const;
-  runtime::BuildOptions build_options(const launch::Variant& variant) const;
+  launch::Form make_variant(const launch::FormKey& key) const;
+  runtime::BuildOptions build_options(const launch::Form& variant) const;
 
   /// For a frame whose inputs and threads are filled in. Builds it if need be, without the GIL. The result lives as
   /// long as this object.
   const Built& variant(Frame& frame, launch::Optimize optimize, runtime::Device& device);
 
  private:
-  const Built* find(const launch::VariantKey& key, const runtime::Device& device) const;
-  const Built& build(const launch::VariantKey& key, runtime::Device& device);
+  const Built* find(const launch::FormKey& key, const runtime::Device& device) const;
+  const Built& build(const launch::FormKey& key, runtime::Device& device);
 
   std::unique_ptr<launch::Program> program_;
   Assumptions assumptions_;

@@ -78,8 +78,8 @@ struct Separation {
 
 /// One kernel, for one set of argument types, with its helpers. Copies share their pool.
 ///
-/// As the checker leaves it, any function may use any Slot and any Special. After opt/pipeline.h has lowered it, only
-/// the kernel uses Slots, and the only Specials are the Real ones.
+/// As the checker leaves it, any function may use any Slot and any Special. After pipeline/pipeline.h has lowered it,
+/// only the kernel uses Slots, and the only Specials are the Real ones.
 struct Module {
   std::shared_ptr<Pool> pool = std::make_shared<Pool>();
   /// The kernel, which has no params and no results, then its helpers.

@@ -108,6 +108,21 @@ size_t count_statements(const Block& block) {
   return count;
 }
 
+void settle_updates(Block& body, FunctionRef<int(Stmt&)> choose) {
+  if (!contains(body, is_update)) return;
+  Block out;
+  for (Stmt& stmt : body.statements) {
+    const int arm = is_update(stmt) ? choose(stmt) : -1;
+    for (Block& inner : stmt.blocks) settle_updates(inner, choose);
+    if (arm < 0) {
+      out.statements.push_back(std::move(stmt));
+    } else {
+      splice(out, std::move(stmt.blocks[arm]));
+    }
+  }
+  body.statements = std::move(out.statements);
+}
+
 bool jumps_out(const Stmt& stmt) {
   std::vector<Label> inside;
   return leaves(stmt, inside);

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "common/function_ref.h"
 #include "compiler/ir/node_map.h"
 #include "compiler/ir/pool.h"
 #include "compiler/ir/stmt.h"
@@ -100,6 +101,9 @@ bool contains(const Block& block, const Test& test) {
 inline bool contains(const Block& block, Kind kind) {
   return contains(block, [kind](const Stmt& stmt) { return stmt.kind == kind; });
 }
+
+/// Puts one arm in place of each update's branch: the one whose number `choose` gives, or neither if that is negative.
+void settle_updates(Block& body, FunctionRef<int(Stmt& update)> choose);
 
 /// Whether an Exit, Continue or Return in it has its target outside it.
 bool jumps_out(const Block& block);

@@ -135,7 +135,9 @@ Stmt branch(Span span, Expr condition, Block then, Block otherwise, std::vector<
 Stmt jump(Kind kind, Span span, Label label, std::vector<Expr> values = {});
 
 inline bool is_loop(const Stmt& stmt) { return stmt.kind == Kind::For || stmt.kind == Kind::Loop; }
+inline bool is_update(const Stmt& stmt) { return stmt.kind == Kind::If && stmt.update != 0; }
 inline bool jumps_to_label(const Stmt& stmt) { return stmt.kind == Kind::Exit || stmt.kind == Kind::Continue; }
+inline bool is_block_barrier(const Stmt& stmt) { return stmt.kind == Kind::Sync && stmt.sync <= SyncOp::BarrierOr; }
 /// Whether it is a barrier or a warp operation.
 inline bool cooperates(const Stmt& stmt) { return stmt.kind == Kind::Sync && stmt.sync < SyncOp::FenceBlock; }
 

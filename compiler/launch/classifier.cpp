@@ -33,7 +33,7 @@ constexpr uint64_t kWidestAccess = 16;
 
 uint64_t magnitude(uint64_t bits) { return static_cast<int64_t>(bits) < 0 ? -bits : bits; }
 
-// Alignments too small to be of use count as 1, which keeps variants few.
+// Alignments too small to be of use count as 1, which keeps forms few.
 uint8_t useful_alignment(uint64_t bits) {
   bits |= kWidestAccess;
   return (bits & 3) != 0 ? 1 : static_cast<uint8_t>(bits & -bits);
@@ -261,7 +261,7 @@ uint32_t Classifier::failed_separations(const uint64_t* slots, const Footprint* 
   return failed;
 }
 
-void Classifier::classify(const uint64_t* slots, Optimize optimize, Target target, VariantKey& key) const {
+void Classifier::classify(const uint64_t* slots, Optimize optimize, Target target, FormKey& key) const {
   const size_t count = arrays_.size();
   if (optimize == Optimize::Off && separation_conditions_.empty()) return key.clear();
   Scratch<Footprint> footprints(count);
@@ -292,7 +292,7 @@ void Classifier::classify(const uint64_t* slots, Optimize optimize, Target targe
   for (const auto& integer : integers_) write(integer_facts(integer, slots, launch.level));
 }
 
-opt::Facts Classifier::decode(const VariantKey& key) const {
+opt::Facts Classifier::decode(const FormKey& key) const {
   opt::Facts facts;
   if (key.empty()) return facts;
   const uint8_t* next = key.data();

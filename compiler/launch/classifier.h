@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "compiler/analysis/facts.h"
+#include "compiler/analysis/traits.h"
 #include "compiler/ir/module.h"
-#include "compiler/opt/facts.h"
-#include "compiler/opt/traits.h"
 
 namespace cudapy::launch {
 
@@ -14,8 +14,8 @@ enum class Optimize : uint8_t { Auto, Off, Always };
 /// What a form is tuned for. Under `Optimize::Always`, the CPU device runs the form that a GPU would.
 enum class Target : uint8_t { Gpu, Cpu };
 
-/// The few facts of a launch that select a variant, encoded. Reuse one, and `classify` allocates nothing.
-using VariantKey = std::vector<uint8_t>;
+/// The few facts of a launch that select a form, encoded. Reuse one, and `classify` allocates nothing.
+using FormKey = std::vector<uint8_t>;
 
 /// Reads the facts of a launch from its slots. This runs at every launch.
 class Classifier {
@@ -23,8 +23,8 @@ class Classifier {
   /// `module` must outlive it.
   Classifier(const ir::Module& module, const opt::Traits& traits);
 
-  void classify(const uint64_t* slots, Optimize optimize, Target target, VariantKey& key) const;
-  opt::Facts decode(const VariantKey& key) const;
+  void classify(const uint64_t* slots, Optimize optimize, Target target, FormKey& key) const;
+  opt::Facts decode(const FormKey& key) const;
 
  private:
   struct Array {

@@ -6,7 +6,7 @@
 
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/slots.h"
-#include "compiler/opt/mapping.h"
+#include "compiler/schedule/mapping.h"
 
 namespace cudapy::launch {
 

@@ -4,9 +4,9 @@
 
 #include "common/stack.h"
 #include "compiler/ir/depth.h"
-#include "compiler/opt/passes/bind_facts.h"
-#include "compiler/opt/pipeline.h"
-#include "compiler/opt/updates/choose_updates.h"
+#include "compiler/passes/bind_facts.h"
+#include "compiler/passes/choose_updates.h"
+#include "compiler/pipeline/pipeline.h"
 
 namespace cudapy::launch {
 
@@ -30,15 +30,15 @@ void Program::set_threads(uint64_t* slots, const Extents& threads, const std::op
   }
 }
 
-Variant Program::specialise(const VariantKey& key, const emit::Options& options, opt::Switches switches) const {
+Form Program::specialise(const FormKey& key, const emit::Options& options, opt::Switches switches) const {
   const std::lock_guard lock(pool_mutex_);
   return with_stack(stack_bytes_, [&] {
-    opt::Form form = opt::lower(module_, traits_, classifier_.decode(key), switches);
-    return Variant{emit::emit_kernel(form.lowered, options), form.mapping, form.cooperates, std::move(form.report)};
+    opt::Lowered form = opt::lower(module_, traits_, classifier_.decode(key), switches);
+    return Form{emit::emit_kernel(form.module, options), form.mapping, form.cooperates, std::move(form.report)};
   });
 }
 
-Variant Program::general() const { return specialise({}); }
+Form Program::general() const { return specialise({}); }
 
 emit::StandaloneKernel Program::standalone() const {
   const std::lock_guard lock(pool_mutex_);
@@ -46,7 +46,7 @@ emit::StandaloneKernel Program::standalone() const {
     ir::Module contiguous = module_;
     opt::test_separations_in_kernel(contiguous, traits_);
     opt::bind_contiguous_strides(contiguous);
-    return emit::StandaloneKernel{opt::lower(std::move(contiguous), traits_, {}).lowered, traits_.cooperates,
+    return emit::StandaloneKernel{opt::lower(std::move(contiguous), traits_, {}).module, traits_.cooperates,
                                   traits_.whole_blocks};
   });
 }

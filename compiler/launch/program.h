@@ -2,8 +2,8 @@
 
 // A checked kernel, and the forms that it takes for different launches. To launch one:
 //   1. fill in the slots of the inputs and the status, tag, stack and shared slots, and call `set_threads`;
-//   2. `classify` them, and look the key up among the variants built so far; on a miss, `specialise`;
-//   3. run `for_each_grid(variant.mapping, processors, slots, ...)`, passing the slots that `variant.text.parameters`
+//   2. `classify` them, and look the key up among the forms built so far; on a miss, `specialise`;
+//   3. run `for_each_grid(form.mapping, processors, slots, ...)`, passing the slots that `form.text.parameters`
 //   lists.
 
 #include <cstdint>
@@ -12,16 +12,16 @@
 #include <string>
 #include <vector>
 
+#include "compiler/analysis/traits.h"
 #include "compiler/emit/emit.h"
 #include "compiler/ir/module.h"
 #include "compiler/launch/classifier.h"
 #include "compiler/launch/geometry.h"
-#include "compiler/opt/switches.h"
-#include "compiler/opt/traits.h"
+#include "compiler/passes/switches.h"
 
 namespace cudapy::launch {
 
-struct Variant {
+struct Form {
   emit::KernelText text;
   Mapping mapping;
   /// The text has barriers or warp operations, as a tuned form may although the user's kernel has none.
@@ -42,13 +42,13 @@ class Program {
   /// Fills in the extent and block slots. Every extent must be positive.
   void set_threads(uint64_t* slots, const Extents& threads, const std::optional<Extents>& block) const;
   /// Reads addresses but never what they point to.
-  void classify(const uint64_t* slots, Optimize optimize, Target target, VariantKey& key) const {
+  void classify(const uint64_t* slots, Optimize optimize, Target target, FormKey& key) const {
     classifier_.classify(slots, optimize, target, key);
   }
-  Variant specialise(const VariantKey& key, const emit::Options& options = {}, opt::Switches switches = {}) const;
+  Form specialise(const FormKey& key, const emit::Options& options = {}, opt::Switches switches = {}) const;
 
   /// The plain form for any strides, in a launch whose threads keep apart where they can: what `cp.translate` shows.
-  Variant general() const;
+  Form general() const;
   /// The plain form for C-contiguous arrays, for the command.
   emit::StandaloneKernel standalone() const;
 

@@ -38,7 +38,7 @@ void tune(const launch::Program& program, const launch::Extents& threads, launch
   std::optional<launch::Extents> block;
   if (program.traits().cooperates) block = launch::Extents{kExtent, 1, 1};
   program.set_threads(slots.data(), threads, block);
-  launch::VariantKey key;
+  launch::FormKey key;
   program.classify(slots.data(), launch::Optimize::Always, target, key);
   program.specialise(key);
 }

@@ -1,0 +1,72 @@
+#include "compiler/analysis/addresses.h"
+
+namespace cudapy::opt {
+
+using namespace ir;
+
+bool is_in_own_row(Pool& pool, const Polynomial& distance_bytes) {
+  constexpr int64_t kShortestRowBytes = 64;
+  bool moves = false;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto stride = distance_bytes.coefficient_of(pool.special(Special::GlobalIndex, axis)).as_constant();
+    if (stride == 0) continue;
+    if (stride && *stride > -kShortestRowBytes && *stride < kShortestRowBytes) return false;
+    moves = true;
+  }
+  return moves && distance_bytes.valid();
+}
+
+Addresses::Addresses(const Module& module, const Facts& facts, const Block& body) : module_(module), facts_(facts) {
+  walk(body, [&](const Stmt& stmt) {
+    if (stmt.kind == Kind::Allocate) local_arrays_.insert(stmt.results[0]);
+  });
+}
+
+Polynomial Addresses::distance(const Stmt& access) {
+  const auto in_bytes = [&](Expr pointer, Expr index) {
+    return polynomials_(module_.pool->convert(index, kInt64)) * size_bytes(pointer->type.scalar);
+  };
+  Polynomial total = in_bytes(access.operands[0], access.operands[1]);
+  for (Expr pointer = access.operands[0]; derives_pointer(pointer); pointer = (*pointer)[0]) {
+    if (pointer->op == Op::Advance) total = total + in_bytes(pointer, (*pointer)[1]);
+  }
+  return total;
+}
+
+Address Addresses::of(const Stmt& access) {
+  const size_t lanes = access.kind == Kind::Load    ? access.results.size()
+                       : access.kind == Kind::Store ? access.operands.size() - 2
+                                                    : 1;
+  const Polynomial bytes = distance(access);
+  return {root_of(access.operands[0]), bytes.valid() ? bytes.without_constant().to_expr(*module_.pool) : nullptr,
+          bytes.constant(), static_cast<int64_t>(lanes) * size_bytes(access.operands[0]->type.scalar)};
+}
+
+bool Addresses::is_read_only(Expr root) const {
+  if (root->op == Op::Address) return module_.globals[root->payload].space == Global::Space::Constant;
+  if (root->op != Op::Slot) return false;
+  // The other pointer slots hold a ragged array's offsets.
+  const Facts::Array* array = facts_.array_at(root);
+  return array == nullptr || (!array->written && array->overlaps == 0);
+}
+
+bool Addresses::may_share_memory(Expr a, Expr b) const {
+  if (a == b || !is_known(a) || !is_known(b)) return true;
+  if (a->op != b->op || a->op == Op::Value) return false;
+  if (a->payload == b->payload) return true;
+  if (a->op == Op::Address) {
+    const auto& globals = module_.globals;
+    return globals[a->payload].space == Global::Space::SharedAtLaunch &&
+           globals[b->payload].space == Global::Space::SharedAtLaunch;
+  }
+  const Facts::Array* first = facts_.array_at(a);
+  const Facts::Array* second = facts_.array_at(b);
+  return first != nullptr && second != nullptr && first->overlaps != 0 && second->overlaps != 0;
+}
+
+bool Addresses::may_meet(const Address& a, const Address& b) const {
+  if (a.root != b.root || a.symbolic == nullptr || a.symbolic != b.symbolic) return may_share_memory(a.root, b.root);
+  return a.offset_bytes < b.offset_bytes + b.size_bytes && b.offset_bytes < a.offset_bytes + a.size_bytes;
+}
+
+}  // namespace cudapy::opt

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "compiler/analysis/facts.h"
+#include "compiler/analysis/polynomial.h"
+#include "compiler/ir/module.h"
+#include "compiler/ir/node_map.h"
+#include "compiler/ir/stmt.h"
+
+namespace cudapy::opt {
+
+/// The bytes that a load, store or atomic touches: `size_bytes` of them, at `root + symbolic + offset_bytes`.
+struct Address {
+  /// A slot, a global or a local array; or any other pointer, which may point anywhere.
+  ir::Expr root = nullptr;
+  /// Equal expressions mean equal distances from the root. Null if the address is too complicated to expand.
+  ir::Expr symbolic = nullptr;
+  int64_t offset_bytes = 0;
+  int64_t size_bytes = 0;
+};
+
+inline bool is_access(const ir::Stmt& stmt) {
+  return stmt.kind == ir::Kind::Load || stmt.kind == ir::Kind::Store || stmt.kind == ir::Kind::Atomic;
+}
+
+/// After it, any writable memory may hold what another thread or a helper put there.
+inline bool is_memory_barrier(const ir::Stmt& stmt) {
+  return stmt.kind == ir::Kind::Sync || stmt.kind == ir::Kind::Call || stmt.kind == ir::Kind::Poll ||
+         (stmt.kind == ir::Kind::Atomic && !stmt.results.empty()) || stmt.is_volatile;
+}
+
+/// Whether, at this distance from an array's start, neighbouring threads are in different rows along every axis on
+/// which they differ at all. A warp's access then touches a line of the cache for each thread.
+bool is_in_own_row(ir::Pool& pool, const Polynomial& distance_bytes);
+
+/// Addresses in one function, and which of them can meet.
+class Addresses {
+ public:
+  Addresses(const ir::Module& module, const Facts& facts, const ir::Block& body);
+
+  Address of(const ir::Stmt& access);
+  /// The distance from the root in bytes, modulo 2^64.
+  Polynomial distance(const ir::Stmt& access);
+
+  bool is_known(ir::Expr root) const {
+    return root->op == ir::Op::Slot || root->op == ir::Op::Address || local_arrays_.contains(root);
+  }
+  bool is_read_only(ir::Expr root) const;
+  bool may_share_memory(ir::Expr a, ir::Expr b) const;
+  bool may_meet(const Address& a, const Address& b) const;
+
+ private:
+  const ir::Module& module_;
+  const Facts& facts_;
+  Polynomials polynomials_;
+  ir::ExprSet local_arrays_;
+};
+
+}  // namespace cudapy::opt

@@ -1,0 +1,74 @@
+#include "compiler/analysis/stretches.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "compiler/ir/rewrite.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+/// Each barrier starts a stretch, and stretches are united where paths meet.
+class StretchFinder {
+ public:
+  void run(Block& body) {
+    visit(body, 0);
+    walk(body, [this](Stmt& stmt) {
+      if (stmt.kind == Kind::Store) stmt.label = leader(stmt.label);
+    });
+  }
+
+ private:
+  uint32_t leader(uint32_t stretch) {
+    while (leaders_[stretch] != stretch) stretch = leaders_[stretch] = leaders_[leaders_[stretch]];
+    return stretch;
+  }
+
+  uint32_t unite(uint32_t a, uint32_t b) { return leaders_[leader(a)] = leader(b); }
+
+  void arrive(Label label, uint32_t stretch) {
+    uint32_t& arrived = arrivals_.try_emplace(label, stretch).first->second;
+    arrived = unite(arrived, stretch);
+  }
+
+  // Gives the stretch at its end.
+  uint32_t visit(Block& block, uint32_t stretch) {
+    for (Stmt& stmt : block.statements) {
+      if (is_block_barrier(stmt)) {
+        stretch = leaders_.emplace_back(static_cast<uint32_t>(leaders_.size()));
+      } else if (stmt.kind == Kind::Store) {
+        stmt.label = stretch;
+        stmt.index = static_cast<uint32_t>(leaders_.size());
+      } else if (jumps_to_label(stmt)) {
+        arrive(stmt.label, stretch);
+      } else if (stmt.kind == Kind::If) {
+        const uint32_t first = visit(stmt.blocks[0], stretch);
+        const uint32_t second = visit(stmt.blocks[1], stretch);
+        stretch = !completes(stmt.blocks[0]) ? second : !completes(stmt.blocks[1]) ? first : unite(first, second);
+      } else if (!stmt.blocks.empty()) {
+        if (is_loop(stmt)) arrive(stmt.label, stretch);
+        const uint32_t end = visit(stmt.blocks[0], stretch);
+        if (completes(stmt.blocks[0]) || !arrivals_.contains(stmt.label)) arrive(stmt.label, end);
+        stretch = arrivals_.at(stmt.label);
+      }
+    }
+    return stretch;
+  }
+
+  std::vector<uint32_t> leaders_ = {0};
+  std::unordered_map<Label, uint32_t> arrivals_;
+};
+
+}  // namespace
+
+void number_stretches(Block& body) { StretchFinder().run(body); }
+
+bool has_barrier_in_each_pass(const Stmt& loop) {
+  const Block& body = loop.blocks[0];
+  const auto continues = [&](const Stmt& stmt) { return stmt.kind == Kind::Continue && stmt.label == loop.label; };
+  return std::any_of(body.statements.begin(), body.statements.end(), is_block_barrier) && !contains(body, continues);
+}
+
+}  // namespace cudapy::opt

@@ -1,0 +1,126 @@
+#include "compiler/analysis/traits.h"
+
+#include <algorithm>
+
+#include "compiler/analysis/data_flow.h"
+#include "compiler/ir/call_graph.h"
+#include "compiler/ir/rewrite.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+struct Uses {
+  std::vector<Expr> written, accessed, updated, indices, limits, divisors;
+};
+
+void note_statement(const Stmt& stmt, Traits& traits, Uses& uses) {
+  switch (stmt.kind) {
+    case Kind::Atomic: uses.updated.push_back(stmt.operands[0]); [[fallthrough]];
+    case Kind::Store: uses.written.push_back(stmt.operands[0]); [[fallthrough]];
+    case Kind::Load:
+      uses.accessed.push_back(stmt.operands[0]);
+      uses.indices.insert(uses.indices.end(), stmt.operands.begin(), stmt.operands.begin() + 2);
+      break;
+    case Kind::Sync: (cooperates(stmt) ? traits.cooperates : traits.has_fences) = true; break;
+    case Kind::Print: traits.prints = true; break;
+    case Kind::For:
+      uses.limits.insert(uses.limits.end(), stmt.operands.begin(), stmt.operands.begin() + 3);
+      [[fallthrough]];
+    case Kind::Loop: traits.has_loops = true; break;
+    default: break;
+  }
+}
+
+void note_node(Expr e, Traits& traits, Uses& uses) {
+  if (e->op == Op::Special && (e->special() == Special::BlockDim || e->special() == Special::GridDim)) {
+    traits.whole_blocks = true;
+  }
+  const bool orders = e->op == Op::Less || e->op == Op::LessEqual;
+  if ((orders || tests_fit(e->op)) && (*e)[0]->type.is_integer())
+    uses.limits.insert(uses.limits.end(), e->operands.begin(), e->operands.end());
+  const bool divides = e->op == Op::FloorDiv || e->op == Op::FloorMod;
+  if (divides && e->type.is_integer()) uses.divisors.push_back((*e)[1]);
+}
+
+std::vector<Expr> slots_among(std::vector<Expr> leaves) {
+  std::erase_if(leaves, [](Expr leaf) { return leaf->op != Op::Slot || leaf->payload < kFirstInputSlot; });
+  std::sort(leaves.begin(), leaves.end(), [](Expr a, Expr b) { return a->payload < b->payload; });
+  return leaves;
+}
+
+std::vector<uint32_t> arrays_among(std::vector<Expr> roots) {
+  std::vector<uint32_t> slots;
+  for (const Expr slot : slots_among(std::move(roots))) slots.push_back(static_cast<uint32_t>(slot->payload));
+  return slots;
+}
+
+std::vector<Expr> integers_among(std::vector<Expr> leaves) {
+  std::erase_if(leaves, [](Expr leaf) { return !leaf->type.is_integer() || leaf->type.bits() < 32; });
+  return slots_among(std::move(leaves));
+}
+
+bool is_term(Expr e, size_t operand) {
+  if (e->op == Op::WrapIndex) return operand == 0;
+  if (e->op == Op::FloorDiv || e->op == Op::FloorMod) return true;
+  return e->op == Op::Add || e->op == Op::Sub || e->op == Op::Mul || e->op == Op::Advance || e->op == Op::Bitcast ||
+         (e->op == Op::Convert && (*e)[0]->type.is_integer());
+}
+
+bool has(const std::vector<uint32_t>& sorted, uint32_t slot) {
+  return std::binary_search(sorted.begin(), sorted.end(), slot);
+}
+
+Traits traits_as_settled(const Module& checked) {
+  Traits traits;
+  Uses uses;
+  for (const Function& function : checked.functions) {
+    walk(function.body, [&](const Stmt& stmt) { note_statement(stmt, traits, uses); });
+    visit_nodes(function.body, [&](Expr e) { note_node(e, traits, uses); });
+  }
+  for (const Global& global : checked.globals) traits.cooperates |= global.space != Global::Space::Constant;
+  traits.whole_blocks |= traits.cooperates;
+  traits.recursive = call_graph_of(checked).has_recursion();
+
+  const DataFlow flow(checked);
+  traits.written = arrays_among(flow.roots(uses.written));
+  traits.accessed = arrays_among(flow.roots(uses.accessed));
+  traits.updated = arrays_among(flow.roots(uses.updated));
+  traits.index_terms = integers_among(flow.origins(uses.indices, is_term));
+  traits.divisors = integers_among(flow.origins(uses.divisors, is_term));
+  for (const auto* more : {&uses.indices, &uses.divisors})
+    uses.limits.insert(uses.limits.end(), more->begin(), more->end());
+  traits.limits =
+      integers_among(flow.origins(uses.limits, [](Expr e, size_t operand) { return !(*e)[operand]->type.is_float(); }));
+  return traits;
+}
+
+}  // namespace
+
+bool Traits::writes(uint32_t slot) const { return has(written, slot); }
+bool Traits::accesses(uint32_t slot) const { return has(accessed, slot); }
+bool Traits::updates(uint32_t slot) const { return has(updated, slot); }
+
+Traits traits_of(const Module& checked) {
+  const auto has_update = [](const Function& function) { return contains(function.body, is_update); };
+  if (std::none_of(checked.functions.begin(), checked.functions.end(), has_update)) return traits_as_settled(checked);
+  Module settled = checked;
+  for (Function& function : settled.functions)
+    settle_updates(function.body, [](const Stmt& update) { return (update.update & kThreadsMeet) != 0 ? 1 : 0; });
+  Traits traits = traits_as_settled(settled);
+  std::vector<Expr> updated;
+  for (const Function& function : checked.functions) {
+    walk(function.body, [&](const Stmt& stmt) {
+      if (stmt.kind == Kind::Atomic) updated.push_back(stmt.operands[0]);
+      if (stmt.update == 0) return;
+      walk(stmt.blocks[0], [&](const Stmt& inner) {
+        if (inner.kind == Kind::Store) updated.push_back(inner.operands[0]);
+      });
+    });
+  }
+  traits.contestable = arrays_among(DataFlow(checked).roots(updated));
+  return traits;
+}
+
+}  // namespace cudapy::opt

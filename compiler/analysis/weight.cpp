@@ -1,0 +1,56 @@
+#include "compiler/analysis/weight.h"
+
+#include "compiler/analysis/addresses.h"
+#include "compiler/ir/rewrite.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+int weight_of_node(Expr e) {
+  if (e->operands.empty() || e->op == Op::Convert || e->op == Op::Bitcast || !e->type.is_number()) return 0;
+  const int precision = e->type == kFloat64 ? 2 : 1;
+  switch (e->op) {
+    case Op::Math: return e->type.is_float() && e->name != "floor" && e->name != "ceil" ? 20 * precision : 1;
+    case Op::Div: return 10 * precision;
+    case Op::Power: return 20;
+    case Op::FloorDiv:
+    case Op::FloorMod: return e->type.is_float() ? 40 : (*e)[1]->op == Op::Constant ? 2 : 20;
+    default: return 1;
+  }
+}
+
+void add_weight(const Block& block, ExprSet& seen, int& total) {
+  const auto add = [&](Expr e) { visit_once(e, seen, [&](Expr node) { total += weight_of_node(node); }); };
+  for (const Stmt& stmt : block.statements) {
+    const size_t first = is_access(stmt) ? 2 : 0;
+    // Only its quick test is made as a rule, and it shares a branch with others.
+    if (stmt.kind == Kind::Check && stmt.likely) {
+      total += 2;
+      continue;
+    }
+    const size_t end = stmt.kind == Kind::Check ? 1 : stmt.operands.size();
+    for (size_t i = first; i < end; ++i) add(stmt.operands[i]);
+    total += stmt.kind == Kind::Let ? 0 : is_access(stmt) ? 2 : stmt.kind == Kind::Call ? 40 : 6;
+    for (const Block& inner : stmt.blocks) add_weight(inner, seen, total);
+  }
+  for (const Expr yielded : block.yields) add(yielded);
+}
+
+}  // namespace
+
+int weight_of(const Block& block) {
+  ExprSet seen;
+  int total = 0;
+  add_weight(block, seen, total);
+  return total;
+}
+
+int64_t registers_for(const std::vector<Expr>& values) {
+  int64_t bytes = 0;
+  for (const Expr value : values) bytes += size_bytes(value->type.scalar);
+  return (bytes + 3) / 4;
+}
+
+}  // namespace cudapy::opt

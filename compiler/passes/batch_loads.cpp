@@ -1,0 +1,225 @@
+#include "compiler/passes/batch_loads.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <climits>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "compiler/analysis/addresses.h"
+#include "compiler/analysis/flow_walker.h"
+#include "compiler/analysis/variation.h"
+#include "compiler/analysis/weight.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+constexpr int kHeaviestBatch = 256;
+// The back end batches this many passes by itself, unless they have checks.
+constexpr int64_t kFewPasses = 4;
+// It unrolls a loop of a constant number of passes, up to about this.
+constexpr int64_t kMostUnrolledPasses = 64;
+// Registers for loaded values. A launch with few threads has more to spare, and no other way to hide the delay.
+constexpr int64_t kRegisters = 16;
+constexpr int64_t kRegistersOfFewThreads = 32;
+constexpr int kResidentOfFewThreads = 1024;
+
+/// When a statement runs in a batch: every pass's statements of one stage come before any of the next.
+using Stages = std::vector<int>;
+/// The last stage, in which the passes take turns.
+constexpr int kSerial = INT_MAX;
+/// A load is one round later than what it needs. This round is for all that needs the pass before.
+constexpr int kSerialRound = 1 << 20;
+
+int stage_of(Kind kind, int round) {
+  if (round >= kSerialRound) return kSerial;
+  constexpr std::array kOrderInRound = {Kind::Load, Kind::Let, Kind::Check};
+  const auto place = std::find(kOrderInRound.begin(), kOrderInRound.end(), kind) - kOrderInRound.begin();
+  return static_cast<int>(round * std::ssize(kOrderInRound) + place);
+}
+
+bool has_check(const Stmt& stmt) {
+  return stmt.kind == Kind::Check || std::any_of(stmt.blocks.begin(), stmt.blocks.end(),
+                                                 [](const Block& arm) { return contains(arm, Kind::Check); });
+}
+
+/// With `serial_checks`, each check waits for the pass before, and so does every load after one. Otherwise all checks
+/// share one stage, which keeps their order; then it gives nothing if one of them has to wait after all.
+std::optional<Stages> stages_of(const Stmt& loop, const Addresses& addresses, bool serial_checks) {
+  const Block& body = loop.blocks[0];
+  const bool writes = contains(body, [](const Stmt& stmt) { return is_access(stmt) && stmt.kind != Kind::Load; });
+  NodeMap<int> rounds;
+  for (size_t i = 1; i < loop.params.size(); ++i) rounds[loop.params[i]] = kSerialRound;
+  std::optional<int> check_round;
+  int loaded_round = 0;
+  Stages stages;
+  for (const Stmt& stmt : body.statements) {
+    int round = 0;
+    ExprSet seen;
+    for (const Expr operand : stmt.operands)
+      visit_once(operand, seen, [&](Expr e) { round = std::max(round, rounds.contains(e) ? rounds[e] : 0); });
+    if (has_check(stmt)) {
+      if (!check_round) check_round = serial_checks ? kSerialRound : loaded_round;
+      if (!serial_checks && (writes || stmt.kind != Kind::Check || round > *check_round)) return std::nullopt;
+      round = *check_round;
+    } else if (stmt.kind == Kind::Load && (!writes || addresses.is_read_only(root_of(stmt.operands[0])))) {
+      round = std::max(round, check_round.value_or(0)) + 1;
+      loaded_round = std::max(loaded_round, round);
+    } else if (stmt.kind != Kind::Let) {
+      round = kSerialRound;
+    }
+    for (const Expr result : stmt.results) rounds[result] = round;
+    stages.push_back(stage_of(stmt.kind, round));
+  }
+  return stages;
+}
+
+class Batcher : public FlowWalker {
+ public:
+  Batcher(FlowState& state, Context& context, const Block& body, int64_t registers)
+      : FlowWalker(state),
+        context_(context),
+        addresses_(context.module, context.facts, body),
+        registers_(registers),
+        differs_(variation_with({pool_.special(Special::RealThreadIndex, 0), pool_.special(Special::RealThreadIndex, 1),
+                                 pool_.special(Special::RealThreadIndex, 2)},
+                                body)) {}
+
+  bool changed = false;
+
+ protected:
+  void visit(Stmt stmt, Block& out) override {
+    keep(std::move(stmt), out);
+    if (!is_simple(out.statements.back())) return;
+    std::optional<Stages> stages = stages_of(out.statements.back(), addresses_, false);
+    if (!stages) stages = stages_of(out.statements.back(), addresses_, true);
+    const int64_t most = stages ? passes_in_batch(out.statements.back(), *stages) : 0;
+    if (most < kFewPasses) return;
+    Stmt loop = std::move(out.statements.back());
+    out.statements.pop_back();
+    for (int64_t passes = most; passes > 1; passes = std::min(passes / kFewPasses, kFewPasses))
+      out.statements.push_back(take_batches(loop, *stages, passes));
+    context_.report.say(loop.span, fmt::format("the loads of {} passes are made together", most));
+    loop.rarely_repeats = true;
+    out.statements.push_back(std::move(loop));
+    changed = true;
+  }
+
+ private:
+  bool is_simple(const Stmt& loop) {
+    if (loop.kind != Kind::For || loop.rarely_repeats || loop.params[0]->type != kInt64) return false;
+    const auto hinders = [this](const Stmt& stmt) {
+      // In an unchecked kernel, a `raise` may be what keeps the next pass in range.
+      if (stmt.kind == Kind::Check) return !context_.module.checked;
+      // A local array gets into registers only if the back end unrolls the whole loop.
+      if (is_access(stmt)) return stmt.is_volatile || root_of(stmt.operands[0])->op == Op::Value;
+      return stmt.kind != Kind::Let && stmt.kind != Kind::If;
+    };
+    const auto is_modest = [this](Expr bound) { return here_.range(bound).magnitude() < Wide{1} << 56; };
+    return !contains(loop.blocks[0], hinders) && direction_of(loop) != 0 &&
+           std::all_of(loop.operands.begin(), loop.operands.begin() + 3, is_modest);
+  }
+
+  // For the loads of one pass that are likely to miss the cache: those that differ between passes and between threads.
+  int64_t registers_in_flight(const Stmt& loop, const Stages& stages) {
+    const Block& body = loop.blocks[0];
+    Dependence moves = variation_with({loop.params[0]}, body);
+    int64_t registers = 0;
+    for (size_t i = 0; i < stages.size(); ++i) {
+      const Stmt& stmt = body.statements[i];
+      if (stmt.kind != Kind::Load || stages[i] == kSerial || root_of(stmt.operands[0])->op != Op::Slot) continue;
+      if (moves.any(stmt.operands) && differs_.any(stmt.operands)) registers += registers_for(stmt.results);
+    }
+    return registers;
+  }
+
+  int64_t passes_in_batch(const Stmt& loop, const Stages& stages) {
+    const int64_t registers = registers_in_flight(loop, stages);
+    if (registers == 0) return 0;
+    const Block& body = loop.blocks[0];
+    const Polynomial length = (here_.exact(loop.operands[1]) - here_.exact(loop.operands[0])) * direction_of(loop);
+    const auto step = as_integer(loop.operands[2]);
+    if (step && here_.range(length).high <= Wide{kMostUnrolledPasses} * std::abs(*step)) return 0;
+    const int64_t affordable = std::min<int64_t>(registers_ / registers, kHeaviestBatch / weight_of(body));
+    // Checks come with indices from data, as in a sparse row, and those loops are mostly short.
+    const int64_t passes = contains(body, Kind::Check) ? std::min(affordable, kFewPasses) : affordable;
+    return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(passes)));
+  }
+
+  // Gives a loop over the whole batches of `loop`, and leaves that to start where they end.
+  Stmt take_batches(Stmt& loop, const Stages& stages, int64_t passes) {
+    const Expr step = loop.operands[2];
+    const auto steps = [&](int64_t count) { return pool_.mul(step, pool_.integer(count)); };
+    Stmt batched = header_of(loop);
+    batched.label = pool_.label();
+    batched.params = Substitution(pool_).renew(loop.params);
+    batched.results = Substitution(pool_).renew(loop.results);
+    batched.operands[1] = pool_.sub(loop.operands[1], steps(passes - 1));
+    batched.operands[2] = steps(passes);
+    batched.rarely_repeats = true;
+    Block& body = batched.blocks.emplace_back();
+    std::vector<Substitution> copies(passes, Substitution(pool_));
+    const Expr counter = loop.params[0];
+    for (int64_t pass = 0; pass < passes; ++pass) {
+      copies[pass].bind(counter, define_within(context_, body, counter->name, pool_.add(batched.params[0], steps(pass)),
+                                               here_.range(counter)));
+    }
+    append_passes(loop, stages, copies, batched);
+
+    std::copy(batched.results.begin(), batched.results.end(), loop.operands.begin() + 3);
+    // One more carried value is the next counter, which spares a division to find where the batches end.
+    batched.operands.push_back(loop.operands[0]);
+    batched.params.push_back(pool_.value(kInt64));
+    body.yields.push_back(pool_.add(batched.params[0], steps(passes)));
+    loop.operands[0] = batched.results.emplace_back(pool_.value(kInt64, counter->name));
+    return batched;
+  }
+
+  static void append_passes(const Stmt& loop, const Stages& stages, std::vector<Substitution>& copies, Stmt& batched) {
+    const Block& pass = loop.blocks[0];
+    Block& out = batched.blocks[0];
+    const auto append_stage = [&](int stage, Substitution& copy) {
+      for (size_t i = 0; i < stages.size(); ++i) {
+        if (stages[i] == stage) out.statements.push_back(copy.clone(pass.statements[i]));
+      }
+    };
+    for (const int stage : std::set(stages.begin(), stages.end())) {
+      if (stage == kSerial) continue;
+      for (Substitution& copy : copies) append_stage(stage, copy);
+    }
+    out.yields.assign(batched.params.begin() + 1, batched.params.end());
+    for (Substitution& copy : copies) {
+      const std::vector<Expr> carried = copy.renew({loop.params.begin() + 1, loop.params.end()});
+      for (size_t i = 0; i < carried.size(); ++i) out.statements.push_back(let(loop.span, carried[i], out.yields[i]));
+      append_stage(kSerial, copy);
+      out.yields = copy(pass.yields);
+    }
+  }
+
+  Context& context_;
+  Addresses addresses_;
+  int64_t registers_;
+  Dependence differs_;
+};
+
+}  // namespace
+
+void batch_loads(Context& context, Block& body) {
+  if (!contains(body, Kind::For)) return;
+  Module& module = context.module;
+  const bool few_threads = !context.facts.launch.many_threads && !context.traits.cooperates &&
+                           module.max_block_threads < kResidentOfFewThreads;
+  FlowState state(context.pool, context.givens);
+  Batcher batcher(state, context, body, few_threads ? kRegistersOfFewThreads : kRegisters);
+  body = batcher.run(std::move(body));
+  // Or the back end would save registers by making the loads late again.
+  if (batcher.changed && few_threads) module.resident_blocks = kResidentOfFewThreads / module.max_block_threads;
+}
+
+}  // namespace cudapy::opt

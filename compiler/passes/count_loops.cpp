@@ -1,0 +1,77 @@
+#include "compiler/passes/count_loops.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "compiler/analysis/flow_walker.h"
+#include "compiler/ir/rewrite.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+// `if limit <= counter: exit`, or with `<`, as a loop's first statement.
+bool is_exit_test(const Stmt& stmt) {
+  if (stmt.kind != Kind::If || !stmt.results.empty() || !stmt.blocks[1].statements.empty()) return false;
+  const Expr condition = stmt.operands[0];
+  const auto& arm = stmt.blocks[0].statements;
+  return (condition->op == Op::Less || condition->op == Op::LessEqual) && (*condition)[1]->type == kInt64 &&
+         arm.size() == 1 && arm[0].kind == Kind::Exit;
+}
+
+class LoopCounter : public FlowWalker {
+ public:
+  using FlowWalker::FlowWalker;
+
+ protected:
+  void visit(Stmt stmt, Block& out) override {
+    keep(std::move(stmt), out);
+    if (out.statements.back().kind == Kind::Loop) count(out);
+  }
+
+ private:
+  void count(Block& out) {
+    Stmt& loop = out.statements.back();
+    Block& body = loop.blocks[0];
+    const auto continues = [&](const Stmt& stmt) { return stmt.kind == Kind::Continue && stmt.label == loop.label; };
+    if (body.yields.empty() || body.statements.empty() || !is_exit_test(body.statements[0]) ||
+        contains(body, continues))
+      return;
+    const Expr test = body.statements[0].operands[0];
+    const auto place = std::find(loop.params.begin(), loop.params.end(), (*test)[1]) - loop.params.begin();
+    if (place == std::ssize(loop.params)) return;
+    const Expr counter = loop.params[place];
+    const Polynomial stride = state_.polynomials(body.yields[place]) - Polynomial::of_atom(counter);
+    if (!stride.valid()) return;
+    const Expr step = stride.to_expr(pool_);
+    const Expr stop = pool_.add((*test)[0], pool_.integer(test->op == Op::Less ? 1 : 0));
+    Dependence varies;
+    varies.add_defined(loop);
+    if (varies(step) || varies(stop) || here_.range(step).low <= 0 ||
+        !(here_.range((*test)[0]) + here_.range(step) + Range{0, 1}).fits(kInt64))
+      return;
+
+    // The counter is still carried, for its value after the loop; the body uses the loop's own.
+    Stmt exit = std::move(body.statements[0].blocks[0].statements[0]);
+    body.statements.erase(body.statements.begin());
+    Substitution after(pool_);
+    loop.results = after.renew(loop.params);
+    exit.operands = after(std::move(exit.operands));
+    loop.kind = Kind::For;
+    loop.params[place] = pool_.value(kInt64);
+    loop.params.insert(loop.params.begin(), counter);
+    loop.operands.insert(loop.operands.begin(), {loop.operands[place], stop, step});
+    out.statements.push_back(std::move(exit));
+  }
+};
+
+}  // namespace
+
+void count_loops(Context& context, Block& body) {
+  if (!contains(body, Kind::Loop)) return;
+  FlowState state(context.pool, context.givens);
+  body = LoopCounter(state).run(std::move(body));
+}
+
+}  // namespace cudapy::opt

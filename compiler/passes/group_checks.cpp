@@ -1,0 +1,48 @@
+#include "compiler/passes/group_checks.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+constexpr ptrdiff_t kLongestGroup = 32;
+
+bool has_quick_test(const Stmt& stmt) {
+  return stmt.kind == Kind::Check && stmt.likely && stmt.operands[0]->op == Op::Or;
+}
+
+}  // namespace
+
+void group_checks(Pool& pool, Block& body) {
+  for (Stmt& stmt : body.statements) {
+    for (Block& inner : stmt.blocks) group_checks(pool, inner);
+  }
+  if (std::none_of(body.statements.begin(), body.statements.end(), has_quick_test)) return;
+  std::vector<Stmt> out;
+  for (auto next = body.statements.begin(); next != body.statements.end();) {
+    const auto end =
+        std::find_if_not(next, next + std::min(kLongestGroup, body.statements.end() - next), has_quick_test);
+    if (end == next) {
+      out.push_back(std::move(*next++));
+      continue;
+    }
+    std::vector<Expr> tests;
+    Expr all_pass = pool.boolean(true);
+    for (auto check = next; check != end; ++check) {
+      const Expr test = (*check->operands[0])[0];
+      if (std::find(tests.begin(), tests.end(), test) == tests.end())
+        all_pass = pool.both(all_pass, tests.emplace_back(test));
+    }
+    const Span span = next->span;
+    out.push_back(
+        branch(span, pool.logical_not(all_pass), {{std::make_move_iterator(next), std::make_move_iterator(end)}}, {}));
+    next = end;
+  }
+  body.statements = std::move(out);
+}
+
+}  // namespace cudapy::opt

@@ -1,0 +1,94 @@
+#include "compiler/passes/inline_calls.h"
+
+#include <algorithm>
+
+#include "compiler/ir/call_graph.h"
+#include "compiler/ir/library.h"
+#include "compiler/ir/rewrite.h"
+#include "compiler/passes/remove_dead_code.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+constexpr size_t kMaxGrowth = 4000;
+constexpr size_t kSmallHelper = 12;
+constexpr int kDeepestInlining = 48;
+
+class Inliner {
+ public:
+  explicit Inliner(const Module& module)
+      : module_(module),
+        pool_(*module.pool),
+        recursive_(call_graph_of(module).recursive),
+        sizes_(module.functions.size()) {
+    const size_t written = count_statements(module.kernel().body);
+    largest_ = expanded_size(0) <= written + kMaxGrowth ? SIZE_MAX : kSmallHelper;
+  }
+
+  // `thread` has the calls that led to `block` pushed on it.
+  Block expand(Block block, Expr thread, int depth) {
+    Block out{{}, std::move(block.yields)};
+    for (Stmt& stmt : block.statements) {
+      if (stmt.kind == Kind::Call && may_inline(stmt.index) && expanded_size(stmt.index) <= largest_ &&
+          depth < kDeepestInlining) {
+        const Expr inside = pool_.enter_call(thread, stmt.label);
+        splice(out, expand(body_for(stmt, inside), inside, depth + 1));
+      } else {
+        for (Block& inner : stmt.blocks) inner = expand(std::move(inner), thread, depth + 1);
+        out.statements.push_back(std::move(stmt));
+      }
+      if (!completes(out)) return {std::move(out.statements), {}};
+    }
+    return out;
+  }
+
+ private:
+  bool may_inline(uint32_t function) const {
+    return !recursive_[function] && !is_slow_path(module_.functions[function]);
+  }
+
+  size_t expanded_size(uint32_t function) {
+    if (sizes_[function] != 0) return sizes_[function];
+    size_t size = 1;
+    walk(module_.functions[function].body, [&](const Stmt& stmt) {
+      size += stmt.kind == Kind::Call && may_inline(stmt.index) ? expanded_size(stmt.index) : 1;
+    });
+    return sizes_[function] = std::min<size_t>(size, UINT32_MAX);
+  }
+
+  Block body_for(const Stmt& call, Expr thread) {
+    const Function& callee = module_.functions[call.index];
+    Substitution substitution(pool_);
+    substitution.bind(pool_.special(Special::Thread), thread);
+    Block out;
+    const std::vector<Expr> params = substitution.renew(callee.params);
+    for (size_t i = 0; i < params.size(); ++i) out.statements.push_back(let(call.span, params[i], call.operands[i]));
+
+    Stmt scope{.kind = Kind::Scope, .span = call.span, .results = call.results, .label = pool_.label()};
+    scope.blocks.push_back(substitution.clone(callee.body));
+    walk(scope.blocks[0], [&](Stmt& stmt) {
+      if (stmt.kind == Kind::Return) stmt = jump(Kind::Exit, stmt.span, scope.label, stmt.operands);
+    });
+    out.statements.push_back(std::move(scope));
+    return out;
+  }
+
+  const Module& module_;
+  Pool& pool_;
+  std::vector<bool> recursive_;
+  std::vector<size_t> sizes_;
+  size_t largest_ = 0;
+};
+
+}  // namespace
+
+void inline_calls(Module& module) {
+  if (module.functions.size() == 1) return;
+  Inliner inliner(module);
+  module.kernel().body = inliner.expand(std::move(module.kernel().body), module.pool->special(Special::Thread), 0);
+  remove_dead_functions(module);
+}
+
+}  // namespace cudapy::opt

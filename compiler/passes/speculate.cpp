@@ -1,0 +1,194 @@
+#include "compiler/passes/speculate.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+constexpr size_t kMostRequirements = 64;
+constexpr size_t kMostCorners = 8;
+constexpr uint32_t kDeepestCondition = 24;
+constexpr Wide kByte = 256;
+constexpr Wide kModest = Wide{1} << 48;
+
+bool is_masked(Expr e) { return (e->op == Op::And || e->op == Op::FloorMod) && (*e)[1]->op == Op::Constant; }
+
+}  // namespace
+
+Speculator::Speculator(FlowState& state, Context& context, const Block& region, std::vector<Sweep> swept)
+    : Simplifier(state, context.givens),
+      context_(context),
+      at_test_(state.givens, state.polynomials),
+      swept_(std::move(swept)),
+      guards_{state.pool.boolean(true)} {
+  for (const Sweep& sweep : swept_) {
+    varies_.add(sweep.variable);
+    swept_dependence_.add(sweep.variable);
+  }
+  walk(region, [&](const Stmt& stmt) {
+    varies_.add(stmt.results);
+    varies_.add(stmt.params);
+    data_.add(stmt.results);
+    for (size_t i = stmt.kind == Kind::For ? 1 : 0; i < stmt.params.size(); ++i) data_.add(stmt.params[i]);
+  });
+}
+
+std::vector<Polynomial> Speculator::least_over_all(const Polynomial& p, const std::vector<Sweep>& sweeps) {
+  std::vector<Polynomial> corners = {p};
+  for (auto sweep = sweeps.rbegin(); sweep != sweeps.rend(); ++sweep) {
+    for (const Polynomial& corner : std::exchange(corners, {})) {
+      const std::vector<Polynomial> ends = least_over(pool_, at_test_, corner, *sweep);
+      if (ends.empty() || corners.size() >= kMostCorners) return {};
+      corners.insert(corners.end(), ends.begin(), ends.end());
+    }
+  }
+  return corners;
+}
+
+bool Speculator::collect_bound(Polynomial p, std::vector<Polynomial>& bounds) {
+  const auto is_data = [this](Expr atom) { return data_(atom); };
+  // An index that is masked, as in `table[code & 255]`, is meant to reach as far as the mask does, unless a test of the
+  // data comes first.
+  const Polynomial data = p.filter([&](const auto& term) {
+    const Expr atom = term.atoms[0];
+    return term.degree() == 1 && is_data(atom) && (extreme_data_ || (data_branches_ == 0 && is_masked(atom)));
+  });
+  if (!data.terms().empty()) {
+    const Range range = here_.range(data);
+    if (range.magnitude() <= kByte * kByte) p = p - data + static_cast<int64_t>(range.low);
+  }
+  if (!p.valid() || p.find_atom(is_data) != nullptr) return false;
+  const std::vector<Polynomial> found = least_over_all(p, loops_);
+  for (const Polynomial& bound : found) {
+    const std::vector<Polynomial> corners = least_over_all(bound, swept_);
+    const auto testable = [&](const Polynomial& corner) {
+      return corner.find_atom([this](Expr atom) { return varies_(atom); }) == nullptr &&
+             Requirements::is_testable(at_test_, corner);
+    };
+    if (corners.empty() || !std::all_of(corners.begin(), corners.end(), testable)) return false;
+    bounds.push_back(bound);
+  }
+  return !found.empty();
+}
+
+bool Speculator::collect(Expr condition, bool truth, std::vector<Polynomial>& bounds, std::vector<Expr>& conditions) {
+  if (condition->depth > kDeepestCondition || bounds.size() > kMostRequirements) return false;
+  if (!varies_(condition)) {
+    conditions.push_back(truth ? condition : pool_.logical_not(condition));
+    return true;
+  }
+  if (condition->op == Op::Not) return collect((*condition)[0], !truth, bounds, conditions);
+  if (truth && condition->op == Op::Or && tests_fit((*condition)[0]->op))
+    return collect((*condition)[0], truth, bounds, conditions);
+  if (condition->op == (truth ? Op::And : Op::Or)) {
+    return collect((*condition)[0], truth, bounds, conditions) && collect((*condition)[1], truth, bounds, conditions);
+  }
+  if (condition->operands.size() != 2 || (*condition)[0]->type != kInt64) return false;
+  if (tests_fit(condition->op)) {
+    // It is enough that the operands are modest.
+    const auto is_modest = [&](Expr operand, Expr other) {
+      const Wide size = here_.range(other).magnitude();
+      const Wide most =
+          condition->op != Op::MulFits ? kModest : std::clamp<Wide>(INT64_MAX / (size + 1), INT32_MAX, kModest);
+      const Polynomial value = here_.exact(operand);
+      return here_.range(operand).magnitude() <= most || (collect_bound(static_cast<int64_t>(most) - value, bounds) &&
+                                                          collect_bound(value + static_cast<int64_t>(most), bounds));
+    };
+    return truth && is_modest((*condition)[0], (*condition)[1]) && is_modest((*condition)[1], (*condition)[0]);
+  }
+  const Polynomial a = here_.exact((*condition)[0]);
+  const Polynomial b = here_.exact((*condition)[1]);
+  switch (condition->op) {
+    case Op::Less: return collect_bound(truth ? b - a - 1 : a - b, bounds);
+    case Op::LessEqual: return collect_bound(truth ? b - a : a - b - 1, bounds);
+    case Op::InBounds:
+      return truth && (here_.is_nonnegative(a) || collect_bound(a, bounds)) && collect_bound(b - a - 1, bounds);
+    default: return false;
+  }
+}
+
+bool Speculator::require(Expr condition, bool truth) {
+  std::vector<Polynomial> bounds;
+  std::vector<Expr> conditions;
+  if (splits_ > 0 || requirements_.size() >= kMostRequirements || !collect(condition, truth, bounds, conditions))
+    return false;
+  for (const Polynomial& bound : bounds) requirements_.add(guards_.back(), bound);
+  for (const Expr invariant : conditions) requirements_.add(pool_, guards_.back(), invariant);
+  return true;
+}
+
+Expr Speculator::refined(Expr e) {
+  if (e->op != Op::WrapIndex || !varies_((*e)[0])) return e;
+  // An index that can never be positive is meant to count from the end.
+  const bool from_end = here_.range((*e)[0]).high <= 0;
+  return !from_end && require(pool_.less((*e)[0], pool_.zero(e->type)), false) ? (*e)[0] : e;
+}
+
+void Speculator::enter_arm(const Stmt& branch, int arm) {
+  const Expr condition = branch.operands[0];
+  if (varies_(condition) || condition->depth > kDeepestCondition || guards_.size() > kMostCorners) return;
+  guards_.back() = pool_.both(guards_[guards_.size() - 2], arm == 0 ? condition : pool_.logical_not(condition));
+}
+
+void Speculator::visit_branch(Stmt stmt, Block& out) {
+  stmt.operands[0] = predicted(stmt);
+  const Expr condition = stmt.operands[0];
+  const int splits = varies_(condition) && !data_(condition) && is_swept(condition) ? 1 : 0;
+  guards_.push_back(guards_.back());
+  const int tests_data = data_(condition) ? 1 : 0;
+  splits_ += splits;
+  data_branches_ += tests_data;
+  place(std::move(stmt), out);
+  data_branches_ -= tests_data;
+  splits_ -= splits;
+  guards_.pop_back();
+}
+
+void Speculator::visit_loop(Stmt stmt, Block& out) {
+  const int direction = direction_of(stmt);
+  const auto step = as_integer(stmt.operands[2]);
+  const Polynomial start = here_.exact(stmt.operands[0]);
+  Polynomial end = here_.exact(stmt.operands[1]) - direction;
+  // With a longer step, the last pass may be well short of the stop.
+  if (step && *step > 1 && !varies_(stmt.operands[0]) && !varies_(stmt.operands[1]) &&
+      at_test_.range(end - start).fits(kInt64)) {
+    end = end - state_.polynomials(pool_.make(Op::FloorMod, {(end - start).to_expr(pool_), stmt.operands[2]}));
+  }
+  const bool sweeps =
+      direction != 0 && !data_(stmt.operands[0]) && !data_(stmt.operands[1]) && stmt.params[0]->type == kInt64;
+  if (sweeps) {
+    loops_.push_back({stmt.params[0], direction > 0 ? start : end, direction > 0 ? end : start});
+  } else {
+    data_.add(stmt.params[0]);
+  }
+  place(std::move(stmt), out);
+  if (sweeps) loops_.pop_back();
+}
+
+// A check on data can stand for a later one on the same array, as that of `a[i + offset]` does for `a[i]`.
+bool Speculator::may_rest_on_kept_check(const Stmt& load) {
+  if (kept_predictable_check_ || data_.any(load.operands)) return true;
+  const Facts::Array* array = context_.facts.array_at(root_of(load.operands[0]));
+  for (int axis = 0; array != nullptr && axis < array->input->type.rank; ++axis) {
+    if (in_kept_checks_.contains(pool_.slot(array->input->extent_slot(axis), kInt64))) return true;
+  }
+  return false;
+}
+
+void Speculator::visit(Stmt stmt, Block& out) {
+  simplify_operands(stmt);
+  if (stmt.kind == Kind::If) return visit_branch(std::move(stmt), out);
+  if (stmt.kind == Kind::For) return visit_loop(std::move(stmt), out);
+  if (stmt.kind == Kind::Check && stmt.operands[0]->op != Op::Constant) {
+    if (require(stmt.operands[0], true)) return here_.assume(stmt.operands[0], true);
+    kept_predictable_check_ |= is_predictable(stmt.operands[0]);
+    visit_once(stmt.operands[0], in_kept_checks_, [](Expr) {});
+  }
+  if (stmt.kind == Kind::Load) stmt.proven = !may_rest_on_kept_check(stmt);
+  place(std::move(stmt), out);
+}
+
+}  // namespace cudapy::opt

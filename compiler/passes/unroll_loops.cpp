@@ -1,0 +1,185 @@
+#include "compiler/passes/unroll_loops.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "compiler/analysis/addresses.h"
+#include "compiler/analysis/flow_walker.h"
+#include "compiler/analysis/variation.h"
+#include "compiler/analysis/weight.h"
+#include "compiler/ir/rewrite.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t kMostPasses = 33;
+constexpr int kHeaviestUnrolled = 240;
+constexpr int kHeaviestWidened = 24;
+// Narrow accesses to a row for each thread cost more than this much arithmetic.
+constexpr int kHeaviestInOwnRows = 80;
+
+// Appends one pass of `loop`, and gives the values that it carries to the next.
+std::vector<Expr> append_pass(Pool& pool, const Stmt& loop, Expr counter, const std::vector<Expr>& carried,
+                              Block& out) {
+  Substitution copy(pool);
+  const std::vector<Expr> params = copy.renew(loop.params);
+  for (size_t i = 0; i < params.size(); ++i)
+    out.statements.push_back(let(loop.span, params[i], i == 0 ? counter : carried[i - 1]));
+  return splice(out, copy.clone(loop.blocks[0]));
+}
+
+bool runs_straight(const Stmt& loop) { return !jumps_out(loop.blocks[0]) && completes(loop.blocks[0]); }
+
+class ShortLoops : public FlowWalker {
+ public:
+  ShortLoops(FlowState& state, Context& context, const Block& body)
+      : FlowWalker(state), context_(context), varies_(variation_with(thread_indices(pool_), body)) {}
+
+  bool changed = false;
+
+ protected:
+  void visit(Stmt stmt, Block& out) override {
+    const auto step = stmt.kind == Kind::For ? as_integer(stmt.operands[2]) : std::nullopt;
+    const Polynomial length = step ? here_.exact(stmt.operands[1]) - here_.exact(stmt.operands[0]) : Polynomial();
+    const bool measured = step && stmt.params[0]->type == kInt64 && *step > -kMostPasses && *step < 1 << 20 &&
+                          here_.range(length).fits(kInt64);
+    keep(std::move(stmt), out);
+    if (!measured) return;
+    Stmt& loop = out.statements.back();
+    if (const auto distance = length.as_constant(); distance && runs_straight(loop)) {
+      const int64_t passes = (*distance + *step - (*step > 0 ? 1 : -1)) / *step;
+      if (passes <= kMostPasses && passes * weight_of(loop.blocks[0]) <= kHeaviestUnrolled)
+        return unroll(passes, *step, out);
+    }
+    if (varies_(loop.operands[0]) && length.find_atom([this](Expr atom) { return varies_(atom); }) == nullptr)
+      rebase(loop, length);
+  }
+
+ private:
+  void unroll(int64_t passes, int64_t step, Block& out) {
+    const Stmt loop = std::move(out.statements.back());
+    out.statements.pop_back();
+    std::vector<Expr> carried(loop.operands.begin() + 3, loop.operands.end());
+    for (int64_t pass = 0; pass < passes; ++pass) {
+      carried = append_pass(pool_, loop, pool_.add(loop.operands[0], pool_.integer(pass * step)), carried, out);
+    }
+    for (size_t i = 0; i < carried.size(); ++i) out.statements.push_back(let(loop.span, loop.results[i], carried[i]));
+    context_.report.say(loop.span, fmt::format("unrolled the loop's {} passes", passes));
+    changed = true;
+  }
+
+  void rebase(Stmt& loop, const Polynomial& length) {
+    const Expr counter = std::exchange(loop.params[0], pool_.value(kInt64, loop.params[0]->name));
+    auto& body = loop.blocks[0].statements;
+    body.insert(body.begin(), let(loop.span, counter, pool_.add(loop.operands[0], loop.params[0])));
+    loop.operands[0] = pool_.integer(0);
+    loop.operands[1] = length.to_expr(pool_);
+    changed = true;
+  }
+
+  Context& context_;
+  Dependence varies_;
+};
+
+class WideLoops : public FlowWalker {
+ public:
+  WideLoops(FlowState& state, Context& context, const Block& body, int most_steps)
+      : FlowWalker(state),
+        context_(context),
+        addresses_(context.module, context.facts, body),
+        most_steps_(most_steps) {}
+
+ protected:
+  void visit(Stmt stmt, Block& out) override {
+    const int64_t steps = stmt.kind == Kind::For ? steps_for(stmt) : 1;
+    if (steps == 1) return keep(std::move(stmt), out);
+    if (const auto first = as_integer(stmt.operands[0]); first && *first % steps != 0)
+      peel_until((*first + steps - 1) & -steps, stmt, out);
+    const Expr start = stmt.operands[0];
+    const Expr length = pool_.make(Op::Max, {pool_.sub(stmt.operands[1], start), pool_.integer(0)});
+    const Expr middle = pool_.add(start, pool_.make(Op::And, {length, pool_.integer(-steps)}));
+
+    Substitution names(pool_);
+    Stmt wide = header_of(stmt);
+    wide.label = pool_.label();
+    wide.params = names.renew(stmt.params);
+    wide.results = names.renew(stmt.results);
+    wide.operands[1] = middle;
+    wide.operands[2] = pool_.integer(steps);
+    Block& body = wide.blocks.emplace_back();
+    std::vector<Expr> carried(wide.params.begin() + 1, wide.params.end());
+    for (int64_t step = 0; step < steps; ++step)
+      carried = append_pass(pool_, stmt, pool_.add(wide.params[0], pool_.integer(step)), carried, body);
+    body.yields = carried;
+
+    stmt.operands[0] = middle;
+    std::copy(wide.results.begin(), wide.results.end(), stmt.operands.begin() + 3);
+    stmt.rarely_repeats = true;
+    context_.report.say(stmt.span, fmt::format("the loop takes {} steps at a time", steps));
+    out.statements.push_back(std::move(wide));
+    out.statements.push_back(std::move(stmt));
+  }
+
+ private:
+  void peel_until(int64_t aligned, Stmt& loop, Block& out) {
+    Stmt head = Substitution(pool_).clone(loop);
+    head.operands[1] = pool_.make(Op::Min, {loop.operands[1], pool_.integer(aligned)});
+    head.rarely_repeats = true;
+    loop.operands[0] = pool_.integer(aligned);
+    std::copy(head.results.begin(), head.results.end(), loop.operands.begin() + 3);
+    out.statements.push_back(std::move(head));
+  }
+
+  int64_t steps_for(const Stmt& loop) {
+    const Block& body = loop.blocks[0];
+    const auto hinders = [](const Stmt& stmt) { return !stmt.blocks.empty() || stmt.kind == Kind::Check; };
+    const bool safe_bounds =
+        here_.range(loop.operands[0]).fits(kInt32) && here_.range(loop.operands[1]).magnitude() < Wide{1} << 62;
+    if (as_integer(loop.operands[2]) != 1 || loop.params[0]->type != kInt64 || !safe_bounds ||
+        contains(body, hinders) || !runs_straight(loop)) {
+      return 1;
+    }
+    const int weight = weight_of(body);
+    int64_t steps = 1;
+    for (const Stmt& stmt : body.statements) {
+      const Facts::Array* array =
+          stmt.kind != Kind::Atomic && is_access(stmt) ? context_.facts.array_at(stmt.operands[0]) : nullptr;
+      if (array == nullptr) continue;
+      const int64_t element = size_bytes(stmt.operands[0]->type.scalar);
+      const Polynomial distance = addresses_.distance(stmt);
+      if (distance.coefficient_of(loop.params[0]).as_constant() != element) continue;
+      const bool own_row = is_in_own_row(pool_, distance);
+      if (own_row ? weight > kHeaviestInOwnRows : weight > kHeaviestWidened || stmt.kind == Kind::Store) continue;
+      const bool may_peel = own_row && loop.operands[0]->op == Op::Constant;
+      const int64_t widest = array->alignment_bytes / element;
+      steps = std::max(steps, may_peel ? widest : std::min(widest, state_.givens.multiple_of(loop.operands[0])));
+    }
+    return std::min<int64_t>(steps, weight > kHeaviestWidened ? std::min(most_steps_, 4) : most_steps_);
+  }
+
+  Context& context_;
+  Addresses addresses_;
+  int most_steps_;
+};
+
+}  // namespace
+
+bool unroll_short_loops(Context& context, Block& body) {
+  if (!contains(body, Kind::For)) return false;
+  FlowState state(context.pool, context.givens);
+  ShortLoops loops(state, context, body);
+  body = loops.run(std::move(body));
+  return loops.changed;
+}
+
+void unroll_for_wide_loads(Context& context, Block& body, int most_steps) {
+  if (!contains(body, Kind::For)) return;
+  FlowState state(context.pool, context.givens);
+  WideLoops loops(state, context, body, most_steps);
+  body = loops.run(std::move(body));
+}
+
+}  // namespace cudapy::opt

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "compiler/passes/context.h"
+#include "compiler/schedule/mapping.h"
+
+namespace cudapy::opt {
+
+struct Lowered {
+  ir::Module module;
+  Mapping mapping;
+  /// It uses barriers or warp operations, whether or not the user's kernel does.
+  bool cooperates = false;
+  std::string report;
+};
+
+/// Runs the passes that all forms share, once, on the checker's output.
+void prepare(ir::Module& checked);
+
+/// The form of a prepared kernel for launches with these facts.
+Lowered lower(ir::Module prepared, const Traits& traits, const Facts& facts, Switches switches = {});
+
+}  // namespace cudapy::opt

@@ -1,0 +1,117 @@
+#include "compiler/schedule/apply/jam.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "compiler/analysis/variation.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+void append(std::vector<Expr>& to, const std::vector<Expr>& more) { to.insert(to.end(), more.begin(), more.end()); }
+
+// How many of its first operands decide which way it goes; 0 if copies cannot share it at all.
+size_t controls_of(const Stmt& stmt) {
+  if (stmt.kind != Kind::If && stmt.kind != Kind::For) return 0;
+  const auto straight = [](const Block& block) { return !jumps_out(block) && completes(block); };
+  if (!std::all_of(stmt.blocks.begin(), stmt.blocks.end(), straight)) return 0;
+  return stmt.kind == Kind::If ? 1 : 3;
+}
+
+class Jammer {
+ public:
+  Jammer(Pool& pool, std::vector<Substitution>& copies) : pool_(pool), copies_(copies) {}
+
+  Block run(const Block& block) {
+    Block out;
+    for (const Stmt& stmt : block.statements) {
+      const size_t controls = controls_of(stmt);
+      if (controls > 0 && all_agree(stmt, controls)) {
+        out.statements.push_back(shared(stmt, controls));
+      } else {
+        append_copies(stmt, out);
+      }
+    }
+    for (Substitution& copy : copies_) append(out.yields, copy(block.yields));
+    return out;
+  }
+
+ private:
+  bool all_agree(const Stmt& stmt, size_t count) {
+    for (size_t i = 0; i < count; ++i) {
+      const Expr first = copies_[0](stmt.operands[i]);
+      if (!std::all_of(copies_.begin(), copies_.end(),
+                       [&](Substitution& copy) { return copy(stmt.operands[i]) == first; }))
+        return false;
+    }
+    return true;
+  }
+
+  Stmt shared(const Stmt& stmt, size_t controls) {
+    Stmt once{.kind = stmt.kind, .span = stmt.span, .rarely_repeats = stmt.rarely_repeats};
+    const auto first_carried = stmt.operands.begin() + static_cast<ptrdiff_t>(controls);
+    once.operands = copies_[0]({stmt.operands.begin(), first_carried});
+    if (stmt.kind == Kind::For) {
+      once.label = pool_.label();
+      once.params = {pool_.value(stmt.params[0]->type, stmt.params[0]->name)};
+      for (Substitution& copy : copies_) {
+        copy.bind(stmt.params[0], once.params[0]);
+        append(once.operands, copy({first_carried, stmt.operands.end()}));
+        append(once.params, copy.renew({stmt.params.begin() + 1, stmt.params.end()}));
+      }
+    }
+    for (const Block& inner : stmt.blocks) once.blocks.push_back(run(inner));
+    for (Substitution& copy : copies_) append(once.results, copy.renew(stmt.results));
+    return once;
+  }
+
+  void append_copies(const Stmt& stmt, Block& out) {
+    // A check that fails for one copy fails for each with that condition, and only the first thread to fault reports.
+    const size_t deciding = stmt.kind == Kind::Let || stmt.kind == Kind::Check ? 1 : stmt.kind == Kind::Load ? 2 : 0;
+    const auto first = std::ssize(out.statements);
+    for (size_t number = 0; number < copies_.size(); ++number) {
+      Substitution& copy = copies_[number];
+      const std::vector<Expr> operands =
+          copy({stmt.operands.begin(), stmt.operands.begin() + static_cast<ptrdiff_t>(deciding)});
+      const auto twin = std::find_if(out.statements.begin() + first, out.statements.end(), [&](const Stmt& earlier) {
+        return deciding > 0 && std::equal(operands.begin(), operands.end(), earlier.operands.begin());
+      });
+      if (twin != out.statements.end()) {
+        copy.bind(stmt.results, twin->results);
+        continue;
+      }
+      out.statements.push_back(copy.clone(stmt));
+      if (stmt.kind == Kind::Store) out.statements.back().copy = static_cast<uint8_t>(number + 1);
+      if (!completes(stmt)) return;
+    }
+  }
+
+  Pool& pool_;
+  std::vector<Substitution>& copies_;
+};
+
+const Stmt* find_divergent(const Block& block, Dependence& varies, bool apart) {
+  for (const Stmt& stmt : block.statements) {
+    if (stmt.blocks.empty()) continue;
+    const auto controls = static_cast<ptrdiff_t>(controls_of(stmt));
+    const bool splits = apart || controls == 0 || varies.any({stmt.operands.begin(), stmt.operands.begin() + controls});
+    if (splits && (stmt.kind == Kind::For || stmt.kind == Kind::Loop)) return &stmt;
+    for (const Block& inner : stmt.blocks) {
+      if (const Stmt* loop = find_divergent(inner, varies, splits)) return loop;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Block jam(Pool& pool, const Block& body, std::vector<Substitution>& copies) { return Jammer(pool, copies).run(body); }
+
+const Stmt* first_divergent_loop(const Block& body, const std::vector<Expr>& indices) {
+  Dependence varies = variation_with(indices, body);
+  return find_divergent(body, varies, false);
+}
+
+}  // namespace cudapy::opt

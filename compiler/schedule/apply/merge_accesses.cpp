@@ -1,0 +1,204 @@
+#include "compiler/schedule/apply/merge_accesses.h"
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <tuple>
+#include <utility>
+
+#include "compiler/analysis/addresses.h"
+#include "compiler/ir/rewrite.h"
+#include "compiler/schedule/tile_plan.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+/// What a statement does, at any depth, that an access may not be moved past.
+struct Effects {
+  struct Touch {
+    Address address;
+    bool writes;
+    Label copy;
+  };
+
+  std::vector<Touch> touches;
+  bool checks = false;
+  bool blocks_all = false;
+};
+
+struct Member {
+  size_t position;
+  int64_t offset_bytes;
+  /// The farthest position that it may move to.
+  size_t limit;
+};
+
+/// Merges the loads, or the stores, that lie directly in one block.
+class BlockMerger {
+ public:
+  BlockMerger(Context& context, Addresses& addresses, const Givens& givens, Block& block, Kind kind)
+      : context_(context),
+        addresses_(addresses),
+        givens_(givens),
+        statements_(block.statements),
+        loads_(kind == Kind::Load) {
+    for (size_t position = 0; position < statements_.size(); ++position) {
+      const Stmt& stmt = statements_[position];
+      Effects& effects = effects_.emplace_back();
+      note(stmt, effects);
+      effects.blocks_all |= jumps_out(stmt);
+      if (stmt.kind != kind || stmt.misaligned || stmt.is_volatile) continue;
+      const Address& address = effects.touches[0].address;
+      const Scalar element = stmt.operands[0]->type.scalar;
+      if (address.symbolic == nullptr || address.size_bytes != size_bytes(element) ||
+          context.facts.array_at(address.root) == nullptr)
+        continue;
+      groups_[{address.root->id, address.symbolic->id, element}].push_back({position, address.offset_bytes, 0});
+    }
+  }
+
+  void run() {
+    for (auto& [key, members] : groups_) {
+      if (members.size() > 1) merge_group(members);
+    }
+    std::erase_if(statements_, [](const Stmt& stmt) { return is_access(stmt) && stmt.operands.empty(); });
+  }
+
+ private:
+  void note(const Stmt& stmt, Effects& effects) {
+    if (is_access(stmt)) effects.touches.push_back({addresses_.of(stmt), stmt.kind != Kind::Load, stmt.copy});
+    effects.checks |= stmt.kind == Kind::Check || stmt.kind == Kind::Fail;
+    effects.blocks_all |= is_memory_barrier(stmt) || stmt.kind == Kind::Loop;
+    for (const Block& block : stmt.blocks) {
+      for (const Stmt& inner : block.statements) note(inner, effects);
+    }
+  }
+
+  bool may_pass(size_t moving, size_t other) const {
+    const Effects& effects = effects_[other];
+    if (effects.blocks_all || (effects.checks && !(loads_ && statements_[moving].proven))) return false;
+    const Effects::Touch& ours = effects_[moving].touches[0];
+    return std::none_of(effects.touches.begin(), effects.touches.end(), [&](const Effects::Touch& theirs) {
+      const bool other_thread = ours.copy != 0 && theirs.copy != 0 && ours.copy != theirs.copy;
+      return (ours.writes || theirs.writes) && !other_thread && addresses_.may_meet(ours.address, theirs.address);
+    });
+  }
+
+  void merge_group(std::vector<Member>& members) {
+    const Stmt& sample = statements_[members[0].position];
+    const Facts::Array& array = *context_.facts.array_at(root_of(sample.operands[0]));
+    const int64_t window = std::min({kWidestBytes, int64_t{array.alignment_bytes},
+                                     givens_.multiple_of(addresses_.distance(sample).without_constant())});
+    element_bytes_ = size_bytes(sample.operands[0]->type.scalar);
+    whole_windows_ = array.whole_windows;
+    if (window <= element_bytes_) return;
+    const size_t farthest = loads_ ? members.front().position : members.back().position;
+    for (Member& member : members) {
+      const auto next = [this](size_t position) { return loads_ ? position - 1 : position + 1; };
+      for (member.limit = member.position; member.limit != farthest && may_pass(member.position, next(member.limit));)
+        member.limit = next(member.limit);
+    }
+    std::stable_sort(members.begin(), members.end(),
+                     [](const Member& a, const Member& b) { return a.offset_bytes < b.offset_bytes; });
+    for (std::span<const Member> rest = members; !rest.empty();) {
+      const int64_t start = rest[0].offset_bytes & -window;
+      const size_t count = count_before(rest, start + window);
+      merge_window(rest.first(count), start, window);
+      rest = rest.subspan(count);
+    }
+  }
+
+  static size_t count_before(std::span<const Member> members, int64_t end) {
+    return std::count_if(members.begin(), members.end(),
+                         [end](const Member& member) { return member.offset_bytes < end; });
+  }
+
+  bool fills(std::span<const Member> members, int64_t start, int64_t size) const {
+    for (size_t i = 0; i < members.size(); ++i) {
+      const bool repeated = i > 0 && members[i].offset_bytes == members[i - 1].offset_bytes;
+      if (repeated || members[i].offset_bytes % element_bytes_ != 0) return false;
+    }
+    if (!loads_) return std::ssize(members) * element_bytes_ == size;
+    const bool both_halves =
+        members.front().offset_bytes < start + size / 2 && members.back().offset_bytes >= start + size / 2;
+    const bool both_ends =
+        members.front().offset_bytes == start && members.back().offset_bytes + element_bytes_ == start + size;
+    return both_ends || (both_halves && whole_windows_);
+  }
+
+  void merge_window(std::span<const Member> members, int64_t start, int64_t size) {
+    if (members.size() < 2 || size <= element_bytes_) return;
+    const auto by_position = [](const Member& a, const Member& b) { return a.position < b.position; };
+    const Member& place = *(loads_ ? std::min_element(members.begin(), members.end(), by_position)
+                                   : std::max_element(members.begin(), members.end(), by_position));
+    const auto reaches = [&](const Member& member) {
+      return loads_ ? member.limit <= place.position : member.limit >= place.position;
+    };
+    if (fills(members, start, size) && std::all_of(members.begin(), members.end(), reaches))
+      return replace(members, place, start, size);
+    const size_t lower = count_before(members, start + size / 2);
+    merge_window(members.first(lower), start, size / 2);
+    merge_window(members.subspan(lower), start + size / 2, size / 2);
+  }
+
+  void replace(std::span<const Member> members, const Member& place, int64_t start, int64_t size) {
+    Pool& pool = context_.pool;
+    Stmt wide = statements_[place.position];
+    std::vector<Expr> lanes(size / element_bytes_);
+    for (const Member& member : members) {
+      Stmt& narrow = statements_[member.position];
+      lanes[(member.offset_bytes - start) / element_bytes_] = loads_ ? narrow.results[0] : narrow.operands[2];
+      narrow.operands.clear();
+    }
+    for (Expr& lane : lanes) {
+      if (lane == nullptr) lane = pool.value({wide.operands[0]->type.scalar});
+    }
+    const Expr index = wide.operands[1];
+    wide.operands = {wide.operands[0],
+                     pool.add(index, pool.integer((start - place.offset_bytes) / element_bytes_, index->type))};
+    wide.copy = 0;
+    if (loads_) {
+      wide.results = lanes;
+    } else {
+      wide.operands.insert(wide.operands.end(), lanes.begin(), lanes.end());
+    }
+    statements_[place.position] = std::move(wide);
+  }
+
+  Context& context_;
+  Addresses& addresses_;
+  const Givens& givens_;
+  std::vector<Stmt>& statements_;
+  bool loads_;
+  std::vector<Effects> effects_;
+  /// Accesses that lie a constant distance apart, in order of position.
+  std::map<std::tuple<uint32_t, uint32_t, Scalar>, std::vector<Member>> groups_;
+  int64_t element_bytes_ = 1;
+  bool whole_windows_ = false;
+};
+
+void merge_in(Context& context, Addresses& addresses, Givens& givens, Block& block) {
+  std::array<int, 2> counts{};
+  for (Stmt& stmt : block.statements) {
+    if (stmt.kind == Kind::For)
+      givens.multiples[stmt.params[0]] =
+          std::min(givens.multiple_of(stmt.operands[0]), givens.multiple_of(stmt.operands[2]));
+    for (Block& inner : stmt.blocks) merge_in(context, addresses, givens, inner);
+    if (is_access(stmt)) ++counts[stmt.kind == Kind::Load ? 0 : 1];
+  }
+  // One kind after the other, so that a load moving up and a store moving down cannot pass each other.
+  if (counts[0] > 1) BlockMerger(context, addresses, givens, block, Kind::Load).run();
+  if (counts[1] > 1) BlockMerger(context, addresses, givens, block, Kind::Store).run();
+}
+
+}  // namespace
+
+void merge_accesses(Context& context, Block& body) {
+  Addresses addresses(context.module, context.facts, body);
+  Givens givens{{}, context.givens.multiples};
+  merge_in(context, addresses, givens, body);
+}
+
+}  // namespace cudapy::opt

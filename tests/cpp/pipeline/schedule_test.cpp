@@ -1,0 +1,240 @@
+// The passes that arrange threads, and the facts that select a form.
+
+#include <set>
+
+#include "compiler/analysis/variation.h"
+#include "compiler/ir/evaluate.h"
+#include "compiler/schedule/apply/combine_atomics.h"
+#include "compiler/schedule/apply/flatten_grid_strides.h"
+#include "compiler/schedule/apply/jam.h"
+#include "compiler/schedule/apply/predicate_branches.h"
+#include "compiler/schedule/apply/unflatten_index.h"
+#include "tests/cpp/catch.h"
+#include "tests/cpp/pipeline/stage.h"
+
+namespace cudapy::opt::testing {
+namespace {
+
+using ir::Kind;
+
+std::string vectors(const std::string& body) {
+  return "# f : void (float* a, float* b, int* w, int n)\ndef f(a, b, w, n):\n" + body + "\n";
+}
+std::string images(const std::string& body) {
+  return "# f : void (float[:, :] a, float[:, :] b)\ndef f(a, b):\n" + body + "\n";
+}
+
+Interior interior_of(Stage& stage) {
+  std::vector<Sweep> launch;
+  for (const ir::Expr index : thread_indices(stage.pool())) launch.push_back({index, 0, 4095});
+  Interior interior{ir::Substitution(stage.pool()).clone(stage.tidied().body()), {}};
+  predict_interior(stage.context(), interior, launch);
+  return interior;
+}
+
+TilePlan plan_of(const std::string& source, const Launch& launch) {
+  Stage stage(source, launch);
+  return plan_tiles(stage.context(), interior_of(stage).body, {.copies = 16})[0];
+}
+
+// The numbers of elements in the loads, or stores, of a tile of four neighbours.
+std::multiset<size_t> widths(Kind kind, const std::string& body, const Launch& launch = {}) {
+  Stage stage(vectors(body), launch);
+  const ir::Expr threads = stage.pool().slot(ir::kExtentSlot, ir::kInt64);
+  const Interior interior = interior_of(stage);
+  TileBuilder builder(stage.context(), {.lanes = {32, 1, 1}, .tile = {4, 1, 1}}, {threads, threads, threads}, false);
+  builder.add_jammed(interior);
+  std::multiset<size_t> found;
+  ir::walk(builder.jammed(), [&](const ir::Stmt& stmt) {
+    if (stmt.kind == kind) found.insert(kind == Kind::Load ? stmt.results.size() : stmt.operands.size() - 2);
+  });
+  return found;
+}
+
+using Widths = std::multiset<size_t>;
+
+TEST_CASE("a loop that the copies share is still marked as rare") {
+  Stage stage(vectors("  for k in range(n):\n    b[idx] += a[k]"));
+  ir::Block body = interior_of(stage).body;
+  ir::walk(body, [](ir::Stmt& stmt) { stmt.rarely_repeats = stmt.kind == Kind::For; });
+  std::vector<ir::Substitution> copies(2, ir::Substitution(stage.pool()));
+  const ir::Block jammed = jam(stage.pool(), body, copies);
+  CHECK(count(jammed, Kind::For) == 1);
+  CHECK(ir::contains(jammed, [](const ir::Stmt& stmt) { return stmt.rarely_repeats; }));
+}
+
+TEST_CASE("predict_interior") {
+  const auto left = [](Kind kind, const std::string& body) {
+    Stage stage(vectors(body));
+    return count(interior_of(stage).body, kind);
+  };
+  CHECK(left(Kind::If, "  if idx == 0 or idx >= n - 1:\n    return\n  b[idx] = a[idx - 1]") == 0);
+  CHECK(left(Kind::Check, "  for k in range(n):\n    b[idx] += a[max(idx - k, 0)]") == 0);
+  CHECK(left(Kind::If, "  if a[idx] > 0:\n    b[idx] = 1") == 1);
+  CHECK(left(Kind::Check, "  b[idx] = a[w[idx]]") == 1);
+  CHECK(left(Kind::Check, "  b[idx] = a[idx * idx]") == 1);
+}
+
+TEST_CASE("plan_tiles") {
+  CHECK(plan_of(images("  b[idy, idx] = a[idy, idx]"), kImage).axis[0] == 0);
+  CHECK(plan_of(images("  b[idx, idy] = a[idx, idy]"), kImage).axis[0] == 1);
+  CHECK(plan_of(images("  b[idy, idx] = a[idy, idx]"), kImage).tile == launch::Extents{4, 1, 1});
+  CHECK(plan_of(images("  b[idx, idy] = a[idy, idx]"), kImage).tile == launch::Extents{4, 4, 1});
+  CHECK(plan_of(images("  for k in range(len(a)):\n    b[idy, idx] += a[k, idx]"), kImage).tile ==
+        launch::Extents{4, 4, 1});
+  CHECK(plan_of(vectors("  b[idx] = a[idx]"), {.slots = {{"a", 4100}, {"b", 1 << 30 | 4}}}).spread);
+}
+
+TEST_CASE("plan_tiles keeps the edges of a brief launch short") {
+  const auto spread_tile = [](bool brief) {
+    Stage stage(images("  b[idy, idx] = a[idy, idx]"), kImage);
+    return plan_tiles(stage.context(), interior_of(stage).body, {.copies = 16, .brief = brief}).back().tile;
+  };
+  CHECK(spread_tile(false) == std::array<int64_t, 3>{4, 1, 1});
+  CHECK(spread_tile(true) == std::array<int64_t, 3>{1, 4, 1});
+}
+
+TEST_CASE("first_divergent_loop") {
+  const auto diverges = [](const std::string& body) {
+    Stage stage(vectors(body));
+    return first_divergent_loop(stage.tidied().body(), thread_indices(stage.pool())) != nullptr;
+  };
+  CHECK_FALSE(diverges("  for k in range(w[0]):\n    b[idx] += a[k]"));
+  CHECK(diverges("  for k in range(w[idx]):\n    b[idx] += a[k]"));
+  CHECK(diverges("  for k in range(n):\n    if a[k] > b[idx]:\n      break\n    b[idx] += 1"));
+}
+
+TEST_CASE("predicate_branches") {
+  const auto branches = [](const std::string& condition) {
+    Stage stage(vectors("  if " + condition + ":\n    b[idx] = a[idx]"));
+    predicate_branches(stage.pool(), stage.tidied().body());
+    return stage.count(Kind::If);
+  };
+  CHECK(branches("w[idx] > 0") == 2);
+  CHECK(branches("n > 0") == 1);
+
+  Stage shared_load(vectors("  if w[idx] > 0:\n    b[idx] = a[0]"));
+  predicate_branches(shared_load.pool(), shared_load.tidied().body());
+  CHECK(shared_load.count(Kind::If) == 1);
+}
+
+TEST_CASE("the plan keeps a warp's atomics apart, and gives no tile to threads that walk along rows") {
+  const auto report = [](const std::string& body, const Launch& launch) {
+    return Stage(images(body), launch).form().report;
+  };
+  CHECK_THAT(report("  cuda.atomic.add(b, (0, idx), a[idx, idy])", kImage),
+             ContainsSubstring("idx runs along the warp"));
+  CHECK_THAT(report("  b[idx, idy] = a[idx, idy]", kImage), ContainsSubstring("idy runs along the warp"));
+  const std::string loop = "  for k in range(len(a)):\n    b[0, idx] += ";
+  CHECK_THAT(report(loop + "a[idx, k]", {}), ContainsSubstring("runs 1 of yours"));
+  CHECK_THAT(report(loop + "a[k, idx]", {}), ContainsSubstring("runs 4 of yours"));
+}
+
+TEST_CASE("a masked index is checked ahead of the tile, and one from other data is not") {
+  const auto keeps_check = [](const std::string& value) {
+    Stage stage(vectors("  b[idx] = " + value));
+    return ir::contains(interior_of(stage).body, Kind::Check);
+  };
+  CHECK_FALSE(keeps_check("a[w[idx] & 255]"));
+  CHECK(keeps_check("a[w[idx]]"));
+  CHECK(keeps_check("a[w[idx] & 255] if w[idx] & 255 < n else 0"));
+}
+
+TEST_CASE("a pass can be switched off by name") {
+  const Stage stage(vectors("  b[idx] = a[idx]"));
+  CHECK_THAT(stage.form(Switches::without("count_loops")).report, ContainsSubstring("16 bytes at a time"));
+  CHECK_THAT(stage.form(Switches::without("count_loops,merge_accesses")).report, !ContainsSubstring("bytes at a time"));
+  CHECK_THROWS_WITH(Switches::without("jam,merge"),
+                    ContainsSubstring("'merge'") && ContainsSubstring("merge_accesses"));
+}
+
+TEST_CASE("jam and merge_accesses") {
+  CHECK(widths(Kind::Load, "  b[idx] = a[idx] + a[n]") == Widths{1, 4});
+  CHECK(widths(Kind::Load, "  b[idx] = a[idx] + a[idx + 1]") == Widths{1, 4});
+  CHECK(widths(Kind::Load, "  b[idx] = a[3 * idx] + a[3 * idx + 1] + a[3 * idx + 2]") == Widths{4, 4, 4});
+  CHECK(widths(Kind::Store, "  b[idx] = a[w[idx]]") == Widths{4});
+
+  SECTION("a wide load never reaches past the last element read") {
+    CHECK(widths(Kind::Load, "  b[idx] = a[2 * idx]") == Widths{1, 1, 1, 1});
+  }
+  SECTION("nor past a check that stands for that element's own") {
+    const std::string body = "  t = a[4 * idx]\n  t += a[4 * idx + 3 + (w[idx] > 0)]\n  b[idx] = t + a[4 * idx + 3]";
+    CHECK(widths(Kind::Load, body).count(1) == 12);
+  }
+  SECTION("a wide store has no gaps") { CHECK(widths(Kind::Store, "  b[2 * idx] = 1") == Widths{1, 1, 1, 1}); }
+  SECTION("a store does not move past a check") {
+    CHECK(widths(Kind::Store, "  b[2 * idx] = 1\n  b[2 * idx + 1] = a[w[idx]]").count(1) == 8);
+  }
+  SECTION("nor past a load that it may meet") {
+    CHECK(widths(Kind::Store, "  b[2 * idx] = 1\n  b[2 * idx + 1] = b[idx + n]").count(1) == 8);
+  }
+  SECTION("a misaligned array keeps narrow accesses") {
+    CHECK(widths(Kind::Load, "  b[idx] = a[idx]", {.slots = {{"a", 4100}}}) == Widths{1, 1, 1, 1});
+  }
+}
+
+TEST_CASE("flatten_grid_strides") {
+  const auto flattens = [](const std::string& pass) {
+    Stage stage(vectors("  for i in range(cuda.grid(1), n, cuda.gridsize(1)):\n    " + pass));
+    return flatten_grid_strides(stage.context(), stage.tidied().body()).has_value();
+  };
+  CHECK(flattens("b[i] += a[i // 4]"));
+  CHECK(flattens("cuda.atomic.add(b, 0, a[i])"));
+  CHECK_FALSE(flattens("b[i] = b[i + 1]"));
+  CHECK_FALSE(flattens("b[idx] += a[i]"));
+  CHECK_FALSE(flattens("b[i] = a[w[i]]"));
+}
+
+TEST_CASE("unflatten_index") {
+  const auto unflattens = [](uint64_t width) {
+    Stage stage(vectors("  b[idx] = a[idx % n] + a[idx // n]"), {.slots = {{"n", width}}});
+    return unflatten_index(stage.context(), stage.tidied().body()).has_value();
+  };
+  CHECK(unflattens(1000));
+  CHECK_FALSE(unflattens(3));
+}
+
+TEST_CASE("unflatten_index makes no row longer than the launch") {
+  constexpr uint64_t kModulus = 1'000'000'007;
+  Stage stage(vectors("  b[idx] = a[idx % n]"), {.slots = {{"n", kModulus}}});
+  const auto counts = unflatten_index(stage.context(), stage.tidied().body());
+  REQUIRE(counts);
+  std::vector<uint64_t> slots(64, kModulus);
+  slots[ir::kExtentSlot] = 1000;
+  CHECK(ir::evaluate((*counts)[0], slots.data()) == 1000);
+}
+
+TEST_CASE("combine_atomics") {
+  const auto combines = [](const std::string& body, const Launch& launch = {}) {
+    Stage stage(vectors(body), launch);
+    return AtomicCombiner(stage.context(), stage.tidied().body()).has_work();
+  };
+  CHECK(combines("  cuda.atomic.min(b, 0, a[idx])\n  cuda.atomic.max(b, 1, a[idx])"));
+  CHECK(combines("  cuda.atomic.add(b, w[idx], 1)"));
+  CHECK_FALSE(combines("  cuda.atomic.add(b, w[idx], 1)", {.slots = {{"b.shape[0]", 100000}}}));
+  CHECK_FALSE(combines("  cuda.atomic.min(b, 0, a[idx])\n  cuda.atomic.add(b, 0, 1)"));
+  CHECK_FALSE(combines("  a[idx] = cuda.atomic.add(b, 0, 1)"));
+  CHECK_FALSE(combines("  cuda.atomic.add(b, 0, b[1])"));
+}
+
+TEST_CASE("the report says what was done and declined") {
+  const std::string copy = vectors("  b[idx] = a[idx]");
+  CHECK_THAT(Stage(copy).form().report, ContainsSubstring("line 4: `a` is loaded 16 bytes at a time"));
+  CHECK_THAT(Stage(copy, {.slots = {{"a", 4096}, {"b", 4112}}}).form().report, ContainsSubstring("`b` overlaps `a`"));
+  CHECK_THAT(Stage(copy, {.threads = {100, 1, 1}}).form().report, ContainsSubstring("plain: the launch is too small"));
+  CHECK_THAT(Stage(vectors("  print(idx)")).form().report, ContainsSubstring("because it prints"));
+}
+
+TEST_CASE("sizes and values that change from call to call select the same form") {
+  const std::string source = vectors("  if idx < n:\n    b[idx] = a[idx]");
+  const auto key = [&](uint64_t size) {
+    return Stage(source, {.threads = {static_cast<int64_t>(size), 1, 1}, .slots = {{"n", size}, {"a.shape[0]", size}}})
+        .key();
+  };
+  CHECK(key(1) == key(5001));
+  CHECK(key(1 << 22) == key(77'777'777));
+  CHECK(key(1 << 22) != key(uint64_t{1} << 31));
+}
+
+}  // namespace
+}  // namespace cudapy::opt::testing
