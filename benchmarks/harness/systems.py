@@ -1,5 +1,6 @@
 """How each system launches a case: a function from (case, data) to its launches, one for each block shape."""
 
+import dataclasses
 import functools
 import types
 import warnings
@@ -12,6 +13,10 @@ from harness import gpu
 
 def cudapy(case, data, checked=True):
     return {None: functools.partial(case.launcher(cp.compile(case.function, checked=checked)), *data.for_cudapy)}
+
+
+def by_update(case, data):
+    return cudapy(dataclasses.replace(case, function=case.by_update), data)
 
 
 def single_precision(values):
@@ -74,6 +79,7 @@ def numba(case, data, real=np.float64):
 SYSTEMS = {
     "cudapy": cudapy,
     "unchecked": functools.partial(cudapy, checked=False),
+    "by_update": by_update,
     "cuda_c": cuda_c,
     "numba": numba,
     "numba_f32": functools.partial(numba, real=np.float32),

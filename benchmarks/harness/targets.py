@@ -38,6 +38,7 @@ def throughput_targets():
     floors |= {"transpose": 1.2, "erosion": 2.2, "histogram": 2, "atomic_sum": 2}
     for name, bound in floors.items():
         yield f"{name} / memory floor", ratio("design", name, "cudapy", "floor"), AT_MOST, bound
+    yield "histogram with += / with atomic.add", ratio("design", "histogram", "by_update", "cudapy"), AT_MOST, 1.02
     yield "first eleven: speed-up on numba-cuda", speedup("design", first_eleven, "numba"), AT_LEAST, 2.2
     yield "first eleven: on numba-cuda, float32 literals", speedup("design", first_eleven, "numba_f32"), None, None
     yield "first eleven: on cupyx.jit", speedup("design", first_eleven, "cupyx"), None, None

@@ -72,6 +72,7 @@ class Case:
     offset: int = 0
     tolerance: float = 1e-4  # Of floats, relative to 1 + |expected|.
     outliers: float = 0  # The share of results that may differ, where rounding is amplified.
+    by_update: Callable | None = None  # The same kernel with `+=` in place of `atomic.add`.
 
     @property
     def name(self):
@@ -155,7 +156,12 @@ DESIGN = by_name(
     Case(design.matmul, (2048,), matrices, threads=square, small=(31,)),
     Case(design.options, (2**26,), same_shape(float32, 3, low=0.5, high=2)),
     Case(design.nbody, (65536,), same_shape(float32, 4), tolerance=1e-3),
-    Case(design.histogram, (2**27,), lambda n: [reads(uint8, n), updates(int32, 256, low=0, high=9)]),
+    Case(
+        design.histogram,
+        (2**27,),
+        lambda n: [reads(uint8, n), updates(int32, 256, low=0, high=9)],
+        by_update=design.histogram_by_update,
+    ),
     Case(design.atomic_sum, (2**27,), addends, tolerance=0),
 )
 

@@ -92,6 +92,11 @@ def histogram(values, bins):
         cuda.atomic.add(bins, values[idx], 1)
 
 
+def histogram_by_update(values, bins):
+    if idx < len(values):
+        bins[values[idx]] += 1
+
+
 def atomic_sum(values, total):
     if idx < len(values):
         cuda.atomic.add(total, 0, values[idx])

@@ -49,6 +49,7 @@ def measure(group, name, options):
     record = {"floor": case.traffic_bytes / gpu.copy_bytes_per_ms(), "blocks": {}}
     record["cuda_c"], record["blocks"]["cuda_c"] = check_and_time("cuda_c", case, data)
     ours = ["cudapy", "unchecked"] if group == "cooperative" else ["cudapy"]
+    ours += ["by_update"] if case.by_update else []
     for system in ours + ([] if options.no_peers else PEERS.get(group, [])):
         with noting_failure(record, system):
             record[system], record["blocks"][system] = check_and_time(system, case, data)

@@ -203,8 +203,6 @@ Value indexed(Checker& c, const syntax::Subscript& access, Home& home) {
   if (!holds_objects(value)) return value;
   if (is_field(base.value)) {
     for_identities(value, [&](Identity& identity) { identity = *own_identity(base.value); });
-  } else if (base.value.is<Tuple>() && !index.value.is<Slice>() && !constant_integer(index.value)) {
-    for (const Value& item : base.value.items) c.flow.identities.add(value, item);
   }
   const bool by_method = !literal_text(index.value) && find_method(c, base.value, "__getitem__");
   home = by_method ? std::move(c.returned) : home_of_member(c, base, index);

@@ -138,6 +138,7 @@ Expr pick(Checker& c, const std::vector<Expr>& choices, Expr position, std::stri
 std::optional<Value> common_shape(Checker& c, const std::vector<Value>& items) {
   std::optional<Value> shape = items[0];
   for (size_t i = 1; shape && i < items.size(); ++i) shape = c.flow.shapes.join(*shape, items[i]);
+  for (size_t i = 0; shape && i < items.size(); ++i) c.flow.identities.add(*shape, items[i]);
   return shape;
 }
 

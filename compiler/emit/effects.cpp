@@ -17,8 +17,6 @@ using ir::Expr;
 using ir::Stmt;
 using ir::SyncOp;
 
-constexpr int64_t kMaxZeroedBytes = 256;
-
 std::string_view atomic_name(AtomicOp op) {
   switch (op) {
     case AtomicOp::Add: return "Add";
@@ -97,10 +95,8 @@ void Effects::let(const Stmt& stmt) { define(stmt.results[0], expressions_.print
 void Effects::allocate(const Stmt& stmt) {
   const Expr array = stmt.results[0];
   const std::string name = names_.fresh(array->name);
-  // In registers, an element that was never set is undefined to the back end, which may then drop a check on it.
-  const bool zeroed = context_.has_checks && int64_t{stmt.index} * size_bytes(array->type.scalar) <= kMaxZeroedBytes;
-  lines_.add(fmt::format("__align__(16) {} {}[{}]{};", element_name(array->type.scalar, prelude_), name,
-                         std::max(stmt.index, 1U), zeroed ? " = {}" : ""));
+  lines_.add(fmt::format("__align__(16) {} {}[{}];", element_name(array->type.scalar, prelude_), name,
+                         std::max(stmt.index, 1U)));
   expressions_.bind(array, name);
 }
 
