@@ -3,7 +3,7 @@ add_library(cudapy_compiler STATIC ${sources})
 target_link_libraries(cudapy_compiler PUBLIC fmt::fmt cudapy_common)
 
 # It uses the names of the syntax tree, where its neighbours use those of the IR.
-set_source_files_properties(check/scopes.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(check/flow/scopes.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB prelude CONFIGURE_DEPENDS emit/prelude/* ${PROJECT_SOURCE_DIR}/common/records.h)
-cudapy_embed(cudapy_compiler ${prelude} ${CMAKE_CURRENT_SOURCE_DIR}/check/library.py)
+cudapy_embed(cudapy_compiler ${prelude} ${CMAKE_CURRENT_SOURCE_DIR}/check/builtins/library.py)

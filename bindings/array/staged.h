@@ -10,7 +10,7 @@
 #include "bindings/array/row_places.h"
 #include "bindings/array/view.h"
 #include "bindings/support/buffer.h"
-#include "compiler/check/storage.h"
+#include "compiler/check/staging/storage.h"
 
 namespace cudapy::bindings {
 

@@ -12,7 +12,7 @@
 #include "bindings/array/elements.h"
 #include "bindings/array/view.h"
 #include "bindings/support/ref.h"
-#include "compiler/check/storage.h"
+#include "compiler/check/staging/storage.h"
 
 namespace cudapy::bindings {
 

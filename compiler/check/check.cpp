@@ -4,12 +4,13 @@
 
 #include <algorithm>
 
-#include "compiler/check/checker.h"
-#include "compiler/check/list_copies.h"
-#include "compiler/check/local_memory.h"
-#include "compiler/check/overflow.h"
+#include "compiler/check/arrays/local_memory.h"
+#include "compiler/check/arrays/scalar_arrays.h"
+#include "compiler/check/calls/calls.h"
+#include "compiler/check/expressions/expressions.h"
+#include "compiler/check/numbers/overflow.h"
 #include "compiler/check/relayed_host.h"
-#include "compiler/check/scalar_arrays.h"
+#include "compiler/check/staging/list_copies.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::check {
@@ -41,7 +42,7 @@ class Renumbering {
   std::vector<std::optional<uint32_t>> numbers_;
 };
 
-// Early passes over loops and recursive functions leave functions and sites that nothing uses.
+// Early rounds over loops and recursive functions leave functions and sites that nothing uses.
 void drop_unused(ir::Module& module) {
   Renumbering functions(module.functions);
   Renumbering sites(module.sites);
@@ -108,7 +109,7 @@ Frame& Checker::open_frame(const syntax::Node& node, Frame* parent, Function own
   const bool is_generator = dynamic_cast<const syntax::Comprehension*>(&node) != nullptr;
   for (const Symbol& symbol : opened.scope->symbols) {
     b.spend(Work::Code, 2);
-    flow.declare(&symbol, is_generator ? Flow::Life::OnePass : Flow::Life::AsSymbol);
+    flow.declare(&symbol, is_generator ? Flow::Life::OneIteration : Flow::Life::AsSymbol);
   }
   return opened;
 }

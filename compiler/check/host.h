@@ -12,7 +12,7 @@
 #include <variant>
 #include <vector>
 
-#include "compiler/check/storage.h"
+#include "compiler/check/staging/storage.h"
 #include "compiler/ir/slots.h"
 #include "compiler/support/types.h"
 #include "compiler/syntax/ast.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-// Some builtins are written in the kernel language, in compiler/check/library.py.
+// Some builtins are written in the kernel language, in compiler/check/builtins/library.py.
 
 #include <string_view>
 

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "common/stack.h"
-#include "compiler/check/scopes.h"
+#include "compiler/check/flow/scopes.h"
 #include "compiler/source_host/bindings.h"
 #include "compiler/support/suggest.h"
 #include "compiler/syntax/identifiers.h"

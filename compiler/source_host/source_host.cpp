@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "common/stack.h"
-#include "compiler/check/scopes.h"
+#include "compiler/check/flow/scopes.h"
 #include "compiler/source_host/evaluator.h"
 #include "compiler/source_host/libraries.h"
 #include "compiler/syntax/parser.h"

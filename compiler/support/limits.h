@@ -25,8 +25,8 @@ constexpr size_t kCallDepth = 200;
 constexpr size_t kCheckerStackBytes = size_t{4} << 20;
 /// Versions of one function, each for its own types and constants.
 constexpr size_t kSpecialisations = 256;
-/// The checker's work on one kernel (see check/budget.h): for any kernel, for each expression and statement of its
-/// source, and in all.
+/// The checker's work on one kernel (see check/values/budget.h): for any kernel, for each expression and statement of
+/// its source, and in all.
 constexpr size_t kBaseSteps = 32'000'000;
 constexpr size_t kStepsPerNode = 64;
 constexpr size_t kMostSteps = 96'000'000;
@@ -48,7 +48,8 @@ constexpr int kSharedArrayBytes = 48 << 10;
 /// What the CPU device's stacks have room for: a worker's, and that of each thread of a kernel that cooperates.
 constexpr int kCpuLocalArrayBytes = 31 << 20;
 constexpr int kCpuFiberArrayBytes = 672 << 10;
-/// A list of unknown length that has to be stored (see check/streamed_lists.cpp); and one in a recursive function.
+/// A list of unknown length that has to be stored (see check/calls/streamed_lists.cpp); and one in a recursive
+/// function.
 constexpr int kStoredListBytes = 8 << 10;
 constexpr int kRecursiveListBytes = 256;
 

@@ -80,7 +80,7 @@ def local_arrays(count):
     ("make", "within", "past", "cause"),
     [
         (doubling_lambdas, 14, 50, "code is copied too many times"),
-        (relayed_type, 500, 4000, "take too many passes to settle"),
+        (relayed_type, 500, 4000, "take too many rounds to settle"),
         (jumps_with_tuple, 1000, 30_000, "too many branches and jumps"),
         (tuple_searches, 1000, 30_000, "tuples, records or strings are copied"),
         (chosen_words, 13, 40, "too many combinations of strings"),

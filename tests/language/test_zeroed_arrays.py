@@ -112,7 +112,7 @@ def test_an_earlier_local_array_of_a_loop_is_refused():
             x[0] = older[0]
 
     for kernel in best, behind:
-        with pytest.raises(cp.CompileError, match="made anew while the one from an earlier pass"):
+        with pytest.raises(cp.CompileError, match="made anew while the one from an earlier iteration"):
             cp.compile(kernel)(1)(np.ones(2))
 
 

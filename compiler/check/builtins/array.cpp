@@ -6,9 +6,10 @@
 
 #include <algorithm>
 
-#include "compiler/check/numbers.h"
-#include "compiler/check/stored_views.h"
-#include "compiler/check/views.h"
+#include "compiler/check/arrays/stores.h"
+#include "compiler/check/arrays/views.h"
+#include "compiler/check/numbers/numbers.h"
+#include "compiler/check/staging/stored_views.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::check {

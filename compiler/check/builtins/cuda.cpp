@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
+#include "compiler/check/arrays/local_memory.h"
+#include "compiler/check/arrays/stores.h"
+#include "compiler/check/arrays/views.h"
 #include "compiler/check/builtins/table.h"
-#include "compiler/check/list_rules.h"
-#include "compiler/check/local_memory.h"
-#include "compiler/check/numbers.h"
-#include "compiler/check/views.h"
+#include "compiler/check/numbers/numbers.h"
+#include "compiler/check/staging/list_rules.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::check {
@@ -175,7 +176,7 @@ Array atomic_target(Call& call, const Operand& index) {
                 "use an array of integers or, but for the bit operations, floats");
   }
   if (place.storage.held_as) call.b.fail(array.span, "an atomic operation needs a list that has one type");
-  if (place_of(call.b, place).misaligned)
+  if (location_of(call.b, place).misaligned)
     call.b.fail(array.span, "an atomic operation needs an aligned field", "make the dtype with `align=True`");
   return place;
 }
@@ -184,7 +185,7 @@ Value atomic(Call& call, const Operand& index, const Operand& value, const Opera
   Builder& b = call.b;
   const Array target = atomic_target(call, index);
   const Scalar scalar = target.element.scalar;
-  const Place place = place_of(b, target);
+  const Location place = location_of(b, target);
   if (target.storage.keeps_values) require_list_holds(b, target, number(call.c, value, call.role()));
   const bool unused = call.c.discarded != nullptr && call.c.discarded->span == b.span;
   const auto apply = [&](Expr position, Expr operand) {

@@ -5,9 +5,9 @@
 #include <numbers>
 
 #include "compiler/check/builtins/table.h"
-#include "compiler/check/integers.h"
 #include "compiler/check/known_names.h"
-#include "compiler/check/numbers.h"
+#include "compiler/check/numbers/integers.h"
+#include "compiler/check/numbers/numbers.h"
 
 namespace cudapy::check {
 namespace {

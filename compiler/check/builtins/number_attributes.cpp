@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "compiler/check/builtins/table.h"
-#include "compiler/check/integers.h"
-#include "compiler/check/numbers.h"
+#include "compiler/check/numbers/integers.h"
+#include "compiler/check/numbers/numbers.h"
 
 namespace cudapy::check {
 namespace {

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "compiler/check/builtins/table.h"
-#include "compiler/check/integers.h"
-#include "compiler/check/numbers.h"
+#include "compiler/check/numbers/integers.h"
+#include "compiler/check/numbers/numbers.h"
 
 namespace cudapy::check {
 namespace {

@@ -1,7 +1,7 @@
 // The operators as functions: those of the `operator` module, and NumPy's.
 
 #include "compiler/check/builtins/table.h"
-#include "compiler/check/numbers.h"
+#include "compiler/check/numbers/numbers.h"
 
 namespace cudapy::check {
 namespace {

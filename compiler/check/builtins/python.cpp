@@ -4,10 +4,10 @@
 
 #include <cstdlib>
 
+#include "compiler/check/arrays/views.h"
 #include "compiler/check/builtins/table.h"
-#include "compiler/check/integers.h"
-#include "compiler/check/numbers.h"
-#include "compiler/check/views.h"
+#include "compiler/check/numbers/integers.h"
+#include "compiler/check/numbers/numbers.h"
 
 namespace cudapy::check {
 namespace {

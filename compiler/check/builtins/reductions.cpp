@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "compiler/check/arrays/views.h"
 #include "compiler/check/builtins/array.h"
-#include "compiler/check/numbers.h"
-#include "compiler/check/views.h"
+#include "compiler/check/numbers/numbers.h"
 
 namespace cudapy::check {
 namespace {

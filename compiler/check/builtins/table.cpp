@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/check/arrays/scalar_arrays.h"
 #include "compiler/check/check.h"
-#include "compiler/check/numbers.h"
-#include "compiler/check/scalar_arrays.h"
+#include "compiler/check/numbers/numbers.h"
 #include "compiler/support/suggest.h"
 
 namespace cudapy::check {

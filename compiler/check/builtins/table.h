@@ -7,7 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/check/checker.h"
+#include "compiler/check/calls/calls.h"
+#include "compiler/check/expressions/expressions.h"
+#include "compiler/check/statements/statements.h"
 
 namespace cudapy::check {
 

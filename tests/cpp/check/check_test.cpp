@@ -5,7 +5,7 @@
 #include <fstream>
 #include <set>
 
-#include "compiler/check/budget.h"
+#include "compiler/check/values/budget.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/ir/verify.h"
 #include "compiler/source_host/kernels.h"
@@ -47,7 +47,7 @@ TEST_CASE("conditions without effects need no branches of their own") {
   CHECK(count(module, ir::Kind::If) == 1);
 }
 
-TEST_CASE("a loop carries only what a later pass or the code after it reads") {
+TEST_CASE("a loop carries only what a later iteration or the code after it reads") {
   const ir::Module module = checked(
       " s = 0\n for k in range(n):\n  t = x[k]\n  if t > 0:\n   u = t\n  else:\n   u = -t\n  s += u\n x[0] = s\n");
   const ir::Stmt& loop = module.kernel().body.statements.at(0);
@@ -58,7 +58,7 @@ TEST_CASE("a loop carries only what a later pass or the code after it reads") {
   CHECK(module.sites.size() == 2);
 }
 
-TEST_CASE("calls share an instance, and those of early passes are dropped") {
+TEST_CASE("calls share an instance, and those of early rounds are dropped") {
   const ir::Module module = checked(" s = 0\n for k in range(n):\n  s = add(s, x[k])\n x[0] = add(s, x[1])\n",
                                     "def add(a, b):\n return a + b\n");
   CHECK(module.functions.size() == 2);

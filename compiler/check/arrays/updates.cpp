@@ -1,0 +1,295 @@
+#include "compiler/check/arrays/updates.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "compiler/check/arrays/accesses.h"
+#include "compiler/check/arrays/atomic_updates.h"
+#include "compiler/check/arrays/scalar_arrays.h"
+#include "compiler/check/arrays/views.h"
+#include "compiler/check/calls/calls.h"
+#include "compiler/check/expressions/expressions.h"
+#include "compiler/check/expressions/operator_methods.h"
+#include "compiler/check/numbers/numbers.h"
+#include "compiler/check/statements/statements.h"
+
+namespace cudapy::check {
+namespace {
+
+using ir::AtomicOp;
+using ir::Expr;
+using ir::Kind;
+using syntax::BinaryOp;
+
+std::optional<AtomicOp> atomic_for(BinaryOp op) {
+  switch (op) {
+    case BinaryOp::Add: return AtomicOp::Add;
+    case BinaryOp::Sub: return AtomicOp::Sub;
+    case BinaryOp::BitAnd: return AtomicOp::And;
+    case BinaryOp::BitOr: return AtomicOp::Or;
+    case BinaryOp::BitXor: return AtomicOp::Xor;
+    default: return std::nullopt;
+  }
+}
+
+bool is_thread_private(Builder& b, const Array& place) { return b.age(place.pointer) == Builder::kAllocated; }
+
+/// What the right side of an update does, besides giving its value.
+class RightSide {
+ public:
+  explicit RightSide(Checker& c) : c_(c), first_(c.b.block->statements.size()) {}
+
+  /// Call it once the right side has been lowered.
+  void end() {
+    const std::vector<ir::Stmt>& all = c_.b.block->statements;
+    const auto is_quiet = [](const ir::Stmt& stmt) {
+      return stmt.kind == Kind::Let || stmt.kind == Kind::Load || stmt.kind == Kind::Check;
+    };
+    const auto begin = all.begin() + static_cast<ptrdiff_t>(first_);
+    if (std::all_of(begin, all.end(), is_quiet)) return;
+    writes_ = accesses_in(c_, {{begin, all.end()}});
+    std::erase_if(writes_, [](const auto& access) { return access.first == nullptr || !access.second; });
+  }
+
+  Expr may_change(const Array& place) const {
+    if (writes_.empty()) return c_.b.pool.boolean(false);
+    std::vector<Value> reachable = {place};
+    for (const Frame* frame = c_.frame; frame != nullptr; frame = frame->parent) {
+      for (Var symbol = 0; symbol < frame->scope->symbols.size(); ++symbol)
+        reachable.push_back(c_.flow.get(frame->base + symbol).value);
+    }
+    return may_interfere(c_, {{ir::root_of(place.pointer), false}}, writes_, std::move(reachable));
+  }
+
+ private:
+  Checker& c_;
+  size_t first_;
+  Accesses writes_;
+};
+
+void branch_on_meeting(Checker& c, Assigner assign, const Operand& result, FunctionRef<void()> atomically) {
+  Builder& b = c.b;
+  ir::Stmt choice = ir::branch(b.span, b.pool.boolean(true), {}, {});
+  choice.update = ir::kThreadsMeet;
+  {
+    const Override plain(b.block, &choice.blocks.front());
+    assign(result);
+  }
+  {
+    const Override atomic(b.block, &choice.blocks.back());
+    atomically();
+  }
+  b.emit(std::move(choice));
+}
+
+void refuse_own_changes(Checker& c, const RightSide& right_side, const Array& place) {
+  refuse_if_threads_meet(c, right_side.may_change(place),
+                         "its right side changes the same array; compute that first, into a variable");
+}
+
+// The method's own updates are atomic, and storing the record back over itself would undo those of other threads.
+void update_by_method(Checker& c, const Operand& place, Assigner assign, const Operand& result) {
+  const Array* returned = record_reference(result.value);
+  const Expr is_other =
+      returned == nullptr
+          ? c.b.pool.boolean(true)
+          : c.b.pool.make(ir::Op::NotEqual, {address_of(c.b, *returned), address_of(c.b, place.value.as<Array>())});
+  c.b.when(is_other, [&] {
+    branch_on_meeting(c, assign, result, [&] {
+      refuse_if_threads_meet(c, c.b.pool.boolean(true),
+                             "its method returns another record; change `self` and return it");
+    });
+  });
+}
+
+std::string without_spaces(const syntax::Expr& expr) {
+  std::string text(expr.span.text());
+  std::erase_if(text, [](unsigned char letter) { return std::isspace(letter) != 0; });
+  return text;
+}
+
+/// A right side that reads its target through operators and calls. It is evaluated as any other, while the values of
+/// its parts are noted; from those it can be computed again for another value of the target.
+class Formula {
+ public:
+  Formula(Checker& c, const syntax::Expr& target, const syntax::Expr& value) : c_(c), target_(target), root_(value) {
+    if (value.kind != target.kind) find_readings(value);
+  }
+
+  bool reads_target() const { return !readings_.empty(); }
+
+  Operand evaluate() {
+    const Override noting(c_.noted, &noted_);
+    return operand(c_, root_);
+  }
+
+  /// Whether computing it again has no effects. Beyond one operator that is worth it only for real numbers.
+  bool can_repeat(const Element& element) const {
+    if (element.record != nullptr || is_complex(element.scalar))
+      return steps_.size() == 1 && root_.is<syntax::Binary>();
+    return std::all_of(steps_.begin(), steps_.end(), [&](const syntax::Expr* step) {
+      return !step->is<syntax::Call>() || is_pure(callee_of(*step));
+    });
+  }
+
+  /// Whether it read the very element that it is stored in. An index may have changed in between.
+  Expr read(const Array& place) {
+    const Override checked_already(c_.b.checked, false);
+    Expr is_same = c_.b.pool.boolean(true);
+    for (const syntax::Expr* reading : readings_) {
+      const auto* access = reading->get_if<syntax::Attribute>();
+      const Operand base = present(c_, part(base_of(*reading)));
+      const Operand index = access != nullptr ? Operand{text_value(access->name.text), access->name.span}
+                                              : part(*reading->as<syntax::Subscript>().index);
+      const Expr address = address_of(c_.b, select_view(c_, base, index).as<Array>());
+      is_same = c_.b.shallow(c_.b.pool.both(is_same, c_.b.pool.equal(address, address_of(c_.b, place))));
+    }
+    return is_same;
+  }
+
+  Value compute(const Value& old) { return compute(root_, old).value; }
+
+  std::optional<Update::Direct> direct() {
+    if (readings_.size() != 1) return std::nullopt;
+    const auto adds_target = [&](const syntax::Expr* step) {
+      const auto* sum = step->get_if<syntax::Binary>();
+      return sum != nullptr && (sum->op == BinaryOp::Add || (sum->op == BinaryOp::Sub && leads_to_target(sum->left)));
+    };
+    const std::vector<const syntax::Expr*> parts = parts_of(root_);
+    if (!noted_.at(readings_[0]).is<Number>()) return std::nullopt;
+    if (steps_.size() > 1 && std::all_of(steps_.begin(), steps_.end(), adds_target))
+      return Update::Direct{AtomicOp::Add, compute(make_int(c_.b.integer(0))).as<Number>()};
+    if (steps_.size() > 1 || parts.size() != 2) return std::nullopt;
+    const bool is_reversed = parts[1] == readings_[0];
+    const Operand other = read_if_scalar_array(c_.b, present(c_, part(*parts[is_reversed ? 0 : 1])));
+    const auto* amount = other.value.get_if<Number>();
+    std::optional<AtomicOp> op;
+    if (root_.is<syntax::Binary>()) {
+      op = atomic_for(root_.as<syntax::Binary>().op);
+    } else if (const auto* builtin = callee_of(root_).get_if<Builtin>()) {
+      if (builtin->name == "builtins.min") op = AtomicOp::Min;
+      if (builtin->name == "builtins.max") op = AtomicOp::Max;
+    }
+    if (amount == nullptr || !op || (op == AtomicOp::Sub && is_reversed)) return std::nullopt;
+    return Update::Direct{*op, *amount, is_reversed};
+  }
+
+ private:
+  static const syntax::Expr& base_of(const syntax::Expr& member) {
+    return member.is<syntax::Attribute>() ? *member.as<syntax::Attribute>().value
+                                          : *member.as<syntax::Subscript>().value;
+  }
+
+  static std::vector<const syntax::Expr*> parts_of(const syntax::Expr& expr) {
+    if (const auto* binary = expr.get_if<syntax::Binary>()) return {binary->left, binary->right};
+    if (const auto* unary = expr.get_if<syntax::Unary>(); unary != nullptr && unary->op != syntax::UnaryOp::Not)
+      return {unary->operand};
+    const auto* call = expr.get_if<syntax::Call>();
+    const auto is_starred = [](const syntax::Expr* argument) { return argument->is<syntax::Starred>(); };
+    if (call == nullptr || !call->keywords.empty() ||
+        std::any_of(call->arguments.begin(), call->arguments.end(), is_starred))
+      return {};
+    return {call->arguments.begin(), call->arguments.end()};
+  }
+
+  static bool is_pure(const Value& callee) {
+    const auto* builtin = callee.get_if<Builtin>();
+    return callee.is<Type>() || (builtin != nullptr && !builtin->name.starts_with("cuda."));
+  }
+
+  const Value& callee_of(const syntax::Expr& call) const { return noted_.at(call.as<syntax::Call>().function); }
+  Operand part(const syntax::Expr& expr) const { return {noted_.at(&expr), expr.span}; }
+
+  bool leads_to_target(const syntax::Expr* expr) const {
+    return std::count(steps_.begin(), steps_.end(), expr) + std::count(readings_.begin(), readings_.end(), expr) > 0;
+  }
+
+  bool find_readings(const syntax::Expr& expr) {
+    if (expr.kind == target_.kind && without_spaces(expr) == without_spaces(target_)) {
+      readings_.push_back(&expr);
+      noted_[&base_of(expr)] = {};
+      if (expr.is<syntax::Subscript>()) noted_[expr.as<syntax::Subscript>().index] = {};
+      return true;
+    }
+    const std::vector<const syntax::Expr*> parts = parts_of(expr);
+    bool found = false;
+    for (const syntax::Expr* each : parts) found |= find_readings(*each);
+    if (!found) return false;
+    steps_.push_back(&expr);
+    for (const syntax::Expr* each : parts) noted_[each] = {};
+    if (expr.is<syntax::Call>()) noted_[expr.as<syntax::Call>().function] = {};
+    return true;
+  }
+
+  Operand compute(const syntax::Expr& expr, const Value& old) {
+    if (!leads_to_target(&expr)) return part(expr);
+    if (expr.kind == target_.kind) return {old, expr.span};
+    Arguments parts;
+    for (const syntax::Expr* each : parts_of(expr)) parts.positional.push_back(compute(*each, old));
+    const Override at(c_.b.span, expr.span);
+    if (const auto* binary = expr.get_if<syntax::Binary>())
+      return {apply_binary(c_, binary->op, parts.positional[0], parts.positional[1]), expr.span};
+    if (const auto* unary = expr.get_if<syntax::Unary>())
+      return {apply_unary(c_, unary->op, parts.positional[0]), expr.span};
+    return {call(c_, {callee_of(expr), expr.span}, std::move(parts)), expr.span};
+  }
+
+  Checker& c_;
+  const syntax::Expr& target_;
+  const syntax::Expr& root_;
+  /// Where it reads the target, and the operations on the way from there to the root.
+  std::vector<const syntax::Expr*> readings_;
+  std::vector<const syntax::Expr*> steps_;
+  std::map<const syntax::Expr*, Value> noted_;
+};
+
+}  // namespace
+
+void update_element(Checker& c, const Operand& place, BinaryOp op, FunctionRef<Operand()> amount, Assigner assign) {
+  const auto& element = place.value.as<Array>();
+  const Operand old{read(c.b, element), place.span};
+  RightSide right_side(c);
+  const Operand by = read_if_scalar_array(c.b, present(c, amount()));
+  right_side.end();
+  const std::string in_place = fmt::format("__i{}__", kBinaryMethods[static_cast<size_t>(op)]);
+  if (const std::optional<Value> method = find_method(c, old.value, in_place))
+    return update_by_method(c, place, assign, {call(c, operator_method(*method, old), {{by}}), c.b.span});
+  const Operand result{apply_binary(c, op, old, by), c.b.span};
+  if (is_thread_private(c.b, element)) return assign(result);
+  branch_on_meeting(c, assign, result, [&] {
+    refuse_own_changes(c, right_side, element);
+    const auto next = [&](const Value& seen) { return apply_binary(c, op, {seen, place.span}, by); };
+    Update update{next};
+    if (const auto atomic = atomic_for(op); atomic && by.value.is<Number>())
+      update.direct = {*atomic, by.value.as<Number>()};
+    update_atomically(c, element, update);
+  });
+}
+
+bool assign_as_update(Checker& c, const syntax::Expr& target, const syntax::Expr& value) {
+  if (!target.is<syntax::Subscript>() && !target.is<syntax::Attribute>()) return false;
+  Formula formula(c, target, value);
+  if (!formula.reads_target()) return false;
+  RightSide right_side(c);
+  const Operand result = formula.evaluate();
+  right_side.end();
+  with_target(c, target, [&](const std::optional<Value>& view, Assigner assign) {
+    const auto* element = view ? view->get_if<Array>() : nullptr;
+    if (element == nullptr || element->rank() > 0 || is_thread_private(c.b, *element) ||
+        !formula.can_repeat(element->element))
+      return assign(result);
+    branch_on_meeting(c, assign, result, [&] {
+      const Expr is_same = formula.read(*element);
+      c.b.when(c.b.pool.logical_not(is_same), [&] { assign(result); });
+      c.b.when(is_same, [&] {
+        refuse_own_changes(c, right_side, *element);
+        update_atomically(c, *element, {[&](const Value& seen) { return formula.compute(seen); }, formula.direct()});
+      });
+    });
+  });
+  return true;
+}
+
+}  // namespace cudapy::check

@@ -1,0 +1,74 @@
+#pragma once
+
+// What an expression evaluates to: names, operators, attributes, subscripts and strings.
+
+#include "compiler/check/checker.h"
+
+namespace cudapy::check {
+
+// names.cpp
+std::optional<Variable> find_variable(Frame* frame, std::string_view name);
+/// Nothing if no such name is defined.
+std::optional<Value> find_name(Checker& c, std::string_view name, Span span);
+Value read_name(Checker& c, std::string_view name, Span span);
+Value from_host(Checker& c, const HostValue& value, Span span);
+std::optional<Value> host_attribute(Checker& c, Handle object, std::string_view name, Span span);
+/// Fails if `value` is a Conflict. `subject` is what holds it: "`x`".
+void refuse_conflict(Checker& c, const Value& value, Span span, std::string_view subject);
+
+// expressions.cpp
+Value evaluate(Checker& c, const syntax::Expr& expr);
+Operand operand(Checker& c, const syntax::Expr& expr);
+/// Of what an attribute or an index selects from. Only the part that is selected need be current.
+Operand base_operand(Checker& c, const syntax::Expr& expr);
+/// An array field is held as a tuple, whose `+` and `*` are not NumPy's.
+void refuse_field_arithmetic(Checker& c, const Operand& given);
+ir::Expr condition(Checker& c, const syntax::Expr& expr);
+/// A conditional expression. Its value is never a Conflict.
+Value choose(Checker& c, ir::Expr test, Flow::Arm then, Flow::Arm otherwise);
+Value make_tuple(Checker& c, std::vector<Value> items, Tuple::Form form = Tuple::Form::Tuple);
+Value make_closure(Checker& c, const syntax::Node& definition);
+[[noreturn]] void unsupported(Checker& c, Span span, std::string_view what, std::string fix);
+
+// operators.cpp
+/// Checks at run time that a value that may be None is not.
+Operand present(Checker& c, Operand given);
+/// `role` completes "... must be a number": "an argument of `math.sin`".
+Number number(Checker& c, const Operand& given, std::string_view role);
+Number real_number(Checker& c, const Operand& given, std::string_view role);
+Number integer(Checker& c, const Operand& given, std::string_view role);
+int64_t constant(Checker& c, const Operand& given, std::string_view role);
+ir::Expr truth_of(Checker& c, const Operand& given);
+ir::Expr is_none(Checker& c, const Value& value);
+Value apply_unary(Checker& c, syntax::UnaryOp op, const Operand& x);
+Value apply_binary(Checker& c, syntax::BinaryOp op, const Operand& x, const Operand& y);
+ir::Expr apply_comparison(Checker& c, syntax::CompareOp op, const Operand& x, const Operand& y);
+
+// attributes.cpp
+Value attribute(Checker& c, const Operand& base, std::string_view name, Span span);
+/// A method of a record's class, bound to it.
+std::optional<Value> find_method(Checker& c, const Value& record, std::string_view name);
+bool is_property(Checker& c, const Value& record, std::string_view name);
+/// The number of a record's field.
+size_t field_number(Checker& c, const Element& element, std::string_view name, Span span);
+
+// subscripts.cpp
+/// The number of the field that a name or a number in brackets selects.
+size_t selected_field(Checker& c, const Element& element, const Operand& index);
+[[noreturn]] void refuse_subscript(Checker& c, const Operand& base);
+/// The view, maybe of one element, that an index selects from an Array or a Ragged.
+Value select_view(Checker& c, const Operand& base, const Operand& index);
+Value subscript(Checker& c, const Operand& base, const Operand& index);
+ir::Expr tuple_position(Checker& c, const Value& tuple, const Operand& index);
+/// The position is in range.
+Value tuple_item(Checker& c, const Operand& tuple, ir::Expr position);
+
+// text.cpp
+[[noreturn]] void refuse_named_escape(Checker& c, Span span);
+Value evaluate_fstring(Checker& c, const syntax::FString& fstring);
+/// Appends `str(given)` to a Text.
+void append_text(Checker& c, Value& text, const Operand& given);
+/// Calls `emit` with the message of a Text: once, in a branch of its own, for each way in which its words can go.
+void report_text(Checker& c, const Value& text, FunctionRef<void(Message)> emit);
+
+}  // namespace cudapy::check
