@@ -141,7 +141,7 @@ class UpdateStatements(Statements):
 
     def __init__(self, rng, module):
         super().__init__(rng, module)
-        self.targets = {name: self.random_target() for name in ("bins", "grid", "cells.first", "cells.second")}
+        self.targets = {name: self.random_target() for name in ("bins", "line", "grid", "cells.first", "cells.second")}
         self.targets["tally"] = np.dtype(np.int32), self.pick("+", "|", "max")
 
     def random_target(self):
@@ -154,6 +154,7 @@ class UpdateStatements(Statements):
         types = {name: dtype for name, (dtype, _) in self.targets.items()}
         cell = np.dtype([("first", types["cells.first"]), ("second", types["cells.second"])], align=True)
         arguments = {"bins": np.full(BINS, 7, types["bins"]), "grid": np.full((BINS, 3), 7, types["grid"])}
+        arguments["line"] = np.full(4 * self.module.threads, 7, types["line"])
         return arguments | {"cells": np.full(BINS, 7, cell).view(np.recarray), "tally": [7] * BINS}
 
     def simple_statements(self):
@@ -175,10 +176,17 @@ class UpdateStatements(Statements):
         forms = {"*": f"({whole} | 1)", "|": rare, "&": f"({np.iinfo(dtype).max} - {rare})"}
         return forms.get(family, whole)
 
+    def nearly_own_key(self):
+        """An index of `line` that tells which thread it belongs to, or only seems to."""
+        small = self.pick(*(f"{name} % 3" for name in self.names_of(INT)), "0", "0", "1", "flags[idx]")
+        place = self.pick("idx", "idx", "idx", "2 * idx", "3 * idx", "idx // 2", "-idx", "idx % 256", "(idx | 256)")
+        return self.pick(f"{place} + {small}", f"{place} + 256 * ({small})", f"{place} * (n % 2)", "idx - len(line)")
+
     def meet(self):
-        name = self.pick(*self.targets)
+        name = self.pick(*self.targets, "line", "line")
         dtype, family = self.targets[name]
         key, lines = self.pick("0", "-1", f"idx % {BINS}", f"u8[idx] % {BINS}", f"idx // 256 % {BINS}"), []
+        key = self.nearly_own_key() if name == "line" else key
         value = "idx % 7" if name == "tally" else self.operand(dtype, family)
         op = self.pick("+", "+", "-") if family == "+" else family
         if name == "grid" and family not in ("min", "max") and self.chance(0.4):

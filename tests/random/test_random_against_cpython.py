@@ -34,7 +34,9 @@ def require_allowed(error, outcome, reference):
         return "raised as CPython did"
     if isinstance(error, OverflowError) and outcome.may_overflow and error.lineno not in reference.low_bit_lines:
         return "raised on a big int"
-    pytest.fail(f"thread {error.thread[0]} raised {error!r} at line {error.lineno}; CPython had {outcome}", pytrace=False)
+    pytest.fail(
+        f"thread {error.thread[0]} raised {error!r} at line {error.lineno}; CPython had {outcome}", pytrace=False
+    )
 
 
 def launch_without_faults(kernel, case, reference, counts):

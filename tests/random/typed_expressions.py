@@ -286,7 +286,7 @@ class Expressions:
     def counting(self):
         a, b = self.unknown(INT), self.unknown(INT)
         forms = [f"factorial({a} % 23)", f"comb({a} % 72, {b} % 36)", f"perm({a} % 30, {b} % 16)"]
-        return "math." + self.pick(*forms, f"lcm({a}, {b})", f"gcd({a}, {b})", f"isqrt(abs({a}))")
+        return "math." + self.pick(*forms, f"lcm({a} | 1, {b} >> 1)", f"gcd({a} >> 1, {b} >> 1)", f"isqrt(abs({a}))")
 
     def mixture(self, depth, state=None):
         """An int of any size, made only by the operators whose low bits need no others. It cannot fault."""
