@@ -20,24 +20,25 @@ except ModuleNotFoundError as error:
         "hiding an installed cudapy: run from another folder, or build it with `pip install -e .`"
     ) from None
 
-from . import _pickling, _process, _types, cuda, linalg, types  # noqa: F401
+from . import _callbacks, _pickling, _public, _types, cuda, linalg, types  # noqa: F401
 from ._arrays import creation as _creation
 from ._arrays.conversion import asarray, elemType
 from ._arrays.creation import *  # noqa: F403
 from ._arrays.pinned import pinned_array
-from ._compile import compile, dim3, kernel, translate
-from ._definition import Template, template
-from ._devices import cache_info, clear_cache, current_device, device, synchronize
 from ._errors import CompileError, CompileWarning, CudaError, CudaPyError
-from ._functional import filter, map, reduce, scan, trapz, trapz2d, zipWith
-from ._fuse import fuse
-from ._graphs import Graph
-from ._kernel_names import blockDim, blockIdx, gridDim, idx, idy, idz, threadIdx, warpSize
-from ._operators import arange, linspace, where
-from ._streams import Event, Stream
-from ._structs import struct
-from ._timing import benchmark
+from ._kernels.compiling import compile, dim3, kernel, translate
+from ._kernels.definition import Template, template
+from ._kernels.names import blockDim, blockIdx, gridDim, idx, idy, idz, threadIdx, warpSize
+from ._programs.functional import filter, map, reduce, scan, trapz, trapz2d, zipWith
+from ._programs.fuse import fuse
+from ._programs.operators import arange, linspace, where
+from ._runtime import process as _process
+from ._runtime.devices import cache_info, clear_cache, current_device, device, synchronize
+from ._runtime.graphs import Graph
+from ._runtime.streams import Event, Stream
+from ._runtime.timing import benchmark
 from ._types import *  # noqa: F403
+from ._types.structs import struct
 
 __version__ = "0.1.0"
 
@@ -93,4 +94,5 @@ __all__ = [
 __all__ += _creation.__all__
 __all__ += _types.__all__
 
+_public.publish(globals())
 _process.start()

@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from . import __version__, _core, _devices
-from ._compile import compile
+from . import __version__, _core
 from ._errors import CudaPyError
+from ._kernels.compiling import compile
+from ._runtime import devices
 
 
 def _versions() -> str:
@@ -22,7 +23,7 @@ def _versions() -> str:
 def _device(name: str) -> str:
     """Runs a kernel, since only that shows that a device works."""
     model, architecture, processors, *_ = _core.device_properties(name)
-    with _devices.device(name):
+    with devices.device(name):
         compile("def probe(out):\n    out[idx] = 1\n")(1)(np.zeros(1, np.int32))
     memory = f"{_core.memory_info(name)[1] / 2**30:.1f} GiB"
     if name == "cpu":
@@ -40,7 +41,7 @@ def _nvrtc() -> str:
 
 
 def _cache() -> str:
-    info = _devices.cache_info()
+    info = devices.cache_info()
     return f"{info.folder}, {info.entries} entries, {info.bytes / 2**20:.1f} MiB"
 
 
@@ -60,16 +61,16 @@ def _report() -> Iterator[tuple[str, str]]:
     for name in [*gpus, "cpu"]:
         yield name, _attempt(_device, name)
     yield "NVRTC", _attempt(_nvrtc)
-    yield "default device", _attempt(_devices.current_device)
+    yield "default device", _attempt(devices.current_device)
 
 
 def _main() -> None:
     parser = argparse.ArgumentParser("python -m cudapy", description="Shows devices, versions and what is missing.")
     parser.add_argument("--clear-cache", action="store_true", help="delete the compiled kernels, and do nothing else")
     if parser.parse_args().clear_cache:
-        before = _devices.cache_info()
-        _devices.clear_cache()
-        left = _devices.cache_info().entries
+        before = devices.cache_info()
+        devices.clear_cache()
+        left = devices.cache_info().entries
         print(f"Deleted {before.entries - left} entries from {before.folder}")
         sys.exit(f"{left} entries are left: check the folder's permissions" if left else 0)
     warnings.filterwarnings("ignore", ".*GPU", RuntimeWarning)  # The report says why there is none.

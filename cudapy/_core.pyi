@@ -1,9 +1,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, final
 
-from ._dtypes import HostArray
-from ._operators import Operators
+from ._programs.operators import Operators
 from ._types import Element
+from ._types.dtypes import HostArray
 
 @final
 class CudaArray(Operators):  # Not a base at run time: its members are copied in.
@@ -96,7 +96,7 @@ class Kernel:
     __qualname__: str
     py_func: Callable[..., Any]
     _definition: Any
-    _recipe: tuple[Any, Any, Any]  # The arguments of `_compile.make_kernel`.
+    _recipe: tuple[Any, Any, Any]  # The arguments of `compiling.make_kernel`.
     def __call__(
         self,
         nx: int | Sequence[int],
@@ -114,6 +114,7 @@ class Kernel:
     def _noted_type(self, *args: Any) -> Any: ...
     def _translate(self) -> str: ...
 
+def set_callbacks(table: object, /) -> None: ...
 def make_kernel(functions: Any, signatures: Any, options: Any, /) -> Kernel: ...
 def check_signatures(definition: Any, /) -> None: ...
 def parse_def(filename: str, text: str, first_line: int, /) -> object: ...

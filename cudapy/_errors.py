@@ -8,13 +8,9 @@ from typing import Any
 class CudaPyError(Exception):
     """The base of cudapy's errors."""
 
-    __module__ = "cudapy"
-
 
 class CompileError(CudaPyError):
     """A function cannot be compiled. `filename`, `lineno` and `offset` (both from 1) say where."""
-
-    __module__ = "cudapy"
 
     def __init__(
         self, message: str, filename: str | None = None, lineno: int | None = None, offset: int | None = None
@@ -28,8 +24,6 @@ class CompileError(CudaPyError):
 class CudaError(CudaPyError):
     """The driver, NVRTC, the C++ compiler or the installation failed."""
 
-    __module__ = "cudapy"
-
 
 class OutOfMemoryError(CudaError, MemoryError):
     """A device has run out of memory."""
@@ -37,8 +31,6 @@ class OutOfMemoryError(CudaError, MemoryError):
 
 class CompileWarning(UserWarning):
     """A kernel compiles, but probably does not mean what its author did."""
-
-    __module__ = "cudapy"
 
 
 class Fault(CudaPyError):

@@ -19,11 +19,14 @@ from collections.abc import Callable, Sequence
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, NoReturn
 
-from . import _compile, _definition, _dtypes, _source, _types
-from ._bytecode import in_scope, indent_of
+from . import _source, _types
 from ._core import Kernel
 from ._errors import CudaPyError
-from ._structs import struct
+from ._kernels import compiling
+from ._kernels.definition import Definition, Template, Wrapper
+from ._source.bytecode import in_scope, indent_of
+from ._types import dtypes
+from ._types.structs import struct
 from .cuda._jit import DeviceFunction
 
 VERSION = 2
@@ -37,6 +40,14 @@ _unfilled: set[type] = set()
 
 class _Unpickler(pickle.Unpickler):
     arrays: Sequence[Any]
+
+    def find_class(self, module: str, name: str) -> Any:
+        """Version 1 named a public function or class by the private module that defined it."""
+        if module.startswith("cudapy._raw."):
+            module = "cudapy.driver"
+        elif module.startswith("cudapy._") and name in sys.modules["cudapy"].__all__ and module != __name__:
+            module = "cudapy"
+        return super().find_class(module, name)
 
     def persistent_load(self, pid: int | tuple[int, Any]) -> Any:
         """NumPy's own pickle of an array has lost its struct, so that comes with the array's place."""
@@ -53,24 +64,24 @@ def load(version: int, payload: bytes, arrays: Sequence[Any]) -> Any:
 
 
 def kernel(name: str, functions: Any, options: dict[str, Any], signatures: Any) -> Kernel:
-    made = _compile.make_kernel(functions, _compile.Options(**options), signatures)
+    made = compiling.make_kernel(functions, compiling.Options(**options), signatures)
     made.__name__ = name
     if made._definition is None:
         made.__qualname__ = name
     return made
 
 
-def definition(function: Any, signatures: tuple[Any, ...], numba: bool, bindings: Any) -> _definition.Definition:
-    return _definition.Definition(function, signatures, numba, bindings)
+def definition(function: Any, signatures: tuple[Any, ...], numba: bool, bindings: Any) -> Definition:
+    return Definition(function, signatures, numba, bindings)
 
 
-def template(defined: _definition.Definition) -> _definition.Template:
-    made = _definition.Template.__new__(_definition.Template)
-    _definition.Wrapper.__init__(made, defined)
+def template(defined: Definition) -> Template:
+    made = Template.__new__(Template)
+    Wrapper.__init__(made, defined)
     return made
 
 
-def device_function(defined: _definition.Definition) -> DeviceFunction:
+def device_function(defined: Definition) -> DeviceFunction:
     return DeviceFunction(defined)
 
 
@@ -196,7 +207,7 @@ class LeftOut:
 
 def _namesakes(module_name: str, qualified: str) -> list[Any]:
     """This process's own structs of that name, the latest first."""
-    known = (cls for cls in reversed(_dtypes.STRUCT_CLASSES) if cls not in _copies)
+    known = (cls for cls in reversed(dtypes.STRUCT_CLASSES) if cls not in _copies)
     return [cls for cls in known if (cls.__module__, cls.__qualname__) == (module_name, qualified)]
 
 

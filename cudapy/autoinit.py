@@ -1,8 +1,8 @@
 """Importing this starts the current device, as `pycuda.autoinit` does. It has that `device` and its `context`."""
 
-from ._raw import devices as _devices
+from . import driver as _driver
 
 __all__ = ["context", "device"]
 
-context = _devices.Context()
+context = _driver.Context()
 device = context.get_device()

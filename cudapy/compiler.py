@@ -1,5 +1,5 @@
 """`SourceModule`, where PyCUDA has it."""
 
-from ._raw.modules import SourceModule
+from .driver import SourceModule
 
 __all__ = ["SourceModule"]

@@ -1,10 +1,21 @@
 """Hand-written CUDA C, as with `pycuda.driver`."""
 
-from ._raw.devices import Context, Device, device_attribute, init, mem_get_info
-from ._raw.functions import Function
-from ._raw.memory import DeviceAllocation, In, InOut, Out, from_device, mem_alloc, memcpy_dtoh, memcpy_htod, to_device
-from ._raw.modules import SourceModule
-from ._streams import Stream
+from . import _public
+from ._pycuda.devices import Context, Device, device_attribute, init, mem_get_info
+from ._pycuda.functions import Function
+from ._pycuda.memory import (
+    DeviceAllocation,
+    In,
+    InOut,
+    Out,
+    from_device,
+    mem_alloc,
+    memcpy_dtoh,
+    memcpy_htod,
+    to_device,
+)
+from ._pycuda.modules import SourceModule
+from ._runtime.streams import Stream
 
 __all__ = [
     "Context",
@@ -25,3 +36,4 @@ __all__ = [
     "memcpy_htod",
     "to_device",
 ]
+_public.publish(globals())

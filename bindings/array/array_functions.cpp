@@ -1,12 +1,12 @@
 // What the Python half of CudaArray is built from. cudapy/_core.pyi describes each function.
 
-#include "bindings/array/accesses.h"
 #include "bindings/array/copy.h"
 #include "bindings/array/cuda_array.h"
-#include "bindings/array/devices.h"
 #include "bindings/array/elements.h"
 #include "bindings/array/host_list.h"
 #include "bindings/array/indexing.h"
+#include "bindings/device/accesses.h"
+#include "bindings/device/devices.h"
 #include "bindings/support/buffer.h"
 #include "bindings/support/capsule.h"
 #include "bindings/support/function.h"

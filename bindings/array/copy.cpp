@@ -5,7 +5,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "bindings/array/accesses.h"
+#include "bindings/device/accesses.h"
 
 namespace cudapy::bindings {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <new>
 
-#include "bindings/array/devices.h"
 #include "bindings/array/elements.h"
 #include "bindings/array/indexing.h"
+#include "bindings/device/devices.h"
 #include "bindings/support/errors.h"
 #include "bindings/support/objects.h"
 
@@ -27,7 +27,7 @@ PyObject* construct(PyTypeObject* /*type*/, PyObject* arguments, PyObject* keywo
                                     &dtype) == 0) {
       throw PythonError();
     }
-    return call("cudapy._arrays.conversion", "from_data", {data, dtype});
+    return call_back("from_data", {data, dtype});
   });
 }
 
@@ -74,11 +74,11 @@ bool has_arrays(PyObject* key) {
 
 PyObject* subscript(PyObject* self, PyObject* key) noexcept {
   return guarded([&] {
-    if (PyUnicode_Check(key)) return call("cudapy._arrays.views", "field", {self, key});
-    if (has_arrays(key)) return call("cudapy._ops.indexing", "get_items", {self, key});
+    if (PyUnicode_Check(key)) return call_back("field", {self, key});
+    if (has_arrays(key)) return call_back("get_items", {self, key});
     Selection selection = select(view_in(self), key);
     Ref view = make_cuda_array(std::move(selection.view));
-    return selection.is_element ? call("cudapy._arrays.members", "read_element", {view.get()}) : std::move(view);
+    return selection.is_element ? call_back("read_element", {view.get()}) : std::move(view);
   });
 }
 

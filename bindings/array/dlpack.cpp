@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "bindings/array/cuda_array.h"
-#include "bindings/array/devices.h"
+#include "bindings/device/devices.h"
 #include "bindings/support/function.h"
 #include "bindings/support/gil.h"
 #include "runtime/registry.h"

@@ -1,4 +1,5 @@
-// cudapy/_types.py and cudapy/_dtypes.py recognise the objects; this file turns their descriptions into C++ values.
+// cudapy/_types.py and cudapy/_types/dtypes.py recognise the objects; this file turns their descriptions into C++
+// values.
 
 #include "bindings/array/elements.h"
 
@@ -91,19 +92,19 @@ DataType described_type(PyObject* description) {
 }
 
 PyTypeObject* numpy_type(const char* name) {
-  return reinterpret_cast<PyTypeObject*>(imported("numpy", name).release());
+  return reinterpret_cast<PyTypeObject*>(attribute(checked(PyImport_ImportModule("numpy")).get(), name).release());
 }
 
 }  // namespace
 
 std::optional<DataType> data_type_of(PyObject* type, Builtins builtins) {
-  const Ref description = call("cudapy._types", "describe_type", {type, builtins == Builtins::C ? Py_True : Py_False});
+  const Ref description = call_back("describe_type", {type, builtins == Builtins::C ? Py_True : Py_False});
   if (description.get() == Py_None) return std::nullopt;
   return described_type(description.get());
 }
 
 std::optional<Signature> signature_of(PyObject* signature) {
-  const Ref description = call("cudapy._types", "describe_signature", {signature});
+  const Ref description = call_back("describe_signature", {signature});
   if (description.get() == Py_None) return std::nullopt;
   const auto types = items_of(description.get());
   Signature result;
@@ -116,7 +117,7 @@ Element element_of_dtype(PyObject* dtype) { return element_of_type(dtype); }
 
 Element element_of_type(PyObject* type) {
   if (const std::optional<Scalar> scalar = scalar_cache().find(type)) return {*scalar};
-  Element element = described_element(call("cudapy._types", "describe_element", {type}).get());
+  Element element = described_element(call_back("describe_element", {type}).get());
   if (element.record == nullptr) scalar_cache().add(type, element.scalar);
   return element;
 }
@@ -124,7 +125,7 @@ Element element_of_type(PyObject* type) {
 Ref element_object(const Element& element) {
   if (element.record == nullptr) {
     static PyObject* scalars = nullptr;
-    if (scalars == nullptr) scalars = imported("cudapy._types", "SCALARS").release();
+    if (scalars == nullptr) scalars = callback("SCALARS").release();
     return checked(PyObject_GetItem(scalars, make_text(name_of(element.scalar)).get()));
   }
   // By identity first: records that differ only in fields that kernels see as bytes compare equal.
@@ -152,7 +153,7 @@ PyTypeObject* numpy_scalar_type() {
 }
 
 Ref struct_class(uint32_t handle) {
-  const Ref classes = imported("cudapy._dtypes", "STRUCT_CLASSES");
+  const Ref classes = callback("STRUCT_CLASSES");
   return checked(PySequence_GetItem(classes.get(), handle & ~kStructHandleBit));
 }
 

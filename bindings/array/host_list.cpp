@@ -165,7 +165,7 @@ void HostList::store_row(const Row& row) {
     raise_error(PyExc_TypeError, fmt::format("{} has a row of {} where {} is needed; convert it with `astype`",
                                              subject(), name_of(found), name_of(element)));
   }
-  const Ref stored = call("cudapy._staging.lists", "pack_row", {object, element_object(element).get()});
+  const Ref stored = call_back("pack_row", {object, element_object(element).get()});
   const Buffer buffer(stored.get(), PyBUF_C_CONTIGUOUS);
   std::memcpy(to, buffer.data(), std::min<size_t>(buffer.size_bytes(), row.length * element_bytes));
 }
@@ -180,7 +180,7 @@ void HostList::store_item(PyObject* item, std::byte* to) const {
   if (stored == Stored::WrongKind && (is_row(item) || !(number_kind(item) || element_of_value(item)))) {
     refuse_item(subject(), item);
   }
-  const Ref shown = call("cudapy._staging.lists", "brief_repr", {item});
+  const Ref shown = call_back("brief_repr", {item});
   if (stored == Stored::OutOfRange) {
     raise_error(PyExc_OverflowError, fmt::format("{} holds {}, which does not fit {}; use a wider type", subject(),
                                                  text_of(shown.get()), name_of(element)));
@@ -200,7 +200,7 @@ void HostList::require_whole(PyObject* item, const std::byte* stored) const {
     return truth_of(checked(PyObject_RichCompare(x.get(), y.get(), Py_EQ)).get());
   };
   if (equal(given, load_value(element, stored)) || !equal(given, given)) return;
-  const Ref shown = call("cudapy._staging.lists", "brief_repr", {item});
+  const Ref shown = call_back("brief_repr", {item});
   raise_error(
       PyExc_TypeError,
       fmt::format("{} holds {}, which would be rounded, since its other items make it {}; give them all one type",
@@ -225,7 +225,7 @@ void HostList::write_back(const Row& row, const std::byte* changed, NumberKind k
   if (!is_sequence(row.object.get())) {
     const Ref bytes =
         checked(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(after), row.length * element_bytes));
-    call("cudapy._staging.lists", "unpack_row", {row.object.get(), bytes.get()});
+    call_back("unpack_row", {row.object.get(), bytes.get()});
     return;
   }
   const bool is_lower = kind < kind_of(element.scalar);

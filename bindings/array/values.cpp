@@ -91,8 +91,8 @@ Stored store_complex(PyObject* value, Scalar scalar, std::byte* to) {
 }
 
 Stored store_record(PyObject* value, const Element& element, std::byte* to) {
-  const Ref bytes = Ref::steal(PyObject_CallFunctionObjArgs(imported("cudapy._dtypes", "record_bytes").get(), value,
-                                                            element_object(element).get(), nullptr));
+  const Ref bytes = Ref::steal(
+      PyObject_CallFunctionObjArgs(callback("record_bytes").get(), value, element_object(element).get(), nullptr));
   if (!bytes) return out_of_range();
   if (bytes.get() == Py_None) return Stored::WrongKind;
   std::memcpy(to, PyBytes_AS_STRING(bytes.get()), size_bytes(element));
@@ -101,7 +101,7 @@ Stored store_record(PyObject* value, const Element& element, std::byte* to) {
 
 Ref load_record(const Element& element, const std::byte* from) {
   const Ref bytes = checked(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(from), size_bytes(element)));
-  return call("cudapy._dtypes", "record_value", {bytes.get(), element_object(element).get()});
+  return call_back("record_value", {bytes.get(), element_object(element).get()});
 }
 
 PyObject* load_number(Scalar scalar, const std::byte* from) {

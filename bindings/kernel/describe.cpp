@@ -267,7 +267,7 @@ Described Describer::describe_host_array(PyObject* array, const Route& route) {
     return refuse(array, route, take_conversion_error(), "");
   }
   const DataType type = frame_.staging()->type(index);
-  const bool can_freeze = call("cudapy._captures", "can_freeze", {array}).get() == Py_True;
+  const bool can_freeze = call_back("can_freeze", {array}).get() == Py_True;
   if (can_freeze && policy_.numba && !route.from_argument) return describe_frozen(array, type, route);
   Described described = staged_input(index, route);
   if (can_freeze) captured_arrays_[described.pattern.slot] = {Ref::borrow(array), type};
@@ -293,7 +293,7 @@ Described Describer::describe_frozen(PyObject* array, const DataType& type, cons
 }
 
 Described Describer::describe_other(PyObject* value, const Route& route) {
-  const Ref answer = call("cudapy._captures", "classify", {value, make_bool(route.is_argument).get()});
+  const Ref answer = call_back("classify", {value, make_bool(route.is_argument).get()});
   const std::string_view kind = text_of(PyTuple_GET_ITEM(answer.get(), 0));
   PyObject* detail = PyTuple_GET_ITEM(answer.get(), 1);
   if (kind == "function") return describe_function(value, route);

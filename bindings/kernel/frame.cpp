@@ -61,9 +61,9 @@ void Frame::share_host_arrays() {
   for (BoundArray& host : arrays) {
     const BoundArray* sharer = device_sharer(host, arrays);
     if (sharer == nullptr) continue;
-    const Ref shared = call("cudapy._arrays.foreign", "share_with_device",
-                            {host.object.get(), make_text(sharer->view->device().name()).get(),
-                             make_text(host.pattern->name).get(), make_text(sharer->pattern->name).get()});
+    const Ref shared =
+        call_back("share_with_device", {host.object.get(), make_text(sharer->view->device().name()).get(),
+                                        make_text(host.pattern->name).get(), make_text(sharer->pattern->name).get()});
     const ArrayView* view = &foreign_views_.emplace_front(host.object.share(), array_argument(shared.get())).second;
     const std::optional<size_t> index = host.staged;
     staging_->leave_out(*index);
@@ -80,13 +80,13 @@ PyObject* Frame::array_of_record(PyObject* record) {
   for (const auto& [known, array] : record_arrays_) {
     if (known.get() == record) return array.get();
   }
-  Ref array = call("cudapy._arrays.records", "array_of", {record});
+  Ref array = call_back("array_of", {record});
   return record_arrays_.emplace_back(Ref::borrow(record), std::move(array)).second.get();
 }
 
 void Frame::refresh_records() const {
   for (const auto& [record, array] : record_arrays_) {
-    if (view_of(array.get()) != nullptr) call("cudapy._arrays.records", "refresh", {record.get()});
+    if (view_of(array.get()) != nullptr) call_back("refresh", {record.get()});
   }
 }
 
@@ -95,9 +95,7 @@ bool Frame::writes_around_records() const {
     if (!array.pattern->written || (!array.staged && array.pattern->type.element.record == nullptr)) continue;
     for (const Ref& record : records) {
       if (!array.staged && !PyObject_TypeCheck(record.get(), numpy_scalar_type())) continue;
-      if (array.object &&
-          truth_of(call("cudapy._arrays.records", "may_lie_in", {record.get(), array.object.get()}).get()))
-        return true;
+      if (array.object && truth_of(call_back("may_lie_in", {record.get(), array.object.get()}).get())) return true;
     }
   }
   return false;

@@ -11,7 +11,7 @@
 
 #include "bindings/array/cuda_array.h"
 #include "bindings/array/foreign.h"
-#include "bindings/array/staging.h"
+#include "bindings/staging/staging.h"
 #include "compiler/launch/program.h"
 
 namespace cudapy::bindings {

@@ -82,9 +82,8 @@ Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads
   const runtime::GpuCode code =
       runtime::compile_for_gpu(variant.text.cuda, architecture, specialisation.build_options(variant));
   if (!variant.report.ends_with('\n')) variant.report += '\n';
-  return bindings::call("cudapy._compile", "Inspection",
-                        {make_text(variant.text.cuda).get(), make_text(code.ptx).get(),
-                         make_text(variant.report + describe_resources(code, architecture)).get()});
+  return bindings::call_back("Inspection", {make_text(variant.text.cuda).get(), make_text(code.ptx).get(),
+                                            make_text(variant.report + describe_resources(code, architecture)).get()});
 }
 
 }  // namespace cudapy::bindings

@@ -128,13 +128,13 @@ void Kernel::announce(const Specialisation& specialisation, const std::string& n
     if (warnings_given_.contains(rendered)) continue;
     const std::string message = warning.fix.empty() ? warning.message : warning.message + "; " + warning.fix;
     const std::string filename = warning.span.file != nullptr ? warning.span.file->name() : name;
-    checked(PyErr_WarnExplicitObject(imported("cudapy._errors", "CompileWarning").get(), make_text(message).get(),
+    checked(PyErr_WarnExplicitObject(callback("CompileWarning").get(), make_text(message).get(),
                                      make_text(filename).get(), warning.span.line(), nullptr, nullptr));
     warnings_given_.insert(std::move(rendered));
   }
   if (options_.debug) {
-    call("cudapy._kernel_members", "write_cuda_file",
-         {make_text(name).get(), make_text(specialisation.program().general().text.cuda).get()});
+    call_back("write_cuda_file",
+              {make_text(name).get(), make_text(specialisation.program().general().text.cuda).get()});
   }
 }
 

@@ -2,8 +2,8 @@
 
 #include <structmember.h>
 
-#include "bindings/array/devices.h"
 #include "bindings/array/elements.h"
+#include "bindings/device/devices.h"
 #include "bindings/kernel/frame.h"
 #include "bindings/kernel/inspect.h"
 #include "bindings/kernel/launcher.h"
@@ -90,7 +90,7 @@ PyObject* noted_type(PyObject* self, PyObject* const* values, Py_ssize_t count) 
 }
 
 PyObject* reduce(PyObject* self, PyObject* /*unused*/) {
-  return guarded([&] { return call("cudapy._kernel_pickler", "reduce", {self}); });
+  return guarded([&] { return call_back("reduce_by_value", {self}); });
 }
 
 /// As a function is, a kernel is its own copy.
@@ -107,11 +107,11 @@ PyObject* get_attribute(PyObject* self, PyObject* name) {
   PyObject* value = PyObject_GenericGetAttr(self, name);
   if (value != nullptr || PyErr_ExceptionMatches(PyExc_AttributeError) == 0) return value;
   PyErr_Clear();
-  return guarded([&] { return call("cudapy._kernel_members", "missing_attribute", {self, name}); });
+  return guarded([&] { return call_back("missing_attribute", {self, name}); });
 }
 
 PyObject* kernel_repr(PyObject* self) {
-  return guarded([&] { return call("cudapy._kernel_members", "describe", {self}); });
+  return guarded([&] { return call_back("describe_kernel", {self}); });
 }
 
 int traverse_kernel(PyObject* self, visitproc visit, void* arg) {
@@ -134,7 +134,7 @@ void destroy_kernel(PyObject* self) {
   Py_DECREF(kernel_type);
 }
 
-/// Of a `cudapy._compile.Options`.
+/// Of a `cudapy._kernels.compiling.Options`.
 KernelOptions options_of(PyObject* options) {
   const auto flag = [&](const char* name) { return truth_of(attribute(options, name).get()); };
   const auto number = [&](const char* name) { return int_of(attribute(options, name).get()); };

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "bindings/array/devices.h"
-#include "bindings/array/graphs.h"
+#include "bindings/device/devices.h"
+#include "bindings/device/graphs.h"
 #include "bindings/kernel/host_turn.h"
 #include "bindings/kernel/kernel_type.h"
 #include "bindings/support/errors.h"

@@ -16,7 +16,7 @@ using ParameterKind = check::Parameter::Kind;
 Ref literal_value(const syntax::Expr* expression) {
   if (expression == nullptr) return {};
   try {
-    return call("ast", "literal_eval", {make_text(fmt::format("({})", expression->span.text())).get()});
+    return call_back("literal_eval", {make_text(fmt::format("({})", expression->span.text())).get()});
   } catch (const PythonError&) {
     take_conversion_error();
     return {};

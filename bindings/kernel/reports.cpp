@@ -8,7 +8,7 @@
 #include <set>
 #include <span>
 
-#include "bindings/array/devices.h"
+#include "bindings/device/devices.h"
 #include "bindings/support/errors.h"
 #include "bindings/support/function.h"
 #include "bindings/support/objects.h"
@@ -81,15 +81,14 @@ std::string format_message(const ir::Site& site, std::span<const cpy::Word> word
 void write_prints(runtime::Status& status) {
   const runtime::Prints prints = status.take_prints();
   if (prints.records.empty() && prints.dropped == 0) return;
-  const Ref format_value = imported("cudapy._reports", "format_value");
+  const Ref format_value = callback("format_value");
   std::string text;
   for (const runtime::PrintRecord& record : prints.records) {
     if (const auto sites = find_sites(record.tag, record.site)) {
       text += format_message(sites->sites[record.site], record.values, format_value);
     }
   }
-  call("cudapy._reports", "write_prints",
-       {make_text(text).get(), make_int(static_cast<int64_t>(prints.dropped)).get()});
+  call_back("write_prints", {make_text(text).get(), make_int(static_cast<int64_t>(prints.dropped)).get()});
 }
 
 /// Those of every thread; the caller's are likely to be the latest.
@@ -127,13 +126,13 @@ Ref make_exception(const cpy::FaultRecord& fault) {
   const std::shared_ptr<const Sites> sites = find_sites(fault.tag, fault.site);
   if (sites == nullptr) throw InternalError("a kernel reported a fault at a place that is not known");
   const ir::Site& site = sites->sites[fault.site];
-  const std::string message = format_message(site, fault.values, imported("cudapy._reports", "format_value"));
+  const std::string message = format_message(site, fault.values, callback("format_value"));
   const std::array<int64_t, 3> thread = {fault.thread[0], fault.thread[1], fault.thread[2]};
   const bool is_own = site.host_class && sites->exception_classes.contains(*site.host_class);
   PyObject* own_class = is_own ? sites->exception_classes.at(*site.host_class).get() : Py_None;
-  return call("cudapy._reports", "make_exception",
-              {make_text(site.exception).get(), own_class, make_text(message).get(), bindings::make_tuple(thread).get(),
-               make_frames(*sites, site, fault.calls).get()});
+  return call_back("make_exception",
+                   {make_text(site.exception).get(), own_class, make_text(message).get(),
+                    bindings::make_tuple(thread).get(), make_frames(*sites, site, fault.calls).get()});
 }
 
 /// The first, with the others as notes.
@@ -143,8 +142,7 @@ Ref exception_of(const std::vector<runtime::Fault>& faults) {
   for (const runtime::Fault& fault : faults) {
     if (tags.insert(fault.record.tag).second) append(errors, make_exception(fault.record));
   }
-  return call("cudapy._reports", "join_faults",
-              {errors.get(), make_bool(faults.size() >= runtime::Status::kMaxFaults).get()});
+  return call_back("join_faults", {errors.get(), make_bool(faults.size() >= runtime::Status::kMaxFaults).get()});
 }
 
 void raise_faults(runtime::Status& status) {

@@ -86,7 +86,7 @@ Definition::Definition(PyObject* definition) {
 }
 
 check::FunctionSource source_of(PyObject* function) {
-  return *from_capsule<check::FunctionSource>(call("cudapy._source", "parse", {function}).get());
+  return *from_capsule<check::FunctionSource>(call_back("parse", {function}).get());
 }
 
 Span header_of(const check::FunctionSource& source) {

@@ -10,7 +10,7 @@
 
 namespace cudapy::bindings {
 
-/// The fields of `cudapy._definition.Definition`, borrowed from it.
+/// The fields of `cudapy._kernels.definition.Definition`, borrowed from it.
 struct Definition {
   explicit Definition(PyObject* definition);
 

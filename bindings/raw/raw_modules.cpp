@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "bindings/array/accesses.h"
 #include "bindings/array/cuda_array.h"
-#include "bindings/array/devices.h"
+#include "bindings/device/accesses.h"
+#include "bindings/device/devices.h"
 #include "bindings/support/buffer.h"
 #include "bindings/support/capsule.h"
 #include "bindings/support/function.h"

@@ -12,27 +12,25 @@ namespace {
 
 bool raised_cuda_error = false;
 
-Ref error_class(const char* name) { return imported("cudapy._errors", name); }
-
 void set_error(PyObject* type, std::string_view message) { PyErr_SetObject(type, make_text(message).get()); }
 
 void set_compile_error(const CompileError& error) {
-  const Ref type = error_class("CompileError");
+  const Ref type = callback("CompileError");
   const Ref value = call(type.get(), {make_text(error.what()).get(), make_text(error.filename()).get(),
                                       make_int(error.position().line).get(), make_int(error.position().column).get()});
   PyErr_SetObject(type.get(), value.get());
 }
 
 void set_internal_error(const char* what) {
-  set_error(error_class("CudaPyError").get(), std::string("this is a bug in cudapy; please report it: ") + what);
+  set_error(callback("CudaPyError").get(), std::string("this is a bug in cudapy; please report it: ") + what);
 }
 
 void set_runtime_error(const runtime::Error& error) {
   switch (error.kind()) {
     case runtime::ErrorKind::kEnvironment:
       raised_cuda_error = true;
-      return set_error(error_class("CudaError").get(), error.what());
-    case runtime::ErrorKind::kOutOfMemory: return set_error(error_class("OutOfMemoryError").get(), error.what());
+      return set_error(callback("CudaError").get(), error.what());
+    case runtime::ErrorKind::kOutOfMemory: return set_error(callback("OutOfMemoryError").get(), error.what());
     case runtime::ErrorKind::kBadRequest: return set_error(PyExc_ValueError, error.what());
     case runtime::ErrorKind::kRejected: return set_internal_error(error.what());
   }

@@ -1,6 +1,11 @@
 #include "bindings/support/objects.h"
 
 namespace cudapy::bindings {
+namespace {
+
+PyObject* callback_table = Py_None;
+
+}  // namespace
 
 Ref attribute(PyObject* object, const char* name) { return checked(PyObject_GetAttrString(object, name)); }
 
@@ -13,18 +18,19 @@ Ref optional_attribute(PyObject* object, const char* name) {
   return value;
 }
 
-Ref imported(const char* module, const char* name) {
-  Ref loaded = Ref::steal(PyImport_GetModule(make_text(module).get()));  // Much quicker than an import.
-  if (!loaded) loaded = checked(PyImport_ImportModule(module));
-  return attribute(loaded.get(), name);
-}
-
 Ref call(PyObject* function, std::initializer_list<PyObject*> arguments) {
   return checked(PyObject_Vectorcall(function, arguments.begin(), arguments.size(), nullptr));
 }
 
-Ref call(const char* module, const char* name, std::initializer_list<PyObject*> arguments) {
-  return call(imported(module, name).get(), arguments);
+Ref callback(const char* name) { return attribute(callback_table, name); }
+
+Ref call_back(const char* name, std::initializer_list<PyObject*> arguments) {
+  return call(callback(name).get(), arguments);
+}
+
+Ref set_callbacks(PyObject* table) {
+  callback_table = Py_NewRef(table);
+  return Ref::borrow(Py_None);
 }
 
 Ref make_text(std::string_view text) {

@@ -16,12 +16,14 @@ namespace cudapy::bindings {
 Ref attribute(PyObject* object, const char* name);
 /// Null if there is no such attribute.
 Ref optional_attribute(PyObject* object, const char* name);
-/// `from module import name`.
-Ref imported(const char* module, const char* name);
 
 Ref call(PyObject* function, std::initializer_list<PyObject*> arguments);
-/// Calls `module.name(*arguments)`.
-Ref call(const char* module, const char* name, std::initializer_list<PyObject*> arguments);
+
+/// The extension's only way to the package's Python: an entry of the table in cudapy/_callbacks.
+Ref callback(const char* name);
+Ref call_back(const char* name, std::initializer_list<PyObject*> arguments);
+/// Importing the package calls this first.
+Ref set_callbacks(PyObject* table);
 
 /// Bytes that are not UTF-8, as in some paths, are escaped as `os.fsdecode` does.
 Ref make_text(std::string_view text);

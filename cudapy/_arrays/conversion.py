@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _dtypes, _types
+from .. import _core, _types
 from .._core import CudaArray
-from .._dtypes import HostArray
-from .._host_memory import as_array, to_storage
-from .._types import Element, ScalarType
+from .._types import Element, ScalarType, dtypes
+from .._types.dtypes import HostArray
 from . import foreign, transfers
+from .host_memory import as_array, to_storage
 
 
 def _unbox(data: HostArray) -> HostArray | list[Any]:
@@ -100,7 +100,7 @@ def asarray(data: Any) -> CudaArray:
 
 
 def public_type(element: Element) -> Any:
-    return element if isinstance(element, ScalarType) else _dtypes.struct_class(element) or element
+    return element if isinstance(element, ScalarType) else dtypes.struct_class(element) or element
 
 
 def elemType(data: Any) -> Any:

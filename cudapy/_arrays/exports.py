@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import _core, _streams
+from .. import _core
 from .._core import CudaArray
-from .._host_memory import storage_dtype
+from .._runtime import streams
 from .._types import bfloat16
 from . import transfers
 from .foreign import LEGACY_STREAM
+from .host_memory import storage_dtype
 from .methods import attribute, method
 from .views import dense
 
@@ -22,7 +23,7 @@ def cuda_array_interface(self: CudaArray) -> dict[str, Any]:
     if self.device == "cpu" or self._ragged:
         raise AttributeError("only an array on a GPU, and not a ragged one, has `__cuda_array_interface__`")
     _core.report_for_export(self)
-    stream = _streams.current_stream(self.device)
+    stream = streams.current_stream(self.device)
     _core.acquire(self, stream)  # Which also keeps the stream alive as long as the memory.
     dtype = storage_dtype(self._element)
     typestr = "<V2" if self._element is bfloat16 else dtype.str
@@ -74,10 +75,10 @@ def _order_consumer(array: CudaArray, handle: int | None) -> None:
         raise ValueError("DLPack forbids the stream 0; pass 1 or None for the default stream")
     elif handle != _NO_STREAM:
         handle = handle or LEGACY_STREAM
-        owner = _streams.owner_of_handle(handle, array.device)
+        owner = streams.owner_of_handle(handle, array.device)
         if owner is not None or handle == LEGACY_STREAM:
             # The memory then also outlives what the consumer queues on that stream.
-            _core.acquire(array, _streams.wrap_handle(handle, array.device, owner))
+            _core.acquire(array, streams.wrap_handle(handle, array.device, owner))
         else:
             _core.acquire(array, None)
-            _streams.wrap_handle(handle, array.device).wait(_streams.current_stream(array.device))
+            streams.wrap_handle(handle, array.device).wait(streams.current_stream(array.device))

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _dtypes, _streams, _types
+from .. import _core, _types
 from .._core import CudaArray
-from .._dtypes import HostArray
-from .._host_memory import address_of, as_array, contiguous_steps
+from .._runtime import streams
+from .._types import dtypes
+from .._types.dtypes import HostArray
+from .host_memory import address_of, as_array, contiguous_steps
 
 _DLPACK_GPU_TYPES = (2, 13)  # Device and managed memory.
 _DLPACK_VERSION = (1, 1)
@@ -59,7 +61,7 @@ def import_array(data: Any, subject: str) -> tuple[CudaArray, int] | None:
         return None
     if not is_on_gpu(data):
         return _import_dlpack(data, None, read_only=is_jax), 0
-    handle = 0 if _core.is_recording() else _streams.current_stream(f"gpu:{data.__dlpack_device__()[1]}").handle
+    handle = 0 if _core.is_recording() else streams.current_stream(f"gpu:{data.__dlpack_device__()[1]}").handle
     return _import_dlpack(data, handle or LEGACY_STREAM, read_only=is_jax), handle
 
 
@@ -95,7 +97,7 @@ def _interface_element(interface: Mapping[str, Any]) -> _types.Element:
         dtype = np.lib.format.descr_to_dtype(fields)
     elif dtype == "V2":
         return _types.bfloat16
-    if _dtypes.native(dtype) != dtype:
+    if dtypes.native(dtype) != dtype:
         raise TypeError(f"a device cannot use the byte-swapped dtype {dtype}; convert the array with `astype`")
     return _types.element_of_dtype(dtype)
 
@@ -122,13 +124,13 @@ def import_interface(interface: Mapping[str, Any], owner: object, subject: str) 
     if device is None:
         raise TypeError(f"the `__cuda_array_interface__` of {subject} does not point to memory that a GPU can reach")
     array = _core.wrap(address or 0, element, shape, steps, read_only, device, owner)
-    return array, interface.get("stream") or _streams.current_stream(device).handle
+    return array, interface.get("stream") or streams.current_stream(device).handle
 
 
 def follow_producer(array: CudaArray, handle: int, stream: Any) -> CudaArray:
     """Makes a stream of ours wait for the producer's, and notes it as a user of the memory."""
     if array.device != "cpu":
-        _streams.as_stream(stream, array.device).wait(_streams.wrap_handle(handle, array.device))
+        streams.as_stream(stream, array.device).wait(streams.wrap_handle(handle, array.device))
         _core.acquire(array, stream)
     return array
 
@@ -148,13 +150,13 @@ def hold_back_producer(data: Any, stream: Any = None) -> None:
             _core.synchronize("cpu")  # A host array has no stream that could do the waiting.
     elif (found := import_array(data, "the array")) is not None:
         array, handle = found
-        _streams.wrap_handle(handle, array.device).wait(_streams.as_stream(stream, array.device))
+        streams.wrap_handle(handle, array.device).wait(streams.as_stream(stream, array.device))
 
 
 def wrap_host(array: HostArray, address: int | None = None, device: str = "cpu") -> CudaArray | None:
     """A view of a NumPy array's own memory; None if a kernel could not use it as it lies."""
     steps = _whole_steps(array.shape, array.strides, array.itemsize or 1)
-    if steps is None or _dtypes.native(array.dtype) != array.dtype:
+    if steps is None or dtypes.native(array.dtype) != array.dtype:
         return None
     try:
         at = address_of(array) if address is None else address

@@ -8,13 +8,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .. import _core, _dtypes, _types
+from .. import _core, _types
 from .._core import CudaArray
-from .._dtypes import HostArray
-from .._host_memory import from_storage, unmasked
-from .._types import ScalarType
+from .._types import ScalarType, dtypes
+from .._types.dtypes import HostArray
 from . import foreign, records, transfers
 from .conversion import as_data, copy_as, element_of, from_list, public_type
+from .host_memory import from_storage, unmasked
 from .methods import attribute, method
 from .views import contiguous_copy, dense
 
@@ -29,7 +29,7 @@ def _array_type(self: CudaArray) -> Any:
 def _dtype(self: CudaArray) -> Any:
     """NumPy's type of the elements; `cp.bfloat16` where NumPy has none for it."""
     element = self._element
-    if not isinstance(element, ScalarType) or (element is _types.bfloat16 and _dtypes.bfloat16_dtype() is None):
+    if not isinstance(element, ScalarType) or (element is _types.bfloat16 and dtypes.bfloat16_dtype() is None):
         return element
     return element.dtype
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from .. import _core, _types
 from .._core import CudaArray
-from .._dtypes import HostArray
-from .._host_memory import from_storage, unmasked
+from .._types.dtypes import HostArray
 from . import foreign, transfers
+from .host_memory import from_storage, unmasked
 from .methods import attribute, method
 from .views import dense
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._dtypes import HostArray
-from .._host_memory import address_of, bytes_at, unmasked
 from .._types import ScalarType, as_element
+from .._types.dtypes import HostArray
+from .host_memory import address_of, bytes_at, unmasked
 from .views import as_integers
 
 # The size of each pinned range, by its device and address.

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import _types
 from .._core import CudaArray
-from .._dtypes import HostArray
+from .._types.dtypes import HostArray
 from .methods import method
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from .. import _core
 from .._core import CudaArray
-from .._dtypes import HostArray
-from .._host_memory import address_of, bytes_at, reach
+from .._types.dtypes import HostArray
 from . import transfers
+from .host_memory import address_of, bytes_at, reach
 
 
 class _Copy:

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import _core, _types
 from .._core import CudaArray
-from .._host_memory import contiguous_steps, storage_dtype
+from .host_memory import contiguous_steps, storage_dtype
 from .methods import attribute, method
 
 

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _dtypes
-from .._dtypes import HostArray
-from .._host_memory import as_array, to_storage
-from .._types import Element
+from .._arrays.host_memory import as_array, to_storage
+from .._types import Element, dtypes
+from .._types.dtypes import HostArray
 
 
 def pack_row(row: HostArray, element: Element) -> HostArray:
@@ -18,7 +17,7 @@ def pack_row(row: HostArray, element: Element) -> HostArray:
 
 
 def unpack_row(row: HostArray, data: bytes) -> None:
-    row[...] = np.frombuffer(data, _dtypes.native(row.dtype))
+    row[...] = np.frombuffer(data, dtypes.native(row.dtype))
 
 
 def brief_repr(value: Any) -> str:

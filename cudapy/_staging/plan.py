@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _dtypes
-from .._dtypes import DType, HostArray
-from .._host_memory import address_of, contiguous_steps, inverse, memory_order
+from .._arrays.host_memory import address_of, contiguous_steps, inverse, memory_order
+from .._types import dtypes
+from .._types.dtypes import DType, HostArray
 from .sharing import Argument, Stretch, groups, may_overlap_itself, rows_overlap, stretches, strides_of
 
 _WIDEST_ALIGNMENT = 16
@@ -74,14 +74,14 @@ class Plan:
         return len(self._regions) - 1
 
     def _staged(self, view: HostArray, place: Place) -> HostArray:
-        dtype = view.dtype if place.swapped else _dtypes.native(view.dtype)
+        dtype = view.dtype if place.swapped else dtypes.native(view.dtype)
         return np.ndarray(view.shape, dtype, self._regions[place.region][0].view(np.uint8), place.offset, place.strides)
 
     def _place_packed(self, array: HostArray, written: bool) -> Place:
         """For a view on its own. Keeps the order of its axes, and its zero strides."""
         axes = memory_order(array.strides)
         distinct = array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)].transpose(axes)
-        packed = np.asarray(distinct, _dtypes.native(array.dtype), order="C")
+        packed = np.asarray(distinct, dtypes.native(array.dtype), order="C")
         if written and not np.may_share_memory(packed, distinct):
             self._copies.append((distinct, packed))
         steps = [step * array.itemsize for step in contiguous_steps(packed.shape)]
@@ -93,7 +93,7 @@ class Plan:
         dtype, spacing = stretch.views[0].dtype, _spacing(stretch)
         count = (len(stretch.memory) - dtype.itemsize) // spacing + 1
         lattice = np.ndarray(count, dtype, stretch.memory, strides=(spacing,))
-        region = self._add_region(lattice.astype(_dtypes.native(dtype), order="C"), written)
+        region = self._add_region(lattice.astype(dtypes.native(dtype), order="C"), written)
         places = {}
         for view in stretch.views:
             offset, *strides = (gap // spacing * dtype.itemsize for gap in _gaps(view, stretch))
@@ -124,7 +124,7 @@ def _spacing(stretch: Stretch) -> int:
 
 
 def _is_swapped(view: HostArray) -> bool:
-    return bool(_dtypes.native(view.dtype) != view.dtype)
+    return bool(dtypes.native(view.dtype) != view.dtype)
 
 
 def _is_ordinary(view: HostArray, offset: int) -> bool:
@@ -140,7 +140,7 @@ def _alignment(dtype: DType) -> int:
 
 def _require_one_byte_order(members: list[Argument]) -> None:
     for member in members:
-        if any(_is_swapped(view) and view.dtype.newbyteorder() != _dtypes.native(view.dtype) for view in member.views):
+        if any(_is_swapped(view) and view.dtype.newbyteorder() != dtypes.native(view.dtype) for view in member.views):
             raise TypeError(
                 f"{member.subject} has fields in both byte orders, and shares memory that the kernel writes with "
                 "elements of another type; pass its fields as separate arguments, or pass a copy"

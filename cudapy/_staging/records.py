@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._dtypes import DType, as_instance
-from .._host_memory import address_of
+from .._arrays.host_memory import address_of
+from .._types.dtypes import DType, as_instance
 
 
 def change_in_place(changes: list[tuple[Any, bytes, bytes, DType]], rows: list[tuple[Any, str]]) -> None:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._dtypes import HostArray
-from .._host_memory import address_of, byte_range, bytes_at
+from .._arrays.host_memory import address_of, byte_range, bytes_at
+from .._types.dtypes import HostArray
 
 # Past this effort, arrays whose address ranges meet are taken to share elements.
 _OVERLAP_EFFORT = 10_000

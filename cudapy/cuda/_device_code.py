@@ -1,6 +1,6 @@
 """The names of `cuda` that make kernels, and those that work only inside one."""
 
-from .._kernel_names import kernel_only, per_axis
+from .._kernels.names import kernel_only, per_axis
 from ._jit import jit
 from ._reduce import Reduce, reduce
 

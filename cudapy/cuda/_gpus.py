@@ -7,9 +7,10 @@ import operator
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .. import _core, _streams
+from .. import _core
 from .._errors import CudaError
-from .._streams import Event, Stream
+from .._runtime import streams
+from .._runtime.streams import Event, Stream
 
 __all__ = [
     "close",
@@ -189,7 +190,7 @@ def stream() -> Stream:
 
 def default_stream() -> Stream:
     """The current device's default stream."""
-    return _streams.wrap_handle(0, _core.device_name(None))
+    return streams.wrap_handle(0, _core.device_name(None))
 
 
 legacy_default_stream = default_stream

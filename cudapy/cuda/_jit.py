@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from .. import _core
-from .._compile import Options, make_kernel
-from .._definition import Definition, Wrapper, definition_of, require_definition
+from .._kernels.compiling import Options, make_kernel
+from .._kernels.definition import Definition, Wrapper, definition_of, require_definition
 
 # Numba's options that change nothing here.
 _IGNORED = ("forceinline", "lto", "boundscheck")

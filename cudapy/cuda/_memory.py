@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _streams, _types
+from .. import _core, _types
 from .._arrays import foreign, transfers
 from .._arrays import pinned as pinning
 from .._arrays.conversion import asarray
+from .._arrays.host_memory import contiguous_steps, inverse, memory_order, to_storage, unmasked
 from .._arrays.views import as_integers
 from .._core import CudaArray
-from .._dtypes import HostArray
-from .._host_memory import contiguous_steps, inverse, memory_order, to_storage, unmasked
+from .._runtime import streams
+from .._types.dtypes import HostArray
 
 __all__ = [
     "as_cuda_array",
@@ -35,7 +36,7 @@ __all__ = [
 
 
 def _device_for(stream: Any) -> str | None:
-    return stream.device if isinstance(stream, _streams.Stream) else None
+    return stream.device if isinstance(stream, streams.Stream) else None
 
 
 def _axis_order(shape: tuple[int, ...], itemsize: int, strides: Any, order: str) -> list[int]:

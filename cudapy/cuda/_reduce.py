@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .._arrays.host_memory import unmasked
 from .._core import CudaArray
-from .._host_memory import unmasked
-from .._kernel_names import idx
+from .._kernels.names import idx
 from . import _jit
 from ._memory import device_array
 

@@ -9,7 +9,7 @@ import pytest
 
 import cudapy as cp
 from cudapy import _core
-from cudapy._ops import plans, writing
+from cudapy._programs.ops import plans, writing
 from random_arrays import assert_same
 
 X = np.random.default_rng(0).normal(size=41)

@@ -278,7 +278,7 @@ def test_a_helper_that_only_updates_its_variables_stays_fused(monkeypatch):
             s += v
         return s
 
-    monkeypatch.setattr("cudapy._ops.graph.serial", None)
+    monkeypatch.setattr("cudapy._programs.ops.graph.serial", None)
     assert_agrees(lambda m: [total(row) for row in m], np.ones((LONG, 3)))
 
 

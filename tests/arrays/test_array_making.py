@@ -273,7 +273,7 @@ def test_bfloat16(has_ml_dtypes, monkeypatch):
     if has_ml_dtypes:
         dtype = host_dtype = pytest.importorskip("ml_dtypes").bfloat16
     else:
-        monkeypatch.setattr(cp._dtypes, "bfloat16_dtype", lambda: None)
+        monkeypatch.setattr(cp._types.dtypes, "bfloat16_dtype", lambda: None)
         dtype, host_dtype = cp.bfloat16, np.float32
     items, rounded = [257, 259, -1.5, float("inf")], [256, 260, -1.5, float("inf")]
     for made in (cp.CudaArray(items, cp.bfloat16), cp.CudaArray(np.array(items), cp.bfloat16)):

@@ -171,7 +171,7 @@ def test_blocks_of_streams_nest():
     outer, inner = cp.Stream(), cp.Stream()
 
     def current():
-        return cp._streams.current_stream(cp.current_device())
+        return cp._runtime.streams.current_stream(cp.current_device())
 
     with outer:
         with inner:

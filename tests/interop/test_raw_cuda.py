@@ -5,7 +5,7 @@ import cudapy as cp
 import cudapy.autoinit
 import cudapy.driver as cuda
 from cudapy import gpuarray
-from cudapy._raw import text
+from cudapy._pycuda import text
 from cudapy.compiler import SourceModule
 
 SOURCE = """

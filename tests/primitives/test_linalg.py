@@ -10,8 +10,8 @@ import pytest
 
 import cudapy as cp
 from blas_stand_in import StandIn
-from cudapy._linalg import libraries
-from cudapy._linalg.products import matmul
+from cudapy._programs.linalg import libraries
+from cudapy._programs.linalg.products import matmul
 
 INEXACT = [np.float32, np.float64, np.complex64, np.complex128]
 

@@ -10,7 +10,7 @@ import pytest
 
 import cudapy as cp
 from cudapy import cuda
-from cudapy._primitives.associativity import may_regroup
+from cudapy._programs.primitives.associativity import may_regroup
 
 
 @cp.struct

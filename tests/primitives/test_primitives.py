@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cudapy as cp
-from cudapy._primitives.selection import compress
+from cudapy._programs.primitives.selection import compress
 
 # Around a thread's run, a warp's stretch, a tile, and 32 tiles, for elements of four bytes.
 LENGTHS = [1, 2, 31, 32, 33, 991, 992, 993, 1024, 7935, 7936, 7937, 8192, 8193, 32 * 7936, 33 * 8192 + 5]

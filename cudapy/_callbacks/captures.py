@@ -1,0 +1,184 @@
+"""Says what captured objects mean to the compiler. Numbers, arrays and types are told apart in C++."""
+
+from __future__ import annotations
+
+import builtins
+import enum
+import functools
+import inspect
+import sys
+from types import BuiltinMethodType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from typing import NamedTuple
+
+import numpy as np
+
+from .._kernels.definition import Definition, definition_of, only_forwards
+from .._kernels.names import KernelOnly
+from .._types import Array
+
+# The modules that the checker knows, with the names that it has for them.
+_LIBRARIES = {
+    "builtins": "builtins",
+    "math": "math",
+    "cmath": "cmath",
+    "numpy": "numpy",
+    "operator": "operator",
+    "_operator": "operator",
+}
+_CUDA_MODULES = ("cudapy.cuda", "numba.cuda")
+_GENERATED_METHODS = ("__eq__", "__lt__", "__le__", "__gt__", "__ge__")
+_MISSING = object()
+
+
+class Refusal(NamedTuple):
+    cause: str
+    fix: str
+
+
+def classify(value: object, is_argument: bool) -> tuple[str, object]:
+    """The kind of thing that `value` is, and a detail that depends on the kind."""
+    if isinstance(value, Refusal):
+        return "refused", value
+    if name := _builtin_name(value):
+        return "builtin", name
+    # An argument is refused even if the kernel never calls it.
+    if (
+        not is_argument
+        and isinstance(value, MethodType | BuiltinMethodType)
+        and _package_of(value.__self__) == "random"
+    ):
+        cause = f"`random.{value.__name__}` has one state on the host, which the threads of a kernel cannot share"
+        return "refused", Refusal(cause, "use `cudapy.cuda.random`, which gives each thread its own generator")
+    if function := _plain_function(value):
+        return ("function" if function is value else "method"), None
+    if definition := definition_of(_our_equivalent(value)):
+        return "wrapper", definition
+    if isinstance(value, tuple):
+        return "tuple", None
+    if isinstance(value, type) and issubclass(value, BaseException):
+        return "exception", next(base.__name__ for base in value.__mro__ if base.__module__ == "builtins")
+    if refusal := _refusal(value, is_argument):
+        return "refused", refusal
+    return "object", _description(value)
+
+
+def special_attribute(owner: object, name: str) -> object | None:
+    """What a kernel sees for `owner.name`, where that is not just what Python would give."""
+    if isinstance(owner, ModuleType):
+        if owner.__name__ not in _CUDA_MODULES:
+            return None
+        if name == "random":
+            from ..cuda import random
+
+            return random
+        return KernelOnly(f"cuda.{name}")
+    found = inspect.getattr_static(owner, name, None)
+    if hasattr(owner, "_struct_dtype") and isinstance(found, FunctionType) and found.__code__.co_filename == "<string>":
+        if name in _GENERATED_METHODS:
+            return Refusal(
+                f"`{name}` was written by `dataclasses`, and has no source", "use the operator, or define it"
+            )
+    if hasattr(owner, "_struct_dtype") and type(found) is property and isinstance(found.fget, FunctionType):
+        return found.fget
+    is_stored = isinstance(found, MemberDescriptorType) or isinstance(owner, enum.Enum)
+    if not is_stored and (inspect.isdatadescriptor(found) or isinstance(found, functools.cached_property)):
+        return Refusal(
+            f"`{name}` is a property, which would have to run at each launch",
+            "read it on the host and pass the value as an argument, or make it a method",
+        )
+    return None
+
+
+def method_kind(owner: type, name: str) -> str:
+    found = inspect.getattr_static(owner, name, None)
+    return "static" if isinstance(found, staticmethod) else "property" if isinstance(found, property) else "plain"
+
+
+def can_freeze(array: object) -> bool:
+    """Whether the bytes of a host array are those that a device needs."""
+    return isinstance(array, np.ndarray) and array.dtype.isnative
+
+
+def visible_names(owner: object, definition: Definition | None, listed: dict[str, object] | None) -> list[str]:
+    if not isinstance(owner, FunctionType):
+        return [name for name in dir(owner) if not name.startswith("__")]
+    bindings = definition and definition.bindings
+    names = [*(bindings or ()), *(listed or ()), *owner.__code__.co_freevars, *owner.__globals__]
+    return [name for name in names if isinstance(name, str) and name.isidentifier()]
+
+
+def _builtin_name(value: object) -> str | None:
+    if isinstance(value, KernelOnly):
+        return value._name
+    if value is Array:
+        return "cudapy.Array"
+    if isinstance(value, ModuleType):
+        return _LIBRARIES.get(value.__name__) if sys.modules.get(value.__name__) is value else None
+    if _package_of(value) == "numba":
+        return _numba_intrinsic(value)
+    if not callable(value) or (isinstance(value, type) and issubclass(value, np.generic)):
+        return None
+    name = getattr(value, "__name__", None)
+    if not isinstance(name, str):
+        return None
+    for module_name, library in _LIBRARIES.items():
+        if vars(sys.modules.get(module_name, builtins)).get(name, _MISSING) is value:
+            return f"{library}.{name}"
+    return None
+
+
+def _package_of(value: object) -> str:
+    module = value.__module__ if isinstance(value, FunctionType | type) else type(value).__module__
+    return str(module).partition(".")[0]
+
+
+def _numba_intrinsic(value: object) -> str | None:
+    from ..cuda import _device_code
+
+    theirs = sys.modules.get("numba.cuda")
+    for name, ours in vars(_device_code).items():
+        if isinstance(ours, KernelOnly):
+            group = getattr(theirs, name, _MISSING)
+            if group is value:
+                return ours._name
+            for member in vars(ours):
+                if not member.startswith("_") and getattr(group, member, _MISSING) is value:
+                    return f"{ours._name}.{member}"
+    return None
+
+
+def _our_equivalent(value: object) -> object:
+    """Numba's random functions are written against its own internals."""
+    if _package_of(value) != "numba" or getattr(value, "__module__", None) != "numba.cuda.random":
+        return value
+    from ..cuda import random
+
+    return getattr(random, getattr(value, "__name__", ""), value)
+
+
+def _plain_function(value: object) -> FunctionType | None:
+    function = value.__func__ if isinstance(value, MethodType) else value
+    return function if isinstance(function, FunctionType) and not only_forwards(function) else None
+
+
+def _refusal(value: object, is_argument: bool) -> Refusal | None:
+    kind = type(value)
+    if isinstance(value, functools.partial):
+        return Refusal("`functools.partial` is not supported in a kernel", "write a lambda or a function instead")
+    if is_argument and kind.__module__ == "builtins" and not isinstance(value, type | ModuleType):
+        return Refusal(
+            f"it is {_description(value)}",
+            "a kernel takes numbers, arrays, lists, tuples, functions, types and objects whose attributes are those",
+        )
+    return None
+
+
+def _description(value: object) -> str:
+    if isinstance(value, ModuleType):
+        return f"the module `{value.__name__}`"
+    if isinstance(value, type):
+        return f"the class `{value.__name__}`"
+    kind = type(value).__name__
+    if kind == "builtin_function_or_method":
+        return f"`{getattr(value, '__qualname__', kind)}`, a function that is not written in Python"
+    return f"a {kind}" if kind in ("dict", "set", "frozenset", "range", "generator") else f"an object of class `{kind}`"

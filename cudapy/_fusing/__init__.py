@@ -1,1 +1,0 @@
-"""Fused functions: runs their Python, and collects what it does to arrays for `cudapy._ops` to compute."""

@@ -1,0 +1,1 @@
+"""Makes kernels and templates of Python functions."""

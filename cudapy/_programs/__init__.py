@@ -1,0 +1,1 @@
+"""Array programs: operators, `fuse`, the primitives and linear algebra. The folders here load at first use."""

@@ -1,0 +1,82 @@
+"""The arguments of a fused function that are on the host, and their copies on the device."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ... import _core
+from ..._arrays.conversion import asarray
+from ..._arrays.host_memory import byte_range, reach
+from ..._core import CudaArray
+from .refusals import refuse
+
+
+def _bytes_of(array: Any) -> tuple[int, int]:
+    if type(array) is not CudaArray:
+        return byte_range(array)
+    if array._ragged or array._contiguous:
+        return array._address, array._address + array.nbytes
+    low, high = reach(array.shape, array._steps)
+    return array._address + low * array.itemsize, array._address + (high + 1) * array.itemsize
+
+
+def overlap(first: Any, second: Any) -> bool:
+    """Of device or NumPy arrays, which share memory if it is pinned or the device is the CPU."""
+    (begin, end), (other_begin, other_end) = _bytes_of(first), _bytes_of(second)
+    return begin < other_end and other_begin < end
+
+
+def _parts(argument: Any) -> Iterator[Any]:
+    """It and its rows, at any depth."""
+    yield argument
+    if isinstance(argument, list | tuple) and argument and isinstance(argument[0], list | tuple | np.ndarray):
+        for row in argument:
+            yield from _parts(row)
+
+
+def _is_part(part: Any, value: Any) -> bool:
+    return part is value or (isinstance(part, np.ndarray) and isinstance(value, np.ndarray) and overlap(part, value))
+
+
+class HostArguments:
+    def __init__(self) -> None:
+        self._copies: list[tuple[Any, CudaArray]] = []
+        self._row_ids: dict[int, set[int]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._copies)
+
+    def upload(self, argument: Any) -> CudaArray:
+        self._copies.append((argument, asarray(argument) if isinstance(argument, list) else CudaArray(argument)))
+        return self._copies[-1][1]
+
+    def holds(self, array: CudaArray) -> bool:
+        return any(overlap(copy, array) for _, copy in self._copies)
+
+    def sharing(self, value: Any) -> list[tuple[Any, CudaArray]]:
+        """Those that a change to a list or a NumPy array would change, with their copies."""
+        if isinstance(value, list):
+            return [pair for pair in self._copies if id(value) in self._ids_in(pair[0])]
+        return [pair for pair in self._copies if any(_is_part(part, value) for part in _parts(pair[0]))]
+
+    def _ids_in(self, argument: Any) -> set[int]:
+        if id(argument) not in self._row_ids:
+            self._row_ids[id(argument)] = set(map(id, _parts(argument)))
+        return self._row_ids[id(argument)]
+
+
+def refresh(argument: Any, copy: CudaArray) -> None:
+    """Brings a copy up to date, after the function may have changed the argument by another name."""
+    now = asarray(argument) if isinstance(argument, list) else CudaArray(argument)
+    is_nested = isinstance(argument, list) and copy.ndim > 1
+    if is_nested and now.toList() == copy.toList():
+        return
+    if is_nested or (now.shape, now._element) != (copy.shape, copy._element):
+        refuse(
+            "this changes the length, type or rows of a list that is also an argument of the fused function",
+            "change it outside the function, or pass a copy",
+        )
+    _core.copy(copy, now, None)

@@ -1,0 +1,76 @@
+"""Divides a graph among kernels. Only reductions and results are stored; all else is computed where it is used."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ... import _core
+from .graph import Kind, Node, Shape, cached, in_order
+from .reductions import write_reductions
+from .writing import Host, Stored, write_elementwise
+
+
+def _write_all_reductions(host: Host, roots: Sequence[Node]) -> None:
+    """Those over the same shape and axes share their kernels, unless one needs another."""
+    depths: dict[Node, int] = {}
+    groups: dict[tuple[int, Shape, Shape], list[Node]] = defaultdict(list)
+    for node in in_order(roots, lambda _: False):
+        depths[node] = max((depths[operand] for operand in node.operands), default=0)
+        if node.kind is Kind.REDUCTION:
+            depths[node] += 1
+            groups[depths[node], node.operands[0].shape, node.axes].append(node)
+    for key in sorted(groups):
+        write_reductions(host, groups[key])
+
+
+def wait(device: str) -> None:
+    if not _core.is_recording():
+        _core.stream_wait(_core.current_stream(device))
+
+
+def _finish(host: Host, roots: Sequence[Node], result: str, waits: bool) -> Callable[..., Any]:
+    if waits and any(node.checked for node in in_order(roots, lambda _: False)):
+        host.add(f"{host.constant(wait)}(device)")
+    return host.function(result)
+
+
+@cached
+def plan(roots: Node | tuple[Node, ...], device: str, waits: bool) -> Callable[..., Any]:
+    """A function from the slots' values to a new array for each root, or None for a statement.
+
+    As in NumPy, a result with no dimensions is a scalar. If `waits`, a plan that can fault waits for its
+    kernels, so that it raises the fault itself.
+    """
+    host = Host(device)
+    nodes = roots if isinstance(roots, tuple) else (roots,)
+    _write_all_reductions(host, nodes)
+    results: list[Stored | None] = [None] * len(nodes)
+    places: dict[Shape, list[int]] = defaultdict(list)
+    for place, node in enumerate(nodes):
+        if node in host.stored and node not in nodes[:place]:
+            results[place] = host.stored[node]
+        else:
+            places[node.shape].append(place)
+    for shape in places:
+        group = [nodes[place] for place in places[shape]]
+        targets = [host.allocate(node.type, shape) for node in group if node.kind is not Kind.STATEMENT]
+        write_elementwise(host, group, targets, shape)
+        for place, target in zip(places[shape], targets, strict=False):
+            results[place] = target
+    for result in results:
+        if result and not result.shape:
+            host.add(f"{result.name}._is_scalar = True")
+    names = [result.name if result else "None" for result in results]
+    return _finish(host, nodes, f"({', '.join(names)},)" if isinstance(roots, tuple) else names[0], waits)
+
+
+def plan_into(root: Node, target: Node, device: str) -> Callable[..., Any]:
+    """The same for a root that is stored in the array of a leaf, which the function returns."""
+    host = Host(device)
+    _write_all_reductions(host, [root])
+    array = host.array_of(target)
+    assert array is not None
+    write_elementwise(host, [root], [array], target.shape)
+    return _finish(host, [root], array.name, waits=True)

@@ -1,0 +1,81 @@
+"""Building hand-written CUDA C, and finding its kernels and variables."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shlex
+from collections.abc import Sequence
+
+from .. import _core, _types
+from .._arrays import transfers
+from .._core import CudaArray
+from . import text
+from .functions import Function, Parameter
+from .memory import DeviceAllocation
+
+
+class SourceModule:
+    """CUDA C, built for the current device or found in the cache. A mistake in it is a `cp.CompileError`.
+
+    options: for the compiler, such as "-DSIZE=16" or "--use_fast_math".
+    include_dirs: the folders of the headers that it includes.
+    no_extern_c: changes nothing, since a kernel is found by its name either way.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        *,
+        options: Sequence[str] | str | None = None,
+        include_dirs: Sequence[str | os.PathLike[str]] = (),
+        no_extern_c: bool = False,
+    ) -> None:
+        if not isinstance(source, str):
+            raise TypeError(f"SourceModule takes the text of CUDA C, not a `{type(source).__name__}`")
+        if "\0" in source:
+            raise ValueError("the text has a null character")
+        self._device = _core.device_name(None)
+        on_cpu = self._device == "cpu"
+        words = shlex.split(options) if isinstance(options, str) else list(options or ())
+        flags = text.compiler_flags([*words, *(f"-I{os.fspath(folder)}" for folder in include_dirs)], on_cpu=on_cpu)
+        prepared = text.prepare(source, on_cpu=on_cpu)
+        headers = text.included_texts(source, ["/", *(flag[2:] for flag in flags if flag.startswith("-I"))], set())
+        digest = hashlib.sha256(b"\0".join(headers)).hexdigest()
+        self._native = _core.build_module(f"{prepared.text}\n// Headers: {digest}\n", flags, prepared.cooperative)
+        if isinstance(self._native, str):
+            raise text.compile_error(source, self._native)
+        self._functions = {name: function for name in prepared.kernels if (function := self._find_function(name))}
+        self._globals: dict[str, DeviceAllocation] = {}
+
+    def _find_variable(self, name: str) -> CudaArray | None:
+        found = _core.find_variable(self._native, name)
+        return _core.wrap(found[0], _types.uint8, found[1:], (1,), False, self._device, self._native) if found else None
+
+    def _find_function(self, name: str) -> Function | None:
+        found, table = _core.find_kernel(self._native, name), self._find_variable(text.PARAMETERS_PREFIX + name)
+        if found is None or table is None:
+            return None
+        rows = transfers.read(table).view("i4").reshape(-1, 3)[:-1].tolist()
+        return Function(name, self._device, found, [Parameter(bool(row[0]), chr(row[1]), row[2]) for row in rows])
+
+    def get_function(self, name: str) -> Function:
+        """The `__global__` function of that name."""
+        if name not in self._functions:
+            raise ValueError(
+                f"the module has no kernel called {name!r}; it has {', '.join(self._functions) or 'none'}. A kernel "
+                "must be written out in the text itself: call a template, a macro or a header's code from a plain one"
+            )
+        return self._functions[name]
+
+    def get_global(self, name: str) -> tuple[int, int]:
+        """The address and the size in bytes of a `__device__` or `__constant__` variable, for `memcpy_htod`."""
+        if name not in self._globals:
+            memory = self._find_variable(name)
+            if memory is None:
+                raise ValueError(f"the module has no `__device__` or `__constant__` variable called {name!r}")
+            self._globals[name] = DeviceAllocation(memory)
+        return int(self._globals[name]), self._globals[name]._bytes().size
+
+    def __repr__(self) -> str:
+        return f"<cudapy SourceModule with {', '.join(self._functions) or 'no kernels'}, on {self._device}>"

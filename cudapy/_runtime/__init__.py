@@ -1,0 +1,1 @@
+"""Devices, streams, graphs, and the start and end of the process."""
