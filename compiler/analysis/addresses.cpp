@@ -1,5 +1,7 @@
 #include "compiler/analysis/addresses.h"
 
+#include "compiler/ir/operands.h"
+
 namespace cudapy::opt {
 
 using namespace ir;
@@ -26,20 +28,17 @@ Polynomial Addresses::distance(const Stmt& access) {
   const auto in_bytes = [&](Expr pointer, Expr index) {
     return polynomials_(module_.pool->convert(index, kInt64)) * size_bytes(pointer->type.scalar);
   };
-  Polynomial total = in_bytes(access.operands[0], access.operands[1]);
-  for (Expr pointer = access.operands[0]; derives_pointer(pointer); pointer = (*pointer)[0]) {
+  Polynomial total = in_bytes(Access(access).pointer(), Access(access).index());
+  for (Expr pointer = Access(access).pointer(); derives_pointer(pointer); pointer = (*pointer)[0]) {
     if (pointer->op == Op::Advance) total = total + in_bytes(pointer, (*pointer)[1]);
   }
   return total;
 }
 
 Address Addresses::of(const Stmt& access) {
-  const size_t lanes = access.kind == Kind::Load    ? access.results.size()
-                       : access.kind == Kind::Store ? access.operands.size() - 2
-                                                    : 1;
   const Polynomial bytes = distance(access);
-  return {root_of(access.operands[0]), bytes.valid() ? bytes.without_constant().to_expr(*module_.pool) : nullptr,
-          bytes.constant(), static_cast<int64_t>(lanes) * size_bytes(access.operands[0]->type.scalar)};
+  return {Access(access).root(), bytes.valid() ? bytes.without_constant().to_expr(*module_.pool) : nullptr,
+          bytes.constant(), Access(access).bytes()};
 }
 
 bool Addresses::is_read_only(Expr root) const {

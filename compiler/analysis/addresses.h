@@ -18,16 +18,6 @@ struct Address {
   int64_t size_bytes = 0;
 };
 
-inline bool is_access(const ir::Stmt& stmt) {
-  return stmt.kind == ir::Kind::Load || stmt.kind == ir::Kind::Store || stmt.kind == ir::Kind::Atomic;
-}
-
-/// After it, any writable memory may hold what another thread or a helper put there.
-inline bool is_memory_barrier(const ir::Stmt& stmt) {
-  return stmt.kind == ir::Kind::Sync || stmt.kind == ir::Kind::Call || stmt.kind == ir::Kind::Poll ||
-         (stmt.kind == ir::Kind::Atomic && !stmt.results.empty()) || stmt.is_volatile;
-}
-
 /// Whether, at this distance from an array's start, neighbouring threads are in different rows along every axis on
 /// which they differ at all. A warp's access then touches a line of the cache for each thread.
 bool is_in_own_row(ir::Pool& pool, const Polynomial& distance_bytes);

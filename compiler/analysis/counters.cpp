@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "compiler/analysis/data_flow.h"
+#include "compiler/ir/operands.h"
 
 namespace cudapy::opt {
 namespace {
@@ -23,7 +24,7 @@ void bound_counters(const Block& body, Givens& givens) {
   std::vector<Expr> carried;
   ExprSet loop_counters;
   walk(body, [&](const Stmt& stmt) {
-    if (stmt.kind == Kind::For) loop_counters.insert(stmt.params[0]);
+    if (stmt.kind == Kind::For) loop_counters.insert(ForLoop(stmt).counter());
     if (!is_loop(stmt)) return;
     for (const auto* values : {&stmt.params, &stmt.results})
       std::copy_if(values->begin(), values->end(), std::back_inserter(carried),

@@ -1,5 +1,7 @@
 #include "compiler/analysis/data_flow.h"
 
+#include "compiler/ir/operands.h"
+
 #include <unordered_map>
 
 namespace cudapy::opt {
@@ -19,16 +21,16 @@ DataFlow::DataFlow(const Module& module) {
     });
   }
   for (const Stmt* call : calls) {
-    add(module.functions[call->index].params, 0, call->operands);
-    for (const Stmt* returned : returns[call->index]) add(call->results, 0, returned->operands);
+    add(module.functions[call->callee].params, call->operands);
+    for (const Stmt* returned : returns[call->callee]) add(call->results, returned->operands);
   }
 }
 
 void DataFlow::add_block(const Block& body) {
   std::unordered_map<Label, const Stmt*> targets;
-  const auto pass_on = [&](const Stmt& target, const std::vector<Expr>& values) {
-    add(target.results, 0, values);
-    add(target.params, target.kind == Kind::For ? 1 : 0, values);
+  const auto pass_on = [&](const Stmt& target, std::span<const Expr> values) {
+    add(target.results, values);
+    if (is_loop(target)) add(AnyLoop(target).carried(), values);
   };
   walk(body, [&](const Stmt& stmt) {
     if (!stmt.blocks.empty()) targets[stmt.label] = &stmt;
@@ -37,8 +39,8 @@ void DataFlow::add_block(const Block& body) {
       case Kind::Let:
       case Kind::Loop: return pass_on(stmt, stmt.operands);
       case Kind::For:
-        sources_[stmt.params[0]] = {stmt.operands[0], stmt.operands[2]};
-        return pass_on(stmt, {stmt.operands.begin() + 3, stmt.operands.end()});
+        sources_[ForLoop(stmt).counter()] = {ForLoop(stmt).start(), ForLoop(stmt).step()};
+        return pass_on(stmt, ForLoop(stmt).initial());
       case Kind::Exit:
       case Kind::Continue: return pass_on(*targets.at(stmt.label), stmt.operands);
       default: return;
@@ -46,9 +48,8 @@ void DataFlow::add_block(const Block& body) {
   });
 }
 
-void DataFlow::add(const std::vector<Expr>& targets, size_t first, const std::vector<Expr>& from) {
-  for (size_t i = 0; i < from.size() && first + i < targets.size(); ++i)
-    sources_[targets[first + i]].push_back(from[i]);
+void DataFlow::add(std::span<const Expr> targets, std::span<const Expr> from) {
+  for (size_t i = 0; i < std::min(from.size(), targets.size()); ++i) sources_[targets[i]].push_back(from[i]);
 }
 
 const std::vector<Expr>& DataFlow::sources(Expr value) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "compiler/ir/module.h"
@@ -41,7 +42,7 @@ class DataFlow {
 
  private:
   void add_block(const ir::Block& body);
-  void add(const std::vector<ir::Expr>& targets, size_t first, const std::vector<ir::Expr>& from);
+  void add(std::span<const ir::Expr> targets, std::span<const ir::Expr> from);
 
   ir::NodeMap<std::vector<ir::Expr>> sources_;
 };

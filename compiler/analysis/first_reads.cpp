@@ -116,7 +116,7 @@ class Rehearsal {
     if (added) {
       spend(static_cast<int64_t>(count_statements(block)));
       const size_t uses = count_uses(block.statements, array_.pointer) + count_pointers(block.yields, array_.pointer);
-      entry->second = {uses, uses > 0 || jumps_out(block) || contains(block, is_block_barrier)};
+      entry->second = {uses, uses > 0 || jumps_out(block) || contains(block, &Effects::meets_block)};
     }
     return entry->second;
   }
@@ -167,8 +167,8 @@ class Rehearsal {
       offset += count.value_or(0) * size_bytes(pointer->type.scalar);
       return count.has_value();
     };
-    Expr pointer = access.operands[0];
-    if (!advance(pointer, access.operands[1])) return std::nullopt;
+    Expr pointer = Access(access).pointer();
+    if (!advance(pointer, Access(access).index())) return std::nullopt;
     for (; derives_pointer(pointer); pointer = (*pointer)[0]) {
       if (pointer->op == Op::Advance && !advance(pointer, (*pointer)[1])) return std::nullopt;
     }
@@ -178,8 +178,7 @@ class Rehearsal {
 
   void access(const Stmt& stmt) {
     const bool stores = stmt.kind == Kind::Store;
-    const size_t lanes = stores ? stmt.operands.size() - 2 : std::max<size_t>(stmt.results.size(), 1);
-    const int64_t size = static_cast<int64_t>(lanes) * size_bytes(stmt.operands[0]->type.scalar);
+    const int64_t size = Access(stmt).bytes();
     const std::optional<int64_t> first = offset_of(stmt, size);
     failed_ = failed_ || (!first && !stores);
     for (int64_t i = 0; first && i < size; ++i) {
@@ -202,21 +201,20 @@ class Rehearsal {
   }
 
   bool run(const Stmt& stmt) {
-    const bool is_access = stmt.kind == Kind::Load || stmt.kind == Kind::Store || stmt.kind == Kind::Atomic;
-    if (is_access && root_of(stmt.operands[0]) == array_.pointer) {
+    if (is_access(stmt) && Access(stmt).root() == array_.pointer) {
       access(stmt);
     } else if (count_pointers(stmt.operands, array_.pointer) > 0) {
       failed_ = true;
     }
     define(stmt.results);
-    if (is_block_barrier(stmt) && thread_) {
+    if (effects_of(stmt).meets_block && thread_) {
       if (by_block_ == nullptr) return arrive(), false;
       write(array_.size_bytes);
     }
     switch (stmt.kind) {
       case Kind::Let:
-        lets_[stmt.results[0]] = stmt.operands[0];
-        define(stmt.results, {value_of(stmt.operands[0])});
+        lets_[Let(stmt).name()] = Let(stmt).value();
+        define(stmt.results, {value_of(Let(stmt).value())});
         return true;
       case Kind::If: return run_branch(stmt);
       case Kind::Scope: return run_to_label(stmt, stmt.results);
@@ -230,7 +228,7 @@ class Rehearsal {
   }
 
   bool run_branch(const Stmt& branch) {
-    Known test = value_of(branch.operands[0]);
+    Known test = value_of(Branch(branch).condition());
     if (!test && is_as_good_as_entered(branch.blocks[0], branch.operands)) test = 1;
     if (!test && is_as_good_as_entered(branch.blocks[1], branch.operands)) test = 0;
     if (test) {
@@ -268,19 +266,19 @@ class Rehearsal {
 
   bool run_counted(const Stmt& loop) {
     if (!summary_of(loop.blocks[0]).matters) return true;
-    const std::span<const Expr> range = std::span(loop.operands).first(3);
-    const std::span<const Expr> carried = std::span(loop.params).subspan(1);
+    const std::span<const Expr> range = ForLoop(loop).range();
+    const std::span<const Expr> carried = ForLoop(loop).carried();
     const std::vector<Known> bounds = values_of(range);
-    define(carried, values_of(std::span(loop.operands).subspan(3)));
+    define(carried, values_of(ForLoop(loop).initial()));
     const auto is_small = [](Known x) { return x && wrap_to(kInt32, *x) == *x; };
     if (!std::all_of(bounds.begin(), bounds.end(), is_small)) {
-      values_[loop.params[0]] = bounds[0];
+      values_[ForLoop(loop).counter()] = bounds[0];
       if (is_as_good_as_entered(loop.blocks[0], range) && !run_to_label(loop, {})) return false;
       return run_any_pass(loop), true;
     }
     const auto bound = [&](size_t which) { return static_cast<int64_t>(bounds[which].value_or(0)); };
     for (int64_t k = bound(0); bound(2) > 0 ? k < bound(1) : k > bound(1); k += bound(2)) {
-      values_[loop.params[0]] = k;
+      values_[ForLoop(loop).counter()] = k;
       if (!spend(1) || !run_to_label(loop, carried)) return false;
     }
     return define(loop.results, values_of(carried)), true;

@@ -27,8 +27,8 @@ std::vector<Range> guesses_from(const Range& start) {
 
 void FlowWalker::find_carried_ranges(FlowState& state, const Block& block) {
   const auto carries_integer = [](const Stmt& stmt) {
-    const auto first = stmt.params.begin() + (stmt.kind == Kind::For ? 1 : 0);
-    return std::any_of(first, stmt.params.end(), [](Expr value) { return value->type.is_integer(); });
+    return is_loop(stmt) &&
+           std::ranges::any_of(AnyLoop(stmt).carried(), [](Expr value) { return value->type.is_integer(); });
   };
   if (!contains(block, carries_integer)) return;
   FlowWalker(state).run(block);
@@ -100,7 +100,7 @@ void FlowWalker::define(Expr value, const Range& range) {
 
 void FlowWalker::walk_branch(Stmt& stmt) {
   Arrivals arrivals(stmt.results.size());
-  const Expr condition = stmt.operands[0];
+  const Expr condition = Branch(stmt).condition();
   for (const int arm : {0, 1}) {
     const size_t mark = here_.mark();
     here_.assume(condition, arm == 0);
@@ -127,15 +127,15 @@ void FlowWalker::walk_scope(Stmt& stmt) {
 }
 
 int FlowWalker::direction_of(const Stmt& loop) {
-  const Range step = here_.range(loop.operands[2]);
+  const Range step = here_.range(ForLoop(loop).step());
   return step.low >= 0 ? 1 : step.high <= 0 ? -1 : 0;
 }
 
 // Gives the most passes that the loop can make.
 Wide FlowWalker::enter_counted_loop(const Stmt& loop) {
-  const Expr counter = loop.params[0];
-  const Expr start = loop.operands[0];
-  const Expr stop = loop.operands[1];
+  const Expr counter = ForLoop(loop).counter();
+  const Expr start = ForLoop(loop).start();
+  const Expr stop = ForLoop(loop).stop();
   const Range from = here_.range(start);
   const Range to = here_.range(stop);
   const int direction = direction_of(loop);
@@ -144,7 +144,7 @@ Wide FlowWalker::enter_counted_loop(const Stmt& loop) {
   if (passed.low > passed.high) passed = from;
   define(counter, passed);
   state_.givens.multiples[counter] =
-      std::min(state_.givens.multiple_of(start), state_.givens.multiple_of(loop.operands[2]));
+      std::min(state_.givens.multiple_of(start), state_.givens.multiple_of(ForLoop(loop).step()));
   if (direction > 0) {
     here_.assume_at_most(start, counter, 0);
     here_.assume_at_most(counter, stop, 1);
@@ -157,12 +157,13 @@ Wide FlowWalker::enter_counted_loop(const Stmt& loop) {
 
 void FlowWalker::walk_loop(Stmt& stmt) {
   const bool counted = stmt.kind == Kind::For;
-  const size_t count = stmt.params.size() - (counted ? 1 : 0);
+  const AnyLoop loop(stmt);
+  const size_t count = loop.carried().size();
   Arrivals& arrivals = targets_[stmt.label] = Arrivals(count);
   std::vector<Range> starts;
   for (size_t i = 0; i < count; ++i) {
-    starts.push_back(here_.range(stmt.operands[stmt.operands.size() - count + i]));
-    arrivals[i] = {.carried = stmt.params[stmt.params.size() - count + i], .guesses = guesses_from(starts[i])};
+    starts.push_back(here_.range(loop.initial()[i]));
+    arrivals[i] = {.carried = loop.carried()[i], .guesses = guesses_from(starts[i])};
   }
   const size_t mark = here_.mark();
   const Wide passes = counted ? enter_counted_loop(stmt) : 0;
@@ -182,8 +183,8 @@ void FlowWalker::walk_loop(Stmt& stmt) {
 void FlowWalker::keep(Stmt stmt, Block& out) {
   std::vector<Expr> operands = lowered(stmt.operands);
   switch (stmt.kind) {
-    case Kind::Let: define(stmt.results[0], here_.range(stmt.operands[0])); break;
-    case Kind::Check: here_.assume(stmt.operands[0], true); break;
+    case Kind::Let: define(Let(stmt).name(), here_.range(Let(stmt).value())); break;
+    case Kind::Check: here_.assume(Check(stmt).condition(), true); break;
     case Kind::If: walk_branch(stmt); break;
     case Kind::Scope: walk_scope(stmt); break;
     case Kind::For:

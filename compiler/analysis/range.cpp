@@ -76,7 +76,10 @@ Range unwrapped(ir::Expr e, const Range& a, const Range& b) {
     case Op::Select: return hull(a, b);
     case Op::Convert: return (*e)[0]->type.is_float() ? Range::of(e->type) : a;
     case Op::WrapIndex: return wrapped_index(a, b);
-    case Op::Math: return e->name == "popc" || e->name == "clz" || e->name == "ffs" ? Range{0, 64} : Range::of(e->type);
+    case Op::Math:
+      return e->math() == ir::Math::Popc || e->math() == ir::Math::Clz || e->math() == ir::Math::Ffs
+                 ? Range{0, 64}
+                 : Range::of(e->type);
     default: return Range::of(e->type);
   }
 }

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "compiler/analysis/variation.h"
+#include "compiler/ir/operands.h"
 
 namespace cudapy::opt {
 
@@ -10,7 +11,7 @@ using namespace ir;
 
 Slopes::Slopes(Expr variable, const Block& body) : variable_(variable), varies_(variation_with({variable}, body)) {
   walk(body, [&](const Stmt& stmt) {
-    if (stmt.kind == Kind::For) starts_[stmt.params[0]] = stmt.operands[0];
+    if (stmt.kind == Kind::For) starts_[ForLoop(stmt).counter()] = ForLoop(stmt).start();
   });
 }
 

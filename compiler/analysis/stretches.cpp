@@ -13,11 +13,10 @@ using namespace ir;
 /// Each barrier starts a stretch, and stretches are united where paths meet.
 class StretchFinder {
  public:
-  void run(Block& body) {
+  std::vector<Stretch> run(const Block& body) {
     visit(body, 0);
-    walk(body, [this](Stmt& stmt) {
-      if (stmt.kind == Kind::Store) stmt.label = leader(stmt.label);
-    });
+    for (Stretch& store : stores_) store.number = leader(store.number);
+    return std::move(stores_);
   }
 
  private:
@@ -34,13 +33,12 @@ class StretchFinder {
   }
 
   // Gives the stretch at its end.
-  uint32_t visit(Block& block, uint32_t stretch) {
-    for (Stmt& stmt : block.statements) {
-      if (is_block_barrier(stmt)) {
+  uint32_t visit(const Block& block, uint32_t stretch) {
+    for (const Stmt& stmt : block.statements) {
+      if (effects_of(stmt).meets_block) {
         stretch = leaders_.emplace_back(static_cast<uint32_t>(leaders_.size()));
       } else if (stmt.kind == Kind::Store) {
-        stmt.label = stretch;
-        stmt.index = static_cast<uint32_t>(leaders_.size());
+        stores_.push_back({stretch, static_cast<uint32_t>(leaders_.size() - 1)});
       } else if (jumps_to_label(stmt)) {
         arrive(stmt.label, stretch);
       } else if (stmt.kind == Kind::If) {
@@ -57,18 +55,20 @@ class StretchFinder {
     return stretch;
   }
 
+  std::vector<Stretch> stores_;
   std::vector<uint32_t> leaders_ = {0};
   std::unordered_map<Label, uint32_t> arrivals_;
 };
 
 }  // namespace
 
-void number_stretches(Block& body) { StretchFinder().run(body); }
+std::vector<Stretch> stretches_of(const Block& body) { return StretchFinder().run(body); }
 
 bool has_barrier_in_each_pass(const Stmt& loop) {
   const Block& body = loop.blocks[0];
   const auto continues = [&](const Stmt& stmt) { return stmt.kind == Kind::Continue && stmt.label == loop.label; };
-  return std::any_of(body.statements.begin(), body.statements.end(), is_block_barrier) && !contains(body, continues);
+  const auto is_barrier = [](const Stmt& stmt) { return effects_of(stmt).meets_block; };
+  return std::ranges::any_of(body.statements, is_barrier) && !contains(body, continues);
 }
 
 }  // namespace cudapy::opt

@@ -4,9 +4,16 @@
 
 namespace cudapy::opt {
 
-/// Sets the `label` of each Store to the number of its stretch. The threads of a block are in one stretch at a time,
-/// since barriers part them. Sets its `index` to the number of barriers that stand before it in the text.
-void number_stretches(ir::Block& body);
+/// Where a Store stands among the barriers.
+struct Stretch {
+  /// The threads of a block are in one stretch at a time, since barriers part them.
+  uint32_t number = 0;
+  /// In the text.
+  uint32_t barriers_before = 0;
+};
+
+/// One for each Store, in the order of the text.
+std::vector<Stretch> stretches_of(const ir::Block& body);
 
 /// Whether every pass of the loop reaches a barrier, unless it leaves.
 bool has_barrier_in_each_pass(const ir::Stmt& loop);

@@ -17,17 +17,15 @@ struct Uses {
 
 void note_statement(const Stmt& stmt, Traits& traits, Uses& uses) {
   switch (stmt.kind) {
-    case Kind::Atomic: uses.updated.push_back(stmt.operands[0]); [[fallthrough]];
-    case Kind::Store: uses.written.push_back(stmt.operands[0]); [[fallthrough]];
+    case Kind::Atomic: uses.updated.push_back(Access(stmt).pointer()); [[fallthrough]];
+    case Kind::Store: uses.written.push_back(Access(stmt).pointer()); [[fallthrough]];
     case Kind::Load:
-      uses.accessed.push_back(stmt.operands[0]);
-      uses.indices.insert(uses.indices.end(), stmt.operands.begin(), stmt.operands.begin() + 2);
+      uses.accessed.push_back(Access(stmt).pointer());
+      uses.indices.insert(uses.indices.end(), {Access(stmt).pointer(), Access(stmt).index()});
       break;
-    case Kind::Sync: (cooperates(stmt) ? traits.cooperates : traits.has_fences) = true; break;
+    case Kind::Sync: (effects_of(stmt).cooperates ? traits.cooperates : traits.has_fences) = true; break;
     case Kind::Print: traits.prints = true; break;
-    case Kind::For:
-      uses.limits.insert(uses.limits.end(), stmt.operands.begin(), stmt.operands.begin() + 3);
-      [[fallthrough]];
+    case Kind::For: std::ranges::copy(ForLoop(stmt).range(), std::back_inserter(uses.limits)); [[fallthrough]];
     case Kind::Loop: traits.has_loops = true; break;
     default: break;
   }
@@ -112,10 +110,10 @@ Traits traits_of(const Module& checked) {
   std::vector<Expr> updated;
   for (const Function& function : checked.functions) {
     walk(function.body, [&](const Stmt& stmt) {
-      if (stmt.kind == Kind::Atomic) updated.push_back(stmt.operands[0]);
-      if (stmt.update == 0) return;
+      if (stmt.kind == Kind::Atomic) updated.push_back(Access(stmt).pointer());
+      if (!is_update(stmt)) return;
       walk(stmt.blocks[0], [&](const Stmt& inner) {
-        if (inner.kind == Kind::Store) updated.push_back(inner.operands[0]);
+        if (inner.kind == Kind::Store) updated.push_back(Access(inner).pointer());
       });
     });
   }

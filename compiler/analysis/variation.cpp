@@ -1,5 +1,7 @@
 #include "compiler/analysis/variation.h"
 
+#include "compiler/ir/operands.h"
+
 namespace cudapy::opt {
 namespace {
 
@@ -7,8 +9,7 @@ using namespace ir;
 
 void follow(const Block& block, Dependence& varies) {
   for (const Stmt& stmt : block.statements) {
-    const bool operands_vary = varies.any(
-        stmt.kind == Kind::For ? std::vector(stmt.operands.begin(), stmt.operands.begin() + 3) : stmt.operands);
+    const bool operands_vary = varies.any(stmt.kind == Kind::For ? ForLoop(stmt).range() : std::span(stmt.operands));
     // What a loop carries is taken to vary, which spares a search for a fixed point.
     for (size_t i = 0; i < stmt.params.size(); ++i) {
       if (operands_vary || stmt.kind == Kind::Loop || i > 0) varies.add(stmt.params[i]);

@@ -12,7 +12,10 @@ int weight_of_node(Expr e) {
   if (e->operands.empty() || e->op == Op::Convert || e->op == Op::Bitcast || !e->type.is_number()) return 0;
   const int precision = e->type == kFloat64 ? 2 : 1;
   switch (e->op) {
-    case Op::Math: return e->type.is_float() && e->name != "floor" && e->name != "ceil" ? 20 * precision : 1;
+    case Op::Math: {
+      const int cost = describe(e->math()).cost;
+      return cost > 1 ? cost * precision : cost;
+    }
     case Op::Div: return 10 * precision;
     case Op::Power: return 20;
     case Op::FloorDiv:
@@ -24,14 +27,16 @@ int weight_of_node(Expr e) {
 void add_weight(const Block& block, ExprSet& seen, int& total) {
   const auto add = [&](Expr e) { visit_once(e, seen, [&](Expr node) { total += weight_of_node(node); }); };
   for (const Stmt& stmt : block.statements) {
-    const size_t first = is_access(stmt) ? 2 : 0;
     // Only its quick test is made as a rule, and it shares a branch with others.
-    if (stmt.kind == Kind::Check && stmt.likely) {
+    if (stmt.kind == Kind::Check && stmt.has_quick_test) {
       total += 2;
       continue;
     }
-    const size_t end = stmt.kind == Kind::Check ? 1 : stmt.operands.size();
-    for (size_t i = first; i < end; ++i) add(stmt.operands[i]);
+    if (stmt.kind == Kind::Check) {
+      add(Check(stmt).condition());
+    } else {
+      for (const Expr operand : is_access(stmt) ? Access(stmt).values() : std::span(stmt.operands)) add(operand);
+    }
     total += stmt.kind == Kind::Let ? 0 : is_access(stmt) ? 2 : stmt.kind == Kind::Call ? 40 : 6;
     for (const Block& inner : stmt.blocks) add_weight(inner, seen, total);
   }

@@ -50,10 +50,10 @@ void drop_unused(ir::Module& module) {
   for (size_t next = functions(0); next < module.functions.size(); ++next) {
     ir::walk(module.functions[next].body, [&](ir::Stmt& stmt) {
       if (stmt.kind == ir::Kind::Call) {
-        stmt.index = functions(stmt.index);
-        stmt.label = call_sites(stmt.label - 1) + 1;
+        stmt.callee = functions(stmt.callee);
+        stmt.call_site = call_sites(stmt.call_site - 1) + 1;
       } else if (ir::has_site(stmt.kind)) {
-        stmt.index = sites(stmt.index);
+        stmt.site = sites(stmt.site);
       }
     });
   }

@@ -10,8 +10,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "compiler/emit/effects.h"
 #include "compiler/emit/expressions.h"
+#include "compiler/emit/statements.h"
+#include "compiler/ir/operands.h"
 
 namespace cudapy::emit {
 namespace {
@@ -78,7 +79,7 @@ class BodyWriter {
         names_(names),
         lines_(lines),
         expressions_(context, function_, parameters, names, lines),
-        effects_(context, expressions_, names, lines),
+        simple_(context, expressions_, names, lines),
         gotos_(function_.body) {}
 
   void write(const std::vector<std::string>& param_names) {
@@ -117,22 +118,22 @@ class BodyWriter {
   void statement(const Stmt& stmt, const Variables* storage) {
     if (stmt.span.file != nullptr) lines_.set_span(stmt.span);
     switch (stmt.kind) {
-      case Kind::Let: return effects_.let(stmt);
-      case Kind::Allocate: return effects_.allocate(stmt);
-      case Kind::Load: return effects_.load(stmt);
-      case Kind::Store: return effects_.store(stmt);
-      case Kind::Atomic: return effects_.atomic(stmt);
-      case Kind::Sync: return effects_.sync(stmt);
-      case Kind::Call: return effects_.call_helper(stmt);
-      case Kind::Check: return effects_.check(stmt);
-      case Kind::Fail: return effects_.fail(stmt);
-      case Kind::CheckStack: return effects_.check_stack(stmt);
-      case Kind::Print: return effects_.print(stmt);
-      case Kind::Poll: return effects_.poll(stmt, loop_depth_ > 0 ? pass_counter_ : "");
+      case Kind::Let: return simple_.let(stmt);
+      case Kind::Allocate: return simple_.allocate(stmt);
+      case Kind::Load: return simple_.load(stmt);
+      case Kind::Store: return simple_.store(stmt);
+      case Kind::Atomic: return simple_.atomic(stmt);
+      case Kind::Sync: return simple_.sync(stmt);
+      case Kind::Call: return simple_.call_helper(stmt);
+      case Kind::Check: return simple_.check(stmt);
+      case Kind::Fail: return simple_.fail(stmt);
+      case Kind::CheckStack: return simple_.check_stack(stmt);
+      case Kind::Print: return simple_.print(stmt);
+      case Kind::Poll: return simple_.poll(stmt, loop_depth_ > 0 ? pass_counter_ : "");
       case Kind::If: return branch(stmt, storage);
       case Kind::Scope: return scope(stmt, storage);
       case Kind::For: return counted_loop(stmt, storage);
-      case Kind::Loop: return loop(stmt, "while (true)", carry(stmt, 0, nullptr));
+      case Kind::Loop: return loop(stmt, "while (true)", carry(stmt, nullptr));
       case Kind::Exit: return jump(stmt, "break;");
       case Kind::Continue: return jump(stmt, "continue;");
       case Kind::Return: return leave_function(stmt);
@@ -161,14 +162,14 @@ class BodyWriter {
     return name;
   }
 
-  void bind(const std::vector<Expr>& values, size_t first, const Variables& variables) {
-    for (size_t i = first; i < values.size(); ++i) expressions_.bind(values[i], variables[i - first]);
+  void bind(std::span<const Expr> values, const Variables& variables) {
+    for (size_t i = 0; i < values.size(); ++i) expressions_.bind(values[i], variables[i]);
   }
 
   Variables result_variables(const Stmt& stmt, const Variables* storage) {
     Variables variables = storage != nullptr ? *storage : Variables();
     for (size_t i = variables.size(); i < stmt.results.size(); ++i) variables.push_back(variable(stmt.results[i], ""));
-    bind(stmt.results, 0, variables);
+    bind(stmt.results, variables);
     return variables;
   }
 
@@ -177,7 +178,7 @@ class BodyWriter {
     const bool inverted = stmt.blocks[0].statements.empty() && results.empty();
     const Block& then = stmt.blocks[inverted ? 1 : 0];
     const Block& otherwise = stmt.blocks[inverted ? 0 : 1];
-    const Expr condition = stmt.operands[0];
+    const Expr condition = ir::Branch(stmt).condition();
     lines_.open(fmt::format("if ({})",
                             (inverted ? expressions_.print_negated(condition) : expressions_.print(condition)).code));
     scoped(then, results);
@@ -210,19 +211,19 @@ class BodyWriter {
     labelled(stmt.blocks[0], add_target(stmt, result_variables(stmt, storage), "done"), false);
   }
 
-  /// Makes the variables of the carried values, which are the last params and operands.
-  Variables carry(const Stmt& stmt, size_t first_param, const Variables* storage) {
-    const size_t count = stmt.params.size() - first_param;
-    const std::vector<Text> initial = expressions_.print(stmt.operands, stmt.operands.size() - count);
+  /// Makes the variables of the carried values.
+  Variables carry(const Stmt& stmt, const Variables* storage) {
+    const ir::AnyLoop parts(stmt);
+    const std::vector<Text> initial = expressions_.print(parts.initial());
     Variables variables = storage != nullptr ? *storage : Variables();
-    for (size_t i = 0; i < count; ++i) {
+    for (size_t i = 0; i < initial.size(); ++i) {
       if (storage != nullptr) {
         lines_.add(fmt::format("{} = {};", variables[i], initial[i].code));
       } else {
-        variables.push_back(variable(stmt.params[first_param + i], " = " + initial[i].code));
+        variables.push_back(variable(parts.carried()[i], " = " + initial[i].code));
       }
     }
-    bind(stmt.params, first_param, variables);
+    bind(parts.carried(), variables);
     return variables;
   }
 
@@ -235,22 +236,22 @@ class BodyWriter {
   }
 
   void counted_loop(const Stmt& stmt, const Variables* storage) {
-    const Variables carried = carry(stmt, 1, storage);
-    const std::string counter = names_.fresh(stmt.params[0]->name);
-    expressions_.bind(stmt.params[0], counter);
+    const Variables carried = carry(stmt, storage);
+    const std::string counter = names_.fresh(ir::ForLoop(stmt).counter()->name);
+    expressions_.bind(ir::ForLoop(stmt).counter(), counter);
     const std::string head = range_head(stmt, counter);
-    if (stmt.rarely_repeats) lines_.add("#pragma unroll 1");
+    if (stmt.no_unroll) lines_.add("#pragma unroll 1");
     loop(stmt, head, carried);
-    bind(stmt.results, 0, carried);
+    bind(stmt.results, carried);
   }
 
   std::string range_head(const Stmt& stmt, const std::string& counter) {
-    const ir::Type type = stmt.params[0]->type;
-    const std::string start = expressions_.print(stmt.operands[0]).code;
-    const std::string stop = expressions_.print_named(stmt.operands[1]).code;
-    const std::string step = expressions_.print_named(stmt.operands[2]).code;
+    const ir::Type type = ir::ForLoop(stmt).counter()->type;
+    const std::string start = expressions_.print(ir::ForLoop(stmt).start()).code;
+    const std::string stop = expressions_.print_named(ir::ForLoop(stmt).stop()).code;
+    const std::string step = expressions_.print_named(ir::ForLoop(stmt).step()).code;
     const std::string declaration = fmt::format("{} {} = {}", type_name(type, context_.prelude), counter, start);
-    const int64_t constant = ir::as_integer(stmt.operands[2]).value_or(0);
+    const int64_t constant = ir::as_integer(ir::ForLoop(stmt).step()).value_or(0);
     const bool descends = constant < 0 && is_signed(type.scalar);
     if (constant == 1) return fmt::format("for ({0}; {1} < {2}; ++{1})", declaration, counter, stop);
     if (constant == -1 && descends) return fmt::format("for ({0}; {1} > {2}; --{1})", declaration, counter, stop);
@@ -286,7 +287,7 @@ class BodyWriter {
   Names& names_;
   Lines& lines_;
   Expressions expressions_;
-  Effects effects_;
+  SimpleStatements simple_;
   GotoFinder gotos_;
   std::unordered_map<Label, Target> targets_;
   std::string pass_counter_;

@@ -51,7 +51,7 @@ class DeviceCodeWriter {
         context_{module, prelude, ir::call_graph_of(module)},
         out_of_line_(kept_out_of_line(module, context_.calls)) {
     context_.reports_syncs = options.for_cpu_too && any_statement(module, [](const ir::Stmt& stmt) {
-                               return cooperates(stmt) && stmt.index != 0;
+                               return effects_of(stmt).cooperates && stmt.site != ir::kNoSite;
                              });
     context_.has_local_arrays =
         any_statement(module, [](const ir::Stmt& stmt) { return stmt.kind == ir::Kind::Allocate; });

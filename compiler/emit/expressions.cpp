@@ -25,11 +25,6 @@ Text prefix(char symbol, const Text& operand) {
   return {symbol + operand.within(Precedence::Primary), Precedence::Unary};
 }
 
-/// Whether C++ gives it no `f` form, being overloaded instead.
-bool is_classifier(std::string_view name) {
-  return name == "isnan" || name == "isinf" || name == "isfinite" || name == "signbit";
-}
-
 }  // namespace
 
 Expressions::Expressions(const Context& context, const ir::Function& function, const Parameters* parameters,
@@ -49,9 +44,9 @@ Text Expressions::print(Expr e) {
   return !e->operands.empty() && uses_[e] > 1 ? name(e, text) : text;
 }
 
-std::vector<Text> Expressions::print(const std::vector<Expr>& expressions, size_t first) {
+std::vector<Text> Expressions::print(std::span<const Expr> expressions) {
   std::vector<Text> texts;
-  for (size_t i = first; i < expressions.size(); ++i) texts.push_back(print(expressions[i]));
+  for (const Expr e : expressions) texts.push_back(print(e));
   return texts;
 }
 
@@ -217,20 +212,20 @@ Text Expressions::spell_bitcast(Expr e) {
 }
 
 Text Expressions::spell_math(Expr e) {
-  const auto has_operand = [&](ir::Type type) {
-    return std::any_of(e->operands.begin(), e->operands.end(), [&](Expr operand) { return operand->type == type; });
-  };
-  const bool single = has_operand(ir::kFloat32);
-  if (!single && !has_operand(ir::kFloat64)) return spell_bit_function(e);
-  const Text result = call(single && !is_classifier(e->name) ? e->name + "f" : e->name, print(e->operands));
+  if (e->math() >= ir::Math::Brev) return spell_bit_function(e);
+  // Those that give bool are overloaded instead.
+  const bool single = !e->type.is_bool() && std::any_of(e->operands.begin(), e->operands.end(),
+                                                        [](Expr x) { return x->type == ir::kFloat32; });
+  const Text result = call(fmt::format("{}{}", describe(e->math()).name, single ? "f" : ""), print(e->operands));
   return e->type.is_float() ? result : call(type_name(e->type, context_.prelude), {result});
 }
 
 Text Expressions::spell_bit_function(Expr e) {
   const ir::Type operand = (*e)[0]->type;
   const bool wide = operand.bits() == 64;
-  std::string function = fmt::format("__{}{}", e->name, wide ? "ll" : "");
-  if (e->name == "mulhi") function = fmt::format("__{}mul{}hi", is_signed(operand.scalar) ? "" : "u", wide ? "64" : "");
+  std::string function = fmt::format("__{}{}", describe(e->math()).name, wide ? "ll" : "");
+  if (e->math() == ir::Math::Mulhi)
+    function = fmt::format("__{}mul{}hi", is_signed(operand.scalar) ? "" : "u", wide ? "64" : "");
   return call(type_name(e->type, context_.prelude), {call(function, print(e->operands))});
 }
 

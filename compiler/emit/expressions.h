@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,7 @@ class Expressions {
               Lines& lines);
 
   Text print(ir::Expr e);
-  std::vector<Text> print(const std::vector<ir::Expr>& expressions, size_t first = 0);
+  std::vector<Text> print(std::span<const ir::Expr> expressions);
   /// As a name or a literal, for code that evaluates it repeatedly.
   Text print_named(ir::Expr e);
   /// The opposite of a condition.

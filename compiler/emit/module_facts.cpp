@@ -34,8 +34,8 @@ Frame frame_of(const ir::Function& function, const ir::CallGraph& calls, const s
   ir::walk(function.body, [&](const ir::Stmt& stmt) {
     Frame more;
     if (stmt.kind == ir::Kind::Allocate)
-      more.arrays = int64_t{stmt.index} * size_bytes(stmt.results[0]->type.scalar) + 16;
-    if (stmt.kind == ir::Kind::Call && !calls.recursive[stmt.index]) more = frames[stmt.index];
+      more.arrays = int64_t{stmt.count} * size_bytes(stmt.results[0]->type.scalar) + 16;
+    if (stmt.kind == ir::Kind::Call && !calls.recursive[stmt.callee]) more = frames[stmt.callee];
     frame.arrays = std::min(frame.arrays + more.arrays, kMaxMarginBytes);
     frame.saved = std::min(frame.saved + more.saved, kMaxSavedBytes);
   });
@@ -44,15 +44,13 @@ Frame frame_of(const ir::Function& function, const ir::CallGraph& calls, const s
 
 }  // namespace
 
-bool may_wait(const ir::Stmt& stmt) {
-  return stmt.kind == ir::Kind::Poll || (stmt.kind == ir::Kind::Sync && !cooperates(stmt)) ||
-         (stmt.kind == ir::Kind::Load && stmt.is_volatile) || (stmt.kind == ir::Kind::Atomic && !stmt.results.empty());
-}
+bool may_wait(const ir::Stmt& stmt) { return effects_of(stmt).sees_others && !effects_of(stmt).cooperates; }
 
 bool threads_communicate(const ir::Module& module) {
   return any_statement(module, [](const ir::Stmt& stmt) {
     // Votes and shuffles order no memory.
-    return cooperates(stmt) ? stmt.sync <= ir::SyncOp::WarpBarrier : may_wait(stmt) && stmt.kind != ir::Kind::Poll;
+    return effects_of(stmt).cooperates ? stmt.sync <= ir::SyncOp::WarpBarrier
+                                       : may_wait(stmt) && stmt.kind != ir::Kind::Poll;
   });
 }
 
@@ -78,7 +76,7 @@ std::vector<bool> kept_out_of_line(const ir::Module& module, const ir::CallGraph
   for (const uint32_t index : calls.callees_first) {
     const ir::Function& function = module.functions[index];
     ir::walk(function.body, [&](const ir::Stmt& stmt) {
-      sizes[index] += 1 + (stmt.kind == ir::Kind::Call && !kept[stmt.index] ? sizes[stmt.index] : 0);
+      sizes[index] += 1 + (stmt.kind == ir::Kind::Call && !kept[stmt.callee] ? sizes[stmt.callee] : 0);
     });
     if (ir::is_slow_path(function) || (calls.callers[index] > 1 && sizes[index] > kMostCopiedStatements))
       kept[index] = true;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/emit/module_facts.h"
+#include "compiler/ir/operands.h"
 #include "compiler/ir/print.h"
 
 namespace cudapy::emit {
@@ -47,7 +48,7 @@ Parameters::Parameters(const ir::Module& module, bool reports_syncs, Names& name
 void Parameters::scan(const ir::Block& block) {
   for (const ir::Stmt& stmt : block.statements) {
     const bool plain_load = stmt.kind == ir::Kind::Load && !stmt.is_volatile;
-    if (plain_load) scan_loaded_address(stmt.operands[0]);
+    if (plain_load) scan_loaded_address(ir::Access(stmt).pointer());
     for (size_t i = plain_load ? 1 : 0; i < stmt.operands.size(); ++i) scan_value(stmt.operands[i]);
     for (const ir::Block& inner : stmt.blocks) scan(inner);
   }

@@ -140,7 +140,7 @@ class LauncherWriter {
     std::vector<bool> used(module_.sites.size());
     for (const ir::Function& function : module_.functions) {
       ir::walk(function.body, [&](const ir::Stmt& stmt) {
-        if (has_site(stmt.kind)) used[stmt.index] = true;
+        if (has_site(stmt.kind)) used[stmt.site] = true;
       });
     }
     std::string parts;

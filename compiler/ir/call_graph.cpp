@@ -33,10 +33,10 @@ class CallGraphBuilder {
     stack_.push_back(function);
     walk(module_.functions[function].body, [&](const Stmt& stmt) {
       if (stmt.kind != Kind::Call) return;
-      ++graph_.callers[stmt.index];
-      if (marks_[stmt.index].order == 0) visit(stmt.index);
-      if (!marks_[stmt.index].on_stack) return;
-      mark.lowest = std::min(mark.lowest, marks_[stmt.index].lowest);
+      ++graph_.callers[stmt.callee];
+      if (marks_[stmt.callee].order == 0) visit(stmt.callee);
+      if (!marks_[stmt.callee].on_stack) return;
+      mark.lowest = std::min(mark.lowest, marks_[stmt.callee].lowest);
       graph_.recursive[function] = true;
     });
     for (; mark.lowest == mark.order && mark.on_stack; stack_.pop_back()) {

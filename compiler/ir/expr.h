@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/ir/math.h"
 #include "compiler/support/types.h"
 
 namespace cudapy::ir {
@@ -84,7 +85,7 @@ enum class Op : uint8_t {
 
   Convert,  ///< To bool: nonzero. To an integer: wraps, or truncates and saturates. Else rounds once.
   Bitcast,  ///< Between numbers of one size, between pointers, or from a pointer to its int64 address.
-  Math,     ///< The function `name`: see `Pool::math`.
+  Math,     ///< The function `payload`: see math.h.
 
   WrapIndex,  ///< `i < 0 ? i + n : i`
   InBounds,   ///< `0 <= i < n`, where n is never negative.
@@ -124,12 +125,13 @@ struct Node {
   /// 0 for a leaf.
   uint32_t depth = 0;
   uint64_t payload = 0;
-  /// Of a Math function; or, for a Value, the user's name for it (any text, maybe empty, not unique).
+  /// Of a Value: the user's name for it (any text, maybe empty, not unique).
   std::string name;
   std::vector<Expr> operands;
 
   Expr operator[](size_t index) const { return operands[index]; }
   Special special() const { return static_cast<Special>(payload >> 2); }
+  Math math() const { return static_cast<Math>(payload); }
   int axis() const { return static_cast<int>(payload & 3); }
 };
 

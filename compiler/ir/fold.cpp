@@ -33,7 +33,7 @@ Expr fold_reals(Pool& pool, const Node& node) {
     case Op::NotEqual: return pool.boolean(a != b);
     case Op::Less: return pool.boolean(a < b);
     case Op::LessEqual: return pool.boolean(a <= b);
-    case Op::Math: return node.name == "sqrt" && a >= 0 ? result(std::sqrt(a)) : nullptr;
+    case Op::Math: return node.math() == Math::Sqrt && a >= 0 ? result(std::sqrt(a)) : nullptr;
     default: return nullptr;
   }
 }

@@ -89,21 +89,20 @@ uint32_t hash_of(const Node& node) {
 }
 
 bool are_same(const Node& a, const Node& b) {
-  return a.op == b.op && a.type == b.type && a.proven == b.proven && a.payload == b.payload &&
-         a.operands == b.operands && a.name == b.name;
+  return a.op == b.op && a.type == b.type && a.proven == b.proven && a.payload == b.payload && a.operands == b.operands;
 }
 
 }  // namespace
 
 void Pool::grow_table() {
-  constexpr size_t kLeastPlaces = 256;
-  std::vector<Place> larger(std::max(kLeastPlaces, 2 * table_.size()));
+  constexpr size_t kLeastBuckets = 256;
+  std::vector<Bucket> larger(std::max(kLeastBuckets, 2 * table_.size()));
   const size_t mask = larger.size() - 1;
-  for (const Place& place : table_) {
-    if (place.id == Place::kFree) continue;
-    size_t at = place.hash & mask;
-    while (larger[at].id != Place::kFree) at = (at + 1) & mask;
-    larger[at] = place;
+  for (const Bucket& bucket : table_) {
+    if (bucket.id == Bucket::kFree) continue;
+    size_t at = bucket.hash & mask;
+    while (larger[at].id != Bucket::kFree) at = (at + 1) & mask;
+    larger[at] = bucket;
   }
   table_ = std::move(larger);
 }
@@ -113,7 +112,7 @@ Expr Pool::intern(Node node) {
   const uint32_t hash = hash_of(node);
   const size_t mask = table_.size() - 1;
   size_t at = hash & mask;
-  for (; table_[at].id != Place::kFree; at = (at + 1) & mask) {
+  for (; table_[at].id != Bucket::kFree; at = (at + 1) & mask) {
     if (table_[at].hash == hash && are_same(nodes_[table_[at].id], node)) return &nodes_[table_[at].id];
   }
   node.id = static_cast<uint32_t>(nodes_.size());
@@ -177,9 +176,10 @@ Expr Pool::bitcast(Expr e, Type type) {
   return fold_or_intern({.op = Op::Bitcast, .type = type, .operands = {e}});
 }
 
-Expr Pool::math(std::string_view name, Type result, std::vector<Expr> operands) {
-  if (operands.empty()) refuse(name, operands);
-  return fold_or_intern({.op = Op::Math, .type = result, .name = std::string(name), .operands = std::move(operands)});
+Expr Pool::math(Math which, Type result, std::vector<Expr> operands) {
+  if (operands.empty()) refuse(describe(which).name, operands);
+  return fold_or_intern(
+      {.op = Op::Math, .type = result, .payload = static_cast<uint64_t>(which), .operands = std::move(operands)});
 }
 
 Expr Pool::enter_call(Expr thread, uint32_t call_site) {
@@ -192,7 +192,7 @@ Expr Pool::rebuild(Expr e, std::vector<Expr> operands) {
   switch (e->op) {
     case Op::Convert: return convert(operands[0], e->type);
     case Op::Bitcast: return bitcast(operands[0], e->type);
-    case Op::Math: return math(e->name, e->type, std::move(operands));
+    case Op::Math: return math(e->math(), e->type, std::move(operands));
     case Op::EnterCall: return enter_call(operands[0], static_cast<uint32_t>(e->payload));
     default: return make(e->op, std::move(operands), e->proven);
   }

@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "compiler/ir/expr.h"
@@ -49,10 +48,7 @@ class Pool {
 
   Expr convert(Expr e, Type type);
   Expr bitcast(Expr e, Type type);
-  /// `name` is that of CUDA's double-precision function ("sin", "erfinv", "ldexp", "isnan"); float32 operands select
-  /// its `f` form. Where C takes or gives an `int`, so does this, as int32; predicates give bool. On 32- and 64-bit
-  /// integers there are also "popc", "clz" and "ffs", which give int32, and "brev" and "mulhi".
-  Expr math(std::string_view name, Type result, std::vector<Expr> operands);
+  Expr math(Math which, Type result, std::vector<Expr> operands);
   Expr enter_call(Expr thread, uint32_t call_site);
 
   /// `e` with other operands; itself if they are the same. A proof is kept: they must have the same values.
@@ -61,7 +57,7 @@ class Pool {
  private:
   /// A place in the table of interned nodes. Holding the hash lets a search, or growth, pass nodes without reading
   /// them.
-  struct Place {
+  struct Bucket {
     static constexpr uint32_t kFree = UINT32_MAX;
 
     uint32_t hash = 0;
@@ -74,7 +70,7 @@ class Pool {
 
   std::deque<Node> nodes_;
   /// Open addressing: a power of two long, and at most half full.
-  std::vector<Place> table_;
+  std::vector<Bucket> table_;
   size_t interned_ = 0;
   Label last_label_ = 0;
 };

@@ -84,7 +84,7 @@ class Printer {
       }
       case Op::Convert: return fmt::format("{}({})", name_of(e->type), list(e->operands));
       case Op::Bitcast: return fmt::format("bitcast<{}>({})", name_of(e->type), list(e->operands));
-      case Op::Math: return fmt::format("{}({})", e->name, list(e->operands));
+      case Op::Math: return fmt::format("{}({})", describe(e->math()).name, list(e->operands));
       case Op::MakeThread: return fmt::format("thread({})", list({e->operands.begin() + 3, e->operands.end()}));
       default: break;
     }
@@ -104,15 +104,15 @@ class Printer {
 
   std::string detail(const Stmt& stmt) {
     switch (stmt.kind) {
-      case Kind::Allocate: return fmt::format(" {}", stmt.index);
+      case Kind::Allocate: return fmt::format(" {}", stmt.count);
       case Kind::Load:
       case Kind::Store:
         return fmt::format("{}{}", stmt.misaligned ? ".misaligned" : "", stmt.is_volatile ? ".volatile" : "");
       case Kind::Atomic: return fmt::format(".{}", kAtomics[static_cast<size_t>(stmt.atomic)]);
       case Kind::Sync: return fmt::format(".{}", kSyncs[static_cast<size_t>(stmt.sync)]);
-      case Kind::Call: return " " + module_.functions[stmt.index].name;
+      case Kind::Call: return " " + module_.functions[stmt.callee].name;
       case Kind::Check:
-      case Kind::Fail: return "." + module_.sites[stmt.index].exception;
+      case Kind::Fail: return "." + module_.sites[stmt.site].exception;
       case Kind::Scope:
       case Kind::For:
       case Kind::Loop:

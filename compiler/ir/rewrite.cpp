@@ -24,11 +24,11 @@ bool leaves(const Stmt& stmt, std::vector<Label>& inside) {
 
 }  // namespace
 
-void Substitution::bind(const std::vector<Expr>& from, const std::vector<Expr>& to) {
+void Substitution::bind(std::span<const Expr> from, std::span<const Expr> to) {
   for (size_t i = 0; i < to.size(); ++i) bind(from[i], to[i]);
 }
 
-std::vector<Expr> Substitution::renew(const std::vector<Expr>& values) {
+std::vector<Expr> Substitution::renew(std::span<const Expr> values) {
   std::vector<Expr> renewed;
   renewed.reserve(values.size());
   for (const Expr value : values) renewed.push_back(pool_->value(value->type, value->name));
@@ -68,7 +68,7 @@ Block Substitution::clone(const Block& block) {
   return copy;
 }
 
-void Dependence::add(const std::vector<Expr>& leaves) {
+void Dependence::add(std::span<const Expr> leaves) {
   for (const Expr leaf : leaves) add(leaf);
 }
 
@@ -87,19 +87,25 @@ bool Dependence::operator()(Expr e) {
   return known_[e] = depends;
 }
 
-bool Dependence::any(const std::vector<Expr>& exprs) {
+bool Dependence::any(std::span<const Expr> exprs) {
   return std::any_of(exprs.begin(), exprs.end(), [this](Expr e) { return (*this)(e); });
 }
 
 Stmt header_of(const Stmt& stmt) {
-  return {stmt.kind,   stmt.span,   stmt.results,        stmt.operands, stmt.params,     {},
-          stmt.label,  stmt.index,  stmt.atomic,         stmt.sync,     stmt.misaligned, stmt.is_volatile,
-          stmt.proven, stmt.likely, stmt.rarely_repeats, stmt.copy,     stmt.update};
+  return {stmt.kind,     stmt.span,           stmt.results,     stmt.operands,  stmt.params,        {},
+          stmt.label,    stmt.site,           stmt.callee,      stmt.call_site, stmt.count,         stmt.atomic,
+          stmt.sync,     stmt.misaligned,     stmt.is_volatile, stmt.in_range,  stmt.proven,        stmt.no_unroll,
+          stmt.likely,   stmt.has_quick_test, stmt.tile_thread, stmt.update,    stmt.update_number, stmt.overflow_mark,
+          stmt.list_mark};
 }
 
 std::vector<Expr> splice(Block& to, Block from) {
   std::move(from.statements.begin(), from.statements.end(), std::back_inserter(to.statements));
   return std::move(from.yields);
+}
+
+void append_lets(Block& to, Span span, std::span<const Expr> names, std::span<const Expr> values) {
+  for (size_t i = 0; i < values.size(); ++i) to.statements.push_back(let(span, names[i], values[i]));
 }
 
 size_t count_statements(const Block& block) {

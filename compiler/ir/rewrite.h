@@ -8,8 +8,8 @@
 
 #include "common/function_ref.h"
 #include "compiler/ir/node_map.h"
+#include "compiler/ir/operands.h"
 #include "compiler/ir/pool.h"
-#include "compiler/ir/stmt.h"
 
 namespace cudapy::ir {
 
@@ -46,9 +46,9 @@ class Substitution {
   explicit Substitution(Pool& pool) : pool_(&pool) {}
 
   void bind(Expr from, Expr to) { done_[from] = to; }
-  void bind(const std::vector<Expr>& from, const std::vector<Expr>& to);
+  void bind(std::span<const Expr> from, std::span<const Expr> to);
   /// Binds each value to a new one like it, and returns those.
-  std::vector<Expr> renew(const std::vector<Expr>& values);
+  std::vector<Expr> renew(std::span<const Expr> values);
 
   Expr operator()(Expr e);
   std::vector<Expr> operator()(std::vector<Expr> exprs);
@@ -70,11 +70,11 @@ class Substitution {
 class Dependence {
  public:
   void add(Expr leaf) { known_[leaf] = true; }
-  void add(const std::vector<Expr>& leaves);
+  void add(std::span<const Expr> leaves);
   /// Adds all that `stmt` defines, at any depth.
   void add_defined(const Stmt& stmt);
   bool operator()(Expr e);
-  bool any(const std::vector<Expr>& exprs);
+  bool any(std::span<const Expr> exprs);
 
  private:
   NodeMap<bool> known_;
@@ -84,6 +84,8 @@ class Dependence {
 Stmt header_of(const Stmt& stmt);
 /// Moves the statements of `from` to the end of `to`, and returns its yields.
 std::vector<Expr> splice(Block& to, Block from);
+/// Appends a Let for each of `values`, which the name in the same place then has.
+void append_lets(Block& to, Span span, std::span<const Expr> names, std::span<const Expr> values);
 size_t count_statements(const Block& block);
 
 /// Whether any statement of `block`, at any depth, satisfies `test`.
@@ -100,6 +102,10 @@ bool contains(const Block& block, const Test& test) {
 
 inline bool contains(const Block& block, Kind kind) {
   return contains(block, [kind](const Stmt& stmt) { return stmt.kind == kind; });
+}
+
+inline bool contains(const Block& block, bool Effects::*effect) {
+  return contains(block, [effect](const Stmt& stmt) { return effects_of(stmt).*effect; });
 }
 
 /// Puts one arm in place of each update's branch: the one whose number `choose` gives, or neither if that is negative.

@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "compiler/ir/operands.h"
+#include "compiler/support/diagnostic.h"
+
 namespace cudapy::ir {
 
 Blocks::Blocks() noexcept = default;
@@ -43,6 +46,44 @@ Stmt store(Span span, Expr pointer, Expr index, Expr value) {
   return {.kind = Kind::Store, .span = span, .operands = {pointer, index, value}};
 }
 
+Stmt atomic(Span span, AtomicOp op, Expr pointer, Expr index, std::vector<Expr> values, std::vector<Expr> results) {
+  values.insert(values.begin(), {pointer, index});
+  return {
+      .kind = Kind::Atomic, .span = span, .results = std::move(results), .operands = std::move(values), .atomic = op};
+}
+
+Stmt sync(Span span, SyncOp op, std::vector<Expr> operands, std::vector<Expr> results) {
+  return {.kind = Kind::Sync, .span = span, .results = std::move(results), .operands = std::move(operands), .sync = op};
+}
+
+Stmt allocate(Span span, Expr pointer, uint32_t count) {
+  return {.kind = Kind::Allocate, .span = span, .results = {pointer}, .count = count};
+}
+
+Stmt check(Expr condition, Stmt failure) {
+  failure.kind = Kind::Check;
+  failure.operands.insert(failure.operands.begin(), condition);
+  return failure;
+}
+
+Stmt failure_of(Stmt check) {
+  check.kind = Kind::Fail;
+  check.operands.erase(check.operands.begin());
+  return check;
+}
+
+Stmt scope(Span span, Label label, Block body, std::vector<Expr> results) {
+  Stmt stmt{.kind = Kind::Scope, .span = span, .results = std::move(results), .label = label};
+  stmt.blocks.push_back(std::move(body));
+  return stmt;
+}
+
+Stmt for_loop(Span span, Label label, Expr counter, Expr start, Expr stop, Expr step, Block body) {
+  Stmt stmt{.kind = Kind::For, .span = span, .operands = {start, stop, step}, .params = {counter}, .label = label};
+  stmt.blocks.push_back(std::move(body));
+  return stmt;
+}
+
 Stmt branch(Span span, Expr condition, Block then, Block otherwise, std::vector<Expr> results) {
   Stmt stmt{.kind = Kind::If, .span = span, .results = std::move(results), .operands = {condition}};
   stmt.blocks.reserve(2);
@@ -53,6 +94,37 @@ Stmt branch(Span span, Expr condition, Block then, Block otherwise, std::vector<
 
 Stmt jump(Kind kind, Span span, Label label, std::vector<Expr> values) {
   return {.kind = kind, .span = span, .operands = std::move(values), .label = label};
+}
+
+void refuse_view() { throw InternalError("a statement is taken for one of another kind"); }
+
+Effects effects_of(const Stmt& stmt) {
+  switch (stmt.kind) {
+    case Kind::Load: return {.reads = true, .sees_others = stmt.is_volatile, .is_removable = true};
+    case Kind::Store: return {.writes = true};
+    case Kind::Atomic: return {.reads = true, .writes = true, .sees_others = !stmt.results.empty()};
+    case Kind::Sync:
+      return {.synchronises = true,
+              .meets_block = stmt.sync <= SyncOp::BarrierOr,
+              .cooperates = stmt.sync < SyncOp::FenceBlock,
+              .sees_others = true};
+    case Kind::Poll: return {.sees_others = true};
+    case Kind::Check:
+    case Kind::Fail:
+    case Kind::CheckStack: return {.faults = true};
+    case Kind::Let:
+    case Kind::Allocate:
+    case Kind::If:
+    case Kind::Scope:
+    case Kind::For: return {.is_removable = true};
+    case Kind::Call:
+    case Kind::Print:
+    case Kind::Loop:
+    case Kind::Exit:
+    case Kind::Continue:
+    case Kind::Return: break;
+  }
+  return {};
 }
 
 bool completes(const Stmt& stmt) {

@@ -1,7 +1,8 @@
 #pragma once
 
 // Statements are structured and in single-assignment form: a Value is in scope from its statement to the end of that
-// block, and whatever differs between paths leaves a branch or loop as one of its results.
+// block, and whatever differs between paths leaves a branch or loop as one of its results. operands.h names the
+// operands.
 
 #include <cstdint>
 #include <vector>
@@ -14,17 +15,17 @@ namespace cudapy::ir {
 
 enum class Kind : uint8_t {
   Let,       ///< results[0] = operands[0]
-  Allocate,  ///< results[0] points to `index` elements private to the thread, until the end of the block.
+  Allocate,  ///< results[0] points to `count` elements private to the thread, until the end of the block.
   Load,      ///< results = pointer[index...], from operands (pointer, index).
   Store,     ///< operands: pointer, index, values...
   Atomic,    ///< operands: pointer, index, value, and last the expected value of CompareSwap. 0 or 1 results: the old.
   Sync,      ///< See `SyncOp`.
-  Call,      ///< results = functions[index](operands). `label` is the number of its call site.
+  Call,      ///< results = functions[callee](operands)
 
   Check,       ///< operands: condition, thread, values... If false, as Fail.
-  Fail,        ///< operands: thread, values... Reports fault site `index`; the thread goes no further.
+  Fail,        ///< operands: thread, values... Reports a fault at `site`; the thread goes no further.
   CheckStack,  ///< operands: thread. As Fail, if the stack has no room for another call.
-  Print,       ///< operands: thread, values... for print site `index`.
+  Print,       ///< operands: thread, values... Prints the message of `site`.
   Poll,        ///< operands: thread. Ends the thread, now or some passes later, if another has faulted.
 
   If,     ///< operands: condition. blocks: then, otherwise. The one that runs yields the results.
@@ -39,7 +40,7 @@ enum class Kind : uint8_t {
   Return,    ///< operands: the function's results.
 };
 
-/// Whether the `index` of such a statement is a site.
+/// Whether every such statement has a `site`.
 constexpr bool has_site(Kind kind) { return kind >= Kind::Check && kind <= Kind::Print; }
 
 /// On any integer of 32 or 64 bits. Add, Sub, Min, Max, NanMin, NanMax, Exchange and CompareSwap also take floats,
@@ -94,6 +95,8 @@ struct Blocks : std::vector<Block> {
   ~Blocks();
 };
 
+constexpr uint32_t kNoSite = UINT32_MAX;
+
 /// `header_of` in rewrite.cpp lists these fields in order: add a new one there too.
 struct Stmt {
   Kind kind = Kind::Let;
@@ -102,9 +105,15 @@ struct Stmt {
   std::vector<Expr> operands;
   std::vector<Expr> params;
   Blocks blocks;
+  /// Of a Scope or a loop, and of the jumps to it.
   Label label = 0;
-  /// A site, a function or a count, by kind.
-  uint32_t index = 0;
+  /// In `Module::sites`: see `has_site`. A barrier or a warp operation may have one too.
+  uint32_t site = kNoSite;
+  /// Of a Call: in `Module::functions`, and in `Module::call_sites` from 1.
+  uint32_t callee = 0;
+  uint32_t call_site = 0;
+  /// Of an Allocate.
+  uint32_t count = 0;
   AtomicOp atomic = AtomicOp::Add;
   SyncOp sync = SyncOp::Barrier;
   /// Of a Load or Store: the address need not be a multiple of the element's size. Otherwise it is, and one of several
@@ -112,17 +121,26 @@ struct Stmt {
   bool misaligned = false;
   /// Of a Load: another thread may change it at any time, so it is read afresh.
   bool is_volatile = false;
-  /// Of a For, see there. Of a Load: it is in range even if a Check before it fails.
+  /// Of a Load: it is in range even if a Check before it fails.
+  bool in_range = false;
+  /// Of a For: see there.
   bool proven = false;
+  /// Of a For: the back end should not unroll it. It is seldom long, seldom runs, or is batched already.
+  bool no_unroll = false;
   /// Of an If: its condition is seldom false.
   bool likely = false;
-  /// Of a For: the back end should not unroll it. It seldom makes many passes, seldom runs, or is batched already.
-  bool rarely_repeats = false;
+  /// Of a Check: its condition, or the first half of it if it is an Or, is a cheap test that nearly always passes.
+  bool has_quick_test = false;
   /// Of a Store in a tile: which of its threads makes it, from 1. Otherwise 0.
-  uint8_t copy = 0;
+  uint8_t tile_thread = 0;
   /// Not 0 for the If of an update, whose first arm is plain and whose second is atomic; its condition means nothing.
   /// It has a bit for each of `Module::separations` that the first arm needs, or `kThreadsMeet`.
   uint32_t update = 0;
+  /// Of an update's If and its plain Stores, while `find_meetings` runs: which update it is, from 1.
+  uint32_t update_number = 0;
+  /// Of a Let, while the checker runs: which result that may overflow it names, from 1; what it says of a list.
+  uint32_t overflow_mark = 0;
+  uint8_t list_mark = 0;
 };
 
 constexpr size_t kMostSeparations = 31;
@@ -131,15 +149,42 @@ constexpr uint32_t kThreadsMeet = uint32_t{1} << kMostSeparations;
 Stmt let(Span span, Expr result, Expr value);
 Stmt load(Span span, Expr result, Expr pointer, Expr index);
 Stmt store(Span span, Expr pointer, Expr index, Expr value);
+Stmt atomic(Span span, AtomicOp op, Expr pointer, Expr index, std::vector<Expr> values, std::vector<Expr> results = {});
+Stmt sync(Span span, SyncOp op, std::vector<Expr> operands = {}, std::vector<Expr> results = {});
+Stmt allocate(Span span, Expr pointer, uint32_t count);
+/// The Check that fails as `failure` does unless `condition` holds, and the Fail of a Check.
+Stmt check(Expr condition, Stmt failure);
+Stmt failure_of(Stmt check);
+Stmt scope(Span span, Label label, Block body, std::vector<Expr> results = {});
+/// It carries nothing yet.
+Stmt for_loop(Span span, Label label, Expr counter, Expr start, Expr stop, Expr step, Block body);
 Stmt branch(Span span, Expr condition, Block then, Block otherwise, std::vector<Expr> results = {});
 Stmt jump(Kind kind, Span span, Label label, std::vector<Expr> values = {});
 
 inline bool is_loop(const Stmt& stmt) { return stmt.kind == Kind::For || stmt.kind == Kind::Loop; }
 inline bool is_update(const Stmt& stmt) { return stmt.kind == Kind::If && stmt.update != 0; }
 inline bool jumps_to_label(const Stmt& stmt) { return stmt.kind == Kind::Exit || stmt.kind == Kind::Continue; }
-inline bool is_block_barrier(const Stmt& stmt) { return stmt.kind == Kind::Sync && stmt.sync <= SyncOp::BarrierOr; }
-/// Whether it is a barrier or a warp operation.
-inline bool cooperates(const Stmt& stmt) { return stmt.kind == Kind::Sync && stmt.sync < SyncOp::FenceBlock; }
+inline bool is_access(const Stmt& stmt) { return stmt.kind >= Kind::Load && stmt.kind <= Kind::Atomic; }
+
+/// What a statement itself does, apart from its blocks and its callee.
+struct Effects {
+  bool reads = false;
+  bool writes = false;
+  bool faults = false;
+  /// It is a Sync; one that waits for the whole block; one that waits for the block or for lanes of the warp.
+  bool synchronises = false;
+  bool meets_block = false;
+  bool cooperates = false;
+  /// What another thread has written may show in its result, or after it.
+  bool sees_others = false;
+  /// It can go if nothing uses its results.
+  bool is_removable = false;
+};
+
+Effects effects_of(const Stmt& stmt);
+
+/// After it, any writable memory may hold what another thread or a helper put there.
+inline bool is_memory_barrier(const Stmt& stmt) { return stmt.kind == Kind::Call || effects_of(stmt).sees_others; }
 
 /// False if every path through it ends in a jump, a Fail or an endless Loop. Such a statement is the last of its block.
 bool completes(const Stmt& stmt);

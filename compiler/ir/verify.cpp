@@ -94,7 +94,7 @@ class Verifier {
 
   void report(const Stmt& stmt, size_t thread) const {
     require(stmt.operands.size() > thread && stmt.operands[thread]->type == kThread, "a report needs its thread");
-    require(stmt.kind == Kind::Poll || stmt.index < module_.sites.size(), "an unknown site");
+    require(stmt.kind == Kind::Poll || stmt.site < module_.sites.size(), "an unknown site");
   }
 
   void counted_loop(const Stmt& stmt) {
@@ -117,9 +117,9 @@ class Verifier {
       case Kind::Atomic: return access(stmt);
       case Kind::Sync: return require(results.size() <= 1, "too many results");
       case Kind::Call:
-        require(stmt.index > 0 && stmt.index < module_.functions.size(), "an unknown function");
-        return require(operands == types_of(module_.functions[stmt.index].params) &&
-                           results == module_.functions[stmt.index].results,
+        require(stmt.callee > 0 && stmt.callee < module_.functions.size(), "an unknown function");
+        return require(operands == types_of(module_.functions[stmt.callee].params) &&
+                           results == module_.functions[stmt.callee].results,
                        "a mistyped call");
       case Kind::Check: report(stmt, 1); return require(operands[0].is_bool(), "a check needs a condition");
       case Kind::Fail:

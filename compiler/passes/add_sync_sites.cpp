@@ -15,11 +15,11 @@ constexpr const char* kWarpMessage =
 void add_sync_sites(ir::Module& checked) {
   for (ir::Function& function : checked.functions) {
     ir::walk(function.body, [&](ir::Stmt& stmt) {
-      if (!cooperates(stmt)) return;
-      const char* message = stmt.sync <= ir::SyncOp::BarrierOr ? kBarrierMessage : kWarpMessage;
+      if (!effects_of(stmt).cooperates) return;
+      const char* message = effects_of(stmt).meets_block ? kBarrierMessage : kWarpMessage;
       checked.sites.push_back(
           {.span = stmt.span, .function = function.name, .exception = "RuntimeError", .message = {{.text = message}}});
-      stmt.index = static_cast<uint32_t>(checked.sites.size());
+      stmt.site = static_cast<uint32_t>(checked.sites.size() - 1);
     });
   }
 }

@@ -5,7 +5,7 @@
 namespace cudapy::opt {
 
 /// Gives each barrier and warp operation a fault site, by which the CPU device reports threads that wait for each other
-/// in vain. The statement's `index` becomes that site plus one.
+/// in vain.
 void add_sync_sites(ir::Module& checked);
 
 }  // namespace cudapy::opt

@@ -14,6 +14,7 @@
 #include "compiler/analysis/flow_walker.h"
 #include "compiler/analysis/variation.h"
 #include "compiler/analysis/weight.h"
+#include "compiler/ir/operands.h"
 
 namespace cudapy::opt {
 namespace {
@@ -53,9 +54,9 @@ bool has_check(const Stmt& stmt) {
 /// share one stage, which keeps their order; then it gives nothing if one of them has to wait after all.
 std::optional<Stages> stages_of(const Stmt& loop, const Addresses& addresses, bool serial_checks) {
   const Block& body = loop.blocks[0];
-  const bool writes = contains(body, [](const Stmt& stmt) { return is_access(stmt) && stmt.kind != Kind::Load; });
+  const bool writes = contains(body, &Effects::writes);
   NodeMap<int> rounds;
-  for (size_t i = 1; i < loop.params.size(); ++i) rounds[loop.params[i]] = kSerialRound;
+  for (const Expr carried : ForLoop(loop).carried()) rounds[carried] = kSerialRound;
   std::optional<int> check_round;
   int loaded_round = 0;
   Stages stages;
@@ -68,7 +69,7 @@ std::optional<Stages> stages_of(const Stmt& loop, const Addresses& addresses, bo
       if (!check_round) check_round = serial_checks ? kSerialRound : loaded_round;
       if (!serial_checks && (writes || stmt.kind != Kind::Check || round > *check_round)) return std::nullopt;
       round = *check_round;
-    } else if (stmt.kind == Kind::Load && (!writes || addresses.is_read_only(root_of(stmt.operands[0])))) {
+    } else if (stmt.kind == Kind::Load && (!writes || addresses.is_read_only(Access(stmt).root()))) {
       round = std::max(round, check_round.value_or(0)) + 1;
       loaded_round = std::max(loaded_round, round);
     } else if (stmt.kind != Kind::Let) {
@@ -106,34 +107,34 @@ class Batcher : public FlowWalker {
     for (int64_t passes = most; passes > 1; passes = std::min(passes / kFewPasses, kFewPasses))
       out.statements.push_back(take_batches(loop, *stages, passes));
     context_.report.say(loop.span, fmt::format("the loads of {} passes are made together", most));
-    loop.rarely_repeats = true;
+    loop.no_unroll = true;
     out.statements.push_back(std::move(loop));
     changed = true;
   }
 
  private:
   bool is_simple(const Stmt& loop) {
-    if (loop.kind != Kind::For || loop.rarely_repeats || loop.params[0]->type != kInt64) return false;
+    if (loop.kind != Kind::For || loop.no_unroll || ForLoop(loop).counter()->type != kInt64) return false;
     const auto hinders = [this](const Stmt& stmt) {
       // In an unchecked kernel, a `raise` may be what keeps the next pass in range.
       if (stmt.kind == Kind::Check) return !context_.module.checked;
       // A local array gets into registers only if the back end unrolls the whole loop.
-      if (is_access(stmt)) return stmt.is_volatile || root_of(stmt.operands[0])->op == Op::Value;
+      if (is_access(stmt)) return stmt.is_volatile || Access(stmt).root()->op == Op::Value;
       return stmt.kind != Kind::Let && stmt.kind != Kind::If;
     };
     const auto is_modest = [this](Expr bound) { return here_.range(bound).magnitude() < Wide{1} << 56; };
     return !contains(loop.blocks[0], hinders) && direction_of(loop) != 0 &&
-           std::all_of(loop.operands.begin(), loop.operands.begin() + 3, is_modest);
+           std::ranges::all_of(ForLoop(loop).range(), is_modest);
   }
 
   // For the loads of one pass that are likely to miss the cache: those that differ between passes and between threads.
   int64_t registers_in_flight(const Stmt& loop, const Stages& stages) {
     const Block& body = loop.blocks[0];
-    Dependence moves = variation_with({loop.params[0]}, body);
+    Dependence moves = variation_with({ForLoop(loop).counter()}, body);
     int64_t registers = 0;
     for (size_t i = 0; i < stages.size(); ++i) {
       const Stmt& stmt = body.statements[i];
-      if (stmt.kind != Kind::Load || stages[i] == kSerial || root_of(stmt.operands[0])->op != Op::Slot) continue;
+      if (stmt.kind != Kind::Load || stages[i] == kSerial || Access(stmt).root()->op != Op::Slot) continue;
       if (moves.any(stmt.operands) && differs_.any(stmt.operands)) registers += registers_for(stmt.results);
     }
     return registers;
@@ -143,8 +144,9 @@ class Batcher : public FlowWalker {
     const int64_t registers = registers_in_flight(loop, stages);
     if (registers == 0) return 0;
     const Block& body = loop.blocks[0];
-    const Polynomial length = (here_.exact(loop.operands[1]) - here_.exact(loop.operands[0])) * direction_of(loop);
-    const auto step = as_integer(loop.operands[2]);
+    const Polynomial length =
+        (here_.exact(ForLoop(loop).stop()) - here_.exact(ForLoop(loop).start())) * direction_of(loop);
+    const auto step = as_integer(ForLoop(loop).step());
     if (step && here_.range(length).high <= Wide{kMostUnrolledPasses} * std::abs(*step)) return 0;
     const int64_t affordable = std::min<int64_t>(registers_ / registers, kHeaviestBatch / weight_of(body));
     // Checks come with indices from data, as in a sparse row, and those loops are mostly short.
@@ -154,30 +156,31 @@ class Batcher : public FlowWalker {
 
   // Gives a loop over the whole batches of `loop`, and leaves that to start where they end.
   Stmt take_batches(Stmt& loop, const Stages& stages, int64_t passes) {
-    const Expr step = loop.operands[2];
+    const Expr step = ForLoop(loop).step();
     const auto steps = [&](int64_t count) { return pool_.mul(step, pool_.integer(count)); };
     Stmt batched = header_of(loop);
     batched.label = pool_.label();
     batched.params = Substitution(pool_).renew(loop.params);
     batched.results = Substitution(pool_).renew(loop.results);
-    batched.operands[1] = pool_.sub(loop.operands[1], steps(passes - 1));
-    batched.operands[2] = steps(passes);
-    batched.rarely_repeats = true;
+    ForLoop(batched).stop() = pool_.sub(ForLoop(loop).stop(), steps(passes - 1));
+    ForLoop(batched).step() = steps(passes);
+    batched.no_unroll = true;
     Block& body = batched.blocks.emplace_back();
     std::vector<Substitution> copies(passes, Substitution(pool_));
-    const Expr counter = loop.params[0];
+    const Expr counter = ForLoop(loop).counter();
     for (int64_t pass = 0; pass < passes; ++pass) {
-      copies[pass].bind(counter, define_within(context_, body, counter->name, pool_.add(batched.params[0], steps(pass)),
-                                               here_.range(counter)));
+      copies[pass].bind(counter,
+                        define_within(context_, body, counter->name, pool_.add(ForLoop(batched).counter(), steps(pass)),
+                                      here_.range(counter)));
     }
     append_passes(loop, stages, copies, batched);
 
-    std::copy(batched.results.begin(), batched.results.end(), loop.operands.begin() + 3);
+    std::ranges::copy(batched.results, ForLoop(loop).initial().begin());
     // One more carried value is the next counter, which spares a division to find where the batches end.
-    batched.operands.push_back(loop.operands[0]);
+    batched.operands.push_back(ForLoop(loop).start());
     batched.params.push_back(pool_.value(kInt64));
-    body.yields.push_back(pool_.add(batched.params[0], steps(passes)));
-    loop.operands[0] = batched.results.emplace_back(pool_.value(kInt64, counter->name));
+    body.yields.push_back(pool_.add(ForLoop(batched).counter(), steps(passes)));
+    ForLoop(loop).start() = batched.results.emplace_back(pool_.value(kInt64, counter->name));
     return batched;
   }
 
@@ -193,10 +196,9 @@ class Batcher : public FlowWalker {
       if (stage == kSerial) continue;
       for (Substitution& copy : copies) append_stage(stage, copy);
     }
-    out.yields.assign(batched.params.begin() + 1, batched.params.end());
+    out.yields = copy_of(ForLoop(batched).carried());
     for (Substitution& copy : copies) {
-      const std::vector<Expr> carried = copy.renew({loop.params.begin() + 1, loop.params.end()});
-      for (size_t i = 0; i < carried.size(); ++i) out.statements.push_back(let(loop.span, carried[i], out.yields[i]));
+      append_lets(out, loop.span, copy.renew(ForLoop(loop).carried()), out.yields);
       append_stage(kSerial, copy);
       out.yields = copy(pass.yields);
     }

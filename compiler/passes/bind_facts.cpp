@@ -56,10 +56,11 @@ class Binder {
   }
 
   void bound_table_entry(const Stmt& load) {
-    if (load.kind != Kind::Load || load.operands[0]->op != Op::Address || !is_signed(load.results[0]->type.scalar))
+    if (load.kind != Kind::Load || Access(load).pointer()->op != Op::Address ||
+        !is_signed(load.results[0]->type.scalar))
       return;
     const Type type = load.results[0]->type;
-    const Global& table = context_.module.globals[load.operands[0]->payload];
+    const Global& table = context_.module.globals[Access(load).pointer()->payload];
     if (table.space != Global::Space::Constant || table.element != type.scalar || table.count > kLongestBoundedTable)
       return;
     std::optional<Range> entries;

@@ -48,7 +48,7 @@ void choose_updates(Module& module, uint32_t failed, Report& report) {
     settle_updates(function.body, [&](const Stmt& update) {
       if ((update.update & (failed | kThreadsMeet)) == 0) return 0;
       const bool rounds = contains(update.blocks[0], [](const Stmt& stmt) {
-        return stmt.kind == Kind::Store && stmt.operands[2]->type.is_float();
+        return stmt.kind == Kind::Store && Access(stmt).value()->type.is_float();
       });
       report.say(update.span, std::string("threads may meet at this update, so it is atomic") +
                                   (rounds ? ", and its floats may round differently from run to run" : ""));
@@ -65,7 +65,7 @@ void test_separations_in_kernel(Module& module, const Traits& traits) {
     walk(function.body, [&](Stmt& stmt) {
       if (!is_update(stmt) || (stmt.update & kThreadsMeet) != 0) return;
       for (size_t i = 0; i < tests.size(); ++i) {
-        if ((stmt.update >> i & 1) != 0) stmt.operands[0] = pool.both(stmt.operands[0], tests[i]);
+        if ((stmt.update >> i & 1) != 0) Branch(stmt).condition() = pool.both(Branch(stmt).condition(), tests[i]);
       }
       stmt.update = 0;
     });

@@ -17,8 +17,7 @@ constexpr ptrdiff_t kLongestLead = 32;
 bool is_let(const Stmt& stmt) { return stmt.kind == Kind::Let; }
 
 bool same_address(const Stmt& a, const Stmt& b) {
-  return a.kind == b.kind && a.operands[0] == b.operands[0] && a.operands[1] == b.operands[1] &&
-         a.misaligned == b.misaligned && !a.is_volatile && !b.is_volatile;
+  return a.kind == b.kind && Access(a).is_at(b) && a.misaligned == b.misaligned && !a.is_volatile && !b.is_volatile;
 }
 
 // The end of the statements at the start of `arm` that only read.
@@ -55,18 +54,19 @@ std::vector<Stmt> sink_stores(Pool& pool, Stmt& branch) {
     const auto theirs = std::find_if_not(second.rbegin(), second.rend(), is_let);
     if (ours == first.rend() || theirs == second.rend() || ours->kind != Kind::Store || !same_address(*ours, *theirs))
       return sunk;
-    branch.blocks[0].yields.push_back(ours->operands[2]);
-    branch.blocks[1].yields.push_back(theirs->operands[2]);
-    branch.results.push_back(pool.value(ours->operands[2]->type));
-    sunk.push_back(*ours);
-    sunk.back().operands[2] = branch.results.back();
+    branch.blocks[0].yields.push_back(Access(*ours).value());
+    branch.blocks[1].yields.push_back(Access(*theirs).value());
+    branch.results.push_back(pool.value(Access(*ours).value()->type));
+    Access(sunk.emplace_back(*ours)).value() = branch.results.back();
     first.erase(std::next(ours).base());
     second.erase(std::next(theirs).base());
   }
 }
 
 bool is_cheap(const Stmt& branch) {
-  const auto only_computes = [](const Stmt& stmt) { return is_let(stmt) || (stmt.kind == Kind::Check && stmt.likely); };
+  const auto only_computes = [](const Stmt& stmt) {
+    return is_let(stmt) || (stmt.kind == Kind::Check && stmt.has_quick_test);
+  };
   for (const Block& arm : branch.blocks) {
     if (!std::all_of(arm.statements.begin(), arm.statements.end(), only_computes)) return false;
   }
@@ -76,14 +76,14 @@ bool is_cheap(const Stmt& branch) {
 }  // namespace
 
 void predicate_check(Pool& pool, Expr guard, Stmt& check) {
-  const Expr condition = check.operands[0];
+  const Expr condition = Check(check).condition();
   const Expr skipped = pool.logical_not(guard);
-  if (!check.likely) {
-    check.operands[0] = pool.either(skipped, condition);
+  if (!check.has_quick_test) {
+    Check(check).condition() = pool.either(skipped, condition);
   } else if (condition->op == Op::Or) {
-    check.operands[0] = pool.either((*condition)[0], pool.either(skipped, (*condition)[1]));
+    Check(check).condition() = pool.either((*condition)[0], pool.either(skipped, (*condition)[1]));
   } else {
-    check.operands[0] = pool.either(condition, skipped);
+    Check(check).condition() = pool.either(condition, skipped);
   }
 }
 
@@ -100,7 +100,7 @@ void convert_branches(Pool& pool, Block& body) {
     const std::vector<Stmt> sunk = sink_stores(pool, stmt);
     if (is_cheap(stmt)) {
       for (const int arm : {0, 1}) {
-        const Expr taken = arm == 0 ? stmt.operands[0] : pool.logical_not(stmt.operands[0]);
+        const Expr taken = arm == 0 ? Branch(stmt).condition() : pool.logical_not(Branch(stmt).condition());
         for (Stmt& inner : stmt.blocks[arm].statements) {
           if (inner.kind == Kind::Check) predicate_check(pool, taken, inner);
         }
@@ -108,7 +108,8 @@ void convert_branches(Pool& pool, Block& body) {
       const std::vector<Expr> then = splice(out, std::move(stmt.blocks[0]));
       const std::vector<Expr> otherwise = splice(out, std::move(stmt.blocks[1]));
       for (size_t i = 0; i < then.size(); ++i) {
-        out.statements.push_back(let(stmt.span, stmt.results[i], pool.select(stmt.operands[0], then[i], otherwise[i])));
+        out.statements.push_back(
+            let(stmt.span, stmt.results[i], pool.select(Branch(stmt).condition(), then[i], otherwise[i])));
       }
     } else {
       out.statements.push_back(std::move(stmt));

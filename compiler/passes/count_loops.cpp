@@ -14,7 +14,7 @@ using namespace ir;
 // `if limit <= counter: exit`, or with `<`, as a loop's first statement.
 bool is_exit_test(const Stmt& stmt) {
   if (stmt.kind != Kind::If || !stmt.results.empty() || !stmt.blocks[1].statements.empty()) return false;
-  const Expr condition = stmt.operands[0];
+  const Expr condition = Branch(stmt).condition();
   const auto& arm = stmt.blocks[0].statements;
   return (condition->op == Op::Less || condition->op == Op::LessEqual) && (*condition)[1]->type == kInt64 &&
          arm.size() == 1 && arm[0].kind == Kind::Exit;
@@ -38,7 +38,7 @@ class LoopCounter : public FlowWalker {
     if (body.yields.empty() || body.statements.empty() || !is_exit_test(body.statements[0]) ||
         contains(body, continues))
       return;
-    const Expr test = body.statements[0].operands[0];
+    const Expr test = Branch(body.statements[0]).condition();
     const auto place = std::find(loop.params.begin(), loop.params.end(), (*test)[1]) - loop.params.begin();
     if (place == std::ssize(loop.params)) return;
     const Expr counter = loop.params[place];

@@ -10,6 +10,7 @@
 #include "compiler/analysis/positions.h"
 #include "compiler/analysis/stretches.h"
 #include "compiler/ir/evaluate.h"
+#include "compiler/ir/operands.h"
 #include "compiler/passes/bind_facts.h"
 #include "compiler/passes/inline_calls.h"
 #include "compiler/passes/recognise_indices.h"
@@ -43,7 +44,8 @@ class Survey : public FlowWalker {
       : FlowWalker(state),
         module_(context.module),
         flow_(module_),
-        addresses_(context.module, context.facts, module_.kernel().body) {}
+        addresses_(module_, context.facts, module_.kernel().body),
+        stretches_(stretches_of(module_.kernel().body)) {}
 
   /// By whether it is shared, the slot or global, and the stretch.
   std::map<std::tuple<bool, uint64_t, uint32_t>, Group> groups;
@@ -55,12 +57,12 @@ class Survey : public FlowWalker {
 
   /// For a statement that the walk does not reach, or cannot follow.
   void note_opaque(const Stmt& stmt) {
-    if (stmt.kind != Kind::Atomic && (stmt.kind != Kind::Store || stmt.update == 0)) return;
-    for (const Expr root : flow_.roots({stmt.operands[0]})) {
+    if (stmt.kind != Kind::Atomic && (stmt.kind != Kind::Store || stmt.update_number == 0)) return;
+    for (const Expr root : flow_.roots({Access(stmt).pointer()})) {
       if (root->op == Op::Slot) contested_inputs.insert(root->payload);
       if (root->op == Op::Address) contested_globals.insert(memory_of(root));
       if ((root->op == Op::Slot || root->op == Op::Address) && stmt.kind == Kind::Store)
-        meeting_updates.insert(stmt.update);
+        meeting_updates.insert(stmt.update_number);
     }
   }
 
@@ -68,7 +70,9 @@ class Survey : public FlowWalker {
   void visit(Stmt stmt, Block& out) override {
     const size_t outer = steady_.size();
     if (is_loop(stmt)) enter_loop(stmt);
-    if ((stmt.kind == Kind::Store && stmt.update != 0) || stmt.kind == Kind::Atomic) note(stmt);
+    const Stretch stretch = stmt.kind == Kind::Store ? stretches_[stores_seen_++] : Stretch();
+    if (stmt.kind == Kind::Store && stmt.update_number != 0) note(stmt, stretch);
+    if (stmt.kind == Kind::Atomic) note_opaque(stmt);
     keep(std::move(stmt), out);
     steady_.resize(outer);
   }
@@ -93,19 +97,20 @@ class Survey : public FlowWalker {
 
   // `range(first, first + n)` and `range(first, min(first + n, end))` give each thread a run of its own.
   void enter_counted_loop(const Stmt& loop) {
-    const Polynomial first = state_.polynomials(loop.operands[0]);
-    const Polynomial step = state_.polynomials(loop.operands[2]);
-    if (!is_uniform(step) || loop.params[0]->type != kInt64) return;
-    const Expr stop = loop.operands[1];
+    const Polynomial first = state_.polynomials(ForLoop(loop).start());
+    const Polynomial step = state_.polynomials(ForLoop(loop).step());
+    if (!is_uniform(step) || ForLoop(loop).counter()->type != kInt64) return;
+    const Expr stop = ForLoop(loop).stop();
     std::optional<Polynomial> count;
     for (const Expr end : stop->op == Op::Min ? stop->operands : std::vector{stop}) {
       const Polynomial length = state_.polynomials(end) - first;
       if (is_uniform(length) && step.as_constant() > 0) {
-        count = state_.polynomials(pool_.make(Op::FloorDiv, {(length + step - 1).to_expr(pool_), loop.operands[2]}));
+        count =
+            state_.polynomials(pool_.make(Op::FloorDiv, {(length + step - 1).to_expr(pool_), ForLoop(loop).step()}));
       }
     }
     const bool is_dense = step == 1 || step == -1;
-    if (!is_dense || (count && !is_uniform(first))) add_progression(loop.params[0], first, step, count);
+    if (!is_dense || (count && !is_uniform(first))) add_progression(ForLoop(loop).counter(), first, step, count);
   }
 
   // As in `while i < n: ...; i += step`.
@@ -144,7 +149,7 @@ class Survey : public FlowWalker {
       } else if (i < first) {
         enter_counted_loop(loop);
       } else if (value->type == kInt64) {
-        enter_carried(value, loop.operands[loop.operands.size() - loop.params.size() + i]);
+        enter_carried(value, AnyLoop(loop).initial()[i - first]);
       }
     }
   }
@@ -204,28 +209,27 @@ class Survey : public FlowWalker {
     return elements * element_bytes == bytes ? elements : bytes + Polynomial(INT64_MAX);
   }
 
-  void note(const Stmt& access) {
-    const Expr root = root_of(access.operands[0]);
+  void note(const Stmt& access, Stretch stretch) {
+    const Expr root = Access(access).root();
     const bool is_shared = root->op == Op::Address;
     const auto is_root = [&](const Input& input) { return input.slot == root->payload; };
     const auto input = std::find_if(module_.inputs.begin(), module_.inputs.end(), is_root);
-    if (!is_shared && (root->op != Op::Slot || input == module_.inputs.end() ||
-                       input->type.kind != DataType::Kind::Array || access.kind == Kind::Atomic))
+    if (!is_shared &&
+        (root->op != Op::Slot || input == module_.inputs.end() || input->type.kind != DataType::Kind::Array))
       return note_opaque(access);
-    if (access.kind == Kind::Atomic) return note_opaque(access);
-    Group& group = groups[{is_shared, is_shared ? memory_of(root) : root->payload, is_shared ? access.label : 0}];
+    Group& group = groups[{is_shared, is_shared ? memory_of(root) : root->payload, is_shared ? stretch.number : 0}];
     group.input = is_shared ? nullptr : &*input;
-    group.updates.insert(access.update);
+    group.updates.insert(access.update_number);
     const Polynomial distance = addresses_.distance(access);
-    const int bytes = size_bytes(access.operands[0]->type.scalar);
+    const int bytes = size_bytes(Access(access).element());
     const auto positions = is_shared ? std::nullopt : positions_in(*input, distance, bytes);
     const int flat_bytes = positions ? 0 : bytes;
     if (group.touches.all.empty()) {
       group.touches = {.is_shared = is_shared, .steady = is_shared ? steady_ : std::vector<Expr>()};
       group.flat_bytes = flat_bytes;
-      group.segment = access.index;
+      group.segment = stretch.barriers_before;
     }
-    if (group.segment != access.index || group.touches.steady != steady_) group.touches.steady.clear();
+    if (group.segment != stretch.barriers_before || group.touches.steady != steady_) group.touches.steady.clear();
     group.is_traceable &= flat_bytes == group.flat_bytes && (positions || !access.misaligned);
     if (group.is_traceable)
       group.touches.all.push_back(touch_at(positions.value_or(std::vector{in_elements(distance, bytes)})));
@@ -234,6 +238,8 @@ class Survey : public FlowWalker {
   const Module& module_;
   DataFlow flow_;
   Addresses addresses_;
+  std::vector<Stretch> stretches_;
+  size_t stores_seen_ = 0;
   std::vector<Expr> steady_;
 };
 
@@ -241,7 +247,7 @@ class Survey : public FlowWalker {
 Module with_plain_updates(Module& module, uint32_t& count) {
   for (Function& function : module.functions) {
     walk(function.body, [&](Stmt& stmt) {
-      if (is_update(stmt)) stmt.update = ++count;
+      if (is_update(stmt)) stmt.update_number = ++count;
     });
   }
   Module copy = module;
@@ -249,7 +255,8 @@ Module with_plain_updates(Module& module, uint32_t& count) {
     walk(function.body, [](Stmt& stmt) {
       if (!is_update(stmt)) return;
       stmt.blocks[1] = {};
-      walk(stmt.blocks[0], [&](Stmt& inner) { inner.update = inner.kind == Kind::Store ? stmt.update : 0; });
+      walk(stmt.blocks[0],
+           [&](Stmt& inner) { inner.update_number = inner.kind == Kind::Store ? stmt.update_number : 0; });
     });
   }
   return copy;
@@ -276,7 +283,6 @@ void expose_indices(Context& context) {
   }
   sizes.apply(body);
   simplify(pool, context.givens, body);
-  number_stretches(body);
 }
 
 // The bit that stands for a separation, which is shared once there are too many.
@@ -320,7 +326,8 @@ void find_meetings(Module& module) {
     for (const uint32_t update : group.updates) needs[update] |= need;
   }
   for (Function& function : module.functions)
-    settle_updates(function.body, [&](Stmt& update) { return (update.update = needs[update.update]) == 0 ? 0 : -1; });
+    settle_updates(function.body,
+                   [&](Stmt& update) { return (update.update = needs[update.update_number]) == 0 ? 0 : -1; });
 }
 
 }  // namespace cudapy::opt

@@ -28,8 +28,8 @@ class Fuser {
     for (Stmt& stmt : block.statements) {
       for (Expr& operand : stmt.operands) operand = fuse(operand);
       // The limit on depth keeps a long chain of named steps from becoming one expression.
-      const bool used_once = stmt.kind == Kind::Let && uses_[stmt.results[0]] == 1;
-      if (used_once && stmt.operands[0]->depth < kMaxExprDepth / 2) named_[stmt.results[0]] = stmt.operands[0];
+      const bool used_once = stmt.kind == Kind::Let && uses_[Let(stmt).name()] == 1;
+      if (used_once && Let(stmt).value()->depth < kMaxExprDepth / 2) named_[Let(stmt).name()] = Let(stmt).value();
       for (Block& inner : stmt.blocks) run(inner);
     }
     for (Expr& yielded : block.yields) yielded = fuse(yielded);
@@ -70,9 +70,9 @@ class AccumulationFuser {
     for (Stmt& stmt : block.statements) {
       if (stmt.kind == Kind::Load) loads_[stmt.results[0]] = &stmt;
       if (stmt.kind == Kind::Let && !loops_.empty())
-        fuse(stmt.operands[0], [&](Expr old) { return comes_round(old, stmt.results[0]); });
+        fuse(Let(stmt).value(), [&](Expr old) { return comes_round(old, Let(stmt).name()); });
       if (stmt.kind == Kind::Store && !loops_.empty())
-        fuse(stmt.operands[2], [&](Expr old) { return is_reloaded(old, stmt); });
+        fuse(Access(stmt).value(), [&](Expr old) { return is_reloaded(old, stmt); });
       if (is_loop(stmt)) loops_.push_back({&stmt});
       for (Block& inner : stmt.blocks) run(inner);
       if (is_loop(stmt)) loops_.pop_back();
@@ -117,12 +117,12 @@ class AccumulationFuser {
   // Whether `old` was loaded from where `store` goes, and some loop comes back to that place.
   bool is_reloaded(Expr old, const Stmt& store) {
     const auto load = loads_.find(old);
-    if (load == loads_.end() || !is_same(load->second->operands[0], store.operands[0]) ||
-        !is_same(load->second->operands[1], store.operands[1]))
+    if (load == loads_.end() || !is_same(Access(*load->second).pointer(), Access(store).pointer()) ||
+        !is_same(Access(*load->second).index(), Access(store).index()))
       return false;
     for (Enclosing& each : loops_) {
       if (!each.moves) each.moves = variation_with(each.loop->params, each.loop->blocks[0]);
-      if (!(*each.moves)(store.operands[0]) && !(*each.moves)(store.operands[1])) return true;
+      if (!(*each.moves)(Access(store).pointer()) && !(*each.moves)(Access(store).index())) return true;
     }
     return false;
   }

@@ -1,5 +1,7 @@
 #include "compiler/passes/group_checks.h"
 
+#include "compiler/ir/operands.h"
+
 #include <algorithm>
 #include <iterator>
 #include <utility>
@@ -11,8 +13,8 @@ using namespace ir;
 
 constexpr ptrdiff_t kLongestGroup = 32;
 
-bool has_quick_test(const Stmt& stmt) {
-  return stmt.kind == Kind::Check && stmt.likely && stmt.operands[0]->op == Op::Or;
+bool can_group(const Stmt& stmt) {
+  return stmt.kind == Kind::Check && stmt.has_quick_test && Check(stmt).condition()->op == Op::Or;
 }
 
 }  // namespace
@@ -21,11 +23,10 @@ void group_checks(Pool& pool, Block& body) {
   for (Stmt& stmt : body.statements) {
     for (Block& inner : stmt.blocks) group_checks(pool, inner);
   }
-  if (std::none_of(body.statements.begin(), body.statements.end(), has_quick_test)) return;
+  if (std::none_of(body.statements.begin(), body.statements.end(), can_group)) return;
   std::vector<Stmt> out;
   for (auto next = body.statements.begin(); next != body.statements.end();) {
-    const auto end =
-        std::find_if_not(next, next + std::min(kLongestGroup, body.statements.end() - next), has_quick_test);
+    const auto end = std::find_if_not(next, next + std::min(kLongestGroup, body.statements.end() - next), can_group);
     if (end == next) {
       out.push_back(std::move(*next++));
       continue;
@@ -33,7 +34,7 @@ void group_checks(Pool& pool, Block& body) {
     std::vector<Expr> tests;
     Expr all_pass = pool.boolean(true);
     for (auto check = next; check != end; ++check) {
-      const Expr test = (*check->operands[0])[0];
+      const Expr test = (*Check(*check).condition())[0];
       if (std::find(tests.begin(), tests.end(), test) == tests.end())
         all_pass = pool.both(all_pass, tests.emplace_back(test));
     }

@@ -4,8 +4,8 @@
 
 namespace cudapy::opt {
 
-/// Puts each run of checks that have a quick test (see `Stmt::likely`) behind one branch on all those tests. It comes
-/// last, since other passes understand a check better than a branch.
+/// Puts each run of checks that have a quick test (see `Stmt::has_quick_test`) behind one branch on all those tests. It
+/// comes last, since other passes understand a check better than a branch.
 void group_checks(ir::Pool& pool, ir::Block& body);
 
 }  // namespace cudapy::opt

@@ -35,7 +35,7 @@ class LoopVersioner : public FlowWalker {
     checked.statements.push_back(std::move(stmt));
     walk(checked, [this](Stmt& loop) {
       if (loop.kind != Kind::For) return;
-      loop.rarely_repeats = true;
+      loop.no_unroll = true;
       versioned_.insert(loop.label);
     });
     // Loops further inside the fast copy may have checks that only they can hoist.

@@ -6,6 +6,7 @@
 #include "compiler/ir/library.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/remove_dead_code.h"
+#include "compiler/passes/remove_jumps.h"
 
 namespace cudapy::opt {
 namespace {
@@ -31,9 +32,9 @@ class Inliner {
   Block expand(Block block, Expr thread, int depth) {
     Block out{{}, std::move(block.yields)};
     for (Stmt& stmt : block.statements) {
-      if (stmt.kind == Kind::Call && may_inline(stmt.index) && expanded_size(stmt.index) <= largest_ &&
+      if (stmt.kind == Kind::Call && may_inline(stmt.callee) && expanded_size(stmt.callee) <= largest_ &&
           depth < kDeepestInlining) {
-        const Expr inside = pool_.enter_call(thread, stmt.label);
+        const Expr inside = pool_.enter_call(thread, stmt.call_site);
         splice(out, expand(body_for(stmt, inside), inside, depth + 1));
       } else {
         for (Block& inner : stmt.blocks) inner = expand(std::move(inner), thread, depth + 1);
@@ -53,25 +54,20 @@ class Inliner {
     if (sizes_[function] != 0) return sizes_[function];
     size_t size = 1;
     walk(module_.functions[function].body, [&](const Stmt& stmt) {
-      size += stmt.kind == Kind::Call && may_inline(stmt.index) ? expanded_size(stmt.index) : 1;
+      size += stmt.kind == Kind::Call && may_inline(stmt.callee) ? expanded_size(stmt.callee) : 1;
     });
     return sizes_[function] = std::min<size_t>(size, UINT32_MAX);
   }
 
   Block body_for(const Stmt& call, Expr thread) {
-    const Function& callee = module_.functions[call.index];
+    const Function& callee = module_.functions[call.callee];
     Substitution substitution(pool_);
     substitution.bind(pool_.special(Special::Thread), thread);
     Block out;
-    const std::vector<Expr> params = substitution.renew(callee.params);
-    for (size_t i = 0; i < params.size(); ++i) out.statements.push_back(let(call.span, params[i], call.operands[i]));
-
-    Stmt scope{.kind = Kind::Scope, .span = call.span, .results = call.results, .label = pool_.label()};
-    scope.blocks.push_back(substitution.clone(callee.body));
-    walk(scope.blocks[0], [&](Stmt& stmt) {
-      if (stmt.kind == Kind::Return) stmt = jump(Kind::Exit, stmt.span, scope.label, stmt.operands);
-    });
-    out.statements.push_back(std::move(scope));
+    append_lets(out, call.span, substitution.renew(callee.params), call.operands);
+    const Label label = pool_.label();
+    out.statements.push_back(
+        scope(call.span, label, returning_to(label, substitution.clone(callee.body)), call.results));
     return out;
   }
 

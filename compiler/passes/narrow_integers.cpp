@@ -37,10 +37,11 @@ class ExpressionNarrower : public FlowWalker {
  protected:
   void visit(Stmt stmt, Block& out) override {
     if (stmt.kind == Kind::For) {
-      const Range step = here_.range(stmt.operands[2]);
+      const ForLoop loop(stmt);
+      const Range step = here_.range(loop.step());
       const Range overshoot = step.low >= 0 ? Range{0, step.high - 1} : Range{step.low + 1, 0};
-      const Range reached = hull(here_.range(stmt.operands[0]), here_.range(stmt.operands[1]) + overshoot);
-      stmt.proven = (step.low >= 0 || stmt.operands[2]->op == Op::Constant) && reached.fits(stmt.params[0]->type);
+      const Range reached = hull(here_.range(loop.start()), here_.range(loop.stop()) + overshoot);
+      stmt.proven = (step.low >= 0 || loop.step()->op == Op::Constant) && reached.fits(loop.counter()->type);
       if (stmt.proven && reached.fits(kInt32) && step.fits(kInt32)) narrow_loops.insert(stmt.label);
     }
     keep(std::move(stmt), out);
@@ -197,17 +198,16 @@ class ValueNarrower {
   void retype_loop(Stmt& stmt) {
     const bool counted = stmt.kind == Kind::For;
     if (counted && narrow_loops_.contains(stmt.label)) {
-      narrow(stmt.params[0]);
-      for (int i = 0; i < 3; ++i) stmt.operands[i] = pool_.convert(stmt.operands[i], kInt32);
+      narrow(ForLoop(stmt).counter());
+      for (Expr& bound : ForLoop(stmt).range()) bound = pool_.convert(bound, kInt32);
     }
-    std::vector<Expr>& carried = receivers_[stmt.label];
-    for (size_t i = counted ? 1 : 0; i < stmt.params.size(); ++i) {
-      if (fits(stmt.params[i])) {
-        narrow(stmt.params[i]);
-        if (counted) narrow(stmt.results[i - 1]);
-      }
-      carried.push_back(stmt.params[i]);
+    const std::span<Expr> params = AnyLoop(stmt).carried();
+    for (size_t i = 0; i < params.size(); ++i) {
+      if (!fits(params[i])) continue;
+      narrow(params[i]);
+      if (counted) narrow(stmt.results[i]);
     }
+    const std::vector<Expr>& carried = receivers_[stmt.label] = copy_of(params);
     convert_to(stmt.operands, carried);
     run(stmt.blocks[0], carried);
   }

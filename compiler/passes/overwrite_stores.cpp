@@ -28,14 +28,12 @@ class Overwriter {
 
  private:
   static bool overwrites(const Stmt& later, const Stmt& store) {
-    return later.kind == Kind::Store && later.operands[0] == store.operands[0] &&
-           later.operands[1] == store.operands[1];
+    return later.kind == Kind::Store && Access(later).is_at(store);
   }
 
   bool is_unaware(const Stmt& stmt, const Stmt& store) const {
-    return stmt.kind == Kind::Let ||
-           (stmt.kind == Kind::Load && !stmt.is_volatile &&
-            !addresses_.may_share_memory(root_of(stmt.operands[0]), root_of(store.operands[0])));
+    return stmt.kind == Kind::Let || (stmt.kind == Kind::Load && !stmt.is_volatile &&
+                                      !addresses_.may_share_memory(Access(stmt).root(), Access(store).root()));
   }
 
   // Says whether the store at `position` is no longer needed there.

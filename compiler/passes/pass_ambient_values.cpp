@@ -32,7 +32,7 @@ std::vector<Leaves> ambient_values(const Module& module) {
       if (e->op == Op::Slot || e->op == Op::Special) used[index][{e->op, e->payload, e->type.scalar}] = e;
     });
     walk(module.functions[index].body, [&](const Stmt& stmt) {
-      if (stmt.kind == Kind::Call) callers[stmt.index].push_back(index);
+      if (stmt.kind == Kind::Call) callers[stmt.callee].push_back(index);
     });
     pending.push_back(index);
   }
@@ -58,8 +58,8 @@ void pass_ambient_values(Module& module) {
     Function& function = module.functions[index];
     walk(function.body, [&](Stmt& stmt) {
       if (stmt.kind != Kind::Call) return;
-      for (const auto& [key, leaf] : used[stmt.index]) {
-        stmt.operands.push_back(leaf->type == kThread ? pool.enter_call(leaf, stmt.label) : leaf);
+      for (const auto& [key, leaf] : used[stmt.callee]) {
+        stmt.operands.push_back(leaf->type == kThread ? pool.enter_call(leaf, stmt.call_site) : leaf);
       }
     });
     Substitution substitution(pool);

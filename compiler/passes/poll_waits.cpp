@@ -4,6 +4,7 @@
 #include <set>
 
 #include "compiler/analysis/data_flow.h"
+#include "compiler/ir/operands.h"
 
 namespace cudapy::opt {
 namespace {
@@ -12,13 +13,10 @@ using namespace ir;
 
 // A back end may take a loop without effects to end, and drop it. One that is not heading for a limit may well not end.
 bool may_spin_unseen(const Stmt& loop) {
-  const auto has_effect = [](const Stmt& stmt) {
-    return stmt.kind == Kind::Store || stmt.kind == Kind::Atomic || stmt.kind == Kind::Sync;
-  };
   bool has_limit = false;
   visit_nodes(loop.blocks[0],
               [&](Expr e) { has_limit |= e->op == Op::Less || e->op == Op::LessEqual || e->op == Op::InBounds; });
-  return !has_limit && !contains(loop.blocks[0], has_effect);
+  return !has_limit && !contains(loop.blocks[0], &Effects::writes) && !contains(loop.blocks[0], &Effects::synchronises);
 }
 
 class Poller {
@@ -66,14 +64,14 @@ class Poller {
 
   void survey_block(Block& block, bool in_helper, Survey& survey) {
     walk(block, [&](Stmt& stmt) {
-      if (stmt.kind == Kind::If) survey.conditions.push_back(stmt.operands[0]);
-      if ((stmt.kind == Kind::Load || stmt.kind == Kind::Atomic) && !stmt.results.empty()) {
-        const std::vector<Expr> roots = flow_.roots({stmt.operands[0]});
+      if (stmt.kind == Kind::If) survey.conditions.push_back(Branch(stmt).condition());
+      if (effects_of(stmt).reads && !stmt.results.empty()) {
+        const std::vector<Expr> roots = flow_.roots({Access(stmt).pointer()});
         const auto shared = [this](Expr root) { return others_may_write(root); };
         if (std::any_of(roots.begin(), roots.end(), shared)) survey.reads.emplace_back(&stmt, in_helper);
       }
-      if (stmt.kind == Kind::Call && survey.helpers.insert(stmt.index).second) {
-        survey_block(context_.module.functions[stmt.index].body, true, survey);
+      if (stmt.kind == Kind::Call && survey.helpers.insert(stmt.callee).second) {
+        survey_block(context_.module.functions[stmt.callee].body, true, survey);
       }
     });
   }

@@ -14,14 +14,9 @@ using namespace ir;
 
 // How many operands a statement needs whichever of its results are used. The others only feed values.
 size_t essential_operands(const Stmt& stmt) {
-  if (stmt.kind == Kind::For) return 3;
+  if (stmt.kind == Kind::For) return ForLoop(stmt).range().size();
   const bool only_feeds = stmt.kind == Kind::Loop || jumps_to_label(stmt);
   return only_feeds ? 0 : stmt.operands.size();
-}
-
-bool is_pure(const Stmt& stmt) {
-  return stmt.kind == Kind::Let || stmt.kind == Kind::Allocate || stmt.kind == Kind::Load || stmt.kind == Kind::If ||
-         stmt.kind == Kind::Scope || stmt.kind == Kind::For;
 }
 
 class Sweeper {
@@ -65,7 +60,7 @@ class Sweeper {
     for (const Stmt& stmt : block.statements) {
       const auto place = static_cast<uint32_t>(visited_.size());
       visited_.push_back({&stmt});
-      bool effect = !is_pure(stmt);
+      bool effect = !effects_of(stmt).is_removable;
       for (const Block& inner : stmt.blocks) effect |= find_effects(inner);
       visited_[place].end = static_cast<uint32_t>(visited_.size());
       for (const Expr result : stmt.results) definers_[result] = place;
@@ -134,11 +129,11 @@ void remove_dead_functions(Module& module) {
   for (size_t next = 0; next < reached.size(); ++next) {
     walk(module.functions[reached[next]].body, [&](Stmt& stmt) {
       if (stmt.kind != Kind::Call) return;
-      if (places[stmt.index] == 0) {
-        places[stmt.index] = static_cast<uint32_t>(reached.size());
-        reached.push_back(stmt.index);
+      if (places[stmt.callee] == 0) {
+        places[stmt.callee] = static_cast<uint32_t>(reached.size());
+        reached.push_back(stmt.callee);
       }
-      stmt.index = places[stmt.index];
+      stmt.callee = places[stmt.callee];
     });
   }
   std::vector<Function> kept;

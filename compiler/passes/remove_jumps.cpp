@@ -57,7 +57,7 @@ class TailJumps {
   void append_rest(Block& arm, const Stmt& branch, Block& rest) {
     Substitution results(pool_);
     const std::vector<Expr> named = results.renew(branch.results);
-    for (size_t i = 0; i < named.size(); ++i) arm.statements.push_back(let(branch.span, named[i], arm.yields[i]));
+    append_lets(arm, branch.span, named, arm.yields);
     Block moved{std::exchange(rest.statements, {}), rest.yields};
     if (!named.empty()) results.apply(moved);
     arm.yields = splice(arm, std::move(moved));
@@ -80,8 +80,7 @@ void remove_in(Pool& pool, Block& block, int depth) {
       out.statements.push_back(std::move(stmt));
       continue;
     }
-    const std::vector<Expr> yields = splice(out, std::move(stmt.blocks[0]));
-    for (size_t i = 0; i < yields.size(); ++i) out.statements.push_back(let(stmt.span, stmt.results[i], yields[i]));
+    append_lets(out, stmt.span, stmt.results, splice(out, std::move(stmt.blocks[0])));
   }
   block.statements = std::move(out.statements);
 }
@@ -90,15 +89,19 @@ void remove_in(Pool& pool, Block& block, int depth) {
 
 void remove_jumps(Pool& pool, Block& body) { remove_in(pool, body, 0); }
 
+Block returning_to(Label label, Block body) {
+  walk(body, [&](Stmt& stmt) {
+    if (stmt.kind == Kind::Return) stmt = jump(Kind::Exit, stmt.span, label, stmt.operands);
+  });
+  return body;
+}
+
 void enclose_returns(Module& module) {
   Function& kernel = module.kernel();
   if (!contains(kernel.body, Kind::Return)) return;
-  Stmt scope{.kind = Kind::Scope, .span = kernel.span, .label = module.pool->label()};
-  walk(kernel.body, [&](Stmt& stmt) {
-    if (stmt.kind == Kind::Return) stmt = jump(Kind::Exit, stmt.span, scope.label);
-  });
-  scope.blocks.push_back(std::exchange(kernel.body, {}));
-  kernel.body.statements.push_back(std::move(scope));
+  const Label label = module.pool->label();
+  Block body = returning_to(label, std::exchange(kernel.body, {}));
+  kernel.body.statements.push_back(scope(kernel.span, label, std::move(body)));
 }
 
 }  // namespace cudapy::opt

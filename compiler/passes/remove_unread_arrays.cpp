@@ -15,7 +15,7 @@ void note_uses(const Block& block, ExprSet& used) {
     const bool is_store = stmt.kind == Kind::Store;
     for (size_t i = is_store ? 1 : 0; i < stmt.operands.size(); ++i) note(stmt.operands[i]);
     if (is_store) {
-      Expr pointer = stmt.operands[0];
+      Expr pointer = Access(stmt).pointer();
       for (; pointer->op == Op::Advance; pointer = (*pointer)[0]) note((*pointer)[1]);
       if (pointer->op != Op::Value) note(pointer);
     }
@@ -25,9 +25,8 @@ void note_uses(const Block& block, ExprSet& used) {
 }
 
 void remove_stores(Block& block, const ExprSet& unread) {
-  std::erase_if(block.statements, [&](const Stmt& stmt) {
-    return stmt.kind == Kind::Store && unread.contains(root_of(stmt.operands[0]));
-  });
+  std::erase_if(block.statements,
+                [&](const Stmt& stmt) { return stmt.kind == Kind::Store && unread.contains(Access(stmt).root()); });
   for (Stmt& stmt : block.statements) {
     for (Block& inner : stmt.blocks) remove_stores(inner, unread);
   }

@@ -38,7 +38,7 @@ class LoadSharer {
   using Key = std::tuple<Expr, Expr, int64_t, Scalar>;
 
   static Key key_of(const Address& address, const Stmt& access) {
-    return {address.root, address.symbolic, address.offset_bytes, access.operands[0]->type.scalar};
+    return {address.root, address.symbolic, address.offset_bytes, Access(access).element()};
   }
 
   void remember(const Address& address, const Stmt& access, Expr value) {
@@ -55,7 +55,7 @@ class LoadSharer {
 
   void forget_what_changes(const Stmt& stmt) {
     const bool everything = is_memory_barrier(stmt);
-    if (writable_.empty() || (!everything && stmt.kind != Kind::Store && stmt.kind != Kind::Atomic)) return;
+    if (writable_.empty() || (!everything && !effects_of(stmt).writes)) return;
     const Address written = everything ? Address() : addresses_.of(stmt);
     std::erase_if(writable_, [&](const auto& entry) {
       const bool changes = everything || addresses_.may_meet(entry.first, written);
@@ -80,7 +80,8 @@ class LoadSharer {
     forget_what_changes(stmt);
     if (is_loop(stmt)) walk(stmt.blocks[0], [this](const Stmt& inner) { forget_what_changes(inner); });
     for (Block& inner : stmt.blocks) run(inner);
-    if (stmt.kind == Kind::Store && stmt.operands.size() == 3) remember(addresses_.of(stmt), stmt, stmt.operands[2]);
+    if (stmt.kind == Kind::Store && Access(stmt).lanes() == 1)
+      remember(addresses_.of(stmt), stmt, Access(stmt).value());
     if (stmt.kind != Kind::Load || stmt.is_volatile || stmt.results.size() != 1) return true;
     const Address address = addresses_.of(stmt);
     if (const Expr entry = table_entry(address, stmt.results[0]->type)) {

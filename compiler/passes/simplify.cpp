@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "compiler/ir/operands.h"
 #include "compiler/passes/remove_dead_code.h"
 #include "compiler/passes/simplify_node.h"
 
@@ -40,7 +41,7 @@ void Simplifier::name(Span span, Expr value, Expr e, Block& out) {
 }
 
 void Simplifier::place_branch(Stmt stmt, Block& out) {
-  if (const auto taken = as_integer(stmt.operands[0])) {
+  if (const auto taken = as_integer(Branch(stmt).condition())) {
     if (const auto yields = walk_into(std::move(stmt.blocks[*taken != 0 ? 0 : 1]), out)) {
       for (size_t i = 0; i < yields->size(); ++i) name(stmt.span, stmt.results[i], (*yields)[i], out);
     }
@@ -49,11 +50,9 @@ void Simplifier::place_branch(Stmt stmt, Block& out) {
   // `if c: raise` is a check, and can be hoisted like one.
   for (const int arm : {0, 1}) {
     if (!only_fails(stmt.blocks[arm]) || names_ == Names::Keep) continue;
-    Stmt check = std::move(stmt.blocks[arm].statements[0]);
-    check.kind = Kind::Check;
-    check.operands.insert(check.operands.begin(), arm == 0 ? pool_.logical_not(stmt.operands[0]) : stmt.operands[0]);
-    visit(std::move(check), out);
-    stmt.operands[0] = pool_.boolean(arm != 0);
+    const Expr condition = Branch(stmt).condition();
+    visit(check(arm == 0 ? pool_.logical_not(condition) : condition, std::move(stmt.blocks[arm].statements[0])), out);
+    Branch(stmt).condition() = pool_.boolean(arm != 0);
     if (completes(out)) place_branch(std::move(stmt), out);
     return;
   }
@@ -67,8 +66,10 @@ void Simplifier::place_branch(Stmt stmt, Block& out) {
 
 void Simplifier::place_loop(Stmt stmt, Block& out) {
   const int direction = direction_of(stmt);
-  if (direction != 0 && here_.is_at_most(stmt.operands[direction > 0 ? 1 : 0], stmt.operands[direction > 0 ? 0 : 1])) {
-    for (size_t i = 0; i < stmt.results.size(); ++i) name(stmt.span, stmt.results[i], stmt.operands[3 + i], out);
+  const ForLoop loop(stmt);
+  if (direction != 0 &&
+      (direction > 0 ? here_.is_at_most(loop.stop(), loop.start()) : here_.is_at_most(loop.start(), loop.stop()))) {
+    for (size_t i = 0; i < stmt.results.size(); ++i) name(stmt.span, stmt.results[i], loop.initial()[i], out);
     return;
   }
   keep(std::move(stmt), out);
@@ -76,15 +77,12 @@ void Simplifier::place_loop(Stmt stmt, Block& out) {
 
 void Simplifier::place(Stmt stmt, Block& out) {
   switch (stmt.kind) {
-    case Kind::Let: return name(stmt.span, stmt.results[0], stmt.operands[0], out);
+    case Kind::Let: return name(stmt.span, Let(stmt).name(), Let(stmt).value(), out);
     case Kind::If: return place_branch(std::move(stmt), out);
     case Kind::For: return place_loop(std::move(stmt), out);
     case Kind::Check:
-      if (as_integer(stmt.operands[0]) == 1) return;
-      if (as_integer(stmt.operands[0]) == 0) {
-        stmt.kind = Kind::Fail;
-        stmt.operands.erase(stmt.operands.begin());
-      }
+      if (as_integer(Check(stmt).condition()) == 1) return;
+      if (as_integer(Check(stmt).condition()) == 0) stmt = failure_of(std::move(stmt));
       break;
     default: break;
   }

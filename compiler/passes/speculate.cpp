@@ -1,5 +1,7 @@
 #include "compiler/passes/speculate.h"
 
+#include "compiler/ir/operands.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -32,7 +34,7 @@ Speculator::Speculator(FlowState& state, Context& context, const Block& region, 
     varies_.add(stmt.results);
     varies_.add(stmt.params);
     data_.add(stmt.results);
-    for (size_t i = stmt.kind == Kind::For ? 1 : 0; i < stmt.params.size(); ++i) data_.add(stmt.params[i]);
+    if (is_loop(stmt)) data_.add(AnyLoop(stmt).carried());
   });
 }
 
@@ -128,14 +130,14 @@ Expr Speculator::refined(Expr e) {
 }
 
 void Speculator::enter_arm(const Stmt& branch, int arm) {
-  const Expr condition = branch.operands[0];
+  const Expr condition = Branch(branch).condition();
   if (varies_(condition) || condition->depth > kDeepestCondition || guards_.size() > kMostCorners) return;
   guards_.back() = pool_.both(guards_[guards_.size() - 2], arm == 0 ? condition : pool_.logical_not(condition));
 }
 
 void Speculator::visit_branch(Stmt stmt, Block& out) {
-  stmt.operands[0] = predicted(stmt);
-  const Expr condition = stmt.operands[0];
+  Branch(stmt).condition() = predicted(stmt);
+  const Expr condition = Branch(stmt).condition();
   const int splits = varies_(condition) && !data_(condition) && is_swept(condition) ? 1 : 0;
   guards_.push_back(guards_.back());
   const int tests_data = data_(condition) ? 1 : 0;
@@ -148,21 +150,21 @@ void Speculator::visit_branch(Stmt stmt, Block& out) {
 }
 
 void Speculator::visit_loop(Stmt stmt, Block& out) {
+  const ForLoop loop(stmt);
   const int direction = direction_of(stmt);
-  const auto step = as_integer(stmt.operands[2]);
-  const Polynomial start = here_.exact(stmt.operands[0]);
-  Polynomial end = here_.exact(stmt.operands[1]) - direction;
+  const auto step = as_integer(loop.step());
+  const Polynomial start = here_.exact(loop.start());
+  Polynomial end = here_.exact(loop.stop()) - direction;
   // With a longer step, the last pass may be well short of the stop.
-  if (step && *step > 1 && !varies_(stmt.operands[0]) && !varies_(stmt.operands[1]) &&
+  if (step && *step > 1 && !varies_(loop.start()) && !varies_(loop.stop()) &&
       at_test_.range(end - start).fits(kInt64)) {
-    end = end - state_.polynomials(pool_.make(Op::FloorMod, {(end - start).to_expr(pool_), stmt.operands[2]}));
+    end = end - state_.polynomials(pool_.make(Op::FloorMod, {(end - start).to_expr(pool_), loop.step()}));
   }
-  const bool sweeps =
-      direction != 0 && !data_(stmt.operands[0]) && !data_(stmt.operands[1]) && stmt.params[0]->type == kInt64;
+  const bool sweeps = direction != 0 && !data_(loop.start()) && !data_(loop.stop()) && loop.counter()->type == kInt64;
   if (sweeps) {
-    loops_.push_back({stmt.params[0], direction > 0 ? start : end, direction > 0 ? end : start});
+    loops_.push_back({loop.counter(), direction > 0 ? start : end, direction > 0 ? end : start});
   } else {
-    data_.add(stmt.params[0]);
+    data_.add(loop.counter());
   }
   place(std::move(stmt), out);
   if (sweeps) loops_.pop_back();
@@ -171,7 +173,7 @@ void Speculator::visit_loop(Stmt stmt, Block& out) {
 // A check on data can stand for a later one on the same array, as that of `a[i + offset]` does for `a[i]`.
 bool Speculator::may_rest_on_kept_check(const Stmt& load) {
   if (kept_predictable_check_ || data_.any(load.operands)) return true;
-  const Facts::Array* array = context_.facts.array_at(root_of(load.operands[0]));
+  const Facts::Array* array = context_.facts.array_at(Access(load).root());
   for (int axis = 0; array != nullptr && axis < array->input->type.rank; ++axis) {
     if (in_kept_checks_.contains(pool_.slot(array->input->extent_slot(axis), kInt64))) return true;
   }
@@ -182,12 +184,12 @@ void Speculator::visit(Stmt stmt, Block& out) {
   simplify_operands(stmt);
   if (stmt.kind == Kind::If) return visit_branch(std::move(stmt), out);
   if (stmt.kind == Kind::For) return visit_loop(std::move(stmt), out);
-  if (stmt.kind == Kind::Check && stmt.operands[0]->op != Op::Constant) {
-    if (require(stmt.operands[0], true)) return here_.assume(stmt.operands[0], true);
-    kept_predictable_check_ |= is_predictable(stmt.operands[0]);
-    visit_once(stmt.operands[0], in_kept_checks_, [](Expr) {});
+  if (stmt.kind == Kind::Check && Check(stmt).condition()->op != Op::Constant) {
+    if (require(Check(stmt).condition(), true)) return here_.assume(Check(stmt).condition(), true);
+    kept_predictable_check_ |= is_predictable(Check(stmt).condition());
+    visit_once(Check(stmt).condition(), in_kept_checks_, [](Expr) {});
   }
-  if (stmt.kind == Kind::Load) stmt.proven = !may_rest_on_kept_check(stmt);
+  if (stmt.kind == Kind::Load) stmt.in_range = !may_rest_on_kept_check(stmt);
   place(std::move(stmt), out);
 }
 

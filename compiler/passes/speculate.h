@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/analysis/requirements.h"
+#include "compiler/ir/operands.h"
 #include "compiler/passes/context.h"
 #include "compiler/passes/simplify.h"
 
@@ -22,7 +23,7 @@ class Speculator : public Simplifier {
   ir::Expr refined(ir::Expr e) override;
   void visit(ir::Stmt stmt, ir::Block& out) override;
   /// What takes the place of a branch's condition.
-  virtual ir::Expr predicted(const ir::Stmt& branch) { return branch.operands[0]; }
+  virtual ir::Expr predicted(const ir::Stmt& branch) { return ir::Branch(branch).condition(); }
 
   /// Adds what makes `condition` come out as `truth`, if that can be tested. Otherwise it adds nothing.
   bool require(ir::Expr condition, bool truth);

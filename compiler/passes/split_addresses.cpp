@@ -21,7 +21,8 @@ class AddressSplitter {
 
   void run(Block& block, int depth, bool whole_indices) {
     for (Stmt& stmt : block.statements) {
-      if (is_access(stmt) && stmt.operands[1]->type == kInt64) split(stmt.operands[0], stmt.operands[1], whole_indices);
+      if (is_access(stmt) && Access(stmt).index()->type == kInt64)
+        split(Access(stmt).pointer(), Access(stmt).index(), whole_indices);
       const int inner_depth = depth + (is_loop(stmt) ? 1 : 0);
       for (const Expr param : stmt.params) depths_[param] = inner_depth;
       for (const Expr result : stmt.results) depths_[result] = depth;
@@ -35,10 +36,10 @@ class AddressSplitter {
   bool crosses_rows(const Stmt& loop) {
     const Block& body = loop.blocks[0];
     if (loop.kind != Kind::For || contains(body, is_loop)) return false;
-    Dependence moves = variation_with({loop.params[0]}, body);
+    Dependence moves = variation_with({ForLoop(loop).counter()}, body);
     return contains(body, [&](const Stmt& stmt) {
-      if (!is_access(stmt) || stmt.operands[1]->type != kInt64) return false;
-      const auto& terms = polynomials_(stmt.operands[1]).terms();
+      if (!is_access(stmt) || Access(stmt).index()->type != kInt64) return false;
+      const auto& terms = polynomials_(Access(stmt).index()).terms();
       return std::any_of(terms.begin(), terms.end(), [&](const Polynomial::Term& term) {
         return term.degree() == 2 && moves(term.atoms[0]) != moves(term.atoms[1]);
       });

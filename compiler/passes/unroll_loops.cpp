@@ -26,8 +26,8 @@ std::vector<Expr> append_pass(Pool& pool, const Stmt& loop, Expr counter, const 
                               Block& out) {
   Substitution copy(pool);
   const std::vector<Expr> params = copy.renew(loop.params);
-  for (size_t i = 0; i < params.size(); ++i)
-    out.statements.push_back(let(loop.span, params[i], i == 0 ? counter : carried[i - 1]));
+  out.statements.push_back(let(loop.span, params[0], counter));
+  append_lets(out, loop.span, std::span(params).subspan(1), carried);
   return splice(out, copy.clone(loop.blocks[0]));
 }
 
@@ -42,9 +42,10 @@ class ShortLoops : public FlowWalker {
 
  protected:
   void visit(Stmt stmt, Block& out) override {
-    const auto step = stmt.kind == Kind::For ? as_integer(stmt.operands[2]) : std::nullopt;
-    const Polynomial length = step ? here_.exact(stmt.operands[1]) - here_.exact(stmt.operands[0]) : Polynomial();
-    const bool measured = step && stmt.params[0]->type == kInt64 && *step > -kMostPasses && *step < 1 << 20 &&
+    const auto step = stmt.kind == Kind::For ? as_integer(ForLoop(stmt).step()) : std::nullopt;
+    const Polynomial length =
+        step ? here_.exact(ForLoop(stmt).stop()) - here_.exact(ForLoop(stmt).start()) : Polynomial();
+    const bool measured = step && ForLoop(stmt).counter()->type == kInt64 && *step > -kMostPasses && *step < 1 << 20 &&
                           here_.range(length).fits(kInt64);
     keep(std::move(stmt), out);
     if (!measured) return;
@@ -54,7 +55,7 @@ class ShortLoops : public FlowWalker {
       if (passes <= kMostPasses && passes * weight_of(loop.blocks[0]) <= kHeaviestUnrolled)
         return unroll(passes, *step, out);
     }
-    if (varies_(loop.operands[0]) && length.find_atom([this](Expr atom) { return varies_(atom); }) == nullptr)
+    if (varies_(ForLoop(loop).start()) && length.find_atom([this](Expr atom) { return varies_(atom); }) == nullptr)
       rebase(loop, length);
   }
 
@@ -62,21 +63,21 @@ class ShortLoops : public FlowWalker {
   void unroll(int64_t passes, int64_t step, Block& out) {
     const Stmt loop = std::move(out.statements.back());
     out.statements.pop_back();
-    std::vector<Expr> carried(loop.operands.begin() + 3, loop.operands.end());
+    std::vector<Expr> carried = copy_of(ForLoop(loop).initial());
     for (int64_t pass = 0; pass < passes; ++pass) {
-      carried = append_pass(pool_, loop, pool_.add(loop.operands[0], pool_.integer(pass * step)), carried, out);
+      carried = append_pass(pool_, loop, pool_.add(ForLoop(loop).start(), pool_.integer(pass * step)), carried, out);
     }
-    for (size_t i = 0; i < carried.size(); ++i) out.statements.push_back(let(loop.span, loop.results[i], carried[i]));
+    append_lets(out, loop.span, loop.results, carried);
     context_.report.say(loop.span, fmt::format("unrolled the loop's {} passes", passes));
     changed = true;
   }
 
   void rebase(Stmt& loop, const Polynomial& length) {
-    const Expr counter = std::exchange(loop.params[0], pool_.value(kInt64, loop.params[0]->name));
+    const Expr counter = std::exchange(ForLoop(loop).counter(), pool_.value(kInt64, ForLoop(loop).counter()->name));
     auto& body = loop.blocks[0].statements;
-    body.insert(body.begin(), let(loop.span, counter, pool_.add(loop.operands[0], loop.params[0])));
-    loop.operands[0] = pool_.integer(0);
-    loop.operands[1] = length.to_expr(pool_);
+    body.insert(body.begin(), let(loop.span, counter, pool_.add(ForLoop(loop).start(), ForLoop(loop).counter())));
+    ForLoop(loop).start() = pool_.integer(0);
+    ForLoop(loop).stop() = length.to_expr(pool_);
     changed = true;
   }
 
@@ -96,10 +97,10 @@ class WideLoops : public FlowWalker {
   void visit(Stmt stmt, Block& out) override {
     const int64_t steps = stmt.kind == Kind::For ? steps_for(stmt) : 1;
     if (steps == 1) return keep(std::move(stmt), out);
-    if (const auto first = as_integer(stmt.operands[0]); first && *first % steps != 0)
+    if (const auto first = as_integer(ForLoop(stmt).start()); first && *first % steps != 0)
       peel_until((*first + steps - 1) & -steps, stmt, out);
-    const Expr start = stmt.operands[0];
-    const Expr length = pool_.make(Op::Max, {pool_.sub(stmt.operands[1], start), pool_.integer(0)});
+    const Expr start = ForLoop(stmt).start();
+    const Expr length = pool_.make(Op::Max, {pool_.sub(ForLoop(stmt).stop(), start), pool_.integer(0)});
     const Expr middle = pool_.add(start, pool_.make(Op::And, {length, pool_.integer(-steps)}));
 
     Substitution names(pool_);
@@ -107,17 +108,17 @@ class WideLoops : public FlowWalker {
     wide.label = pool_.label();
     wide.params = names.renew(stmt.params);
     wide.results = names.renew(stmt.results);
-    wide.operands[1] = middle;
-    wide.operands[2] = pool_.integer(steps);
+    ForLoop(wide).stop() = middle;
+    ForLoop(wide).step() = pool_.integer(steps);
     Block& body = wide.blocks.emplace_back();
-    std::vector<Expr> carried(wide.params.begin() + 1, wide.params.end());
+    std::vector<Expr> carried = copy_of(ForLoop(wide).carried());
     for (int64_t step = 0; step < steps; ++step)
-      carried = append_pass(pool_, stmt, pool_.add(wide.params[0], pool_.integer(step)), carried, body);
+      carried = append_pass(pool_, stmt, pool_.add(ForLoop(wide).counter(), pool_.integer(step)), carried, body);
     body.yields = carried;
 
-    stmt.operands[0] = middle;
-    std::copy(wide.results.begin(), wide.results.end(), stmt.operands.begin() + 3);
-    stmt.rarely_repeats = true;
+    ForLoop(stmt).start() = middle;
+    std::ranges::copy(wide.results, ForLoop(stmt).initial().begin());
+    stmt.no_unroll = true;
     context_.report.say(stmt.span, fmt::format("the loop takes {} steps at a time", steps));
     out.statements.push_back(std::move(wide));
     out.statements.push_back(std::move(stmt));
@@ -126,19 +127,19 @@ class WideLoops : public FlowWalker {
  private:
   void peel_until(int64_t aligned, Stmt& loop, Block& out) {
     Stmt head = Substitution(pool_).clone(loop);
-    head.operands[1] = pool_.make(Op::Min, {loop.operands[1], pool_.integer(aligned)});
-    head.rarely_repeats = true;
-    loop.operands[0] = pool_.integer(aligned);
-    std::copy(head.results.begin(), head.results.end(), loop.operands.begin() + 3);
+    ForLoop(head).stop() = pool_.make(Op::Min, {ForLoop(loop).stop(), pool_.integer(aligned)});
+    head.no_unroll = true;
+    ForLoop(loop).start() = pool_.integer(aligned);
+    std::ranges::copy(head.results, ForLoop(loop).initial().begin());
     out.statements.push_back(std::move(head));
   }
 
   int64_t steps_for(const Stmt& loop) {
     const Block& body = loop.blocks[0];
     const auto hinders = [](const Stmt& stmt) { return !stmt.blocks.empty() || stmt.kind == Kind::Check; };
-    const bool safe_bounds =
-        here_.range(loop.operands[0]).fits(kInt32) && here_.range(loop.operands[1]).magnitude() < Wide{1} << 62;
-    if (as_integer(loop.operands[2]) != 1 || loop.params[0]->type != kInt64 || !safe_bounds ||
+    const bool safe_bounds = here_.range(ForLoop(loop).start()).fits(kInt32) &&
+                             here_.range(ForLoop(loop).stop()).magnitude() < Wide{1} << 62;
+    if (as_integer(ForLoop(loop).step()) != 1 || ForLoop(loop).counter()->type != kInt64 || !safe_bounds ||
         contains(body, hinders) || !runs_straight(loop)) {
       return 1;
     }
@@ -146,16 +147,16 @@ class WideLoops : public FlowWalker {
     int64_t steps = 1;
     for (const Stmt& stmt : body.statements) {
       const Facts::Array* array =
-          stmt.kind != Kind::Atomic && is_access(stmt) ? context_.facts.array_at(stmt.operands[0]) : nullptr;
+          stmt.kind != Kind::Atomic && is_access(stmt) ? context_.facts.array_at(Access(stmt).pointer()) : nullptr;
       if (array == nullptr) continue;
-      const int64_t element = size_bytes(stmt.operands[0]->type.scalar);
+      const int64_t element = size_bytes(Access(stmt).element());
       const Polynomial distance = addresses_.distance(stmt);
-      if (distance.coefficient_of(loop.params[0]).as_constant() != element) continue;
+      if (distance.coefficient_of(ForLoop(loop).counter()).as_constant() != element) continue;
       const bool own_row = is_in_own_row(pool_, distance);
       if (own_row ? weight > kHeaviestInOwnRows : weight > kHeaviestWidened || stmt.kind == Kind::Store) continue;
-      const bool may_peel = own_row && loop.operands[0]->op == Op::Constant;
+      const bool may_peel = own_row && ForLoop(loop).start()->op == Op::Constant;
       const int64_t widest = array->alignment_bytes / element;
-      steps = std::max(steps, may_peel ? widest : std::min(widest, state_.givens.multiple_of(loop.operands[0])));
+      steps = std::max(steps, may_peel ? widest : std::min(widest, state_.givens.multiple_of(ForLoop(loop).start())));
     }
     return std::min<int64_t>(steps, weight > kHeaviestWidened ? std::min(most_steps_, 4) : most_steps_);
   }

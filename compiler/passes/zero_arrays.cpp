@@ -25,7 +25,7 @@ class LocalZeroing {
  public:
   LocalZeroing(Context& context, Block& body) : context_(context), body_(body) {
     walk(body, [&](const Stmt& stmt) {
-      if (stmt.kind == Kind::Allocate) allocations_[stmt.results[0]] = {stmt.index, stmt.span};
+      if (stmt.kind == Kind::Allocate) allocations_[stmt.results[0]] = {stmt.count, stmt.span};
     });
   }
 
@@ -57,13 +57,13 @@ class LocalZeroing {
   Expr zeroed_by(const Stmt& loop) {
     if (loop.kind != Kind::For || !loop.results.empty() || loop.blocks[0].statements.size() != 1) return nullptr;
     const Stmt& store = loop.blocks[0].statements[0];
-    if (store.kind != Kind::Store || allocations_.find(store.operands[0]) == allocations_.end()) return nullptr;
+    if (store.kind != Kind::Store || allocations_.find(Access(store).pointer()) == allocations_.end()) return nullptr;
     Pool& pool = context_.pool;
-    const Expr array = store.operands[0];
+    const Expr array = Access(store).pointer();
     const Allocation made = allocations_[array];
     const bool fills = loop.span == made.span &&
                        loop.operands == std::vector{pool.integer(0), pool.integer(made.count), pool.integer(1)} &&
-                       store.operands == std::vector{array, loop.params[0], pool.zero({array->type.scalar})};
+                       store.operands == std::vector{array, ForLoop(loop).counter(), pool.zero({array->type.scalar})};
     return fills ? array : nullptr;
   }
 
@@ -76,7 +76,7 @@ class LocalZeroing {
     std::vector<Stmt> stores;
     if (looped > 0) {
       loop.operands = {pool.integer(0), pool.integer(looped), pool.integer(lanes)};
-      loop.blocks[0].statements = {zero_store(pool, span, array, loop.params[0], lanes)};
+      loop.blocks[0].statements = {zero_store(pool, span, array, ForLoop(loop).counter(), lanes)};
       stores.push_back(std::move(loop));
     }
     for (int64_t k = looped; k < count; ++k) stores.push_back(zero_store(pool, span, array, pool.integer(k), 1));
@@ -123,7 +123,7 @@ class SharedZeroing {
     }
     if (head_.statements.empty()) return;
     Function& kernel = module_.kernel();
-    head_.statements.push_back({.kind = Kind::Sync, .span = kernel.span, .sync = SyncOp::Barrier});
+    head_.statements.push_back(sync(kernel.span, SyncOp::Barrier));
     splice(head_, std::move(kernel.body));
     kernel.body = std::move(head_);
     context_.report.say({}, "each block zeroes shared memory, which it may read before it writes");
@@ -143,14 +143,9 @@ class SharedZeroing {
     const Span span = module_.kernel().span;
     const Expr k = pool_.value(kInt64, "k");
     Stmt store = zero_store(pool_, span, pointer, pool_.mul(k, pool_.integer(lanes)), lanes);
-    head_.statements.push_back({.kind = Kind::For,
-                                .span = span,
-                                .operands = {pool_.add(first, place_), last, threads_},
-                                .params = {k},
-                                .blocks = {Block{{std::move(store)}}},
-                                .label = pool_.label(),
-                                .proven = true,
-                                .rarely_repeats = true});
+    Stmt loop = for_loop(span, pool_.label(), k, pool_.add(first, place_), last, threads_, {{std::move(store)}});
+    loop.proven = loop.no_unroll = true;
+    head_.statements.push_back(std::move(loop));
   }
 
   void zero_wide(Expr array, Expr stores) {

@@ -8,6 +8,7 @@
 #include "compiler/analysis/addresses.h"
 #include "compiler/analysis/variation.h"
 #include "compiler/analysis/weight.h"
+#include "compiler/ir/operands.h"
 #include "compiler/passes/carry_cells.h"
 #include "compiler/passes/hoist_checks.h"
 #include "compiler/passes/remove_unread_arrays.h"
@@ -60,7 +61,7 @@ int resident_blocks_for(const Block& jammed, int64_t copies) {
 }
 
 bool reads_integer_table(const Stmt& stmt) {
-  return stmt.kind == Kind::Load && stmt.results[0]->type.is_integer() && root_of(stmt.operands[0])->op == Op::Address;
+  return stmt.kind == Kind::Load && stmt.results[0]->type.is_integer() && Access(stmt).root()->op == Op::Address;
 }
 
 class Arranger {
@@ -207,7 +208,8 @@ class Arranger {
       return loop.kind == Kind::For && contains(loop.blocks[0], [&](const Stmt& stmt) {
                if (!is_access(stmt)) return false;
                const Polynomial distance = addresses.distance(stmt);
-               return is_in_own_row(pool_, distance) && distance.coefficient_of(loop.params[0]).as_constant() != 0;
+               return is_in_own_row(pool_, distance) &&
+                      distance.coefficient_of(ForLoop(loop).counter()).as_constant() != 0;
              });
     });
   }
@@ -216,8 +218,7 @@ class Arranger {
     TileBuilder first(context_, plans[0], counts_, persistent);
     const double cost = first.add_jammed(fast);
     const auto is_narrow = [](const Stmt& stmt) {
-      return (stmt.kind == Kind::Load && stmt.results.size() == 1) ||
-             (stmt.kind == Kind::Store && stmt.operands.size() == 3);
+      return is_access(stmt) && stmt.kind != Kind::Atomic && Access(stmt).lanes() == 1;
     };
     if (plans.size() == 1 || !contains(first.jammed(), is_narrow)) return first;
     TileBuilder second(context_, plans[1], counts_, persistent);

@@ -9,6 +9,7 @@
 #include "compiler/analysis/addresses.h"
 #include "compiler/analysis/slopes.h"
 #include "compiler/analysis/variation.h"
+#include "compiler/ir/operands.h"
 #include "compiler/schedule/apply/jam.h"
 
 namespace cudapy::opt {
@@ -29,8 +30,8 @@ constexpr double kPassesOfALoop = 16;
 template <class Visit>
 void for_each_access(const Block& block, double frequency, const Visit& visit) {
   for (const Stmt& stmt : block.statements) {
-    if (is_access(stmt) && root_of(stmt.operands[0])->op != Op::Value) visit(stmt, frequency);
-    const bool repeats = (stmt.kind == Kind::For && !stmt.rarely_repeats) || stmt.kind == Kind::Loop;
+    if (is_access(stmt) && Access(stmt).root()->op != Op::Value) visit(stmt, frequency);
+    const bool repeats = (stmt.kind == Kind::For && !stmt.no_unroll) || stmt.kind == Kind::Loop;
     for (const Block& inner : stmt.blocks) for_each_access(inner, frequency * (repeats ? kPassesOfALoop : 1), visit);
   }
 }
@@ -54,7 +55,7 @@ class Planner {
         indices_(thread_indices(context.pool)) {
     Addresses addresses(context.module, context.facts, body);
     for_each_access(body, 1, [&](const Stmt& stmt, double frequency) {
-      walks_.push_back({root_of(stmt.operands[0]), stmt.kind, frequency, addresses.distance(stmt), {}});
+      walks_.push_back({Access(stmt).root(), stmt.kind, frequency, addresses.distance(stmt), {}});
     });
     for (int axis = 0; axis < rank_; ++axis) {
       Slopes slopes(indices_[axis], body);

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "compiler/analysis/addresses.h"
+#include "compiler/ir/operands.h"
 
 namespace cudapy::opt {
 
@@ -29,18 +30,14 @@ void report_plan(Context& context, const TilePlan& plan) {
 void report_interior(Context& context, const Block& jammed, const Block& as_written) {
   std::unordered_set<uint32_t> kept;
   walk(jammed, [&](const Stmt& stmt) {
-    if (stmt.kind == Kind::Check) kept.insert(stmt.index);
-    const size_t lanes = stmt.kind == Kind::Load    ? stmt.results.size()
-                         : stmt.kind == Kind::Store ? stmt.operands.size() - 2
-                                                    : 0;
-    if (lanes < 2) return;
-    context.report.say(stmt.span, fmt::format("{} is {} {} bytes at a time", context.name_of(root_of(stmt.operands[0])),
-                                              stmt.kind == Kind::Load ? "loaded" : "stored",
-                                              lanes * size_bytes(stmt.operands[0]->type.scalar)));
+    if (stmt.kind == Kind::Check) kept.insert(stmt.site);
+    if (!is_access(stmt) || Access(stmt).lanes() < 2) return;
+    context.report.say(stmt.span, fmt::format("{} is {} {} bytes at a time", context.name_of(Access(stmt).root()),
+                                              stmt.kind == Kind::Load ? "loaded" : "stored", Access(stmt).bytes()));
   });
   walk(as_written, [&](const Stmt& stmt) {
     if (stmt.kind != Kind::Check) return;
-    context.report.say(stmt.span, kept.contains(stmt.index)
+    context.report.say(stmt.span, kept.contains(stmt.site)
                                       ? "a check stays in every thread: no test ahead of it can stand for it"
                                       : "checks are made once for each tile");
   });

@@ -36,7 +36,7 @@ class AccessFinder {
       if (stmt.kind == Kind::Load || stmt.kind == Kind::Store || stmt.kind == Kind::Atomic)
         found[origin_of(stmt.operands[0])] |= stmt.kind != Kind::Load;
       if (stmt.kind == Kind::Print) found[c_.b.thread()] = true;
-      if (ir::cooperates(stmt) && stmt.sync <= ir::SyncOp::WarpBarrier) found[nullptr] = true;
+      if (effects_of(stmt).cooperates && stmt.sync <= ir::SyncOp::WarpBarrier) found[nullptr] = true;
       if (stmt.kind == Kind::Call) add_call(stmt, found);
     });
     for (const ir::Stmt& stmt : block.statements) {
@@ -51,9 +51,9 @@ class AccessFinder {
   }
 
   void add_call(const ir::Stmt& call, Accesses& found) {
-    if (visited_.insert(call.index).second) functions_[call.index] = in(body_of(c_, call.index));
-    const std::vector<Expr>& params = c_.b.module.functions[call.index].params;
-    for (const auto& [pointer, writes] : functions_[call.index]) {
+    if (visited_.insert(call.callee).second) functions_[call.callee] = in(body_of(c_, call.callee));
+    const std::vector<Expr>& params = c_.b.module.functions[call.callee].params;
+    for (const auto& [pointer, writes] : functions_[call.callee]) {
       const auto param = std::find(params.begin(), params.end(), pointer);
       found[param != params.end() ? origin_of(call.operands[param - params.begin()]) : pointer] |= writes;
     }

@@ -29,11 +29,11 @@ std::optional<Excess> find_excess(const ir::Module& module, int64_t most_bytes) 
     const ir::Block& body = module.functions[function].body;
     int64_t bytes = 0;
     ir::walk(body, [&](const ir::Stmt& stmt) {
-      if (stmt.kind == ir::Kind::Call) bytes = std::max(bytes, totals[stmt.index]);
+      if (stmt.kind == ir::Kind::Call) bytes = std::max(bytes, totals[stmt.callee]);
     });
     for (const ir::Stmt& stmt : body.statements) {
       if (stmt.kind != ir::Kind::Allocate) continue;
-      bytes += int64_t{stmt.index} * size_bytes(stmt.results[0]->type.scalar);
+      bytes += int64_t{stmt.count} * size_bytes(stmt.results[0]->type.scalar);
       if (bytes > most_bytes) return Excess{stmt.span, bytes};
     }
     totals[function] = bytes;
@@ -176,7 +176,7 @@ class ReuseFinder {
 
 bool cooperates(const ir::Module& module) {
   const auto is_shared = [](const ir::Global& global) { return global.space != ir::Global::Space::Constant; };
-  const auto waits = [](const ir::Function& function) { return ir::contains(function.body, ir::cooperates); };
+  const auto waits = [](const ir::Function& function) { return ir::contains(function.body, &ir::Effects::cooperates); };
   return std::any_of(module.globals.begin(), module.globals.end(), is_shared) ||
          std::any_of(module.functions.begin(), module.functions.end(), waits);
 }

@@ -264,10 +264,11 @@ Value lower_bits(Call& call) {
   const Expr value =
       pool.both(pool.convert(x.real, type), pool.integer(bits == 64 ? -1 : (int64_t{1} << bits) - 1, type));
   if (call.row.detail == "brev") {
-    const Expr reversed = pool.make(Op::ShiftRight, {pool.math("brev", type, {value}), pool.integer(spare, type)});
+    const Expr reversed =
+        pool.make(Op::ShiftRight, {pool.math(ir::Math::Brev, type, {value}), pool.integer(spare, type)});
     return widen(call.b, width, pool.convert(reversed, {width}));
   }
-  const Expr count = pool.convert(pool.math(call.row.detail, ir::kInt32, {value}), ir::kInt64);
+  const Expr count = pool.convert(pool.math(ir::math_named(call.row.detail), ir::kInt32, {value}), ir::kInt64);
   return make_int(call.row.detail == "clz" ? pool.sub(count, pool.integer(spare)) : count);
 }
 

@@ -44,12 +44,13 @@ Expr small_integer(Call& call, size_t index) {
 
 Value lower_scale(Call& call) {
   const Number x = float_argument(call, 0);
-  return make_number(x.grade, call.b.pool.math("ldexp", x.real->type, {x.real, small_integer(call, 1)}));
+  return make_number(x.grade, call.b.pool.math(ir::Math::Ldexp, x.real->type, {x.real, small_integer(call, 1)}));
 }
 
 Value lower_bessel(Call& call) {
   const Number x = float_argument(call, 1);
-  return make_number(x.grade, call.b.pool.math(call.row.detail, x.real->type, {small_integer(call, 0), x.real}));
+  return make_number(x.grade,
+                     call.b.pool.math(ir::math_named(call.row.detail), x.real->type, {small_integer(call, 0), x.real}));
 }
 
 Value lower_to_integer(Call& call) { return truncated(call.b, round_with(call.b, call.row.detail, call[0])); }
@@ -73,7 +74,7 @@ Value lower_hypot(Call& call) {
   if (call.rest.size() > 1) length = call.rest[0].value.as<Number>();
   for (size_t i = 1; i < call.rest.size(); ++i) {
     length.real = call.b.shallow(
-        call.b.pool.math("hypot", length.real->type, {length.real, call.rest[i].value.as<Number>().real}));
+        call.b.pool.math(ir::Math::Hypot, length.real->type, {length.real, call.rest[i].value.as<Number>().real}));
   }
   return length;
 }
@@ -176,7 +177,7 @@ Value lower_fsum(Call& call) {
 
 Value lower_phase(Call& call) {
   const Value phase =
-      make_number(call[0].grade, call.b.pool.math("atan2", call[0].real->type, {call[0].imag, call[0].real}));
+      make_number(call[0].grade, call.b.pool.math(ir::Math::Atan2, call[0].real->type, {call[0].imag, call[0].real}));
   return call.row.detail == "polar" ? make_tuple(call.c, {absolute(call.b, call[0]), phase}) : phase;
 }
 
@@ -197,13 +198,14 @@ void add_with_singles(Rows& rows, std::string_view names, std::string_view param
 }  // namespace
 
 Number round_with(Builder& b, std::string_view name, const Number& x) {
-  return make_number(x.grade, b.pool.math(name, x.real->type, {x.real}));
+  return make_number(x.grade, b.pool.math(ir::math_named(name), x.real->type, {x.real}));
 }
 
 Value lower_math(Call& call) {
   std::vector<Expr> operands;
   for (size_t i = 0; i < call.args.size(); ++i) operands.push_back(real_number(call.c, call.args[i], call.role()).real);
-  return make_number(call[0].grade, call.b.pool.math(call.row.detail, call[0].real->type, std::move(operands)));
+  return make_number(call[0].grade,
+                     call.b.pool.math(ir::math_named(call.row.detail), call[0].real->type, std::move(operands)));
 }
 
 Value lower_library(Call& call) {
@@ -217,7 +219,7 @@ Value lower_predicate(Call& call) {
   const Number& x = call[0];
   ir::Pool& pool = call.b.pool;
   const bool finite = call.row.detail == "isfinite";
-  const auto test = [&](Expr e) { return pool.math(call.row.detail, ir::kBool, {e}); };
+  const auto test = [&](Expr e) { return pool.math(ir::math_named(call.row.detail), ir::kBool, {e}); };
   if (x.is_integral())
     return make_bool(call.row.detail == "signbit" ? compare(call.b, CompareOp::Lt, x, make_int(pool.integer(0)))
                                                   : pool.boolean(finite));
@@ -236,8 +238,8 @@ Value lower_isclose(Call& call) {
   const Number relative = binary(b, BinaryOp::Mul, tolerance(2, numpy ? 1e-5 : 1e-9), size);
   const Number allowed =
       numpy ? binary(b, BinaryOp::Add, relative, tolerance(3, 1e-8)) : extreme(b, true, relative, tolerance(3, 0));
-  const Expr near =
-      b.pool.both(b.pool.math("isfinite", ir::kBool, {distance.real}), compare(b, CompareOp::LtE, distance, allowed));
+  const Expr near = b.pool.both(b.pool.math(ir::Math::Isfinite, ir::kBool, {distance.real}),
+                                compare(b, CompareOp::LtE, distance, allowed));
   return make_bool(b.pool.either(compare(b, CompareOp::Eq, x, call[1]), near));
 }
 
@@ -267,7 +269,7 @@ void add_math_rows(Rows& rows) {
   add_with_singles(rows, "sincos sincospi", "x", Rule::Floats, lower_sincos);
   add_with_singles(rows, "lrint=rint llrint=rint lround=round llround=round", "x", Rule::Floats, lower_to_integer);
   add_with_singles(rows, "ilogb", "x", Rule::Floats, [](Call& call) -> Value {
-    return widen(call.b, Scalar::Int32, call.b.pool.math("ilogb", ir::kInt32, {call[0].real}));
+    return widen(call.b, Scalar::Int32, call.b.pool.math(ir::Math::Ilogb, ir::kInt32, {call[0].real}));
   });
   rows.add("math", "floor ceil trunc", "x", Rule::Reals, lower_whole);
   rows.add("math", "floorf=floor ceilf=ceil truncf=trunc", "x", Rule::Singles, lower_math);

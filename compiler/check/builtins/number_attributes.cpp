@@ -19,7 +19,8 @@ Value lower_type(Call& call) {
 
 Value lower_bit_count(Call& call) {
   const Expr size = call.b.pool.convert(absolute(call.b, call[0]).real, ir::kUInt64);
-  const Expr count = call.b.pool.convert(call.b.pool.math(call.row.detail, ir::kInt32, {size}), ir::kInt64);
+  const Expr count =
+      call.b.pool.convert(call.b.pool.math(ir::math_named(call.row.detail), ir::kInt32, {size}), ir::kInt64);
   return make_int(call.row.detail == "clz" ? call.b.pool.sub(call.b.integer(64), count) : count);
 }
 

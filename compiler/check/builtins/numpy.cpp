@@ -18,7 +18,7 @@ using syntax::BinaryOp;
 using syntax::CompareOp;
 
 Expr is_nan(Builder& b, const Number& x) {
-  return x.is_integral() ? b.pool.boolean(false) : b.pool.math("isnan", ir::kBool, {x.real});
+  return x.is_integral() ? b.pool.boolean(false) : b.pool.math(ir::Math::Isnan, ir::kBool, {x.real});
 }
 
 Number propagating_extreme(Builder& b, bool largest, const Number& x, const Number& y) {

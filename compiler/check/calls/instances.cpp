@@ -247,16 +247,16 @@ class Request {
 
   Value emit_call(Instance& instance) {
     Builder& b = c_.b;
-    ir::Stmt stmt{.kind = ir::Kind::Call, .index = instance.index};
+    ir::Stmt stmt{.kind = ir::Kind::Call, .callee = instance.index};
     for (size_t i = 0; i < values_.size(); ++i) c_.flow.shapes.collect(values_[i], instance.key[i], stmt.operands);
     b.module.call_sites.push_back({b.span, std::string(b.function)});
-    stmt.label = static_cast<ir::Label>(b.module.call_sites.size());
+    stmt.call_site = static_cast<uint32_t>(b.module.call_sites.size());
     if (joins_cycle(instance) && b.checked) {
       const uint32_t site = b.site({"RecursionError"}, Message(fmt::format("maximum recursion depth exceeded in `{}`; "
                                                                            "the option stack_bytes= enlarges the stack",
                                                                            definition_.name()))
                                                            .parts);
-      b.emit({.kind = ir::Kind::CheckStack, .operands = {b.thread()}, .index = site});
+      b.emit({.kind = ir::Kind::CheckStack, .operands = {b.thread()}, .site = site});
     }
     if (!instance.result) {
       b.emit(std::move(stmt));

@@ -90,7 +90,7 @@ Expr power_fits(ir::Pool& pool, Expr base, Expr exponent) {
   }
   constexpr double kSafeBits = 63 - 1e-12;
   const Expr size = pool.make(Op::Abs, {pool.convert(base, ir::kFloat64)});
-  const Expr bits = pool.mul(pool.math("log2", ir::kFloat64, {size}), pool.convert(exponent, ir::kFloat64));
+  const Expr bits = pool.mul(pool.math(ir::Math::Log2, ir::kFloat64, {size}), pool.convert(exponent, ir::kFloat64));
   return pool.either(pool.less_equal(exponent, pool.integer(1)), pool.less(bits, pool.real(kSafeBits)));
 }
 
@@ -157,7 +157,7 @@ std::optional<Number> unsigned_binary(Builder& b, Op op, const Number& x, const 
   if (!is_natural(x) || !is_natural(y)) return std::nullopt;
   if (op == Op::Add) return whole_if(pool.less_equal(left, bits));
   if (op == Op::Mul)
-    return whole_if(pool.equal(pool.math("mulhi", ir::kUInt64, {left, right}), pool.zero(ir::kUInt64)));
+    return whole_if(pool.equal(pool.math(ir::Math::Mulhi, ir::kUInt64, {left, right}), pool.zero(ir::kUInt64)));
   if (op != Op::Sub) return std::nullopt;
   const Number difference = make_int(pool.convert(bits, ir::kInt64));
   return make_int(

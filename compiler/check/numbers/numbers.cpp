@@ -68,7 +68,7 @@ void require_integer_in(Builder& b, const Number& number, Scalar range, std::str
   const auto check = [&](Expr condition, std::string_view exception, Message message) {
     if (!b.must_check(pool.either(usual, condition))) return;
     b.check(pool.either(usual, condition), exception, std::move(message));
-    b.block->statements.back().likely = true;
+    b.block->statements.back().has_quick_test = true;
   };
   check(pool.equal(x, x), "ValueError", "cannot convert float NaN to integer");
   check(inside, "OverflowError", Message("the float ").add(number).add(fmt::format(" does not fit {}", wanted)));
@@ -152,9 +152,9 @@ Number power(Builder& b, const Number& base, const Number& exponent) {
     return multiply_out(b, x, static_cast<int64_t>(*known));
   const Expr y = convert(b, exponent, grade).real;
   if (known && std::fabs(*known) == 0.5) {
-    return multiply_out(b, make_number(grade, b.pool.math("sqrt", y->type, {x.real})), *known > 0 ? 1 : -1);
+    return multiply_out(b, make_number(grade, b.pool.math(ir::Math::Sqrt, y->type, {x.real})), *known > 0 ? 1 : -1);
   }
-  return make_number(grade, b.pool.math("pow", y->type, {x.real, y}));
+  return make_number(grade, b.pool.math(ir::Math::Pow, y->type, {x.real, y}));
 }
 
 Number divide_integers(Builder& b, const Number& x, const Number& y) {
@@ -436,7 +436,7 @@ Expr compare(Builder& b, CompareOp op, const Number& x, const Number& y) {
 }
 
 Number absolute(Builder& b, const Number& x) {
-  if (x.is_complex()) return make_number(x.grade, b.pool.math("hypot", x.real->type, {x.real, x.imag}));
+  if (x.is_complex()) return make_number(x.grade, b.pool.math(ir::Math::Hypot, x.real->type, {x.real, x.imag}));
   return x.is_integral() ? integer_unary(b, Op::Abs, x) : make_number(x.grade, b.pool.make(Op::Abs, {x.real}));
 }
 

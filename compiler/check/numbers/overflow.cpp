@@ -28,19 +28,20 @@ using Need = int;
 constexpr Need kFlagged = 65;
 constexpr Need kWhole = 66;
 
-// A mark is a Let with a label, which numbers it from 1.
 Expr add_mark(Builder& b, Expr value, Mark mark) {
   if (!b.checks_numbers()) return value;
   mark.function = b.function;
   b.marks.push_back(mark);
   const Expr result = b.pool.value(ir::kInt64);
-  b.emit(
-      {.kind = Kind::Let, .results = {result}, .operands = {value}, .label = static_cast<ir::Label>(b.marks.size())});
+  b.emit({.kind = Kind::Let,
+          .results = {result},
+          .operands = {value},
+          .overflow_mark = static_cast<uint32_t>(b.marks.size())});
   if (const std::optional<int64_t> first = b.first_value(value)) b.note_first_value(result, *first);
   return result;
 }
 
-bool is_mark(const Stmt& stmt) { return stmt.kind == Kind::Let && stmt.label != 0; }
+bool is_mark(const Stmt& stmt) { return stmt.kind == Kind::Let && stmt.overflow_mark != 0; }
 bool is_wide_integer(Expr e) { return e->type.is_integer() && e->type.bits() == 64; }
 size_t first_carried_param(const Stmt& stmt) { return stmt.kind == Kind::For ? 1 : 0; }
 size_t first_carried_operand(const Stmt& stmt) { return stmt.kind == Kind::For ? 3 : 0; }
@@ -130,9 +131,9 @@ class Needs {
       } else if (stmt.kind == Kind::Return) {
         flow(stmt.operands, 0, returned_[function], 0);
       } else if (stmt.kind == Kind::Call) {
-        flow(stmt.operands, 0, module_.functions[stmt.index].params, 0);
-        for (size_t i = 0; i < stmt.results.size(); ++i) calls_[stmt.results[i]] = {stmt.index, i};
-        ++callers_[stmt.index];
+        flow(stmt.operands, 0, module_.functions[stmt.callee].params, 0);
+        for (size_t i = 0; i < stmt.results.size(); ++i) calls_[stmt.results[i]] = {stmt.callee, i};
+        ++callers_[stmt.callee];
       } else {
         // What the message of a check shows need not be whole.
         decisive = stmt.kind == Kind::Check ? 1 : stmt.operands.size();
@@ -157,7 +158,7 @@ class Needs {
   }
 
   void pass_through_mark(const Stmt& stmt, Need wanted) {
-    const Mark& mark = b_.marks[stmt.label - 1];
+    const Mark& mark = b_.marks[stmt.overflow_mark - 1];
     const Expr result = stmt.results[0];
     switch (mark.kind) {
       case Mark::Kind::Result: return need(stmt.operands[0], wanted, result);
@@ -171,7 +172,7 @@ class Needs {
 
   void find_parts() {
     for (const auto& [value, stmt] : marks_) {
-      if (b_.marks[stmt->label - 1].kind == Mark::Kind::Result) pending_.push_back(value);
+      if (b_.marks[stmt->overflow_mark - 1].kind == Mark::Kind::Result) pending_.push_back(value);
     }
     while (!pending_.empty()) {
       const Expr e = pending_.back();
@@ -258,12 +259,15 @@ class MarkRemover {
     if (ir::as_integer(condition) == 1) return;
     const auto site = static_cast<uint32_t>(b_.module.sites.size());
     b_.module.sites.push_back({span, std::string(function), "OverflowError", {}, {{std::string(message)}}});
-    out.statements.push_back(
-        {.kind = Kind::Check, .span = span, .operands = {condition, b_.thread()}, .index = site, .likely = true});
+    out.statements.push_back({.kind = Kind::Check,
+                              .span = span,
+                              .operands = {condition, b_.thread()},
+                              .site = site,
+                              .has_quick_test = true});
   }
 
   void remove_mark(Stmt stmt, Block& out) {
-    const Mark& mark = b_.marks[std::exchange(stmt.label, 0) - 1];
+    const Mark& mark = b_.marks[std::exchange(stmt.overflow_mark, 0) - 1];
     const Expr result = stmt.results[0];
     const Need need = needs_.of(result);
     const bool is_checked = mark.kind == Mark::Kind::Remainder ? need > 0 : need == kWhole;
@@ -293,12 +297,12 @@ class MarkRemover {
   }
 
   void rewrite_call(Stmt call, Block& out) {
-    const Positions flagged = flagged_among(needs_.returned(call.index));
-    send_flags(call.operands, 0, flagged_among(params_[call.index]));
+    const Positions flagged = flagged_among(needs_.returned(call.callee));
+    send_flags(call.operands, 0, flagged_among(params_[call.callee]));
     receive_flags(call.results, 0, flagged);
     call.operands = unmarked_(std::move(call.operands));
     out.statements.push_back(call);
-    const std::string caller = b_.module.call_sites[call.label - 1].caller;
+    const std::string caller = b_.module.call_sites[call.call_site - 1].caller;
     for (const size_t i : flagged) {
       if (needs_.of(call.results[i]) == kWhole) check(flags_[call.results[i]], call.span, caller, kTooLarge, out);
     }

@@ -19,7 +19,7 @@ using ir::Expr;
 using ir::Kind;
 
 ListMark mark_of(const ir::Stmt& stmt) {
-  return stmt.kind == Kind::Let ? static_cast<ListMark>(stmt.index) : ListMark::None;
+  return stmt.kind == Kind::Let ? static_cast<ListMark>(stmt.list_mark) : ListMark::None;
 }
 
 // One thing that a pointer may stand for. Lists go by their slots, which are never 0.
@@ -139,7 +139,7 @@ class CopyTracer {
     if (ir::is_loop(stmt)) return trace_loop(stmt, state, activation);
     if (ir::jumps_to_label(stmt)) return land(activation.landings[stmt.label], state, stmt.operands);
     if (kind == Kind::Call) {
-      const Effects effects = effects_of({stmt.index, parts_of(stmt.operands, state)});
+      const Effects effects = effects_of({stmt.callee, parts_of(stmt.operands, state)});
       for (const ListStore store : effects.stores) outdate(store, state, activation);
       define(state, stmt.results, effects.results);
     } else if (kind == Kind::If) {

@@ -79,7 +79,7 @@ std::optional<Diagnostic> Budget::oversize(const ir::Module& module) const {
   for (const ir::Function& function : module.functions) {
     ir::ExprSet seen;
     ir::walk(function.body, [&](const ir::Stmt& stmt) {
-      size_t operations = 1 + stmt.results.size() + (ir::has_site(stmt.kind) ? text_size(module.sites[stmt.index]) : 0);
+      size_t operations = 1 + stmt.results.size() + (ir::has_site(stmt.kind) ? text_size(module.sites[stmt.site]) : 0);
       for (const ir::Expr operand : stmt.operands) {
         ++operations;
         ir::visit_once(operand, seen, [&](ir::Expr e) { operations += e->depth > 0 ? 1 : 0; });

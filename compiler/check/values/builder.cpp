@@ -80,7 +80,7 @@ ir::Expr Builder::load(ir::Expr pointer, ir::Expr index, bool misaligned) {
 ir::Expr Builder::allocate(Scalar element, int64_t count, std::string_view name) {
   const ir::Expr pointer = pool.value(ir::pointer_to(element), std::string(name));
   allocations->push_back(
-      {.kind = ir::Kind::Allocate, .span = span, .results = {pointer}, .index = static_cast<uint32_t>(count)});
+      {.kind = ir::Kind::Allocate, .span = span, .results = {pointer}, .count = static_cast<uint32_t>(count)});
   ages_.resize(pointer->id + 1);
   ages_[pointer->id] = kAllocated;
   return pointer;
@@ -135,7 +135,7 @@ void Builder::report(ir::Kind kind, ir::Expr condition, const Exception& excepti
     fail(span, fmt::format("the message of an exception can show at most {} numbers", limits::kFaultValues),
          "`print` the others first");
   }
-  ir::Stmt stmt{.kind = kind, .index = site(exception, std::move(message.parts))};
+  ir::Stmt stmt{.kind = kind, .site = site(exception, std::move(message.parts))};
   if (condition != nullptr) stmt.operands.push_back(condition);
   stmt.operands.push_back(thread());
   stmt.operands.insert(stmt.operands.end(), message.values.begin(), message.values.end());

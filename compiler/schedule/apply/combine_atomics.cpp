@@ -39,13 +39,11 @@ std::optional<Op> operation_of(AtomicOp op) {
 bool only_counts(const std::vector<const Stmt*>& atomics, const Block& body) {
   int64_t sum = 0;
   for (const Stmt* atomic : atomics) {
-    const int64_t amount = as_integer(atomic->operands[2]).value_or(-1);
+    const int64_t amount = as_integer(Access(*atomic).value()).value_or(-1);
     if (atomic->atomic != AtomicOp::Add || amount < 0 || amount > kLargestCount) return false;
     sum += amount;
   }
-  const auto repeats_atomic = [](const Stmt& stmt) {
-    return (stmt.kind == Kind::For || stmt.kind == Kind::Loop) && contains(stmt.blocks[0], Kind::Atomic);
-  };
+  const auto repeats_atomic = [](const Stmt& stmt) { return is_loop(stmt) && contains(stmt.blocks[0], Kind::Atomic); };
   return sum <= kLargestCount && !contains(body, repeats_atomic);
 }
 
@@ -59,7 +57,7 @@ AtomicCombiner::AtomicCombiner(Context& context, const Block& body)
   bool traceable = !contains(body, Kind::Call);
   walk(body, [&](const Stmt& stmt) {
     if (!is_access(stmt)) return;
-    const Expr root = root_of(stmt.operands[0]);
+    const Expr root = Access(stmt).root();
     traceable &= addresses.is_known(root);
     if (root->op == Op::Slot) by_slot[root->payload].push_back(&stmt);
   });
@@ -75,7 +73,7 @@ void AtomicCombiner::consider(const std::vector<const Stmt*>& accesses, const Bl
       std::find_if(accesses.begin(), accesses.end(), [](const Stmt* stmt) { return stmt->kind == Kind::Atomic; });
   if (atomic == accesses.end()) return;
   const Stmt& first = **atomic;
-  const Expr target = first.operands[0];
+  const Expr target = Access(first).pointer();
   const Facts::Array* array = context_.facts.array_at(target);
   const std::string name = context_.name_of(root_of(target));
   const auto decline = [&](const std::string& reason) {
@@ -86,21 +84,21 @@ void AtomicCombiner::consider(const std::vector<const Stmt*>& accesses, const Bl
   if (!all([](const Stmt* stmt) { return stmt->results.empty(); })) return decline("their results are used");
   if (array == nullptr || array->overlaps != 0) return decline("it shares memory with another array, or holds structs");
   if (type.bits() < 32 ||
-      !all([&](const Stmt* stmt) { return stmt->operands[0] == target && operation_of(stmt->atomic); })) {
+      !all([&](const Stmt* stmt) { return Access(*stmt).pointer() == target && operation_of(stmt->atomic); })) {
     return decline("this operation, on this type, does not add up");
   }
 
   std::vector<Total> totals;
   const bool one_op = all([&](const Stmt* stmt) { return combining_op(*stmt) == combining_op(first); });
   const bool fixed_cells = all([&](const Stmt* stmt) {
-    return one_op ? is_evaluable(stmt->operands[1]) : stmt->operands[1]->op == Op::Constant;
+    return one_op ? is_evaluable(Access(*stmt).index()) : Access(*stmt).index()->op == Op::Constant;
   });
   if (fixed_cells) {
     for (const Stmt* stmt : accesses) {
       const auto same = std::find_if(totals.begin(), totals.end(),
-                                     [&](const Total& total) { return total.cell == stmt->operands[1]; });
+                                     [&](const Total& total) { return total.cell == Access(*stmt).index(); });
       if (same != totals.end() && same->op != combining_op(*stmt)) return decline("one cell sees different operations");
-      if (same == totals.end()) totals.push_back({array, target, stmt->operands[1], combining_op(*stmt), type});
+      if (same == totals.end()) totals.push_back({array, target, Access(*stmt).index(), combining_op(*stmt), type});
     }
   } else {
     const auto shared_arrays =
@@ -121,8 +119,8 @@ void AtomicCombiner::consider(const std::vector<const Stmt*>& accesses, const Bl
 
 const AtomicCombiner::Total* AtomicCombiner::total_for(const Stmt& stmt) const {
   for (const Total& total : totals_) {
-    if (stmt.kind == Kind::Atomic && stmt.operands[0] == total.target &&
-        (total.cell == nullptr || total.cell == stmt.operands[1]))
+    if (stmt.kind == Kind::Atomic && Access(stmt).pointer() == total.target &&
+        (total.cell == nullptr || total.cell == Access(stmt).index()))
       return &total;
   }
   return nullptr;
@@ -130,9 +128,9 @@ const AtomicCombiner::Total* AtomicCombiner::total_for(const Stmt& stmt) const {
 
 void AtomicCombiner::find_late_faults(const Block& block, bool& after_atomic) {
   for (const Stmt& stmt : block.statements) {
-    if (after_atomic && (stmt.kind == Kind::Check || stmt.kind == Kind::Fail)) late_faults_.insert(stmt.index);
+    if (after_atomic && effects_of(stmt).faults) late_faults_.insert(stmt.site);
     after_atomic |= total_for(stmt) != nullptr;
-    if (stmt.kind == Kind::For || stmt.kind == Kind::Loop) after_atomic |= contains(stmt.blocks[0], Kind::Atomic);
+    if (is_loop(stmt)) after_atomic |= contains(stmt.blocks[0], Kind::Atomic);
     for (const Block& inner : stmt.blocks) find_late_faults(inner, after_atomic);
   }
 }
@@ -152,12 +150,7 @@ Expr AtomicCombiner::append_load(Expr pointer, Expr index, Block& out) {
 
 Expr AtomicCombiner::append_sync(SyncOp op, std::vector<Expr> operands, Type result, Block& out) {
   operands.insert(operands.begin(), pool_.integer(-1, kUInt32));
-  out.statements.push_back({.kind = Kind::Sync,
-                            .span = span_,
-                            .results = {pool_.value(result)},
-                            .operands = std::move(operands),
-                            .sync = op});
-  return out.statements.back().results[0];
+  return out.statements.emplace_back(sync(span_, op, std::move(operands), {pool_.value(result)})).results[0];
 }
 
 Stmt AtomicCombiner::for_each_cell(const Total& total, Expr cell, Expr start, int64_t step, Block body) {
@@ -165,24 +158,16 @@ Stmt AtomicCombiner::for_each_cell(const Total& total, Expr cell, Expr start, in
   const Input& input = *total.array->input;
   for (int axis = 0; axis < input.type.rank; ++axis)
     size = pool_.mul(size, pool_.slot(input.extent_slot(axis), kInt64));
-  Stmt loop{.kind = Kind::For,
-            .span = span_,
-            .operands = {start, size, pool_.integer(step)},
-            .params = {cell},
-            .label = pool_.label(),
-            .rarely_repeats = true};
-  loop.blocks.push_back(std::move(body));
+  Stmt loop = for_loop(span_, pool_.label(), cell, start, size, pool_.integer(step), std::move(body));
+  loop.no_unroll = true;
   return loop;
 }
 
 // A cell that no thread updated is left alone: it need not even exist.
 void AtomicCombiner::append_flush(const Total& total, Expr index, Expr value, Expr condition, Block& out) {
-  const Stmt atomic{.kind = Kind::Atomic,
-                    .span = span_,
-                    .operands = {total.target, index, pool_.convert(value, {total.target->type.scalar})},
-                    .atomic = total.op};
+  const Stmt flush = atomic(span_, total.op, total.target, index, {pool_.convert(value, {total.target->type.scalar})});
   out.statements.push_back(
-      branch(span_, pool_.both(condition, pool_.make(Op::NotEqual, {value, identity_of(total)})), {{atomic}}, {}));
+      branch(span_, pool_.both(condition, pool_.make(Op::NotEqual, {value, identity_of(total)})), {{flush}}, {}));
 }
 
 void AtomicCombiner::append_drain(Block& out) {
@@ -193,11 +178,7 @@ void AtomicCombiner::append_drain(Block& out) {
     }
     const Expr cell = pool_.value(kInt64, "cell");
     const Expr taken = pool_.value(total.type);
-    Block body{{{.kind = Kind::Atomic,
-                 .span = span_,
-                 .results = {taken},
-                 .operands = {total.storage, cell, identity_of(total)},
-                 .atomic = AtomicOp::Exchange}}};
+    Block body{{atomic(span_, AtomicOp::Exchange, total.storage, cell, {identity_of(total)}, {taken})}};
     append_flush(total, cell, taken, pool_.boolean(true), body);
     out.statements.push_back(for_each_cell(total, cell, pool_.integer(0), 1, std::move(body)));
   }
@@ -205,14 +186,14 @@ void AtomicCombiner::append_drain(Block& out) {
 
 void AtomicCombiner::append_update(const Total& total, Stmt atomic, Block& out) {
   if (total.cell == nullptr) {
-    atomic.operands[0] = total.storage;
-    atomic.operands[2] = pool_.convert(atomic.operands[2], total.type);
+    Access(atomic).pointer() = total.storage;
+    Access(atomic).value() = pool_.convert(Access(atomic).value(), total.type);
     out.statements.push_back(std::move(atomic));
     return;
   }
   const Expr before = append_load(total.storage, pool_.integer(0), out);
   out.statements.push_back(store(atomic.span, total.storage, pool_.integer(0),
-                                 pool_.make(operation_of(atomic.atomic).value(), {before, atomic.operands[2]})));
+                                 pool_.make(operation_of(atomic.atomic).value(), {before, Access(atomic).value()})));
 }
 
 void AtomicCombiner::redirect(Block& block) {
@@ -223,15 +204,12 @@ void AtomicCombiner::redirect(Block& block) {
       append_update(*total, std::move(stmt), out);
       continue;
     }
-    if (stmt.kind == Kind::Fail && late_faults_.contains(stmt.index)) append_drain(out);
-    if (stmt.kind == Kind::Check && late_faults_.contains(stmt.index)) {
+    if (stmt.kind == Kind::Fail && late_faults_.contains(stmt.site)) append_drain(out);
+    if (stmt.kind == Kind::Check && late_faults_.contains(stmt.site)) {
       Block failing;
       append_drain(failing);
-      failing.statements.push_back({.kind = Kind::Fail,
-                                    .span = stmt.span,
-                                    .operands = {stmt.operands.begin() + 1, stmt.operands.end()},
-                                    .index = stmt.index});
-      stmt = branch(stmt.span, pool_.logical_not(stmt.operands[0]), std::move(failing), {});
+      failing.statements.push_back(failure_of(stmt));
+      stmt = branch(stmt.span, pool_.logical_not(Check(stmt).condition()), std::move(failing), {});
     }
     out.statements.push_back(std::move(stmt));
   }
@@ -261,7 +239,7 @@ void AtomicCombiner::apply(int64_t block_threads) {
   for (Total& total : totals_) {
     if (total.cell != nullptr) {
       total.storage = pool_.value(pointer_to(total.type.scalar), "total");
-      before.statements.push_back({.kind = Kind::Allocate, .span = span_, .results = {total.storage}, .index = 1});
+      before.statements.push_back(allocate(span_, total.storage, 1));
       before.statements.push_back(store(span_, total.storage, pool_.integer(0), identity_of(total)));
       append_warp_flush(total, after);
       continue;
@@ -281,7 +259,7 @@ void AtomicCombiner::apply(int64_t block_threads) {
   }
   Block& body = context_.module.kernel().body;
   redirect(body);
-  const Stmt barrier{.kind = Kind::Sync, .span = span_, .sync = SyncOp::Barrier};
+  const Stmt barrier = sync(span_, SyncOp::Barrier);
   if (uses_shared) before.statements.push_back(barrier);
   splice(before, std::move(body));
   if (uses_shared) before.statements.push_back(barrier);

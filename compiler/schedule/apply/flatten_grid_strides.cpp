@@ -7,6 +7,7 @@
 #include "compiler/analysis/addresses.h"
 #include "compiler/analysis/variation.h"
 #include "compiler/ir/evaluate.h"
+#include "compiler/ir/operands.h"
 #include "compiler/passes/speculate.h"
 #include "compiler/passes/unroll_loops.h"
 
@@ -22,9 +23,10 @@ const Stmt& without_guard(const Stmt& stmt) {
   if (stmt.kind != Kind::If || stmt.blocks[0].statements.size() + stmt.blocks[1].statements.size() != 1) return stmt;
   const bool in_first = !stmt.blocks[0].statements.empty();
   const Stmt& loop = stmt.blocks[in_first ? 0 : 1].statements[0];
-  const Expr condition = stmt.operands[0];
+  const Expr condition = Branch(stmt).condition();
   if (loop.kind != Kind::For || condition->op != (in_first ? Op::Less : Op::LessEqual)) return stmt;
-  return (*condition)[in_first ? 0 : 1] == loop.operands[0] && (*condition)[in_first ? 1 : 0] == loop.operands[1]
+  return (*condition)[in_first ? 0 : 1] == ForLoop(loop).start() &&
+                 (*condition)[in_first ? 1 : 0] == ForLoop(loop).stop()
              ? loop
              : stmt;
 }
@@ -80,7 +82,7 @@ class Flattener {
     state_.here.assume(is_pass, true);
     flat = speculator.run(std::move(flat));
     state_.here.rewind(mark);
-    if (contains(flat, Kind::Check) || contains(flat, Kind::Fail)) return decline("a check in it depends on the data");
+    if (contains(flat, &Effects::faults)) return decline("a check in it depends on the data");
     if (!passes_are_independent(flat)) return decline("its passes may depend on each other");
 
     Substitution constants(pool_);
@@ -114,20 +116,20 @@ class Flattener {
     const Block* block = &body_;
     while (block->statements.size() == 1) {
       const Stmt& loop = without_guard(block->statements[0]);
-      const Expr step = loop.kind == Kind::For && loop.results.empty() ? loop.operands[2] : nullptr;
+      const Expr step = loop.kind == Kind::For && loop.results.empty() ? ForLoop(loop).step() : nullptr;
       if (step == nullptr || step->op != Op::Special || step->special() != Special::GridSize ||
           jumps_out(loop.blocks[0]))
         break;
       const int axis = step->axis();
-      const Polynomial offset = state_.here.exact(loop.operands[0]) - Polynomial::of_atom(indices_[axis]);
-      const Polynomial count = state_.here.exact(loop.operands[1]) - offset;
+      const Polynomial offset = state_.here.exact(ForLoop(loop).start()) - Polynomial::of_atom(indices_[axis]);
+      const Polynomial count = state_.here.exact(ForLoop(loop).stop()) - offset;
       const auto is_axis = [axis](const GridLoop& outer) { return outer.axis == axis; };
       if (!state_.here.range(offset).fits(kInt32) || !state_.here.range(count).fits(kInt64) ||
           !is_evaluable(offset.to_expr(pool_)) || !is_evaluable(count.to_expr(pool_)) ||
           std::any_of(loops_.begin(), loops_.end(), is_axis)) {
         break;
       }
-      loops_.push_back({axis, loop.params[0], offset.to_expr(pool_), count.to_expr(pool_)});
+      loops_.push_back({axis, ForLoop(loop).counter(), offset.to_expr(pool_), count.to_expr(pool_)});
       span_ = loop.span;
       block = loop.blocks.data();
     }
@@ -165,10 +167,10 @@ class Flattener {
     Addresses addresses(context_.module, context_.facts, pass);
     std::map<uint32_t, std::vector<const Stmt*>> by_root;
     walk(pass, [&](const Stmt& stmt) {
-      if (is_access(stmt)) by_root[root_of(stmt.operands[0])->id].push_back(&stmt);
+      if (is_access(stmt)) by_root[Access(stmt).root()->id].push_back(&stmt);
     });
     for (const auto& [id, accesses] : by_root) {
-      const Expr root = root_of(accesses[0]->operands[0]);
+      const Expr root = root_of(Access(*accesses[0]).pointer());
       if (addresses.is_read_only(root) || (root->op == Op::Value && addresses.is_known(root))) continue;
       const Facts::Array* array = context_.facts.array_at(root);
       independent = independent && array != nullptr && array->overlaps == 0 &&

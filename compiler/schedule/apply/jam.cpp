@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compiler/analysis/variation.h"
+#include "compiler/ir/operands.h"
 
 namespace cudapy::opt {
 namespace {
@@ -50,16 +51,15 @@ class Jammer {
   }
 
   Stmt shared(const Stmt& stmt, size_t controls) {
-    Stmt once{.kind = stmt.kind, .span = stmt.span, .rarely_repeats = stmt.rarely_repeats};
-    const auto first_carried = stmt.operands.begin() + static_cast<ptrdiff_t>(controls);
-    once.operands = copies_[0]({stmt.operands.begin(), first_carried});
+    Stmt once{.kind = stmt.kind, .span = stmt.span, .no_unroll = stmt.no_unroll};
+    once.operands = copies_[0](copy_of(std::span(stmt.operands).first(controls)));
     if (stmt.kind == Kind::For) {
       once.label = pool_.label();
-      once.params = {pool_.value(stmt.params[0]->type, stmt.params[0]->name)};
+      once.params = {pool_.value(ForLoop(stmt).counter()->type, ForLoop(stmt).counter()->name)};
       for (Substitution& copy : copies_) {
-        copy.bind(stmt.params[0], once.params[0]);
-        append(once.operands, copy({first_carried, stmt.operands.end()}));
-        append(once.params, copy.renew({stmt.params.begin() + 1, stmt.params.end()}));
+        copy.bind(ForLoop(stmt).counter(), ForLoop(once).counter());
+        append(once.operands, copy(copy_of(ForLoop(stmt).initial())));
+        append(once.params, copy.renew(ForLoop(stmt).carried()));
       }
     }
     for (const Block& inner : stmt.blocks) once.blocks.push_back(run(inner));
@@ -73,8 +73,7 @@ class Jammer {
     const auto first = std::ssize(out.statements);
     for (size_t number = 0; number < copies_.size(); ++number) {
       Substitution& copy = copies_[number];
-      const std::vector<Expr> operands =
-          copy({stmt.operands.begin(), stmt.operands.begin() + static_cast<ptrdiff_t>(deciding)});
+      const std::vector<Expr> operands = copy(copy_of(std::span(stmt.operands).first(deciding)));
       const auto twin = std::find_if(out.statements.begin() + first, out.statements.end(), [&](const Stmt& earlier) {
         return deciding > 0 && std::equal(operands.begin(), operands.end(), earlier.operands.begin());
       });
@@ -83,7 +82,7 @@ class Jammer {
         continue;
       }
       out.statements.push_back(copy.clone(stmt));
-      if (stmt.kind == Kind::Store) out.statements.back().copy = static_cast<uint8_t>(number + 1);
+      if (stmt.kind == Kind::Store) out.statements.back().tile_thread = static_cast<uint8_t>(number + 1);
       if (!completes(stmt)) return;
     }
   }
@@ -95,9 +94,9 @@ class Jammer {
 const Stmt* find_divergent(const Block& block, Dependence& varies, bool apart) {
   for (const Stmt& stmt : block.statements) {
     if (stmt.blocks.empty()) continue;
-    const auto controls = static_cast<ptrdiff_t>(controls_of(stmt));
-    const bool splits = apart || controls == 0 || varies.any({stmt.operands.begin(), stmt.operands.begin() + controls});
-    if (splits && (stmt.kind == Kind::For || stmt.kind == Kind::Loop)) return &stmt;
+    const size_t controls = controls_of(stmt);
+    const bool splits = apart || controls == 0 || varies.any(std::span(stmt.operands).first(controls));
+    if (splits && is_loop(stmt)) return &stmt;
     for (const Block& inner : stmt.blocks) {
       if (const Stmt* loop = find_divergent(inner, varies, splits)) return loop;
     }

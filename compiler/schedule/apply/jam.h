@@ -6,7 +6,8 @@ namespace cudapy::opt {
 
 /// Interleaves copies of `body`, one for each substitution, statement by statement. Each copy keeps its own order of
 /// operations. A loop or a branch on which all copies agree appears once, with their bodies jammed inside it, and
-/// copies that would compute, load or check the very same thing share it. A store's `copy` tells which copy made it.
+/// copies that would compute, load or check the very same thing share it. A store's `tile_thread` tells which copy made
+/// it.
 ir::Block jam(ir::Pool& pool, const ir::Block& body, std::vector<ir::Substitution>& copies);
 
 /// The first loop of `body` that threads which differ in `indices` cannot run together, or null.

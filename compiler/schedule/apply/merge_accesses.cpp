@@ -16,11 +16,11 @@ namespace {
 using namespace ir;
 
 /// What a statement does, at any depth, that an access may not be moved past.
-struct Effects {
+struct Obstacle {
   struct Touch {
     Address address;
     bool writes;
-    Label copy;
+    uint8_t tile_thread;
   };
 
   std::vector<Touch> touches;
@@ -46,12 +46,12 @@ class BlockMerger {
         loads_(kind == Kind::Load) {
     for (size_t position = 0; position < statements_.size(); ++position) {
       const Stmt& stmt = statements_[position];
-      Effects& effects = effects_.emplace_back();
-      note(stmt, effects);
-      effects.blocks_all |= jumps_out(stmt);
+      Obstacle& obstacle = obstacles_.emplace_back();
+      note(stmt, obstacle);
+      obstacle.blocks_all |= jumps_out(stmt);
       if (stmt.kind != kind || stmt.misaligned || stmt.is_volatile) continue;
-      const Address& address = effects.touches[0].address;
-      const Scalar element = stmt.operands[0]->type.scalar;
+      const Address& address = obstacle.touches[0].address;
+      const Scalar element = Access(stmt).element();
       if (address.symbolic == nullptr || address.size_bytes != size_bytes(element) ||
           context.facts.array_at(address.root) == nullptr)
         continue;
@@ -67,31 +67,32 @@ class BlockMerger {
   }
 
  private:
-  void note(const Stmt& stmt, Effects& effects) {
-    if (is_access(stmt)) effects.touches.push_back({addresses_.of(stmt), stmt.kind != Kind::Load, stmt.copy});
-    effects.checks |= stmt.kind == Kind::Check || stmt.kind == Kind::Fail;
-    effects.blocks_all |= is_memory_barrier(stmt) || stmt.kind == Kind::Loop;
+  void note(const Stmt& stmt, Obstacle& obstacle) {
+    if (is_access(stmt)) obstacle.touches.push_back({addresses_.of(stmt), effects_of(stmt).writes, stmt.tile_thread});
+    obstacle.checks |= effects_of(stmt).faults;
+    obstacle.blocks_all |= is_memory_barrier(stmt) || stmt.kind == Kind::Loop;
     for (const Block& block : stmt.blocks) {
-      for (const Stmt& inner : block.statements) note(inner, effects);
+      for (const Stmt& inner : block.statements) note(inner, obstacle);
     }
   }
 
   bool may_pass(size_t moving, size_t other) const {
-    const Effects& effects = effects_[other];
-    if (effects.blocks_all || (effects.checks && !(loads_ && statements_[moving].proven))) return false;
-    const Effects::Touch& ours = effects_[moving].touches[0];
-    return std::none_of(effects.touches.begin(), effects.touches.end(), [&](const Effects::Touch& theirs) {
-      const bool other_thread = ours.copy != 0 && theirs.copy != 0 && ours.copy != theirs.copy;
+    const Obstacle& obstacle = obstacles_[other];
+    if (obstacle.blocks_all || (obstacle.checks && !(loads_ && statements_[moving].in_range))) return false;
+    const Obstacle::Touch& ours = obstacles_[moving].touches[0];
+    return std::none_of(obstacle.touches.begin(), obstacle.touches.end(), [&](const Obstacle::Touch& theirs) {
+      const bool other_thread =
+          ours.tile_thread != 0 && theirs.tile_thread != 0 && ours.tile_thread != theirs.tile_thread;
       return (ours.writes || theirs.writes) && !other_thread && addresses_.may_meet(ours.address, theirs.address);
     });
   }
 
   void merge_group(std::vector<Member>& members) {
     const Stmt& sample = statements_[members[0].position];
-    const Facts::Array& array = *context_.facts.array_at(root_of(sample.operands[0]));
+    const Facts::Array& array = *context_.facts.array_at(Access(sample).root());
     const int64_t window = std::min({kWidestBytes, int64_t{array.alignment_bytes},
                                      givens_.multiple_of(addresses_.distance(sample).without_constant())});
-    element_bytes_ = size_bytes(sample.operands[0]->type.scalar);
+    element_bytes_ = size_bytes(Access(sample).element());
     whole_windows_ = array.whole_windows;
     if (window <= element_bytes_) return;
     const size_t farthest = loads_ ? members.front().position : members.back().position;
@@ -149,16 +150,16 @@ class BlockMerger {
     std::vector<Expr> lanes(size / element_bytes_);
     for (const Member& member : members) {
       Stmt& narrow = statements_[member.position];
-      lanes[(member.offset_bytes - start) / element_bytes_] = loads_ ? narrow.results[0] : narrow.operands[2];
+      lanes[(member.offset_bytes - start) / element_bytes_] = loads_ ? narrow.results[0] : Access(narrow).value();
       narrow.operands.clear();
     }
     for (Expr& lane : lanes) {
-      if (lane == nullptr) lane = pool.value({wide.operands[0]->type.scalar});
+      if (lane == nullptr) lane = pool.value({Access(wide).element()});
     }
-    const Expr index = wide.operands[1];
-    wide.operands = {wide.operands[0],
+    const Expr index = Access(wide).index();
+    wide.operands = {Access(wide).pointer(),
                      pool.add(index, pool.integer((start - place.offset_bytes) / element_bytes_, index->type))};
-    wide.copy = 0;
+    wide.tile_thread = 0;
     if (loads_) {
       wide.results = lanes;
     } else {
@@ -172,7 +173,7 @@ class BlockMerger {
   const Givens& givens_;
   std::vector<Stmt>& statements_;
   bool loads_;
-  std::vector<Effects> effects_;
+  std::vector<Obstacle> obstacles_;
   /// Accesses that lie a constant distance apart, in order of position.
   std::map<std::tuple<uint32_t, uint32_t, Scalar>, std::vector<Member>> groups_;
   int64_t element_bytes_ = 1;
@@ -183,8 +184,8 @@ void merge_in(Context& context, Addresses& addresses, Givens& givens, Block& blo
   std::array<int, 2> counts{};
   for (Stmt& stmt : block.statements) {
     if (stmt.kind == Kind::For)
-      givens.multiples[stmt.params[0]] =
-          std::min(givens.multiple_of(stmt.operands[0]), givens.multiple_of(stmt.operands[2]));
+      givens.multiples[ForLoop(stmt).counter()] =
+          std::min(givens.multiple_of(ForLoop(stmt).start()), givens.multiple_of(ForLoop(stmt).step()));
     for (Block& inner : stmt.blocks) merge_in(context, addresses, givens, inner);
     if (is_access(stmt)) ++counts[stmt.kind == Kind::Load ? 0 : 1];
   }

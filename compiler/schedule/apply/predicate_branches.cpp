@@ -5,6 +5,7 @@
 #include "compiler/analysis/addresses.h"
 #include "compiler/analysis/variation.h"
 #include "compiler/analysis/weight.h"
+#include "compiler/ir/operands.h"
 #include "compiler/passes/convert_branches.h"
 
 namespace cudapy::opt {
@@ -19,8 +20,8 @@ bool can_predicate(const Stmt& branch, Dependence& varies) {
   const auto other = [](const Stmt& stmt) {
     return !is_access(stmt) && stmt.kind != Kind::Let && stmt.kind != Kind::Check && stmt.kind != Kind::If;
   };
-  const Block& then = branch.blocks[0];
-  const Block& otherwise = branch.blocks[1];
+  const Block& then = Branch(branch).then();
+  const Block& otherwise = Branch(branch).otherwise();
   // Only loads have a delay to hide, and hardly those that all threads share.
   const auto waits = [&](const Stmt& stmt) { return stmt.kind == Kind::Load && varies.any(stmt.operands); };
   return (contains(then, waits) || contains(otherwise, waits)) && !contains(then, other) &&
@@ -32,12 +33,14 @@ void append_under(Pool& pool, Expr guard, Stmt stmt, Block& out) {
   if (stmt.kind == Kind::If) {
     std::array<std::vector<Expr>, 2> yields;
     for (const int arm : {0, 1}) {
-      const Expr taken = pool.both(guard, arm == 0 ? stmt.operands[0] : pool.logical_not(stmt.operands[0]));
+      const Expr taken =
+          pool.both(guard, arm == 0 ? Branch(stmt).condition() : pool.logical_not(Branch(stmt).condition()));
       for (Stmt& inner : stmt.blocks[arm].statements) append_under(pool, taken, std::move(inner), out);
       yields[arm] = stmt.blocks[arm].yields;
     }
     for (size_t i = 0; i < stmt.results.size(); ++i) {
-      out.statements.push_back(let(span, stmt.results[i], pool.select(stmt.operands[0], yields[0][i], yields[1][i])));
+      out.statements.push_back(
+          let(span, stmt.results[i], pool.select(Branch(stmt).condition(), yields[0][i], yields[1][i])));
     }
   } else if (is_access(stmt)) {
     const std::vector<Expr> results = std::exchange(stmt.results, Substitution(pool).renew(stmt.results));
@@ -53,7 +56,7 @@ void append_under(Pool& pool, Expr guard, Stmt stmt, Block& out) {
 void predicate_in(Pool& pool, Dependence& varies, Block& block) {
   Block out;
   for (Stmt& stmt : block.statements) {
-    if (stmt.kind == Kind::If && varies(stmt.operands[0]) && can_predicate(stmt, varies)) {
+    if (stmt.kind == Kind::If && varies(Branch(stmt).condition()) && can_predicate(stmt, varies)) {
       append_under(pool, pool.boolean(true), std::move(stmt), out);
       continue;
     }

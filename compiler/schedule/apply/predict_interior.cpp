@@ -8,6 +8,7 @@
 #include "compiler/analysis/addresses.h"
 #include "compiler/analysis/variation.h"
 #include "compiler/analysis/weight.h"
+#include "compiler/ir/operands.h"
 #include "compiler/passes/remove_dead_code.h"
 #include "compiler/passes/speculate.h"
 
@@ -38,8 +39,8 @@ class Predictor : public Speculator {
     Dependence varies = variation_with(thread_indices(pool_), region);
     for (int axis = 0; axis < 3; ++axis) long_extents_.insert(pool_.special(Special::GridSize, axis));
     walk(region, [&](const Stmt& stmt) {
-      const Facts::Array* array = is_access(stmt) ? context.facts.array_at(root_of(stmt.operands[0])) : nullptr;
-      if (array == nullptr || !(varies(stmt.operands[0]) || varies(stmt.operands[1]))) return;
+      const Facts::Array* array = is_access(stmt) ? context.facts.array_at(Access(stmt).root()) : nullptr;
+      if (array == nullptr || !(varies(Access(stmt).pointer()) || varies(Access(stmt).index()))) return;
       for (int axis = 0; axis < array->input->type.rank; ++axis)
         long_extents_.insert(pool_.slot(array->input->extent_slot(axis), kInt64));
     });
@@ -47,7 +48,7 @@ class Predictor : public Speculator {
 
  protected:
   Expr predicted(const Stmt& branch) override {
-    const Expr condition = branch.operands[0];
+    const Expr condition = Branch(branch).condition();
     if (branch.likely) return require(condition, true) ? pool_.boolean(true) : condition;
     return predict(condition, is_swept(condition) ? busier_arm(branch) : Guess());
   }

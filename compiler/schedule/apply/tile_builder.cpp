@@ -78,13 +78,6 @@ Expr TileBuilder::named(Expr e, Block& out, const std::string& name) {
   return out.statements.back().results[0];
 }
 
-Stmt TileBuilder::loop(Expr counter, Expr start, Expr stop, Expr step, Block body) {
-  Stmt stmt{
-      .kind = Kind::For, .span = span_, .operands = {start, stop, step}, .params = {counter}, .label = pool_.label()};
-  stmt.blocks.push_back(std::move(body));
-  return stmt;
-}
-
 Block TileBuilder::body_at(const Block& body, const Indices& indices) {
   Substitution substitution(pool_);
   bind_thread(pool_, substitution, indices);
@@ -145,7 +138,8 @@ void TileBuilder::add_looped(const Interior& interior, const Block& body) {
     const Expr step = pool_.value(kInt64, "step");
     Indices indices = first_;
     indices[axis] = pool_.add(first_[axis], step);
-    return Block{{loop(step, pool_.integer(0), count, pool_.integer(1), body_at(what, indices))}};
+    return Block{
+        {for_loop(span_, pool_.label(), step, pool_.integer(0), count, pool_.integer(1), body_at(what, indices))}};
   };
   const Expr width = pool_.integer(plan_.tile[0]);
   Block edge{{branch(span_, is_inside(first_),
@@ -170,9 +164,9 @@ Mapping TileBuilder::finish() {
     ranges[step] = {1, UINT16_MAX};
     const Expr blocks = pool_.make(Op::FloorDiv, {pool_.add(count, pool_.integer(mapping.covered[real] - 1)),
                                                   pool_.integer(mapping.covered[real])});
-    tile_ = Block{
-        {loop(blocks_[real], pool_.convert(start, kInt64), blocks, pool_.convert(step, kInt64), std::move(tile_))}};
-    tile_.statements[0].rarely_repeats = true;
+    tile_ = Block{{for_loop(span_, pool_.label(), blocks_[real], pool_.convert(start, kInt64), blocks,
+                            pool_.convert(step, kInt64), std::move(tile_))}};
+    tile_.statements[0].no_unroll = true;
     mapping.blocks_per_processor = kResidentThreads / plan_.block_threads();
   }
   context_.module.kernel().body = std::move(tile_);

@@ -41,8 +41,6 @@ class TileBuilder {
   /// Digit `place` of `number`, where the digits have these bases, the lowest first.
   ir::Expr digit_of(ir::Expr number, const Extents& bases, int place);
   ir::Expr named(ir::Expr e, ir::Block& out, const std::string& name = {});
-  ir::Stmt loop(ir::Expr counter, ir::Expr start, ir::Expr stop, ir::Expr step, ir::Block body);
-
   /// Runs one of the user's threads, if it is inside the launch.
   ir::Stmt edge_thread(const ir::Block& body, const Interior& alone, const Indices& indices);
   // In these, `edges` has a bit for each lane of a warp whose tile failed the test.

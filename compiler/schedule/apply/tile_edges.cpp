@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "compiler/ir/operands.h"
 #include "compiler/schedule/apply/map_threads.h"
 #include "compiler/schedule/apply/tile_builder.h"
 
@@ -15,14 +16,14 @@ namespace {
 // Unrolled, such a loop has its loads in flight together. Unrolling longer ones would slow the first call.
 bool is_short(const Stmt& loop) {
   constexpr uint64_t kMostPasses = 3;
-  const auto start = as_integer(loop.operands[0]);
-  const auto stop = as_integer(loop.operands[1]);
+  const auto start = as_integer(ForLoop(loop).start());
+  const auto stop = as_integer(ForLoop(loop).stop());
   return start && stop && static_cast<uint64_t>(*stop) - static_cast<uint64_t>(*start) <= kMostPasses;
 }
 
 Block kept_rolled(Block body) {
   walk(body, [](Stmt& stmt) {
-    if (stmt.kind == Kind::For && !is_short(stmt)) stmt.rarely_repeats = true;
+    if (stmt.kind == Kind::For && !is_short(stmt)) stmt.no_unroll = true;
   });
   return body;
 }
@@ -35,7 +36,7 @@ Expr TileBuilder::nth_set_bit(Expr mask, Expr n, Block& out) {
   for (int64_t half = kWarp / 2; half > 0; half /= 2) {
     const Expr lower = pool_.make(Op::And, {pool_.make(Op::ShiftRight, {mask, pool_.convert(place, kUInt32)}),
                                             pool_.integer((1 << half) - 1, kUInt32)});
-    const Expr count = pool_.convert(pool_.math("popc", kInt32, {lower}), kInt64);
+    const Expr count = pool_.convert(pool_.math(Math::Popc, kInt32, {lower}), kInt64);
     const Expr beyond = pool_.less_equal(count, n);
     place = named(pool_.add(place, pool_.select(beyond, pool_.integer(half), pool_.integer(0))), out);
     n = named(pool_.select(beyond, pool_.sub(n, count), n), out);
@@ -43,7 +44,7 @@ Expr TileBuilder::nth_set_bit(Expr mask, Expr n, Block& out) {
   return place;
 }
 
-Expr TileBuilder::tiles_in(Expr edges) { return pool_.convert(pool_.math("popc", kInt32, {edges}), kInt64); }
+Expr TileBuilder::tiles_in(Expr edges) { return pool_.convert(pool_.math(Math::Popc, kInt32, {edges}), kInt64); }
 
 Expr TileBuilder::threads_in(Expr edges) { return pool_.mul(tiles_in(edges), pool_.integer(plan_.copies())); }
 
@@ -89,8 +90,9 @@ Stmt TileBuilder::share_in_warp(const Block& body, const Interior& alone, Expr e
   Block pass;
   const Indices indices = define_item(pool_.make(Op::FloorDiv, {thread_, width}), edges, item, pass);
   pass.statements.push_back(edge_thread(body, alone, indices));
-  Block rare{{loop(item, pool_.make(Op::FloorMod, {thread_, width}), threads_in(edges), width, std::move(pass))}};
-  rare.statements[0].rarely_repeats = true;
+  Block rare{{for_loop(span_, pool_.label(), item, pool_.make(Op::FloorMod, {thread_, width}), threads_in(edges), width,
+                       std::move(pass))}};
+  rare.statements[0].no_unroll = true;
   return branch(span_, pool_.make(Op::NotEqual, {edges, pool_.zero(kUInt32)}), std::move(rare), {});
 }
 
@@ -105,11 +107,7 @@ Stmt TileBuilder::share_in_block(const Block& body, const Interior& alone, Expr 
   globals.push_back({"edges", Global::Space::Shared, kUInt32.scalar, warps});
   const Expr crowded = pool_.value(kBool, "crowded");
   insert_before_jammed(store(span_, posted, warp, edges));
-  insert_before_jammed({.kind = Kind::Sync,
-                        .span = span_,
-                        .results = {crowded},
-                        .operands = {pool_.less(width, threads_in(edges))},
-                        .sync = SyncOp::BarrierOr});
+  insert_before_jammed(sync(span_, SyncOp::BarrierOr, {pool_.less(width, threads_in(edges))}, {crowded}));
 
   const Expr round = pool_.value(kInt64, "round");
   const Expr theirs = pool_.value(kUInt32, "edges");
@@ -122,8 +120,8 @@ Stmt TileBuilder::share_in_block(const Block& body, const Interior& alone, Expr 
   work.statements.push_back(edge_thread(body, alone, indices));
   pass.statements.push_back(branch(span_, pool_.less(item, threads_in(theirs)), std::move(work), {}));
   const Expr rounds = pool_.select(crowded, pool_.integer(plan_.copies()), pool_.integer(1));
-  Block rare{{loop(round, pool_.integer(0), rounds, pool_.integer(1), std::move(pass))}};
-  rare.statements[0].rarely_repeats = true;
+  Block rare{{for_loop(span_, pool_.label(), round, pool_.integer(0), rounds, pool_.integer(1), std::move(pass))}};
+  rare.statements[0].no_unroll = true;
   const Expr has_edges = pool_.make(Op::NotEqual, {edges, pool_.zero(kUInt32)});
   return branch(span_, pool_.either(crowded, has_edges), std::move(rare), {});
 }
@@ -131,16 +129,13 @@ Stmt TileBuilder::share_in_block(const Block& body, const Interior& alone, Expr 
 void TileBuilder::add_edges(const Block& body, const Interior& alone) {
   Stmt& interior = tile_.statements[jammed_at_];
   if (plan_.copies() == 1) {
-    interior.blocks[1].statements.push_back(branch(span_, is_inside(first_), kept_rolled(body_at(body, first_)), {}));
+    Branch(interior).otherwise().statements.push_back(
+        branch(span_, is_inside(first_), kept_rolled(body_at(body, first_)), {}));
     return;
   }
   const Expr edges = pool_.value(kUInt32, "edges");
-  const Expr is_edge = pool_.both(pool_.logical_not(interior.operands[0]), is_inside(first_));
-  insert_before_jammed({.kind = Kind::Sync,
-                        .span = span_,
-                        .results = {edges},
-                        .operands = {pool_.integer(-1, kUInt32), is_edge},
-                        .sync = SyncOp::Ballot});
+  const Expr is_edge = pool_.both(pool_.logical_not(Branch(interior).condition()), is_inside(first_));
+  insert_before_jammed(sync(span_, SyncOp::Ballot, {pool_.integer(-1, kUInt32), is_edge}, {edges}));
   // Along the top and bottom of a stencil every tile of a warp is an edge, and a short launch lasts as long as that
   // warp. Elsewhere the barrier measured as a loss.
   const bool whole_warps = plan_.tile[1] > 1 && !persistent_ && !contains(jammed(), Kind::For);

@@ -195,9 +195,9 @@ TEST_CASE_METHOD(Fixture, "the prelude holds only what the kernel needs") {
 }
 
 TEST_CASE_METHOD(Fixture, "the stack margin covers the local arrays of a recursive function") {
-  const Stmt call{.kind = Kind::Call, .index = 1};
-  const Stmt array{.kind = Kind::Allocate, .results = {pool.value(ir::pointer_to(Scalar::Int64))}, .index = 1000};
-  module.functions.push_back({.name = "f", .body = {{{.kind = Kind::Call, .index = 2}}}});
+  const Stmt call{.kind = Kind::Call, .callee = 1};
+  const Stmt array{.kind = Kind::Allocate, .results = {pool.value(ir::pointer_to(Scalar::Int64))}, .count = 1000};
+  module.functions.push_back({.name = "f", .body = {{{.kind = Kind::Call, .callee = 2}}}});
   module.functions.push_back({.name = "g", .body = {{array}}});
   CHECK(emit({call}).stack_margin_bytes == 0);
   module.functions[1].body.statements.push_back(call);
@@ -217,7 +217,7 @@ TEST_CASE_METHOD(Fixture, "line directives name the user's file, as text") {
 
 TEST_CASE_METHOD(Fixture, "standalone kernels share a prelude, and their names do not clash") {
   module.functions.push_back({.name = "f"});
-  module.kernel().body.statements = {{.kind = Kind::Call, .index = 1}};
+  module.kernel().body.statements = {{.kind = Kind::Call, .callee = 1}};
   std::vector<StandaloneKernel> kernels = {{module}, {module, true, true}};
   kernels[0].lowered.kernel().name = "k_kernel";
   kernels[1].lowered.kernel().name = "launch_k";

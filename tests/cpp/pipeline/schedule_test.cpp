@@ -56,11 +56,11 @@ using Widths = std::multiset<size_t>;
 TEST_CASE("a loop that the copies share is still marked as rare") {
   Stage stage(vectors("  for k in range(n):\n    b[idx] += a[k]"));
   ir::Block body = interior_of(stage).body;
-  ir::walk(body, [](ir::Stmt& stmt) { stmt.rarely_repeats = stmt.kind == Kind::For; });
+  ir::walk(body, [](ir::Stmt& stmt) { stmt.no_unroll = stmt.kind == Kind::For; });
   std::vector<ir::Substitution> copies(2, ir::Substitution(stage.pool()));
   const ir::Block jammed = jam(stage.pool(), body, copies);
   CHECK(count(jammed, Kind::For) == 1);
-  CHECK(ir::contains(jammed, [](const ir::Stmt& stmt) { return stmt.rarely_repeats; }));
+  CHECK(ir::contains(jammed, [](const ir::Stmt& stmt) { return stmt.no_unroll; }));
 }
 
 TEST_CASE("predict_interior") {

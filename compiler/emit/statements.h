@@ -5,9 +5,9 @@
 namespace cudapy::emit {
 
 /// Writes the statements that hold no blocks and jump nowhere.
-class Effects {
+class SimpleStatements {
  public:
-  Effects(const Context& context, Expressions& expressions, Names& names, Lines& lines)
+  SimpleStatements(const Context& context, Expressions& expressions, Names& names, Lines& lines)
       : context_(context), prelude_(context.prelude), expressions_(expressions), names_(names), lines_(lines) {}
 
   void let(const ir::Stmt& stmt);
@@ -28,12 +28,12 @@ class Effects {
   void define(ir::Expr result, const Text& value);
   /// Defines the statement's one result as `value`, or only evaluates that if there is none.
   void finish(const ir::Stmt& stmt, const Text& value);
-  /// Of the element that the first two operands name, or of the one `offset` further on.
+  /// Of the element that an access names, or of the one `offset` further on.
   Text address(const ir::Stmt& stmt, size_t offset = 0);
   Text element(const ir::Stmt& stmt);
   /// A call of the prelude's `function` with the thread, the site and the values that follow the thread.
-  std::string record(std::string_view function, const ir::Stmt& stmt, size_t thread_operand);
-  std::string failure(const ir::Stmt& stmt, size_t thread_operand);
+  std::string record(std::string_view function, const ir::Stmt& stmt);
+  std::string failure(const ir::Stmt& stmt);
 
   const Context& context_;
   Prelude& prelude_;

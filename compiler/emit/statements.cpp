@@ -1,10 +1,11 @@
-#include "compiler/emit/effects.h"
+#include "compiler/emit/statements.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "common/records.h"
+#include "compiler/ir/operands.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::emit {
@@ -66,11 +67,11 @@ std::string_view sync_function(SyncOp op) {
 
 }  // namespace
 
-void Effects::define(Expr result, const Text& value) {
+void SimpleStatements::define(Expr result, const Text& value) {
   expressions_.bind(result, expressions_.declare(result->type, result->name, value.code));
 }
 
-void Effects::finish(const Stmt& stmt, const Text& value) {
+void SimpleStatements::finish(const Stmt& stmt, const Text& value) {
   if (!stmt.results.empty() && expressions_.is_used(stmt.results[0])) {
     define(stmt.results[0], value);
   } else {
@@ -78,29 +79,32 @@ void Effects::finish(const Stmt& stmt, const Text& value) {
   }
 }
 
-Text Effects::address(const Stmt& stmt, size_t offset) {
-  Text sum = expressions_.print(stmt.operands[0]);
-  if (ir::as_integer(stmt.operands[1]) != 0)
-    sum = binary(sum, "+", Precedence::Sum, expressions_.print(stmt.operands[1]));
+Text SimpleStatements::address(const Stmt& stmt, size_t offset) {
+  Text sum = expressions_.print(ir::Access(stmt).pointer());
+  if (ir::as_integer(ir::Access(stmt).index()) != 0)
+    sum = binary(sum, "+", Precedence::Sum, expressions_.print(ir::Access(stmt).index()));
   return offset == 0 ? sum : binary(sum, "+", Precedence::Sum, {std::to_string(offset)});
 }
 
-Text Effects::element(const Stmt& stmt) {
-  const Text pointer = expressions_.print(stmt.operands[0]);
-  return {fmt::format("{}[{}]", pointer.within(Precedence::Primary), expressions_.print(stmt.operands[1]).code)};
+Text SimpleStatements::element(const Stmt& stmt) {
+  const Text pointer = expressions_.print(ir::Access(stmt).pointer());
+  return {
+      fmt::format("{}[{}]", pointer.within(Precedence::Primary), expressions_.print(ir::Access(stmt).index()).code)};
 }
 
-void Effects::let(const Stmt& stmt) { define(stmt.results[0], expressions_.print(stmt.operands[0])); }
+void SimpleStatements::let(const Stmt& stmt) {
+  define(ir::Let(stmt).name(), expressions_.print(ir::Let(stmt).value()));
+}
 
-void Effects::allocate(const Stmt& stmt) {
+void SimpleStatements::allocate(const Stmt& stmt) {
   const Expr array = stmt.results[0];
   const std::string name = names_.fresh(array->name);
   lines_.add(fmt::format("__align__(16) {} {}[{}];", element_name(array->type.scalar, prelude_), name,
-                         std::max(stmt.index, 1U)));
+                         std::max(stmt.count, 1U)));
   expressions_.bind(array, name);
 }
 
-void Effects::load(const Stmt& stmt) {
+void SimpleStatements::load(const Stmt& stmt) {
   const bool one_by_one = stmt.misaligned || stmt.is_volatile;
   const size_t count = stmt.results.size();
   std::string pack;
@@ -124,8 +128,8 @@ void Effects::load(const Stmt& stmt) {
   }
 }
 
-void Effects::store(const Stmt& stmt) {
-  std::vector<Text> values = expressions_.print(stmt.operands, 2);
+void SimpleStatements::store(const Stmt& stmt) {
+  std::vector<Text> values = expressions_.print(ir::Access(stmt).values());
   if (!stmt.misaligned && values.size() == 1) {
     lines_.add(fmt::format("{} = {};", element(stmt).code, values[0].code));
     return;
@@ -141,28 +145,28 @@ void Effects::store(const Stmt& stmt) {
   lines_.add(call("cpy::store", values).code + ";");
 }
 
-void Effects::atomic(const Stmt& stmt) {
+void SimpleStatements::atomic(const Stmt& stmt) {
   prelude_.need(Part::Atomics);
-  std::vector<Text> arguments = expressions_.print(stmt.operands, 2);
+  std::vector<Text> arguments = expressions_.print(ir::Access(stmt).values());
   arguments.insert(arguments.begin(), address(stmt));
-  const ir::Op root = root_of(stmt.operands[0])->op;
+  const ir::Op root = ir::Access(stmt).root()->op;
   const bool may_be_local = context_.has_local_arrays && root != ir::Op::Slot && root != ir::Op::Address;
   finish(stmt, call(fmt::format("cpy::atomic{}<cpy::{}>", may_be_local ? "_or_local" : "", atomic_name(stmt.atomic)),
                     arguments));
 }
 
-void Effects::sync(const Stmt& stmt) {
+void SimpleStatements::sync(const Stmt& stmt) {
   const Text value = call(sync_function(stmt.sync), expressions_.print(stmt.operands));
   if (stmt.sync == SyncOp::MatchAll) prelude_.need(Part::Cooperation);
   if (stmt.sync == SyncOp::TryLock) prelude_.need(Part::Atomics);
-  if (context_.reports_syncs && cooperates(stmt) && stmt.index != 0) {
-    lines_.add(fmt::format("cpy::sync_site({});", stmt.index - 1));
+  if (context_.reports_syncs && stmt.site != ir::kNoSite) {
+    lines_.add(fmt::format("cpy::sync_site({});", stmt.site));
   }
   finish(stmt, value);
 }
 
-void Effects::call_helper(const Stmt& stmt) {
-  const Text value = call(context_.helpers[stmt.index].name, expressions_.print(stmt.operands));
+void SimpleStatements::call_helper(const Stmt& stmt) {
+  const Text value = call(context_.helpers[stmt.callee].name, expressions_.print(stmt.operands));
   if (stmt.results.size() <= 1) return finish(stmt, value);
   const std::string results = names_.fresh("");
   lines_.add(fmt::format("const auto {} = {};", results, value.code));
@@ -171,47 +175,46 @@ void Effects::call_helper(const Stmt& stmt) {
   }
 }
 
-std::string Effects::record(std::string_view function, const Stmt& stmt, size_t thread_operand) {
-  std::vector<Text> arguments = {expressions_.print(stmt.operands[thread_operand]), {std::to_string(stmt.index)}};
-  for (size_t i = thread_operand + 1; i < stmt.operands.size(); ++i) {
-    const Scalar scalar = stmt.operands[i]->type.scalar;
-    const Text value = expressions_.print(stmt.operands[i]);
+std::string SimpleStatements::record(std::string_view function, const Stmt& stmt) {
+  std::vector<Text> arguments = {expressions_.print(ir::Reporter(stmt).thread()), {std::to_string(stmt.site)}};
+  for (const Expr e : ir::Reporter(stmt).values()) {
+    const Scalar scalar = e->type.scalar;
+    const Text value = expressions_.print(e);
     arguments.push_back(convert(value, scalar, is_half(scalar) ? Scalar::Float32 : scalar, prelude_));
   }
   return call(function, arguments).code + ";";
 }
 
-std::string Effects::failure(const Stmt& stmt, size_t thread_operand) {
-  if (stmt.operands.size() - thread_operand - 1 > cpy::kMaxFaultValues) {
+std::string SimpleStatements::failure(const Stmt& stmt) {
+  if (ir::Reporter(stmt).values().size() > cpy::kMaxFaultValues) {
     throw InternalError("a fault has more values than its record holds");
   }
   prelude_.need(Part::Fault);
-  return fmt::format("{}  // {}", record("cpy::fail", stmt, thread_operand),
-                     identifier(context_.module.sites[stmt.index].exception));
+  return fmt::format("{}  // {}", record("cpy::fail", stmt), identifier(context_.module.sites[stmt.site].exception));
 }
 
-void Effects::check(const Stmt& stmt) {
-  const Text violated = expressions_.print_negated(stmt.operands[0]);
-  lines_.add(fmt::format("if ({}) {}", violated.code, failure(stmt, 1)));
+void SimpleStatements::check(const Stmt& stmt) {
+  const Text violated = expressions_.print_negated(ir::Check(stmt).condition());
+  lines_.add(fmt::format("if ({}) {}", violated.code, failure(stmt)));
 }
 
-void Effects::fail(const Stmt& stmt) { lines_.add(failure(stmt, 0)); }
+void SimpleStatements::fail(const Stmt& stmt) { lines_.add(failure(stmt)); }
 
-void Effects::check_stack(const Stmt& stmt) {
+void SimpleStatements::check_stack(const Stmt& stmt) {
   prelude_.need(Part::Recursion);
-  const Text thread = expressions_.print_named(stmt.operands[0]);
+  const Text thread = expressions_.print_named(ir::Reporter(stmt).thread());
   lines_.add(
-      fmt::format("if (cpy::stack_is_full({}, {})) {}", thread.code, context_.stack_margin_bytes, failure(stmt, 0)));
+      fmt::format("if (cpy::stack_is_full({}, {})) {}", thread.code, context_.stack_margin_bytes, failure(stmt)));
 }
 
-void Effects::print(const Stmt& stmt) {
+void SimpleStatements::print(const Stmt& stmt) {
   prelude_.need(Part::Print);
-  lines_.add(record("cpy::print", stmt, 0));
+  lines_.add(record("cpy::print", stmt));
 }
 
-void Effects::poll(const Stmt& stmt, const std::string& counter) {
+void SimpleStatements::poll(const Stmt& stmt, const std::string& counter) {
   prelude_.need(Part::Poll);
-  std::vector<Text> arguments = {expressions_.print(stmt.operands[0])};
+  std::vector<Text> arguments = {expressions_.print(ir::Reporter(stmt).thread())};
   if (!counter.empty()) arguments.push_back({counter});
   lines_.add(call("cpy::poll", arguments).code + ";");
 }
