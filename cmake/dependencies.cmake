@@ -5,17 +5,15 @@ find_package(Threads REQUIRED)
 if(CUDAPY_BUILD_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 else()
-  find_package(Python 3.11 QUIET COMPONENTS Interpreter)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
 endif()
 
 set(wheel_includes "")
-if(Python_FOUND)
-  execute_process(COMMAND ${Python_EXECUTABLE} -c "import sys; print(*filter(None, sys.path), sep=';', end='')"
-                  OUTPUT_VARIABLE python_path)
-  foreach(folder ${python_path})
-    list(APPEND wheel_includes ${folder}/cmeel.prefix/include ${folder}/nvidia/cu13/include)
-  endforeach()
-endif()
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import sys; print(*filter(None, sys.path), sep=';', end='')"
+                OUTPUT_VARIABLE python_path)
+foreach(folder ${python_path})
+  list(APPEND wheel_includes ${folder}/cmeel.prefix/include ${folder}/nvidia/cu13/include)
+endforeach()
 
 function(cudapy_find_header variable header fix)
   find_path(${variable} ${header} HINTS ${wheel_includes} PATHS ${ARGN})

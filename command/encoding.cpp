@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <cerrno>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -26,64 +25,36 @@ constexpr auto kMarks = std::to_array<Pair>({{"\xFF\xFE\0\0"sv, "UTF-32LE"},
                                              {"\xFF\xFE", "UTF-16LE"},
                                              {"\xFE\xFF", "UTF-16BE"}});
 
-/// Python's names, without separators, that iconv lacks or reads otherwise: its Shift JIS has no backslash.
-constexpr auto kIconvNames = std::to_array<Pair>({{"macroman", "MACINTOSH"},
-                                                  {"shiftjis", "CP932"},
-                                                  {"sjis", "CP932"},
-                                                  {"latin", "LATIN1"},
-                                                  {"isolatin1", "LATIN1"}});
-
 struct CloseConverter {
   void operator()(void* converter) const { iconv_close(converter); }
 };
-using Converter = std::unique_ptr<void, CloseConverter>;
 
 [[noreturn]] void fail(Span span, std::string message) {
   throw_detached({span, std::move(message), "save the file as UTF-8, with no coding line"});
 }
 
-std::string squeezed(std::string_view encoding) {
+/// Python's tokenizer takes these two in many forms, such as Emacs's `utf-8-unix`. Any other name is iconv's to know.
+std::string normal_name(std::string_view declared) {
   std::string name;
-  for (const unsigned char c : encoding) {
-    if (std::isalnum(c) != 0) name += static_cast<char>(std::tolower(c));
-  }
-  return name;
-}
-
-Converter open_converter(std::string_view encoding) {
-  std::string dashed(encoding);
-  std::replace(dashed.begin(), dashed.end(), '_', '-');
-  for (const std::string_view line_ends : {"-unix", "-dos", "-mac"}) {
-    if (dashed.ends_with(line_ends)) dashed.resize(dashed.size() - line_ends.size());
-  }
-  for (const auto& [python, other] : kIconvNames) {
-    if (python == squeezed(dashed)) dashed = other;
-  }
-  for (const std::string& name : {dashed, squeezed(dashed)}) {
-    // An empty name would mean the locale's encoding.
-    if (name.empty()) continue;
-    iconv_t converter = iconv_open("UTF-8", name.c_str());
-    if (reinterpret_cast<intptr_t>(converter) != -1) return Converter(converter);
-  }
-  return nullptr;
+  for (const unsigned char c : declared) name += c == '_' ? '-' : static_cast<char>(std::tolower(c));
+  const auto is = [whole = name + '-'](std::string_view start) { return whole.starts_with(start); };
+  if (is("utf-8-") || is("utf8-")) return "utf-8";
+  return is("latin-1-") || is("iso-8859-1-") || is("iso-latin-1-") ? "iso-8859-1" : name;
 }
 
 /// `declaration` is where the file names its encoding.
 SourceFile convert(std::string bytes, std::string_view encoding, Span declaration) {
-  const Converter converter = open_converter(encoding);
-  if (!converter) fail(declaration, fmt::format("unknown encoding `{}`", encoding));
-  std::string text;
+  iconv_t opened = iconv_open("UTF-8", normal_name(encoding).c_str());
+  if (reinterpret_cast<intptr_t>(opened) == -1) fail(declaration, fmt::format("unknown encoding `{}`", encoding));
+  const std::unique_ptr<void, CloseConverter> converter(opened);
+  std::string text(4 * bytes.size(), '\0');
   char* in = bytes.data();
+  char* out = text.data();
   size_t in_left = bytes.size();
-  for (bool more = true; more;) {
-    std::array<char, 4096> buffer{};
-    char* out = buffer.data();
-    size_t out_left = buffer.size();
-    more = iconv(converter.get(), &in, &in_left, &out, &out_left) == static_cast<size_t>(-1) && errno == E2BIG;
-    // Some converters hold a letter back, in case an accent follows.
-    if (!more) iconv(converter.get(), nullptr, nullptr, &out, &out_left);
-    text.append(buffer.data(), out);
-  }
+  size_t out_left = text.size();
+  iconv(converter.get(), &in, &in_left, &out, &out_left);
+  iconv(converter.get(), nullptr, nullptr, &out, &out_left);  // A letter may be held back, in case an accent follows.
+  text.resize(text.size() - out_left);
   SourceFile file(declaration.file->name(), text);
   if (in_left > 0) {
     const auto end = static_cast<uint32_t>(file.text().size());
@@ -121,12 +92,17 @@ SourceFile decode_source(const std::string& name, std::string_view bytes) {
     if (bytes.starts_with(mark)) return convert(std::string(bytes.substr(mark.size())), encoding, {&as_utf8});
   }
   const std::optional<Span> declaration = declared_encoding(as_utf8);
-  if (!declaration || squeezed(declaration->text()).starts_with("utf8")) return as_utf8;
+  if (!declaration) return as_utf8;
+  const std::string_view encoding = declaration->text();
+  if (normal_name(encoding) == "utf-8") return as_utf8;
   if (bytes.starts_with("\xEF\xBB\xBF")) {
-    fail(*declaration,
-         fmt::format("the file starts with UTF-8's byte-order mark, but declares `{}`", declaration->text()));
+    fail(*declaration, fmt::format("the file starts with UTF-8's byte-order mark, but declares `{}`", encoding));
   }
-  return convert(std::string(bytes), declaration->text(), *declaration);
+  // The system's Shift JIS, unlike Python's, has a yen sign there.
+  if (convert("\\", encoding, *declaration).text() != "\\") {
+    fail(*declaration, fmt::format("this system's `{}` has no backslash", encoding));
+  }
+  return convert(std::string(bytes), encoding, *declaration);
 }
 
 }  // namespace cudapy::command

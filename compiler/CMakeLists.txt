@@ -7,3 +7,8 @@ set_source_files_properties(check/flow/scopes.cpp PROPERTIES SKIP_UNITY_BUILD_IN
 
 file(GLOB prelude CONFIGURE_DEPENDS emit/prelude/* ${PROJECT_SOURCE_DIR}/common/records.h)
 cudapy_embed(cudapy_compiler ${prelude} ${CMAKE_CURRENT_SOURCE_DIR}/check/builtins/library.py)
+
+execute_process(COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/cmake/unicode_tables.py
+                OUTPUT_VARIABLE tables COMMAND_ERROR_IS_FATAL ANY)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/unicode_tables.inc CONTENT "@tables@" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/unicode_tables.py)

@@ -98,7 +98,9 @@ SAVED = {
     "utf-16-be": ("\ufeff" + PLAIN).encode("utf-16-be"),
     "latin-1": ("# -*- coding: latin-1 -*-\n" + SCALE).encode("latin-1"),
     "cp1252": ("# vim: set fileencoding=cp1252 : €\n" + SCALE).encode("cp1252"),
-    "mac-roman": ("# coding=mac_roman\n" + SCALE).encode("mac_roman"),
+    "emacs": ("# -*- coding: ISO_8859_1-unix -*-\n" + SCALE).encode("latin-1"),
+    "latin-9": ("# coding=iso8859_15\n" + SCALE).encode("iso8859_15"),
+    "declared-bom": ("# coding: utf-8-sig\n" + SCALE).encode("utf-8-sig"),
     "tabs": PLAIN.replace("    ", "\t").encode(),
     "no-last-newline": PLAIN.rstrip().encode(),
     "continued": PLAIN.replace(" + 1", " \\\n + 1").encode(),
@@ -119,8 +121,9 @@ def test_every_way_of_saving_gives_the_same_kernel(command, way):
         (b"# coding: ascii\n# \xe9\n", "k.py:2:3: error: byte 0xe9 is not valid in ascii"),
         (b"\xef\xbb\xbf# coding: latin-1\n", "byte-order mark"),
         (SCALE.encode("utf-16-le"), "null byte"),
+        (b"# coding: shift_jis\n", "`shift_jis` has no backslash"),
     ],
-    ids=["undeclared", "unknown", "invalid", "contradictory", "unmarked"],
+    ids=["undeclared", "unknown", "invalid", "contradictory", "unmarked", "yen"],
 )
 def test_an_unreadable_encoding_is_named(command, source, message):
     assert message in command(source, status=1).stderr

@@ -3,7 +3,6 @@ add_executable(cudapy_dump_tree dump/dump_tree.cpp ${PROJECT_SOURCE_DIR}/command
 target_link_libraries(cudapy_dump_tree PRIVATE cudapy_compiler)
 add_dependencies(cudapy_tests cudapy_dump_tree)
 
-find_package(Python COMPONENTS Interpreter REQUIRED)
 add_test(NAME syntax_against_cpython COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/dump/compare_with_cpython.py
                                              $<TARGET_FILE:cudapy_dump_tree>)
 set_tests_properties(syntax_against_cpython PROPERTIES COST 100) # The longest test starts first.

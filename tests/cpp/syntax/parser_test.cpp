@@ -143,6 +143,9 @@ TEST_CASE("names that Python takes for equal are equal") {
                                                                           {"e\u0301", "\u00e9"},
                                                                           {"\u03d5", "\u03c6"},
                                                                           {"\u2126", "\u03a9"},
+                                                                          {"a\u0302\u0323", "\u1ead"},
+                                                                          {"\u1112\u1161\u11ab", "\ud55c"},
+                                                                          {"\uff76\uff9e", "\u30ac"},
                                                                           {"速度", "速度"}}));
   CHECK(parse_expression(SourceFile("f.py", written))->expression->as<Name>().id == meant);
 }
