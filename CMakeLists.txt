@@ -57,10 +57,15 @@ if(CUDAPY_UNITY)
   cudapy_join_folders(${PROJECT_SOURCE_DIR})
 endif()
 
-# Parsing these headers is over a third of the build. A compiler cache does better without precompiling them.
-foreach(target cudapy_compiler cudapy_runtime _core)
-  if(TARGET ${target} AND NOT CMAKE_CXX_COMPILER_LAUNCHER AND NOT CUDAPY_UNITY)
-    target_precompile_headers(${target} PRIVATE <algorithm> <functional> <map> <memory> <mutex> <optional> <span>
-                              <string> <unordered_map> <variant> <vector> <fmt/format.h>)
-  endif()
-endforeach()
+# Every file needs most of these headers, so they are precompiled once for all. A compiler cache does better without.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER AND NOT CUDAPY_FUZZ)
+  target_link_libraries(cudapy_common PRIVATE fmt::fmt)
+  target_precompile_headers(cudapy_common PRIVATE <algorithm> <array> <cmath> <deque> <functional> <map> <memory> <mutex>
+                            <optional> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector>
+                            <fmt/core.h>)
+  foreach(target cudapy_compiler cudapy_runtime _core)
+    if(TARGET ${target})
+      target_precompile_headers(${target} REUSE_FROM cudapy_common)
+    endif()
+  endforeach()
+endif()

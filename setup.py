@@ -72,6 +72,7 @@ class CMakeBuild(build_ext):
         (self.folder / "CMakeCache.txt").unlink(missing_ok=True)
         settings = {f"CUDAPY_{name}_INCLUDE_DIR": folder for name, folder in system_includes().items() if folder}
         settings |= {"Python_EXECUTABLE": sys.executable, "CMAKE_LIBRARY_OUTPUT_DIRECTORY": self.folder / "lib"}
+        settings["CUDAPY_UNITY"] = "ON"
         generator = "Ninja" if usable_tool("ninja", (1, 10)) else "Unix Makefiles"
         arguments = [f"-D{name}={value}" for name, value in settings.items()]
         arguments += shlex.split(os.environ.get("CMAKE_ARGS", ""))

@@ -1,5 +1,5 @@
-# Compiles each folder of each target under `directory` as one file, so that its headers are parsed once.
-# Names private to a file must therefore differ within a folder.
+# Compiles each folder of each target under `directory` as one file, so that its headers are parsed, and
+# its templates instantiated and optimised, once. Names private to a file must therefore differ within a folder.
 function(cudapy_join_folders directory)
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
   foreach(target ${targets})
@@ -11,7 +11,8 @@ function(cudapy_join_folders directory)
     foreach(source ${sources})
       cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
       cmake_path(GET source PARENT_PATH folder)
-      cmake_path(GET folder FILENAME group)
+      cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+      string(MAKE_C_IDENTIFIER ${folder} group)
       set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
     endforeach()
   endforeach()
