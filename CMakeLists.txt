@@ -7,7 +7,7 @@ option(CUDAPY_BUILD_PYTHON "Build the Python extension" ON)
 option(CUDAPY_BUILD_TESTS "Build the C++ tests (needs Catch2 2.13 or 3)" OFF)
 option(CUDAPY_IN_PLACE "Put the Python extension into the source tree's cudapy/ folder" OFF)
 option(CUDAPY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(CUDAPY_UNITY "Compile each folder as one file" OFF)
+option(CUDAPY_UNITY "Compile each room as one file" OFF)
 option(CUDAPY_FUZZ "Build the libFuzzer target cudapy_fuzz (needs clang)" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -33,13 +33,14 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 
+# Ninja starts jobs in this order, so the small ones come last.
 add_subdirectory(common)
 add_subdirectory(compiler)
-add_subdirectory(runtime)
-add_subdirectory(command)
 if(CUDAPY_BUILD_PYTHON)
   add_subdirectory(bindings)
 endif()
+add_subdirectory(runtime)
+add_subdirectory(command)
 if(CUDAPY_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
@@ -54,7 +55,7 @@ endif()
 
 if(CUDAPY_UNITY)
   include(cmake/unity.cmake)
-  cudapy_join_folders(${PROJECT_SOURCE_DIR})
+  cudapy_join_rooms(${PROJECT_SOURCE_DIR})
 endif()
 
 # Every file needs most of these headers, so they are precompiled once for all. A compiler cache does better without.
@@ -63,7 +64,7 @@ if(NOT CMAKE_CXX_COMPILER_LAUNCHER AND NOT CUDAPY_FUZZ)
   target_precompile_headers(cudapy_common PRIVATE <algorithm> <array> <cmath> <deque> <functional> <map> <memory> <mutex>
                             <optional> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector>
                             <fmt/core.h>)
-  foreach(target cudapy_compiler cudapy_runtime _core)
+  foreach(target cudapy_front_end cudapy_compiler cudapy_runtime _core)
     if(TARGET ${target})
       target_precompile_headers(${target} REUSE_FROM cudapy_common)
     endif()

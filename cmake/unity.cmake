@@ -1,6 +1,6 @@
-# Compiles each folder of each target under `directory` as one file, so that its headers are parsed, and
-# its templates instantiated and optimised, once. Names private to a file must therefore differ within a folder.
-function(cudapy_join_folders directory)
+# Compiles each room of each target under `directory` as one file, so that the headers and templates which its files
+# share are parsed and optimised once. Names private to a file must therefore differ within a room.
+function(cudapy_join_rooms directory)
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
   foreach(target ${targets})
     get_target_property(sources ${target} SOURCES)
@@ -10,14 +10,14 @@ function(cudapy_join_folders directory)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
     foreach(source ${sources})
       cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
-      cmake_path(GET source PARENT_PATH folder)
-      cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-      string(MAKE_C_IDENTIFIER ${folder} group)
+      cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE path)
+      string(REGEX MATCH "^((compiler|bindings)/)?[^/]+" room ${path})
+      string(MAKE_C_IDENTIFIER ${room} group)
       set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
     endforeach()
   endforeach()
   get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
   foreach(child ${children})
-    cudapy_join_folders(${child})
+    cudapy_join_rooms(${child})
   endforeach()
 endfunction()
