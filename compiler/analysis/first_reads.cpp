@@ -219,7 +219,7 @@ class Rehearsal {
       case Kind::If: return run_branch(stmt);
       case Kind::Scope: return run_to_label(stmt, stmt.results);
       case Kind::For: return run_counted(stmt);
-      case Kind::Loop: return run_any_pass(stmt), false;
+      case Kind::Loop: return run_any_iteration(stmt), false;
       case Kind::Exit:
       case Kind::Continue: return jumps_.insert(stmt.label), false;
       case Kind::Return: return arrive(), false;
@@ -257,7 +257,7 @@ class Rehearsal {
     return completes;
   }
 
-  void run_any_pass(const Stmt& loop) {
+  void run_any_iteration(const Stmt& loop) {
     const size_t mark = trail_.size();
     define(loop.params);
     run_to_label(loop, {});
@@ -274,7 +274,7 @@ class Rehearsal {
     if (!std::all_of(bounds.begin(), bounds.end(), is_small)) {
       values_[ForLoop(loop).counter()] = bounds[0];
       if (is_as_good_as_entered(loop.blocks[0], range) && !run_to_label(loop, {})) return false;
-      return run_any_pass(loop), true;
+      return run_any_iteration(loop), true;
     }
     const auto bound = [&](size_t which) { return static_cast<int64_t>(bounds[which].value_or(0)); };
     for (int64_t k = bound(0); bound(2) > 0 ? k < bound(1) : k > bound(1); k += bound(2)) {

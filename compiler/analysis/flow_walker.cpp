@@ -131,7 +131,7 @@ int FlowWalker::direction_of(const Stmt& loop) {
   return step.low >= 0 ? 1 : step.high <= 0 ? -1 : 0;
 }
 
-// Gives the most passes that the loop can make.
+// Gives the most iterations that the loop can make.
 Wide FlowWalker::enter_counted_loop(const Stmt& loop) {
   const Expr counter = ForLoop(loop).counter();
   const Expr start = ForLoop(loop).start();
@@ -166,14 +166,14 @@ void FlowWalker::walk_loop(Stmt& stmt) {
     arrivals[i] = {.carried = loop.carried()[i], .guesses = guesses_from(starts[i])};
   }
   const size_t mark = here_.mark();
-  const Wide passes = counted ? enter_counted_loop(stmt) : 0;
+  const Wide iterations = counted ? enter_counted_loop(stmt) : 0;
   stmt.blocks[0] = walk_arm(std::move(stmt.blocks[0]), &arrivals);
   here_.rewind(mark);
   for (size_t i = 0; i < count; ++i) {
     const Arrival& arrival = arrivals[i];
     Range range = hull(starts[i], arrival.range.value_or(starts[i]));
     for (const Range& guess : arrival.guesses) range = intersect(range, guess);
-    const Range summed = starts[i] + Range{0, passes} * arrival.change;
+    const Range summed = starts[i] + Range{0, iterations} * arrival.change;
     if (counted && summed.fits(arrival.carried->type)) range = intersect(range, summed);
     define(arrival.carried, range);
     if (counted) define(stmt.results[i], range);

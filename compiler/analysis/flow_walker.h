@@ -56,13 +56,14 @@ class FlowWalker {
   Knowledge& here_;
 
  private:
-  /// Collects the values that paths bring to a statement's results, or to the next pass of a loop.
+  /// Collects the values that paths bring to a statement's results, or to the next iteration of a loop.
   struct Arrival {
     ir::Expr carried = nullptr;
     std::optional<Range> range;
     /// Of a condition: what each path brought.
     std::vector<ir::Expr> conditions;
-    /// Of a carried value: by how much one pass changes it, and guesses at its range that every pass has kept.
+    /// Of a carried value: by how much one iteration changes it, and guesses at its range that every iteration has
+    /// kept.
     Range change;
     std::vector<Range> guesses;
   };

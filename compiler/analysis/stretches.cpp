@@ -64,7 +64,7 @@ class StretchFinder {
 
 std::vector<Stretch> stretches_of(const Block& body) { return StretchFinder().run(body); }
 
-bool has_barrier_in_each_pass(const Stmt& loop) {
+bool has_barrier_in_each_iteration(const Stmt& loop) {
   const Block& body = loop.blocks[0];
   const auto continues = [&](const Stmt& stmt) { return stmt.kind == Kind::Continue && stmt.label == loop.label; };
   const auto is_barrier = [](const Stmt& stmt) { return effects_of(stmt).meets_block; };

@@ -15,7 +15,7 @@ struct Stretch {
 /// One for each Store, in the order of the text.
 std::vector<Stretch> stretches_of(const ir::Block& body);
 
-/// Whether every pass of the loop reaches a barrier, unless it leaves.
-bool has_barrier_in_each_pass(const ir::Stmt& loop);
+/// Whether every iteration of the loop reaches a barrier, unless it leaves.
+bool has_barrier_in_each_iteration(const ir::Stmt& loop);
 
 }  // namespace cudapy::opt

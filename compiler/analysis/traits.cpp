@@ -101,8 +101,7 @@ bool Traits::accesses(uint32_t slot) const { return has(accessed, slot); }
 bool Traits::updates(uint32_t slot) const { return has(updated, slot); }
 
 Traits traits_of(const Module& checked) {
-  const auto has_update = [](const Function& function) { return contains(function.body, is_update); };
-  if (std::none_of(checked.functions.begin(), checked.functions.end(), has_update)) return traits_as_settled(checked);
+  if (!contains(checked, is_update)) return traits_as_settled(checked);
   Module settled = checked;
   for (Function& function : settled.functions)
     settle_updates(function.body, [](const Stmt& update) { return (update.update & kThreadsMeet) != 0 ? 1 : 0; });

@@ -4,7 +4,7 @@
 
 namespace cudapy::opt {
 
-/// Roughly how many instructions one pass through `block` compiles to, leaving out addresses. It decides what is cheap
+/// Roughly how many instructions one run of `block` compiles to, leaving out addresses. It decides what is cheap
 /// enough to run unconditionally, and how many copies of a body the back end can build in good time.
 int weight_of(const ir::Block& block);
 

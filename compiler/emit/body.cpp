@@ -85,9 +85,9 @@ class BodyWriter {
   void write(const std::vector<std::string>& param_names) {
     for (size_t i = 0; i < param_names.size(); ++i) expressions_.bind(function_.params[i], param_names[i]);
     ir::walk(function_.body, [this](const Stmt& stmt) {
-      if (stmt.kind != Kind::Poll || !pass_counter_.empty()) return;
-      pass_counter_ = names_.fresh("passes");
-      lines_.add(fmt::format("u32 {} = 0;", pass_counter_));
+      if (stmt.kind != Kind::Poll || !iteration_counter_.empty()) return;
+      iteration_counter_ = names_.fresh("iterations");
+      lines_.add(fmt::format("u32 {} = 0;", iteration_counter_));
     });
     statements(function_.body, {}, false);
   }
@@ -129,7 +129,7 @@ class BodyWriter {
       case Kind::Fail: return simple_.fail(stmt);
       case Kind::CheckStack: return simple_.check_stack(stmt);
       case Kind::Print: return simple_.print(stmt);
-      case Kind::Poll: return simple_.poll(stmt, loop_depth_ > 0 ? pass_counter_ : "");
+      case Kind::Poll: return simple_.poll(stmt, loop_depth_ > 0 ? iteration_counter_ : "");
       case Kind::If: return branch(stmt, storage);
       case Kind::Scope: return scope(stmt, storage);
       case Kind::For: return counted_loop(stmt, storage);
@@ -290,7 +290,7 @@ class BodyWriter {
   SimpleStatements simple_;
   GotoFinder gotos_;
   std::unordered_map<Label, Target> targets_;
-  std::string pass_counter_;
+  std::string iteration_counter_;
   int loop_depth_ = 0;
 };
 

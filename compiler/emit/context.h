@@ -24,7 +24,6 @@ struct Context {
   /// Barriers and warp operations tell the CPU device their sites.
   bool reports_syncs = false;
   bool has_local_arrays = false;
-  bool has_checks = false;
   /// By function.
   std::vector<Helper> helpers;
   std::vector<std::string> global_names;

@@ -7,6 +7,7 @@
 
 #include "compiler/emit/body.h"
 #include "compiler/emit/spelling.h"
+#include "compiler/ir/rewrite.h"
 
 namespace cudapy::emit {
 namespace {
@@ -50,14 +51,12 @@ class DeviceCodeWriter {
         names_(names),
         context_{module, prelude, ir::call_graph_of(module)},
         out_of_line_(kept_out_of_line(module, context_.calls)) {
-    context_.reports_syncs = options.for_cpu_too && any_statement(module, [](const ir::Stmt& stmt) {
+    context_.reports_syncs = options.for_cpu_too && contains(module, [](const ir::Stmt& stmt) {
                                return effects_of(stmt).cooperates && stmt.site != ir::kNoSite;
                              });
-    context_.has_local_arrays =
-        any_statement(module, [](const ir::Stmt& stmt) { return stmt.kind == ir::Kind::Allocate; });
-    context_.has_checks = any_statement(module, [](const ir::Stmt& stmt) { return stmt.kind == ir::Kind::Check; });
+    context_.has_local_arrays = contains(module, ir::Kind::Allocate);
     if (context_.reports_syncs) prelude.need(Part::Cooperation);
-    if (options.for_cpu_too && any_statement(module, may_wait)) prelude.need(Part::Waiting);
+    if (options.for_cpu_too && contains(module, may_wait)) prelude.need(Part::Waiting);
   }
 
   KernelText write() {

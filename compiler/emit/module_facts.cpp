@@ -47,10 +47,8 @@ Frame frame_of(const ir::Function& function, const ir::CallGraph& calls, const s
 bool may_wait(const ir::Stmt& stmt) { return effects_of(stmt).sees_others && !effects_of(stmt).cooperates; }
 
 bool threads_communicate(const ir::Module& module) {
-  return any_statement(module, [](const ir::Stmt& stmt) {
-    // Votes and shuffles order no memory.
-    return effects_of(stmt).cooperates ? stmt.sync <= ir::SyncOp::WarpBarrier
-                                       : may_wait(stmt) && stmt.kind != ir::Kind::Poll;
+  return contains(module, [](const ir::Stmt& stmt) {
+    return effects_of(stmt).is_barrier || (may_wait(stmt) && stmt.kind != ir::Kind::Poll);
   });
 }
 

@@ -10,16 +10,6 @@
 
 namespace cudapy::emit {
 
-/// Whether any statement of any function satisfies `test`.
-template <class Test>
-bool any_statement(const ir::Module& module, const Test& test) {
-  bool found = false;
-  for (const ir::Function& function : module.functions) {
-    ir::walk(function.body, [&](const ir::Stmt& stmt) { found = found || test(stmt); });
-  }
-  return found;
-}
-
 /// Whether a loop around it could be waiting for another thread.
 bool may_wait(const ir::Stmt& stmt);
 /// Whether a thread can rightly read what another wrote in the same launch.

@@ -12,6 +12,7 @@
 #include "compiler/emit/module_facts.h"
 #include "compiler/emit/spelling.h"
 #include "compiler/ir/depth.h"
+#include "compiler/ir/rewrite.h"
 
 namespace cudapy::emit {
 namespace {
@@ -94,7 +95,7 @@ class LauncherWriter {
     }
     if (kernel_.whole_blocks) add("launch.whole_blocks = true;");
     if (text_.stack_margin_bytes != 0) add(fmt::format("launch.stack_margin_bytes = {};", text_.stack_margin_bytes));
-    if (any_statement(module_, [](const ir::Stmt& stmt) { return stmt.kind == ir::Kind::Print; })) {
+    if (contains(module_, ir::Kind::Print)) {
       add("launch.prints = true;");
     }
   }

@@ -13,29 +13,9 @@ namespace {
 
 static_assert(limits::kFaultValues == cpy::kMaxFaultValues);
 
-using ir::AtomicOp;
 using ir::Expr;
 using ir::Stmt;
 using ir::SyncOp;
-
-std::string_view atomic_name(AtomicOp op) {
-  switch (op) {
-    case AtomicOp::Add: return "Add";
-    case AtomicOp::Sub: return "Sub";
-    case AtomicOp::Min: return "Min";
-    case AtomicOp::Max: return "Max";
-    case AtomicOp::NanMin: return "NanMin";
-    case AtomicOp::NanMax: return "NanMax";
-    case AtomicOp::And: return "And";
-    case AtomicOp::Or: return "Or";
-    case AtomicOp::Xor: return "Xor";
-    case AtomicOp::Inc: return "Inc";
-    case AtomicOp::Dec: return "Dec";
-    case AtomicOp::Exchange: return "Exchange";
-    case AtomicOp::CompareSwap: return "CompareSwap";
-  }
-  throw InternalError("unknown atomic operation");
-}
 
 std::string_view sync_function(SyncOp op) {
   switch (op) {
@@ -151,8 +131,8 @@ void SimpleStatements::atomic(const Stmt& stmt) {
   arguments.insert(arguments.begin(), address(stmt));
   const ir::Op root = ir::Access(stmt).root()->op;
   const bool may_be_local = context_.has_local_arrays && root != ir::Op::Slot && root != ir::Op::Address;
-  finish(stmt, call(fmt::format("cpy::atomic{}<cpy::{}>", may_be_local ? "_or_local" : "", atomic_name(stmt.atomic)),
-                    arguments));
+  finish(stmt,
+         call(fmt::format("cpy::atomic{}<cpy::{}>", may_be_local ? "_or_local" : "", name_of(stmt.atomic)), arguments));
 }
 
 void SimpleStatements::sync(const Stmt& stmt) {

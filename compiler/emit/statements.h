@@ -21,7 +21,7 @@ class SimpleStatements {
   void fail(const ir::Stmt& stmt);
   void check_stack(const ir::Stmt& stmt);
   void print(const ir::Stmt& stmt);
-  /// `counter` names the variable that counts the passes of the function's loops; it is empty outside of loops.
+  /// `counter` names the variable that counts the iterations of the function's loops; it is empty outside of loops.
   void poll(const ir::Stmt& stmt, const std::string& counter);
 
  private:

@@ -19,8 +19,6 @@ constexpr std::array kSpecials = {"index",          "gridsize",      "threadIdx"
 constexpr std::array kKinds = {"let",   "allocate", "load",        "store",    "atomic", "sync", "call",
                                "check", "fail",     "check_stack", "print",    "poll",   "if",   "scope",
                                "for",   "loop",     "exit",        "continue", "return"};
-constexpr std::array kAtomics = {"add", "sub", "min", "max", "nanmin", "nanmax", "and",
-                                 "or",  "xor", "inc", "dec", "exch",   "cas"};
 constexpr std::array kSyncs = {"barrier",     "barrier_count", "barrier_and",  "barrier_or",   "warp_barrier",
                                "shuffle",     "shuffle_up",    "shuffle_down", "shuffle_xor",  "ballot",
                                "vote_any",    "vote_all",      "vote_equal",   "match_any",    "match_all",
@@ -28,7 +26,6 @@ constexpr std::array kSyncs = {"barrier",     "barrier_count", "barrier_and",  "
                                "try_lock",    "unlock"};
 static_assert(kSpecials.size() == static_cast<size_t>(Special::RealGridDim) + 1);
 static_assert(kKinds.size() == static_cast<size_t>(Kind::Return) + 1);
-static_assert(kAtomics.size() == static_cast<size_t>(AtomicOp::CompareSwap) + 1);
 static_assert(kSyncs.size() == static_cast<size_t>(SyncOp::Unlock) + 1);
 
 // A shared expression is spelled out at each use, unless that would make the text grow exponentially.
@@ -38,8 +35,9 @@ class Printer {
  public:
   explicit Printer(const Module& module) : module_(module) {}
 
-  std::string run() {
-    for (const Function& function : module_.functions) {
+  std::string run(std::span<const Function> functions) {
+    for (const uint32_t slot : module_.restricted_slots) line(0, "restricted " + slot_name(module_, slot));
+    for (const Function& function : functions) {
       text_ += fmt::format("{}function {}({})\n", text_.empty() ? "" : "\n", function.name, define(function.params));
       block(function.body, 1);
     }
@@ -108,17 +106,22 @@ class Printer {
       case Kind::Load:
       case Kind::Store:
         return fmt::format("{}{}", stmt.misaligned ? ".misaligned" : "", stmt.is_volatile ? ".volatile" : "");
-      case Kind::Atomic: return fmt::format(".{}", kAtomics[static_cast<size_t>(stmt.atomic)]);
-      case Kind::Sync: return fmt::format(".{}", kSyncs[static_cast<size_t>(stmt.sync)]);
+      case Kind::Atomic: return fmt::format(".{}", name_of(stmt.atomic));
+      case Kind::Sync:
+        return fmt::format(".{}{}", kSyncs[static_cast<size_t>(stmt.sync)], stmt.site != kNoSite ? ".with_site" : "");
       case Kind::Call: return " " + module_.functions[stmt.callee].name;
       case Kind::Check:
       case Kind::Fail: return "." + module_.sites[stmt.site].exception;
+      case Kind::If:
+        return stmt.update == 0              ? ""
+               : stmt.update == kThreadsMeet ? ".update"
+                                             : fmt::format(".update({})", stmt.update);
       case Kind::Scope:
       case Kind::For:
       case Kind::Loop:
       case Kind::Exit:
       case Kind::Continue:
-        return fmt::format("{} L{}", stmt.proven ? "!" : "",
+        return fmt::format("{}{} L{}", stmt.proven ? "!" : "", stmt.no_unroll ? ".no_unroll" : "",
                            labels_.try_emplace(stmt.label, labels_.size()).first->second);
       default: return "";
     }
@@ -165,8 +168,8 @@ std::string input_slot_name(const Input& input, uint32_t slot) {
 
 }  // namespace
 
-std::string print(const Module& module) {
-  return with_stack(stack_bytes_for(module), [&] { return Printer(module).run(); });
+std::string print(const Module& module, std::span<const Function> functions) {
+  return with_stack(stack_bytes_for(module), [&] { return Printer(module).run(functions); });
 }
 
 std::string slot_name(const Module& module, uint32_t slot) {

@@ -2,14 +2,15 @@
 
 // The tools from which passes are made.
 
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include "common/function_ref.h"
+#include "compiler/ir/module.h"
 #include "compiler/ir/node_map.h"
 #include "compiler/ir/operands.h"
-#include "compiler/ir/pool.h"
 
 namespace cudapy::ir {
 
@@ -106,6 +107,12 @@ inline bool contains(const Block& block, Kind kind) {
 
 inline bool contains(const Block& block, bool Effects::*effect) {
   return contains(block, [effect](const Stmt& stmt) { return effects_of(stmt).*effect; });
+}
+
+/// In any of its functions.
+template <class Test>
+bool contains(const Module& module, const Test& test) {
+  return std::ranges::any_of(module.functions, [&](const Function& function) { return contains(function.body, test); });
 }
 
 /// Puts one arm in place of each update's branch: the one whose number `choose` gives, or neither if that is negative.

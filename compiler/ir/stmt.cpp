@@ -1,5 +1,6 @@
 #include "compiler/ir/stmt.h"
 
+#include <array>
 #include <utility>
 
 #include "compiler/ir/operands.h"
@@ -96,6 +97,13 @@ Stmt jump(Kind kind, Span span, Label label, std::vector<Expr> values) {
   return {.kind = kind, .span = span, .operands = std::move(values), .label = label};
 }
 
+std::string_view name_of(AtomicOp op) {
+  constexpr std::array kNames = {"Add", "Sub", "Min", "Max", "NanMin",   "NanMax",     "And",
+                                 "Or",  "Xor", "Inc", "Dec", "Exchange", "CompareSwap"};
+  static_assert(kNames.size() == static_cast<size_t>(AtomicOp::CompareSwap) + 1);
+  return kNames[static_cast<size_t>(op)];
+}
+
 void refuse_view() { throw InternalError("a statement is taken for one of another kind"); }
 
 Effects effects_of(const Stmt& stmt) {
@@ -105,8 +113,9 @@ Effects effects_of(const Stmt& stmt) {
     case Kind::Atomic: return {.reads = true, .writes = true, .sees_others = !stmt.results.empty()};
     case Kind::Sync:
       return {.synchronises = true,
-              .meets_block = stmt.sync <= SyncOp::BarrierOr,
               .cooperates = stmt.sync < SyncOp::FenceBlock,
+              .is_barrier = stmt.sync <= SyncOp::WarpBarrier,
+              .meets_block = stmt.sync <= SyncOp::BarrierOr,
               .sees_others = true};
     case Kind::Poll: return {.sees_others = true};
     case Kind::Check:

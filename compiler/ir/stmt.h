@@ -26,7 +26,7 @@ enum class Kind : uint8_t {
   Fail,        ///< operands: thread, values... Reports a fault at `site`; the thread goes no further.
   CheckStack,  ///< operands: thread. As Fail, if the stack has no room for another call.
   Print,       ///< operands: thread, values... Prints the message of `site`.
-  Poll,        ///< operands: thread. Ends the thread, now or some passes later, if another has faulted.
+  Poll,        ///< operands: thread. Ends the thread, now or some iterations later, if another has faulted.
 
   If,     ///< operands: condition. blocks: then, otherwise. The one that runs yields the results.
   Scope,  ///< Runs blocks[0], which yields the results unless an Exit gives them.
@@ -36,7 +36,7 @@ enum class Kind : uint8_t {
   For,
   Loop,  ///< operands: initial values. params: carried values. Repeats blocks[0] until a jump leaves it. No results.
   Exit,  ///< Leaves the enclosing Scope `label`, with operands as its results. `break` is this.
-  Continue,  ///< Ends this pass of the enclosing For or Loop `label`, with operands as the next carried values.
+  Continue,  ///< Ends this iteration of the enclosing For or Loop `label`, with operands as the next carried values.
   Return,    ///< operands: the function's results.
 };
 
@@ -46,6 +46,9 @@ constexpr bool has_site(Kind kind) { return kind >= Kind::Check && kind <= Kind:
 /// On any integer of 32 or 64 bits. Add, Sub, Min, Max, NanMin, NanMax, Exchange and CompareSwap also take floats,
 /// and narrower types where the prelude has them. Each is Numba's `cuda.atomic` function of that name.
 enum class AtomicOp : uint8_t { Add, Sub, Min, Max, NanMin, NanMax, And, Or, Xor, Inc, Dec, Exchange, CompareSwap };
+
+/// As in the prelude.
+std::string_view name_of(AtomicOp op);
 
 /// Operands and results are as in CUDA: a mask is uint32, a lane or count int32, a predicate bool, and a shuffled or
 /// matched value any number of 32 or 64 bits.
@@ -171,10 +174,12 @@ struct Effects {
   bool reads = false;
   bool writes = false;
   bool faults = false;
-  /// It is a Sync; one that waits for the whole block; one that waits for the block or for lanes of the warp.
+  /// Each implies the one before: it is a Sync; it waits for other threads; it also orders their memory, as votes and
+  /// shuffles do not; those threads are the whole block.
   bool synchronises = false;
-  bool meets_block = false;
   bool cooperates = false;
+  bool is_barrier = false;
+  bool meets_block = false;
   /// What another thread has written may show in its result, or after it.
   bool sees_others = false;
   /// It can go if nothing uses its results.

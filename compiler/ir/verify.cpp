@@ -163,7 +163,9 @@ void verify(const Module& module) {
   if (module.functions.empty() || !module.kernel().params.empty() || !module.kernel().results.empty()) {
     throw InternalError("invalid IR: the first function is not a kernel");
   }
-  for (const Function& function : module.functions) Verifier(module, function).run();
+  for (const Function& function : module.functions) verify(module, function);
 }
+
+void verify(const Module& module, const Function& function) { Verifier(module, function).run(); }
 
 }  // namespace cudapy::ir

@@ -30,7 +30,7 @@ void Program::set_threads(uint64_t* slots, const Extents& threads, const std::op
   }
 }
 
-Form Program::specialise(const FormKey& key, const emit::Options& options, opt::Switches switches) const {
+Form Program::specialise(const FormKey& key, const emit::Options& options, const opt::Switches& switches) const {
   const std::lock_guard lock(pool_mutex_);
   return with_stack(stack_bytes_, [&] {
     opt::Lowered form = opt::lower(module_, traits_, classifier_.decode(key), switches);

@@ -17,7 +17,7 @@
 #include "compiler/ir/module.h"
 #include "compiler/launch/classifier.h"
 #include "compiler/launch/geometry.h"
-#include "compiler/passes/switches.h"
+#include "compiler/passes/runner.h"
 
 namespace cudapy::launch {
 
@@ -45,7 +45,7 @@ class Program {
   void classify(const uint64_t* slots, Optimize optimize, Target target, FormKey& key) const {
     classifier_.classify(slots, optimize, target, key);
   }
-  Form specialise(const FormKey& key, const emit::Options& options = {}, opt::Switches switches = {}) const;
+  Form specialise(const FormKey& key, const emit::Options& options = {}, const opt::Switches& switches = {}) const;
 
   /// The plain form for any strides, in a launch whose threads keep apart where they can: what `cp.translate` shows.
   Form general() const;

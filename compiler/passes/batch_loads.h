@@ -4,11 +4,11 @@
 
 namespace cudapy::opt {
 
-/// Makes a light innermost loop take several passes at a time, with their loads first, so that they wait for memory
+/// Makes a light innermost loop take several iterations at a time, with their loads first, so that they wait for memory
 /// together. Left alone, the back end batches few loads, and none across a check.
 ///
 /// Runs once threads are mapped, and before `narrow_integers`. Checks, stores and atomics keep their order. A load
-/// moves only if the loop cannot write what it reads, and never before a check that preceded it in its own pass.
+/// moves only if the loop cannot write what it reads, and never before a check that preceded it in its own iteration.
 /// Declines a loop that jumps, cooperates, calls or uses a local array, and one that may raise in an unchecked kernel.
 void batch_loads(Context& context, ir::Block& body);
 

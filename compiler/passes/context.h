@@ -5,7 +5,7 @@
 #include "compiler/analysis/traits.h"
 #include "compiler/ir/module.h"
 #include "compiler/passes/report.h"
-#include "compiler/passes/switches.h"
+#include "compiler/passes/runner.h"
 
 namespace cudapy::opt {
 
@@ -19,7 +19,6 @@ struct Context {
   Givens givens;
   Report report;
 
-  bool runs(Pass pass) const { return switches.is_on(pass); }
   /// The user's name for the array that `root` points to, in backticks.
   std::string name_of(ir::Expr root) const;
 };

@@ -125,7 +125,7 @@ class Survey : public FlowWalker {
     if (step && *step != 1 && *step != -1) add_progression(value, state_.polynomials(first), *step, std::nullopt);
   }
 
-  // Whether it follows from the launch and the number of passes alone.
+  // Whether it follows from the launch and the number of iterations alone.
   bool is_in_step(Expr value, const Stmt& loop) {
     const auto is_own = [&](Expr e) { return std::count(loop.params.begin(), loop.params.end(), e) > 0; };
     const auto follows = [&](Expr e) {
@@ -140,7 +140,7 @@ class Survey : public FlowWalker {
   }
 
   void enter_loop(const Stmt& loop) {
-    const bool keeps_step = has_barrier_in_each_pass(loop);
+    const bool keeps_step = has_barrier_in_each_iteration(loop);
     const size_t first = loop.kind == Kind::For ? 1 : 0;
     for (size_t i = 0; i < loop.params.size(); ++i) {
       const Expr value = loop.params[i];
@@ -297,8 +297,7 @@ uint32_t add_separation(Module& module, const Group& group, Expr condition) {
 }  // namespace
 
 void find_meetings(Module& module) {
-  const auto has_update = [](const Function& function) { return contains(function.body, is_update); };
-  if (std::none_of(module.functions.begin(), module.functions.end(), has_update)) return;
+  if (!contains(module, is_update)) return;
   uint32_t count = 0;
   Module plain = with_plain_updates(module, count);
   const Traits none;

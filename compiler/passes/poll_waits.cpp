@@ -83,14 +83,10 @@ class Poller {
 }  // namespace
 
 bool poll_waits(Context& context) {
-  auto& functions = context.module.functions;
-  if (std::none_of(functions.begin(), functions.end(),
-                   [](const Function& f) { return contains(f.body, Kind::Loop); })) {
-    return false;
-  }
+  if (!contains(context.module, Kind::Loop)) return false;
   Poller poller(context);
   bool waits = false;
-  for (Function& function : functions) {
+  for (Function& function : context.module.functions) {
     walk(function.body, [&](Stmt& stmt) {
       if (stmt.kind == Kind::Loop) waits |= poller.examine(stmt);
     });

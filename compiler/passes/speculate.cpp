@@ -155,7 +155,7 @@ void Speculator::visit_loop(Stmt stmt, Block& out) {
   const auto step = as_integer(loop.step());
   const Polynomial start = here_.exact(loop.start());
   Polynomial end = here_.exact(loop.stop()) - direction;
-  // With a longer step, the last pass may be well short of the stop.
+  // With a longer step, the last iteration may be well short of the stop.
   if (step && *step > 1 && !varies_(loop.start()) && !varies_(loop.stop()) &&
       at_test_.range(end - start).fits(kInt64)) {
     end = end - state_.polynomials(pool_.make(Op::FloorMod, {(end - start).to_expr(pool_), loop.step()}));

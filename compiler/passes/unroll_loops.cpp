@@ -15,15 +15,15 @@ namespace {
 
 using namespace ir;
 
-constexpr int64_t kMostPasses = 33;
+constexpr int64_t kMostIterations = 33;
 constexpr int kHeaviestUnrolled = 240;
 constexpr int kHeaviestWidened = 24;
 // Narrow accesses to a row for each thread cost more than this much arithmetic.
 constexpr int kHeaviestInOwnRows = 80;
 
-// Appends one pass of `loop`, and gives the values that it carries to the next.
-std::vector<Expr> append_pass(Pool& pool, const Stmt& loop, Expr counter, const std::vector<Expr>& carried,
-                              Block& out) {
+// Appends one iteration of `loop`, and gives the values that it carries to the next.
+std::vector<Expr> append_iteration(Pool& pool, const Stmt& loop, Expr counter, const std::vector<Expr>& carried,
+                                   Block& out) {
   Substitution copy(pool);
   const std::vector<Expr> params = copy.renew(loop.params);
   out.statements.push_back(let(loop.span, params[0], counter));
@@ -45,30 +45,31 @@ class ShortLoops : public FlowWalker {
     const auto step = stmt.kind == Kind::For ? as_integer(ForLoop(stmt).step()) : std::nullopt;
     const Polynomial length =
         step ? here_.exact(ForLoop(stmt).stop()) - here_.exact(ForLoop(stmt).start()) : Polynomial();
-    const bool measured = step && ForLoop(stmt).counter()->type == kInt64 && *step > -kMostPasses && *step < 1 << 20 &&
-                          here_.range(length).fits(kInt64);
+    const bool measured = step && ForLoop(stmt).counter()->type == kInt64 && *step > -kMostIterations &&
+                          *step < 1 << 20 && here_.range(length).fits(kInt64);
     keep(std::move(stmt), out);
     if (!measured) return;
     Stmt& loop = out.statements.back();
     if (const auto distance = length.as_constant(); distance && runs_straight(loop)) {
-      const int64_t passes = (*distance + *step - (*step > 0 ? 1 : -1)) / *step;
-      if (passes <= kMostPasses && passes * weight_of(loop.blocks[0]) <= kHeaviestUnrolled)
-        return unroll(passes, *step, out);
+      const int64_t iterations = (*distance + *step - (*step > 0 ? 1 : -1)) / *step;
+      if (iterations <= kMostIterations && iterations * weight_of(loop.blocks[0]) <= kHeaviestUnrolled)
+        return unroll(iterations, *step, out);
     }
     if (varies_(ForLoop(loop).start()) && length.find_atom([this](Expr atom) { return varies_(atom); }) == nullptr)
       rebase(loop, length);
   }
 
  private:
-  void unroll(int64_t passes, int64_t step, Block& out) {
+  void unroll(int64_t iterations, int64_t step, Block& out) {
     const Stmt loop = std::move(out.statements.back());
     out.statements.pop_back();
     std::vector<Expr> carried = copy_of(ForLoop(loop).initial());
-    for (int64_t pass = 0; pass < passes; ++pass) {
-      carried = append_pass(pool_, loop, pool_.add(ForLoop(loop).start(), pool_.integer(pass * step)), carried, out);
+    for (int64_t iteration = 0; iteration < iterations; ++iteration) {
+      carried = append_iteration(pool_, loop, pool_.add(ForLoop(loop).start(), pool_.integer(iteration * step)),
+                                 carried, out);
     }
     append_lets(out, loop.span, loop.results, carried);
-    context_.report.say(loop.span, fmt::format("unrolled the loop's {} passes", passes));
+    context_.report.say(loop.span, fmt::format("unrolled the loop's {} iterations", iterations));
     changed = true;
   }
 
@@ -113,7 +114,7 @@ class WideLoops : public FlowWalker {
     Block& body = wide.blocks.emplace_back();
     std::vector<Expr> carried = copy_of(ForLoop(wide).carried());
     for (int64_t step = 0; step < steps; ++step)
-      carried = append_pass(pool_, stmt, pool_.add(ForLoop(wide).counter(), pool_.integer(step)), carried, body);
+      carried = append_iteration(pool_, stmt, pool_.add(ForLoop(wide).counter(), pool_.integer(step)), carried, body);
     body.yields = carried;
 
     ForLoop(stmt).start() = middle;

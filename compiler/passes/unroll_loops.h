@@ -4,14 +4,14 @@
 
 namespace cudapy::opt {
 
-/// Unrolls the short loops whose number of passes is a constant, so that their accesses can be shared and merged.
+/// Unrolls the short loops whose number of iterations is a constant, so that their accesses can be shared and merged.
 /// Another loop whose length is the same in all threads, as `range(idx - r, idx + r)`, is made to count from 0, so that
 /// it can be jammed. Says whether it changed anything.
 bool unroll_short_loops(Context& context, ir::Block& body);
 
-/// Makes each light innermost loop that reads along an aligned array take several steps in one pass, so that one wide
-/// load can serve them; a second loop takes the steps left over. At most `most_steps`. Where each thread has a row of
-/// its own, this pays also for stores, for a heavier loop, and for one that first needs a few steps to be aligned.
+/// Makes each light innermost loop that reads along an aligned array take several steps in one iteration, so that one
+/// wide load can serve them; a second loop takes the steps left over. At most `most_steps`. Where each thread has a row
+/// of its own, this pays also for stores, for a heavier loop, and for one that first needs a few steps to be aligned.
 void unroll_for_wide_loads(Context& context, ir::Block& body, int most_steps);
 
 }  // namespace cudapy::opt

@@ -84,7 +84,7 @@ class LocalZeroing {
   }
 
   bool is_needless(Expr array, const Block& block, size_t position) {
-    if (!context_.runs(Pass::SkipZeroing)) return false;
+    if (!context_.switches.is_on("skip_zeroing")) return false;
     const bool used_elsewhere =
         count_uses(body_.statements, array) != count_uses(std::span(block.statements).subspan(position), array);
     return is_written_first({array, allocations_[array].count * size_bytes(array->type.scalar)}, block, position + 1,
@@ -132,7 +132,7 @@ class SharedZeroing {
  private:
   bool is_needless(Expr array, const Global& global) const {
     const auto uses = [&](const Function& helper) { return count_uses(helper.body.statements, array) > 0; };
-    return context_.runs(Pass::SkipZeroing) &&
+    return context_.switches.is_on("skip_zeroing") &&
            std::none_of(module_.functions.begin() + 1, module_.functions.end(), uses) &&
            is_written_first({array, global.count * size_bytes(global.element)}, module_.kernel().body,
                             context_.facts.launch.block);

@@ -1,3 +1,5 @@
+// The whole order of the passes.
+
 #include "compiler/pipeline/pipeline.h"
 
 #include <optional>
@@ -7,7 +9,9 @@
 #include "compiler/passes/add_sync_sites.h"
 #include "compiler/passes/batch_loads.h"
 #include "compiler/passes/bind_facts.h"
+#include "compiler/passes/carry_cells.h"
 #include "compiler/passes/choose_updates.h"
+#include "compiler/passes/convert_branches.h"
 #include "compiler/passes/count_loops.h"
 #include "compiler/passes/find_meetings.h"
 #include "compiler/passes/fuse_multiply_adds.h"
@@ -15,18 +19,28 @@
 #include "compiler/passes/hoist_checks.h"
 #include "compiler/passes/inline_calls.h"
 #include "compiler/passes/narrow_integers.h"
+#include "compiler/passes/overwrite_stores.h"
 #include "compiler/passes/pass_ambient_values.h"
 #include "compiler/passes/poll_waits.h"
 #include "compiler/passes/raise_divisions.h"
 #include "compiler/passes/recognise_indices.h"
 #include "compiler/passes/remove_dead_code.h"
 #include "compiler/passes/remove_jumps.h"
+#include "compiler/passes/remove_unread_arrays.h"
+#include "compiler/passes/share_loads.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/passes/split_addresses.h"
-#include "compiler/passes/tidy.h"
+#include "compiler/passes/unroll_loops.h"
 #include "compiler/passes/zero_arrays.h"
+#include "compiler/schedule/apply/combine_atomics.h"
+#include "compiler/schedule/apply/flatten_grid_strides.h"
 #include "compiler/schedule/apply/map_threads.h"
-#include "compiler/schedule/arrange_threads.h"
+#include "compiler/schedule/apply/merge_accesses.h"
+#include "compiler/schedule/apply/predicate_branches.h"
+#include "compiler/schedule/apply/tile_builder.h"
+#include "compiler/schedule/apply/unflatten_index.h"
+#include "compiler/schedule/chooser.h"
+#include "compiler/schedule/tile_report.h"
 
 namespace cudapy::opt {
 namespace {
@@ -59,82 +73,243 @@ void note_float64(Context& context) {
   }
 }
 
-// Keeps the user's helpers and names.
-Arrangement lower_as_written(Context& context) {
-  Module& module = context.module;
-  bind_facts(context);
-  for (Function& function : module.functions)
-    simplify(context.pool, context.givens, function.body, Simplifier::Names::Keep);
-  note_float64(context);
-  poll_waits(context);
-  pass_ambient_values(module);
-  zero_arrays(context);
-  const Mapping mapping = map_threads_as_given(context);
-  remove_dead_code(module.kernel().body);
-  context.report.set_summary("plain: the optimiser is off");
-  return {mapping, context.traits.cooperates};
+bool reads_integer_table(const Stmt& stmt) {
+  return stmt.kind == Kind::Load && stmt.results[0]->type.is_integer() && Access(stmt).root()->op == Op::Address;
 }
 
-Arrangement lower_optimised(Context& context) {
-  Module& module = context.module;
-  inline_calls(module);
-  enclose_returns(module);
-  bind_facts(context);
-  // Before any load is shared: a loop that waits must read afresh.
-  const bool waits = poll_waits(context);
-  for (Function& function : module.functions) tidy(context, function.body);
-  note_float64(context);
-  // Before the indices are examined and replaced, so that the kernel shows what its helpers use.
-  pass_ambient_values(module);
+class Lowering {
+ public:
+  explicit Lowering(Context& context)
+      : context_(context),
+        module_(context.module),
+        pool_(context.pool),
+        run_(module_, context.switches),
+        chooser_(context) {}
 
-  Block& body = module.kernel().body;
-  const bool reads_block =
-      !context.traits.cooperates && (!context.runs(Pass::RecogniseIndices) || recognise_indices(context.pool, body));
-  const bool had_while = contains(body, Kind::Loop);
-  if (context.runs(Pass::CountLoops)) count_loops(context, body);
-  if (had_while || (context.traits.whole_blocks && !context.traits.cooperates)) tidy(context, body);
-  zero_arrays(context);
-  Arrangement arrangement{.cooperates = context.traits.cooperates};
-  if (const auto reason = reason_to_keep_blocks(context, reads_block, waits)) {
-    context.report.set_summary("plain: each of your threads is a real one, in your blocks, because " + *reason);
-    if (context.runs(Pass::HoistChecks)) hoist_checks(context, body);
-    arrangement.mapping = map_threads_as_given(context);
-  } else {
-    arrangement = arrange_threads(context);
+  /// Keeps the user's helpers and names.
+  void as_written() {
+    run_("bind_facts", [&] { bind_facts(context_); });
+    for (Function& function : module_.functions)
+      run_("simplify", function.body,
+           [&] { simplify(pool_, context_.givens, function.body, Simplifier::Names::Keep); });
+    note_float64(context_);
+    run_("poll_waits", [&] { poll_waits(context_); });
+    run_("pass_ambient_values", [&] { pass_ambient_values(module_); });
+    run_("zero_arrays", [&] { zero_arrays(context_); });
+    run_("map_threads", [&] { mapping = map_threads_as_given(context_); });
+    run_("remove_dead_code", kernel(), [&] { remove_dead_code(kernel()); });
+    context_.report.set_summary("plain: the optimiser is off");
   }
 
-  for (Function& function : module.functions) {
-    remove_dead_code(function.body);
-    if (&function.body == &body && !context.facts.launch.for_cpu && context.runs(Pass::BatchLoads))
-      batch_loads(context, body);
-    if (context.runs(Pass::RaiseDivisions)) raise_divisions(context.pool, function.body);
-    if (context.runs(Pass::SplitAddresses)) split_addresses(context, function.body);
-    if (context.runs(Pass::NarrowIntegers)) narrow_integers(context.pool, context.givens, function.body);
-    group_checks(context.pool, function.body);
+  void optimised() {
+    const Traits& traits = context_.traits;
+    run_("inline_calls", [&] { inline_calls(module_); });
+    run_("enclose_returns", [&] { enclose_returns(module_); });
+    run_("bind_facts", [&] { bind_facts(context_); });
+    // Before any load is shared: a loop that waits must read afresh.
+    bool waits = false;
+    run_("poll_waits", [&] { waits = poll_waits(context_); });
+    for (Function& function : module_.functions) tidy(context_, function.body);
+    note_float64(context_);
+    // Before the indices are examined and replaced, so that the kernel shows what its helpers use.
+    run_("pass_ambient_values", [&] { pass_ambient_values(module_); });
+
+    bool reads_block = true;
+    if (!traits.cooperates)
+      run_("recognise_indices", kernel(), [&] { reads_block = recognise_indices(pool_, kernel()); });
+    const bool had_while = contains(kernel(), Kind::Loop);
+    run_("count_loops", kernel(), [&] { count_loops(context_, kernel()); });
+    if (had_while || (traits.whole_blocks && !traits.cooperates)) tidy(context_, kernel());
+    run_("zero_arrays", [&] { zero_arrays(context_); });
+
+    for (int axis = 0; axis < 3; ++axis) counts_[axis] = pool_.slot(kExtentSlot + axis, kInt64);
+    if (const auto reason = reason_to_keep_blocks(context_, reads_block, waits)) {
+      context_.report.set_summary("plain: each of your threads is a real one, in your blocks, because " + *reason);
+      run_("hoist_checks", kernel(), [&] { hoist_checks(context_, kernel()); });
+      run_("map_threads", [&] { mapping = map_threads_as_given(context_); });
+    } else if (context_.facts.launch.level == Level::Tuned) {
+      tune();
+    } else {
+      run_one_each(chooser_.plain_plan());
+    }
+
+    for (Function& function : module_.functions) finish(function.body);
+    if (!waits) run_("restrict_pointers", [&] { restrict_pointers(context_); });
   }
-  if (!waits && context.runs(Pass::RestrictPointers)) restrict_pointers(context);
-  return arrangement;
-}
+
+  Mapping mapping;
+  /// It has made barriers or warp operations of its own.
+  bool cooperates = false;
+
+ private:
+  Block& kernel() { return module_.kernel().body; }
+
+  void tune() {
+    recount_threads();
+    std::optional<AtomicCombiner> combiner;
+    if (!context_.facts.launch.for_cpu && context_.switches.is_on("combine_atomics"))
+      combiner.emplace(context_, kernel());
+    cooperates = persistent_ = combiner && combiner->has_work();
+    chooser_.size_blocks(kernel(), persistent_);
+    std::optional<Interior> fast;
+    if (chooser_.may_tile_source(kernel())) fast = interior();
+    if (!fast || !chooser_.may_tile_interior(fast->body)) {
+      const TilePlan plan = chooser_.single_plan(kernel());
+      report_plan(context_, plan);
+      run_one_each(plan);
+    } else if (context_.facts.launch.for_cpu) {
+      run_in_loops(*fast);
+    } else {
+      run_in_tiles(*fast);
+    }
+    run_("combine_atomics", [&] {
+      if (persistent_) combiner->apply(mapping.block[0]);
+    });
+  }
+
+  void recount_threads() {
+    std::optional<ThreadCounts> counts;
+    run_("flatten_grid_strides", kernel(), [&] { counts = flatten_grid_strides(context_, kernel()); });
+    if (counts) {
+      chooser_.note_flattened();
+    } else {
+      run_("unflatten_index", kernel(), [&] { counts = unflatten_index(context_, kernel()); });
+      if (counts) tidy(context_, kernel());
+    }
+    counts_ = counts.value_or(counts_);
+  }
+
+  Interior interior() {
+    Interior fast{Substitution(pool_).clone(kernel()), {}};
+    Block& body = fast.body;
+    const auto predict = [&] {
+      run_("predict_interior", body, [&] { predict_interior(context_, fast); });
+      tidy(context_, body);
+    };
+    const auto unroll = [&] {
+      bool changed = false;
+      run_("unroll_short_loops", body, [&] { changed = unroll_short_loops(context_, body); });
+      return changed;
+    };
+    predict();
+    // Offsets from a table, such as a lattice's directions, are constants only once their loop is unrolled.
+    const bool has_table = contains(body, reads_integer_table);
+    bool unrolled = false;
+    for (; unroll(); unrolled = true) tidy(context_, body);
+    if (unrolled && has_table) predict();
+    run_("remove_unread_arrays", body, [&] { remove_unread_arrays(body); });
+    run_("carry_cells", body, [&] { carry_cells(context_, body); });
+    return fast;
+  }
+
+  void run_one_each(const TilePlan& plan) {
+    run_("hoist_checks", kernel(), [&] { hoist_checks(context_, kernel()); });
+    TileBuilder builder(context_, plan, counts_, persistent_);
+    run_("build_tile", builder.draft(), [&] { builder.add_single(kernel()); });
+    run_("map_threads", [&] { mapping = builder.finish(); });
+  }
+
+  void run_in_loops(const Interior& fast) {
+    TileBuilder builder(context_, chooser_.cpu_plan(fast.body), counts_, false);
+    run_("build_tile", builder.draft(), [&] { builder.add_looped(fast, kernel()); });
+    report_plan(context_, builder.plan());
+    report_interior(context_, builder.jammed(), kernel());
+    run_("map_threads", [&] { mapping = builder.finish(); });
+  }
+
+  void run_in_tiles(const Interior& alone) {
+    Interior fast = alone;
+    Block& body = fast.body;
+    if (chooser_.limit_copies(body)) run_("predicate_branches", body, [&] { predicate_branches(pool_, body); });
+    const std::vector<TilePlan> plans = chooser_.plans(body);
+    run_("unroll_for_wide_loads", body, [&] { unroll_for_wide_loads(context_, body, Chooser::most_steps(plans[0])); });
+    if (contains(body, Kind::For)) tidy(context_, body);
+
+    TileBuilder builder = cheapest(plans, fast);
+    report_plan(context_, builder.plan());
+    report_interior(context_, builder.jammed(), kernel());
+    run_("add_edges", builder.draft(), [&] { builder.add_edges(kernel(), alone); });
+    if (!persistent_) module_.resident_blocks = Chooser::resident_blocks(builder.plan(), builder.jammed());
+    cooperates |= builder.plan().copies() > 1;
+    run_("map_threads", [&] { mapping = builder.finish(); });
+  }
+
+  TileBuilder cheapest(const std::vector<TilePlan>& plans, const Interior& fast) {
+    TileBuilder first = jammed(plans[0], fast);
+    if (plans.size() == 1 || !Chooser::has_narrow_access(first.jammed())) return first;
+    TileBuilder second = jammed(plans[1], fast);
+    return second.cost() < first.cost() ? std::move(second) : std::move(first);
+  }
+
+  TileBuilder jammed(const TilePlan& plan, const Interior& fast) {
+    TileBuilder builder(context_, plan, counts_, persistent_);
+    run_("build_tile", builder.draft(), [&] { builder.add_jammed(fast); });
+    Block& body = builder.jammed();
+    run_("share_loads", body, [&] { share_loads(context_, body); });
+    run_("merge_accesses", body, [&] { merge_accesses(context_, body); });
+    return builder;
+  }
+
+  void finish(Block& body) {
+    run_("remove_dead_code", body, [&] { remove_dead_code(body); });
+    if (&body == &kernel() && !context_.facts.launch.for_cpu)
+      run_("batch_loads", body, [&] { batch_loads(context_, body); });
+    run_("raise_divisions", body, [&] { raise_divisions(pool_, body); });
+    run_("split_addresses", body, [&] { split_addresses(context_, body); });
+    // A proof holds only where it stands, so nothing moves from here on.
+    run_("narrow_integers", body, [&] { narrow_integers(pool_, context_.givens, body); });
+    run_("group_checks", body, [&] { group_checks(pool_, body); });
+  }
+
+  Context& context_;
+  Module& module_;
+  Pool& pool_;
+  PassRunner run_;
+  Chooser chooser_;
+  ThreadCounts counts_{};
+  /// Each block loops over its share of the launch, so that it has more atomics to combine.
+  bool persistent_ = false;
+};
 
 }  // namespace
 
-void prepare(Module& checked) {
-  add_sync_sites(checked);
-  fuse_multiply_adds(checked);
-  find_meetings(checked);
+void prepare(Module& checked, const Switches& switches) {
+  const PassRunner run(checked, switches);
+  run("add_sync_sites", [&] { add_sync_sites(checked); });
+  run("fuse_multiply_adds", [&] { fuse_multiply_adds(checked); });
+  run("find_meetings", [&] { find_meetings(checked); });
 }
 
-Lowered lower(Module prepared, const Traits& traits, const Facts& facts, Switches switches) {
+Lowered lower(Module prepared, const Traits& traits, const Facts& facts, const Switches& switches) {
+  const PassRunner run(prepared, switches);
   Report updates;
-  choose_updates(prepared, facts.failed_separations, updates);
+  run("choose_updates", [&] { choose_updates(prepared, facts.failed_separations, updates); });
   const std::optional<Traits> contested =
       facts.failed_separations != 0 ? std::optional(traits_of(prepared)) : std::nullopt;
   Context context{prepared, *prepared.pool, contested ? *contested : traits, facts, switches, {}, std::move(updates)};
-  const Arrangement arrangement =
-      facts.launch.level == Level::AsWritten ? lower_as_written(context) : lower_optimised(context);
+  Lowering lowering(context);
+  if (facts.launch.level == Level::AsWritten) {
+    lowering.as_written();
+  } else {
+    lowering.optimised();
+  }
   verify(prepared);
-  std::string report = context.report.text();
-  return {std::move(prepared), arrangement.mapping, arrangement.cooperates, std::move(report)};
+  return {std::move(prepared), lowering.mapping, lowering.cooperates || context.traits.cooperates,
+          context.report.text()};
+}
+
+void tidy(Context& context, Block& body) {
+  const PassRunner run(context.module, context.switches);
+  const auto run_simplify = [&] { run("simplify", body, [&] { simplify(context.pool, context.givens, body); }); };
+  run("remove_jumps", body, [&] { remove_jumps(context.pool, body); });
+  run_simplify();
+  // Shared loads make checks and addresses equal, and leave arms light enough to convert; the simplifier sees to that.
+  const size_t before = count_statements(body);
+  const bool branches = contains(body, Kind::If);
+  run("share_loads", body, [&] { share_loads(context, body); });
+  run("overwrite_stores", body, [&] { overwrite_stores(context, body); });
+  run("convert_branches", body, [&] { convert_branches(context.pool, body); });
+  if (branches || count_statements(body) != before) run_simplify();
 }
 
 }  // namespace cudapy::opt

@@ -14,9 +14,12 @@ struct Lowered {
 };
 
 /// Runs the passes that all forms share, once, on the checker's output.
-void prepare(ir::Module& checked);
+void prepare(ir::Module& checked, const Switches& switches = {});
 
 /// The form of a prepared kernel for launches with these facts.
-Lowered lower(ir::Module prepared, const Traits& traits, const Facts& facts, Switches switches = {});
+Lowered lower(ir::Module prepared, const Traits& traits, const Facts& facts, const Switches& switches = {});
+
+/// The passes that clean up a body and make different spellings of it alike. They follow each larger rewrite.
+void tidy(Context& context, ir::Block& body);
 
 }  // namespace cudapy::opt

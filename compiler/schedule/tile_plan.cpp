@@ -25,14 +25,15 @@ constexpr int64_t kShortAxis = 4;
 constexpr int64_t kBriefTile = 4;
 // A warp's atomics on one cell take turns, which costs as much as if each touched several sectors.
 constexpr int64_t kContendedBytes = 4 * kSectorBytes;
-constexpr double kPassesOfALoop = 16;
+constexpr double kIterationsOfALoop = 16;
 
 template <class Visit>
 void for_each_access(const Block& block, double frequency, const Visit& visit) {
   for (const Stmt& stmt : block.statements) {
     if (is_access(stmt) && Access(stmt).root()->op != Op::Value) visit(stmt, frequency);
     const bool repeats = (stmt.kind == Kind::For && !stmt.no_unroll) || stmt.kind == Kind::Loop;
-    for (const Block& inner : stmt.blocks) for_each_access(inner, frequency * (repeats ? kPassesOfALoop : 1), visit);
+    for (const Block& inner : stmt.blocks)
+      for_each_access(inner, frequency * (repeats ? kIterationsOfALoop : 1), visit);
   }
 }
 

@@ -36,7 +36,7 @@ class AccessFinder {
       if (stmt.kind == Kind::Load || stmt.kind == Kind::Store || stmt.kind == Kind::Atomic)
         found[origin_of(stmt.operands[0])] |= stmt.kind != Kind::Load;
       if (stmt.kind == Kind::Print) found[c_.b.thread()] = true;
-      if (effects_of(stmt).cooperates && stmt.sync <= ir::SyncOp::WarpBarrier) found[nullptr] = true;
+      if (effects_of(stmt).is_barrier) found[nullptr] = true;
       if (stmt.kind == Kind::Call) add_call(stmt, found);
     });
     for (const ir::Stmt& stmt : block.statements) {

@@ -10,9 +10,9 @@ CPY_INLINE void poll(const Thread& thread) {
   if (load_volatile(&thread.status->faulted) != 0) exit_thread();
 }
 
-CPY_INLINE void poll(const Thread& thread, u32& passes) {
-  constexpr u32 kPassesBetweenLooks = 1024;
-  if (__builtin_expect(++passes % kPassesBetweenLooks == 0, 0)) poll(thread);
+CPY_INLINE void poll(const Thread& thread, u32& iterations) {
+  constexpr u32 kIterationsBetweenLooks = 1024;
+  if (__builtin_expect(++iterations % kIterationsBetweenLooks == 0, 0)) poll(thread);
 }
 
 }  // namespace cpy

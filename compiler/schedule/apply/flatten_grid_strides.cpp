@@ -49,19 +49,19 @@ class Flattener {
         indices_(thread_indices(pool_)) {}
 
   std::optional<ThreadCounts> run() {
-    const Block* pass = find_loops();
+    const Block* iteration = find_loops();
     if (std::ssize(loops_) != context_.facts.launch.rank) return std::nullopt;
     Dependence uses_index;
     uses_index.add(indices_);
-    bool numbers_passes = false;
-    walk_uses(*pass, [&](Expr e) { numbers_passes |= uses_index(e); });
-    if (numbers_passes) return decline("it uses the thread's own index");
+    bool numbers_iterations = false;
+    walk_uses(*iteration, [&](Expr e) { numbers_iterations |= uses_index(e); });
+    if (numbers_iterations) return decline("it uses the thread's own index");
 
     Substitution as_thread(pool_);
     std::vector<Sweep> sweeps;
     Expr fits = pool_.boolean(true);
     Expr product = pool_.integer(1);
-    Expr is_pass = pool_.boolean(true);
+    Expr is_iteration = pool_.boolean(true);
     for (const GridLoop& loop : loops_) {
       const Expr index = indices_[loop.axis];
       as_thread.bind(loop.counter, pool_.add(index, loop.offset));
@@ -71,19 +71,19 @@ class Flattener {
         fits = pool_.both(fits, pool_.both(pool_.less(pool_.integer(0), count),
                                            pool_.less_equal(count, pool_.integer(kMostThreads))));
       }
-      is_pass = pool_.both(is_pass, pool_.less(index, loop.count));
+      is_iteration = pool_.both(is_iteration, pool_.less(index, loop.count));
     }
-    Block flat = as_thread.clone(*pass);
+    Block flat = as_thread.clone(*iteration);
     simplify(pool_, context_.givens, flat);
     while (unroll_short_loops(context_, flat)) simplify(pool_, context_.givens, flat);
     Speculator speculator(state_, context_, flat, sweeps);
     speculator.assume_extreme_data();
     const size_t mark = state_.here.mark();
-    state_.here.assume(is_pass, true);
+    state_.here.assume(is_iteration, true);
     flat = speculator.run(std::move(flat));
     state_.here.rewind(mark);
     if (contains(flat, &Effects::faults)) return decline("a check in it depends on the data");
-    if (!passes_are_independent(flat)) return decline("its passes may depend on each other");
+    if (!iterations_are_independent(flat)) return decline("its iterations may depend on each other");
 
     Substitution constants(pool_);
     for (int axis = 0; axis < 3; ++axis)
@@ -101,13 +101,13 @@ class Flattener {
     Stmt choice = branch(span_, test, std::move(flat), std::move(body_));
     choice.likely = true;
     body_ = Block{{std::move(choice)}};
-    context_.report.say(span_, "each pass of the grid-stride loop became a thread of its own");
+    context_.report.say(span_, "each iteration of the grid-stride loop became a thread of its own");
     return counts;
   }
 
  private:
   std::nullopt_t decline(const std::string& reason) {
-    context_.report.say(span_, "declined to make threads of the grid-stride loop's passes: " + reason);
+    context_.report.say(span_, "declined to make threads of the grid-stride loop's iterations: " + reason);
     return std::nullopt;
   }
 
@@ -136,7 +136,7 @@ class Flattener {
     return block;
   }
 
-  // Whether different passes are sure to be at least `reach_bytes` apart.
+  // Whether different iterations are sure to be at least `reach_bytes` apart.
   bool separates(const Polynomial& distance, const Facts::Array& array, int64_t reach_bytes, Dependence& varies) {
     Polynomial rest = distance;
     std::vector<std::pair<Polynomial, const GridLoop*>> strides;
@@ -149,7 +149,7 @@ class Flattener {
                           [](const auto& stride) { return stride.first.as_constant().has_value(); });
     if (std::abs(strides[0].first.as_constant().value_or(0)) < reach_bytes || strides.size() > 2) return false;
     if (strides.size() == 1) return true;
-    // Rows do not meet if they are a whole row of passes apart, or are those of a contiguous array.
+    // Rows do not meet if they are a whole row of iterations apart, or are those of a contiguous array.
     const GridLoop& across = *strides[0].second;
     const Polynomial row = strides[0].first * state_.here.exact(across.count);
     const Polynomial spare = strides[1].first - row;
@@ -159,14 +159,14 @@ class Flattener {
            strides[1].first == Polynomial::of_atom(row_stride) * size_bytes(array.input->type.element);
   }
 
-  bool passes_are_independent(const Block& pass) {
-    bool independent = !contains(pass, is_memory_barrier);
+  bool iterations_are_independent(const Block& iteration) {
+    bool independent = !contains(iteration, is_memory_barrier);
     Dependence varies;
     varies.add(indices_);
-    for (const Stmt& stmt : pass.statements) varies.add_defined(stmt);
-    Addresses addresses(context_.module, context_.facts, pass);
+    for (const Stmt& stmt : iteration.statements) varies.add_defined(stmt);
+    Addresses addresses(context_.module, context_.facts, iteration);
     std::map<uint32_t, std::vector<const Stmt*>> by_root;
-    walk(pass, [&](const Stmt& stmt) {
+    walk(iteration, [&](const Stmt& stmt) {
       if (is_access(stmt)) by_root[Access(stmt).root()->id].push_back(&stmt);
     });
     for (const auto& [id, accesses] : by_root) {
@@ -174,13 +174,13 @@ class Flattener {
       if (addresses.is_read_only(root) || (root->op == Op::Value && addresses.is_known(root))) continue;
       const Facts::Array* array = context_.facts.array_at(root);
       independent = independent && array != nullptr && array->overlaps == 0 &&
-                    is_private_to_pass(accesses, *array, addresses, varies);
+                    is_private_to_iteration(accesses, *array, addresses, varies);
     }
     return independent;
   }
 
-  bool is_private_to_pass(const std::vector<const Stmt*>& accesses, const Facts::Array& array, Addresses& addresses,
-                          Dependence& varies) {
+  bool is_private_to_iteration(const std::vector<const Stmt*>& accesses, const Facts::Array& array,
+                               Addresses& addresses, Dependence& varies) {
     const auto commutes = [&](const Stmt* stmt) {
       return stmt->kind == Kind::Atomic && stmt->atomic == accesses[0]->atomic && stmt->atomic < AtomicOp::Inc;
     };

@@ -156,7 +156,13 @@ class Predictor : public Speculator {
 
 }  // namespace
 
-void predict_interior(Context& context, Interior& interior, const std::vector<Sweep>& launch) {
+void predict_interior(Context& context, Interior& interior) {
+  std::vector<Sweep> launch;
+  for (int axis = 0; axis < context.facts.launch.rank; ++axis) {
+    launch.push_back({context.pool.special(Special::GlobalIndex, axis), 0,
+                      Polynomial::of_atom(context.pool.slot(kExtentSlot + axis, kInt64)) - 1});
+  }
+
   FlowState state(context.pool, context.givens);
   Predictor predictor(state, context, interior.body, launch);
   interior.body = predictor.run(std::move(interior.body));

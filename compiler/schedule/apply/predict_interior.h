@@ -15,6 +15,6 @@ struct Interior {
 /// Takes the kernel's guards, border cases and clamps to go the way that they do for most threads, and its affine
 /// checks to pass. A wrong guess costs only time: the threads for which it is wrong run the kernel as written.
 /// `interior` starts as a copy of the body with values of its own, or as an earlier prediction.
-void predict_interior(Context& context, Interior& interior, const std::vector<Sweep>& launch);
+void predict_interior(Context& context, Interior& interior);
 
 }  // namespace cudapy::opt

@@ -3,11 +3,9 @@
 #include <bit>
 #include <utility>
 
-#include "compiler/passes/share_loads.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/schedule/apply/jam.h"
 #include "compiler/schedule/apply/map_threads.h"
-#include "compiler/schedule/apply/merge_accesses.h"
 
 namespace cudapy::opt {
 namespace {
@@ -107,7 +105,7 @@ void TileBuilder::add_single(const Block& body) {
   tile_.statements.push_back(branch(span_, is_inside(first_), body_at(body, first_), {}));
 }
 
-double TileBuilder::add_jammed(const Interior& interior) {
+void TileBuilder::add_jammed(const Interior& interior) {
   std::vector<Substitution> copies;
   for (int64_t number = 0; number < plan_.copies(); ++number) {
     Indices indices = first_;
@@ -125,11 +123,8 @@ double TileBuilder::add_jammed(const Interior& interior) {
     state.here.assume(test, true);
     body = Simplifier(state, context_.givens).run(std::move(body));
   }
-  if (context_.runs(Pass::ShareLoads)) share_loads(context_, body);
-  if (context_.runs(Pass::MergeAccesses)) merge_accesses(context_, body);
   jammed_at_ = tile_.statements.size();
   tile_.statements.push_back(branch(span_, test, std::move(body), {}));
-  return memory_cost(context_, jammed(), plan_, first_[plan_.axis[0]]);
 }
 
 void TileBuilder::add_looped(const Interior& interior, const Block& body) {

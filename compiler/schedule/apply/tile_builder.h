@@ -16,8 +16,8 @@ class TileBuilder {
 
   /// Each real thread runs one of the user's.
   void add_single(const ir::Block& body);
-  /// A tile that passes the test runs jammed copies of the interior. Gives their `memory_cost`.
-  double add_jammed(const Interior& interior);
+  /// A tile that passes the test runs jammed copies of the interior.
+  void add_jammed(const Interior& interior);
   /// Shares out the threads of the other tiles, and runs `body` for each. If `alone` has a loop, it runs instead for
   /// a thread that passes its test.
   void add_edges(const ir::Block& body, const Interior& alone);
@@ -28,7 +28,10 @@ class TileBuilder {
   Mapping finish();
 
   const TilePlan& plan() const { return plan_; }
-  const ir::Block& jammed() const { return tile_.statements[jammed_at_].blocks[0]; }
+  /// What has been added so far, and the interior within it.
+  const ir::Block& draft() const { return tile_; }
+  ir::Block& jammed() { return ir::Branch(tile_.statements[jammed_at_]).then(); }
+  double cost() { return memory_cost(context_, jammed(), plan_, first_[plan_.axis[0]]); }
 
  private:
   using Indices = std::array<ir::Expr, 3>;

@@ -15,10 +15,10 @@ namespace {
 
 // Unrolled, such a loop has its loads in flight together. Unrolling longer ones would slow the first call.
 bool is_short(const Stmt& loop) {
-  constexpr uint64_t kMostPasses = 3;
+  constexpr uint64_t kMostIterations = 3;
   const auto start = as_integer(ForLoop(loop).start());
   const auto stop = as_integer(ForLoop(loop).stop());
-  return start && stop && static_cast<uint64_t>(*stop) - static_cast<uint64_t>(*start) <= kMostPasses;
+  return start && stop && static_cast<uint64_t>(*stop) - static_cast<uint64_t>(*start) <= kMostIterations;
 }
 
 Block kept_rolled(Block body) {
@@ -52,8 +52,8 @@ void TileBuilder::insert_before_jammed(Stmt stmt) {
   tile_.statements.insert(tile_.statements.begin() + static_cast<ptrdiff_t>(jammed_at_++), std::move(stmt));
 }
 
-// Items go along the warp's axis first, so that a pass makes neighbouring accesses, and so that the threads beyond the
-// end of the launch fall into passes of their own.
+// Items go along the warp's axis first, so that an iteration makes neighbouring accesses, and so that the threads
+// beyond the end of the launch fall into iterations of their own.
 TileBuilder::Indices TileBuilder::define_item(Expr warp, Expr edges, Expr item, Block& out) {
   const Expr neighbours = pool_.integer(plan_.spread ? 1 : plan_.tile[0]);
   Expr tile = pool_.make(Op::FloorDiv, {item, neighbours});
@@ -87,11 +87,11 @@ Stmt TileBuilder::edge_thread(const Block& body, const Interior& alone, const In
 Stmt TileBuilder::share_in_warp(const Block& body, const Interior& alone, Expr edges) {
   const Expr item = pool_.value(kInt64, "item");
   const Expr width = pool_.integer(kWarp);
-  Block pass;
-  const Indices indices = define_item(pool_.make(Op::FloorDiv, {thread_, width}), edges, item, pass);
-  pass.statements.push_back(edge_thread(body, alone, indices));
+  Block iteration;
+  const Indices indices = define_item(pool_.make(Op::FloorDiv, {thread_, width}), edges, item, iteration);
+  iteration.statements.push_back(edge_thread(body, alone, indices));
   Block rare{{for_loop(span_, pool_.label(), item, pool_.make(Op::FloorMod, {thread_, width}), threads_in(edges), width,
-                       std::move(pass))}};
+                       std::move(iteration))}};
   rare.statements[0].no_unroll = true;
   return branch(span_, pool_.make(Op::NotEqual, {edges, pool_.zero(kUInt32)}), std::move(rare), {});
 }
@@ -111,16 +111,17 @@ Stmt TileBuilder::share_in_block(const Block& body, const Interior& alone, Expr 
 
   const Expr round = pool_.value(kInt64, "round");
   const Expr theirs = pool_.value(kUInt32, "edges");
-  Block pass;
-  const Expr source = named(pool_.make(Op::And, {pool_.sub(warp, round), pool_.integer(warps - 1)}), pass, "warp");
-  const Expr item = named(pool_.add(pool_.mul(round, width), pool_.make(Op::FloorMod, {thread_, width})), pass, "item");
-  pass.statements.push_back(load(span_, theirs, posted, source));
+  Block iteration;
+  const Expr source = named(pool_.make(Op::And, {pool_.sub(warp, round), pool_.integer(warps - 1)}), iteration, "warp");
+  const Expr item =
+      named(pool_.add(pool_.mul(round, width), pool_.make(Op::FloorMod, {thread_, width})), iteration, "item");
+  iteration.statements.push_back(load(span_, theirs, posted, source));
   Block work;
   const Indices indices = define_item(source, theirs, item, work);
   work.statements.push_back(edge_thread(body, alone, indices));
-  pass.statements.push_back(branch(span_, pool_.less(item, threads_in(theirs)), std::move(work), {}));
+  iteration.statements.push_back(branch(span_, pool_.less(item, threads_in(theirs)), std::move(work), {}));
   const Expr rounds = pool_.select(crowded, pool_.integer(plan_.copies()), pool_.integer(1));
-  Block rare{{for_loop(span_, pool_.label(), round, pool_.integer(0), rounds, pool_.integer(1), std::move(pass))}};
+  Block rare{{for_loop(span_, pool_.label(), round, pool_.integer(0), rounds, pool_.integer(1), std::move(iteration))}};
   rare.statements[0].no_unroll = true;
   const Expr has_edges = pool_.make(Op::NotEqual, {edges, pool_.zero(kUInt32)});
   return branch(span_, pool_.either(crowded, has_edges), std::move(rare), {});

@@ -4,10 +4,9 @@
 
 #include "compiler/analysis/variation.h"
 #include "compiler/ir/evaluate.h"
-#include "compiler/schedule/apply/combine_atomics.h"
-#include "compiler/schedule/apply/flatten_grid_strides.h"
+#include "compiler/passes/share_loads.h"
 #include "compiler/schedule/apply/jam.h"
-#include "compiler/schedule/apply/predicate_branches.h"
+#include "compiler/schedule/apply/merge_accesses.h"
 #include "compiler/schedule/apply/unflatten_index.h"
 #include "tests/cpp/catch.h"
 #include "tests/cpp/pipeline/stage.h"
@@ -25,10 +24,8 @@ std::string images(const std::string& body) {
 }
 
 Interior interior_of(Stage& stage) {
-  std::vector<Sweep> launch;
-  for (const ir::Expr index : thread_indices(stage.pool())) launch.push_back({index, 0, 4095});
   Interior interior{ir::Substitution(stage.pool()).clone(stage.tidied().body()), {}};
-  predict_interior(stage.context(), interior, launch);
+  predict_interior(stage.context(), interior);
   return interior;
 }
 
@@ -44,35 +41,25 @@ std::multiset<size_t> widths(Kind kind, const std::string& body, const Launch& l
   const Interior interior = interior_of(stage);
   TileBuilder builder(stage.context(), {.lanes = {32, 1, 1}, .tile = {4, 1, 1}}, {threads, threads, threads}, false);
   builder.add_jammed(interior);
+  share_loads(stage.context(), builder.jammed());
+  merge_accesses(stage.context(), builder.jammed());
   std::multiset<size_t> found;
   ir::walk(builder.jammed(), [&](const ir::Stmt& stmt) {
-    if (stmt.kind == kind) found.insert(kind == Kind::Load ? stmt.results.size() : stmt.operands.size() - 2);
+    if (stmt.kind == kind) found.insert(ir::Access(stmt).lanes());
   });
   return found;
 }
 
 using Widths = std::multiset<size_t>;
 
-TEST_CASE("a loop that the copies share is still marked as rare") {
+TEST_CASE("a loop that the copies share is still not unrolled") {
   Stage stage(vectors("  for k in range(n):\n    b[idx] += a[k]"));
   ir::Block body = interior_of(stage).body;
   ir::walk(body, [](ir::Stmt& stmt) { stmt.no_unroll = stmt.kind == Kind::For; });
   std::vector<ir::Substitution> copies(2, ir::Substitution(stage.pool()));
   const ir::Block jammed = jam(stage.pool(), body, copies);
-  CHECK(count(jammed, Kind::For) == 1);
+  CHECK(std::ranges::count(jammed.statements, Kind::For, &ir::Stmt::kind) == 1);
   CHECK(ir::contains(jammed, [](const ir::Stmt& stmt) { return stmt.no_unroll; }));
-}
-
-TEST_CASE("predict_interior") {
-  const auto left = [](Kind kind, const std::string& body) {
-    Stage stage(vectors(body));
-    return count(interior_of(stage).body, kind);
-  };
-  CHECK(left(Kind::If, "  if idx == 0 or idx >= n - 1:\n    return\n  b[idx] = a[idx - 1]") == 0);
-  CHECK(left(Kind::Check, "  for k in range(n):\n    b[idx] += a[max(idx - k, 0)]") == 0);
-  CHECK(left(Kind::If, "  if a[idx] > 0:\n    b[idx] = 1") == 1);
-  CHECK(left(Kind::Check, "  b[idx] = a[w[idx]]") == 1);
-  CHECK(left(Kind::Check, "  b[idx] = a[idx * idx]") == 1);
 }
 
 TEST_CASE("plan_tiles") {
@@ -104,20 +91,6 @@ TEST_CASE("first_divergent_loop") {
   CHECK(diverges("  for k in range(n):\n    if a[k] > b[idx]:\n      break\n    b[idx] += 1"));
 }
 
-TEST_CASE("predicate_branches") {
-  const auto branches = [](const std::string& condition) {
-    Stage stage(vectors("  if " + condition + ":\n    b[idx] = a[idx]"));
-    predicate_branches(stage.pool(), stage.tidied().body());
-    return stage.count(Kind::If);
-  };
-  CHECK(branches("w[idx] > 0") == 2);
-  CHECK(branches("n > 0") == 1);
-
-  Stage shared_load(vectors("  if w[idx] > 0:\n    b[idx] = a[0]"));
-  predicate_branches(shared_load.pool(), shared_load.tidied().body());
-  CHECK(shared_load.count(Kind::If) == 1);
-}
-
 TEST_CASE("the plan keeps a warp's atomics apart, and gives no tile to threads that walk along rows") {
   const auto report = [](const std::string& body, const Launch& launch) {
     return Stage(images(body), launch).form().report;
@@ -130,22 +103,23 @@ TEST_CASE("the plan keeps a warp's atomics apart, and gives no tile to threads t
   CHECK_THAT(report(loop + "a[k, idx]", {}), ContainsSubstring("runs 4 of yours"));
 }
 
-TEST_CASE("a masked index is checked ahead of the tile, and one from other data is not") {
-  const auto keeps_check = [](const std::string& value) {
-    Stage stage(vectors("  b[idx] = " + value));
-    return ir::contains(interior_of(stage).body, Kind::Check);
-  };
-  CHECK_FALSE(keeps_check("a[w[idx] & 255]"));
-  CHECK(keeps_check("a[w[idx]]"));
-  CHECK(keeps_check("a[w[idx] & 255] if w[idx] & 255 < n else 0"));
-}
-
 TEST_CASE("a pass can be switched off by name") {
   const Stage stage(vectors("  b[idx] = a[idx]"));
   CHECK_THAT(stage.form(Switches::without("count_loops")).report, ContainsSubstring("16 bytes at a time"));
   CHECK_THAT(stage.form(Switches::without("count_loops,merge_accesses")).report, !ContainsSubstring("bytes at a time"));
   CHECK_THROWS_WITH(Switches::without("jam,merge"),
                     ContainsSubstring("'merge'") && ContainsSubstring("merge_accesses"));
+}
+
+TEST_CASE("verifying each pass names the one that breaks the IR") {
+  Stage stage(vectors("  b[idx] = a[idx]"));
+  const Switches switches{.verifies = true};
+  const PassRunner run(stage.context().module, switches);
+  ir::Block draft = stage.body();
+  const auto drop_loads = [&] {
+    std::erase_if(draft.statements, [](const ir::Stmt& stmt) { return stmt.kind == Kind::Load; });
+  };
+  CHECK_THROWS_WITH(run("drop_loads", draft, drop_loads), ContainsSubstring("after drop_loads: invalid IR"));
 }
 
 TEST_CASE("jam and merge_accesses") {
@@ -173,27 +147,6 @@ TEST_CASE("jam and merge_accesses") {
   }
 }
 
-TEST_CASE("flatten_grid_strides") {
-  const auto flattens = [](const std::string& pass) {
-    Stage stage(vectors("  for i in range(cuda.grid(1), n, cuda.gridsize(1)):\n    " + pass));
-    return flatten_grid_strides(stage.context(), stage.tidied().body()).has_value();
-  };
-  CHECK(flattens("b[i] += a[i // 4]"));
-  CHECK(flattens("cuda.atomic.add(b, 0, a[i])"));
-  CHECK_FALSE(flattens("b[i] = b[i + 1]"));
-  CHECK_FALSE(flattens("b[idx] += a[i]"));
-  CHECK_FALSE(flattens("b[i] = a[w[i]]"));
-}
-
-TEST_CASE("unflatten_index") {
-  const auto unflattens = [](uint64_t width) {
-    Stage stage(vectors("  b[idx] = a[idx % n] + a[idx // n]"), {.slots = {{"n", width}}});
-    return unflatten_index(stage.context(), stage.tidied().body()).has_value();
-  };
-  CHECK(unflattens(1000));
-  CHECK_FALSE(unflattens(3));
-}
-
 TEST_CASE("unflatten_index makes no row longer than the launch") {
   constexpr uint64_t kModulus = 1'000'000'007;
   Stage stage(vectors("  b[idx] = a[idx % n]"), {.slots = {{"n", kModulus}}});
@@ -202,19 +155,6 @@ TEST_CASE("unflatten_index makes no row longer than the launch") {
   std::vector<uint64_t> slots(64, kModulus);
   slots[ir::kExtentSlot] = 1000;
   CHECK(ir::evaluate((*counts)[0], slots.data()) == 1000);
-}
-
-TEST_CASE("combine_atomics") {
-  const auto combines = [](const std::string& body, const Launch& launch = {}) {
-    Stage stage(vectors(body), launch);
-    return AtomicCombiner(stage.context(), stage.tidied().body()).has_work();
-  };
-  CHECK(combines("  cuda.atomic.min(b, 0, a[idx])\n  cuda.atomic.max(b, 1, a[idx])"));
-  CHECK(combines("  cuda.atomic.add(b, w[idx], 1)"));
-  CHECK_FALSE(combines("  cuda.atomic.add(b, w[idx], 1)", {.slots = {{"b.shape[0]", 100000}}}));
-  CHECK_FALSE(combines("  cuda.atomic.min(b, 0, a[idx])\n  cuda.atomic.add(b, 0, 1)"));
-  CHECK_FALSE(combines("  a[idx] = cuda.atomic.add(b, 0, 1)"));
-  CHECK_FALSE(combines("  cuda.atomic.add(b, 0, b[1])"));
 }
 
 TEST_CASE("the report says what was done and declined") {

@@ -1,11 +1,9 @@
 #include "tests/cpp/pipeline/stage.h"
 
 #include "compiler/ir/print.h"
-#include "compiler/ir/verify.h"
 #include "compiler/passes/bind_facts.h"
 #include "compiler/passes/inline_calls.h"
 #include "compiler/passes/remove_jumps.h"
-#include "compiler/passes/tidy.h"
 #include "compiler/source_host/kernels.h"
 
 namespace cudapy::opt::testing {
@@ -58,22 +56,6 @@ Stage& Stage::tidied() {
   return *this;
 }
 
-int count(const ir::Block& block, ir::Kind kind) {
-  int found = 0;
-  ir::walk(block, [&](const ir::Stmt& stmt) { found += stmt.kind == kind ? 1 : 0; });
-  return found;
-}
-
-int Stage::count(ir::Kind kind) const {
-  ir::verify(module_);
-  return testing::count(module_.kernel().body, kind);
-}
-
-std::string Stage::text() const {
-  ir::verify(module_);
-  return ir::print(module_);
-}
-
-Lowered Stage::form(Switches switches) const { return lower(prepared_, traits_, facts_, switches); }
+Lowered Stage::form(const Switches& switches) const { return lower(prepared_, traits_, facts_, switches); }
 
 }  // namespace cudapy::opt::testing

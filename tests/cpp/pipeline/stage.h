@@ -36,11 +36,8 @@ class Stage {
   const launch::FormKey& key() const { return key_; }
   Stage& tidied();
 
-  /// These verify the IR first.
-  int count(ir::Kind kind) const;
-  std::string text() const;
   /// All the passes, from the start.
-  Lowered form(Switches switches = {}) const;
+  Lowered form(const Switches& switches = {}) const;
 
  private:
   source_host::SourceHost host_;
@@ -51,7 +48,5 @@ class Stage {
   Facts facts_;
   std::unique_ptr<Context> context_;
 };
-
-int count(const ir::Block& block, ir::Kind kind);
 
 }  // namespace cudapy::opt::testing

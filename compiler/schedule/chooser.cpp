@@ -1,0 +1,150 @@
+#include "compiler/schedule/chooser.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "compiler/analysis/addresses.h"
+#include "compiler/analysis/variation.h"
+#include "compiler/analysis/weight.h"
+#include "compiler/schedule/apply/jam.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+// The back end's time grows with the copies' total weight; a body past the second limit gains nothing from them.
+constexpr int kHeaviestTile = 800;
+constexpr int kHeaviestBody = 400;
+// Before its checks are gone. Past this, finding the interior is not worth the time.
+constexpr int kHeaviestSource = 4 * kHeaviestBody;
+
+// Larger tiles measured no faster, for want of registers.
+constexpr int64_t kLargestTile = 16;
+// Small blocks spread a small launch over more of the device.
+constexpr int64_t kPlainBlockThreads = 128;
+constexpr int64_t kTiledBlockThreads = 256;
+// Few large blocks have few totals to apply, but leave few registers to a thread.
+constexpr int kLightBody = 60;
+constexpr int64_t kCombiningBlockThreads = 1024;
+// On the CPU device a block is a piece of work for one core.
+constexpr int64_t kCpuTile = 64;
+constexpr int64_t kCpuBlockTiles = 64;
+
+// Four blocks leave a thread 64 registers: enough if what its loops carry and load fits in this many.
+constexpr int64_t kRegistersForFourBlocks = 48;
+
+}  // namespace
+
+Chooser::Chooser(Context& context)
+    : context_(context),
+      launch_(context.facts.launch),
+      limits_{.copies = launch_.many_threads ? kLargestTile : 1,
+              .block_threads = kPlainBlockThreads,
+              .lengths = launch_.lengths,
+              .brief = !launch_.hides_edges} {}
+
+TilePlan Chooser::plain_plan() {
+  context_.report.set_summary("plain: the launch is too small to gain from tuning");
+  if (launch_.rank > 1) return {.lanes = {kWarp, kPlainBlockThreads / kWarp, 1}};
+  return {.lanes = {kPlainBlockThreads, 1, 1}};
+}
+
+void Chooser::note_flattened() {
+  limits_.copies = kLargestTile;
+  limits_.lengths = {};
+  flattened_ = true;
+}
+
+void Chooser::size_blocks(const Block& body, bool combines_atomics) {
+  if (limits_.copies == 1) return;
+  limits_.block_threads =
+      combines_atomics && weight_of(body) < kLightBody ? kCombiningBlockThreads : kTiledBlockThreads;
+}
+
+bool Chooser::decline(Span span, const std::string& reason) {
+  context_.report.say(span, "declined to run several threads as one: " + reason);
+  limits_.copies = 1;
+  return false;
+}
+
+bool Chooser::may_tile_source(const Block& body) {
+  return weight_of(body) <= kHeaviestSource || decline({}, "the kernel is too long");
+}
+
+bool Chooser::may_tile_interior(const Block& interior) {
+  const std::vector<Expr> indices = thread_indices(context_.pool);
+  const auto divergent_along = [&](Expr index) { return first_divergent_loop(interior, {index}); };
+  if (std::all_of(indices.begin(), indices.begin() + launch_.rank, divergent_along))
+    return decline(divergent_along(indices[0])->span, "threads may leave this loop at different times");
+  return weight_of(interior) <= kHeaviestBody || decline({}, "its time goes to arithmetic");
+}
+
+TilePlan Chooser::single_plan(const Block& body) {
+  limits_.copies = 1;
+  return plans(body)[0];
+}
+
+TilePlan Chooser::cpu_plan(const Block& interior) {
+  TilePlan plan{.axis = single_plan(interior).axis, .lanes = {kCpuBlockTiles, 1, 1}, .tile = {kCpuTile, 1, 1}};
+  if (!launch_.many_threads && !flattened_) return {.axis = plan.axis, .lanes = {kWarp, 1, 1}};
+  if (launch_.rank > 1) plan.lanes = {kCpuBlockTiles / 4, 4, 1};
+  if (const uint16_t length = limits_.lengths[plan.axis[0]]; length != 0) {
+    plan.tile[0] = length / 4;
+    plan.lanes = {4, launch_.rank > 1 ? kCpuBlockTiles : 1, 1};
+  }
+  return plan;
+}
+
+bool Chooser::limit_copies(const Block& interior) {
+  const bool are_few = limits_.copies == 1;
+  if (!context_.switches.is_on("jam")) limits_.copies = 1;
+  const bool has_own_rows = limits_.copies > 1 && loops_along_own_rows(interior);
+  if (contains(interior, Kind::Allocate) || contains(interior, Kind::Call))
+    decline({}, "each has local arrays or a stack of calls");
+  if (are_few) decline({}, "there are too few of them");
+  if (has_own_rows) decline({}, "each walks along a row of its own");
+  // A loop makes each real thread long, so it takes more of them to keep the device busy to the end.
+  const bool stays_full = launch_.very_many_threads || flattened_;
+  if (!stays_full && contains(interior, Kind::For)) limits_.copies = std::min<int64_t>(limits_.copies, 4);
+  // So does much arithmetic.
+  const int affordable = (stays_full ? kHeaviestTile : kHeaviestTile / 4) / std::max(weight_of(interior), 1);
+  limits_.copies = std::min<int64_t>(limits_.copies, std::bit_floor<uint32_t>(std::max(affordable, 1)));
+  return limits_.copies > 1;
+}
+
+// A tile's threads would only crowd each other's rows out of the cache.
+bool Chooser::loops_along_own_rows(const Block& body) {
+  if (launch_.rank > 1) return false;
+  Addresses addresses(context_.module, context_.facts, body);
+  return contains(body, [&](const Stmt& loop) {
+    return loop.kind == Kind::For && contains(loop.blocks[0], [&](const Stmt& stmt) {
+             if (!is_access(stmt)) return false;
+             const Polynomial distance = addresses.distance(stmt);
+             return is_in_own_row(context_.pool, distance) &&
+                    distance.coefficient_of(ForLoop(loop).counter()).as_constant() != 0;
+           });
+  });
+}
+
+bool Chooser::has_narrow_access(const Block& jammed) {
+  return contains(jammed, [](const Stmt& stmt) {
+    return is_access(stmt) && stmt.kind != Kind::Atomic && Access(stmt).lanes() == 1;
+  });
+}
+
+// Left to itself, the back end saves registers by issuing some of the loop's loads late.
+int Chooser::resident_blocks(const TilePlan& plan, const Block& jammed) {
+  if (plan.tile[1] == 1 || !contains(jammed, Kind::For)) return 0;
+  if (plan.copies() <= 4) return 2;
+  const auto is_crowded = [](const Stmt& loop) {
+    if (loop.kind != Kind::For) return false;
+    int64_t registers = registers_for(loop.results);
+    walk(loop.blocks[0],
+         [&](const Stmt& stmt) { registers += stmt.kind == Kind::Load ? registers_for(stmt.results) : 0; });
+    return registers > kRegistersForFourBlocks;
+  };
+  return contains(jammed, is_crowded) ? 3 : 4;
+}
+
+}  // namespace cudapy::opt
