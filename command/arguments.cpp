@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <getopt.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -20,6 +21,7 @@ enum Option : int {
   kSig,
   kEmit,
   kArch,
+  kLaunch,
   kVersion
 };
 
@@ -29,6 +31,7 @@ constexpr auto kOptions = std::to_array<option>({
     {"sig", required_argument, nullptr, kSig},
     {"emit", required_argument, nullptr, kEmit},
     {"arch", required_argument, nullptr, kArch},
+    {"launch", required_argument, nullptr, kLaunch},
     {"help", no_argument, nullptr, kHelp},
     {"version", no_argument, nullptr, kVersion},
     {},
@@ -38,7 +41,17 @@ Form parse_form(std::string_view text) {
   if (text == "cuda") return Form::Cuda;
   if (text == "ptx") return Form::Ptx;
   if (text == "ir") return Form::Ir;
-  throw UsageError(fmt::format("--emit takes cuda, ptx or ir, not `{}`", text));
+  if (text == "passes" || text.starts_with("ir:")) return Form::Passes;
+  throw UsageError(fmt::format("--emit takes cuda, ptx, ir, ir:PASS or passes, not `{}`", text));
+}
+
+void parse_launch(std::string_view text, Arguments& arguments) {
+  const size_t equals = std::min(text.find('='), text.size());
+  const std::string_view digits = text.substr(std::min(equals + 1, text.size()));
+  const auto [end, error] =
+      std::from_chars(digits.begin(), digits.end(), arguments.launch[std::string(text.substr(0, equals))]);
+  if (error != std::errc() || end != digits.end())
+    throw UsageError(fmt::format("--launch takes a name and an integer, such as threads.x=1000, not `{}`", text));
 }
 
 int parse_architecture(std::string_view text) {
@@ -78,7 +91,12 @@ Arguments parse_arguments(int argc, char** argv) {
         if (arguments.signature) throw UsageError("--sig can be given only once");
         arguments.signature = optarg;
         break;
-      case kEmit: arguments.form = parse_form(optarg); break;
+      case kEmit:
+        arguments.form = parse_form(optarg);
+        arguments.pass =
+            std::string_view(optarg).starts_with("ir:") ? std::optional<std::string>(optarg + 3) : std::nullopt;
+        break;
+      case kLaunch: parse_launch(optarg, arguments); break;
       case kArch: arguments.architecture = parse_architecture(optarg); break;
       case kHelp: arguments.help = true; return arguments;
       case kVersion: arguments.version = true; return arguments;
@@ -89,6 +107,8 @@ Arguments parse_arguments(int argc, char** argv) {
   inputs.insert(inputs.end(), argv + optind, argv + argc);
   if (inputs.size() != 1) throw UsageError("give one Python file, or - for standard input");
   arguments.input = inputs.front();
+  if (!arguments.launch.empty() && arguments.form != Form::Passes)
+    throw UsageError("--launch goes with --emit ir:PASS or --emit passes");
   if (arguments.output.empty()) throw UsageError("-o needs a file name");
   if (arguments.signature && arguments.kernels.size() > 1)
     throw UsageError("--sig is for one kernel, but several are named");
@@ -112,6 +132,9 @@ Translates the kernels of a Python file to CUDA C++, without running the file.
   --emit FORM      cuda: a .cu file with a launch_<name> function for each kernel (default)
                    ptx:  PTX, compiled by NVRTC
                    ir:   the compiler's typed form
+                   ir:PASS: that form after a pass of the optimiser, in an example launch
+                   passes: the passes that run in that launch, and their times
+  --launch NAME=N  change the example launch, as in threads.x=1000 or a.shape[0]=3; may be repeated
   --arch sm_XX     the architecture for --emit ptx (default: sm_90)
   -h, --help       show this text
   --version        show the version

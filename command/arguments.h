@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -12,7 +13,7 @@ namespace cudapy::command {
 /// As a path: standard input, or standard output.
 constexpr std::string_view kStandardStream = "-";
 
-enum class Form : uint8_t { Cuda, Ptx, Ir };
+enum class Form : uint8_t { Cuda, Ptx, Ir, Passes };
 
 struct Arguments {
   std::string input;
@@ -20,6 +21,10 @@ struct Arguments {
   std::vector<std::string> kernels;
   std::optional<std::string> signature;
   Form form = Form::Cuda;
+  /// Of `--emit ir:PASS`.
+  std::optional<std::string> pass;
+  /// By the name of a slot.
+  std::map<std::string, int64_t> launch;
   int architecture = 90;
   bool help = false;
   bool version = false;

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "command/stages.h"
 #include "compiler/emit/emit.h"
 #include "compiler/ir/print.h"
 #include "compiler/launch/program.h"
@@ -44,8 +45,9 @@ std::string translate(SourceFile file, const Arguments& arguments, std::string& 
   source_host::SourceHost host(std::move(file));
   std::vector<ir::Module> modules = check_file(host, arguments, warnings);
   std::string text;
-  if (arguments.form == Form::Ir) {
-    for (const ir::Module& module : modules) text += ir::print(module);
+  if (arguments.form == Form::Ir || arguments.form == Form::Passes) {
+    for (ir::Module& module : modules)
+      text += arguments.form == Form::Ir ? ir::print(module) : show_passes(std::move(module), arguments);
     return text;
   }
   std::vector<emit::StandaloneKernel> kernels;

@@ -41,7 +41,7 @@ def test_ptx_is_for_the_architecture_asked(command):
     [
         (["other.py"], "one Python file"),
         (["--kernal", "a"], "did you mean `--kernel`?"),
-        (["--emit", "c"], "cuda, ptx or ir"),
+        (["--emit", "c"], "cuda, ptx, ir, ir:PASS or passes"),
         (["--arch", "hopper"], "sm_90"),
         (["-o"], "needs a value"),
         (["-o", "./k.py"], "overwrite the input"),
