@@ -1,5 +1,7 @@
 #include "compiler/analysis/addresses.h"
 
+#include <algorithm>
+
 #include "compiler/ir/operands.h"
 
 namespace cudapy::opt {
@@ -33,6 +35,29 @@ Polynomial Addresses::distance(const Stmt& access) {
     if (pointer->op == Op::Advance) total = total + in_bytes(pointer, (*pointer)[1]);
   }
   return total;
+}
+
+void Addresses::add_axes(Expr offset, Polynomial unit_bytes, Axes& axes) {
+  for (; has_axes(offset); offset = (*offset)[0]) {
+    const Polynomial second = polynomials_((*offset)[1]);
+    if (offset->op == Op::Add) axes.rest_bytes = axes.rest_bytes + second * unit_bytes;
+    if (offset->op == Op::Mul) unit_bytes = unit_bytes * second;
+    if (offset->op != Op::Axis) continue;
+    const Polynomial stride = polynomials_((*offset)[2]) * unit_bytes;
+    auto same = std::ranges::find(axes.all, stride, &Axes::Axis::stride_bytes);
+    if (same == axes.all.end()) same = axes.all.insert(axes.all.begin(), {0, stride});
+    same->position = same->position + second;
+  }
+  axes.rest_bytes = axes.rest_bytes + polynomials_(module_.pool->convert(offset, kInt64)) * unit_bytes;
+}
+
+Axes Addresses::axes(const Stmt& access) {
+  Axes axes;
+  add_axes(Access(access).index(), size_bytes(Access(access).element()), axes);
+  for (Expr pointer = Access(access).pointer(); derives_pointer(pointer); pointer = (*pointer)[0]) {
+    if (pointer->op == Op::Advance) add_axes((*pointer)[1], size_bytes(pointer->type.scalar), axes);
+  }
+  return axes;
 }
 
 Address Addresses::of(const Stmt& access) {

@@ -18,6 +18,20 @@ struct Address {
   int64_t size_bytes = 0;
 };
 
+/// An access's distance from its root: `rest_bytes`, plus each position times its stride.
+struct Axes {
+  struct Axis {
+    Polynomial position;
+    Polynomial stride_bytes;
+  };
+
+  /// In the order of indexing, one for each stride. There is none at position 0, nor for a leading constant index
+  /// whose stride is a constant too.
+  std::vector<Axis> all;
+  /// A part of the element; or the start of a view that the kernel chooses as it runs.
+  Polynomial rest_bytes;
+};
+
 /// Whether, at this distance from an array's start, neighbouring threads are in different rows along every axis on
 /// which they differ at all. A warp's access then touches a line of the cache for each thread.
 bool is_in_own_row(ir::Pool& pool, const Polynomial& distance_bytes);
@@ -30,6 +44,8 @@ class Addresses {
   Address of(const ir::Stmt& access);
   /// The distance from the root in bytes, modulo 2^64.
   Polynomial distance(const ir::Stmt& access);
+  /// Until `flatten_axes` has run.
+  Axes axes(const ir::Stmt& access);
 
   bool is_known(ir::Expr root) const {
     return root->op == ir::Op::Slot || root->op == ir::Op::Address || local_arrays_.contains(root);
@@ -39,6 +55,8 @@ class Addresses {
   bool may_meet(const Address& a, const Address& b) const;
 
  private:
+  void add_axes(ir::Expr offset, Polynomial unit_bytes, Axes& axes);
+
   const ir::Module& module_;
   const Facts& facts_;
   Polynomials polynomials_;

@@ -87,6 +87,10 @@ class Rehearsal {
     if (e->op == Op::Select) return value_of((*e)[*first != 0 ? 1 : 2]);
     if (e->op == Op::Convert) return wrap_to(e->type, *first);
     const Known second = e->operands.size() > 1 ? value_of((*e)[1]) : first;
+    if (e->op == Op::Axis) {
+      const Known stride = value_of((*e)[2]);
+      return second && stride ? Known(*first + *second * *stride) : std::nullopt;
+    }
     const Known result = second ? compute(e->op, (*e)[0]->type, *first, *second) : std::nullopt;
     return result ? Known(wrap_to(e->type, *result)) : std::nullopt;
   }

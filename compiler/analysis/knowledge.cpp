@@ -94,6 +94,10 @@ Range Knowledge::compute_range(Expr e) {
     const auto given = givens_.ranges.find(e);
     return given != givens_.ranges.end() ? given->second : Range::of(e->type);
   }
+  if (e->op == Op::Axis) {
+    const Range sum = range((*e)[0]) + range((*e)[1]) * range((*e)[2]);
+    return sum.fits(e->type) ? sum : Range::of(e->type);
+  }
   const Range first = range((*e)[e->op == Op::Select ? 1 : 0]);
   return range_of_operation(e, first, e->operands.size() == 1 ? first : range(e->operands.back()));
 }

@@ -124,6 +124,7 @@ Polynomial Polynomials::expand(Expr e) {
     case Op::Add: return operand(0) + operand(1);
     case Op::Sub: return operand(0) - operand(1);
     case Op::Mul: return operand(0) * operand(1);
+    case Op::Axis: return operand(0) + operand(1) * operand(2);
     case Op::Neg: return 0 - operand(0);
     case Op::Not: return -1 - operand(0);
     case Op::ShiftLeft:

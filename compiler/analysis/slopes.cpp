@@ -15,6 +15,18 @@ Slopes::Slopes(Expr variable, const Block& body) : variable_(variable), varies_(
   });
 }
 
+int64_t Slopes::of(const Axes& axes) {
+  int64_t total = of(axes.rest_bytes);
+  for (const auto& [position, stride_bytes] : axes.all) {
+    const int64_t steps = of(position);
+    if (steps == 0 && of(stride_bytes) == 0) continue;
+    const int64_t stride = stride_bytes.as_constant().value_or(kFar);
+    if (total == kFar || steps == kFar || std::abs(stride) >= kFar) return kFar;
+    total += steps * stride;
+  }
+  return std::abs(total) < kFar ? total : kFar;
+}
+
 int64_t Slopes::of(const Polynomial& p, int depth) {
   int64_t total = p.valid() ? 0 : kFar;
   for (const auto& term : p.terms()) {

@@ -62,8 +62,8 @@ std::vector<Expr> integers_among(std::vector<Expr> leaves) {
 bool is_term(Expr e, size_t operand) {
   if (e->op == Op::WrapIndex) return operand == 0;
   if (e->op == Op::FloorDiv || e->op == Op::FloorMod) return true;
-  return e->op == Op::Add || e->op == Op::Sub || e->op == Op::Mul || e->op == Op::Advance || e->op == Op::Bitcast ||
-         (e->op == Op::Convert && (*e)[0]->type.is_integer());
+  return e->op == Op::Add || e->op == Op::Sub || e->op == Op::Mul || e->op == Op::Axis || e->op == Op::Advance ||
+         e->op == Op::Bitcast || (e->op == Op::Convert && (*e)[0]->type.is_integer());
 }
 
 bool has(const std::vector<uint32_t>& sorted, uint32_t slot) {

@@ -148,6 +148,7 @@ Text Expressions::spell(Expr e) {
 
     case Op::WrapIndex: return helper(Part::Base, "wrap_index", e);
     case Op::InBounds: return helper(Part::Base, "in_bounds", e);
+    case Op::Axis: throw InternalError("an axis was not flattened before the emitter");
     case Op::Advance: return infix(e, "+", Precedence::Sum);
 
     case Op::MakeThread: return helper(Part::Thread, "make_thread", e);

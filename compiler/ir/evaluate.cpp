@@ -25,7 +25,8 @@ uint64_t floor_divide(uint64_t a, uint64_t b, bool is_signed) {
 bool is_evaluable_within(Expr e, int& nodes_left) {
   if (--nodes_left < 0 || !(e->type.is_integer() || e->type.is_bool())) return false;
   if (e->operands.empty()) return e->op == Op::Constant || e->op == Op::Slot;
-  const bool covered = e->op == Op::Convert || e->op == Op::Select || compute(e->op, (*e)[0]->type, 0, 0);
+  const bool covered =
+      e->op == Op::Convert || e->op == Op::Select || e->op == Op::Axis || compute(e->op, (*e)[0]->type, 0, 0);
   return covered && std::all_of(e->operands.begin(), e->operands.end(),
                                 [&](Expr operand) { return is_evaluable_within(operand, nodes_left); });
 }
@@ -92,6 +93,7 @@ int64_t evaluate(Expr e, const uint64_t* slots) {
     case Op::Constant: bits = e->payload; break;
     case Op::Slot: bits = e->type.is_bool() ? slots[e->payload] & 0xFF : slots[e->payload]; break;
     case Op::Convert: bits = operand(0); break;
+    case Op::Axis: bits = operand(0) + operand(1) * operand(2); break;
     case Op::Select: bits = operand(operand(0) != 0 ? 1 : 2); break;
     default: {
       const uint64_t first = operand(0);

@@ -42,6 +42,7 @@ std::string_view name_of(Op op) {
     case Op::Math: return "math";
     case Op::WrapIndex: return "wrap_index";
     case Op::InBounds: return "in_bounds";
+    case Op::Axis: return "axis";
     case Op::Advance: return "advance";
     case Op::MakeThread: return "thread";
     case Op::EnterCall: return "enter_call";

@@ -89,7 +89,10 @@ enum class Op : uint8_t {
 
   WrapIndex,  ///< `i < 0 ? i + n : i`
   InBounds,   ///< `0 <= i < n`, where n is never negative.
-  Advance,    ///< A pointer plus a signed number of its elements.
+  /// `rest + position * stride`, on int64: one axis of an offset into an array, whose earlier axes are in `rest`.
+  /// `Addresses::axes` reads these, and `flatten_axes` removes them.
+  Axis,
+  Advance,  ///< A pointer plus a signed number of its elements.
 
   MakeThread,  ///< From the status, tag and stack-bytes slots, then idx, idy and idz. Only in the kernel itself.
   EnterCall,   ///< The thread, with call site number `payload` pushed on its `FaultRecord::calls`.
@@ -154,6 +157,12 @@ inline bool derives_pointer(Expr e) { return e->op == Op::Advance || e->op == Op
 inline Expr root_of(Expr pointer) {
   while (derives_pointer(pointer)) pointer = (*pointer)[0];
   return pointer;
+}
+
+/// Whether it is an offset that has an Axis, perhaps scaled or moved on to a part of the element.
+inline bool has_axes(Expr e) {
+  while (e->op == Op::Add || e->op == Op::Mul) e = (*e)[0];
+  return e->op == Op::Axis;
 }
 
 /// Passes recurse on expressions, so whoever builds one deeper than this binds it to a Value with a Let.

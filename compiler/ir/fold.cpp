@@ -151,6 +151,11 @@ Expr fold_integer_identity(Pool& pool, const Node& node) {
   }
 }
 
+Expr fold_axis(Pool& pool, const Node& node) {
+  if (as_integer(node[1]) == 0 || as_integer(node[2]) == 0) return node[0];
+  return std::ranges::all_of(node.operands, is_constant) ? pool.add(node[0], pool.mul(node[1], node[2])) : nullptr;
+}
+
 // Dividing by a power of two and multiplying by its reciprocal round alike, as long as that is exact.
 Expr fold_real_division(Pool& pool, const Node& node) {
   const auto divisor = as_real(node[1]);
@@ -169,6 +174,7 @@ Expr fold(Pool& pool, const Node& node) {
     return node[0]->type == node.type ? node[0] : nullptr;
   }
   if (node.op == Op::Advance) return as_integer(node[1]) == 0 ? node[0] : nullptr;
+  if (node.op == Op::Axis) return fold_axis(pool, node);
   if (!node[0]->type.is_number()) return nullptr;
   const bool is_real = node[0]->type.is_float();
   if (std::all_of(node.operands.begin(), node.operands.end(), is_constant)) {

@@ -53,6 +53,7 @@ std::optional<Type> result_type(Op op, const std::vector<Expr>& operands) {
     case Op::Select:
       return given(3, type.is_bool() && operands.size() == 3 && operands[1]->type == operands[2]->type,
                    operands.back()->type);
+    case Op::Axis: return given(3, alike && type == kInt64, type);
     case Op::Advance: return given(2, type.is_pointer() && operands.back()->type.is_integer(), type);
     case Op::MakeThread: return given(6, type.is_pointer(), kThread);
     case Op::Constant:

@@ -45,6 +45,7 @@ class Pool {
   Expr either(Expr a, Expr b) { return make(Op::Or, {a, b}); }
   Expr logical_not(Expr condition) { return make(Op::Not, {condition}); }
   Expr select(Expr condition, Expr then, Expr otherwise) { return make(Op::Select, {condition, then, otherwise}); }
+  Expr along_axis(Expr rest, Expr position, Expr stride) { return make(Op::Axis, {rest, position, stride}); }
 
   Expr convert(Expr e, Type type);
   Expr bitcast(Expr e, Type type);

@@ -187,16 +187,20 @@ class Survey : public FlowWalker {
     return touch;
   }
 
-  // Each stride of an input is a slot, so what multiplies it is the position along that axis. Nothing if what is left
-  // over may lead out of the element, as after `reshape`.
-  std::optional<std::vector<Polynomial>> positions_in(const Input& input, Polynomial distance, int store_bytes) {
-    std::vector<Polynomial> positions;
-    for (int axis = 0; axis < input.type.rank; ++axis) {
-      const Expr stride = pool_.slot(input.stride_slot(axis), kInt64);
-      positions.push_back(in_elements(distance.coefficient_of(stride), size_bytes(input.type.element)));
-      distance = distance.replace(stride, 0);
+  // Along the input's own axes, which a view may have turned or stretched. Nothing if what is left over may lead out of
+  // the element, as after `reshape`.
+  std::optional<std::vector<Polynomial>> positions_in(const Input& input, Axes axes, int store_bytes) {
+    const int64_t element_bytes = size_bytes(input.type.element);
+    std::vector<Polynomial> positions(input.type.rank);
+    for (auto& [position, stride] : axes.all) {
+      for (int axis = 0; axis < input.type.rank; ++axis) {
+        const Expr own = pool_.slot(input.stride_slot(axis), kInt64);
+        positions[axis] = positions[axis] + position * in_elements(stride.coefficient_of(own), element_bytes);
+        stride = stride.replace(own, 0);
+      }
+      axes.rest_bytes = axes.rest_bytes + position * stride;
     }
-    const bool is_inside = here_.range(distance).within({0, size_bytes(input.type.element) - store_bytes});
+    const bool is_inside = here_.range(axes.rest_bytes).within({0, element_bytes - store_bytes});
     return is_inside ? std::optional(std::move(positions)) : std::nullopt;
   }
 
@@ -222,7 +226,7 @@ class Survey : public FlowWalker {
     group.updates.insert(access.update_number);
     const Polynomial distance = addresses_.distance(access);
     const int bytes = size_bytes(Access(access).element());
-    const auto positions = is_shared ? std::nullopt : positions_in(*input, distance, bytes);
+    const auto positions = is_shared ? std::nullopt : positions_in(*input, addresses_.axes(access), bytes);
     const int flat_bytes = positions ? 0 : bytes;
     if (group.touches.all.empty()) {
       group.touches = {.is_shared = is_shared, .steady = is_shared ? steady_ : std::vector<Expr>()};

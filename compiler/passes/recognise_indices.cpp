@@ -34,7 +34,7 @@ bool recognise_indices(Pool& pool, Block& body) {
   Polynomials polynomials;
   ExprMap done;
   const auto rule = [&](Expr e) {
-    if (e->type != kInt64 || (e->op != Op::Add && e->op != Op::Sub && e->op != Op::Mul)) return e;
+    if (e->type != kInt64 || (e->op != Op::Add && e->op != Op::Sub && e->op != Op::Mul && e->op != Op::Axis)) return e;
     Polynomial p = polynomials(e);
     if (p.find_atom(is_block_coordinate) == nullptr) return e;
     for (int axis = 0; axis < 3; ++axis) p = without_blocks(pool, p, axis);

@@ -56,7 +56,7 @@ Expr simplify_integer(FlowState& state, Expr e) {
     case Op::Add:
     case Op::Sub: {
       const Polynomial& sum = state.polynomials(e);
-      return e->type == kInt64 && e->depth > 1 && sum.terms().size() <= 1 ? sum.to_expr(pool) : e;
+      return e->type == kInt64 && e->depth > 1 && sum.terms().size() <= 1 && !has_axes(e) ? sum.to_expr(pool) : e;
     }
     case Op::WrapIndex:
       if (is_nonnegative(here, a)) return a;

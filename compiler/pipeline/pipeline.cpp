@@ -14,6 +14,7 @@
 #include "compiler/passes/convert_branches.h"
 #include "compiler/passes/count_loops.h"
 #include "compiler/passes/find_meetings.h"
+#include "compiler/passes/flatten_axes.h"
 #include "compiler/passes/fuse_multiply_adds.h"
 #include "compiler/passes/group_checks.h"
 #include "compiler/passes/hoist_checks.h"
@@ -88,6 +89,8 @@ class Lowering {
 
   /// Keeps the user's helpers and names.
   void as_written() {
+    run_("flatten_axes", [&] { flatten_axes(module_); });
+
     run_("bind_facts", [&] { bind_facts(context_); });
     for (Function& function : module_.functions)
       run_("simplify", function.body,
@@ -133,6 +136,7 @@ class Lowering {
       run_one_each(chooser_.plain_plan());
     }
 
+    run_("flatten_axes", [&] { flatten_axes(module_); });
     for (Function& function : module_.functions) finish(function.body);
     if (!waits) run_("restrict_pointers", [&] { restrict_pointers(context_); });
   }

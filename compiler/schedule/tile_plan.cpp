@@ -42,6 +42,7 @@ struct Walk {
   Kind kind;
   double frequency;
   Polynomial distance;
+  Axes axes;
   /// By the user's axis, in bytes, without their signs.
   std::array<int64_t, 3> strides;
 };
@@ -56,11 +57,11 @@ class Planner {
         indices_(thread_indices(context.pool)) {
     Addresses addresses(context.module, context.facts, body);
     for_each_access(body, 1, [&](const Stmt& stmt, double frequency) {
-      walks_.push_back({Access(stmt).root(), stmt.kind, frequency, addresses.distance(stmt), {}});
+      walks_.push_back({Access(stmt).root(), stmt.kind, frequency, addresses.distance(stmt), addresses.axes(stmt), {}});
     });
     for (int axis = 0; axis < rank_; ++axis) {
       Slopes slopes(indices_[axis], body);
-      for (Walk& walk : walks_) walk.strides[axis] = std::abs(slopes.of(walk.distance));
+      for (Walk& walk : walks_) walk.strides[axis] = std::abs(slopes.of(walk.axes));
     }
     std::stable_sort(order_.begin(), order_.begin() + rank_,
                      [this](int a, int b) { return cost_along(a) < cost_along(b); });
@@ -227,7 +228,7 @@ double memory_cost(Context& context, const Block& jammed, const TilePlan& plan, 
   const int64_t lanes = std::min(kWarp, plan.lanes[0]);
   double cost = 0;
   for_each_access(jammed, 1, [&](const Stmt& stmt, double frequency) {
-    const int64_t stride = std::abs(slopes.of(addresses.distance(stmt))) * (plan.spread ? 1 : plan.tile[0]);
+    const int64_t stride = std::abs(slopes.of(addresses.axes(stmt))) * (plan.spread ? 1 : plan.tile[0]);
     const int64_t lines = std::clamp<int64_t>(stride * lanes / kLineBytes, 1, lanes) * (kWarp / lanes);
     // Each costs an instruction, and a turn in the cache for each line that the warp touches.
     cost += frequency * static_cast<double>(2 + lines * (stmt.kind == Kind::Load ? 1 : 2));

@@ -226,7 +226,7 @@ Selection select_slice(Builder& b, const Value& slice, Expr extent) {
 }
 
 Array element_at(Builder& b, Array array, int axis, Expr position) {
-  array.offset = b.shallow(b.pool.add(array.offset, b.pool.mul(position, array.axes[axis].stride)));
+  array.offset = b.shallow(b.pool.along_axis(array.offset, position, array.axes[axis].stride));
   array.axes.erase(array.axes.begin() + axis);
   return list_item(b, std::move(array));
 }

@@ -73,7 +73,7 @@ Array index_array(Checker& c, const Operand& base, Array array, const std::vecto
     } else if (index.value.is<Slice>()) {
       Array::Axis& sliced = array.axes[axis++];
       const Selection part = select_slice(c.b, index.value, sliced.extent);
-      array.offset = c.b.shallow(c.b.pool.add(array.offset, c.b.pool.mul(part.start, sliced.stride)));
+      array.offset = c.b.shallow(c.b.pool.along_axis(array.offset, part.start, sliced.stride));
       sliced = {part.count, c.b.pool.mul(sliced.stride, part.step)};
       ++original;
     } else {

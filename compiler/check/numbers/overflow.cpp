@@ -54,6 +54,7 @@ Need need_of_operand(Expr e, size_t operand, Need need) {
     case Op::Add:
     case Op::Sub:
     case Op::Mul:
+    case Op::Axis:
     case Op::Neg:
     case Op::Not:
     case Op::Or:

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "compiler/analysis/addresses.h"
 #include "compiler/analysis/variation.h"
 #include "compiler/ir/evaluate.h"
 #include "compiler/passes/share_loads.h"
@@ -60,6 +61,24 @@ TEST_CASE("a loop that the copies share is still not unrolled") {
   const ir::Block jammed = jam(stage.pool(), body, copies);
   CHECK(std::ranges::count(jammed.statements, Kind::For, &ir::Stmt::kind) == 1);
   CHECK(ir::contains(jammed, [](const ir::Stmt& stmt) { return stmt.no_unroll; }));
+}
+
+TEST_CASE("an access keeps its position along each axis, where a flat offset would mix them") {
+  const auto axes_of = [](Stage& stage) {
+    const ir::Block body = interior_of(stage).body;
+    return Addresses(stage.context().module, stage.context().facts, body).axes(body.statements.back());
+  };
+  const Launch narrow = {.threads = kImage.threads, .slots = {{"b.shape[1]", 8}, {"b.strides[0]", 8}}};
+  for (const char* element : {"b[idx + 1, idx]", "b[idx + 1][idx]"}) {
+    Stage stage(images(std::string("  ") + element + " = 1"), narrow);
+    const Axes axes = axes_of(stage);
+    const Polynomial index = Polynomial::of_atom(stage.pool().special(ir::Special::GlobalIndex));
+    REQUIRE(axes.all.size() == 2);
+    CHECK(axes.all[0].stride_bytes == 32);
+    CHECK(axes.all[0].position == index + 1);
+    CHECK(axes.all[1].stride_bytes == 4);
+    CHECK(axes.all[1].position == index);
+  }
 }
 
 TEST_CASE("plan_tiles") {
