@@ -190,7 +190,7 @@ TEST_CASE_METHOD(Fixture, "a written pointer is not restricted where threads com
 TEST_CASE_METHOD(Fixture, "the prelude holds only what the kernel needs") {
   CHECK_THAT(emit({store(n)}).cuda, !ContainsSubstring("FaultRecord") && !ContainsSubstring("floor_div"));
   module.sites.push_back({.exception = "ValueError"});
-  const std::string text = emit({{.kind = Kind::Fail, .operands = {thread(), n}}}).cuda;
+  const std::string text = emit({{.kind = Kind::Fail, .operands = {thread(), n}, .site = 0}}).cuda;
   CHECK_THAT(text, ContainsSubstring("struct FaultRecord") && !ContainsSubstring("#include"));
 }
 
