@@ -21,6 +21,10 @@ class CompileError(CudaPyError):
         self.offset = offset or None
 
 
+def error_at(filename: str, line: int, column: int, cause: str, fix: str) -> CompileError:
+    return CompileError(f"{filename}:{line}:{column}: error: {cause}\n  = help: {fix}", filename, line, column)
+
+
 class CudaError(CudaPyError):
     """The driver, NVRTC, the C++ compiler or the installation failed."""
 

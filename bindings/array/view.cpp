@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "bindings/support/buffer.h"
 #include "bindings/support/errors.h"
 
 namespace cudapy::bindings {
@@ -35,6 +36,17 @@ ArrayView contiguous_view(const Element& element, std::span<const int64_t> shape
 void allocate(ArrayView& view, runtime::Stream& stream) {
   view.allocation = stream.device().allocate(size_bytes(view), stream);
   view.data = view.allocation->data();
+}
+
+ByteRange byte_range(const Buffer& memory) {
+  if (memory->strides == nullptr) return {memory.data(), memory.data() + memory.size_bytes()};  // As from ctypes.
+  ByteRange range{memory.data(), memory.data() + memory->itemsize};
+  for (int axis = 0; axis < memory->ndim; ++axis) {
+    if (memory->shape[axis] == 0) return {};
+    const int64_t reach = (memory->shape[axis] - 1) * memory->strides[axis];
+    (reach < 0 ? range.begin : range.end) += reach;
+  }
+  return range;
 }
 
 void adopt(ArrayView& view, runtime::Device& device, runtime::Owner owner) {

@@ -16,6 +16,8 @@
 
 namespace cudapy::bindings {
 
+class Buffer;
+
 /// The rows of a ragged array, shared by its views. Row i of a level is items [offsets[i], offsets[i + 1]) of the next.
 struct RaggedRows {
   std::vector<std::vector<int64_t>> offsets;
@@ -99,6 +101,7 @@ struct ByteRange {
   bool overlaps(const ByteRange& other) const { return begin < other.end && other.begin < end; }
 };
 ByteRange byte_range(const ArrayView& view);
+ByteRange byte_range(const Buffer& memory);
 
 /// What a kernel needs of an element's address: a number's size; for a record, what all its elements can share.
 int64_t alignment_bytes(const Element& element);

@@ -280,7 +280,7 @@ Described Describer::describe_frozen(PyObject* array, const DataType& type, cons
   if (frozen.snapshot == nullptr) frozen = {Ref::borrow(owner), std::make_shared<Snapshot>(array, type)};
   // Another closure with the same code has arrays of its own.
   if (owner != nullptr) {
-    guards_.push_back({.place = Guard::Place::Handle, .handle = entity(*route.owner).held, .pattern = same(owner)});
+    guards_.push_back({.where = Guard::Where::Handle, .handle = entity(*route.owner).held, .pattern = same(owner)});
   }
   const Snapshot& snapshot = *frozen.snapshot;
   if (!snapshot.bytes.empty() && snapshot.bytes.size() <= kLargestFoldedBytes) {
@@ -354,7 +354,7 @@ Described Describer::describe_wrapper(PyObject* wrapper, PyObject* definition, c
   if (const Ref fields_dict = optional_attribute(wrapper, "__dict__"); fields_dict && PyDict_Check(fields_dict.get())) {
     Ref key = checked(PyUnicode_InternFromString("_definition"));
     if (dict_item(fields_dict.get(), key.get()) == definition) {
-      guards_.push_back({Guard::Place::Item, fields_dict.share(), std::move(key), 0, 0, same(definition)});
+      guards_.push_back({Guard::Where::Item, fields_dict.share(), std::move(key), 0, 0, same(definition)});
     }
   }
   Pattern pattern{.object = Ref::borrow(wrapper), .inner = Ref::borrow(fields.callable)};

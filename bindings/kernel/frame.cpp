@@ -11,25 +11,13 @@ namespace {
 // Guarded by the GIL.
 Frame* spare_frame = nullptr;
 
-ByteRange host_range_of(PyObject* array) {
-  const Buffer memory(array, PyBUF_STRIDES);
-  if (memory->strides == nullptr) return {memory.data(), memory.data() + memory.size_bytes()};  // As from ctypes.
-  ByteRange range{memory.data(), memory.data() + memory->itemsize};
-  for (int axis = 0; axis < memory->ndim; ++axis) {
-    if (memory->shape[axis] == 0) return {};
-    const int64_t reach = (memory->shape[axis] - 1) * memory->strides[axis];
-    (reach < 0 ? range.begin : range.end) += reach;
-  }
-  return range;
-}
-
 // The device array, if any, that `host` shares written memory with.
 const BoundArray* device_sharer(const BoundArray& host, const std::vector<BoundArray>& arrays) {
   if (!host.staged || is_sequence(host.object.get())) return nullptr;
   for (const BoundArray& other : arrays) {
     if (other.view == nullptr || other.view->is_ragged() || !(host.pattern->written || other.pattern->written))
       continue;
-    if (byte_range(*other.view).overlaps(host_range_of(host.object.get()))) return &other;
+    if (byte_range(*other.view).overlaps(byte_range(Buffer(host.object.get(), PyBUF_STRIDES)))) return &other;
   }
   return nullptr;
 }

@@ -4,7 +4,6 @@
 
 #include <chrono>
 #include <future>
-#include <limits>
 #include <thread>
 #include <vector>
 
@@ -15,21 +14,16 @@
 namespace cudapy::bindings {
 
 struct HostTurn::Claim {
-  struct Addresses {
-    uintptr_t begin = 0;
-    uintptr_t end = std::numeric_limits<uintptr_t>::max();
-  };
-
   bool overlaps(const Claim& other) const {
-    for (const Addresses& ours : written) {
-      for (const Addresses& theirs : other.written) {
-        if (ours.begin < theirs.end && theirs.begin < ours.end) return true;
+    for (const ByteRange& ours : written) {
+      for (const ByteRange& theirs : other.written) {
+        if (ours.overlaps(theirs)) return true;
       }
     }
     return false;
   }
 
-  std::vector<Addresses> written;
+  std::vector<ByteRange> written;
   std::thread::id thread = std::this_thread::get_id();
   std::promise<void> ending;
   std::shared_future<void> ended = ending.get_future();
@@ -38,7 +32,6 @@ struct HostTurn::Claim {
 namespace {
 
 using HostClaims = std::vector<std::shared_ptr<HostTurn::Claim>>;
-using HostAddresses = HostTurn::Claim::Addresses;
 
 constexpr std::chrono::milliseconds kTurnPoll{20};
 
@@ -46,26 +39,15 @@ constexpr std::chrono::milliseconds kTurnPoll{20};
 HostClaims* host_claims = nullptr;
 [[maybe_unused]] const int claims_fork_handler = pthread_atfork(nullptr, nullptr, [] { host_claims = nullptr; });
 
-HostAddresses addresses_of_buffer(PyObject* object) {
-  const Buffer memory(object, PyBUF_STRIDES);
-  const auto first = reinterpret_cast<uintptr_t>(memory.data());
-  if (memory->strides == nullptr || memory.size_bytes() == 0) return {first, first + memory.size_bytes()};
-  HostAddresses addresses{first, first + memory->itemsize};
-  for (int axis = 0; axis < memory->ndim; ++axis) {
-    const Py_ssize_t reach = (memory->shape[axis] - 1) * memory->strides[axis];
-    (reach < 0 ? addresses.begin : addresses.end) += reach;
-  }
-  return addresses;
-}
-
-HostAddresses addresses_of(const BoundArray& array) {
+ByteRange host_memory_of(const BoundArray& array) {
   if (!array.staged) {
-    const auto first = reinterpret_cast<uintptr_t>(array.view->allocation->data());
-    return {first, first + array.view->allocation->size_bytes()};
+    const runtime::Allocation& memory = *array.view->allocation;
+    return {memory.data(), memory.data() + memory.size_bytes()};
   }
+  if (array.object && PyObject_CheckBuffer(array.object.get()) != 0)
+    return byte_range(Buffer(array.object.get(), PyBUF_STRIDES));
   // A list stands for all memory, since its rows can be anywhere and in other lists too.
-  if (!array.object || PyObject_CheckBuffer(array.object.get()) == 0) return {};
-  return addresses_of_buffer(array.object.get());
+  return {nullptr, reinterpret_cast<std::byte*>(UINTPTR_MAX)};  // NOLINT(performance-no-int-to-ptr)
 }
 
 void wait_for_end(const HostTurn::Claim& claim) {
@@ -84,7 +66,7 @@ HostTurn::HostTurn(std::span<const BoundArray> arrays) {
   auto claim = std::make_shared<Claim>();
   for (const BoundArray& array : arrays) {
     if (array.pattern->written && (array.staged || array.view->allocation->is_shared_with_host())) {
-      claim->written.push_back(addresses_of(array));
+      claim->written.push_back(host_memory_of(array));
     }
   }
   if (claim->written.empty()) return;

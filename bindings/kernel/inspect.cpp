@@ -78,12 +78,12 @@ Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads
   program.set_threads(frame->slots.data(), extents, std::nullopt);
   program.classify(frame->slots.data(), optimize_mode(), launch::Target::Gpu, frame->key);
   const int architecture = inspected_architecture();
-  launch::Form variant = specialisation.make_variant(frame->key);
+  launch::Form form = specialisation.make_form(frame->key);
   const runtime::GpuCode code =
-      runtime::compile_for_gpu(variant.text.cuda, architecture, specialisation.build_options(variant));
-  if (!variant.report.ends_with('\n')) variant.report += '\n';
-  return bindings::call_back("Inspection", {make_text(variant.text.cuda).get(), make_text(code.ptx).get(),
-                                            make_text(variant.report + describe_resources(code, architecture)).get()});
+      runtime::compile_for_gpu(form.text.cuda, architecture, specialisation.build_options(form));
+  if (!form.report.ends_with('\n')) form.report += '\n';
+  return bindings::call_back("Inspection", {make_text(form.text.cuda).get(), make_text(code.ptx).get(),
+                                            make_text(form.report + describe_resources(code, architecture)).get()});
 }
 
 }  // namespace cudapy::bindings

@@ -60,18 +60,18 @@ runtime::Dim3 to_dim3(const launch::Extents& extents) {
   return {static_cast<unsigned>(extents[0]), static_cast<unsigned>(extents[1]), static_cast<unsigned>(extents[2])};
 }
 
-void enqueue(const Built& built, Frame& frame, runtime::Stream& stream, runtime::Status& status, bool prints) {
+void enqueue(const LoadedForm& loaded, Frame& frame, runtime::Stream& stream, runtime::Status& status, bool prints) {
   uint64_t* slots = frame.slots.data();
-  slots[ir::kStackBytesSlot] = built.stack_bytes;
-  const size_t count = built.parameter_slots.size();
+  slots[ir::kStackBytesSlot] = loaded.stack_bytes;
+  const size_t count = loaded.parameter_slots.size();
   frame.parameters.resize(count);
-  for (size_t i = 0; i < count; ++i) frame.parameters[i] = slots + built.parameter_slots[i];
-  const bool has_status = count != 0 && built.parameter_slots.front() == ir::kStatusSlot;
-  const runtime::Arguments arguments{frame.parameters.data(), built.parameter_sizes.data(), count, has_status, prints};
-  launch::for_each_grid(built.mapping, built.device->properties().processors, slots,
+  for (size_t i = 0; i < count; ++i) frame.parameters[i] = slots + loaded.parameter_slots[i];
+  const bool has_status = count != 0 && loaded.parameter_slots.front() == ir::kStatusSlot;
+  const runtime::Arguments arguments{frame.parameters.data(), loaded.parameter_sizes.data(), count, has_status, prints};
+  launch::for_each_grid(loaded.mapping, loaded.device->properties().processors, slots,
                         [&](const launch::Extents& grid, const launch::Extents& block) {
-                          built.device->launch(built.module.functions.front(), to_dim3(grid), to_dim3(block),
-                                               slots[ir::kSharedBytesSlot], stream, arguments);
+                          loaded.device->launch(loaded.module.functions.front(), to_dim3(grid), to_dim3(block),
+                                                slots[ir::kSharedBytesSlot], stream, arguments);
                           status.count_launch();
                         });
 }
@@ -98,7 +98,7 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
   uint64_t* slots = frame.slots.data();
   slots[ir::kSharedBytesSlot] = shape.shared_bytes;
   program.set_threads(slots, shape.threads, shape.block);
-  const Built& built = specialisation.variant(frame, optimize, device);
+  const LoadedForm& loaded = specialisation.form_for(frame, optimize, device);
 
   runtime::Status& status = device.status();
   const bool prints = program.traits().prints;
@@ -116,7 +116,7 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
   std::optional<ReservedFaults> reserved;
   if (waits) reserved.emplace(status);
   frame.foreign.before_launch(stream);
-  enqueue(built, frame, stream, status, prints);
+  enqueue(loaded, frame, stream, status, prints);
   frame.foreign.after_launch(stream);
   if (!waits) return;
   wait_and_report(frame, stream);

@@ -11,7 +11,7 @@ namespace {
 
 using check::Handle;
 using check::HostValue;
-using Place = Guard::Place;
+using Where = Guard::Where;
 
 bool is_text(Handle handle) { return (handle & (kLiveHandleBit | kStructHandleBit)) == 0; }
 
@@ -75,7 +75,7 @@ std::optional<HostValue> LiveHost::enclosed(Handle function, std::string_view na
   }
   const Py_ssize_t cell = index_in(PyFunction_GET_CODE(describer_.object(function)), "co_freevars", name);
   if (cell < 0) return std::nullopt;
-  if (std::optional<HostValue> value = look_inside(function, Place::Cell, name, cell)) return value;
+  if (std::optional<HostValue> value = look_inside(function, Where::Cell, name, cell)) return value;
   // Python would not look further, for a global of that name.
   return check::host::Refused{fmt::format("`{}` has no value yet in the enclosing function", name),
                               "assign it before the kernel is compiled; `@cp.kernel` waits until the first launch"};
@@ -84,7 +84,7 @@ std::optional<HostValue> LiveHost::enclosed(Handle function, std::string_view na
 std::optional<HostValue> LiveHost::global(Handle function, std::string_view name) {
   if (is_text(function)) return origin_.text->global(function, name);
   PyObject* globals = PyFunction_GET_GLOBALS(describer_.object(function));
-  return look_up({.place = Place::Item, .holder = Ref::borrow(globals), .key = interned(name)},
+  return look_up({.where = Where::Item, .holder = Ref::borrow(globals), .key = interned(name)},
                  {.path = fmt::format("{}[{}]", static_cast<void*>(globals), name), .name = std::string(name)});
 }
 
@@ -93,7 +93,7 @@ std::optional<HostValue> LiveHost::attribute(Handle object, std::string_view nam
   object = live_handle(object);
   const Route& route = describer_.entity(object).route;
   const Ref special = call_back("special_attribute", {describer_.object(object), make_text(name).get()});
-  if (special.get() == Py_None) return look_inside(object, Place::Attribute, name);
+  if (special.get() == Py_None) return look_inside(object, Where::Attribute, name);
   return look_up(fixed(special.get()),
                  {.path = fmt::format("{}.{}", route.path, name), .name = fmt::format("{}.{}", route.name, name)});
 }
@@ -111,16 +111,16 @@ std::optional<HostValue> LiveHost::default_value(Handle function, std::string_vi
   PyObject* code = PyFunction_GET_CODE(describer_.object(function));
   const Py_ssize_t from_last =
       reinterpret_cast<PyCodeObject*>(code)->co_argcount - index_in(code, "co_varnames", parameter);
-  return look_inside(function, from_last > 0 ? Place::Default : Place::KeywordDefault, parameter, from_last);
+  return look_inside(function, from_last > 0 ? Where::Default : Where::KeywordDefault, parameter, from_last);
 }
 
 std::optional<HostValue> LiveHost::annotation(Handle function, std::string_view parameter) {
   if (is_text(function)) return origin_.text->annotation(function, parameter);
   const Entity& entity = describer_.entity(function);
-  Guard guard{.place = Place::Annotation, .key = interned(parameter), .handle = entity.held};
+  Guard guard{.where = Where::Annotation, .key = interned(parameter), .handle = entity.held};
   const Ref value = guard.fetch(describer_.held());
   if (!value) return std::nullopt;
-  if (!entity.definition) return look_inside(function, Place::Annotation, parameter);
+  if (!entity.definition) return look_inside(function, Where::Annotation, parameter);
   // This is the very function at every launch, not just one with the same code, so its annotations need no guard.
   return look_up(fixed(value.get()),
                  {.path = fmt::format("{}:{}", entity.route.path, parameter), .name = std::string(parameter)});
@@ -153,22 +153,22 @@ std::optional<HostValue> LiveHost::look_up(Guard guard, const Route& route) {
     answer = std::move(described.value);
     guard.pattern = std::move(described.pattern);
   }
-  if (guard.place != Place::Fixed || !guard.pattern.is_constant()) guards_.push_back(std::move(guard));
+  if (guard.where != Where::Fixed || !guard.pattern.is_constant()) guards_.push_back(std::move(guard));
   return answers_[route.path] = std::move(answer);
 }
 
-std::optional<HostValue> LiveHost::look_inside(Handle owner, Place place, std::string_view name, Py_ssize_t index) {
+std::optional<HostValue> LiveHost::look_inside(Handle owner, Where where, std::string_view name, Py_ssize_t index) {
   const Entity& entity = describer_.entity(owner);
   const Route route{
-      .path = fmt::format("{}/{}{}", entity.route.path, static_cast<int>(place), name),
-      .name = place == Place::Attribute ? fmt::format("{}.{}", entity.route.name, name) : std::string(name),
+      .path = fmt::format("{}/{}{}", entity.route.path, static_cast<int>(where), name),
+      .name = where == Where::Attribute ? fmt::format("{}.{}", entity.route.name, name) : std::string(name),
       .from_argument = entity.route.from_argument,
       .owner = owner,
   };
-  Guard guard{.place = place, .key = interned(name), .handle = entity.held, .index = index};
+  Guard guard{.where = where, .key = interned(name), .handle = entity.held, .index = index};
   PyObject* object = describer_.object(owner);
   if (PyModule_CheckExact(object) && dict_item(PyModule_GetDict(object), guard.key.get()) != nullptr) {
-    guard.place = Place::Item;  // Quicker to test.
+    guard.where = Where::Item;  // Quicker to test.
     guard.holder = Ref::borrow(PyModule_GetDict(object));
   }
   return look_up(std::move(guard), route);

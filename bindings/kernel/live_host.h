@@ -44,7 +44,7 @@ class LiveHost final : public check::Host {
 
  private:
   std::optional<check::HostValue> look_up(Guard guard, const Route& route);
-  std::optional<check::HostValue> look_inside(check::Handle owner, Guard::Place place, std::string_view name,
+  std::optional<check::HostValue> look_inside(check::Handle owner, Guard::Where where, std::string_view name,
                                               Py_ssize_t index = 0);
   check::Handle live_handle(check::Handle handle);
 

@@ -98,15 +98,6 @@ bool become_handle(const Pattern& pattern, PyObject* value, Frame& frame) {
   return true;
 }
 
-Ref fetch_attribute(PyObject* object, PyObject* name) {
-  Ref value = Ref::steal(PyObject_GetAttr(object, name));
-  if (!value) {
-    if (PyErr_ExceptionMatches(PyExc_AttributeError) == 0) throw PythonError();
-    PyErr_Clear();
-  }
-  return value;
-}
-
 }  // namespace
 
 Snapshot::Snapshot(PyObject* array, const DataType& array_type)
@@ -169,15 +160,15 @@ int Pattern::traverse(visitproc visit, void* arg) const {
 }
 
 Ref Guard::fetch(const std::vector<Ref>& handles) const {
-  if (place == Place::Fixed) return holder.share();
-  if (place == Place::Item) return Ref::borrow(dict_item(holder.get(), key.get()));
+  if (where == Where::Fixed) return holder.share();
+  if (where == Where::Item) return Ref::borrow(dict_item(holder.get(), key.get()));
   PyObject* object = handles[handle].get();
-  switch (place) {
-    case Place::Attribute: return fetch_attribute(object, key.get());
-    case Place::Cell: return Ref::borrow(PyCell_GET(PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(object), index)));
-    case Place::Default: return Ref::borrow(positional_default(object, index));
-    case Place::KeywordDefault: return Ref::borrow(dict_item(PyFunction_GET_KW_DEFAULTS(object), key.get()));
-    case Place::Annotation: return Ref::borrow(dict_item(attribute(object, "__annotations__").get(), key.get()));
+  switch (where) {
+    case Where::Attribute: return if_present(PyObject_GetAttr(object, key.get()));
+    case Where::Cell: return Ref::borrow(PyCell_GET(PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(object), index)));
+    case Where::Default: return Ref::borrow(positional_default(object, index));
+    case Where::KeywordDefault: return Ref::borrow(dict_item(PyFunction_GET_KW_DEFAULTS(object), key.get()));
+    case Where::Annotation: return Ref::borrow(dict_item(attribute(object, "__annotations__").get(), key.get()));
     default: return Ref::borrow(object);
   }
 }

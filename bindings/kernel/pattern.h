@@ -89,7 +89,7 @@ struct Pattern {
 
 /// A place where the checker looked, and what it found there.
 struct Guard {
-  enum class Place : uint8_t {
+  enum class Where : uint8_t {
     Fixed,           ///< `holder` itself.
     Item,            ///< `holder[key]`, of a dict.
     Handle,          ///< The object that became `handle`; the places below are inside it.
@@ -100,7 +100,7 @@ struct Guard {
     Annotation,      ///< Named `key`.
   };
 
-  Place place = Place::Fixed;
+  Where where = Where::Fixed;
   Ref holder;
   Ref key;
   uint32_t handle = 0;

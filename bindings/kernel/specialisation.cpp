@@ -24,9 +24,10 @@ opt::Switches switches_from_environment() {
 }
 
 /// What the kernel's check of its depth may allow. It does not depend on what other kernels have reserved.
-uint64_t reserve_stack(runtime::Device& device, const Built& built, const emit::KernelText& text, int64_t stack_bytes) {
+uint64_t reserve_stack(runtime::Device& device, const LoadedForm& loaded, const emit::KernelText& text,
+                       int64_t stack_bytes) {
   const size_t wanted = (stack_bytes != 0 ? stack_bytes : kDefaultStackBytes) + text.stack_margin_bytes;
-  const size_t own_frame = built.module.functions.front().attributes.local_bytes;
+  const size_t own_frame = loaded.module.functions.front().attributes.local_bytes;
   return std::min(wanted, device.reserve_stack(wanted + own_frame) - own_frame);
 }
 
@@ -65,44 +66,44 @@ Specialisation::Specialisation(std::unique_ptr<launch::Program> program, Assumpt
       options_(options),
       tag_(program_->module(), exception_classes) {}
 
-launch::Form Specialisation::make_variant(const launch::FormKey& key) const {
+launch::Form Specialisation::make_form(const launch::FormKey& key) const {
   const opt::Switches switches = switches_from_environment();
   const ReleaseGil released;
   return program_->specialise(key, {.line_directives = options_.lineinfo}, switches);
 }
 
-runtime::BuildOptions Specialisation::build_options(const launch::Form& variant) const {
+runtime::BuildOptions Specialisation::build_options(const launch::Form& form) const {
   return {.fastmath = options_.check.fastmath,
           .lineinfo = options_.lineinfo,
-          .cooperative = variant.cooperates,
+          .cooperative = form.cooperates,
           .max_registers = options_.max_registers};
 }
 
-const Built& Specialisation::variant(Frame& frame, launch::Optimize optimize, runtime::Device& device) {
+const LoadedForm& Specialisation::form_for(Frame& frame, launch::Optimize optimize, runtime::Device& device) {
   uint64_t* slots = frame.slots.data();
   std::fill_n(slots + ir::kOriginSlot, 3, 0);
   const uint64_t* first = slots + ir::kSharedBytesSlot;
   const uint64_t* last = slots + assumptions_.slot_count;
-  if (latest_.built != nullptr && latest_.built->device == &device && latest_.optimize == optimize &&
+  if (latest_.loaded != nullptr && latest_.loaded->device == &device && latest_.optimize == optimize &&
       std::equal(first, last, latest_.slots.data())) {
-    return *latest_.built;
+    return *latest_.loaded;
   }
   program_->classify(slots, optimize, device.is_gpu() ? launch::Target::Gpu : launch::Target::Cpu, frame.key);
-  const Built* known = find(frame.key, device);
-  latest_.built = known != nullptr ? known : &build(frame.key, device);
+  const LoadedForm* known = find(frame.key, device);
+  latest_.loaded = known != nullptr ? known : &build(frame.key, device);
   latest_.optimize = optimize;
   latest_.slots.assign(first, last);
-  return *latest_.built;
+  return *latest_.loaded;
 }
 
-const Built* Specialisation::find(const launch::FormKey& key, const runtime::Device& device) const {
-  for (const std::unique_ptr<Built>& built : variants_) {
-    if (built->device == &device && built->key == key) return built.get();
+const LoadedForm* Specialisation::find(const launch::FormKey& key, const runtime::Device& device) const {
+  for (const std::unique_ptr<LoadedForm>& loaded : forms_) {
+    if (loaded->device == &device && loaded->key == key) return loaded.get();
   }
   return nullptr;
 }
 
-const Built& Specialisation::build(const launch::FormKey& key, runtime::Device& device) {
+const LoadedForm& Specialisation::build(const launch::FormKey& key, runtime::Device& device) {
   if (build_lock_ == nullptr || build_lock_->process != getpid()) {
     build_lock_ = std::make_shared<BuildLock>();
     build_lock_->process = getpid();
@@ -113,18 +114,18 @@ const Built& Specialisation::build(const launch::FormKey& key, runtime::Device& 
     const ReleaseGil released;
     lock.lock();
   }
-  if (const Built* known = find(key, device)) return *known;
+  if (const LoadedForm* known = find(key, device)) return *known;
 
-  const launch::Form variant = make_variant(key);
-  auto built = std::make_unique<Built>(Built{.key = key, .device = &device, .mapping = variant.mapping});
-  for (const emit::KernelParameter& parameter : variant.text.parameters) {
-    built->parameter_slots.push_back(parameter.slot);
-    built->parameter_sizes.push_back(parameter.size_bytes);
+  const launch::Form form = make_form(key);
+  auto loaded = std::make_unique<LoadedForm>(LoadedForm{.key = key, .device = &device, .mapping = form.mapping});
+  for (const emit::KernelParameter& parameter : form.text.parameters) {
+    loaded->parameter_slots.push_back(parameter.slot);
+    loaded->parameter_sizes.push_back(parameter.size_bytes);
   }
-  built->module = device.build(variant.text.cuda, {&variant.text.entry, 1}, build_options(variant));
+  loaded->module = device.build(form.text.cuda, {&form.text.entry, 1}, build_options(form));
   if (program_->traits().recursive)
-    built->stack_bytes = reserve_stack(device, *built, variant.text, options_.stack_bytes);
-  return *variants_.emplace_back(std::move(built));
+    loaded->stack_bytes = reserve_stack(device, *loaded, form.text, options_.stack_bytes);
+  return *forms_.emplace_back(std::move(loaded));
 }
 
 }  // namespace cudapy::bindings

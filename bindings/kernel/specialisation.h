@@ -40,8 +40,8 @@ struct Assumptions {
   int traverse(visitproc visit, void* arg) const;
 };
 
-/// One variant, loaded on one device.
-struct Built {
+/// One form, loaded on one device.
+struct LoadedForm {
   launch::FormKey key;
   runtime::Device* device = nullptr;
   launch::Mapping mapping;
@@ -60,33 +60,33 @@ class Specialisation {
   const launch::Program& program() const { return *program_; }
   const Assumptions& assumptions() const { return assumptions_; }
   Tag& tag() { return tag_; }
-  launch::Form make_variant(const launch::FormKey& key) const;
-  runtime::BuildOptions build_options(const launch::Form& variant) const;
+  launch::Form make_form(const launch::FormKey& key) const;
+  runtime::BuildOptions build_options(const launch::Form& form) const;
 
   /// For a frame whose inputs and threads are filled in. Builds it if need be, without the GIL. The result lives as
   /// long as this object.
-  const Built& variant(Frame& frame, launch::Optimize optimize, runtime::Device& device);
+  const LoadedForm& form_for(Frame& frame, launch::Optimize optimize, runtime::Device& device);
 
  private:
-  const Built* find(const launch::FormKey& key, const runtime::Device& device) const;
-  const Built& build(const launch::FormKey& key, runtime::Device& device);
+  const LoadedForm* find(const launch::FormKey& key, const runtime::Device& device) const;
+  const LoadedForm& build(const launch::FormKey& key, runtime::Device& device);
 
   std::unique_ptr<launch::Program> program_;
   Assumptions assumptions_;
   KernelOptions options_;
   Tag tag_;
-  std::vector<std::unique_ptr<Built>> variants_;
+  std::vector<std::unique_ptr<LoadedForm>> forms_;
 
   /// Loops often repeat a launch exactly, and comparing its slots is quicker than classifying them.
   struct Latest {
-    const Built* built = nullptr;
+    const LoadedForm* loaded = nullptr;
     launch::Optimize optimize{};
     /// From the shared bytes on.
     std::vector<uint64_t> slots;
   };
   Latest latest_;
 
-  /// Keeps threads from building the same variant at once. A forked child needs a new one.
+  /// Keeps threads from building the same form at once. A forked child needs a new one.
   struct BuildLock {
     pid_t process;
     std::recursive_mutex mutex;

@@ -15,7 +15,7 @@
 namespace cudapy::bindings {
 
 /// Where a view lies in the block.
-struct Place {
+struct ViewPlace {
   int64_t offset_bytes = 0;
   std::vector<int64_t> strides_bytes;
   /// As in `check::host::Storage`.
@@ -27,7 +27,7 @@ struct StagedArgument {
   /// Sets the form of the storage, and the type of the view to match.
   void keep_as(check::host::Storage wanted);
   /// For one that is not ragged, and whose elements are evenly spaced along each axis.
-  void lie_at(const Place& place, std::optional<Scalar> held_as = std::nullopt);
+  void lie_at(const ViewPlace& place, std::optional<Scalar> held_as = std::nullopt);
 
   std::string subject;
   /// What the kernel's code sees. The view has the type that is passed.
@@ -44,7 +44,7 @@ struct StagedArgument {
   /// Of `view.data`.
   int64_t offset_bytes = 0;
   /// Of a list whose NumPy rows share memory: where `StagedArrays` has put each of them that is not empty.
-  std::vector<Place> array_rows;
+  std::vector<ViewPlace> array_rows;
 };
 
 /// Hands out the places, each aligned like an allocation of its own.

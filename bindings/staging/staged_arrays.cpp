@@ -6,10 +6,6 @@
 namespace cudapy::bindings {
 namespace {
 
-ByteRange range_of(const Buffer& contiguous) {
-  return {contiguous.data(), contiguous.data() + contiguous.size_bytes()};
-}
-
 Element element_of_argument(PyObject* array, const std::string& subject) {
   const Ref dtype = attribute(array, "dtype");
   try {
@@ -52,7 +48,7 @@ bool StagedArrays::is_plain() const {
     if (entry->argument->type.element.record != nullptr) return false;  // `isnative` overlooks sub-array fields.
     for (const Entry* const* earlier = used_.data(); *earlier != entry; ++earlier) {
       const bool written = entry->argument->written || (*earlier)->argument->written;
-      if (written && range_of(*entry->memory).overlaps(range_of(*(*earlier)->memory))) return false;
+      if (written && byte_range(*entry->memory).overlaps(byte_range(*(*earlier)->memory))) return false;
     }
   }
   return true;
@@ -72,7 +68,7 @@ void StagedArrays::lay_out(BlockLayout& block) {
   }
 }
 
-// The tuples are those of `Argument` and `Place` in cudapy/_staging.
+// The tuples are those of `Argument` and `ViewPlace` in cudapy/_staging.
 void StagedArrays::follow_plan(BlockLayout& block) {
   const Ref listed = checked(PyList_New(0));
   for (const Entry* entry : used_) {
@@ -91,7 +87,7 @@ void StagedArrays::follow_plan(BlockLayout& block) {
   }
   const Ref planned = attribute(plan_.get(), "places");
   for (size_t index = 0; index < used_.size(); ++index) {
-    std::vector<Place> places;
+    std::vector<ViewPlace> places;
     for (PyObject* place : items_of(items_of(planned.get())[index])) {
       const auto parts = items_of(place);
       places.push_back({regions_[int_of(parts[0])].offset_bytes + int_of(parts[1]), ints_of(parts[2]),

@@ -35,10 +35,10 @@ bool changes_records(const StagedArgument& argument) {
 }
 
 // One way of reading must serve for all the rows.
-Place access_to_rows(const HostList& list, const StagedArgument& argument) {
-  Place access;
+ViewPlace access_to_rows(const HostList& list, const StagedArgument& argument) {
+  ViewPlace access;
   size_t swapped = 0;
-  for (const Place& row : argument.array_rows) {
+  for (const ViewPlace& row : argument.array_rows) {
     access.in_bytes = access.in_bytes || row.in_bytes;
     swapped += row.swapped ? 1 : 0;
   }
@@ -167,7 +167,7 @@ void StagedLists::hold_as(Entry& entry, Scalar scalar) {
 // A written row has one copy on the device, however often it is passed: in `[row] * 3`, or in both `m` and `m[0]`.
 RowPlaces StagedLists::place_rows(Entry& entry, Homes& homes) {
   const int64_t element_bytes = size_bytes(entry.list.layout().type.element);
-  const std::vector<Place>& array_rows = entry.argument->array_rows;
+  const std::vector<ViewPlace>& array_rows = entry.argument->array_rows;
   auto array_row = array_rows.begin();
   entry.written_rows.clear();
   RowPlaces places;
@@ -196,7 +196,7 @@ void StagedLists::arrange(Entry& entry, const RowPlaces& places, BlockLayout& bl
   StagedArgument& argument = *entry.argument;
   const ArrayView& layout = entry.list.layout();
   const int64_t element_bytes = size_bytes(layout.type.element);
-  Place place = access_to_rows(entry.list, argument);
+  ViewPlace place = access_to_rows(entry.list, argument);
   entry.ragged = nullptr;
   if (!layout.is_ragged()) {
     if (entry.list.bytes().empty()) return;

@@ -29,7 +29,7 @@ void StagedArgument::keep_as(check::host::Storage wanted) {
   view.type = check::host::passed_type(type, storage);
 }
 
-void StagedArgument::lie_at(const Place& place, std::optional<Scalar> held_as) {
+void StagedArgument::lie_at(const ViewPlace& place, std::optional<Scalar> held_as) {
   if (place.in_bytes && type.rank == limits::kRank) {
     raise_error(PyExc_TypeError, subject + " has too many dimensions to share memory in this way; pass a copy");
   }

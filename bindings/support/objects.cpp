@@ -9,8 +9,10 @@ PyObject* callback_table = Py_None;
 
 Ref attribute(PyObject* object, const char* name) { return checked(PyObject_GetAttrString(object, name)); }
 
-Ref optional_attribute(PyObject* object, const char* name) {
-  Ref value = Ref::steal(PyObject_GetAttrString(object, name));
+Ref optional_attribute(PyObject* object, const char* name) { return if_present(PyObject_GetAttrString(object, name)); }
+
+Ref if_present(PyObject* found) {
+  Ref value = Ref::steal(found);
   if (!value) {
     if (PyErr_ExceptionMatches(PyExc_AttributeError) == 0) throw PythonError();
     PyErr_Clear();
@@ -30,7 +32,7 @@ Ref call_back(const char* name, std::initializer_list<PyObject*> arguments) {
 
 Ref set_callbacks(PyObject* table) {
   callback_table = Py_NewRef(table);
-  return Ref::borrow(Py_None);
+  return none();
 }
 
 Ref make_text(std::string_view text) {

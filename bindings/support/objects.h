@@ -16,6 +16,8 @@ namespace cudapy::bindings {
 Ref attribute(PyObject* object, const char* name);
 /// Null if there is no such attribute.
 Ref optional_attribute(PyObject* object, const char* name);
+/// The same for the new reference that a look-up has just given.
+Ref if_present(PyObject* found);
 
 Ref call(PyObject* function, std::initializer_list<PyObject*> arguments);
 

@@ -151,7 +151,7 @@ class _Pickler(pickle.Pickler):
 
     @classmethod
     def dumps(cls, root: object) -> tuple[bytes, list[Any]]:
-        # Each pass may reach more functions, whose texts name more attributes.
+        # Each round may reach more functions, whose texts name more attributes.
         words: set[str] = set()
         while True:
             file, known = io.BytesIO(), len(words)

@@ -15,7 +15,7 @@ from types import CodeType, FrameType, FunctionType
 from typing import NamedTuple
 
 from .. import _core
-from .._errors import CompileError
+from .._errors import CompileError, error_at
 from . import edits
 from .bytecode import nested_code
 
@@ -143,8 +143,7 @@ def _text_at_import(code: CodeType) -> str | None:
 
 
 def _error(code: CodeType, cause: str, fix: str) -> CompileError:
-    place = f"{code.co_filename}:{code.co_firstlineno}:1"
-    return CompileError(f"{place}: error: {cause}\n  = help: {fix}", code.co_filename, code.co_firstlineno, 1)
+    return error_at(code.co_filename, code.co_firstlineno, 1, cause, fix)
 
 
 def _find_in(function: FunctionType, text: str) -> _Found | None:

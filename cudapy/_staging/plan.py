@@ -15,7 +15,7 @@ from .sharing import Argument, Stretch, groups, may_overlap_itself, rows_overlap
 _WIDEST_ALIGNMENT = 16
 
 
-class Place(NamedTuple):
+class ViewPlace(NamedTuple):
     """Where a view lies on the device, in bytes."""
 
     region: int
@@ -32,7 +32,7 @@ class Plan:
         arguments = [Argument(*each) for each in listed]
         self._copies: list[tuple[HostArray, HostArray]] = []
         self._regions: list[tuple[HostArray, bool]] = []
-        places: dict[int, tuple[Place, ...]] = {}
+        places: dict[int, tuple[ViewPlace, ...]] = {}
         for group in groups(arguments):
             members = [arguments[index] for index in group]
             by_id = self._place(members)
@@ -48,7 +48,7 @@ class Plan:
         for target, source in self._copies:
             np.copyto(target, source)
 
-    def _place(self, members: list[Argument]) -> dict[int, Place]:
+    def _place(self, members: list[Argument]) -> dict[int, ViewPlace]:
         """Gives the places by the `id` of each view."""
         views = [view for member in members for view in member.views]
         written = [view for member in members if member.written for view in member.views]
@@ -73,11 +73,11 @@ class Plan:
         self._regions.append((memory, written))
         return len(self._regions) - 1
 
-    def _staged(self, view: HostArray, place: Place) -> HostArray:
+    def _staged(self, view: HostArray, place: ViewPlace) -> HostArray:
         dtype = view.dtype if place.swapped else dtypes.native(view.dtype)
         return np.ndarray(view.shape, dtype, self._regions[place.region][0].view(np.uint8), place.offset, place.strides)
 
-    def _place_packed(self, array: HostArray, written: bool) -> Place:
+    def _place_packed(self, array: HostArray, written: bool) -> ViewPlace:
         """For a view on its own. Keeps the order of its axes, and its zero strides."""
         axes = memory_order(array.strides)
         distinct = array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)].transpose(axes)
@@ -86,9 +86,9 @@ class Plan:
             self._copies.append((distinct, packed))
         steps = [step * array.itemsize for step in contiguous_steps(packed.shape)]
         strides = tuple(steps[at] if stride else 0 for at, stride in zip(inverse(axes), array.strides, strict=True))
-        return Place(self._add_region(packed, written), 0, strides)
+        return ViewPlace(self._add_region(packed, written), 0, strides)
 
-    def _place_on_lattice(self, stretch: Stretch, written: bool) -> dict[int, Place]:
+    def _place_on_lattice(self, stretch: Stretch, written: bool) -> dict[int, ViewPlace]:
         """Packs the evenly spaced elements that `_spacing` found."""
         dtype, spacing = stretch.views[0].dtype, _spacing(stretch)
         count = (len(stretch.memory) - dtype.itemsize) // spacing + 1
@@ -97,19 +97,20 @@ class Plan:
         places = {}
         for view in stretch.views:
             offset, *strides = (gap // spacing * dtype.itemsize for gap in _gaps(view, stretch))
-            places[id(view)] = Place(region, offset, tuple(strides))
+            places[id(view)] = ViewPlace(region, offset, tuple(strides))
         return places
 
-    def _place_as_bytes(self, stretch: Stretch, written: bool) -> dict[int, Place]:
+    def _place_as_bytes(self, stretch: Stretch, written: bool) -> dict[int, ViewPlace]:
         """Copies the memory as it is, shifted so that a kernel can use the most views in the ordinary way."""
         offsets = [address_of(view) - stretch.address for view in stretch.views]
         views = list(zip(stretch.views, offsets, strict=True))
         shift = max(range(_WIDEST_ALIGNMENT), key=lambda by: sum(_is_ordinary(view, at + by) for view, at in views))
         region = self._add_region(np.concatenate([np.zeros(shift, np.uint8), stretch.memory]), written)
-        return {
-            id(view): Place(region, at + shift, strides_of(view), not _is_ordinary(view, at + shift), _is_swapped(view))
-            for view, at in views
-        }
+        return {id(view): _as_it_lies(view, region, at + shift) for view, at in views}
+
+
+def _as_it_lies(view: HostArray, region: int, offset: int) -> ViewPlace:
+    return ViewPlace(region, offset, strides_of(view), not _is_ordinary(view, offset), _is_swapped(view))
 
 
 def _gaps(view: HostArray, stretch: Stretch) -> tuple[int, ...]:

@@ -22,7 +22,7 @@ from ..ops.graph import Node
 from ..primitives.captures import Captures
 from . import comprehensions, sequences
 from .operands import Operands, exactly
-from .refusals import Place, refuse, users_place
+from .refusals import CodePosition, refuse, users_position
 from .sequences import Lazy, Zipped, is_array, taken
 from .tracing import SHORT, Trace, Traced
 
@@ -35,7 +35,7 @@ def as_result(trace: Trace, value: Any) -> Any:
     if isinstance(value, CudaArray):
         return trace.wrap(value)
     if isinstance(value, Zipped | range):
-        return _map_in_kernel(lambda item: item, Zipped([value]), users_place())
+        return _map_in_kernel(lambda item: item, Zipped([value]), users_position())
     if isinstance(value, Iterator):
         value = list(value)
     if isinstance(value, int) and not -(2**63) <= value < 2**64:
@@ -115,7 +115,7 @@ def _map(callee: Callable[[Any], Any], function: Any, *parts: Any) -> Any:
         zipped = _zipped(parts, to_the_end)
         if is_for_kernels(zipped, function):
             try:
-                return _map_in_kernel(function, zipped, place)
+                return _map_in_kernel(function, zipped, position)
             except CompileError:
                 if len(zipped) > SHORT and (
                     sequences.holds_arrays(zipped, Traced | CudaArray) or Captures([function]).arrays
@@ -123,11 +123,11 @@ def _map(callee: Callable[[Any], Any], function: Any, *parts: Any) -> Any:
                     raise
         return (callee(function)(*items) for items in zipped)
 
-    place, stepwise = users_place(), functools.partial(map, callee(function), *parts)
+    position, stepwise = users_position(), functools.partial(map, callee(function), *parts)
     return Lazy(whole, stepwise, computes=True) if _has_arrays(*parts) else stepwise()
 
 
-def _map_in_kernel(function: Any, zipped: Zipped, place: Place) -> Traced:
+def _map_in_kernel(function: Any, zipped: Zipped, position: CodePosition) -> Traced:
     trace, shape = CURRENT.get(), (len(zipped),)
     operands = Operands(trace)
     arguments = ", ".join(operands.item(part, "_i0", shape[0]) for part in zipped.parts)
@@ -141,7 +141,7 @@ def _map_in_kernel(function: Any, zipped: Zipped, place: Place) -> Traced:
         made = comprehensions.as_array(trace, nodes)
         return made._as_list(made.ndim, operands.gives_python_ints(made._element))
     fix = "`map` needs a function that takes one item of each array, and returns a number or a tuple of them"
-    refuse(cause, fix, place)
+    refuse(cause, fix, position)
 
 
 def _filter(callee: Callable[[Any], Any], function: Any, iterable: Any) -> Any:

@@ -17,7 +17,7 @@ import numpy as np
 from ... import _core, _types
 from ..._arrays import creation
 from ..._core import CudaArray
-from ..._errors import CompileError
+from ..._errors import CompileError, error_at
 from ..._types.dtypes import HostArray
 from ..generated import GENERATED_FILE, kernel_from
 from ..operators import arange
@@ -25,7 +25,6 @@ from ..ops import graph, scans
 from ..ops.graph import Node
 from . import sequences
 from .operands import Operands
-from .refusals import error_at
 from .sites import Site
 from .tracing import Trace, Traced
 

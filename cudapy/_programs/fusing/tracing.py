@@ -25,7 +25,7 @@ from ..ops import eager, graph, indexing, plans, ufuncs
 from ..ops.graph import Node
 from ..primitives.captures import Captures
 from .host_arguments import HostArguments, overlap
-from .refusals import Place, refuse, users_place
+from .refusals import CodePosition, refuse, users_position
 
 # A longer chain of operations is cut, to bound the size of a kernel and the number of its parameters.
 _DEEPEST = 128
@@ -47,7 +47,7 @@ class _Deferred(NamedTuple):
 
     node: Node
     captures: Captures
-    place: Place
+    position: CodePosition
 
 
 class Trace:
@@ -93,7 +93,7 @@ class Trace:
 
     def watch(self, slot: int, node: Node, captures: Captures) -> None:
         """Notes a deferred call of the function in a slot, which must run before anything that it captures changes."""
-        self._deferred[slot] = _Deferred(node, captures, users_place())
+        self._deferred[slot] = _Deferred(node, captures, users_position())
         self._unchecked.add(slot)
 
     def wrap(self, value: Any, is_numpys: bool = False) -> Any:
@@ -113,7 +113,7 @@ class Trace:
                 refuse(
                     f"`{name}` has changed since a comprehension or `map` read it, in code that `fuse` cannot follow",
                     f"copy `{name}` to a local variable, and use that in the comprehension",
-                    self._deferred[slot].place,
+                    self._deferred[slot].position,
                 )
         self._has_computed = True
         return plans.plan(nodes, self.device, bool(self.host_arguments or self.guards))(*self._values)
@@ -173,7 +173,7 @@ class Trace:
         self._values, self._slots, self._pending, self._deferred, self._unchecked = [], {}, [], {}, set()
 
     def release_unused(self) -> None:
-        """Lets go of the arrays that no pending value reads, so that a loop does not keep those of all its passes."""
+        """Lets go of the arrays that no pending value reads, so that a loop does not keep those of each iteration."""
         if not self._has_computed or self.is_holding_nodes:
             return
         pending = [value for reference in self._pending if (value := reference()) is not None and value._node]
@@ -323,7 +323,7 @@ class Traced(Operators, eager.Deferred):
         return array
 
     def _awaited(self) -> CudaArray:
-        """For Python to decide on. All else is computed too, or each pass of a loop would repeat those before it."""
+        """For Python to decide on. All else is computed too, or each iteration would repeat those before it."""
         self._trace.flush()
         return self._computed()
 
