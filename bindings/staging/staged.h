@@ -8,7 +8,6 @@
 
 #include "bindings/array/host_list.h"
 #include "bindings/array/view.h"
-#include "bindings/staging/row_places.h"
 #include "bindings/support/buffer.h"
 #include "compiler/check/staging/storage.h"
 
@@ -21,6 +20,13 @@ struct ViewPlace {
   /// As in `check::host::Storage`.
   bool in_bytes = false;
   bool swapped = false;
+};
+
+/// Where an innermost row of a list lies. These are the columns of `check::host::Storage::row_table`.
+struct RowPlace {
+  int64_t offset_bytes = 0;
+  int64_t length = 0;
+  int64_t stride_bytes = 0;
 };
 
 struct StagedArgument {
@@ -73,12 +79,14 @@ class StagedLists {
   void write_back() const;
 
  private:
-  struct WrittenRow {
-    const HostList::Row* row;
+  /// A written row has one copy on the device, however often it is passed: in `[row] * 3`, or in both `m` and `m[0]`.
+  struct Home {
     /// Of the numbers that are written to it.
-    NumberKind kind;
+    NumberKind kind = NumberKind::Bool;
     /// Its records are changed, not replaced.
-    bool in_place;
+    bool in_place = false;
+    const HostList::Row* row = nullptr;
+    int64_t offset_bytes = 0;
   };
   struct Entry {
     StagedArgument* argument;
@@ -90,14 +98,8 @@ class StagedLists {
     int64_t offsets_offset = 0;
     std::shared_ptr<RaggedRows> ragged;
     /// The written rows whose one copy is among this list's bytes.
-    std::vector<WrittenRow> written_rows;
+    std::vector<Home> written_rows;
     std::vector<std::byte> changed;
-  };
-  /// Where the one copy of a written row is.
-  struct Home {
-    NumberKind written_kind = NumberKind::Bool;
-    bool in_place = false;
-    std::optional<int64_t> offset_bytes;
   };
   using Homes = std::unordered_map<PyObject*, Home>;
 
@@ -106,8 +108,8 @@ class StagedLists {
   void change_records() const;
   bool widen_a_shared_row(const Homes& homes);
   static void hold_as(Entry& entry, Scalar scalar);
-  static RowPlaces place_rows(Entry& entry, Homes& homes);
-  static void arrange(Entry& entry, const RowPlaces& places, BlockLayout& block);
+  static std::vector<RowPlace> place_rows(Entry& entry, Homes& homes);
+  static void arrange(Entry& entry, const std::vector<RowPlace>& rows, BlockLayout& block);
 
   std::vector<Entry> entries_;
   /// Those in use, with the most rows first.

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <functional>
 #include <unordered_set>
 
 #include "bindings/staging/staged.h"
@@ -29,26 +30,32 @@ bool replaces_rows(const StagedArgument& argument) {
   return argument.replaced && argument.type.element.record == nullptr;
 }
 
-// Its records stay the objects that they are.
-bool changes_records(const StagedArgument& argument) {
-  return !argument.replaced && argument.type.element.record != nullptr;
-}
-
 // One way of reading must serve for all the rows.
 ViewPlace access_to_rows(const HostList& list, const StagedArgument& argument) {
-  ViewPlace access;
-  size_t swapped = 0;
-  for (const ViewPlace& row : argument.array_rows) {
-    access.in_bytes = access.in_bytes || row.in_bytes;
-    swapped += row.swapped ? 1 : 0;
-  }
-  access.swapped = swapped > 0;
-  if (access.swapped && swapped < count_filled(list.rows())) {
+  const std::vector<ViewPlace>& rows = argument.array_rows;
+  const auto swapped = static_cast<size_t>(std::count_if(rows.begin(), rows.end(), std::mem_fn(&ViewPlace::swapped)));
+  if (swapped > 0 && swapped < count_filled(list.rows())) {
     raise_error(PyExc_TypeError, argument.subject +
                                      " has rows in both byte orders, and shares memory that the kernel writes with "
                                      "elements of another type; copy its rows");
   }
-  return access;
+  return {.in_bytes = std::any_of(rows.begin(), rows.end(), std::mem_fn(&ViewPlace::in_bytes)), .swapped = swapped > 0};
+}
+
+// The strides in bytes of the array of that shape which has these rows; empty if there is none.
+std::vector<int64_t> strides_through(const std::vector<RowPlace>& rows, std::span<const int64_t> shape) {
+  std::vector<int64_t> strides(shape.size(), rows[0].stride_bytes);
+  const auto other_stride = [&](const RowPlace& row) { return row.stride_bytes != strides.back(); };
+  if (std::any_of(rows.begin(), rows.end(), other_stride)) return {};
+  for (size_t axis = shape.size() - 1, step = 1; axis-- > 0; step *= shape[axis]) {
+    strides[axis] =
+        shape[axis] > 1 ? rows[step].offset_bytes - rows[0].offset_bytes : strides[axis + 1] * shape[axis + 1];
+    for (size_t row = step; row < rows.size(); row += step) {
+      const bool follows_another = row / step % shape[axis] != 0;
+      if (follows_another && rows[row].offset_bytes - rows[row - step].offset_bytes != strides[axis]) return {};
+    }
+  }
+  return strides;
 }
 
 }  // namespace
@@ -92,12 +99,12 @@ StagedLists::Homes StagedLists::find_written_rows() const {
   Homes homes;
   for (const Entry* entry : used_) {
     if (!entry->argument->written || replaces_rows(*entry->argument)) continue;
-    const NumberKind kind = kind_of(entry->argument->type.element.scalar);
+    const Element& element = entry->argument->type.element;
     for (const HostList::Row& row : entry->list.rows()) {
       if (row.length == 0) continue;
       Home& home = homes[row.object.get()];
-      home.written_kind = std::max(home.written_kind, kind);
-      home.in_place = changes_records(*entry->argument) && is_sequence(row.object.get());
+      home.kind = std::max(home.kind, kind_of(element.scalar));
+      home.in_place = !entry->argument->replaced && element.record != nullptr && is_sequence(row.object.get());
     }
   }
   return homes;
@@ -164,13 +171,12 @@ void StagedLists::hold_as(Entry& entry, Scalar scalar) {
   entry.held_as = scalar;
 }
 
-// A written row has one copy on the device, however often it is passed: in `[row] * 3`, or in both `m` and `m[0]`.
-RowPlaces StagedLists::place_rows(Entry& entry, Homes& homes) {
+std::vector<RowPlace> StagedLists::place_rows(Entry& entry, Homes& homes) {
   const int64_t element_bytes = size_bytes(entry.list.layout().type.element);
   const std::vector<ViewPlace>& array_rows = entry.argument->array_rows;
   auto array_row = array_rows.begin();
   entry.written_rows.clear();
-  RowPlaces places;
+  std::vector<RowPlace> places;
   places.reserve(entry.list.rows().size());
   for (const HostList::Row& row : entry.list.rows()) {
     RowPlace& place =
@@ -181,18 +187,16 @@ RowPlaces StagedLists::place_rows(Entry& entry, Homes& homes) {
       ++array_row;
     } else if (const auto found = homes.find(row.object.get()); found != homes.end()) {
       Home& home = found->second;
-      if (!home.offset_bytes) {
-        home.offset_bytes = place.offset_bytes;
-        entry.written_rows.push_back({&row, home.written_kind, home.in_place});
-      }
-      place.offset_bytes = *home.offset_bytes;
+      if (home.row == nullptr)
+        home = entry.written_rows.emplace_back(Home{home.kind, home.in_place, &row, place.offset_bytes});
+      place.offset_bytes = home.offset_bytes;
     }
   }
   return places;
 }
 
-// Passes the list by strides or by offsets, as its type has it, where those reach its rows; else by a table.
-void StagedLists::arrange(Entry& entry, const RowPlaces& places, BlockLayout& block) {
+// Passes the list by strides if those reach its rows, or by offsets if its rows are its own; else by a table.
+void StagedLists::arrange(Entry& entry, const std::vector<RowPlace>& rows, BlockLayout& block) {
   StagedArgument& argument = *entry.argument;
   const ArrayView& layout = entry.list.layout();
   const int64_t element_bytes = size_bytes(layout.type.element);
@@ -200,25 +204,29 @@ void StagedLists::arrange(Entry& entry, const RowPlaces& places, BlockLayout& bl
   entry.ragged = nullptr;
   if (!layout.is_ragged()) {
     if (entry.list.bytes().empty()) return;
-    const std::optional<std::vector<int64_t>> strides = strides_through(places, layout.extents());
+    place.offset_bytes = rows[0].offset_bytes;
+    const std::vector<int64_t>& strides = place.strides_bytes = strides_through(rows, layout.extents());
     const auto is_whole = [&](int64_t stride) { return place.in_bytes || stride % element_bytes == 0; };
-    if (strides && std::all_of(strides->begin(), strides->end(), is_whole)) {
-      place.offset_bytes = places[0].offset_bytes;
-      place.strides_bytes = *strides;
+    if (!strides.empty() && std::all_of(strides.begin(), strides.end(), is_whole))
       return argument.lie_at(place, entry.held_as);
-    }
   }
-  const std::optional<int64_t> start =
-      layout.is_ragged() && !place.in_bytes ? start_of_run(places, element_bytes) : std::nullopt;
+  const auto is_own = [&](const RowPlace& at, const HostList::Row& row) {
+    return at.offset_bytes == entry.bytes_offset + (row.first * element_bytes);
+  };
+  const bool by_table =
+      !argument.array_rows.empty() || !std::equal(rows.begin(), rows.end(), entry.list.rows().begin(), is_own);
   argument.keep_as(
-      {.held_as = entry.held_as, .in_bytes = place.in_bytes, .swapped = place.swapped, .row_table = !start});
-  argument.offset_bytes = start.value_or(0);
+      {.held_as = entry.held_as, .in_bytes = place.in_bytes, .swapped = place.swapped, .row_table = by_table});
+  argument.offset_bytes = by_table ? 0 : entry.bytes_offset;
   argument.view.rows = entry.ragged = std::make_shared<RaggedRows>();
   entry.ragged->offsets = entry.list.offsets();
-  entry.ragged->element_count = entry.ragged->offsets.back().back();
-  if (!start) {
+  std::vector<int64_t>& innermost = entry.ragged->offsets.back();
+  entry.ragged->element_count = innermost.back();
+  if (by_table) {
+    innermost.clear();
+    for (const RowPlace& row : rows)
+      innermost.insert(innermost.end(), {row.offset_bytes, row.length, row.stride_bytes});
     // Its rows may be anywhere in the block so far.
-    entry.ragged->offsets.back() = row_table(places);
     entry.ragged->element_count = static_cast<int64_t>(block.size_bytes()) / size_bytes(argument.view.type.element) + 1;
   }
   entry.offsets_offset = block.reserve(offsets_size_bytes(*entry.ragged));
@@ -249,22 +257,20 @@ void StagedLists::write_back() const {
       if (const Ref row = entry->list.changed_row(rows[index], entry->changed.data()))
         checked(PySequence_SetItem(entry->object.get(), static_cast<Py_ssize_t>(index), row.get()));
     }
-    for (const WrittenRow& written : entry->written_rows) {
+    for (const Home& written : entry->written_rows) {
       if (!written.in_place) entry->list.write_back(*written.row, entry->changed.data(), written.kind);
     }
   }
 }
 
 void StagedLists::change_records() const {
-  Ref changes;
+  const Ref changes = checked(PyList_New(0));
   for (const Entry* entry : used_) {
-    for (const WrittenRow& written : entry->written_rows) {
-      if (!written.in_place) continue;
-      if (!changes) changes = checked(PyList_New(0));
-      entry->list.find_changed_records(*written.row, entry->changed.data(), changes);
+    for (const Home& written : entry->written_rows) {
+      if (written.in_place) entry->list.find_changed_records(*written.row, entry->changed.data(), changes);
     }
   }
-  if (!changes) return;
+  if (PyList_GET_SIZE(changes.get()) == 0) return;
   const Ref rows = checked(PyList_New(0));
   for (const Entry* entry : used_) {
     if (entry->argument->type.element.record == nullptr) continue;
