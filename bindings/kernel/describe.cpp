@@ -195,7 +195,7 @@ Described Describer::describe_value(PyObject* value, const DataType& type, const
       return refuse(value, route, cause, "make it a float");
     }
     if (!route.is_argument && !is_variable(*number, route)) return {*number, same(value)};
-  } else if (route.is_argument && policy_.records_by_reference) {
+  } else if (route.is_argument ? policy_.records_by_reference : policy_.captured_by_reference) {
     return record_in(describe(frame_.array_of_record(value), route));
   }
   Described described = value_input(type, route);

@@ -75,6 +75,8 @@ class Describer {
     bool tuples_as_arrays = false;
     /// So that the kernel can change those among the arguments.
     bool records_by_reference = false;
+    /// So that it sees the stores that reach the captured ones by other names.
+    bool captured_by_reference = false;
     /// Changed numbers to treat as constants, beside the pinned ones.
     std::set<std::string> constants;
   };

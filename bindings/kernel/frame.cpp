@@ -78,15 +78,17 @@ void Frame::refresh_records() const {
   }
 }
 
-bool Frame::writes_around_records() const {
-  for (const BoundArray& array : arrays) {
-    if (!array.pattern->written || (!array.staged && array.pattern->type.element.record == nullptr)) continue;
-    for (const Ref& record : records) {
-      if (!array.staged && !PyObject_TypeCheck(record.get(), numpy_scalar_type())) continue;
-      if (array.object && truth_of(call_back("may_lie_in", {record.get(), array.object.get()}).get())) return true;
+bool Frame::need_references(const std::vector<Ref>& some_records) const {
+  const auto is_written_on_host = [](const BoundArray& array) { return array.staged && array.pattern->written; };
+  const bool writes_host = std::any_of(arrays.begin(), arrays.end(), is_written_on_host);
+  return std::any_of(some_records.begin(), some_records.end(), [&](const Ref& record) {
+    if (!writes_host && !PyObject_TypeCheck(record.get(), numpy_scalar_type())) return false;
+    const Ref written = checked(PyList_New(0));
+    for (const BoundArray& array : arrays) {
+      if (array.pattern->written && array.object) append(written, array.object);
     }
-  }
-  return false;
+    return truth_of(call_back("needs_reference", {record.get(), written.get()}).get());
+  });
 }
 
 const ArrayView* Frame::foreign_view(PyObject* object, std::string_view name) {
@@ -105,6 +107,7 @@ void Frame::clear() {
   handles.clear();
   arrays.clear();
   records.clear();
+  captured_records.clear();
   record_arrays_.clear();
   staged_.clear();
   staging_.reset();

@@ -35,8 +35,9 @@ struct Frame {
   /// The functions and objects met so far, by handle. Later guards look inside them.
   std::vector<Ref> handles;
   std::vector<BoundArray> arrays;
-  /// The records among the arguments, where `Assumptions` asks about them.
+  /// The records among the arguments and the captured ones, where `Assumptions` asks about them.
   std::vector<Ref> records;
+  std::vector<Ref> captured_records;
   launch::FormKey key;
   std::vector<void*> parameters;
   ForeignArrays foreign;
@@ -59,8 +60,8 @@ struct Frame {
   bool refers_to_records() const { return !record_arrays_.empty(); }
   /// Waits, and gives the records that were read from device arrays their present values.
   void refresh_records() const;
-  /// Whether one of `records` may lie in one of the `arrays` that are written.
-  bool writes_around_records() const;
+  /// Whether a copy of one of them could be stale, since it may lie in one of the `arrays` that are written.
+  bool need_references(const std::vector<Ref>& some_records) const;
   /// Null if nothing was staged.
   Staging* staging() { return staging_ ? &*staging_ : nullptr; }
   void clear();

@@ -32,7 +32,7 @@ bool match_value(const Pattern& pattern, PyObject* value, Frame& frame) {
     const bool unsettled = element.record != nullptr || element.scalar == Scalar::UInt64;
     if (unsettled && !pattern.declared && type_of_value(value) != pattern.type) return false;
   }
-  if (pattern.noted) frame.records.push_back(Ref::borrow(value));
+  if (pattern.noted_in != nullptr) (frame.*pattern.noted_in).push_back(Ref::borrow(value));
   return write_value(value, pattern.type, pattern.truncates, &frame.slots[pattern.slot]) == Stored::Ok;
 }
 
@@ -66,7 +66,7 @@ bool match_array(const Pattern& pattern, PyObject* value, Frame& frame) {
 [[gnu::noinline]] bool match_record(const Pattern& pattern, PyObject* value, Frame& frame) {
   const std::optional<DataType> type = type_of_value(value);
   if (!type || type->element.record == nullptr) return false;
-  if (pattern.noted) frame.records.push_back(Ref::borrow(value));
+  if (pattern.noted_in != nullptr) (frame.*pattern.noted_in).push_back(Ref::borrow(value));
   return pattern.items[0].match(frame.array_of_record(value), frame);
 }
 

@@ -76,8 +76,8 @@ struct Pattern {
   bool written = false;
   /// Of a list: see `Host::note_replaced_items`.
   bool replaced = false;
-  /// Of a record among the arguments: a match adds it to `Frame::records`.
-  bool noted = false;
+  /// Of a record: the list of the frame, if any, that a match adds it to.
+  std::vector<Ref> Frame::*noted_in = nullptr;
   std::shared_ptr<Snapshot> snapshot;
 
   /// `value` may be null. May raise, for a list that cannot be converted.

@@ -36,6 +36,7 @@ uint64_t reserve_stack(runtime::Device& device, const LoadedForm& loaded, const 
 bool Assumptions::match(Frame& frame) const {
   frame.arrays.clear();
   frame.records.clear();
+  frame.captured_records.clear();
   if (frame.slots.size() < slot_count) frame.slots.resize(slot_count);
   if (frame.handles.size() < handle_count) frame.handles.resize(handle_count);
   // The counts differ if the function's code was replaced.
@@ -46,7 +47,8 @@ bool Assumptions::match(Frame& frame) const {
   for (const Guard& guard : guards) {
     if (!guard.pattern.match(guard.fetch(frame.handles).get(), frame)) return false;
   }
-  return !writes_around_records || frame.writes_around_records() == *writes_around_records;
+  if (records_by_reference && frame.need_references(frame.records) != *records_by_reference) return false;
+  return !captured_by_reference || frame.need_references(frame.captured_records) == *captured_by_reference;
 }
 
 int Assumptions::traverse(visitproc visit, void* arg) const {

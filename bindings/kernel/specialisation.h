@@ -32,8 +32,9 @@ struct Assumptions {
   std::vector<Guard> guards;
   uint32_t slot_count = 0;
   size_t handle_count = 0;
-  /// What `Frame::writes_around_records` must say, where that chose between passing them by value and by reference.
-  std::optional<bool> writes_around_records;
+  /// What `Frame::need_references` must say of its two lists, where that chose between values and references.
+  std::optional<bool> records_by_reference;
+  std::optional<bool> captured_by_reference;
 
   /// If they hold of `frame.arguments`, the frame has the slots of the numbers, and the arrays.
   bool match(Frame& frame) const;

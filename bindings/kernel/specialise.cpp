@@ -91,13 +91,16 @@ void settle(Pattern& pattern, const opt::Traits& traits, const LiveHost& host) {
   pattern = std::move(contents);
 }
 
-/// Has the record arguments added to `Frame::records`. Returns whether the kernel writes to any.
-bool note_records(Pattern& pattern) {
+/// Has its records added to that list of the frame, but for those that the kernel writes. Returns whether it has such.
+bool note_records(Pattern& pattern, std::vector<Ref> Frame::*list, bool& has_any) {
   if (pattern.kind == Pattern::Kind::Record && pattern.items[0].written) return true;
-  pattern.noted = pattern.kind == Pattern::Kind::Record ||
-                  (pattern.kind == Pattern::Kind::Value && pattern.type.element.record != nullptr);
+  if (pattern.kind == Pattern::Kind::Record ||
+      (pattern.kind == Pattern::Kind::Value && pattern.type.element.record != nullptr)) {
+    pattern.noted_in = list;
+    has_any = true;
+  }
   bool written = false;
-  for (Pattern& item : pattern.items) written = note_records(item) || written;
+  for (Pattern& item : pattern.items) written = note_records(item, list, has_any) || written;
   return written;
 }
 
@@ -105,10 +108,7 @@ bool note_records(Pattern& pattern) {
 class Attempt {
  public:
   Attempt(const Origin& origin, History& history, Frame& frame, Policy policy)
-      : frame_(frame),
-        by_reference_(policy.records_by_reference),
-        describer_(history, frame, std::move(policy)),
-        host_(origin, describer_) {}
+      : frame_(frame), policy_(policy), describer_(history, frame, std::move(policy)), host_(origin, describer_) {}
 
   void run(const Parameters& parameters, size_t overload, const check::Options& options) {
     std::vector<check::HostValue> values;
@@ -139,13 +139,20 @@ class Attempt {
     }
     Assumptions assumptions{host_.take_kernel_pattern(), std::move(arguments_), host_.take_guards(),
                             describer_.slot_count(), describer_.held().size()};
-    settle(assumptions.kernel, program->traits(), host_);
-    for (Pattern& argument : assumptions.arguments) settle(argument, program->traits(), host_);
-    for (Guard& guard : assumptions.guards) settle(guard.pattern, program->traits(), host_);
-    if (by_reference_ || describer_.saw_record_argument()) {
-      for (Pattern& argument : assumptions.arguments) needed = note_records(argument) || needed;
-      if (!needed) assumptions.writes_around_records = by_reference_;
+    bool has_records = false;
+    for (Pattern& argument : assumptions.arguments) {
+      settle(argument, program->traits(), host_);
+      needed = note_records(argument, &Frame::records, has_records) || needed;
     }
+    if (has_records && !needed) assumptions.records_by_reference = policy_.records_by_reference;
+    bool has_captured = false;
+    const auto settle_captured = [&](Pattern& pattern) {
+      settle(pattern, program->traits(), host_);
+      if (!policy_.numba) note_records(pattern, &Frame::captured_records, has_captured);  // Numba's are constants.
+    };
+    settle_captured(assumptions.kernel);
+    for (Guard& guard : assumptions.guards) settle_captured(guard.pattern);
+    if (has_captured) assumptions.captured_by_reference = policy_.captured_by_reference;
     return std::make_unique<Specialisation>(std::move(program), std::move(assumptions), describer_.exception_classes(),
                                             options);
   }
@@ -160,7 +167,7 @@ class Attempt {
   }
 
   Frame& frame_;
-  bool by_reference_;
+  Policy policy_;
   Describer describer_;
   LiveHost host_;
   std::vector<Pattern> arguments_;
@@ -229,27 +236,39 @@ class Search {
   size_t overload_;
 };
 
-}  // namespace
+/// True if the frame is no launch's, and has only declared types.
+bool serves_launch(const Specialisation& specialisation, Frame& frame) {
+  const auto is_given = [](const Ref& argument) { return bool(argument); };
+  return !std::all_of(frame.arguments.begin(), frame.arguments.end(), is_given) ||
+         specialisation.assumptions().match(frame);
+}
 
-std::unique_ptr<Specialisation> specialise(const Origin& origin, const KernelOptions& options,
-                                           const Parameters& parameters, History& history, Frame& frame) {
-  const bool numba = origin.numba();
-  Search search(origin, options, parameters, history, frame);
-  const auto by_value = search.best({.numba = numba});
+/// A record argument is passed by value, which needs no copy and no wait, unless the kernel can change it.
+std::unique_ptr<Specialisation> pass_records(Search& search, Policy policy, const KernelOptions& options,
+                                             Frame& frame) {
+  const auto by_value = search.best(policy);
   if (!by_value->describer().saw_record_argument()) {
     if (!by_value->accepted()) by_value->rethrow();
     return by_value->finish(options);
   }
-  // A record is passed by value, which needs no copy and no wait, unless the kernel can change it.
   std::unique_ptr<Specialisation> copying = by_value->accepted() ? by_value->finish(options) : nullptr;
-  const bool is_launch =
-      std::all_of(frame.arguments.begin(), frame.arguments.end(), [](const Ref& each) { return bool(each); });
-  const bool serves_launch = copying != nullptr && (!is_launch || copying->assumptions().match(frame));
-  if (serves_launch && !by_value->changes_records()) return copying;
-  const auto by_reference = search.best({.numba = numba, .records_by_reference = true});
+  const bool copies_serve = copying != nullptr && serves_launch(*copying, frame);
+  if (copies_serve && !by_value->changes_records()) return copying;
+  policy.records_by_reference = true;
+  const auto by_reference = search.best(policy);
   if (!by_reference->accepted()) by_reference->rethrow();
   std::unique_ptr<Specialisation> referring = by_reference->finish(options, copying == nullptr);
-  return serves_launch && referring->assumptions().writes_around_records ? std::move(copying) : std::move(referring);
+  return copies_serve && referring->assumptions().records_by_reference ? std::move(copying) : std::move(referring);
+}
+
+}  // namespace
+
+std::unique_ptr<Specialisation> specialise(const Origin& origin, const KernelOptions& options,
+                                           const Parameters& parameters, History& history, Frame& frame) {
+  Search search(origin, options, parameters, history, frame);
+  std::unique_ptr<Specialisation> made = pass_records(search, {.numba = origin.numba()}, options, frame);
+  if (!made->assumptions().captured_by_reference || serves_launch(*made, frame)) return made;
+  return pass_records(search, {.captured_by_reference = true}, options, frame);
 }
 
 }  // namespace cudapy::bindings

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core import CudaArray
 from .._types import Element, ScalarType, bfloat16, dtypes
 from .._types.dtypes import DType, HostArray
 
@@ -60,9 +61,18 @@ def reach(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
     return sum(span for span in spans if span < 0), sum(span for span in spans if span > 0)
 
 
-def byte_range(array: HostArray) -> tuple[int, int]:
+def byte_range(array: HostArray | CudaArray) -> tuple[int, int]:
+    if isinstance(array, CudaArray) and (array._ragged or array._contiguous):
+        return array._address, array._address + array.nbytes
+    address = array._address if isinstance(array, CudaArray) else address_of(array)
     low, high = reach(array.shape, array.strides)
-    return address_of(array) + low, address_of(array) + high + array.itemsize
+    return address + low, address + high + array.itemsize
+
+
+def overlap(first: HostArray | CudaArray, second: HostArray | CudaArray) -> bool:
+    """A device array and a NumPy array share memory if it is pinned or the device is the CPU."""
+    (begin, end), (other_begin, other_end) = byte_range(first), byte_range(second)
+    return begin < other_end and other_begin < end
 
 
 def memory_order(strides: Sequence[int]) -> list[int]:

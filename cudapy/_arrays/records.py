@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from .. import _core
 from .._core import CudaArray
 from .._types.dtypes import HostArray
 from . import transfers
-from .host_memory import address_of, bytes_at, reach
+from .host_memory import address_of, bytes_at, overlap
+
+_MEMORY = np.ndarray | CudaArray
 
 
 class _Copy:
@@ -63,24 +66,28 @@ def refresh(record: np.void) -> None:
     _core.download(place, copy.stored.view(np.uint8)[start : start + record.itemsize], None, False)
 
 
-def may_lie_in(record: Any, array: Any) -> bool:
-    """Whether a store to an array or list could change the record."""
-    if isinstance(array, list):
-        return any(item is record or (_has_parts(item) and may_lie_in(record, item)) for item in array)
-    place = array_of(record)
-    if isinstance(place, CudaArray):
-        return isinstance(array, CudaArray) and _spans(array, place._address)
-    if isinstance(place, list):
-        return False
-    if isinstance(array, CudaArray):
-        return _spans(array, address_of(place))
-    return isinstance(array, np.ndarray | np.void) and bool(np.may_share_memory(place, np.asarray(array)))
+def needs_reference(record: Any, written: list[Any]) -> bool:
+    """Whether a copy could differ from the record while a launch that writes those arrays and lists runs."""
+    for own in _parts(array_of(record)):
+        for other in _parts(written):
+            if isinstance(own, _MEMORY) and isinstance(other, _MEMORY) and overlap(own, other):
+                if isinstance(record, np.void):
+                    return True
+                raise TypeError("the kernel writes to an array that is also a field of a struct; pass a copy of it")
+            if own is other:
+                return True
+    return False
 
 
-def _has_parts(item: Any) -> bool:
-    return isinstance(item, list | np.ndarray | np.void)
-
-
-def _spans(array: CudaArray, address: int) -> bool:
-    low, high = (0, array.size - 1) if array._ragged else reach(array.shape, array._steps)
-    return low * array.itemsize <= address - array._address < (high + 1) * array.itemsize
+def _parts(value: Any) -> Iterator[Any]:
+    """It, and the lists, structs and memory inside it."""
+    if isinstance(value, np.void):
+        yield np.asarray(value) if value.base is not None else value
+    elif isinstance(value, _MEMORY):
+        yield value
+    elif isinstance(value, list | tuple) or hasattr(type(value), "_struct_dtype"):
+        yield value
+        inner = value if isinstance(value, list | tuple) else [getattr(value, name) for name in value.dtype.names]
+        for item in inner:
+            if not isinstance(item, int | float):
+                yield from _parts(item)

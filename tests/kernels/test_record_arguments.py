@@ -99,3 +99,57 @@ def test_a_record_that_is_only_read_needs_no_copy():
 def test_a_read_only_record_is_refused():
     with pytest.raises(TypeError, match="`account`, which is read-only"):
         deposit(1)(np.frombuffer(bytes(16), Account.dtype)[0], 1.0)
+
+
+def test_a_record_shows_a_store_to_a_view_of_one_field(place):
+    @cp.kernel
+    def count(uses, account, out):
+        uses[0] = 4
+        out[0] = account.uses
+
+    accounts, out = place(np.zeros(2, Account.dtype)), [0]
+    count(1)(accounts["uses"], accounts[0], out)
+    assert out == [4]
+
+
+def test_a_captured_record_shows_a_store_to_its_array(place):
+    accounts, others = place(np.zeros(2, Account.dtype)), place(np.zeros(2, Account.dtype))
+    first = accounts[0]
+
+    @cp.kernel
+    def copy_after_store(given):
+        given[0].balance += 5
+        given[1].balance = first.balance
+
+    for given, expected in (others, 0), (accounts, 5), (others, 5), (accounts, 10):
+        copy_after_store(1)(given)
+        assert given[1]["balance"] == expected
+
+
+def test_a_captured_instance_shows_a_store_through_an_argument():
+    mine, out = Account(1), [0.0]
+
+    @cp.kernel
+    def pay_and_look(account):
+        account.pay(2)
+        out[0] = mine.balance
+
+    for given, expected in (Account(0), 1), (mine, 3), (Account(0), 3):
+        pay_and_look(1)(given)
+        assert out == [expected]
+
+
+def test_a_captured_instance_inside_a_changed_argument_is_refused():
+    @cp.struct
+    class Bank:
+        account: Account
+
+    mine = Account(1)
+
+    @cp.kernel
+    def pay_and_look(bank, out):
+        bank.account.pay(2)
+        out[0] = mine.balance
+
+    with pytest.raises(TypeError, match="also in another place"):
+        pay_and_look(1)(Bank(mine), [0.0])

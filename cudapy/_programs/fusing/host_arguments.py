@@ -9,24 +9,9 @@ import numpy as np
 
 from ... import _core
 from ..._arrays.conversion import asarray
-from ..._arrays.host_memory import byte_range, reach
+from ..._arrays.host_memory import overlap
 from ..._core import CudaArray
 from .refusals import refuse
-
-
-def _bytes_of(array: Any) -> tuple[int, int]:
-    if type(array) is not CudaArray:
-        return byte_range(array)
-    if array._ragged or array._contiguous:
-        return array._address, array._address + array.nbytes
-    low, high = reach(array.shape, array._steps)
-    return array._address + low * array.itemsize, array._address + (high + 1) * array.itemsize
-
-
-def overlap(first: Any, second: Any) -> bool:
-    """Of device or NumPy arrays, which share memory if it is pinned or the device is the CPU."""
-    (begin, end), (other_begin, other_end) = _bytes_of(first), _bytes_of(second)
-    return begin < other_end and other_begin < end
 
 
 def _parts(argument: Any) -> Iterator[Any]:

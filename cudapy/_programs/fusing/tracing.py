@@ -17,6 +17,7 @@ import numpy as np
 
 from ... import _core
 from ..._arrays.changes import CURRENT
+from ..._arrays.host_memory import overlap
 from ..._core import CudaArray
 from ..._kernels.definition import only_forwards
 from ..._types import ScalarType
@@ -24,7 +25,7 @@ from ..operators import Operators
 from ..ops import eager, graph, indexing, plans, ufuncs
 from ..ops.graph import Node
 from ..primitives.captures import Captures
-from .host_arguments import HostArguments, overlap
+from .host_arguments import HostArguments
 from .refusals import CodePosition, refuse, users_position
 
 # A longer chain of operations is cut, to bound the size of a kernel and the number of its parameters.
