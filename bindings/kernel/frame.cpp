@@ -73,8 +73,11 @@ PyObject* Frame::array_of_record(PyObject* record) {
 }
 
 void Frame::refresh_records() const {
-  for (const auto& [record, array] : record_arrays_) {
-    if (view_of(array.get()) != nullptr) call_back("refresh", {record.get()});
+  for (const auto& [record, holder] : record_arrays_) {
+    for (const BoundArray& array : arrays) {
+      if (array.object.get() == holder.get() && array.pattern->written && view_of(holder.get()) != nullptr)
+        call_back("refresh", {record.get()});
+    }
   }
 }
 

@@ -58,9 +58,9 @@ struct Frame {
   /// An array or list of that one record, through which a kernel can change it; it lasts until `clear`.
   PyObject* array_of_record(PyObject* record);
   bool refers_to_records() const { return !record_arrays_.empty(); }
-  /// Waits, and gives the records that were read from device arrays their present values.
+  /// Waits, and gives the records that were read from device arrays, and written, their present values.
   void refresh_records() const;
-  /// Whether a copy of one of them could be stale, since it may lie in one of the `arrays` that are written.
+  /// Whether a copy of one of them could be stale, since it is a device array's or may lie in one that is written.
   bool need_references(const std::vector<Ref>& some_records) const;
   /// Null if nothing was staged.
   Staging* staging() { return staging_ ? &*staging_ : nullptr; }

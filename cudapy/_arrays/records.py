@@ -68,6 +68,8 @@ def refresh(record: np.void) -> None:
 
 def needs_reference(record: Any, written: list[Any]) -> bool:
     """Whether a copy could differ from the record while a launch that writes those arrays and lists runs."""
+    if _copy_under(record):
+        return True  # Any launch since it was read may have changed the array.
     for own in _parts(array_of(record)):
         for other in _parts(written):
             if isinstance(own, _MEMORY) and isinstance(other, _MEMORY) and overlap(own, other):

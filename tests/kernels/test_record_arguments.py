@@ -153,3 +153,31 @@ def test_a_captured_instance_inside_a_changed_argument_is_refused():
 
     with pytest.raises(TypeError, match="also in another place"):
         pay_and_look(1)(Bank(mine), [0.0])
+
+
+def test_a_kept_record_is_its_element_after_later_launches(place):
+    @cp.kernel
+    def reset(accounts):
+        accounts[idx].balance = 8
+
+    @cp.kernel
+    def use(account):
+        account.uses += 1
+
+    accounts, out = place(np.zeros(2, Account.dtype)), cp.zeros(1)
+    kept = accounts[1]
+    reset(2)(accounts)
+    look(1)(kept, out)
+    assert out.toList() == [8]
+    use(1)(kept)
+    assert accounts.tolist() == [(8, 0), (8, 1)] and kept.tolist() == (8, 1)
+
+
+def test_a_graph_reads_the_record_of_a_device_array_when_it_runs():
+    accounts, out = cp.zeros(1, Account.dtype), cp.zeros(1)
+    kept = accounts[0]
+    with cp.Graph() as graph:
+        look(1)(kept, out)
+    deposit(1)(accounts[0], 3.0)
+    graph.launch()
+    assert out.toList() == [3]
