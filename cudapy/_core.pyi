@@ -85,6 +85,7 @@ class CudaArray(Operators):  # Not a base at run time: its members are copied in
     _ragged: bool
     _read_only: bool
     _contiguous: bool
+    _shared_with_host: bool
     _address: int
     _is_scalar: bool  # It stands for a NumPy scalar, which an in-place operator leaves alone.
     _layout: bytes | None  # All but the address, as a key. None for a ragged or structured array.
@@ -119,8 +120,9 @@ def make_kernel(functions: Any, signatures: Any, options: Any, /) -> Kernel: ...
 def check_signatures(definition: Any, /) -> None: ...
 def parse_def(filename: str, text: str, first_line: int, /) -> object: ...
 def parse_lambda(filename: str, text: str, offset: int, /) -> tuple[object, str]: ...
-def set_optimize(mode: str, /) -> str: ...
-def set_sync(waits: bool, /) -> bool: ...
+def set_optimize(mode: str, /) -> str: ...  # As CUDAPY_OPTIMIZE; gives the earlier setting.
+def set_sync(waits: bool, /) -> bool: ...  # As CUDAPY_SYNC; likewise.
+def watch_launches(more: int, /) -> None: ...  # While the sum is not 0, launches call `before_change`.
 
 # Arrays. A device or stream of None is the current one. Work with a stream of None also follows all that other streams
 # have queued on its arrays. Views are not checked against the bounds of their memory.

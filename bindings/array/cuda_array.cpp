@@ -99,6 +99,7 @@ Ref device(const ArrayView& view) { return make_text(view.device().name()); }
 Ref element(const ArrayView& view) { return element_object(view.type.element); }
 Ref ragged(const ArrayView& view) { return make_bool(view.is_ragged()); }
 Ref read_only(const ArrayView& view) { return make_bool(view.read_only); }
+Ref shared_with_host(const ArrayView& view) { return make_bool(view.allocation->is_shared_with_host()); }
 Ref contiguous(const ArrayView& view) { return make_bool(!view.is_ragged() && is_contiguous(view)); }
 
 Ref address(const ArrayView& view) {
@@ -150,6 +151,7 @@ PyGetSetDef properties[] = {
     property<ragged>("_ragged"),
     property<read_only>("_read_only"),
     property<contiguous>("_contiguous"),
+    property<shared_with_host>("_shared_with_host"),
     property<address>("_address"),
     property<steps>("_steps"),
     property<layout>("_layout"),

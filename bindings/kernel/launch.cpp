@@ -19,6 +19,8 @@ namespace {
 
 launch::Optimize optimize = launch::Optimize::Auto;
 bool always_wait = false;
+/// The fused functions that are running their own Python. Their deferred steps must precede a launch's stores.
+int64_t launch_watchers = 0;
 
 runtime::Device& choose_device(const Frame& frame, PyObject* stream) {
   const BoundArray* first = nullptr;
@@ -148,6 +150,17 @@ void keep_for_graph(PyObject* kernel, const Frame& frame, runtime::Stream& strea
   stream.keep_alive(owner_of(kernel));
 }
 
+[[gnu::noinline]] void announce_stores(const Frame& frame) {
+  for (const BoundArray& array : frame.arrays) {
+    if (array.pattern->written && array.object) call_back("before_change", {array.object.get()});
+  }
+}
+
+Ref watch_launches(PyObject* more) {
+  launch_watchers += int_of(more);
+  return none();
+}
+
 Ref set_optimize(PyObject* mode) {
   constexpr std::array<std::string_view, 3> kModes = {"auto", "off", "always"};  // As `launch::Optimize` lists them.
   const auto* found = std::find(kModes.begin(), kModes.end(), bytes_of(mode));
@@ -214,6 +227,7 @@ void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream,
   runtime::Device& device = choose_device(*frame, stream);
   const std::shared_ptr<runtime::Stream> given = stream != nullptr ? stream_argument(stream, device) : nullptr;
   if (shape.threads[0] == 0 || shape.threads[1] == 0 || shape.threads[2] == 0) return;
+  if (launch_watchers != 0) announce_stores(*frame);
   runtime::Stream& queue = given != nullptr ? *given : implied_stream(*frame, device);
   if (runtime::as_recording(queue) != nullptr) {
     keep_for_graph(object, *frame, queue);
@@ -234,8 +248,10 @@ void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream,
 }
 
 void add_launch_functions(PyObject* module) {
-  static PyMethodDef functions[] = {
-      module_function<set_optimize>("set_optimize"), module_function<set_sync>("set_sync"), {}};
+  static PyMethodDef functions[] = {module_function<set_optimize>("set_optimize"),
+                                    module_function<set_sync>("set_sync"),
+                                    module_function<watch_launches>("watch_launches"),
+                                    {}};
   checked(PyModule_AddFunctions(module, functions));
 }
 

@@ -26,8 +26,7 @@ Specialisation& lay_out_host_arrays(Kernel& kernel, Specialisation& resolved, co
 /// What CUDAPY_OPTIMIZE says.
 launch::Optimize optimize_mode();
 
-/// Adds `set_optimize` and `set_sync`, which set what CUDAPY_OPTIMIZE and CUDAPY_SYNC do and return the earlier
-/// setting.
+/// cudapy/_core.pyi describes them.
 void add_launch_functions(PyObject* module);
 
 }  // namespace cudapy::bindings

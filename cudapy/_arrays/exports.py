@@ -7,6 +7,7 @@ from typing import Any
 from .. import _core
 from .._core import CudaArray
 from .._runtime import streams
+from .._runtime.changes import before_change
 from .._types import bfloat16
 from . import transfers
 from .foreign import LEGACY_STREAM
@@ -22,6 +23,7 @@ _NO_STREAM = -1
 def cuda_array_interface(self: CudaArray) -> dict[str, Any]:
     if self.device == "cpu" or self._ragged:
         raise AttributeError("only an array on a GPU, and not a ragged one, has `__cuda_array_interface__`")
+    before_change(self)  # The consumer may write to it.
     _core.report_for_export(self)
     stream = streams.current_stream(self.device)
     _core.acquire(self, stream)  # Which also keeps the stream alive as long as the memory.
@@ -52,6 +54,7 @@ def dlpack(
     dl_device: tuple[int, int] | None = None,
     copy: bool | None = None,
 ) -> Any:
+    before_change(self)
     moved = dl_device is not None and tuple(dl_device) != dlpack_device(self)
     if moved:
         if copy is False or dl_device is None or tuple(dl_device) != (_DLPACK_CPU, 0):

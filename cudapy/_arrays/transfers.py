@@ -11,10 +11,10 @@ import numpy as np
 
 from .. import _core
 from .._core import CudaArray
+from .._runtime.changes import before_change
 from .._types import Element, bfloat16
 from .._types.dtypes import HostArray
 from . import pinned
-from .changes import before_change
 from .host_memory import from_storage, inverse, memory_order, reach, storage_dtype, to_storage, unmasked
 from .views import broadcast, contiguous_copy
 

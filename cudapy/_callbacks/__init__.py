@@ -22,6 +22,7 @@ TABLE = {
     ".._kernels.compiling": "Inspection",
     ".._pickling": "reduce_by_value",
     ".._programs.ops.indexing": "get_items",
+    ".._runtime.changes": "before_change",
     ".._runtime.process": "warn",
     ".._runtime.streams": "Stream as_stream owner_of_handle",
     ".._source": "parse",

@@ -11,9 +11,9 @@ import numpy as np
 
 from .. import _core
 from .._arrays import members, views
-from .._arrays.changes import before_change
 from .._arrays.methods import method
 from .._core import CudaArray
+from .._runtime.changes import before_change
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 Binary: TypeAlias = Callable[[Any, Any], CudaArray]

@@ -11,6 +11,7 @@ from .. import _core, _types
 from .._arrays import foreign
 from .._arrays.host_memory import unmasked
 from .._core import CudaArray
+from .._runtime.changes import before_change
 from .memory import HostArgument, bytes_from, device_array, host_bytes
 
 _FAMILIES = {"b": "integer", "i": "integer", "u": "integer", "f": "float"}
@@ -144,6 +145,7 @@ class Function:
             )
             for number, (value, parameter) in enumerate(zip(args, self._parameters, strict=True), 1)
         )
+        before_change()
         _core.launch_raw(self._native, *shape, shared, stream, values, tuple(call.arrays))
         for value in args:
             foreign.hold_back_producer(value, stream)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Self
 
 from .. import _core
+from .changes import before_change
 
 # Holds each graph while it is recorded, even if its block is never left.
 _recording: set[Graph] = set()
@@ -42,6 +43,7 @@ class Graph:
         """Queues the recorded work on the given or the current stream, and returns at once."""
         if self._state != "recorded":
             raise ValueError(f"the graph is {self._state}; launch it after a `with graph:` block that raised nothing")
+        before_change()
         _core.launch_graph(self._native, stream)
 
     def __repr__(self) -> str:

@@ -85,6 +85,65 @@ def test_a_step_precedes_a_change_to_memory_that_numpy_shares():
         assert plain(twice(cp.asarray(host))) == [[2, 2], [8, 8]]
 
 
+def through_a_property(change):
+    class Switch:
+        on = property(lambda self: change())
+
+    switch = Switch()
+    return lambda: switch.on
+
+
+def through_an_operator(change):
+    class Switch:
+        def __neg__(self):
+            change()
+
+    switch = Switch()
+    return lambda: -switch
+
+
+def through_a_callback(change):
+    return lambda: sorted([0], key=lambda _: change())
+
+
+def without_source(change):
+    return eval("lambda: change()", {"change": change})
+
+
+UNSEEN_ROUTES = [through_a_property, through_an_operator, through_a_callback, without_source]
+
+
+@pytest.mark.parametrize("route", UNSEEN_ROUTES)
+@pytest.mark.parametrize("make_change", [lambda w: lambda: clear(2)(w[::-1]), clearing_graph])
+def test_a_step_precedes_a_launch_in_code_that_is_not_rewritten(route, make_change):
+    weights = cp.asarray([3.0, 5.0])
+    change = route(make_change(weights))
+
+    @cp.fuse
+    def weigh(x):
+        before = x * weights
+        change()
+        return before, x * weights
+
+    assert plain(weigh(cp.ones(2))) == [[3, 5], [0, 0]]
+
+
+@pytest.mark.parametrize("route", UNSEEN_ROUTES)
+@pytest.mark.parametrize("kind", ["shared", "array", "list"])
+def test_each_step_sees_host_memory_as_code_that_is_not_rewritten_has_left_it(route, kind):
+    host = [1.0, 1.0] if kind == "list" else np.ones(2)
+    change = route(functools.partial(operator.setitem, host, 1, 4.0))
+
+    @cp.fuse
+    def twice(x):
+        before, items = np.add(x, x), [x[k] + 1 for k in range(len(x))]
+        change()
+        return before, items, np.add(x, x)
+
+    with cp.device("cpu"):
+        assert plain(twice(cp.asarray(host) if kind == "shared" else host)) == [[2, 2], [2, 2], [2, 8]]
+
+
 def test_a_comprehension_precedes_a_change_to_what_its_helpers_capture():
     class Settings:
         gain = 2.0

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from ... import _types
-from ..._arrays.changes import CURRENT
 from ..._arrays.conversion import asarray
 from ..._core import CudaArray
 from ..._errors import CompileError
+from ..._runtime.changes import CURRENT
 from ..generated import GENERATED_FILE
 from ..ops import eager, graph, ufuncs
 from ..ops.graph import Node

@@ -11,12 +11,13 @@ import numpy as np
 
 from ... import _core, _types
 from ..._arrays import foreign
-from ..._arrays.changes import CURRENT
 from ..._arrays.conversion import asarray
 from ..._core import CudaArray
+from ..._runtime.changes import CURRENT
 from ..ops import eager
 from .builtin_calls import as_result
 from .hooks import callee
+from .reach import Reach
 from .refusals import refuse
 from .tracing import Trace, Traced, map_nested
 
@@ -26,9 +27,10 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
         return callee(function)(*args, **kwargs)
     given: list[Any] = []
     map_nested(given.append, (*args, *kwargs.values()))
-    trace = Trace(eager.device_of(given))
+    trace = Trace(eager.device_of(given), Reach([function, *given]))
     token, device = CURRENT.set(trace), _core.choose_device(trace.device)
     arguments = _Arguments(trace)
+    _core.watch_launches(1)
     try:
         try:
             result = callee(function)(*arguments.enter(args), **{k: arguments.enter(v) for k, v in kwargs.items()})
@@ -38,6 +40,7 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
             arguments.write_back()
         return trace.real(result)
     finally:
+        _core.watch_launches(-1)
         trace.close()
         _core.choose_device(device)
         CURRENT.reset(token)

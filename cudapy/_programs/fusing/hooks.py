@@ -1,7 +1,8 @@
 """What the rewritten form of a fused function calls.
 
-Steps are deferred, so each must run before anything that it reads changes. cudapy's own operations announce a change to
-a device array, whoever calls them. These hooks see the rest: launches, captured variables and memory on the host.
+Steps are deferred, so each must run before anything that it reads changes. cudapy's own operations and launches
+announce a change, whoever calls them. These hooks see captured variables and memory on the host. Code that is not
+rewritten can change that memory unseen, so what `Reach` leads to is read at once.
 """
 
 from __future__ import annotations
@@ -17,9 +18,10 @@ from typing import Any
 
 import numpy as np
 
-from ..._arrays.changes import CURRENT, before_change
+from ..._arrays.conversion import asarray
 from ..._core import CudaArray, Kernel
 from ..._errors import CompileError
+from ..._runtime.changes import CURRENT, before_change
 from ..._types import ScalarType
 from ..operators import where
 from ..ops import eager, plans
@@ -219,6 +221,8 @@ def _call_primitive(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if given and callable(given[0]) and Captures(given[:1]).may_store:
         trace.flush()
     given = [value._as_operand() if isinstance(value, Traced) and value._list_depth else value for value in given]
+    if function is asarray and given and isinstance(given[0], np.ndarray):
+        trace.reach.add(given[:1])  # The result may share its memory.
     return trace.call(function, *given, **kwargs)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from ... import _core
 from ..._arrays.conversion import asarray
 from ..._arrays.host_memory import overlap
 from ..._core import CudaArray
+from ..._types.dtypes import as_plain_data
+from .reach import Reach
 from .refusals import refuse
 
 
@@ -22,12 +24,23 @@ def _parts(argument: Any) -> Iterator[Any]:
             yield from _parts(row)
 
 
+def _contents(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_contents, value))
+    if hasattr(type(value), "_struct_dtype"):
+        return _contents(as_plain_data(value))
+    return value.tobytes() if isinstance(value, np.ndarray | np.void) else value
+
+
 def _is_part(part: Any, value: Any) -> bool:
     return part is value or (isinstance(part, np.ndarray) and isinstance(value, np.ndarray) and overlap(part, value))
 
 
 class HostArguments:
-    def __init__(self) -> None:
+    def __init__(self, reach: Reach) -> None:
+        self._reach = reach
+        # Of those that the function can also get at by another name: what each held when it was last copied.
+        self.watched: dict[int, Any] = {}
         self._copies: list[tuple[Any, CudaArray]] = []
         self._row_ids: dict[int, set[int]] = {}
 
@@ -36,7 +49,18 @@ class HostArguments:
 
     def upload(self, argument: Any) -> CudaArray:
         self._copies.append((argument, asarray(argument) if isinstance(argument, list) else CudaArray(argument)))
+        if self._reach.leads_to(_parts(argument)):
+            self.watched[id(self._copies[-1][1])] = _contents(argument)
         return self._copies[-1][1]
+
+    def catch_up(self, array: CudaArray, before_change: Callable[[], None]) -> None:
+        """Gives the copy that an array lies in the changes that no hook has seen."""
+        for argument, copy in self._copies:
+            if id(copy) in self.watched and overlap(copy, array):
+                if (contents := _contents(argument)) != self.watched[id(copy)]:
+                    self.watched[id(copy)] = contents
+                    before_change()
+                    refresh(argument, copy)
 
     def holds(self, array: CudaArray) -> bool:
         return any(overlap(copy, array) for _, copy in self._copies)

@@ -139,7 +139,7 @@ class Operands:
         else:
             results = (graph.formula(exactly(template, element), element, *nodes, shape=shape, checked=True),)
         can_wait = captures.is_whole and not (captures.containers or any(map(_is_traced, captures.arrays)))
-        if has_effects or self.trace.guards or not can_wait:
+        if has_effects or self.trace.guards or not can_wait or any(map(self.trace.may_change_unseen, captures.arrays)):
             arrays = self.trace.run(tuple(map(graph.serial, results)) if has_effects else results)
             results = tuple(map(self.trace.node, arrays))
         else:

@@ -16,16 +16,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import _core
-from ..._arrays.changes import CURRENT
 from ..._arrays.host_memory import overlap
 from ..._core import CudaArray
 from ..._kernels.definition import only_forwards
+from ..._runtime.changes import CURRENT
 from ..._types import ScalarType
 from ..operators import Operators
 from ..ops import eager, graph, indexing, plans, ufuncs
 from ..ops.graph import Node
 from ..primitives.captures import Captures
 from .host_arguments import HostArguments
+from .reach import Reach
 from .refusals import CodePosition, refuse, users_position
 
 # A longer chain of operations is cut, to bound the size of a kernel and the number of its parameters.
@@ -54,9 +55,9 @@ class _Deferred(NamedTuple):
 class Trace:
     """One call of a fused function."""
 
-    def __init__(self, device: str) -> None:
-        self.device = device
-        self.host_arguments = HostArguments()
+    def __init__(self, device: str, reach: Reach) -> None:
+        self.device, self.reach = device, reach
+        self.host_arguments = HostArguments(reach)
         self.is_holding_nodes = False  # Some are in use that no Traced has.
         self.is_over = False
         self.guards = 0  # The `try` and `with` statements that are running, which may catch a step's error.
@@ -82,7 +83,13 @@ class Trace:
                 return value._node
             value = value._computed()
         value = eager.on_device(value, self.device)
+        if self.may_change_unseen(value):
+            value = value.copy()
         return graph.leaf(self.slot(value), value)
+
+    def may_change_unseen(self, value: Any) -> bool:
+        """Whether it is a device array in memory that the function can also write on the host."""
+        return type(value) is CudaArray and value._shared_with_host and self.reach.leads_to([value])
 
     def defer(self, node: Node, depth: int = 0) -> Traced:
         result = Traced(self, node, None)
@@ -117,7 +124,11 @@ class Trace:
                     self._deferred[slot].position,
                 )
         self._has_computed = True
-        return plans.plan(nodes, self.device, bool(self.host_arguments or self.guards))(*self._values)
+        _core.watch_launches(-1)  # These launches write only what no deferred step reads.
+        try:
+            return plans.plan(nodes, self.device, bool(self.host_arguments or self.guards))(*self._values)
+        finally:
+            _core.watch_launches(1)
 
     def compute(self, values: Sequence[Traced]) -> None:
         waiting = {id(value): value for value in values if value._node is not None and value._maker is self}
@@ -141,8 +152,8 @@ class Trace:
         captured = (each for deferred in self._deferred.values() for each in deferred.captures.arrays)
         return any(type(value) is CudaArray and overlap(value, array) for value in (*self._values, *captured))
 
-    def flush_readers_of(self, array: CudaArray) -> None:
-        if self.is_reading(array):
+    def flush_readers_of(self, array: object) -> None:
+        if type(array) is not CudaArray or self.is_reading(array):
             self.flush()
 
     def flush_captors(self, reads_it: Callable[[Captures], bool]) -> None:
@@ -170,7 +181,8 @@ class Trace:
                 self.run((each,))
 
     def close(self) -> None:
-        self.is_over, self.host_arguments = True, HostArguments()
+        self.reach = Reach([])
+        self.is_over, self.host_arguments = True, HostArguments(self.reach)
         self._values, self._slots, self._pending, self._deferred, self._unchecked = [], {}, [], {}, set()
 
     def release_unused(self) -> None:
@@ -321,6 +333,8 @@ class Traced(Operators, eager.Deferred):
             self._maker.compute([self])
         array: CudaArray = self._array
         array._is_scalar = self._is_scalar
+        if self._maker.host_arguments.watched:
+            self._maker.host_arguments.catch_up(array, self._maker.flush)
         return array
 
     def _awaited(self) -> CudaArray:
@@ -395,7 +409,7 @@ class Traced(Operators, eager.Deferred):
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("an array with no dimensions has no length")
-        return self.shape[0]
+        return self.shape[0] if self._host_list is None else len(self._host_list)
 
     def __getattr__(self, name: str) -> Any:
         """The views, and the other members that leave the array as it is."""

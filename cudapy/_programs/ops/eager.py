@@ -13,9 +13,9 @@ import numpy as np
 
 from ... import _core, _types
 from ..._arrays import transfers
-from ..._arrays.changes import before_change
 from ..._arrays.host_memory import as_array, reach, to_storage
 from ..._core import CudaArray
+from ..._runtime.changes import before_change
 from ..._types.dtypes import HostArray
 from . import graph, plans, ufuncs
 from .graph import Node

@@ -5,12 +5,11 @@ from __future__ import annotations
 import contextvars
 from typing import Any
 
-from .._core import CudaArray
-
 # The `Trace` of the fused function that this thread is running, if any.
 CURRENT: contextvars.ContextVar[Any] = contextvars.ContextVar("trace", default=None)
 
 
-def before_change(array: CudaArray) -> None:
+def before_change(array: object = None) -> None:
+    """Anything but a CudaArray stands for all arrays. The extension calls this for what a launch writes."""
     if (trace := CURRENT.get()) is not None:
         trace.flush_readers_of(array)
