@@ -392,30 +392,6 @@ def test_the_kept_pickle_of_version_1_still_loads():
     assert contents(pickle.loads(kept)) == contents(pickled_arrays())
 
 
-def test_pickles_of_functions_name_modules_that_have_moved(script):
-    body = """
-        import operator, pickle
-        stored = {
-            "_arrays": "asarray elemType CudaArray.toHost",
-            "_arrays.creation": "arange linspace where zeros",
-            "_arrays.members": "CudaArray.setitem",
-            "_arrays.operators": "Operators.sum",
-            "_creation": "arange zeros_like",
-            "_device_array": "CudaArray.copy_to_host",
-            "_exports": "CudaArray.__dlpack__",
-            "_operators": "Operators.sum",
-            "_pinned": "pinned_array",
-            "_views": "CudaArray.reshape",
-        }
-        for module, names in stored.items():
-            for name in names.split():
-                found = pickle.loads(f"\\x80\\x04ccudapy.{module}\\n{name}\\n.".encode("latin-1"))
-                assert found is operator.attrgetter(name.replace("Operators", "CudaArray"))(cp), name
-        print(len(stored))
-    """
-    assert script(body).run() == ("10\n", "")
-
-
 def test_a_newer_pickle_asks_for_an_upgrade():
     load, (version, state) = cp.CudaArray([1]).__reduce__()
     with pytest.raises(cp.CudaPyError, match="upgrade"):

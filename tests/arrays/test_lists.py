@@ -319,7 +319,7 @@ def test_a_record_is_not_changed_once_a_list_holds_it():
             pairs[i] = made
 
     as_in_python(fill, [Pair(7)] * 4)
-    with pytest.raises(cp.CompileError, match="cannot change"):
+    with pytest.raises(cp.CompileError, match="may change a record"):
         cp.compile(reuse)(1)([Pair(7)] * 4)
 
 

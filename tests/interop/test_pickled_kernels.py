@@ -54,6 +54,37 @@ def test_version_1_still_loads():
     check(pickle.loads((HERE / "kernels_version_1.pickle").read_bytes()))
 
 
+@pytest.fixture(scope="module", params=["pickle", "cloudpickle"])
+def samples(request):
+    """See pickled_samples.py."""
+    return pickle.loads(pickle.loads((HERE / "samples_version_1.pickle").read_bytes())[request.param])
+
+
+def test_the_kernels_of_version_1_run(samples):
+    expected = {
+        "structs": [6, 17, 28, 39],
+        "template": [0, 1, 4, 9],
+        "typed": [0, 0.5, 1, 1.5],
+        "annotated": [4, 5, 6, 7],
+        "naming": [5, 5, 5, 5],
+        "listed": [0, -1, -2, -3],
+    }
+    assert {name: result_of(samples[name]) for name in expected} == expected
+    assert result_of(samples["draw"]) == pytest.approx([0.8928313, 0.2635753, 0.5929955, 1.7273173], abs=1e-5)
+    names = samples["naming"].py_func.__globals__
+    assert names["zeros"] is cp.zeros and {cp.map, cp.Template, cp.linalg.dot} < set(names["HOST_FUNCTIONS"])
+
+
+def test_the_types_and_arrays_of_version_1_load(samples):
+    *types, pair = samples["types"]
+    ragged = cp.Pointer(cp.Pointer(cp.int32))
+    assert types == [cp.float32, cp.bool_, cp.void, cp.float32[:, :], ragged, cp.Array, cp.Pointer]
+    assert pair.dtype.names == ("a", "b") and samples["signature"] == cp.void(cp.float32[:], cp.int32)
+    points, states, rows, matrix = samples["arrays"]
+    assert points.toHost().tolist() == [(k, 10 * k) for k in range(4)] and states.shape == (4,)
+    assert (rows.toList(), matrix.toList()) == ([[1], [2, 3]], [[0, 3], [1, 4], [2, 5]])
+
+
 def test_a_later_version_is_refused():
     with pytest.raises(cp.CudaPyError, match="format 3.*upgrade"):
         _kernel_format.load(3, b"", [])
