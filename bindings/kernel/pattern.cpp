@@ -98,6 +98,13 @@ bool become_handle(const Pattern& pattern, PyObject* value, Frame& frame) {
   return true;
 }
 
+// Runs Python only for one that cannot be evaluated.
+Ref annotations_of(PyObject* function) {
+  if (Ref all = Ref::steal(PyObject_GetAttrString(function, "__annotations__"))) return all;
+  PyErr_Clear();
+  return call_back("annotations_of", {function});
+}
+
 }  // namespace
 
 Snapshot::Snapshot(PyObject* array, const DataType& array_type)
@@ -168,7 +175,7 @@ Ref Guard::fetch(const std::vector<Ref>& handles) const {
     case Where::Cell: return Ref::borrow(PyCell_GET(PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(object), index)));
     case Where::Default: return Ref::borrow(positional_default(object, index));
     case Where::KeywordDefault: return Ref::borrow(dict_item(PyFunction_GET_KW_DEFAULTS(object), key.get()));
-    case Where::Annotation: return Ref::borrow(dict_item(attribute(object, "__annotations__").get(), key.get()));
+    case Where::Annotation: return Ref::borrow(dict_item(annotations_of(object).get(), key.get()));
     default: return Ref::borrow(object);
   }
 }

@@ -26,6 +26,7 @@ TABLE = {
     ".._runtime.process": "warn",
     ".._runtime.streams": "Stream as_stream owner_of_handle",
     ".._source": "parse",
+    ".._source.lazy_annotations": "annotations_of",
     ".._staging.lists": "brief_repr pack_row unpack_row",
     ".._staging.plan": "Plan",
     ".._staging.records": "change_in_place",

@@ -30,6 +30,7 @@ from .._errors import CompileError
 from .._kernels.definition import Definition, Template, Wrapper, definition_of, only_forwards
 from .._kernels.names import KernelOnly
 from .._source.bytecode import nested_code, nodes_of
+from .._source.lazy_annotations import annotations_of
 from .._types import dtypes
 from ..cuda._jit import DeviceFunction
 
@@ -40,7 +41,9 @@ _HEAP_TYPE = 1 << 9
 _ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__")
 _LIBRARIES = {"cudapy", "numpy", "numba", "ml_dtypes", *sys.stdlib_module_names} - {"__main__"}
 # Special methods that a kernel never calls.
-_HOST_ONLY = re.compile(r"__(new|del|init\w*|post_init|repr|str|format|hash|\w+attr\w*|\w+state|reduce\w*|\w*copy)__")
+_HOST_ONLY = re.compile(
+    r"__(new|del|init\w*|post_init|repr|str|format|hash|\w+attr\w*|\w+state|reduce\w*|\w*copy)__|__annotate\w*"
+)
 
 Reduced = tuple[Any, ...]
 
@@ -228,7 +231,8 @@ class _Pickler(pickle.Pickler):
             "module": function.__module__,
             "doc": function.__doc__,
         }
-        special = {name: getattr(function, name) for name in ("__defaults__", "__kwdefaults__", "__annotations__")}
+        special = {name: getattr(function, name) for name in ("__defaults__", "__kwdefaults__")}
+        special["__annotations__"] = annotations_of(function)
         state = {
             "globals": _used_globals(function, text),
             "cells": _cell_values(function),

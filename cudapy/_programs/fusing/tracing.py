@@ -20,6 +20,7 @@ from ..._arrays.host_memory import overlap
 from ..._core import CudaArray
 from ..._kernels.definition import only_forwards
 from ..._runtime.changes import CURRENT
+from ..._source.lazy_annotations import copy_annotations
 from ..._types import ScalarType
 from ..operators import Operators
 from ..ops import eager, graph, indexing, plans, ufuncs
@@ -250,7 +251,8 @@ def _are_numpys(values: Iterable[Any]) -> bool:
 
 def with_code(function: FunctionType, code: Any, cells: tuple[CellType, ...]) -> FunctionType:
     copy = FunctionType(code, function.__globals__, function.__name__, function.__defaults__, cells)
-    copy.__kwdefaults__, copy.__annotations__ = function.__kwdefaults__, function.__annotations__
+    copy.__kwdefaults__ = function.__kwdefaults__
+    copy_annotations(function, copy)
     return copy
 
 

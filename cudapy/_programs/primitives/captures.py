@@ -16,6 +16,7 @@ import numpy as np
 
 from ..._core import CudaArray
 from ..._kernels.definition import Definition, definition_of
+from ..._source.lazy_annotations import copy_annotations
 from ..._types import dtypes
 
 _MISSING = object()
@@ -41,12 +42,13 @@ def facts_of(code: CodeType) -> CodeFacts:
     steps = list(dis.get_instructions(code))
     # A name that is no identifier is a tool's, such as those that pytest puts in an `assert`.
     loaded = [step.argval for step in steps if step.opname == "LOAD_GLOBAL" and step.argval.isidentifier()]
+    small_ints = [step.argval for step in steps if step.opname == "LOAD_SMALL_INT"]  # From Python 3.14 on.
     updates = any(step.opname == "BINARY_OP" and step.argrepr.endswith("=") for step in steps)
     stores = updates or any(step.opname in _STORES for step in steps) or {"atomic", "fill"} & set(code.co_names)
     return CodeFacts(
         tuple(dict.fromkeys([*code.co_names, *(name for each in inner for name in each.names)])),
         tuple(dict.fromkeys([*loaded, *(name for each in inner for name in each.global_names)])),
-        (*code.co_consts, *(constant for each in inner for constant in each.constants)),
+        (*code.co_consts, *small_ints, *(constant for each in inner for constant in each.constants)),
         bool(stores) or any(each.may_store for each in inner),
         any("BACKWARD" in step.opname for step in steps) or any(each.may_loop for each in inner),
     )
@@ -215,7 +217,8 @@ def rebuilt(value: Any, captures: Captures, replace: Callable[[Any], Any]) -> An
         made = copies[id(original)] = FunctionType(code, names, function.__name__, None, cells)
         if isinstance(definition.function, MethodType):
             copies[id(original)] = MethodType(made, copy(definition.function.__self__))
-        made.__defaults__, made.__annotations__ = copy(function.__defaults__), function.__annotations__
+        made.__defaults__ = copy(function.__defaults__)
+        copy_annotations(function, made)
         made.__kwdefaults__ = {name: copy(each) for name, each in (function.__kwdefaults__ or {}).items()} or None
         names.update(bound)
         names.update({name: copy(names[name]) for name in facts_of(code).global_names if name in names})
