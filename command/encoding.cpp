@@ -30,7 +30,7 @@ struct CloseConverter {
 };
 
 [[noreturn]] void fail(Span span, std::string message) {
-  throw_detached({span, std::move(message), "save the file as UTF-8, with no coding line"});
+  throw_detached({Problem::Encoding, span, std::move(message), "save the file as UTF-8, with no coding line"});
 }
 
 /// Python's tokenizer takes these two in many forms, such as Emacs's `utf-8-unix`. Any other name is iconv's to know.

@@ -28,13 +28,14 @@ struct Close {
 };
 using File = std::unique_ptr<std::FILE, Close>;
 
-[[noreturn]] void fail(const std::string& path, std::string message, std::string fix = "") {
+[[noreturn]] void fail(Problem kind, const std::string& path, std::string message, std::string fix = "") {
   const SourceFile file(path, "");
-  throw_detached({{&file}, std::move(message), std::move(fix)});
+  throw_detached({kind, {&file}, std::move(message), std::move(fix)});
 }
 
 [[noreturn]] void fail_to(std::string_view action, const std::string& path, int code = errno) {
-  fail(path, fmt::format("cannot {} this file: {}", action, std::generic_category().message(code)));
+  fail(Problem::FileAccess, path,
+       fmt::format("cannot {} this file: {}", action, std::generic_category().message(code)));
 }
 
 bool write_all(std::FILE* file, std::string_view text) {
@@ -82,7 +83,8 @@ std::string read_input(const std::string& path) {
   while (const size_t count = std::fread(buffer.data(), 1, buffer.size(), file)) {
     bytes.append(buffer.data(), count);
     if (bytes.size() > limits::kSourceBytes) {
-      fail(display_name(path), fmt::format("this file is too large: the limit is {} MiB", limits::kSourceBytes >> 20U),
+      fail(Problem::SourceTooLarge, display_name(path),
+           fmt::format("this file is too large: the limit is {} MiB", limits::kSourceBytes >> 20U),
            "move the kernels to a file of their own");
     }
   }

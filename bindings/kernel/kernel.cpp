@@ -15,9 +15,9 @@ namespace {
 
 constexpr size_t kMaxSpecialisations = 1024;
 
-[[noreturn]] void refuse(const Origin& origin, std::string message, std::string fix) {
+[[noreturn]] void refuse(Problem kind, const Origin& origin, std::string message, std::string fix) {
   const check::FunctionSource source = origin.kernel_source();
-  throw CompileError({header_of(source), std::move(message), std::move(fix)});
+  throw CompileError({kind, header_of(source), std::move(message), std::move(fix)});
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ Specialisation& Kernel::resolve(const CallArguments& call, Frame& frame) {
     return **specialisations_.insert(specialisations_.begin(), std::move(made));
   }
   refuse(
-      origin_,
+      Problem::UnstableCapture, origin_,
       fmt::format("a value that `{}` captures is another object each time that it is read", parameters_->kernel_name()),
       "read it once, into a variable, and use that in the kernel");
 }
@@ -74,7 +74,8 @@ void Kernel::check_if_typed() {
 std::string Kernel::translate() {
   const std::shared_ptr<const Parameters> held = parameters();
   if (const check::Parameter* untyped = held->first_untyped()) {
-    refuse(origin_, fmt::format("the type of `{}` is not known without a launch", untyped->name),
+    refuse(Problem::UndeclaredType, origin_,
+           fmt::format("the type of `{}` is not known without a launch", untyped->name),
            "give the kernel a signature or annotations, or call `inspect(*arguments)` on the compiled kernel");
   }
   return specialise_declared(*held)->program().general().text.cuda;
@@ -105,7 +106,7 @@ Specialisation* Kernel::find(Frame& frame) {
 std::unique_ptr<Specialisation> Kernel::specialise(const Parameters& parameters, Frame& frame) {
   if (specialisations_.size() >= kMaxSpecialisations) {
     refuse(
-        origin_,
+        Problem::TooManySpecialisations, origin_,
         fmt::format("`{}` has reached the limit of {} specialisations", parameters.kernel_name(), kMaxSpecialisations),
         "each new set of types, functions, strings and array sizes fixed by captured numbers makes one; pass what "
         "varies as a number or an array");

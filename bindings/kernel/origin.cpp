@@ -66,7 +66,8 @@ Origin from_list(PyObject* list) {
     if (!returns_value(origin)) return origin;
   }
   const check::FunctionSource last = origin.kernel_source();
-  throw CompileError({header_of(last), "none of the listed functions can be the kernel, since each returns a value",
+  throw CompileError({Problem::NoKernel, header_of(last),
+                      "none of the listed functions can be the kernel, since each returns a value",
                       "list a function that stores its results in an array and returns nothing"});
 }
 

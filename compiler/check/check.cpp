@@ -98,7 +98,7 @@ Checker::Checker(Host& program) : host(program), stack_base_(stack_position()) {
 void Checker::step() {
   b.spend(Work::Code, Budget::kNodeSteps);
   if (stack_base_ - stack_position() > limits::kCheckerStackBytes) {
-    b.exceed("this code, with the calls that lead to it, is nested too deeply",
+    b.exceed(Problem::NestedTooDeeply, "this code, with the calls that lead to it, is nested too deeply",
              "assign parts of long expressions to variables, and shorten chains of `elif`");
   }
 }

@@ -21,14 +21,15 @@ constexpr auto kTransparent =
     std::to_array<std::string_view>({"numba.jit", "numba.njit", "functools.cache", "functools.lru_cache"});
 
 [[noreturn]] void fail_not_literal(const Expr& expr, std::string_view what) {
-  throw CompileError({expr.span, fmt::format("cannot tell {} without running the file", what), "write it out here"});
+  throw CompileError({Problem::NeedsRunning, expr.span, fmt::format("cannot tell {} without running the file", what),
+                      "write it out here"});
 }
 
 Signature signature_at(Span span, std::string_view text, SignatureStyle style) {
   try {
     return parse_signature(text, style);
   } catch (const CompileError& error) {
-    throw CompileError({span, error.diagnostic().message, error.diagnostic().fix});
+    throw CompileError({error.diagnostic().kind, span, error.diagnostic().message, error.diagnostic().fix});
   }
 }
 
@@ -81,7 +82,7 @@ void Evaluator::decorate(Entity& function, const Expr& decorator) {
     read_template(function, *call->arguments[0]);
   } else if (std::find(kTransparent.begin(), kTransparent.end(), name) == kTransparent.end()) {
     throw CompileError(
-        {callee.span,
+        {Problem::NeedsRunning, callee.span,
          fmt::format("cannot tell what the decorator `{}` does without running the file", callee.span.text()),
          "only `@cp.kernel`, `@cp.template` and `@cuda.jit` are known, and they must be imported"});
   }

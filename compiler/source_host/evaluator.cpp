@@ -147,7 +147,7 @@ void Evaluator::warn_of_replaceable(const std::vector<Binding>& bindings) {
     return binding.value != nullptr && !binding.name.starts_with('_');
   });
   if (above == star) return;
-  warnings_.push_back({star->span,
+  warnings_.push_back({Problem::StarImport, star->span,
                        fmt::format("this import may replace `{}` and other names assigned above it, but only this text "
                                    "is read, so kernels get the values above",
                                    above->name),

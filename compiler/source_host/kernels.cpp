@@ -100,7 +100,7 @@ class KernelFinder {
 
  private:
   [[noreturn]] void fail(std::string message, std::string fix) const {
-    throw CompileError({{&host_.module().file()}, std::move(message), std::move(fix)});
+    throw CompileError({Problem::NoKernel, {&host_.module().file()}, std::move(message), std::move(fix)});
   }
 
   Handle named(const std::string& name) const {
@@ -121,7 +121,8 @@ class KernelFinder {
     for (const Handle each : kernels) {
       const Identifier& name = definition(each).name;
       if (const auto [first, added] = seen.try_emplace(name.text, name.span); !added) {
-        throw CompileError({name.span,
+        throw CompileError({Problem::TwinKernels,
+                            name.span,
                             fmt::format("two kernels are called `{}`", name.text),
                             "rename one of them",
                             {{first->second, "the other is here"}}});
@@ -204,8 +205,8 @@ class KernelFinder {
   }
 
   void pass_over(const FunctionDef& kernel, std::string_view why, std::string fix) {
-    warnings_.push_back(
-        {kernel.name.span, fmt::format("`{}` is not translated: {}", kernel.name.text, why), std::move(fix)});
+    warnings_.push_back({Problem::KernelPassedOver, kernel.name.span,
+                         fmt::format("`{}` is not translated: {}", kernel.name.text, why), std::move(fix)});
   }
 
   Handle suiting(const Signature& signature) {
@@ -237,14 +238,15 @@ class KernelFinder {
 
 ir::Module check_as_declared(SourceHost& host, Handle kernel, const FunctionDef& definition) {
   if (host.source(kernel).signatures.size() > 1) {
-    throw CompileError({definition.name.span, fmt::format("`{}` has several signatures", definition.name.text),
+    throw CompileError({Problem::SeveralSignatures, definition.name.span,
+                        fmt::format("`{}` has several signatures", definition.name.text),
                         "choose one with --kernel and --sig"});
   }
   std::vector<check::HostValue> arguments;
   uint32_t slot = ir::kFirstInputSlot;
   for (const check::Parameter& parameter : check::declare(host, kernel).parameters) {
     if (!parameter.type || parameter.kind == check::Parameter::Kind::VarPositional) {
-      throw CompileError({definition.parameters.at(arguments.size()).name.span,
+      throw CompileError({Problem::UndeclaredType, definition.parameters.at(arguments.size()).name.span,
                           fmt::format("the type of `{}` is not declared", parameter.name),
                           "give each parameter a type: with a signature comment, an annotation or --sig"});
     }

@@ -42,8 +42,9 @@ Handle SourceHost::first_kernel() {
   }
   if (found != all.end()) return *found;
   if (all.empty())
-    throw CompileError({{&module().file()}, "the text defines no function", "write the kernel with `def`"});
-  throw CompileError({dynamic_cast<const syntax::FunctionDef&>(definition(all.back())).name.span,
+    throw CompileError(
+        {Problem::NoKernel, {&module().file()}, "the text defines no function", "write the kernel with `def`"});
+  throw CompileError({Problem::NoKernel, dynamic_cast<const syntax::FunctionDef&>(definition(all.back())).name.span,
                       "there is no kernel here, since every function returns a value",
                       "a kernel returns nothing: store its result in an array argument"});
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <utility>
 
 #include "compiler/support/utf8.h"
@@ -113,10 +114,18 @@ std::string render_one(const Span& span, std::string_view severity, std::string_
   return text;
 }
 
+std::string shown_kind(Problem kind) {
+  if (std::getenv("CUDAPY_SHOW_KINDS") == nullptr) return {};
+  std::string_view names = kProblemNames;
+  for (int i = 0; i < static_cast<int>(kind); ++i) names.remove_prefix(names.find(' ') + 1);
+  return fmt::format(" [{}]", names.substr(0, names.find(',')));
+}
+
 }  // namespace
 
 std::string render(const Diagnostic& diagnostic, std::string_view severity) {
-  std::string text = render_one(diagnostic.span, severity, diagnostic.message, diagnostic.fix);
+  std::string text =
+      render_one(diagnostic.span, severity, diagnostic.message + shown_kind(diagnostic.kind), diagnostic.fix);
   const size_t count = diagnostic.notes.size();
   for (size_t i = 0; i < count; ++i) {
     // Of a long chain of calls, the two ends tell the most.

@@ -66,7 +66,7 @@ const Expr* Grammar::lambda_at(uint32_t offset) {
 
 Grammar::Descent::Descent(Grammar& grammar) : grammar_(grammar) {
   if (grammar.depth_ >= limits::kParserDepth) {
-    grammar.fail(grammar.span_of(grammar.peek()),
+    grammar.fail(Problem::NestedTooDeeply, grammar.span_of(grammar.peek()),
                  fmt::format("this expression is nested too deeply: the limit is {} levels", limits::kParserDepth),
                  "split it into several statements");
   }
@@ -117,11 +117,11 @@ Identifier Grammar::identifier() {
   return {normalize_name(span.text()), span};
 }
 
-void Grammar::fail(Span span, std::string message, std::string fix) const {
+void Grammar::fail(Problem kind, Span span, std::string message, std::string fix) const {
   if (lexed_.error && (at(TokenKind::Error) || (lexed_.unclosed && lexed_.error->span.begin < here()))) {
     throw CompileError(*lexed_.error);
   }
-  throw CompileError({span, std::move(message), std::move(fix)});
+  throw CompileError({kind, span, std::move(message), std::move(fix)});
 }
 
 void Grammar::fail_expected(std::string_view what, std::string fix) const {
@@ -135,11 +135,12 @@ void Grammar::fail_expected(std::string_view what, std::string fix) const {
     found = "the end of the line";
     span = span_from(previous_end_);
   }
-  fail(span, fmt::format("invalid syntax: expected {}, but found {}", what, found), std::move(fix));
+  fail(Problem::Syntax, span, fmt::format("invalid syntax: expected {}, but found {}", what, found), std::move(fix));
 }
 
 void Grammar::fail_too_deep(Span span) const {
-  fail(span, fmt::format("this expression is too long: the limit is {} chained operations", limits::kTreeDepth),
+  fail(Problem::NestedTooDeeply, span,
+       fmt::format("this expression is too long: the limit is {} chained operations", limits::kTreeDepth),
        "split it into several statements");
 }
 

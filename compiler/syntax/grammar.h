@@ -70,7 +70,7 @@ class Grammar {
   /// Expects the bracket that ends a list of items.
   void close(std::string_view bracket);
   Identifier identifier();
-  [[noreturn]] void fail(Span span, std::string message, std::string fix) const;
+  [[noreturn]] void fail(Problem kind, Span span, std::string message, std::string fix) const;
   [[noreturn]] void fail_expected(std::string_view what, std::string fix = "") const;
   [[noreturn]] void fail_too_deep(Span span) const;
   /// Completes a node that began at `begin` and ends with the last token read. `links` counts a chain's operands.

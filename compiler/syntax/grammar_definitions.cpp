@@ -101,10 +101,12 @@ void Grammar::check_parameters(const std::vector<Parameter>& parameters) const {
   bool after_default = false;
   for (const Parameter& each : parameters) {
     if (!names.insert(each.name.text).second) {
-      fail(each.name.span, fmt::format("two parameters are called `{}`", each.name.text), "rename one of them");
+      fail(Problem::RepeatedName, each.name.span, fmt::format("two parameters are called `{}`", each.name.text),
+           "rename one of them");
     }
     if (after_default && each.default_value == nullptr && each.kind <= Parameter::Kind::Normal) {
-      fail(each.name.span, fmt::format("`{}` has no default, but follows a parameter that has one", each.name.text),
+      fail(Problem::ArgumentOrder, each.name.span,
+           fmt::format("`{}` has no default, but follows a parameter that has one", each.name.text),
            "give it a default, or move it before those that have one");
     }
     after_default = after_default || each.default_value != nullptr;

@@ -231,7 +231,8 @@ void Grammar::arguments(Exprs& positional, std::vector<Keyword>& keywords) {
     } else if ((at(TokenKind::Name) || at(TokenKind::Keyword)) && next_is("=")) {
       Identifier name = identifier();
       if (!names.insert(name.text).second) {
-        fail(name.span, fmt::format("the argument `{}` is given twice", name.text), "remove one of them");
+        fail(Problem::RepeatedName, name.span, fmt::format("the argument `{}` is given twice", name.text),
+             "remove one of them");
       }
       advance();
       keywords.push_back({std::move(name), expression()});
@@ -240,14 +241,14 @@ void Grammar::arguments(Exprs& positional, std::vector<Keyword>& keywords) {
       if (at_comprehension()) {
         Comprehension* node = comprehension(Comprehension::Form::Generator, argument);
         if (!positional.empty() || !keywords.empty() || !accept(")")) {
-          fail(span_from(argument->span.begin), "a generator expression must be the only argument",
+          fail(Problem::Syntax, span_from(argument->span.begin), "a generator expression must be the only argument",
                "put it in parentheses");
         }
         positional.push_back(finish(node, open, node->clauses.size()));
         return;
       }
       if (!keywords.empty() && (!argument->is<Starred>() || names.size() < keywords.size())) {
-        fail(argument->span, "a positional argument follows a keyword argument",
+        fail(Problem::ArgumentOrder, argument->span, "a positional argument follows a keyword argument",
              "move it before the keyword arguments");
       }
       positional.push_back(argument);
@@ -408,20 +409,21 @@ void Grammar::check_target(const Expr& target, std::string_view action) const {
   if (const auto* starred = target.get_if<Starred>()) return check_target(*starred->value, action);
   const Exprs* items = written_items(target);
   if (items == nullptr) {
-    fail(target.span, fmt::format("cannot {} {}", action, describe(target)),
+    fail(Problem::WrongTarget, target.span, fmt::format("cannot {} {}", action, describe(target)),
          target.is<Call>() ? "an array is indexed with square brackets: `a[i]`"
                            : "only a name, an item or an attribute can stand here; to compare, write `==`");
   }
   int stars = 0;
   for (const Expr* item : *items) {
-    if (item->is<Starred>() && ++stars > 1) fail(item->span, "only one target may be starred", "remove this `*`");
+    if (item->is<Starred>() && ++stars > 1)
+      fail(Problem::WrongTarget, item->span, "only one target may be starred", "remove this `*`");
     check_target(*item, action);
   }
 }
 
 void Grammar::check_not_starred(const Expr& expr) const {
   if (expr.is<Starred>()) {
-    fail(expr.span, "a starred expression cannot stand here",
+    fail(Problem::Syntax, expr.span, "a starred expression cannot stand here",
          "remove the `*`; to read through a pointer, write `p[0]`");
   }
 }

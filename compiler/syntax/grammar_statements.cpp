@@ -33,10 +33,11 @@ std::string fix_for_leading_word(const std::string& word) {
 
 void Grammar::statement(Block& block) {
   if (at(TokenKind::Indent)) {
-    fail(span_of(peek(1)), "this line is indented, but no block starts here", "line it up with the statement above");
+    fail(Problem::Indentation, span_of(peek(1)), "this line is indented, but no block starts here",
+         "line it up with the statement above");
   }
   if (at("else") || at("elif") || at("except") || at("finally")) {
-    fail(span_of(peek()), fmt::format("this `{}` belongs to no statement", symbol_),
+    fail(Problem::Misplaced, span_of(peek()), fmt::format("this `{}` belongs to no statement", symbol_),
          fmt::format("line it up with its `{}`", symbol_.starts_with("el") ? "if" : "try"));
   }
   if (const Stmt* compound = compound_statement()) {
@@ -68,7 +69,7 @@ void Grammar::fail_after(const Stmt& stmt) const {
   const Name* word = stmt.is<ExprStmt>() ? stmt.as<ExprStmt>().value->get_if<Name>() : nullptr;
   if (word != nullptr && at_expression()) {
     if (word->id == "print" || word->id == "exec") {
-      fail(word->span, fmt::format("`{}` without parentheses is Python 2", word->id),
+      fail(Problem::OtherLanguage, word->span, fmt::format("`{}` without parentheses is Python 2", word->id),
            fmt::format("write `{}(...)`", word->id));
     }
     if (std::string advice = fix_for_leading_word(word->id); !advice.empty()) fix = std::move(advice);
@@ -111,12 +112,13 @@ const Stmt* Grammar::expression_statement() {
 
 const Stmt* Grammar::single_assignment(const Expr* target, uint32_t begin) {
   if (at(":") && peek(1).kind == TokenKind::Newline) {
-    fail(span_of(peek()), "invalid syntax: this statement does not start a block",
+    fail(Problem::Syntax, span_of(peek()), "invalid syntax: this statement does not start a block",
          "remove the `:`, or check the line's first word");
   }
   check_target(*target);
   if (written_items(*target) != nullptr) {
-    fail(target->span, fmt::format("`{}` takes a single target", symbol_), "write one statement for each");
+    fail(Problem::WrongTarget, target->span, fmt::format("`{}` takes a single target", symbol_),
+         "write one statement for each");
   }
   if (const std::optional<BinaryOp> op = augmented_operator(text_of(advance()))) {
     auto* node = module_.make<AugAssign>();
@@ -135,7 +137,8 @@ const Stmt* Grammar::single_assignment(const Expr* target, uint32_t begin) {
 const Stmt* Grammar::jump() {
   const bool returns = at("return");
   if (!(returns ? context_.in_function : context_.in_loop)) {
-    fail(span_of(peek()), fmt::format("`{}` is outside any {}", symbol_, returns ? "function" : "loop"),
+    fail(Problem::Misplaced, span_of(peek()),
+         fmt::format("`{}` is outside any {}", symbol_, returns ? "function" : "loop"),
          returns ? "indent it to the function's body" : "check its indentation; to leave a function, write `return`");
   }
   if (at("break")) return finish(module_.make<Break>(), advance().begin);
@@ -241,7 +244,7 @@ Block Grammar::suite(std::string_view keyword) {
     return block;
   }
   if (!accept(TokenKind::Indent)) {
-    fail(peek().kind < TokenKind::Newline ? span_of(peek()) : span_from(previous_end_ - 1),
+    fail(Problem::Indentation, peek().kind < TokenKind::Newline ? span_of(peek()) : span_from(previous_end_ - 1),
          fmt::format("expected an indented block after `{}`", keyword),
          "indent its body, or write `pass` for an empty one");
   }
@@ -264,7 +267,8 @@ const Stmt* Grammar::if_statement() {
   auto* node = module_.make<If>();
   do {
     if (++context_.branches > limits::kTreeDepth) {
-      fail(span_of(peek()), fmt::format("too many branches: the limit is {}", limits::kTreeDepth),
+      fail(Problem::NestedTooDeeply, span_of(peek()),
+           fmt::format("too many branches: the limit is {}", limits::kTreeDepth),
            "look the value up in a table, or split the chain among functions");
     }
     const std::string_view keyword = text_of(advance());
@@ -291,7 +295,8 @@ const Stmt* Grammar::for_statement() {
   advance();
   const size_t declared = peek(2).kind == TokenKind::Name ? 1 : 0;
   if (at("(") && text_of(peek(2 + declared)) == "=") {
-    fail(span_of(peek()), "invalid syntax: this is C's `for`", "write `for i in range(start, stop):`");
+    fail(Problem::OtherLanguage, span_of(peek()), "invalid syntax: this is C's `for`",
+         "write `for i in range(start, stop):`");
   }
   node->target = targets();
   node->iterable = value();

@@ -27,7 +27,8 @@ const Expr* Grammar::strings() {
   while (at(TokenKind::String) || at(TokenKind::FStringStart)) {
     const Span literal = span_of(peek());
     const StringStyle style = style_of(literal.text());
-    if (style.bytes != bytes) fail(literal, "bytes and text cannot be joined", "give both literals the same prefix");
+    if (style.bytes != bytes)
+      fail(Problem::Literal, literal, "bytes and text cannot be joined", "give both literals the same prefix");
     if (advance().kind == TokenKind::String) {
       append_decoded(joined, {literal.file, literal.begin + style.opening_size, literal.end - style.closing_size},
                      style);

@@ -105,22 +105,23 @@ class Lexer {
   void add(TokenKind kind, uint32_t begin) { result_.tokens.push_back({kind, begin, at_}); }
   Span span(uint32_t begin, uint32_t end) const { return {&file_, begin, end}; }
 
-  [[noreturn]] void fail(Span where, std::string message, std::string fix, std::vector<Note> notes = {}) {
-    result_.error = Diagnostic{where, std::move(message), std::move(fix), std::move(notes)};
+  [[noreturn]] void fail(Problem kind, Span where, std::string message, std::string fix, std::vector<Note> notes = {}) {
+    result_.error = Diagnostic{kind, where, std::move(message), std::move(fix), std::move(notes)};
     throw Stop();
   }
 
   void check_text() {
     if (text_.size() > limits::kSourceBytes) {
-      fail(span(0, 0), fmt::format("the source is too large: the limit is {} MiB", limits::kSourceBytes >> 20U),
+      fail(Problem::SourceTooLarge, span(0, 0),
+           fmt::format("the source is too large: the limit is {} MiB", limits::kSourceBytes >> 20U),
            "move the kernels to a file of their own");
     }
     const size_t zero = text_.find('\0');
     const size_t bad = std::min(zero, find_invalid_utf8(text_));
     if (bad == std::string_view::npos) return;
     const Span where = span(static_cast<uint32_t>(bad), static_cast<uint32_t>(bad + 1));
-    if (bad == zero) fail(where, "the source holds a null byte", "save the file as UTF-8 text");
-    fail(where, fmt::format("byte 0x{:02x} is not UTF-8", static_cast<unsigned char>(text_[bad])),
+    if (bad == zero) fail(Problem::Encoding, where, "the source holds a null byte", "save the file as UTF-8 text");
+    fail(Problem::Encoding, where, fmt::format("byte 0x{:02x} is not UTF-8", static_cast<unsigned char>(text_[bad])),
          "save the file as UTF-8, or name its encoding in the first line: `# coding: latin-1`");
   }
 
@@ -160,7 +161,8 @@ class Lexer {
     bool consistent = true;
     if (indent.columns > indents_.back().columns) {
       if (indents_.size() >= limits::kIndents) {
-        fail(where, fmt::format("blocks are nested too deeply: the limit is {} levels", limits::kIndents),
+        fail(Problem::NestedTooDeeply, where,
+             fmt::format("blocks are nested too deeply: the limit is {} levels", limits::kIndents),
              "move the inner blocks into a function");
       }
       consistent = indent.characters > indents_.back().characters;
@@ -170,12 +172,14 @@ class Lexer {
       for (; indents_.size() > 1 && indent.columns < indents_.back().columns; indents_.pop_back())
         add(TokenKind::Dedent, at_);
       if (indent.columns != indents_.back().columns) {
-        fail(where, "this line's indentation matches no enclosing block",
+        fail(Problem::Indentation, where, "this line's indentation matches no enclosing block",
              "line it up with the block that it belongs to, and do not mix tabs with spaces");
       }
       consistent = indent.characters == indents_.back().characters;
     }
-    if (!consistent) fail(where, "the indentation mixes tabs and spaces", "indent the whole file with spaces only");
+    if (!consistent)
+      fail(Problem::Indentation, where, "the indentation mixes tabs and spaces",
+           "indent the whole file with spaces only");
     return true;
   }
 
@@ -190,7 +194,7 @@ class Lexer {
         at_ = line_end();
       } else if (c == '\\') {
         if (peek(1) != '\n' || at_ + 2 >= text_.size()) {
-          fail(span(at_, at_ + 1), "a backslash must be the last character of a line that goes on",
+          fail(Problem::Syntax, span(at_, at_ + 1), "a backslash must be the last character of a line that goes on",
                "remove the backslash, or what follows it");
         }
         at_ += 2;
@@ -209,7 +213,7 @@ class Lexer {
   [[noreturn]] void fail_unclosed() {
     const uint32_t open = brackets_.back();
     result_.unclosed = true;
-    fail(span(open, open + 1), fmt::format("this `{}` is never closed", text_[open]),
+    fail(Problem::Bracket, span(open, open + 1), fmt::format("this `{}` is never closed", text_[open]),
          fmt::format("add the missing `{}`", kClosers[kOpeners.find(text_[open])]));
   }
 
@@ -247,7 +251,8 @@ class Lexer {
 
   void open_bracket() {
     if (brackets_.size() >= limits::kBrackets) {
-      fail(span(at_, at_ + 1), fmt::format("brackets are nested too deeply: the limit is {}", limits::kBrackets),
+      fail(Problem::NestedTooDeeply, span(at_, at_ + 1),
+           fmt::format("brackets are nested too deeply: the limit is {}", limits::kBrackets),
            "give the inner parts names of their own");
     }
     brackets_.push_back(at_);
@@ -257,11 +262,12 @@ class Lexer {
   void close_bracket() {
     const Span where = span(at_, at_ + 1);
     if (brackets_.empty())
-      fail(where, fmt::format("this `{}` closes nothing", peek()), "remove it, or add its opening bracket");
+      fail(Problem::Bracket, where, fmt::format("this `{}` closes nothing", peek()),
+           "remove it, or add its opening bracket");
     const uint32_t open = brackets_.back();
     const char expected = kClosers[kOpeners.find(text_[open])];
     if (peek() != expected) {
-      fail(where, fmt::format("this `{}` does not match the open `{}`", peek(), text_[open]),
+      fail(Problem::Bracket, where, fmt::format("this `{}` does not match the open `{}`", peek(), text_[open]),
            fmt::format("close that first, with `{}`", expected), {{span(open, open + 1), "it was opened here"}});
     }
     brackets_.pop_back();
@@ -273,7 +279,7 @@ class Lexer {
     const std::string_view word = rest().substr(0, name_size(rest()));
     if (word.empty()) {
       const Utf8Character character = first_character(rest());
-      fail(span(at_, at_ + static_cast<uint32_t>(character.size_bytes)),
+      fail(Problem::Character, span(at_, at_ + static_cast<uint32_t>(character.size_bytes)),
            fmt::format("invalid character `{}` (U+{:04X})", rest().substr(0, character.size_bytes),
                        static_cast<uint32_t>(character.code)),
            fix_for_character(character.code));
@@ -322,7 +328,8 @@ class Lexer {
     }
     if (is_one_of(peek(), "jJ")) ++at_;
     if (at_ == integer_end && text_[begin] == '0' && text_.find_first_not_of("0_", begin) < at_) {
-      fail(span(begin, at_), "an integer cannot start with 0", "remove the zero, or write `0o` before an octal number");
+      fail(Problem::Literal, span(begin, at_), "an integer cannot start with 0",
+           "remove the zero, or write `0o` before an octal number");
     }
   }
 
@@ -336,7 +343,7 @@ class Lexer {
     }
     const Span where = span(begin, at_ + static_cast<uint32_t>(suffix.size()));
     const bool c_suffix = suffix.find_first_not_of("fFlLuU") == std::string_view::npos;
-    fail(where, fmt::format("`{}` is not a valid number", where.text()),
+    fail(Problem::Literal, where, fmt::format("`{}` is not a valid number", where.text()),
          c_suffix ? fmt::format("Python 3 numbers have no suffix; write `{}`", span(begin, at_).text())
                   : "check its digits; a product needs `*`, and a name cannot start with a digit");
   }
@@ -361,7 +368,8 @@ class Lexer {
   bool at_closing(const Quote& quote) {
     if (at_end() || (peek() == '\n' && quote.marks.size() == 1)) {
       at_ = quote.begin;
-      fail(span(at_, line_end()), "this string is never closed", fmt::format("end it with {}", quote.marks));
+      fail(Problem::Literal, span(at_, line_end()), "this string is never closed",
+           fmt::format("end it with {}", quote.marks));
     }
     return peek() == quote.marks[0] && rest().starts_with(quote.marks);
   }
@@ -376,7 +384,7 @@ class Lexer {
       lex_field(quote);
     }
     if (!in_spec && peek() == '}')
-      fail(span(at_, at_ + 1), "a single `}` in an f-string", "write `}}` to print a brace");
+      fail(Problem::Bracket, span(at_, at_ + 1), "a single `}` in an f-string", "write `}}` to print a brace");
   }
 
   void skip_fstring_text(const Quote& quote, bool in_spec) {

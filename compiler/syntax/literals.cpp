@@ -89,7 +89,7 @@ class StringDecoder {
  private:
   [[noreturn]] void fail(std::string message, std::string fix) const {
     const Span where{body_.file, body_.begin + static_cast<uint32_t>(start_), body_.begin + static_cast<uint32_t>(at_)};
-    throw CompileError({where, std::move(message), std::move(fix)});
+    throw CompileError({Problem::Literal, where, std::move(message), std::move(fix)});
   }
 
   [[noreturn]] void fail_escape() const {

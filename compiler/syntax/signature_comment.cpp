@@ -33,7 +33,8 @@ bool starts_signature(SignatureReader reader) {
 std::optional<Diagnostic> disagreement(const SignatureComment& comment, const FunctionDef& function) {
   const size_t count = comment.parameters.size();
   if (count != function.parameters.size()) {
-    return Diagnostic{comment.span,
+    return Diagnostic{Problem::SignatureMismatch,
+                      comment.span,
                       fmt::format("the signature has {} parameter{}, but `{}` has {}", count, count == 1 ? "" : "s",
                                   function.name.text, function.parameters.size()),
                       "give one type for each parameter",
@@ -44,6 +45,7 @@ std::optional<Diagnostic> disagreement(const SignatureComment& comment, const Fu
     const Identifier& actual = function.parameters[i].name;
     if (name.empty() || name == actual.text) continue;
     return Diagnostic{
+        Problem::SignatureMismatch,
         comment.parameters[i].span,
         fmt::format("the signature calls this parameter `{}`, but the function calls it `{}`", name, actual.text),
         "use the same names in the same order, or leave the names out of the signature",
@@ -82,7 +84,8 @@ std::optional<SignatureComment> FunctionDef::signature_comment() const {
       SignatureComment comment = reader.signature();
       if (std::optional<Diagnostic> mistake = disagreement(comment, *this)) throw CompileError(*mistake);
       if (found && found->signature != comment.signature) {
-        throw CompileError({comment.span,
+        throw CompileError({Problem::MisplacedSignature,
+                            comment.span,
                             fmt::format("`{}` has two signature comments", name.text),
                             "remove one of them",
                             {{found->span, "the other is here"}}});
@@ -92,7 +95,7 @@ std::optional<SignatureComment> FunctionDef::signature_comment() const {
   }
   if (!found && misnamed) {
     throw CompileError(
-        {*misnamed,
+        {Problem::MisplacedSignature, *misnamed,
          fmt::format("this signature is for `{}`, but the function below is `{}`", misnamed->text(), name.text),
          "give both the same name"});
   }

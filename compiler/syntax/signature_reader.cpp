@@ -136,7 +136,8 @@ bool SignatureReader::accept_later(std::string_view symbol) {
 
 void SignatureReader::fail_expected(std::string_view what) const {
   const auto size = static_cast<uint32_t>(std::max<size_t>(name_size(rest()), 1));
-  throw CompileError({rest().empty() ? span_from(previous_end_) : Span{piece_.file, at_, at_ + size},
+  throw CompileError({Problem::MalformedSignature,
+                      rest().empty() ? span_from(previous_end_) : Span{piece_.file, at_, at_ + size},
                       fmt::format("malformed signature: expected {}", what),
                       style_ == SignatureStyle::C ? "a signature looks like `void (int n, float* x, double[:, :] m)`"
                                                   : "a signature looks like `void(int32, float32[:], float64[:, :])`"});
@@ -182,7 +183,8 @@ void SignatureReader::parameter(SignatureComment& into) {
   const uint32_t begin = at_;
   const DataType parameter_type = type();
   if (parameter_type.kind == DataType::Kind::Void) {
-    throw CompileError({span_from(begin), "a parameter cannot be `void`", "give its type, such as `int` or `float*`"});
+    throw CompileError({Problem::MalformedSignature, span_from(begin), "a parameter cannot be `void`",
+                        "give its type, such as `int` or `float*`"});
   }
   skip_to_text();
   std::string name = normalize_name(word().text());
@@ -197,7 +199,7 @@ DataType SignatureReader::type() {
   std::optional<DataType> result = type_named(name.text(), style_);
   if (!result) {
     const std::string fix = suggest_type(name.text(), style_);
-    throw CompileError({name, fmt::format("unknown type `{}` in the signature", name.text()),
+    throw CompileError({Problem::UnknownType, name, fmt::format("unknown type `{}` in the signature", name.text()),
                         fix.empty() ? "use `bool`, `int`, `float`, `double`, or a sized name such as `uint8`" : fix});
   }
   const bool is_void = result->kind == DataType::Kind::Void;
@@ -206,10 +208,11 @@ DataType SignatureReader::type() {
   if (result->rank == 0 && accept("[")) result->rank = dimensions();
   if (result->rank == 0) return *result;
   if (is_void)
-    throw CompileError({span_from(name.begin), "an array cannot hold `void`", "give the type of its elements"});
+    throw CompileError({Problem::MalformedSignature, span_from(name.begin), "an array cannot hold `void`",
+                        "give the type of its elements"});
   if (result->rank > limits::kRank) {
-    throw CompileError({span_from(name.begin), fmt::format("too many dimensions: the limit is {}", limits::kRank),
-                        "merge some of them"});
+    throw CompileError({Problem::TooManyDimensions, span_from(name.begin),
+                        fmt::format("too many dimensions: the limit is {}", limits::kRank), "merge some of them"});
   }
   result->kind = ragged ? DataType::Kind::Ragged : DataType::Kind::Array;
   return *result;

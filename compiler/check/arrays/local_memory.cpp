@@ -90,7 +90,8 @@ class ReuseFinder {
     for (const auto& [each, is_gone] : used) {
       if (is_gone) {
         throw CompileError(
-            {made_at_.at(each.second),
+            {Problem::LocalArrayReused,
+             made_at_.at(each.second),
              "this array is made anew while the one from an earlier iteration of the loop is still in use",
              "make two arrays before the loop, and swap them: `old, new = new, old`",
              {{stmt.span, "the earlier one is used here"}}});
@@ -199,8 +200,8 @@ void check_local_memory(Builder& b) {
   if (!on_gpu) return;
   const int64_t most_on_cpu = cooperates(b.module) ? limits::kCpuFiberArrayBytes : limits::kCpuLocalArrayBytes;
   if (const std::optional<Excess> on_cpu = find_excess(b.module, most_on_cpu))
-    throw CompileError({on_cpu->array, message(*on_cpu), kFix});
-  b.warn(on_gpu->array, message(*on_gpu), kFix);
+    throw CompileError({Problem::LocalArraysTooLarge, on_cpu->array, message(*on_cpu), kFix});
+  b.warn(Problem::LocalArraysTooLargeForGpu, on_gpu->array, message(*on_gpu), kFix);
 }
 
 }  // namespace cudapy::check

@@ -37,7 +37,8 @@ void refuse_lost_update(Checker& c, const Operand& target, Span statement) {
   // In a loop the update itself is a later use.
   if (c.frame->loop.next == nullptr && variable->frame->scope->symbols[variable->symbol].is_live_at(statement.end))
     return;
-  c.b.fail(statement, fmt::format("`{}` is an array of no dimensions, which this update would not reach", name),
+  c.b.fail(Problem::LostUpdate, statement,
+           fmt::format("`{}` is an array of no dimensions, which this update would not reach", name),
            fmt::format("update `{0}[()]`; for a number of the thread's own, write `{0} = {0}[()]` first", name));
 }
 

@@ -36,9 +36,8 @@ std::vector<Value> fields_for(Checker& c, const Element& wanted, const Operand& 
                                                     element->record->fields.end(), same_name)
                                        : source.value.is<Tuple>() && source.value.items.size() == fields.size();
   if (!fits) {
-    c.b.fail(source.span,
-             fmt::format("{} record is needed here, but {} is {}", with_article(name_of(wanted)), quoted(source.span),
-                         describe(source.value)),
+    c.b.fail(Problem::WrongRecord, source.span,
+             fmt::format("{} record is needed here, but {}", with_article(name_of(wanted)), what_is(source)),
              fmt::format("give a record of that type or a tuple of its {}, or assign to one field",
                          counted(fields.size(), "field")));
   }
@@ -73,7 +72,8 @@ int depth_of(const Value& value, const Element& element) {
 void require_extent(Checker& c, Expr from, Expr to, Span span) {
   const Expr fits = c.b.pool.either(c.b.pool.equal(from, to), c.b.pool.equal(from, c.b.integer(1)));
   if (ir::as_integer(fits) == 0) {
-    c.b.fail(span, fmt::format("{} items cannot be stored in {} places", *ir::as_integer(from), *ir::as_integer(to)),
+    c.b.fail(Problem::ShapeMismatch, span,
+             fmt::format("{} items cannot be stored in {} places", *ir::as_integer(from), *ir::as_integer(to)),
              "give as many items as the target has");
   }
   c.b.check(fits, "ValueError", Message("could not broadcast ").add(from).add(" items into ").add(to));
@@ -128,7 +128,7 @@ Array broadcast(Checker& c, Array source, const Array& target) {
 
 void require_rank(Checker& c, const Operand& source, int depth, const Array& target) {
   if (depth > target.rank()) {
-    c.b.fail(source.span,
+    c.b.fail(Problem::ShapeMismatch, source.span,
              fmt::format("{} has {}, but is stored in a view that has {}", quoted(source.span),
                          counted(depth, "dimension"), target.rank()),
              "index it down to the shape of the target");
@@ -295,7 +295,7 @@ void require_writable(Checker& c, const Operand& array) {
   if (array.value.is<Ragged>())
     unsupported(c, array.span, "assigning to several rows of an array of arrays", "assign to one row at a time");
   if (array.value.as<Array>().constant) {
-    c.b.fail(array.span, "this array is a constant, which a kernel cannot change",
+    c.b.fail(Problem::ConstantChanged, array.span, "this array is a constant, which a kernel cannot change",
              "pass the array to the kernel as an argument");
   }
 }

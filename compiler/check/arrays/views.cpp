@@ -22,7 +22,7 @@ int aligned_to(int alignment_bytes, int64_t offset_bytes) {
 
 void require_few_numbers(const Builder& b, const Element& element) {
   if (size_bytes(element) > limits::kRecordValueBytes) {
-    b.fail(b.span,
+    b.fail(Problem::RecordTooLarge, b.span,
            fmt::format("a {} record has {} bytes, and one that is held by value can have at most {}", name_of(element),
                        size_bytes(element), limits::kRecordValueBytes),
            "keep it in an array, and use its fields there");

@@ -36,7 +36,8 @@ Value lower_part(Call& call) {
   Array array = array_of(call);
   const bool imag = call.row.detail == "imag";
   if (array.element.record != nullptr || (imag && !is_complex(array.element.scalar))) {
-    call.b.fail(call.b.span, fmt::format("{} has no view of its `{}` parts", describe(array), call.row.detail),
+    call.b.fail(Problem::WrongView, call.b.span,
+                fmt::format("{} has no view of its `{}` parts", describe(array), call.row.detail),
                 "take it of one element");
   }
   if (is_complex(array.element.scalar) && array.storage.held_as)
@@ -70,7 +71,7 @@ Value lower_reshape(Call& call) {
     const Operand shape = std::exchange(given, {})[0];
     for (const Value& extent : shape.value.items) given.push_back({extent, shape.span});
   }
-  if (given.size() > limits::kRank) b.fail(b.span, "this view has too many dimensions");
+  if (given.size() > limits::kRank) b.fail(Problem::TooManyDimensions, b.span, "this view has too many dimensions");
   std::vector<Expr> extents;
   std::optional<size_t> inferred;
   Expr known = b.integer(1);
@@ -100,9 +101,9 @@ Value lower_array_view(Call& call) {
   const Array array = array_of(call);
   const std::optional<DataType> type = as_type(call.args[1].value);
   if (!type || type->kind != DataType::Kind::Value || size_bytes(type->element) == 0) {
-    b.fail(call.args[1].span, "`view` takes the type of an element", "write `a.view(cp.int32)`");
+    b.fail(Problem::WrongView, call.args[1].span, "`view` takes the type of an element", "write `a.view(cp.int32)`");
   }
-  if (is_encoded(array)) b.fail(b.span, "`view` needs the bytes of the elements as they are");
+  if (is_encoded(array)) b.fail(Problem::WrongView, b.span, "`view` needs the bytes of the elements as they are");
   // Through bytes, and unaligned unless the old elements were at least as wide as the new.
   const Expr unit = b.integer(size_bytes(array.pointer->type.scalar));
   Array viewed = array;
@@ -133,7 +134,8 @@ Value lower_note_type(Call& call) {
   for (const Value& value : several ? given.items : std::vector{given}) {
     const Element* record = record_element(value);
     if (record == nullptr && !value.is<Number>()) {
-      call.b.fail(call.b.span, fmt::format("the function gives {}, which no array can hold", describe(value)),
+      call.b.fail(Problem::WrongOperand, call.b.span,
+                  fmt::format("the function gives {}, which no array can hold", describe(value)),
                   "return a number or a struct");
     }
     ir::Input& note = call.b.module.inputs.emplace_back();
@@ -148,9 +150,8 @@ Value lower_note_type(Call& call) {
 Array array_of(Call& call, const Operand& maybe) {
   const Operand given = present(call.c, maybe);
   if (given.value.is<Array>()) return given.value.as<Array>();
-  call.b.fail(given.span,
-              fmt::format("`{}` needs an array with rows of one length, but {} is {}", call.name(), quoted(given.span),
-                          describe(given.value)),
+  call.b.fail(Problem::RaggedArray, given.span,
+              fmt::format("`{}` needs an array with rows of one length, but {}", call.name(), what_is(given)),
               given.value.is<Ragged>() ? "use `len(a)` and `len(a[i])`, and take one row at a time" : "");
 }
 

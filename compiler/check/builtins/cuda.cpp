@@ -31,7 +31,7 @@ Value lower_special(Call& call) {
 Value lower_grid(Call& call) {
   const int64_t axes = constant(call.c, call.args[0], "the number of dimensions");
   if (axes < 1 || axes > 3) {
-    call.b.fail(call.args[0].span, "a grid has 1, 2 or 3 dimensions",
+    call.b.fail(Problem::WrongValue, call.args[0].span, "a grid has 1, 2 or 3 dimensions",
                 fmt::format("write `i = {0}(1)` or `x, y = {0}(2)`", call.name()));
   }
   std::vector<Value> items;
@@ -47,10 +47,8 @@ Element element_argument(Call& call, const Operand& given) {
   if (const std::optional<Scalar> named = scalar_named(literal_text(given.value).value_or("")))
     type = {DataType::Kind::Value, {*named}};
   if (!type || type->kind != DataType::Kind::Value || size_bytes(type->element) == 0) {
-    call.b.fail(
-        given.span,
-        fmt::format("the dtype of an array must be a type, but {} is {}", quoted(given.span), describe(given.value)),
-        fmt::format("write `{}(shape, cp.float32)`, or use another array's `.dtype`", call.name()));
+    call.b.fail(Problem::NotAType, given.span, "the dtype of an array must be a type, but " + what_is(given),
+                fmt::format("write `{}(shape, cp.float32)`, or use another array's `.dtype`", call.name()));
   }
   return type->element;
 }
@@ -75,7 +73,7 @@ Layout layout_of(Call& call, int64_t most_bytes, const char* fix_for_size) {
   for (const Value& each : shape.value.is<Tuple>() ? shape.value.items : std::vector{shape.value}) {
     const Number number = integer(call.c, {each, shape.span, shape.node}, "the size of an array");
     if (!ir::as_integer(number.real)) {
-      call.b.fail(shape.span,
+      call.b.fail(Problem::NotConstant, shape.span,
                   fmt::format("the size of `{}` must be a constant, but {} is known only when the kernel runs",
                               call.name(), quoted(shape.span)),
                   call.row.detail == "shared"
@@ -83,9 +81,10 @@ Layout layout_of(Call& call, int64_t most_bytes, const char* fix_for_size) {
                       : "use a literal or a global that is large enough, and slice the array");
     }
     const int64_t extent = *ir::as_integer(number.real);
-    if (extent < 0) call.b.fail(shape.span, "the size of an array cannot be negative");
+    if (extent < 0) call.b.fail(Problem::WrongValue, shape.span, "the size of an array cannot be negative");
     if (extent > most_bytes || layout.size_bytes * extent > most_bytes || layout.extents.size() == limits::kRank) {
-      call.b.fail(shape.span, fmt::format("this array is too large: `{}` can hold {} bytes", call.name(), most_bytes),
+      call.b.fail(Problem::ArrayTooLarge, shape.span,
+                  fmt::format("this array is too large: `{}` can hold {} bytes", call.name(), most_bytes),
                   fix_for_size);
     }
     layout.size_bytes *= extent;
@@ -117,7 +116,7 @@ Value lower_shared_array(Call& call) {
     if (global.space == ir::Global::Space::Shared) total_bytes += global.count * size_bytes(global.element);
   }
   if (total_bytes > limits::kSharedArrayBytes) {
-    b.fail(b.span,
+    b.fail(Problem::ArrayTooLarge, b.span,
            fmt::format("with this array, the shared arrays take {} bytes, and a block can have {}", total_bytes,
                        limits::kSharedArrayBytes),
            kSizeAtLaunch);
@@ -140,7 +139,7 @@ Value lower_constant_array(Call& call) {
     }
   }
   call.b.fail(
-      given.span,
+      Problem::WrongOperand, given.span,
       fmt::format("`cuda.const.array_like` takes a whole NumPy array from outside the kernel, but {} is not one",
                   quoted(given.span)),
       "name a global or closure variable; an argument needs no such call");
@@ -158,26 +157,28 @@ bool takes(AtomicOp op, Scalar scalar) {
 Array atomic_target(Call& call, const Operand& index) {
   const Operand array = present(call.c, call.args[0]);
   if (!array.value.is<Array>() && !array.value.is<Ragged>()) {
-    call.b.fail(array.span,
-                fmt::format("`{}` takes an array and an index, but {} is {}", call.name(), quoted(array.span),
-                            describe(array.value)),
+    call.b.fail(Problem::AtomicTarget, array.span,
+                fmt::format("`{}` takes an array and an index, but {}", call.name(), what_is(array)),
                 fmt::format("write `{}(a, i, ...)`, not `{}(a[i], ...)`", call.name(), call.name()));
   }
   const Value view = select_view(call.c, array, index);
   if (is_array(view)) {
-    call.b.fail(index.span, fmt::format("this index does not select one element of {}", describe(array.value)),
+    call.b.fail(Problem::AtomicTarget, index.span,
+                fmt::format("this index does not select one element of {}", describe(array.value)),
                 "give a tuple with an index for each dimension: `(i, j)`");
   }
   require_writable(call.c, {view, array.span});
   const auto& place = view.as<Array>();
   if (place.element.record != nullptr || !takes(static_cast<AtomicOp>(call.row.code), place.element.scalar)) {
-    call.b.fail(array.span,
+    call.b.fail(Problem::AtomicElement, array.span,
                 fmt::format("`{}` does not work on elements of type {}", call.name(), name_of(place.element)),
                 "use an array of integers or, but for the bit operations, floats");
   }
-  if (place.storage.held_as) call.b.fail(array.span, "an atomic operation needs a list that has one type");
+  if (place.storage.held_as)
+    call.b.fail(Problem::AtomicElement, array.span, "an atomic operation needs a list that has one type");
   if (location_of(call.b, place).misaligned)
-    call.b.fail(array.span, "an atomic operation needs an aligned field", "make the dtype with `align=True`");
+    call.b.fail(Problem::AtomicElement, array.span, "an atomic operation needs an aligned field",
+                "make the dtype with `align=True`");
   return place;
 }
 

@@ -31,7 +31,7 @@ Value lower_number_view(Call& call) {
                         ? type->element.scalar
                         : Scalar::Bool;
   if (to == Scalar::Bool || is_complex(to) || x.width == Scalar::Bool || size_bytes(to) != size_bytes(x.width)) {
-    call.b.fail(call.args[1].span,
+    call.b.fail(Problem::WrongView, call.args[1].span,
                 fmt::format("a number of type {} can be viewed only as an integer or float type of the same size",
                             name_of(x.width)),
                 "cast it first, as in `cp.float32(x).view(cp.int32)`");

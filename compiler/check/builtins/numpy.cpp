@@ -119,7 +119,8 @@ Value lower_logical(Call& call) {
 Scalar limited_type(Call& call, bool (*suits)(Scalar)) {
   const std::optional<DataType> type = as_type(call.args[0].value);
   if (!type || type->kind != DataType::Kind::Value || type->element.record != nullptr || !suits(type->element.scalar)) {
-    call.b.fail(call.args[0].span, fmt::format("`{}` does not describe {}", call.name(), describe(call.args[0].value)),
+    call.b.fail(Problem::NotAType, call.args[0].span,
+                fmt::format("`{}` does not describe {}", call.name(), describe(call.args[0].value)),
                 "use `np.iinfo` for an integer type, and `np.finfo` for float16, float32 or float64");
   }
   return type->element.scalar;

@@ -21,7 +21,7 @@ Value lower_len(Call& call) {
   const Operand given = present(call.c, call.args[0]);
   const Expr length = given.value.is<Iterator>() ? nullptr : length_of(call.c, given.value);
   if (length == nullptr) {
-    call.b.fail(given.span, fmt::format("{} is {}, which has no length", quoted(given.span), describe(given.value)),
+    call.b.fail(Problem::NotIterable, given.span, what_is(given) + ", which has no length",
                 "`len` takes an array, a tuple or a range");
   }
   return make_int(length);
@@ -34,8 +34,7 @@ Value lower_range(Call& call) {
     const Operand& given = call.args[i];
     if (given.value.is<Unbound>()) continue;
     if (is_array(given.value)) {
-      call.b.fail(given.span,
-                  fmt::format("`range` takes integers, but {} is {}", quoted(given.span), describe(given.value)),
+      call.b.fail(Problem::WrongOperand, given.span, "`range` takes integers, but " + what_is(given),
                   fmt::format("to run over its indices, write `range(len({}))`", given.span.text()));
     }
     range.items[only_stop && i == 0 ? 1 : i] = make_int(to_int(call.b, integer(call.c, given, call.role())));
@@ -79,7 +78,8 @@ Value lower_reduction(Call& call) {
   Value start = call.has(1) ? call.args[1].value : make_int(call.b.integer(op == BinaryOp::Mul ? 1 : 0));
   return fold(call.c, items, std::move(start), [&](Value so_far, Value item) {
     if (is_array(item)) {
-      call.b.fail(items.span, fmt::format("the items of {} are arrays, not numbers", quoted(items.span, "this")),
+      call.b.fail(Problem::WrongOperand, items.span,
+                  fmt::format("the items of {} are arrays, not numbers", quoted(items.span, "this")),
                   "take one row, or use the array's method, such as `.sum()`, for all its elements");
     }
     return apply_binary(call.c, op, {std::move(so_far), call.b.span}, {std::move(item), items.span});
@@ -108,7 +108,7 @@ Value lower_extreme(Call& call) {
   const bool largest = call.row.detail == "max";
   if (call.rest.empty()) return extreme_item(call.c, largest, call.args[0], call.args[2], call.args[3]);
   if (!call.args[3].value.is<Unbound>())
-    call.b.fail(call.args[3].span, "`default` goes only with one iterable", "remove it");
+    call.b.fail(Problem::ExtraArgument, call.args[3].span, "`default` goes only with one iterable", "remove it");
   Value all(Tuple{}, {call.args[0].value});
   for (const Operand& each : call.rest) all.items.push_back(each.value);
   if (call.has(2) || all.items[0].is<Tuple>() || record_element(all.items[0]) != nullptr) {
@@ -165,7 +165,7 @@ Value lower_float(Call& call) {
   const Operand& given = call.args[0];
   if (given.value.is<Unbound>()) return make_number(python_float(call.b), call.b.pool.real(0));
   if (given.node != nullptr && given.node == call.c.integer_division) {
-    call.b.warn(given.span, "`/` already gives a float, with its fraction",
+    call.b.warn(Problem::NeedlessFloat, given.span, "`/` already gives a float, with its fraction",
                 "write `float(i // j)` to drop the fraction as Python 2 did; or just `i / j`");
   }
   return convert(call.b,
@@ -192,7 +192,7 @@ Value lower_print(Call& call) {
   Value text = Text{};
   const auto separator = [&](size_t index, const char* usual) {
     if (call.has(index) && !is_string(call.args[index].value))
-      call.b.fail(call.args[index].span, "`sep` and `end` must be strings", "put it in quotes");
+      call.b.fail(Problem::WrongOperand, call.args[index].span, "`sep` and `end` must be strings", "put it in quotes");
     append_text(call.c, text, call.has(index) ? call.args[index] : Operand{text_value(usual)});
   };
   for (const Operand& each : call.rest) {
@@ -233,7 +233,8 @@ Value lower_isinstance(Call& call) {
 Value lower_ord(Call& call) {
   const std::optional<std::string> text = literal_text(call.args[0].value);
   if (!text || text->size() != 1)
-    call.b.fail(call.args[0].span, "`ord` takes one ASCII character in quotes", "write its number instead");
+    call.b.fail(Problem::WrongValue, call.args[0].span, "`ord` takes one ASCII character in quotes",
+                "write its number instead");
   return make_int(call.b.integer(text->front()));
 }
 

@@ -142,10 +142,9 @@ void apply_rule(Call& call) {
       if (each.value.is<Unbound>()) continue;
       if (rule == Rule::Floats && call.name().starts_with("math.") && each.value.is<Number>() &&
           each.value.as<Number>().is_complex()) {
-        call.b.fail(
-            each.span,
-            fmt::format("`{}` takes real numbers, but {} is {}", call.name(), quoted(each.span), describe(each.value)),
-            "use `cmath` for complex numbers");
+        call.b.fail(Problem::ComplexAsReal, each.span,
+                    fmt::format("`{}` takes real numbers, but {}", call.name(), what_is(each)),
+                    "use `cmath` for complex numbers");
       }
       const Number next = rule == Rule::Integers   ? integer(call.c, each, role)
                           : takes_only_reals(rule) ? real_number(call.c, each, role)
@@ -208,7 +207,8 @@ Value builtin_value(Checker& c, std::string_view written, Span span) {
                                                                           : did_you_mean(word, names);
   if (fix.empty())
     fix = "the language reference lists what a kernel can use; write the rest as a plain Python function";
-  c.b.fail(span, fmt::format("{} does not exist, or is unsupported in a kernel", subject), std::move(fix));
+  c.b.fail(Problem::UnknownBuiltin, span, fmt::format("{} does not exist, or is unsupported in a kernel", subject),
+           std::move(fix));
 }
 
 std::optional<Value> builtin_member(Checker& c, std::string_view family, const Operand& self, std::string_view name) {
@@ -222,7 +222,7 @@ Value call_builtin(Checker& c, std::string_view name, Arguments arguments) {
   const Row* row = find_row(name);
   if (row == nullptr) {
     const std::vector<std::string> members = members_of(name);
-    c.b.fail(c.b.span, fmt::format("`{}` is not a function", name),
+    c.b.fail(Problem::NotCallable, c.b.span, fmt::format("`{}` is not a function", name),
              members.empty() ? "" : fmt::format("use one of its members, such as `{}.{}`", name, members[0]));
   }
   read_scalar_arrays(c.b, name, arguments);

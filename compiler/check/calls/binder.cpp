@@ -24,15 +24,15 @@ std::string usage(std::string_view callee, const std::vector<Formal>& formals) {
 
 BoundArguments bind_arguments(const Builder& b, std::string_view callee, const std::vector<Formal>& formals,
                               Arguments arguments, const std::vector<Note>& notes) {
-  const auto fail = [&](Span span, std::string message, const std::string& fix = {}) {
-    b.fail(span, std::move(message), fix.empty() ? usage(callee, formals) : fix, notes);
+  const auto fail = [&](Problem kind, Span span, std::string message, const std::string& fix = {}) {
+    b.fail(kind, span, std::move(message), fix.empty() ? usage(callee, formals) : fix, notes);
   };
   const auto places = static_cast<size_t>(std::count_if(
       formals.begin(), formals.end(), [](const Formal& formal) { return formal.kind <= ParameterKind::Normal; }));
   const bool has_rest = places < formals.size() && formals[places].kind == ParameterKind::VarPositional;
   const size_t given = arguments.positional.size();
   if (given > places && !has_rest) {
-    fail(arguments.positional[places].span,
+    fail(Problem::ExtraArgument, arguments.positional[places].span,
          fmt::format("`{}` takes {}{}, but {} {} given", callee,
                      places > 0 && formals[places - 1].optional ? "at most " : "", counted(places, "argument"), given,
                      given == 1 ? "was" : "were"));
@@ -51,17 +51,18 @@ BoundArguments bind_arguments(const Builder& b, std::string_view callee, const s
       for (const Formal& each : formals) {
         if (each.name != keyword.name) names.emplace_back(each.name);
       }
-      fail(keyword.name_span, fmt::format("`{}` takes no keyword argument `{}`", callee, keyword.name),
-           did_you_mean(keyword.name, names));
+      fail(Problem::UnknownKeyword, keyword.name_span,
+           fmt::format("`{}` takes no keyword argument `{}`", callee, keyword.name), did_you_mean(keyword.name, names));
     }
     Operand& place = bound.named[formal - formals.begin()];
     if (!place.value.is<Unbound>())
-      fail(keyword.name_span, fmt::format("`{}` is given `{}` twice", callee, keyword.name));
+      fail(Problem::ExtraArgument, keyword.name_span, fmt::format("`{}` is given `{}` twice", callee, keyword.name));
     place = std::move(keyword.operand);
   }
   for (size_t i = 0; i < formals.size(); ++i) {
     if (bound.named[i].value.is<Unbound>() && !formals[i].optional && formals[i].kind != ParameterKind::VarPositional) {
-      fail(b.span, fmt::format("this call of `{}` lacks the argument `{}`", callee, formals[i].name));
+      fail(Problem::MissingArgument, b.span,
+           fmt::format("this call of `{}` lacks the argument `{}`", callee, formals[i].name));
     }
   }
   return bound;

@@ -178,7 +178,8 @@ Value call_builtin_on(Checker& c, const std::string& name, Arguments arguments) 
 
 Value construct(Checker& c, const Element& element, Arguments arguments) {
   if (size_bytes(element) > limits::kRecordValueBytes) {
-    c.b.fail(c.b.span, fmt::format("{} record is too large to hold by value", with_article(name_of(element))),
+    c.b.fail(Problem::RecordTooLarge, c.b.span,
+             fmt::format("{} record is too large to hold by value", with_article(name_of(element))),
              "keep it in an array");
   }
   const Record& record = *element.record;
@@ -204,7 +205,7 @@ Value construct(Checker& c, const Element& element, Arguments arguments) {
 
 Value call_type(Checker& c, const DataType& type, Arguments arguments) {
   if (type.kind != DataType::Kind::Value) {
-    c.b.fail(c.b.span, fmt::format("the type {} cannot be called", name_of(type)),
+    c.b.fail(Problem::NotCallable, c.b.span, fmt::format("the type {} cannot be called", name_of(type)),
              "make an array with `cuda.local.array(size, dtype)`");
   }
   if (type.element.record != nullptr) return construct(c, type.element, std::move(arguments));
@@ -248,7 +249,7 @@ Value call(Checker& c, const Operand& callee, Arguments arguments) {
     return call(c, {value.items[0], callee.span}, std::move(arguments));
   }
   const bool is_attribute = callee.node != nullptr && callee.node->is<syntax::Attribute>();
-  c.b.fail(callee.span, fmt::format("{} is {}, which a kernel cannot call", quoted(callee.span), describe(value)),
+  c.b.fail(Problem::NotCallable, callee.span, what_is(callee) + ", which a kernel cannot call",
            value.is<Object>() ? "a kernel can call plain Python functions, the builtins and `@cp.struct` classes"
            : is_attribute && arguments.positional.empty() ? "drop the parentheses"
            : value.is<Number>() ? "to multiply, write `*`; if a function is meant, a variable hides its name"

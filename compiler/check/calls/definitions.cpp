@@ -75,7 +75,7 @@ std::optional<DataType> type_in_string(Checker& c, const std::string& text, Span
   try {
     return annotation_type(c, *parsed->expression);
   } catch (const CompileError& error) {
-    c.b.fail(span, error.diagnostic().message, error.diagnostic().fix);
+    c.b.fail(error.diagnostic().kind, span, error.diagnostic().message, error.diagnostic().fix);
   }
 }
 
@@ -111,14 +111,14 @@ Typing apply_signature(Checker& c, const Definition& definition, const Signature
   const std::vector<syntax::Parameter>& parameters = parameters_of(*definition.node);
   const size_t first = definition.receiver && signature.parameters.size() + 1 == parameters.size() ? 1 : 0;
   if (first + signature.parameters.size() != parameters.size()) {
-    c.b.fail(definition.name_span(),
+    c.b.fail(Problem::SignatureMismatch, definition.name_span(),
              fmt::format("`{}` has {}, but its signature has {}", definition.name(),
                          counted(parameters.size(), "parameter"), signature.parameters.size()),
              "give one type for each parameter");
   }
   const auto apply = [&](std::optional<DataType>& type, const DataType& given, const syntax::Expr* annotation) {
     if (type && !agree(*type, given)) {
-      c.b.fail(annotation->span,
+      c.b.fail(Problem::AnnotationMismatch, annotation->span,
                fmt::format("this annotation says {}, but the signature says {}", name_of(*type), name_of(given)),
                "make the two agree, or remove one");
     }
@@ -126,7 +126,7 @@ Typing apply_signature(Checker& c, const Definition& definition, const Signature
   };
   for (size_t i = first; i < parameters.size(); ++i) {
     if (parameters[i].kind == ParameterKind::VarPositional) {
-      c.b.fail(parameters[i].name.span, "a signature cannot describe `*args`",
+      c.b.fail(Problem::SignatureMismatch, parameters[i].name.span, "a signature cannot describe `*args`",
                "remove the signature, or name each parameter");
     }
     apply(typing.parameters[i], signature.parameters[i - first], parameters[i].annotation);
@@ -180,7 +180,7 @@ Definition& definition_of(Checker& c, const Value& function) {
     definition.numba = source->numba;
   }
   if (definition.receiver && parameters_of(*definition.node).empty()) {
-    c.b.fail(definition.name_span(), "this method has no parameter for its object",
+    c.b.fail(Problem::MissingSelf, definition.name_span(), "this method has no parameter for its object",
              "add `self`, or mark it `@staticmethod`");
   }
   complete(c, definition, source != nullptr ? source->signatures : std::vector<Signature>());
@@ -223,10 +223,8 @@ Value to_declared(Checker& c, const Operand& maybe, const DataType& type, bool t
   Operand given = present(c, maybe);
   if (is_number_type(type)) given = read_if_scalar_array(c.b, std::move(given));
   const auto refuse = [&](std::string fix) {
-    c.b.fail(given.span,
-             fmt::format("{} is declared {}, but {} is {}", holder, name_of(type), quoted(given.span),
-                         describe(given.value)),
-             std::move(fix));
+    c.b.fail(Problem::NotAsDeclared, given.span,
+             fmt::format("{} is declared {}, but {}", holder, name_of(type), what_is(given)), std::move(fix));
   };
   if (!conversion_cost(given.value, type)) {
     refuse(type.kind == DataType::Kind::Void ? "declare the type of the result, or return nothing"
@@ -266,7 +264,7 @@ const Typing& best_typing(Checker& c, const Definition& definition, const std::v
   if (best == nullptr) {
     std::string given;
     for (const Operand& argument : arguments) given += (given.empty() ? "" : ", ") + describe(argument.value);
-    c.b.fail(c.b.span, fmt::format("no signature of `{}` takes {}", definition.name(), given),
+    c.b.fail(Problem::NoSignatureFits, c.b.span, fmt::format("no signature of `{}` takes {}", definition.name(), given),
              "add a signature for these types, or remove them all");
   }
   return *best;

@@ -304,7 +304,7 @@ class Request {
     for (const uint32_t object : instance.changed) {
       for (const auto& [other, objects] : callers) {
         if (other == object || !overlap(objects, callers[object])) continue;
-        c_.b.fail(c_.b.span,
+        c_.b.fail(Problem::RecordGivenTwice, c_.b.span,
                   fmt::format("`{}` changes a record or a list that it may be given twice", definition_.name()),
                   "pass it once; or pass a new one with the same contents in the place that is only read");
       }
@@ -341,7 +341,8 @@ class Request {
 
   Instance& create(const std::vector<Value>& key) {
     if (definition_.instances.size() == limits::kSpecialisations) {
-      c_.b.exceed(fmt::format("`{}` is called with more than {} different sets of types", definition_.name(),
+      c_.b.exceed(Problem::TooManySpecialisations,
+                  fmt::format("`{}` is called with more than {} different sets of types", definition_.name(),
                               limits::kSpecialisations),
                   "a recursive function must not pass itself ever longer tuples or new functions; elsewhere, convert "
                   "the arguments to common types");
@@ -411,7 +412,7 @@ const ir::Block& body_of(Checker& c, uint32_t function) {
 
 Value invoke(Checker& c, Definition& definition, const Typing& typing, const std::vector<Value>& arguments) {
   if (c.b.calls.size() == limits::kCallDepth) {
-    c.b.exceed(fmt::format("calls are nested more than {} deep here", limits::kCallDepth),
+    c.b.exceed(Problem::NestedTooDeeply, fmt::format("calls are nested more than {} deep here", limits::kCallDepth),
                "a recursive function must come to call itself with the same types; otherwise, merge some functions");
   }
   c.b.spend(Work::Code, Budget::kPathSteps);
@@ -437,7 +438,7 @@ Value invoke(Checker& c, Definition& definition, const Typing& typing, const std
 
 void lower_kernel(Checker& c, const Definition& definition, const Typing& typing, const std::vector<Value>& arguments) {
   if (typing.result && typing.result->kind != DataType::Kind::Void) {
-    c.b.fail(definition.name_span(),
+    c.b.fail(Problem::KernelReturnsValue, definition.name_span(),
              fmt::format("`{}` is declared to return {}, but a kernel has no result", definition.name(),
                          name_of(*typing.result)),
              "declare it `void`, and store results in an array that is passed as an argument");

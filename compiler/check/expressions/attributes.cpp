@@ -84,8 +84,8 @@ size_t field_number(Checker& c, const Element& element, std::string_view name, S
   const std::vector<std::string> names = field_names(c, element);
   const std::optional<size_t> number = position_of(names, name);
   if (!number)
-    c.b.fail(span, fmt::format("{} record has no field `{}`", with_article(name_of(element)), name),
-             fix_among(name, names));
+    c.b.fail(Problem::UnknownAttribute, span,
+             fmt::format("{} record has no field `{}`", with_article(name_of(element)), name), fix_among(name, names));
   return *number;
 }
 
@@ -129,9 +129,8 @@ Value attribute(Checker& c, const Operand& given, std::string_view name, Span sp
   }
   if (const std::string* hidden = mangled_among(name, names)) return attribute(c, base, *hidden, span);
   c.b.fail(
-      span,
-      fmt::format("{} is {}, which has no attribute `{}`{}", quoted(base.span), describe(value), name,
-                  object ? "" : " in a kernel"),
+      Problem::UnknownAttribute, span,
+      fmt::format("{}, which has no attribute `{}`{}", what_is(base), name, object ? "" : " in a kernel"),
       is_array(value) && name == "length" ? fmt::format("write `len({})`", base.span.text()) : fix_among(name, names));
 }
 

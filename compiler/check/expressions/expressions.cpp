@@ -27,7 +27,8 @@ BigInt long_literal(Checker& c, Span span) {
   BigInt value;
   for (const char digit : digits) {
     if (digit != '_') value = value * base + (digit <= '9' ? digit - '0' : (digit | ' ') - 'a' + 10);
-    if (value.bits() > BigInt::kMostBits) c.b.fail(span, "this integer is larger than any float", "use a smaller one");
+    if (value.bits() > BigInt::kMostBits)
+      c.b.fail(Problem::IntegerTooLarge, span, "this integer is larger than any float", "use a smaller one");
   }
   return value;
 }
@@ -92,7 +93,8 @@ Binding short_circuit(Checker& c, bool is_and, Operands operands, bool truth_onl
 }
 
 Value comparison(Checker& c, const syntax::Compare& chain, size_t link, Operand left) {
-  if (link == limits::kTreeDepth) c.b.exceed("this chain of comparisons is too long", "split it with `and`");
+  if (link == limits::kTreeDepth)
+    c.b.exceed(Problem::NestedTooDeeply, "this chain of comparisons is too long", "split it with `and`");
   const Operand right = operand(c, *chain.operands[link + 1]);
   refresh(c, left.value, left.home, left.span);
   require_current(c, left.value, left.span);
@@ -256,7 +258,8 @@ struct Size {
 
 void require_small(Checker& c, const Value& value, int depth, Size& size) {
   if (++size.items > limits::kTupleItems || depth > limits::kTupleDepth) {
-    c.b.exceed(fmt::format("this value is too large: a tuple or an f-string can hold {} items in all, nested {} deep",
+    c.b.exceed(Problem::ValueTooLarge,
+               fmt::format("this value is too large: a tuple or an f-string can hold {} items in all, nested {} deep",
                            limits::kTupleItems, limits::kTupleDepth),
                "keep so much data in an array");
   }
@@ -264,7 +267,8 @@ void require_small(Checker& c, const Value& value, int depth, Size& size) {
     for (const Text::Piece& piece : text->pieces) size.text_bytes += piece.text.size();
   }
   if (size.text_bytes > limits::kStringBytes) {
-    c.b.exceed(fmt::format("this text is too large: the limit is {} MiB", limits::kStringBytes >> 20U),
+    c.b.exceed(Problem::ValueTooLarge,
+               fmt::format("this text is too large: the limit is {} MiB", limits::kStringBytes >> 20U),
                "print it in pieces, or from Python");
   }
   c.b.spend(Work::Data, own_weight(value));
@@ -332,7 +336,7 @@ Value make_closure(Checker& c, const syntax::Node& definition) {
 }
 
 void unsupported(Checker& c, Span span, std::string_view what, std::string fix) {
-  c.b.fail(span, fmt::format("{} is unsupported in a kernel", what), std::move(fix));
+  c.b.fail(Problem::Unsupported, span, fmt::format("{} is unsupported in a kernel", what), std::move(fix));
 }
 
 }  // namespace cudapy::check

@@ -43,7 +43,9 @@ struct FromHost {
   Value operator()(const host::Type& type) const { return Type{type.type}; }
   Value operator()(const host::ExceptionClass& type) const { return Exception{type.base, type.handle}; }
   Value operator()(const host::Object& object) const { return Object{object.handle, object.description}; }
-  Value operator()(const host::Refused& refused) const { c.b.fail(span, refused.cause, refused.fix); }
+  Value operator()(const host::Refused& refused) const {
+    c.b.fail(Problem::HostValue, span, refused.cause, refused.fix);
+  }
 
   Value operator()(const host::Number& given) const {
     const Scalar scalar = given.type.element.scalar;
@@ -101,7 +103,8 @@ Value read_variable(Checker& c, Variable variable, Span span) {
                 "call the function that makes this one before that branch or loop");
   }
   if (variable.frame != c.frame || !symbol.first_assigned || *symbol.first_assigned > span.begin) {
-    c.b.fail(span, fmt::format("`{}` is read here before anything has been assigned to it", symbol.name),
+    c.b.fail(Problem::ReadBeforeAssigned, span,
+             fmt::format("`{}` is read here before anything has been assigned to it", symbol.name),
              fmt::format("give it a value first, as in `{} = 0`; a name that a function assigns is its own variable, "
                          "even if there is one of that name outside",
                          symbol.name));
@@ -178,7 +181,8 @@ std::optional<Value> find_name(Checker& c, std::string_view name, Span span) {
 
 Value read_name(Checker& c, std::string_view name, Span span) {
   std::optional<Value> value = find_name(c, name, span);
-  if (!value) c.b.fail(span, fmt::format("the name `{}` is not defined", name), fix_for_unknown(c, name));
+  if (!value)
+    c.b.fail(Problem::UnknownName, span, fmt::format("the name `{}` is not defined", name), fix_for_unknown(c, name));
   return std::move(*value);
 }
 
@@ -199,7 +203,7 @@ void refuse_conflict(Checker& c, const Value& value, Span span, std::string_view
   auto [first, second] = *value.as<Conflict>().sides;
   if (first.description.empty()) std::swap(first, second);
   if (second.description.empty()) {
-    c.b.fail(span, fmt::format("{} is used here, but on one path there is no result", subject),
+    c.b.fail(Problem::MissingResult, span, fmt::format("{} is used here, but on one path there is no result", subject),
              "end every path of the function with `return` and a value",
              {{second.origin, "this path gives no result"}, {first.origin, "this one gives " + first.description}});
   }
@@ -207,7 +211,8 @@ void refuse_conflict(Checker& c, const Value& value, Span span, std::string_view
   const bool same = first.description == second.description;
   const bool alike = same || (first.description.starts_with('`') && second.description.starts_with('`'));
   if (same) second.description = "a different one";
-  c.b.fail(span, fmt::format("{} is {} on one path and {} on another", subject, first.description, second.description),
+  c.b.fail(Problem::TypesDiffer, span,
+           fmt::format("{} is {} on one path and {} on another", subject, first.description, second.description),
            alike ? "which one it is must be known when the kernel is compiled: use each inside its own branch"
                  : "a value has one type in a kernel: make the two alike, or give each a variable of its own",
            {{first.origin, "here it is " + first.description}, {second.origin, "and here " + second.description}});

@@ -58,8 +58,7 @@ std::string fix_for_number(const Operand& given) {
       notes.push_back({origin, fmt::format("`{}` becomes {} here", name->id, describe(given.value))});
     }
   }
-  c.b.fail(given.span,
-           fmt::format("{} must be {}, but {} is {}", role, wanted, quoted(given.span), describe(given.value)),
+  c.b.fail(Problem::WrongOperand, given.span, fmt::format("{} must be {}, but {}", role, wanted, what_is(given)),
            std::move(fix), std::move(notes));
 }
 
@@ -75,7 +74,7 @@ std::optional<Value> try_method(Checker& c, const Operand& self, std::string_vie
 Value repeated(Checker& c, const Value& tuple, const Operand& times) {
   const auto count = static_cast<size_t>(std::max<int64_t>(constant(c, times, "the count of a repeated tuple"), 0));
   if (!tuple.items.empty() && count > limits::kTupleItems / tuple.items.size()) {
-    c.b.fail(c.b.span, "this tuple is too large", "keep so much data in an array");
+    c.b.fail(Problem::ValueTooLarge, c.b.span, "this tuple is too large", "keep so much data in an array");
   }
   Value result = Tuple{tuple.as<Tuple>().form};
   for (size_t i = 0; i < count * tuple.items.size(); ++i) result.items.push_back(tuple.items[i % tuple.items.size()]);
@@ -288,7 +287,7 @@ Number integer(Checker& c, const Operand& given, std::string_view role) {
 int64_t constant(Checker& c, const Operand& given, std::string_view role) {
   const std::optional<int64_t> value = ir::as_integer(integer(c, given, role).real);
   if (!value) {
-    c.b.fail(given.span,
+    c.b.fail(Problem::NotConstant, given.span,
              fmt::format("{} must be a constant, but {} is known only when the kernel runs", role, quoted(given.span)),
              "use a literal, or a global or closure variable that holds an int");
   }

@@ -21,7 +21,7 @@ using ir::Expr;
 Value array_type(Checker& c, const Operand& element, int64_t rank) {
   const std::optional<DataType> type = as_type(element.value);
   if (!type || type->kind != DataType::Kind::Value || rank < 0 || rank > limits::kRank) {
-    c.b.fail(element.span, "this is not the type of an array",
+    c.b.fail(Problem::NotAType, element.span, "this is not the type of an array",
              "write `cp.Array[cp.float32]` or `cp.Array[cp.float32, 2]`");
   }
   return Type{{DataType::Kind::Array, type->element, static_cast<int>(rank)}};
@@ -53,7 +53,7 @@ Array index_array(Checker& c, const Operand& base, Array array, const std::vecto
   const auto takes_axis = [](const Operand& index) { return !index.value.is<Ellipsis>() && !index.value.is<None>(); };
   const auto taken = static_cast<int>(std::count_if(indices.begin(), indices.end(), takes_axis));
   if (taken > array.rank()) {
-    c.b.fail(indices.back().span,
+    c.b.fail(Problem::TooManyIndices, indices.back().span,
              fmt::format("{} has {}, but {} indices were given", quoted(base.span, "this array"),
                          counted(array.rank(), "dimension"), taken),
              array.rank() == 1 ? "pass a 2-dimensional array, or compute the position: `a[row * width + column]`"
@@ -68,7 +68,8 @@ Array index_array(Checker& c, const Operand& base, Array array, const std::vecto
       original += std::exchange(skipped, 0);
     } else if (index.value.is<None>()) {
       if (index.value.as<None>().implicit) integer(c, index, "an index");
-      if (array.rank() >= limits::kRank) c.b.fail(index.span, "this view has too many dimensions");
+      if (array.rank() >= limits::kRank)
+        c.b.fail(Problem::TooManyDimensions, index.span, "this view has too many dimensions");
       array.axes.insert(array.axes.begin() + axis++, {c.b.integer(1), c.b.integer(0)});
     } else if (index.value.is<Slice>()) {
       Array::Axis& sliced = array.axes[axis++];
@@ -170,7 +171,7 @@ Expr tuple_position(Checker& c, const Value& tuple, const Operand& index) {
   const auto size = static_cast<int64_t>(tuple.items.size());
   const std::optional<int64_t> known = ir::as_integer(position.real);
   if (size == 0 || (known && (*known >= size || *known < (position.grade == Grade::Int ? -size : 0)))) {
-    c.b.fail(index.span,
+    c.b.fail(Problem::IndexOutOfRange, index.span,
              fmt::format("the index {} is out of range for {}", quoted(index.span, "here"), describe(tuple)),
              size == 0 ? "" : fmt::format("indices count from 0, so the last is {}", size - 1));
   }
@@ -182,7 +183,7 @@ Value tuple_item(Checker& c, const Operand& tuple, Expr position) {
   if (const std::optional<int64_t> known = ir::as_integer(position)) return items[*known];
   const std::optional<Value> shape = common_shape(c, items);
   if (!shape) {
-    c.b.fail(c.b.span,
+    c.b.fail(Problem::ItemsDiffer, c.b.span,
              fmt::format("the items of {} are not all alike, so its index must be a constant",
                          quoted(tuple.span, "this tuple")),
              "index it with a literal, unpack it, or loop over it with `for item in ...`");
@@ -220,7 +221,7 @@ Value subscript(Checker& c, const Operand& given, const Operand& index) {
     const auto* access = given.node != nullptr ? given.node->get_if<syntax::Attribute>() : nullptr;
     if (access != nullptr && access->name.text == "shape" &&
         constant_integer(index.value) >= static_cast<int64_t>(value.items.size())) {
-      c.b.fail(index.span,
+      c.b.fail(Problem::IndexOutOfRange, index.span,
                fmt::format("{} has {}, so it has no axis {}", quoted(access->value->span, "this array"),
                            counted(value.items.size(), "dimension"), *constant_integer(index.value)),
                "axes count from 0; for more of them, pass an array of more dimensions: a signature writes one as "
@@ -260,7 +261,7 @@ void refuse_subscript(Checker& c, const Operand& base) {
   } else if (value.is<Builtin>() || value.is<Closure>()) {
     fix = "to call a function, use parentheses";
   }
-  c.b.fail(base.span, fmt::format("{} is {}, which cannot be indexed", quoted(base.span), describe(value)), fix);
+  c.b.fail(Problem::NotIndexable, base.span, what_is(base) + ", which cannot be indexed", fix);
 }
 
 }  // namespace cudapy::check

@@ -154,7 +154,8 @@ void append_formatted(Checker& c, Value& text, const Operand& given, char conver
       return;
     }
   }
-  c.b.fail(given.span, fmt::format("the format `{}` does not suit {}", written, describe(given.value)),
+  c.b.fail(Problem::WrongFormat, given.span,
+           fmt::format("the format `{}` does not suit {}", written, describe(given.value)),
            "use a format such as `5d` for an int, or `.3f` for a float");
 }
 

@@ -35,7 +35,8 @@ Expr convert_leaf(Builder& b, Expr e, ir::Type type) {
   const auto after = ir::as_real(result);
   if (type == ir::kFloat32 && before && after && *before != 0 && std::isfinite(*before) &&
       (*after == 0 || std::isinf(*after))) {
-    b.warn(b.span, fmt::format("the constant {} becomes {} in float32", *before, *after == 0 ? "0" : "infinity"),
+    b.warn(Problem::ConstantLost, b.span,
+           fmt::format("the constant {} becomes {} in float32", *before, *after == 0 ? "0" : "infinity"),
            "use a constant that float32 can hold, or compute in float64: `double(x)`");
   }
   return result;
@@ -142,7 +143,8 @@ Number power(Builder& b, const Number& base, const Number& exponent) {
   // The host answers this by making constants of the captured numbers again.
   if (grade <= Grade::UInt64 && exponent.grade == Grade::Int && !known &&
       b.first_value(exponent.real).value_or(0) < 0) {
-    b.fail(b.span, "this power is a float only while its exponent is a negative constant", "make its base a float");
+    b.fail(Problem::NotConstant, b.span, "this power is a float only while its exponent is a negative constant",
+           "make its base a float");
   }
   const bool is_exact = grade <= Grade::UInt64;
   if (is_exact && (exact_value(base) || !is_small_integer(exponent) || *known == 0 || exponent.wraps))
@@ -296,7 +298,8 @@ Number truncated(Builder& b, const Number& number) {
 Number cast(Builder& b, const Number& number, Scalar scalar) {
   if (is_complex(scalar)) return convert(b, number, grade_of(scalar), true);
   if (number.is_complex() && scalar != Scalar::Bool) {
-    b.fail(b.span, fmt::format("{} cannot be converted to {}", describe(number), name_of(scalar)),
+    b.fail(Problem::ComplexAsReal, b.span,
+           fmt::format("{} cannot be converted to {}", describe(number), name_of(scalar)),
            "take its `.real`, its `.imag` or `abs()` of it");
   }
   if (!is_integer(scalar)) return widen(b, scalar, narrow(b, number, scalar));

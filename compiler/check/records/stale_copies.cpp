@@ -24,15 +24,18 @@ std::string separate_copy(const Value& record) {
   const std::string subject = quoted(span);
   const std::vector<Note> notes{{c.flow.identities.span_of(event), "the change is made here"}};
   if (has_memory(own_identity(stale)->objects)) {
-    c.b.fail(span, fmt::format("{} may hold a copy of part of an array, and the array has changed since", subject),
+    c.b.fail(Problem::StaleElement, span,
+             fmt::format("{} may hold a copy of part of an array, and the array has changed since", subject),
              "keep the index, and read the array through that; to keep an element's old value, take its `.copy()`",
              notes);
   }
   if (!is_changeable(stale)) {
-    c.b.fail(span, fmt::format("{} holds a list that may have been changed under another name", subject),
+    c.b.fail(Problem::StaleCopy, span,
+             fmt::format("{} holds a list that may have been changed under another name", subject),
              "use one name for a list that changes; or make a new list, as in `a = a + [x]`", notes);
   }
-  c.b.fail(span, fmt::format("{} holds a record that may have been changed under another name", subject),
+  c.b.fail(Problem::StaleCopy, span,
+           fmt::format("{} holds a record that may have been changed under another name", subject),
            fmt::format("use one name for a record that changes; if a separate one is meant, {}", separate_copy(stale)),
            notes);
 }
@@ -69,7 +72,8 @@ void require_unchanged(Checker& c, const Operand& held, uint32_t since, Function
   any_part(held.value, [&](const Value& part) {
     const Identity* identity = own_identity(part);
     if (identity == nullptr || !matters(part) || !identities.changed_since(identity->objects, since)) return false;
-    c.b.fail(held.span, fmt::format("{} may be changed while it is in use here", quoted(held.span)),
+    c.b.fail(Problem::ChangedInUse, held.span,
+             fmt::format("{} may be changed while it is in use here", quoted(held.span)),
              "loop over a `range` and index it, or make the change afterwards",
              {{identities.span_of(identities.last_change(identity->objects)), "the change is made here"}});
   });
@@ -77,11 +81,13 @@ void require_unchanged(Checker& c, const Operand& held, uint32_t since, Function
 
 void change_objects(Checker& c, const Operand& changed, const Objects& objects) {
   if (has_memory(objects)) {
-    c.b.fail(changed.span, "this changes a record that may be a copy of part of an array, so the array would miss it",
+    c.b.fail(Problem::ElementCopyChanged, changed.span,
+             "this changes a record that may be a copy of part of an array, so the array would miss it",
              "keep the index, and change the array through that; for a separate record, take the element's `.copy()`");
   }
   if (overlap(objects, {Identities::kCaptured})) {
-    c.b.fail(changed.span, "this may change a record from outside the kernel, which a kernel cannot do",
+    c.b.fail(Problem::CapturedRecordChanged, changed.span,
+             "this may change a record from outside the kernel, which a kernel cannot do",
              fmt::format("pass it as an argument; if a separate one is meant, {}", separate_copy(changed.value)));
   }
   if (is_changeable(changed.value)) ++c.record_changes;

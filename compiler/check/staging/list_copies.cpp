@@ -195,7 +195,8 @@ class CopyTracer {
   void refuse_change_of_slice(Span span, const ListParts& parts, ListMark slice) {
     for (const ListPart& part : parts) {
       if (part.mark != slice) continue;
-      c_.b.fail(made_at_[part.made], "this slice of a list is a copy in Python, which a kernel cannot change",
+      c_.b.fail(Problem::ListSliceChanged, made_at_[part.made],
+                "this slice of a list is a copy in Python, which a kernel cannot change",
                 "index the list itself, or pass a NumPy array, whose slices are views", {{span, "it is changed here"}});
     }
   }
@@ -207,12 +208,13 @@ class CopyTracer {
       if (part.outdated_by != part.list) {
         kept_across_.try_emplace({part.list, part.outdated_by}, made);
       } else if (part.mark == ListMark::Item) {
-        c_.b.fail(made, "this item of a list is kept while items of that list are replaced",
+        c_.b.fail(Problem::ListItemKept, made, "this item of a list is kept while items of that list are replaced",
                   "read what is needed of it first; to swap two records, write `p[i], p[j] = p[j], p[i]`",
                   {{span, "it is read here"}});
       } else {
         c_.b.fail(
-            made, "this slice of a list is a copy in Python, which a kernel cannot keep across a store to the list",
+            Problem::ListSliceKept, made,
+            "this slice of a list is a copy in Python, which a kernel cannot keep across a store to the list",
             "read its items before the store, index the list itself, or pass a NumPy array, whose slices are views",
             {{span, "it is read here"}});
       }
@@ -246,7 +248,7 @@ class CopyTracer {
   void accept_replacement(uint32_t slot, Span span) {
     const host::Input& list = *lists_[slot];
     if (const auto change = stores_.find({slot, false}); change != stores_.end()) {
-      c_.b.fail(span,
+      c_.b.fail(Problem::ListReplacedAndChanged, span,
                 fmt::format("a kernel cannot both replace the items of the list `{}` and change them", list.input.name),
                 "change them throughout, as in `p[i].x = 1` or `m[i][:] = (1, 2)`, or pass a NumPy array",
                 {{change->second, "one is changed here"}});

@@ -161,10 +161,8 @@ void store_selected(Checker& c, const Value& base, const Value& index, Operand t
   if (is_slice && !is_sequence) {
     // A declared type makes it an array to this extent, since Python has no other meaning for this.
     if (!storage_in(base).keeps_values && items != ListOf::Records) return store(c, target, source);
-    c.b.fail(
-        source.span,
-        fmt::format("a slice of a list takes a sequence, but {} is {}", quoted(source.span), describe(source.value)),
-        "assign to each item in a loop, or pass a NumPy array");
+    c.b.fail(Problem::ListAsArray, source.span, "a slice of a list takes a sequence, but " + what_is(source),
+             "assign to each item in a loop, or pass a NumPy array");
   }
   if (items == ListOf::Others || (items == ListOf::Rows && (is_slice || !is_new_list(source)))) {
     unsupported(c, target.span, "replacing a row of a list in this way",
@@ -181,7 +179,8 @@ void store_selected(Checker& c, const Value& base, const Value& index, Operand t
 
 void refuse_update_of_list(Checker& c, const Value& base, const Value& index, Span span) {
   if (!is_indexed_as_list(c, base, index) || (!index.is<Slice>() && storage_in(base).list_depth == 1)) return;
-  c.b.fail(span, fmt::format("{} is a list, which this operator would not update item by item", quoted(span)),
+  c.b.fail(Problem::ListAsArray, span,
+           fmt::format("{} is a list, which this operator would not update item by item", quoted(span)),
            "update each item in a loop, or pass a NumPy array");
 }
 

@@ -96,12 +96,12 @@ Value with_item(Checker& c, const Operand& items, const std::vector<Value>& indi
     unsupported(c, member.node.span, "changing an item of a list", "make it an array: `cuda.local.array(size, dtype)`");
   }
   if (base.is<Tuple>()) {
-    c.b.fail(member.node.span, fmt::format("{} is a tuple, whose items cannot be changed", quoted(member.base.span)),
+    c.b.fail(Problem::Immutable, member.node.span,
+             fmt::format("{} is a tuple, whose items cannot be changed", quoted(member.base.span)),
              "build a new tuple, or use an array");
   }
   if (member.node.is<syntax::Subscript>()) refuse_subscript(c, member.base);
-  c.b.fail(member.node.span,
-           fmt::format("{} is {}, whose attributes a kernel cannot change", quoted(member.base.span), describe(base)),
+  c.b.fail(Problem::Immutable, member.node.span, what_is(member.base) + ", whose attributes a kernel cannot change",
            "keep the value in a variable, or store it in an array");
 }
 
@@ -150,7 +150,7 @@ std::vector<Value> unpack(Checker& c, const syntax::Exprs& targets, const Operan
   if (starred == targets.end()) return items_of(c, value, targets.size());
   std::vector<Value> items = items_of(c, value);
   if (items.size() + 1 < targets.size()) {
-    c.b.fail(value.span,
+    c.b.fail(Problem::WrongUnpacking, value.span,
              fmt::format("at least {} are needed here, but there are {}", counted(targets.size() - 1, "value"),
                          items.size()),
              "remove some of the targets");
@@ -212,7 +212,7 @@ void set_variable(Checker& c, Variable variable, Span span, Value value) {
 void warn_of_true_division(Checker& c, Span span) {
   const Frame& frame = *c.frame;
   if (frame.loop.next == nullptr || !frame.definition->has_signature_comment) return;
-  c.b.warn(span, "`/` gives a float, so this integer variable becomes a float in the loop",
+  c.b.warn(Problem::TrueDivisionInLoop, span, "`/` gives a float, so this integer variable becomes a float in the loop",
            "write `//` to divide integers as Python 2 did; if a float is meant, start the variable as one");
 }
 

@@ -68,7 +68,7 @@ void spend(Checker& c, const Value& value, Span span) {
   if (!value.is<Iterator>()) return;
   const Binding& spent = c.flow.get(value.as<Iterator>().spent);
   if (!spent.value.is<Unbound>()) {
-    c.b.fail(span, fmt::format("this runs over {} that has already been used", describe(value)),
+    c.b.fail(Problem::IteratorSpent, span, fmt::format("this runs over {} that has already been used", describe(value)),
              "write the `zip`, `enumerate`, `reversed` or generator again at each place that runs over it",
              {{spent.origin, "it is used up here"}});
   }
@@ -253,7 +253,7 @@ std::vector<Value> unspent_items(Checker& c, const Operand& iterable, std::optio
   if (length == nullptr || (!known && !expected)) refuse_unknown_length(c, iterable.span);
   const int64_t count = known ? *known : static_cast<int64_t>(*expected);
   if (count > static_cast<int64_t>(limits::kTupleItems))
-    c.b.fail(iterable.span, "there are too many items here for a tuple", "use a loop");
+    c.b.fail(Problem::ValueTooLarge, iterable.span, "there are too many items here for a tuple", "use a loop");
   c.b.check(c.b.pool.equal(length, c.b.integer(count)), "ValueError",
             Message(fmt::format("expected {} to unpack, got ", counted(count, "value"))).add(length));
   for (int64_t i = 0; i < count; ++i) items.push_back(item_at(c, iterable, c.b.integer(i)));
@@ -267,11 +267,10 @@ Operand require_iterable(Checker& c, const Operand& given) {
   const Value& value = iterable.value;
   if (value.is<Range>() || value.is<Tuple>() || value.is<Iterator>() || is_array(value)) return iterable;
   if (value.is<Object>()) {
-    c.b.fail(given.span,
-             fmt::format("{} is {} of the host's, which a kernel cannot run over", quoted(given.span), describe(value)),
+    c.b.fail(Problem::NotIterable, given.span, what_is(iterable) + " of the host's, which a kernel cannot run over",
              "make it a tuple or a NumPy array, or write a `range(...)` in the kernel");
   }
-  c.b.fail(given.span, fmt::format("{} is {}, which has no items to run over", quoted(given.span), describe(value)),
+  c.b.fail(Problem::NotIterable, given.span, what_is(iterable) + ", which has no items to run over",
            is_integral(value) ? fmt::format("to count up to it, write `range({})`", given.span.text())
                               : "use a range, an array or a tuple");
 }
@@ -317,7 +316,7 @@ void iterate(Checker& c, const Operand& given, const LoopPlan& plan, LoopBody bo
 
 std::vector<Value> items_of(Checker& c, const Operand& given, std::optional<size_t> expected) {
   if (expected && given.value.is<Number>()) {
-    c.b.fail(given.span,
+    c.b.fail(Problem::WrongUnpacking, given.span,
              fmt::format("{} are needed here, but {} is just {}", counted(*expected, "value"), quoted(given.span),
                          describe(given.value)),
              "give one value for each target; to give them all the same, write `x = y = ...`");
@@ -326,7 +325,7 @@ std::vector<Value> items_of(Checker& c, const Operand& given, std::optional<size
   spend(c, iterable.value, iterable.span);
   std::vector<Value> items = iterable.value.is<Tuple>() ? iterable.value.items : unspent_items(c, iterable, expected);
   if (expected && items.size() != *expected) {
-    c.b.fail(given.span,
+    c.b.fail(Problem::WrongUnpacking, given.span,
              fmt::format("{} {} needed here, but {} has {}", counted(*expected, "value"), *expected == 1 ? "is" : "are",
                          quoted(given.span), items.size()),
              "give one value for each target");

@@ -102,7 +102,7 @@ void lower_for(Checker& c, const syntax::For& stmt) {
 void lower_assert(Checker& c, const syntax::Assert& stmt) {
   if (!c.b.checked) return;
   if (stmt.test->is<syntax::Tuple>()) {
-    c.b.fail(stmt.test->span, "this assertion tests a tuple, so it always holds",
+    c.b.fail(Problem::AssertedTuple, stmt.test->span, "this assertion tests a tuple, so it always holds",
              "drop the parentheses: `assert condition, \"message\"`");
   }
   const ir::Expr holds = condition(c, *stmt.test);
@@ -135,8 +135,8 @@ void lower_raise(Checker& c, const syntax::Raise& stmt) {
   if (stmt.exception == nullptr) unsupported(c, stmt.span, "`raise` with no exception", fix);
   const Value raised = evaluate(c, *stmt.exception);
   if (!raised.is<Exception>()) {
-    c.b.fail(stmt.exception->span, fmt::format("only an exception can be raised, but this is {}", describe(raised)),
-             fix);
+    c.b.fail(Problem::NotAnException, stmt.exception->span,
+             fmt::format("only an exception can be raised, but this is {}", describe(raised)), fix);
   }
   report_text(c, raised.items.empty() ? Text{} : raised.items[0],
               [&](Message message) { c.b.raise(raised.as<Exception>(), std::move(message)); });
@@ -185,7 +185,7 @@ void lower_statement(Checker& c, const syntax::Stmt& stmt) {
       if (expr.is<syntax::Constant>()) return;
       const Value value = evaluate(c, expr);
       if (expr.is<syntax::Attribute>() && value.is<Builtin>()) {
-        c.b.fail(expr.span, "this function is named but not called",
+        c.b.fail(Problem::NotCalled, expr.span, "this function is named but not called",
                  fmt::format("add parentheses: `{}()`", expr.span.text()));
       }
       return;
@@ -237,7 +237,8 @@ void give_result(Checker& c, Operand result) {
   if (result.value.is<None>()) {
     if (declared && declared->kind != DataType::Kind::Void) result.value = None{true};
   } else if (frame.is_kernel) {
-    c.b.fail(result.span, fmt::format("the kernel `{}` returns a value, but a kernel has no result", name),
+    c.b.fail(Problem::KernelReturnsValue, result.span,
+             fmt::format("the kernel `{}` returns a value, but a kernel has no result", name),
              "store the value in an array that is passed as an argument: `out[idx] = ...`");
   } else if (declared) {
     result.value = to_declared(c, result, *declared, frame.definition->numba, fmt::format("the result of `{}`", name));

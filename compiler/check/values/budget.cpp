@@ -64,8 +64,8 @@ Diagnostic Budget::overrun(Span at) const {
   const bool merely_long = steps_ < limits::kStepsPerNode * syntax_nodes_;
   const Advice advice = merely_long ? Advice{"with its helpers, it is too long", "split it into several kernels"}
                                     : advice_for(static_cast<Work>(costliest));
-  return {at, fmt::format("this kernel is too large to compile in {} steps: {}", most_steps(), advice.cause),
-          advice.fix};
+  return {Problem::KernelTooLarge, at,
+          fmt::format("this kernel is too large to compile in {} steps: {}", most_steps(), advice.cause), advice.fix};
 }
 
 std::optional<Diagnostic> Budget::oversize(const ir::Module& module) const {
@@ -93,7 +93,7 @@ std::optional<Diagnostic> Budget::oversize(const ir::Module& module) const {
   }
   const size_t most = limits::kBaseOperations + limits::kOperationsPerNode * syntax_nodes_;
   if (total <= most) return std::nullopt;
-  return Diagnostic{largest.span,
+  return Diagnostic{Problem::KernelTooLarge, largest.span,
                     fmt::format("this kernel is too large: it expands to {} operations, {} of them here, and the limit "
                                 "is {} for code of its length",
                                 total, largest.operations, most),

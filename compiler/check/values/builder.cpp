@@ -132,7 +132,8 @@ uint32_t Builder::site(const Exception& exception, std::vector<ir::MessagePart> 
 
 void Builder::report(ir::Kind kind, ir::Expr condition, const Exception& exception, Message message) {
   if (kind != ir::Kind::Print && message.values.size() > limits::kFaultValues) {
-    fail(span, fmt::format("the message of an exception can show at most {} numbers", limits::kFaultValues),
+    fail(Problem::MessageTooLong, span,
+         fmt::format("the message of an exception can show at most {} numbers", limits::kFaultValues),
          "`print` the others first");
   }
   ir::Stmt stmt{.kind = kind, .site = site(exception, std::move(message.parts))};
@@ -153,35 +154,34 @@ void Builder::raise(const Exception& exception, Message message) {
 
 void Builder::print(Message message) { report(ir::Kind::Print, nullptr, {}, std::move(message)); }
 
-Diagnostic Builder::diagnostic(Span at, std::string message, std::string fix, std::vector<Note> notes) const {
+Diagnostic Builder::with_calls(Diagnostic diagnostic) const {
   // Of a long chain, the innermost calls and the kernel's own tell the most.
   constexpr size_t kInnermost = 7;
   for (size_t i = calls.size(); i-- > 0;) {
-    if (i == 0 || calls.size() - i <= kInnermost) notes.push_back(calls[i]);
+    if (i == 0 || calls.size() - i <= kInnermost) diagnostic.notes.push_back(calls[i]);
   }
-  return {at.file != nullptr ? at : span, std::move(message), std::move(fix), std::move(notes)};
+  if (diagnostic.span.file == nullptr) diagnostic.span = span;
+  return diagnostic;
 }
 
-void Builder::fail(Span at, std::string message, std::string fix, std::vector<Note> notes) const {
+void Builder::fail(Problem kind, Span at, std::string message, std::string fix, std::vector<Note> notes) const {
   require_reachable();
-  throw CompileError(diagnostic(at, std::move(message), std::move(fix), std::move(notes)));
+  throw CompileError(with_calls({kind, at, std::move(message), std::move(fix), std::move(notes)}));
 }
 
-void Builder::exceed(std::string message, std::string fix) const {
-  throw LimitExceeded{diagnostic(span, std::move(message), std::move(fix), {})};
+void Builder::exceed(Problem kind, std::string message, std::string fix) const {
+  throw LimitExceeded{with_calls({kind, span, std::move(message), std::move(fix)})};
 }
 
 void Builder::spend(Work work, size_t steps) {
-  if (budget.spend(work, steps)) return;
-  Diagnostic overrun = budget.overrun(span);
-  exceed(std::move(overrun.message), std::move(overrun.fix));
+  if (!budget.spend(work, steps)) throw LimitExceeded{with_calls(budget.overrun(span))};
 }
 
-void Builder::warn(Span at, std::string message, std::string fix) {
+void Builder::warn(Problem kind, Span at, std::string message, std::string fix) {
   constexpr size_t kMostWarnings = 100;
   const auto same = [&](const Diagnostic& warning) { return warning.span == at; };
   if (module.warnings.size() < kMostWarnings && std::none_of(module.warnings.begin(), module.warnings.end(), same)) {
-    module.warnings.push_back({at, std::move(message), std::move(fix), {}});
+    module.warnings.push_back({kind, at, std::move(message), std::move(fix), {}});
   }
 }
 

@@ -109,11 +109,12 @@ class Builder {
   uint32_t site(const Exception& exception, std::vector<ir::MessagePart> message);
 
   /// Throws CompileError, with the calls that led here as its last notes.
-  [[noreturn]] void fail(Span at, std::string message, std::string fix = {}, std::vector<Note> notes = {}) const;
-  [[noreturn]] void exceed(std::string message, std::string fix) const;
+  [[noreturn]] void fail(Problem kind, Span at, std::string message, std::string fix = {},
+                         std::vector<Note> notes = {}) const;
+  [[noreturn]] void exceed(Problem kind, std::string message, std::string fix) const;
   /// Throws LimitExceeded once the budget is gone.
   void spend(Work work, size_t steps);
-  void warn(Span at, std::string message, std::string fix);
+  void warn(Problem kind, Span at, std::string message, std::string fix);
 
   /// Values are numbered in order of creation: this is below the `age` of any made from now on.
   uint32_t now();
@@ -123,7 +124,7 @@ class Builder {
   static constexpr uint32_t kAllocated = 2;
 
  private:
-  Diagnostic diagnostic(Span at, std::string message, std::string fix, std::vector<Note> notes) const;
+  Diagnostic with_calls(Diagnostic diagnostic) const;
   void report(ir::Kind kind, ir::Expr condition, const Exception& exception, Message message);
 
   /// By node id; 0 where not yet known.

@@ -124,6 +124,8 @@ bool has_frame(const Value& value) {
 
 std::string describe(const Value& value) { return std::visit(Describer{value}, value.data); }
 
+std::string what_is(const Operand& given) { return quoted(given.span) + " is " + describe(given.value); }
+
 std::string with_article(std::string_view noun) {
   return fmt::format("{} {}", noun.find_first_of("aeioAEIO") == 0 ? "an" : "a", noun);
 }

@@ -353,6 +353,8 @@ bool has_frame(const Value& value);
 
 /// In the user's terms, with an article: "an int", "a 2-dimensional float32 array".
 std::string describe(const Value& value);
+/// "`x` is an int".
+std::string what_is(const Operand& given);
 std::string with_article(std::string_view noun);
 /// "1 item", "2 items".
 std::string counted(size_t count, std::string_view noun);

@@ -10,7 +10,7 @@ namespace {
 std::string render_at(const std::string& text, const std::string& part) {
   const SourceFile file("f.py", text, 9);
   const auto begin = static_cast<uint32_t>(text.find(part));
-  return render({{&file, begin, begin + static_cast<uint32_t>(part.size())}, "cause", "fix"}, "error");
+  return render({Problem::Syntax, {&file, begin, begin + static_cast<uint32_t>(part.size())}, "cause", "fix"}, "error");
 }
 
 TEST_CASE("a diagnostic shows its line, carets and fix") {
@@ -19,7 +19,7 @@ TEST_CASE("a diagnostic shows its line, carets and fix") {
         " 10 | b = cd + e\n"
         "    |     ^^\n"
         "    = help: fix");
-  CHECK(render({{}, "cause"}, "warning") == "warning: cause");
+  CHECK(render({Problem::Syntax, {}, "cause"}, "warning") == "warning: cause");
 }
 
 TEST_CASE("carets allow for tabs, wide letters and the end of the line") {
@@ -41,7 +41,7 @@ TEST_CASE("a diagnostic is always printable UTF-8") {
 }
 
 TEST_CASE("of many notes, the first and the last are shown") {
-  Diagnostic diagnostic{{}, "cause"};
+  Diagnostic diagnostic{Problem::Syntax, {}, "cause"};
   for (int i = 0; i < 100; ++i) diagnostic.notes.push_back({{}, "call " + std::to_string(i) + "."});
   CHECK_THAT(render(diagnostic, "error"),
              ContainsSubstring("call 5.\nnote: 88 more notes are left out\nnote: call 94."));

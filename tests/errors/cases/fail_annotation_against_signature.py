@@ -7,7 +7,7 @@ def kernel(x: cp.Array[cp.int32]):
 
 
 # Expected:
-# fail_annotation_against_signature.py:5:15: error: this annotation says int32[:], but the signature says float32[:]
+# fail_annotation_against_signature.py:5:15: error: this annotation says int32[:], but the signature says float32[:] [AnnotationMismatch]
 #  5 | def kernel(x: cp.Array[cp.int32]):
 #    |               ^^^^^^^^^^^^^^^^^^
 #    = help: make the two agree, or remove one

@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_array_called.py:3:14: error: `x` is a float32 array, which a kernel cannot call
+# fail_array_called.py:3:14: error: `x` is a float32 array, which a kernel cannot call [NotCallable]
 #  3 |     x[idx] = x(idx)
 #    |              ^
 #    = help: to index it, use square brackets

@@ -7,7 +7,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_array_or_number.py:6:14: error: `item` is a float32 array on one path and a float on another
+# fail_array_or_number.py:6:14: error: `item` is a float32 array on one path and a float on another [TypesDiffer]
 #  6 |     x[idx] = item
 #    |              ^^^^
 #    = help: a value has one type in a kernel: make the two alike, or give each a variable of its own

@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_assert_with_parentheses.py:3:12: error: this assertion tests a tuple, so it always holds
+# fail_assert_with_parentheses.py:3:12: error: this assertion tests a tuple, so it always holds [AssertedTuple]
 #  3 |     assert (x[idx] > 0, "not positive")
 #    |            ^^^^^^^^^^^^^^^^^^^^^^^^^^^^
 #    = help: drop the parentheses: `assert condition, "message"`

@@ -7,7 +7,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_barrier_not_called.py:6:5: error: this function is named but not called
+# fail_barrier_not_called.py:6:5: error: this function is named but not called [NotCalled]
 #  6 |     cuda.syncthreads
 #    |     ^^^^^^^^^^^^^^^^
 #    = help: add parentheses: `cuda.syncthreads()`

@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_builtin_looked_for_in_math.py:3:19: error: `math.abs` does not exist, or is unsupported in a kernel
+# fail_builtin_looked_for_in_math.py:3:19: error: `math.abs` does not exist, or is unsupported in a kernel [UnknownBuiltin]
 #  3 |     x[idx] = math.abs(x[idx])
 #    |                   ^^^
 #    = help: use the builtin `abs`

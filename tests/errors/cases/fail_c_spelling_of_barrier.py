@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_c_spelling_of_barrier.py:3:5: error: the name `__syncthreads` is not defined
+# fail_c_spelling_of_barrier.py:3:5: error: the name `__syncthreads` is not defined [UnknownName]
 #  3 |     __syncthreads()
 #    |     ^^^^^^^^^^^^^
 #    = help: at the top of the file, add `from cudapy import cuda`, and call `cuda.syncthreads()`

@@ -7,7 +7,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_captured_dict.py:6:14: error: `WEIGHTS` is a dict, which cannot be indexed
+# fail_captured_dict.py:6:14: error: `WEIGHTS` is a dict, which cannot be indexed [NotIndexable]
 #  6 |     x[idx] = WEIGHTS[idx]
 #    |              ^^^^^^^
 #    = help: make it a tuple or a NumPy array

@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_caret_for_power.py:3:14: error: an operand of `^` must be an integer, but `x[idx]` is a float32
+# fail_caret_for_power.py:3:14: error: an operand of `^` must be an integer, but `x[idx]` is a float32 [WrongOperand]
 #  3 |     x[idx] = x[idx] ^ 2
 #    |              ^^^^^^
 #    = help: for a power, write `**`; `^` is exclusive or

@@ -13,7 +13,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_constant_array_changed.py:12:5: error: this array is a constant, which a kernel cannot change
+# fail_constant_array_changed.py:12:5: error: this array is a constant, which a kernel cannot change [ConstantChanged]
 #  12 |     table[0] = 1
 #     |     ^^^^^^^^
 #     = help: pass the array to the kernel as an argument

@@ -7,7 +7,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_cooperative_groups.py:6:10: error: `cuda.cg` is unsupported in a kernel
+# fail_cooperative_groups.py:6:10: error: `cuda.cg` is unsupported in a kernel [Unsupported]
 #  6 |     cuda.cg.this_grid().sync()
 #    |          ^^
 #    = help: to synchronise a whole grid, end the kernel and launch another

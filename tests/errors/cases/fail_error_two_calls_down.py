@@ -12,7 +12,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_error_two_calls_down.py:2:12: error: the name `PI` is not defined
+# fail_error_two_calls_down.py:2:12: error: the name `PI` is not defined [UnknownName]
 #  2 |     return PI * r * r
 #    |            ^^
 #    = help: define it before the kernel is compiled, or pass it as an argument

@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_extra_argument.py:3:32: error: `math.sqrt` takes 1 argument, but 2 were given
+# fail_extra_argument.py:3:32: error: `math.sqrt` takes 1 argument, but 2 were given [ExtraArgument]
 #  3 |     x[idx] = math.sqrt(x[idx], 2)
 #    |                                ^
 #    = help: call it as `math.sqrt(x)`

@@ -5,7 +5,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_float_index.py:4:14: error: an index must be an integer, but `middle` is a float
+# fail_float_index.py:4:14: error: an index must be an integer, but `middle` is a float [WrongOperand]
 #  4 |     x[0] = x[middle]
 #    |              ^^^^^^
 #    = help: divide integers with `//`, since `/` gives a float; or convert it with `int(...)`

@@ -9,7 +9,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_float_returned_as_int.py:3:12: error: the result of `half` is declared int32, but `n / 2` is a float
+# fail_float_returned_as_int.py:3:12: error: the result of `half` is declared int32, but `n / 2` is a float [NotAsDeclared]
 #  3 |     return n / 2
 #    |            ^^^^^
 #    = help: convert it with `int(...)`, divide integers with `//`, or declare a float

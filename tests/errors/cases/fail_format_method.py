@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_format_method.py:3:16: error: the string method `format` is unsupported in a kernel
+# fail_format_method.py:3:16: error: the string method `format` is unsupported in a kernel [Unsupported]
 #  3 |     print("{}".format(x[idx]))
 #    |                ^^^^^^
 #    = help: use an f-string: `f"{x:.2f}"`

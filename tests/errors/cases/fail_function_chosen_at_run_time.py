@@ -5,7 +5,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_function_chosen_at_run_time.py:3:9: error: this expression is `math.sin` on one path and `math.cos` on another
+# fail_function_chosen_at_run_time.py:3:9: error: this expression is `math.sin` on one path and `math.cos` on another [TypesDiffer]
 #  3 |     f = math.sin if idx % 2 else math.cos
 #    |         ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
 #    = help: which one it is must be known when the kernel is compiled: use each inside its own branch

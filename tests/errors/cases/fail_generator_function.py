@@ -10,7 +10,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_generator_function.py:2:5: error: `yield` is unsupported in a kernel
+# fail_generator_function.py:2:5: error: `yield` is unsupported in a kernel [Unsupported]
 #  2 |     yield i - 1
 #    |     ^^^^^^^^^^^
 #    = help: use a loop or a generator expression, or store the values in an array

@@ -8,7 +8,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_global_assigned.py:7:5: error: assigning to the outside variable `count` is unsupported in a kernel
+# fail_global_assigned.py:7:5: error: assigning to the outside variable `count` is unsupported in a kernel [Unsupported]
 #  7 |     count += 1
 #    |     ^^^^^^^^^^
 #    = help: store results in an array that is passed as an argument

@@ -9,7 +9,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_grid_not_unpacked.py:7:8: error: an operand of a comparison must be a number, but `i` is a tuple of 2 items
+# fail_grid_not_unpacked.py:7:8: error: an operand of a comparison must be a number, but `i` is a tuple of 2 items [WrongOperand]
 #  7 |     if i < len(x):
 #    |        ^
 #    = help: take one of its items with `[0]`, or unpack it: `x, y = ...`

@@ -7,7 +7,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_grid_without_argument.py:6:7: error: this call of `cuda.grid` lacks the argument `ndim`
+# fail_grid_without_argument.py:6:7: error: this call of `cuda.grid` lacks the argument `ndim` [MissingArgument]
 #  6 |     x[cuda.grid()] = 1
 #    |       ^^^^^^^^^^^
 #    = help: call it as `cuda.grid(ndim)`

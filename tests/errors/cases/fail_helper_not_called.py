@@ -8,7 +8,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_helper_not_called.py:7:14: error: an operand of `+` must be a number, but `one` is a function
+# fail_helper_not_called.py:7:14: error: an operand of `+` must be a number, but `one` is a function [WrongOperand]
 #  7 |     x[idx] = one + 1
 #    |              ^^^
 #    = help: call it: `one(...)`

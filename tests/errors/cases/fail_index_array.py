@@ -4,7 +4,7 @@ def kernel(where, x):
 
 
 # Expected:
-# fail_index_array.py:3:7: error: indexing with an int32 array is unsupported in a kernel
+# fail_index_array.py:3:7: error: indexing with an int32 array is unsupported in a kernel [Unsupported]
 #  3 |     x[where] = 0
 #    |       ^^^^^
 #    = help: index one element at a time, as in `a[where[idx]]` or `a[i, j]`

@@ -7,7 +7,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_index_becomes_float_in_loop.py:5:11: error: an index must be an integer, but `k` is a float
+# fail_index_becomes_float_in_loop.py:5:11: error: an index must be an integer, but `k` is a float [WrongOperand]
 #  5 |         x[k] = 0
 #    |           ^
 #    = help: divide integers with `//`, since `/` gives a float; or convert it with `int(...)`

@@ -5,7 +5,7 @@ def kernel(n, x):
 
 
 # Expected:
-# fail_is_on_numbers.py:3:8: error: `is` between an int and an int is unsupported in a kernel
+# fail_is_on_numbers.py:3:8: error: `is` between an int and an int is unsupported in a kernel [Unsupported]
 #  3 |     if n is idx:
 #    |        ^^^^^^^^
 #    = help: compare values with `==`; `is` serves for None

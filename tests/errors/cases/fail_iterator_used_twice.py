@@ -6,7 +6,7 @@ def kernel(x, y):
 
 
 # Expected:
-# fail_iterator_used_twice.py:5:15: error: this runs over an iterator that has already been used
+# fail_iterator_used_twice.py:5:15: error: this runs over an iterator that has already been used [IteratorSpent]
 #  5 |     y[0] = sum(b for a, b in pairs)
 #    |               ^^^^^^^^^^^^^^^^^^^^^
 #    = help: write the `zip`, `enumerate`, `reversed` or generator again at each place that runs over it

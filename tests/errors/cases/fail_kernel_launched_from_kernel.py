@@ -8,7 +8,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_kernel_launched_from_kernel.py:7:5: error: a launch is unsupported in a kernel
+# fail_kernel_launched_from_kernel.py:7:5: error: a launch is unsupported in a kernel [Unsupported]
 #  7 |     clear[1, 32](x)
 #    |     ^^^^^^^^^^^^
 #    = help: to call a function, use parentheses; launch kernels from Python

@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_length_attribute.py:3:14: error: `x` is a float32 array, which has no attribute `length` in a kernel
+# fail_length_attribute.py:3:14: error: `x` is a float32 array, which has no attribute `length` in a kernel [UnknownAttribute]
 #  3 |     x[0] = x.length
 #    |              ^^^^^^
 #    = help: write `len(x)`

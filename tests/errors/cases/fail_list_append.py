@@ -5,7 +5,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_list_append.py:4:11: error: the list method `append` is unsupported in a kernel
+# fail_list_append.py:4:11: error: the list method `append` is unsupported in a kernel [Unsupported]
 #  4 |     found.append(x[idx])
 #    |           ^^^^^^
 #    = help: a list cannot change here: use `cuda.local.array(size, dtype)` and a count

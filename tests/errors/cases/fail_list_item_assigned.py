@@ -5,7 +5,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_list_item_assigned.py:4:5: error: changing an item of a list is unsupported in a kernel
+# fail_list_item_assigned.py:4:5: error: changing an item of a list is unsupported in a kernel [Unsupported]
 #  4 |     window[0] = x[idx]
 #    |     ^^^^^^^^^
 #    = help: make it an array: `cuda.local.array(size, dtype)`

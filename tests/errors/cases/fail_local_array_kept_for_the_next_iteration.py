@@ -18,7 +18,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_local_array_kept_for_the_next_iteration.py:6:17: error: this array is made anew while the one from an earlier iteration of the loop is still in use
+# fail_local_array_kept_for_the_next_iteration.py:6:17: error: this array is made anew while the one from an earlier iteration of the loop is still in use [LocalArrayReused]
 #  6 |     following = cuda.local.array(2, cp.float64)
 #    |                 ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
 #    = help: make two arrays before the loop, and swap them: `old, new = new, old`

@@ -6,7 +6,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_match_statement.py:3:5: error: a `match` statement is unsupported in a kernel
+# fail_match_statement.py:3:5: error: a `match` statement is unsupported in a kernel [Unsupported]
 #  3 |     match idx:
 #    |     ^^^^^^^^^^
 #    = help: use `if` and `elif`

@@ -8,7 +8,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_missing_argument.py:7:14: error: this call of `blend` lacks the argument `t`
+# fail_missing_argument.py:7:14: error: this call of `blend` lacks the argument `t` [MissingArgument]
 #  7 |     x[idx] = blend(x[idx], 1)
 #    |              ^^^^^^^^^^^^^^^^
 #    = help: call it as `blend(a, b, t)`

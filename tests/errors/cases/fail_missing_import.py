@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_missing_import.py:3:14: error: the name `np` is not defined
+# fail_missing_import.py:3:14: error: the name `np` is not defined [UnknownName]
 #  3 |     x[idx] = np.sqrt(x[idx])
 #    |              ^^
 #    = help: at the top of the file, add `import numpy as np`

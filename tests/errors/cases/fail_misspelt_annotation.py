@@ -7,7 +7,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_misspelt_annotation.py:6:15: error: `cp` is the module `cudapy`, which has no attribute `flaot32`
+# fail_misspelt_annotation.py:6:15: error: `cp` is the module `cudapy`, which has no attribute `flaot32` [UnknownAttribute]
 #  6 |     total: cp.flaot32 = 0
 #    |               ^^^^^^^
 #    = help: did you mean `float32`?

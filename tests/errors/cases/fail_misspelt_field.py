@@ -13,7 +13,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_misspelt_field.py:12:29: error: `Particle(1, 2)` is a Particle record, which has no attribute `mas`
+# fail_misspelt_field.py:12:29: error: `Particle(1, 2)` is a Particle record, which has no attribute `mas` [UnknownAttribute]
 #  12 |     x[idx] = Particle(1, 2).mas
 #     |                             ^^^
 #     = help: did you mean `mass`?

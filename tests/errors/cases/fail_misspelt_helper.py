@@ -8,7 +8,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_misspelt_helper.py:7:14: error: the name `sqare` is not defined
+# fail_misspelt_helper.py:7:14: error: the name `sqare` is not defined [UnknownName]
 #  7 |     x[idx] = sqare(x[idx])
 #    |              ^^^^^
 #    = help: did you mean `square`?

@@ -7,7 +7,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_misspelt_intrinsic.py:6:10: error: `cuda.synchthreads` does not exist, or is unsupported in a kernel
+# fail_misspelt_intrinsic.py:6:10: error: `cuda.synchthreads` does not exist, or is unsupported in a kernel [UnknownBuiltin]
 #  6 |     cuda.synchthreads()
 #    |          ^^^^^^^^^^^^
 #    = help: did you mean `syncthreads`?

@@ -8,7 +8,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_misspelt_keyword.py:7:28: error: `scale` takes no keyword argument `facter`
+# fail_misspelt_keyword.py:7:28: error: `scale` takes no keyword argument `facter` [UnknownKeyword]
 #  7 |     x[idx] = scale(x[idx], facter=3)
 #    |                            ^^^^^^
 #    = help: did you mean `factor`?

@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_misspelt_math_function.py:3:19: error: `math.sqr` does not exist, or is unsupported in a kernel
+# fail_misspelt_math_function.py:3:19: error: `math.sqr` does not exist, or is unsupported in a kernel [UnknownBuiltin]
 #  3 |     x[idx] = math.sqr(x[idx])
 #    |                   ^^^
 #    = help: did you mean `sqrt`?

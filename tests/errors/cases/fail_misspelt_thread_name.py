@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_misspelt_thread_name.py:3:7: error: the name `threadidx` is not defined
+# fail_misspelt_thread_name.py:3:7: error: the name `threadidx` is not defined [UnknownName]
 #  3 |     x[threadidx.x] = 1
 #    |       ^^^^^^^^^
 #    = help: did you mean `threadIdx`?

@@ -7,7 +7,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_misspelt_variable.py:6:12: error: the name `totl` is not defined
+# fail_misspelt_variable.py:6:12: error: the name `totl` is not defined [UnknownName]
 #  6 |     x[0] = totl
 #    |            ^^^^
 #    = help: did you mean `total`?

@@ -17,7 +17,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_named_tuples_added.py:16:15: error: `+` on a named tuple is unsupported in a kernel
+# fail_named_tuples_added.py:16:15: error: `+` on a named tuple is unsupported in a kernel [Unsupported]
 #  16 |     x[idx] = (UP + UP)[0]
 #     |               ^^^^^^^
 #     = help: use its fields, make its class a `@cp.struct`, or convert it with `tuple(...)`

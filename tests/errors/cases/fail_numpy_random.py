@@ -7,7 +7,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_numpy_random.py:6:17: error: `numpy.random` is unsupported in a kernel
+# fail_numpy_random.py:6:17: error: `numpy.random` is unsupported in a kernel [Unsupported]
 #  6 |     x[idx] = np.random.rand()
 #    |                 ^^^^^^
 #    = help: use `cudapy.cuda.random`, which gives each thread its own generator

@@ -10,7 +10,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_objects_compared.py:8:8: error: comparing an object of class `SimpleNamespace` with an object of class `SimpleNamespace` is unsupported in a kernel
+# fail_objects_compared.py:8:8: error: comparing an object of class `SimpleNamespace` with an object of class `SimpleNamespace` is unsupported in a kernel [Unsupported]
 #  8 |     if CURRENT == USUAL:
 #    |        ^^^^^^^^^^^^^^^^
 #    = help: compare their attributes, or use `is`

@@ -9,7 +9,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_path_without_result.py:8:14: error: the result of `clamp` is used here, but on one path there is no result
+# fail_path_without_result.py:8:14: error: the result of `clamp` is used here, but on one path there is no result [MissingResult]
 #  8 |     x[idx] = clamp(x[idx])
 #    |              ^^^^^^^^^^^^^
 #    = help: end every path of the function with `return` and a value

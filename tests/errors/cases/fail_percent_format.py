@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_percent_format.py:3:11: error: formatting with `%` is unsupported in a kernel
+# fail_percent_format.py:3:11: error: formatting with `%` is unsupported in a kernel [Unsupported]
 #  3 |     print("%f" % x[idx])
 #    |           ^^^^^^^^^^^^^
 #    = help: use an f-string: `f"{x:.2f}"`

@@ -5,7 +5,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_range_of_array.py:3:20: error: `range` takes integers, but `x` is a float32 array
+# fail_range_of_array.py:3:20: error: `range` takes integers, but `x` is a float32 array [WrongOperand]
 #  3 |     for k in range(x):
 #    |                    ^
 #    = help: to run over its indices, write `range(len(x))`

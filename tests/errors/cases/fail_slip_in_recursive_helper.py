@@ -8,7 +8,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_slip_in_recursive_helper.py:2:44: error: the name `step` is not defined
+# fail_slip_in_recursive_helper.py:2:44: error: the name `step` is not defined [UnknownName]
 #  2 |     return 0 if n == 0 else depth(n - 1) + step
 #    |                                            ^^^^
 #    = help: define it before the kernel is compiled, or pass it as an argument

@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_sorted.py:3:12: error: `sorted` is unsupported in a kernel
+# fail_sorted.py:3:12: error: `sorted` is unsupported in a kernel [Unsupported]
 #  3 |     x[0] = sorted(x)[0]
 #    |            ^^^^^^
 #    = help: sort a `cuda.local.array` with a loop, or sort before the launch

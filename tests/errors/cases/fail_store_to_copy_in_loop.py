@@ -15,7 +15,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_store_to_copy_in_loop.py:14:12: error: `sun` holds a record that may have been changed under another name
+# fail_store_to_copy_in_loop.py:14:12: error: `sun` holds a record that may have been changed under another name [StaleCopy]
 #  14 |     x[0] = sun.x
 #     |            ^^^
 #     = help: use one name for a record that changes; if a separate one is meant, build one from the fields: `Body(...)`

@@ -16,7 +16,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_struct_setitem.py:15:10: error: indexing through `__setitem__` is unsupported in a kernel
+# fail_struct_setitem.py:15:10: error: indexing through `__setitem__` is unsupported in a kernel [Unsupported]
 #  15 |     cell[0] = x[idx]
 #     |          ^
 #     = help: name the field, or call an ordinary method

@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_thread_index_without_axis.py:3:7: error: an index must be a number, but `threadIdx` is `cuda.threadIdx`
+# fail_thread_index_without_axis.py:3:7: error: an index must be a number, but `threadIdx` is `cuda.threadIdx` [WrongOperand]
 #  3 |     x[threadIdx] = 1
 #    |       ^^^^^^^^^
 #    = help: choose an axis: `threadIdx.x`

@@ -5,7 +5,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_tuple_item_assigned.py:4:5: error: `point` is a tuple, whose items cannot be changed
+# fail_tuple_item_assigned.py:4:5: error: `point` is a tuple, whose items cannot be changed [Immutable]
 #  4 |     point[0] = x[idx]
 #    |     ^^^^^^^^
 #    = help: build a new tuple, or use an array

@@ -4,7 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_type_without_module.py:3:14: error: the name `float32` is not defined
+# fail_type_without_module.py:3:14: error: the name `float32` is not defined [UnknownName]
 #  3 |     x[idx] = float32(1)
 #    |              ^^^^^^^
 #    = help: write `cp.float32`, or add `from cudapy import float32`

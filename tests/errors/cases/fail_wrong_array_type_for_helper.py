@@ -9,7 +9,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_wrong_array_type_for_helper.py:8:20: error: the parameter `v` of `first` is declared float64[:], but `x` is a float32 array
+# fail_wrong_array_type_for_helper.py:8:20: error: the parameter `v` of `first` is declared float64[:], but `x` is a float32 array [NotAsDeclared]
 #  8 |     x[idx] = first(x)
 #    |                    ^
 #    = help: an array is never converted: change the declared type, or pass an array of that type

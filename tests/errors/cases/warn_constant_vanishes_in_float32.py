@@ -4,4 +4,7 @@ def kernel(x):
 
 
 # Expected:
-# line 3: the constant 1e-60 becomes 0 in float32; use a constant that float32 can hold, or compute in float64: `double(x)`
+# warn_constant_vanishes_in_float32.py:3:24: warning: the constant 1e-60 becomes 0 in float32 [ConstantLost]
+#  3 |     x[idx] = x[idx] / (x[idx] + 1e-60)
+#    |                        ^^^^^^^^^^^^^^
+#    = help: use a constant that float32 can hold, or compute in float64: `double(x)`

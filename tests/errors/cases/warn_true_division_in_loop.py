@@ -6,4 +6,7 @@ def kernel(n, steps):
 
 
 # Expected:
-# line 4: `/` gives a float, so this integer variable becomes a float in the loop; write `//` to divide integers as Python 2 did; if a float is meant, start the variable as one
+# warn_true_division_in_loop.py:4:9: warning: `/` gives a float, so this integer variable becomes a float in the loop [TrueDivisionInLoop]
+#  4 |         n = n / 2
+#    |         ^^^^^^^^^
+#    = help: write `//` to divide integers as Python 2 did; if a float is meant, start the variable as one
