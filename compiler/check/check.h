@@ -45,5 +45,7 @@ ir::Module check_kernel(Host& host, Handle kernel, const std::vector<HostValue>&
 
 /// The dotted names of all the builtins, sorted. The attributes of values are under `number`, `array` and `dtype`.
 std::vector<std::string> builtin_names();
+/// The builtins that `from module import *` brings in Python, and so not CUDA's additions to `math`.
+std::vector<std::string> importable_names(std::string_view module);
 
 }  // namespace cudapy::check

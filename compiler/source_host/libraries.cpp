@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "compiler/check/check.h"
 #include "compiler/syntax/signature.h"
 
 namespace cudapy::source_host {
@@ -19,22 +20,13 @@ constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std::string
     {"cudapy.Void", "numba.void"},
 });
 
-constexpr std::string_view kElementary =
-    "cos cosh e exp inf isfinite isinf isnan log log10 nan pi sin sinh sqrt tan tanh "
-    "acos acosh asin asinh atan atanh isclose ";
-constexpr std::string_view kReal =
-    "atan2 cbrt ceil copysign degrees exp2 expm1 fabs floor fmod frexp gcd hypot lcm ldexp log1p log2 modf nextafter "
-    "pow radians remainder trunc ";
-constexpr std::string_view kTypes =
-    "bool_ int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64 complex128 ";
+constexpr auto kTypes =
+    std::to_array<const char*>({"bool_", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+                                "float16", "float32", "float64", "complex64", "complex128"});
 
-std::vector<std::string> words_of(std::initializer_list<std::string_view> lists) {
-  std::vector<std::string> words;
-  for (std::string_view list : lists) {
-    for (; !list.empty(); list.remove_prefix(words.back().size() + 1))
-      words.emplace_back(list.substr(0, list.find(' ')));
-  }
-  return words;
+std::vector<std::string> with_types(std::vector<std::string> names) {
+  names.insert(names.end(), kTypes.begin(), kTypes.end());
+  return names;
 }
 
 std::optional<DataType> type_in(std::string_view module, std::string_view name) {
@@ -62,20 +54,12 @@ std::optional<check::HostValue> library_value(std::string dotted) {
 }
 
 std::vector<std::string> exported_names(std::string_view module) {
-  if (module == "math") {
-    return words_of({kElementary, kReal, "comb dist erf erfc factorial fma gamma isqrt lgamma perm prod tau "});
-  }
-  if (module == "cmath") return words_of({kElementary, "infj nanj phase polar rect tau "});
-  if (module == "numpy") {
-    return words_of(
-        {kElementary, kReal, kTypes,
-         "abs absolute all any arccos arccosh arcsin arcsinh arctan arctan2 arctanh clip divmod max maximum "
-         "min minimum power rint round sign square sum where "});
-  }
-  if (module == "cudapy") {
-    return words_of({kTypes, "bfloat16 Array Bool Double Float Int Pointer Void cuda kernel struct template "});
-  }
-  if (module == "numba") return words_of({kTypes, "boolean cuda jit njit void "});
+  if (module == "math" || module == "cmath" || module == "operator") return check::importable_names(module);
+  if (module == "numpy") return with_types(check::importable_names(module));
+  if (module == "cudapy")
+    return with_types({"bfloat16", "Array", "Bool", "Double", "Float", "Int", "Pointer", "Void", "cuda", "kernel",
+                       "struct", "template"});
+  if (module == "numba") return with_types({"boolean", "cuda", "jit", "njit", "void"});
   return {};
 }
 

@@ -190,9 +190,32 @@ void add_with_singles(Rows& rows, std::string_view names, std::string_view param
     Row single = rows.rows[i];
     single.name += 'f';
     single.code = 1;
+    single.is_extension = true;
     if (rule != Rule::Own) single.rule = Rule::Singles;
     rows.rows.push_back(std::move(single));
   }
+}
+
+void add_cuda_math(Rows& rows) {
+  const Override extensions(rows.are_extensions, true);
+  add_with_singles(rows,
+                   "cospi cyl_bessel_i0 cyl_bessel_i1 erfcinv erfcx erfinv exp10 j0 j1 logb nearbyint normcdf "
+                   "normcdfinv rcbrt rint round rsqrt sinpi tgamma y0 y1",
+                   "x", Rule::Floats, lower_math);
+  add_with_singles(rows, "fdim fmax fmin rhypot", "x, y", Rule::Floats, lower_math);
+  add_with_singles(rows, "norm3d rnorm3d", "x, y, z", Rule::Floats, lower_math);
+  add_with_singles(rows, "norm4d rnorm4d", "x, y, z, w", Rule::Floats, lower_math);
+  add_with_singles(rows, "scalbn scalbln", "x, i", Rule::Own, lower_scale);
+  add_with_singles(rows, "jn yn", "n, x", Rule::Own, lower_bessel);
+  add_with_singles(rows, "sincos sincospi", "x", Rule::Floats, lower_sincos);
+  add_with_singles(rows, "lrint=rint llrint=rint lround=round llround=round", "x", Rule::Floats, lower_to_integer);
+  add_with_singles(rows, "ilogb", "x", Rule::Floats, [](Call& call) -> Value {
+    return widen(call.b, Scalar::Int32, call.b.pool.math(ir::Math::Ilogb, ir::kInt32, {call[0].real}));
+  });
+  rows.add("math", "floorf=floor ceilf=ceil truncf=trunc", "x", Rule::Singles, lower_math);
+  rows.add("math", "fdividef", "x, y", Rule::Singles,
+           [](Call& call) -> Value { return binary(call.b, BinaryOp::Div, call[0], call[1]); });
+  rows.add("math", "signbit", "x", Rule::Reals, lower_predicate);
 }
 
 }  // namespace
@@ -248,35 +271,21 @@ void add_math_rows(Rows& rows) {
   rows.add("cmath", "pi tau e inf nan infj nanj", "", Rule::Constant, lower_constant);
   rows.add("numpy", "pi e euler_gamma inf nan", "", Rule::Constant, lower_constant);
 
-  add_with_singles(
-      rows,
-      "acos acosh asin asinh atan atanh cbrt cos cosh cospi cyl_bessel_i0 cyl_bessel_i1 erf erfc erfcinv erfcx "
-      "erfinv exp exp10 exp2 expm1 j0 j1 lgamma log10 log1p log2 logb nearbyint normcdf normcdfinv rcbrt rint "
-      "round rsqrt sin sinh sinpi sqrt tan tanh tgamma y0 y1",
-      "x", Rule::Floats, lower_math);
-  add_with_singles(rows, "atan2 copysign fdim fmax fmin fmod nextafter remainder rhypot", "x, y", Rule::Floats,
-                   lower_math);
-  add_with_singles(rows, "norm3d rnorm3d", "x, y, z", Rule::Floats, lower_math);
-  add_with_singles(rows, "norm4d rnorm4d", "x, y, z, w", Rule::Floats, lower_math);
+  add_with_singles(rows,
+                   "acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp exp2 expm1 lgamma log10 log1p log2 sin "
+                   "sinh sqrt tan tanh",
+                   "x", Rule::Floats, lower_math);
+  add_with_singles(rows, "atan2 copysign fmod nextafter remainder", "x, y", Rule::Floats, lower_math);
   add_with_singles(rows, "fabs", "x", Rule::Floats, [](Call& call) -> Value { return absolute(call.b, call[0]); });
   add_with_singles(rows, "fma", "x, y, z", Rule::Floats, lower_fma);
   add_with_singles(rows, "log", "x, base?", Rule::Floats, lower_log);
   add_with_singles(rows, "hypot", "*coordinates", Rule::Floats, lower_hypot);
   add_with_singles(rows, "pow", "x, y", Rule::Numbers, lower_math_pow);
-  add_with_singles(rows, "ldexp scalbn scalbln", "x, i", Rule::Own, lower_scale);
-  add_with_singles(rows, "jn yn", "n, x", Rule::Own, lower_bessel);
+  add_with_singles(rows, "ldexp", "x, i", Rule::Own, lower_scale);
   add_with_singles(rows, "frexp modf", "x", Rule::Floats, lower_library);
-  add_with_singles(rows, "sincos sincospi", "x", Rule::Floats, lower_sincos);
-  add_with_singles(rows, "lrint=rint llrint=rint lround=round llround=round", "x", Rule::Floats, lower_to_integer);
-  add_with_singles(rows, "ilogb", "x", Rule::Floats, [](Call& call) -> Value {
-    return widen(call.b, Scalar::Int32, call.b.pool.math(ir::Math::Ilogb, ir::kInt32, {call[0].real}));
-  });
   rows.add("math", "floor ceil trunc", "x", Rule::Reals, lower_whole);
-  rows.add("math", "floorf=floor ceilf=ceil truncf=trunc", "x", Rule::Singles, lower_math);
-  rows.add("math", "fdividef", "x, y", Rule::Singles,
-           [](Call& call) -> Value { return binary(call.b, BinaryOp::Div, call[0], call[1]); });
   rows.add("math", "gamma=tgamma", "x", Rule::Floats, lower_math);
-  rows.add("math", "isnan isinf isfinite signbit", "x", Rule::Reals, lower_predicate);
+  rows.add("math", "isnan isinf isfinite", "x", Rule::Reals, lower_predicate);
   rows.add("math", "isclose", "a, b, rel_tol?, abs_tol?", Rule::Numbers, lower_isclose);
   rows.add("math", "degrees radians", "x", Rule::Floats, lower_angle);
   rows.add("math", "ulp", "x", Rule::Floats, lower_library);
@@ -286,6 +295,7 @@ void add_math_rows(Rows& rows) {
   rows.add("math", "isqrt factorial=perm", "n", Rule::Own, lower_counting);
   rows.add("math", "perm", "n, k?", Rule::Own, lower_counting);
   rows.add("math", "comb", "n, k", Rule::Own, lower_counting);
+  add_cuda_math(rows);
   rows.add("cuda", "fma", "a, b, c", Rule::Floats, lower_fma);
   rows.add("cuda", "cbrt", "x", Rule::Floats, lower_math);
   rows.add("numpy", "degrees rad2deg=degrees radians deg2rad", "x", Rule::Inexact, lower_angle);

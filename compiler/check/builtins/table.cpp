@@ -176,7 +176,7 @@ void Rows::add(std::string_view prefix, std::string_view names, std::string_view
     names.remove_prefix(std::min(names.size(), word.size() + 1));
     const size_t equals = word.find('=');
     rows.push_back({std::string(prefix).append(".").append(word.substr(0, equals)), parameters, rule, lower,
-                    word.substr(equals == std::string_view::npos ? 0 : equals + 1), code});
+                    word.substr(equals == std::string_view::npos ? 0 : equals + 1), code, are_extensions});
   }
 }
 
@@ -238,6 +238,14 @@ std::vector<std::string> members_of(std::string_view prefix) {
   for (auto row = first_from(start); row != table().end() && row->name.starts_with(start); ++row) {
     const std::string word = row->name.substr(start.size(), row->name.find('.', start.size()) - start.size());
     if (!word.starts_with('_') && (names.empty() || names.back() != word)) names.push_back(word);
+  }
+  return names;
+}
+
+std::vector<std::string> importable_names(std::string_view module) {
+  std::vector<std::string> names;
+  for (const Row& row : table()) {
+    if (split_last(row.name).first == module && !row.is_extension) names.emplace_back(split_last(row.name).second);
   }
   return names;
 }

@@ -44,6 +44,8 @@ struct Row {
   std::string_view detail;
   /// Likewise: an operator, a Special, or 1 for a float32 form.
   int code = 0;
+  /// Python's module of that name lacks it: it is CUDA's.
+  bool is_extension = false;
 };
 
 /// One use of a row.
@@ -77,6 +79,8 @@ class Rows {
   }
 
   std::vector<Row> rows;
+  /// For the rows that are added from now on.
+  bool are_extensions = false;
 };
 
 void add_python_rows(Rows& rows);
