@@ -260,3 +260,17 @@ def test_indices_and_counters_need_no_check():
 
     arrays = np.zeros(100, np.uint8), np.zeros(9), np.zeros(100, np.int64)
     assert "OverflowError" not in cp.compile(count).inspect(*arrays, 10, threads=(10, 10)).cuda
+
+
+def test_the_least_int_has_divisors():
+    def gcd(a, b, c):
+        return math.gcd(a, b, c)
+
+    least = -(2**63)
+    for numbers in [(2, least, 0), (least, -12, 0), (0, least, 40), (least, least, -1), (-18, 0, 12), (0, 0, 0)]:
+        assert in_kernel(gcd, *numbers) == math.gcd(*numbers)
+    assert in_kernel(gcd, np.uint64(WORD - 7), least, 0) == 8
+    assert in_kernel(gcd, np.uint64(0), least, 0, dtype=np.uint64) == 2**63
+    assert in_kernel(lambda n: math.gcd(n, -(2**63)), 24) == 8
+    with pytest.raises(OverflowError):
+        in_kernel(gcd, 0, least, 0)

@@ -113,19 +113,32 @@ Value lower_sincos(Call& call) {
                              round_with(call.b, of_pi ? "cospi" : "cos", call[0])});
 }
 
-Value lower_divisors(Call& call) {
+// In uint64, which holds the size of -2**63 too.
+Value lower_gcd(Call& call) {
   Builder& b = call.b;
-  const bool multiplies = call.row.detail == "lcm";
-  Number result = make_int(b.integer(multiplies ? 1 : 0));
+  Number result = make_number(Grade::UInt64, b.pool.zero(ir::kUInt64));
+  bool has_unsigned = false;
+  for (const Operand& each : call.rest) {
+    Number x = python_int(b, integer(call.c, each, call.role()));
+    if (exact_value(x)) x = absolute(b, x);
+    has_unsigned = has_unsigned || x.is_unsigned;
+    const Number size = make_number(
+        Grade::UInt64, b.pool.convert(is_natural(x) ? x.real : b.pool.make(Op::Abs, {x.real}), ir::kUInt64));
+    result = &each == call.rest.data() ? size : call_library(call.c, "gcd", {result, size}).as<Number>();
+  }
+  return has_unsigned ? python_int(b, result) : make_int(to_int(b, result));
+}
+
+Value lower_lcm(Call& call) {
+  Builder& b = call.b;
+  Number result = make_int(b.integer(1));
   for (const Operand& each : call.rest) {
     const Number size = absolute(b, python_int(b, integer(call.c, each, call.role())));
-    if (&each == call.rest.data()) {
-      result = size;
-      continue;
+    if (&each != call.rest.data()) {
+      const Number common = call_library(call.c, "gcd", {result, size}).as<Number>();
+      result = binary(b, BinaryOp::FloorDiv, result, extreme(b, true, common, make_int(b.integer(1))));
     }
-    const Number common = call_library(call.c, "gcd", {result, size}).as<Number>();
-    const Number divisor = extreme(b, true, common, make_int(b.integer(1)));
-    result = multiplies ? binary(b, BinaryOp::Mul, binary(b, BinaryOp::FloorDiv, result, divisor), size) : common;
+    result = binary(b, BinaryOp::Mul, result, size);
   }
   return result;
 }
@@ -291,7 +304,8 @@ void add_math_rows(Rows& rows) {
   rows.add("math", "ulp", "x", Rule::Floats, lower_library);
   rows.add("math", "fsum", "iterable", Rule::Own, lower_fsum);
   rows.add("math", "dist", "p, q", Rule::Own, lower_dist);
-  rows.add("math", "gcd lcm", "*integers", Rule::Own, lower_divisors);
+  rows.add("math", "gcd", "*integers", Rule::Own, lower_gcd);
+  rows.add("math", "lcm", "*integers", Rule::Own, lower_lcm);
   rows.add("math", "isqrt factorial=perm", "n", Rule::Own, lower_counting);
   rows.add("math", "perm", "n, k?", Rule::Own, lower_counting);
   rows.add("math", "comb", "n, k", Rule::Own, lower_counting);
