@@ -248,5 +248,7 @@ def struct_class(module_name: str, qualified: str, dtype: Any, defaults: dict[st
     known = next((cls for cls in _namesakes(module_name, qualified) if cls.dtype == dtype), None)
     namespace = {name: item for base in reversed(known.__mro__ if known else ()) for name, item in vars(base).items()}
     namespace = {name: item for name, item in namespace.items() if name[:2] != "__" and name not in dtype.names}
-    namespace.update(defaults, __annotations__={name: (known.dtype if known else dtype)[name] for name in dtype.names})
+    namespace.update(
+        defaults, __annotations__={name: (known._struct_types if known else dtype)[name] for name in dtype.names}
+    )
     return _copy_struct(module_name, qualified, namespace, {})

@@ -50,10 +50,11 @@ ScalarCache& scalar_cache() {
 
 Element described_element(PyObject* description);
 
-// (name, element, offset, shape)
+// (name, element, offset, shape, annotation)
 Field described_field(PyObject* description) {
   const auto parts = items_of(description);
-  return {std::string(text_of(parts[0])), described_element(parts[1]), int_of(parts[2]), ints_of(parts[3])};
+  return {std::string(text_of(parts[0])), described_element(parts[1]), int_of(parts[2]), ints_of(parts[3]),
+          static_cast<Field::Annotation>(int_of(parts[4]))};
 }
 
 // (name, fields, dtype, the index of its class or None)

@@ -191,7 +191,12 @@ HostValue Evaluator::define_struct(const ClassDef& definition) {
           "keep its parts in arrays"};
     }
     const int64_t offset = round_up(record->size_bytes, alignment_of(type->element));
-    record->fields.push_back({name, type->element, offset});
+    record->fields.push_back(
+        {name,
+         type->element,
+         offset,
+         {},
+         type->python && is_integer(type->element.scalar) ? Field::Annotation::Int : Field::Annotation::Sized});
     record->size_bytes = offset + size_bytes(type->element);
   }
   if (record->fields.empty()) {

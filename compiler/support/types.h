@@ -52,11 +52,15 @@ struct Element {
 };
 
 struct Field {
+  /// In a `@cp.struct`. It decides what an int64 field holds in a record outside any array.
+  enum class Annotation : uint8_t { None, Sized, Int };
+
   std::string name;
   Element element;
   int64_t offset_bytes = 0;
   /// The extents of a field that is a C-contiguous array; empty otherwise.
   std::vector<int64_t> shape;
+  Annotation annotation = Annotation::None;
 
   bool operator==(const Field&) const = default;
 };
@@ -74,7 +78,7 @@ struct Record {
 
 int64_t size_bytes(const Element& element);
 std::string name_of(const Element& element);
-/// Equal, but perhaps for a record's name and class.
+/// Equal, but perhaps for a record's name, class and annotations.
 bool same_layout(const Element& first, const Element& second);
 
 /// The type of a parameter, or of a value that a launch passes.

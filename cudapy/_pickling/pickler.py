@@ -187,7 +187,7 @@ class _Pickler(pickle.Pickler):
                 settings["default"] = _or_left_out(field.name, field.default)
             elif field.default_factory is not dataclasses.MISSING:
                 settings["default_factory"] = form.LeftOut(field.name, "its default is made by a function")
-            fields.append((field.name, cls.dtype[field.name], settings))
+            fields.append((field.name, cls._struct_types[field.name], settings))
         options = {name: getattr(cls.__dataclass_params__, name) for name in ("eq", "order", "frozen", "unsafe_hash")}
         attributes = {
             name: _or_left_out(f"{cls.__name__}.{name}", item)

@@ -84,10 +84,17 @@ def unsupported(dtype: DType, subject: str) -> str:
 @functools.lru_cache(maxsize=256)
 def _describe_record(dtype: DType, index: int | None, _inner: tuple[Any, ...]) -> tuple[Any, ...]:
     assert dtype.names is not None and dtype.fields is not None
-    fields = tuple(_describe_field(name, *dtype.fields[name][:2]) for name in dtype.names)
+    fields = tuple((*_describe_field(name, *dtype.fields[name][:2]), _annotation(index, name)) for name in dtype.names)
     if index is not None:
         return STRUCT_CLASSES[index].__name__, fields, STRUCT_CLASSES[index].dtype, index
     return f"struct({', '.join(f'{name}: {dtype[name]}' for name in dtype.names)})", fields, dtype, None
+
+
+def _annotation(index: int | None, name: str) -> int:
+    """As the native half numbers them: none, a sized type, or `int`."""
+    if index is None or STRUCT_CLASSES[index].dtype[name].shape:
+        return 0
+    return 2 if STRUCT_CLASSES[index]._struct_types[name] is int else 1
 
 
 def _describe_field(name: str, dtype: DType, offset: int) -> tuple[Any, ...]:

@@ -37,23 +37,27 @@ def struct(cls: _Class) -> _Class:
         raise TypeError(f"the struct `{cls.__name__}` has no fields; annotate some, as in `x: cp.float32`")
     scope = sys._getframe(1)
     names = {**scope.f_globals, **scope.f_locals}
-    layout = [(field.name, _field_dtype(made, field.name, field.type, names)) for field in fields]
+    # A dtype cannot tell `int`, which is exact in a kernel, from `int64`, which wraps.
+    made._struct_types = {field.name: _field_type(made, field.name, field.type, names) for field in fields}
+    layout = [(name, np.int64 if kind is int else kind) for name, kind in made._struct_types.items()]
     made.dtype = made._struct_dtype = np.dtype(layout, align=True)
     made.__class_getitem__ = classmethod(lambda owner, key: _types.array_by_slices(owner.dtype, key))
     dtypes.register_struct(made)
     return cls
 
 
-def _field_dtype(cls: type, name: str, annotation: Any, names: dict[str, Any]) -> DType:
+def _field_type(cls: type, name: str, annotation: Any, names: dict[str, Any]) -> DType | type[int]:
     subject = f"the field `{name}` of the struct `{cls.__name__}`"
     if name == "dtype":
         raise TypeError(f"{subject} would hide the struct's own `dtype`; rename it")
     for base in cls.__mro__[1:]:
-        if hasattr(base, "_struct_dtype") and name in base._struct_dtype.names and name not in cls.__annotations__:
-            inherited: DType = base._struct_dtype[name]
+        if hasattr(base, "_struct_types") and name in base._struct_types and name not in cls.__annotations__:
+            inherited: DType | type[int] = base._struct_types[name]
             return inherited
     if isinstance(annotation, str):
         annotation = eval(annotation, names)
+    if annotation is int:
+        return int
     if isinstance(annotation, np.dtype) and annotation.shape:
         dtypes.describe(annotation.base)
         return annotation

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -274,3 +275,68 @@ def test_the_least_int_has_divisors():
     assert in_kernel(lambda n: math.gcd(n, -(2**63)), 24) == 8
     with pytest.raises(OverflowError):
         in_kernel(gcd, 0, least, 0)
+
+
+@cp.struct
+class Counts:
+    sized: cp.int64
+    exact: int
+
+
+@cp.struct
+class MoreCounts(Counts):
+    inner: Counts
+
+
+def test_a_field_declared_with_its_size_wraps_and_an_int_field_is_exact():
+    def assigned(n):
+        counts = Counts(0, 0)
+        counts.sized = counts.exact = n
+        return counts
+
+    sources = [
+        lambda given, n: given,
+        lambda given, n: given.inner,
+        lambda given, n: Counts(n, n),
+        lambda given, n: assigned(n),
+    ]
+    sized = chosen([lambda given, n, source=source: source(given, n).sized * 5 for source in sources])
+    exact = chosen([lambda given, n, source=source: source(given, n).exact * 5 for source in sources])
+    given = MoreCounts(LARGE, LARGE, Counts(LARGE, LARGE))
+    for position in range(len(sources)):
+        assert in_kernel(sized, position, given, LARGE) == signed(5 * LARGE)
+        assert in_kernel(exact, position, MoreCounts(3, 3, Counts(3, 3)), 3) == 15
+        with pytest.raises(OverflowError):
+            in_kernel(exact, position, given, LARGE)
+    assert in_kernel(lambda n: Counts(n * n, 0).sized, LARGE) == signed(LARGE * LARGE)
+    assert Counts.dtype == np.dtype([("sized", np.int64), ("exact", np.int64)], align=True)
+
+
+def test_a_copy_of_a_numpy_record_takes_an_int_as_numpy_does():
+    def change(records, n, factor):
+        record = records[0].copy()
+        record["count"] = n * factor
+        return record["count"] * 5
+
+    records = np.zeros(1, [("count", np.int64)])
+    assert in_kernel(change, records, LARGE, 1) == signed(5 * LARGE)
+    with pytest.raises(OverflowError):
+        in_kernel(change, records, LARGE, 4)
+
+
+def test_a_pickled_struct_keeps_which_fields_are_exact():
+    @cp.struct
+    class Pair:
+        sized: cp.int64
+        exact: int
+
+    def scale(n, k, out):
+        out[0] = Pair(n, n).sized * 5
+        out[1] = Pair(n, n).exact * k
+
+    kernel = pickle.loads(pickle.dumps(cp.kernel(scale)))
+    out = np.zeros(2, np.int64)
+    kernel(1)(LARGE, 1, out)
+    assert out.tolist() == [signed(5 * LARGE), LARGE]
+    with pytest.raises(OverflowError):
+        kernel(1)(LARGE, 5, out)

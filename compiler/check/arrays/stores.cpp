@@ -234,9 +234,11 @@ Value held_value(Checker& c, const Field& field, size_t axis, const Operand& giv
   } else {
     const Scalar scalar = field.element.scalar;
     const Number number = element_number(c, scalar, given);
-    // A field may be annotated `int`, so one of Python's stays so.
-    const bool stays = scalar == Scalar::Int64 && number.grade == Grade::Int && !number.wraps;
-    result = stays ? convert(c.b, storable(c.b, number, scalar), Grade::Int) : cast(c.b, number, scalar);
+    const bool is_checked = scalar == Scalar::Int64 && number.grade == Grade::Int && !number.wraps &&
+                            field.annotation != Field::Annotation::Sized;
+    result = is_checked ? convert(c.b, storable(c.b, number, scalar), Grade::Int) : cast(c.b, number, scalar);
+    // NumPy refuses an int that does not fit, and makes any other its own.
+    if (is_checked) result.as<Number>().wraps = field.annotation != Field::Annotation::Int;
     c.b.shallow(result);
   }
   return result;

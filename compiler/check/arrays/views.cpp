@@ -39,14 +39,13 @@ class SlotReader {
     if (type.record == nullptr) {
       const Scalar part = part_of(type.scalar);
       const Expr imag = is_complex(type.scalar) ? number(part, offset_bytes + size_bytes(part)) : nullptr;
-      Number result = widen(b_, type.scalar, number(part, offset_bytes), imag);
-      result.wraps = result.wraps && !is_struct_;
-      return result;
+      return widen(b_, type.scalar, number(part, offset_bytes), imag);
     }
     Value result = Struct{type};
     for (const Field& field : type.record->fields) {
       int64_t next = offset_bytes + field.offset_bytes;
       result.items.push_back(items(field, 0, next));
+      if (is_struct_ && field.annotation == Field::Annotation::Int) result.items.back().as<Number>().wraps = false;
     }
     return result;
   }
@@ -80,7 +79,7 @@ class SlotReader {
 
   Builder& b_;
   uint32_t slot_;
-  /// An instance of a class holds Python's ints.
+  /// Only an instance of a class can hold Python's ints.
   bool is_struct_;
 };
 

@@ -128,10 +128,13 @@ def unknown(a): pass
 
 TEST_CASE("a struct is laid out as in C, and keeps its methods") {
   SourceHost host(SourceFile(
-      "f.py", kImports + "@cp.struct\nclass P:\n  a: cp.uint8\n  b: 'float'\n  c: cp.int16\n  def m(self): pass"));
+      "f.py",
+      kImports + "@cp.struct\nclass P:\n  a: cp.uint8\n  b: 'float'\n  c: cp.int16\n  d: int\n  def m(self): pass"));
   const Record record = *std::get<host::Type>(host.global(0, "P").value()).type.element.record;
   CHECK(record.fields.at(1).offset_bytes == 8);
-  CHECK(record.size_bytes == 24);
+  CHECK(record.size_bytes == 32);
+  CHECK(record.fields.at(2).annotation == Field::Annotation::Sized);
+  CHECK(record.fields.at(3).annotation == Field::Annotation::Int);
   CHECK(spelled(host.attribute(record.host_class.value(), "m").value()) == "function");
 }
 
