@@ -10,7 +10,7 @@
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/overflow.h"
 #include "compiler/check/relayed_host.h"
-#include "compiler/check/staging/list_copies.h"
+#include "compiler/check/staging/staging.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::check {

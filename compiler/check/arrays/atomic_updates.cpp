@@ -6,8 +6,7 @@
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/numbers/integers.h"
 #include "compiler/check/numbers/numbers.h"
-#include "compiler/check/staging/list_rules.h"
-#include "compiler/check/staging/stored_views.h"
+#include "compiler/check/staging/staging.h"
 
 namespace cudapy::check {
 namespace {
@@ -28,9 +27,7 @@ Expr emit_atomic(Builder& b, const Location& at, AtomicOp op, std::vector<Expr> 
 }
 
 Number element_value(Builder& b, const Array& place, Expr stored) {
-  Number number = widen(b, place.element.scalar, stored);
-  number.from_array = number.is_integral() && !place.storage.is_list;
-  return place.storage.is_list ? as_python(b, number) : number;
+  return as_element_of(b, place, widen(b, place.element.scalar, stored));
 }
 
 Number for_element(Builder& b, const Array& place, const Value& value) {

@@ -5,8 +5,7 @@
 #include <algorithm>
 
 #include "compiler/check/numbers/numbers.h"
-#include "compiler/check/staging/list_rules.h"
-#include "compiler/check/staging/stored_views.h"
+#include "compiler/check/staging/staging.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::check {
@@ -279,9 +278,7 @@ Expr address_of(Builder& b, const Array& array) {
 
 Value read(Builder& b, const Array& array) {
   if (!array.axes.empty() || array.element.record != nullptr) return array;
-  Number number = is_encoded(array) ? read_encoded(b, array) : load_number(b, array);
-  number.from_array = number.is_integral() && !array.storage.is_list;
-  return array.storage.is_list ? as_python(b, number) : number;
+  return as_element_of(b, array, is_encoded(array) ? read_encoded(b, array) : load_number(b, array));
 }
 
 Value snapshot(Builder& b, const Array& array) {

@@ -9,7 +9,7 @@
 #include "compiler/check/arrays/stores.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/numbers/numbers.h"
-#include "compiler/check/staging/stored_views.h"
+#include "compiler/check/staging/staging.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::check {

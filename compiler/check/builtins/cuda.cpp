@@ -9,7 +9,7 @@
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/numbers/numbers.h"
-#include "compiler/check/staging/list_rules.h"
+#include "compiler/check/staging/staging.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::check {

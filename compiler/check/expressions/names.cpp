@@ -10,7 +10,7 @@
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/numbers.h"
-#include "compiler/check/staging/stored_views.h"
+#include "compiler/check/staging/staging.h"
 #include "compiler/support/suggest.h"
 
 namespace cudapy::check {
@@ -71,15 +71,7 @@ struct FromHost {
     std::vector<ir::Input>& inputs = c.b.module.inputs;
     const auto same = [&](const ir::Input& input) { return input.slot == given.input.slot; };
     if (std::none_of(inputs.begin(), inputs.end(), same)) inputs.push_back(given.input);
-    Value value = given.storage.is_ordinary() ? input_value(c.b, given.input) : stored_input(c.b, given);
-    if (auto* rows = std::get_if<Ragged>(&value.data)) rows->storage = given.storage;
-    if (auto* array = std::get_if<Array>(&value.data)) {
-      array->storage = given.storage;
-      if (given.is_record) {
-        array->axes.clear();
-        array->storage.list_depth = 0;
-      }
-    }
+    Value value = staged_input(c.b, given);
     if (given.first_value && value.is<Number>() && value.as<Number>().real->type.is_integer())
       c.b.note_first_value(value.as<Number>().real, *given.first_value);
     return value;

@@ -9,7 +9,7 @@
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/numbers.h"
-#include "compiler/check/staging/list_rules.h"
+#include "compiler/check/staging/staging.h"
 #include "compiler/check/statements/statements.h"
 #include "compiler/support/limits.h"
 

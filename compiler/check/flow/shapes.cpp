@@ -7,6 +7,7 @@
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/numbers/integers.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/staging/staging.h"
 #include "compiler/support/limits.h"
 
 namespace cudapy::check {
@@ -45,12 +46,6 @@ Value without_items(const Value& value) {
   Value result;
   result.data = value.data;
   return result;
-}
-
-void reconcile_lists(host::Storage& x, host::Storage& y) {
-  x.is_list = y.is_list = x.is_list || y.is_list;
-  x.keeps_values = y.keeps_values = x.keeps_values || y.keeps_values;
-  x.list_depth = y.list_depth = std::max(x.list_depth, y.list_depth);
 }
 
 // Makes two values agree in what need not keep them apart.

@@ -1,5 +1,3 @@
-#include "compiler/check/staging/list_copies.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,7 +8,8 @@
 #include "compiler/check/arrays/accesses.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/expressions/expressions.h"
-#include "compiler/check/staging/list_rules.h"
+#include "compiler/check/staging/list_marks.h"
+#include "compiler/check/staging/staging.h"
 
 namespace cudapy::check {
 namespace {

@@ -1,10 +1,10 @@
-#include "compiler/check/staging/list_rules.h"
-
 #include <fmt/core.h>
 
 #include "compiler/check/arrays/stores.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/staging/list_marks.h"
+#include "compiler/check/staging/staging.h"
 #include "compiler/check/statements/statements.h"
 
 namespace cudapy::check {
@@ -182,6 +182,17 @@ void refuse_update_of_list(Checker& c, const Value& base, const Value& index, Sp
   c.b.fail(Problem::ListAsArray, span,
            fmt::format("{} is a list, which this operator would not update item by item", quoted(span)),
            "update each item in a loop, or pass a NumPy array");
+}
+
+Number as_element_of(Builder& b, const Array& place, Number number) {
+  number.from_array = number.is_integral() && !place.storage.is_list;
+  return place.storage.is_list ? as_python(b, number) : number;
+}
+
+void reconcile_lists(host::Storage& x, host::Storage& y) {
+  x.is_list = y.is_list = x.is_list || y.is_list;
+  x.keeps_values = y.keeps_values = x.keeps_values || y.keeps_values;
+  x.list_depth = y.list_depth = std::max(x.list_depth, y.list_depth);
 }
 
 void require_list_holds(Builder& b, const Array& place, const Number& number) {

@@ -1,9 +1,8 @@
-#include "compiler/check/staging/stored_views.h"
-
 #include <fmt/core.h>
 
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/staging/staging.h"
 
 namespace cudapy::check {
 namespace {
@@ -79,15 +78,19 @@ Expr reverse_bytes(Builder& b, Expr integer, int64_t size) {
 
 }  // namespace
 
-Value stored_input(Builder& b, const host::Input& given) {
+Value staged_input(Builder& b, const host::Input& given) {
   Value passed = input_value(b, given.input);
+  const bool is_ordinary = given.storage.is_ordinary();
   if (auto* rows = std::get_if<Ragged>(&passed.data)) {
-    rows->element = given.seen.element;
-    rows->rectangular = given.seen.kind == DataType::Kind::Array;
-    return passed;
+    rows->storage = given.storage;
+    if (!is_ordinary) rows->element = given.seen.element;
+    rows->rectangular = !is_ordinary && given.seen.kind == DataType::Kind::Array;
+  } else if (auto* array = std::get_if<Array>(&passed.data)) {
+    *array = with_storage(*array, is_ordinary ? array->element : given.seen.element, given.storage);
+    if (!is_ordinary || given.is_record) array->axes.resize(given.is_record ? 0 : given.seen.rank);
+    if (given.is_record) array->storage.list_depth = 0;
   }
-  passed.as<Array>().axes.resize(given.seen.rank);
-  return with_storage(passed.as<Array>(), given.seen.element, given.storage);
+  return passed;
 }
 
 Array stored_row(Builder& b, const Ragged& rows, Expr row) {

@@ -11,7 +11,7 @@
 #include "compiler/check/expressions/operator_methods.h"
 #include "compiler/check/numbers/numbers.h"
 #include "compiler/check/records/records.h"
-#include "compiler/check/staging/list_rules.h"
+#include "compiler/check/staging/staging.h"
 #include "compiler/check/statements/statements.h"
 
 namespace cudapy::check {
