@@ -82,9 +82,8 @@ bool update_directly(Checker& c, const Array& place, const Update& update) {
 
 Expr have_same_bits(ir::Pool& pool, Expr x, Expr y) {
   const auto bits = [&](Expr e) {
-    const int size = e->type.bits();
-    const Scalar raw = size == 16 ? Scalar::UInt16 : size == 32 ? Scalar::UInt32 : Scalar::UInt64;
-    return pool.convert(e->type.is_float() ? pool.bitcast(e, {raw}) : e, size == 64 ? ir::kUInt64 : ir::kUInt32);
+    const Expr raw = e->type.is_float() ? pool.bitcast(e, {bits_of(e->type.scalar)}) : e;
+    return pool.convert(raw, e->type.bits() == 64 ? ir::kUInt64 : ir::kUInt32);
   };
   return pool.equal(bits(x), bits(y));
 }

@@ -95,12 +95,8 @@ void for_pairs(Checker& c, const Array& target, const Array& source, bool backwa
 // `update_order` in library.py.
 void for_pairs_in_order(Checker& c, const Array& target, const Array& source, Expr overlap, PairVisit visit) {
   Builder& b = c.b;
-  const Value found = choose(
-      c, overlap,
-      [&] {
-        return Binding{call_library(c, "update_order", {target, source})};
-      },
-      [&] { return Binding{make_int(b.integer(1))}; });
+  const auto search = [&] { return Binding{call_library(c, "update_order", {target, source})}; };
+  const Value found = choose(c, overlap, search, [&] { return Binding{make_int(b.integer(1))}; });
   const auto order_is = [&](int64_t order) { return b.pool.equal(found.as<Number>().real, b.integer(order)); };
   b.check(truth(b, found.as<Number>()), "ValueError",
           "a view is updated by one that overlaps it both ahead and behind; copy that to a local array first");
@@ -315,12 +311,8 @@ void update_view(Checker& c, const Operand& target, syntax::BinaryOp op, const O
   const Array& array = target.value.as<Array>();
   Operand amount = present(c, maybe);
   const auto update = [&](const Array& place, const Value& by) {
-    update_element(
-        c, {place, target.span}, op,
-        [&] {
-          return Operand{by, amount.span};
-        },
-        [&](const Operand& result) { store_value(c, place, result); });
+    const auto given = [&] { return Operand{by, amount.span}; };
+    update_element(c, {place, target.span}, op, given, [&](const Operand& result) { store_value(c, place, result); });
   };
   if (amount.value.is<Array>() && is_array(amount.value)) return update_by_view(c, array, amount, update);
   if (!amount.value.is<Tuple>()) amount.value = number(c, amount, "what a whole view is updated by");

@@ -68,11 +68,7 @@ class SlotReader {
     };
     Expr bits = shifted(Op::ShiftRight, slot, shift);
     if (shift / 8 + size > 8) bits = pool.either(bits, shifted(Op::ShiftLeft, slot + 1, 64 - shift));
-    const Scalar raw = size == 1   ? Scalar::UInt8
-                       : size == 2 ? Scalar::UInt16
-                       : size == 4 ? Scalar::UInt32
-                                   : Scalar::UInt64;
-    bits = pool.convert(bits, {raw});
+    bits = pool.convert(bits, {bits_of(scalar)});
     return is_float(scalar) ? pool.bitcast(bits, {scalar}) : pool.convert(bits, {scalar});
   }
 

@@ -27,11 +27,6 @@ Value per_axis(Call& call, const Array& array, Expr Array::Axis::*part, int64_t 
   return make_tuple(call.c, std::move(items));
 }
 
-const Element& element_of(const Value& value) {
-  if (value.is<Type>()) return value.as<Type>().type.element;
-  return value.is<Ragged>() ? value.as<Ragged>().element : value.as<Array>().element;
-}
-
 Value lower_part(Call& call) {
   Array array = array_of(call);
   const bool imag = call.row.detail == "imag";

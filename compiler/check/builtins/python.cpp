@@ -270,14 +270,8 @@ Value extreme_item(Checker& c, bool largest, const Operand& iterable, const Oper
       return result;
     }
     const auto measure = [&](const Value& each) { return Operand{keyed ? each.items[0] : each, span}; };
-    return choose(
-        c, apply_comparison(c, largest ? CompareOp::Gt : CompareOp::Lt, measure(next), measure(best)),
-        [&] {
-          return Binding{next, span};
-        },
-        [&] {
-          return Binding{best, span};
-        });
+    const Expr wins = apply_comparison(c, largest ? CompareOp::Gt : CompareOp::Lt, measure(next), measure(best));
+    return either(c, wins, {next, span}, {best, span});
   };
   const auto inner = [](const Value& value) { return value.is<Maybe>() ? value.items[0] : value; };
   Value start = None{};
@@ -286,24 +280,14 @@ Value extreme_item(Checker& c, bool largest, const Operand& iterable, const Oper
     start = item_at(c, iterable, c.b.integer(0));
   }
   const Value best = fold(c, iterable, start, [&](const Value& so_far, Value item) {
-    const Value next = entry(std::move(item));
+    const Binding next{entry(std::move(item)), span};
+    const auto compared = [&] { return Binding{better(inner(so_far), next.value), span}; };
     return choose(
-        c, is_none(c, so_far),
-        [&] {
-          return Binding{next, span};
-        },
-        [&] {
-          return Binding{better(inner(so_far), next), span};
-        });
+        c, is_none(c, so_far), [&] { return Binding(next); }, compared);
   });
   const auto found = [&] { return Binding{keyed ? inner(best).items[1] : inner(best), span}; };
-  if (!otherwise.value.is<Unbound>())
-    return choose(
-        c, is_none(c, best),
-        [&] {
-          return Binding{otherwise.value, otherwise.span};
-        },
-        found);
+  const auto preset = [&] { return Binding{otherwise.value, otherwise.span}; };
+  if (!otherwise.value.is<Unbound>()) return choose(c, is_none(c, best), preset, found);
   if (best.is<None>()) {
     c.b.raise({"ValueError"}, empty);
     throw Unreachable{};

@@ -33,17 +33,15 @@ Scalar promote(Scalar a, Scalar b) {
   return single ? Scalar::Float32 : Scalar::Float64;
 }
 
-bool is_unsigned_integer(Scalar type) { return is_integer(type) && !is_signed(type); }
-
 Scalar product_type(Scalar type) {
   if (is_inexact(type)) return type;
-  return is_unsigned_integer(type) ? Scalar::UInt64 : Scalar::Int64;
+  return is_unsigned(type) ? Scalar::UInt64 : Scalar::Int64;
 }
 
 /// A sum of narrow unsigned elements is Python's int, so that the difference of two can be negative.
 Number integer_zero(Builder& b, Scalar type) {
   const Number zero = make_int(b.integer(0));
-  return is_unsigned_integer(type) ? zero : cast(b, zero, Scalar::Int64);
+  return is_unsigned(type) ? zero : cast(b, zero, Scalar::Int64);
 }
 
 // Folds over every number of an array or a tuple, at any depth.
@@ -72,7 +70,7 @@ Expr count_elements(Call& call, const Operand& items) {
 std::optional<Scalar> numpy_type(const Value& items) {
   if (items.is<Number>()) return items.as<Number>().width;
   if (items.is<Array>() || items.is<Ragged>()) {
-    const Element& element = items.is<Array>() ? items.as<Array>().element : items.as<Ragged>().element;
+    const Element& element = element_of(items);
     return element.record == nullptr ? std::optional(element.scalar) : std::nullopt;
   }
   if (items.is<Range>()) return Scalar::Int64;

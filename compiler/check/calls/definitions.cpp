@@ -16,7 +16,6 @@ namespace {
 
 using ParameterKind = syntax::Parameter::Kind;
 
-// bool, integer, float or complex.
 // Bools, integers, floats and complex numbers, each of which the next can hold.
 int kind_rank(Scalar scalar) { return scalar == Scalar::Bool ? 0 : is_integer(scalar) ? 1 : is_float(scalar) ? 2 : 3; }
 

@@ -322,6 +322,11 @@ Value choose(Checker& c, ir::Expr test, Flow::Arm then, Flow::Arm otherwise) {
   return value;
 }
 
+Value either(Checker& c, ir::Expr test, Binding then, Binding otherwise) {
+  return choose(
+      c, test, [&] { return std::move(then); }, [&] { return std::move(otherwise); });
+}
+
 Value make_tuple(Checker& c, std::vector<Value> items, Tuple::Form form) {
   for (Value& item : items) c.b.shallow(item);
   return {Tuple{form}, std::move(items)};

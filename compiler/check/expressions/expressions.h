@@ -26,6 +26,8 @@ void refuse_field_arithmetic(Checker& c, const Operand& given);
 ir::Expr condition(Checker& c, const syntax::Expr& expr);
 /// A conditional expression. Its value is never a Conflict.
 Value choose(Checker& c, ir::Expr test, Flow::Arm then, Flow::Arm otherwise);
+/// The same, between values that have already been computed.
+Value either(Checker& c, ir::Expr test, Binding then, Binding otherwise);
 Value make_tuple(Checker& c, std::vector<Value> items, Tuple::Form form = Tuple::Form::Tuple);
 Value make_closure(Checker& c, const syntax::Node& definition);
 [[noreturn]] void unsupported(Checker& c, Span span, std::string_view what, std::string fix);

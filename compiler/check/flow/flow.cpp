@@ -93,9 +93,13 @@ void Flow::jump(const Target& target, Binding value) {
   b_.reachable = false;
 }
 
-void Flow::leave_if(Expr condition, const Target& target, const Binding& value) {
+void Flow::when(Expr condition, FunctionRef<void()> body, Point end) {
   branch(
-      condition, [&] { return jump(target, value), Binding{}; }, [] { return Binding{}; }, kAnywhere);
+      condition, [&] { return body(), Binding{}; }, [] { return Binding{}; }, end);
+}
+
+void Flow::leave_if(Expr condition, const Target& target, const Binding& value) {
+  when(condition, [&] { jump(target, value); });
 }
 
 void Flow::run(ir::Block& block, FunctionRef<void()> body) {

@@ -77,6 +77,7 @@ class Flow {
 
   /// Each of these gives the join of its paths' values. If no path goes on, the builder is left unreachable.
   Binding branch(ir::Expr condition, Arm then, Arm otherwise, Point end);
+  void when(ir::Expr condition, FunctionRef<void()> body, Point end = kAnywhere);
   Binding scope(Point end, FunctionRef<Binding(const Target&)> body);
   void loop(const LoopPlan& plan, FunctionRef<void(ir::Expr counter, const Target& next)> body);
   void jump(const Target& target, Binding value = {});

@@ -220,8 +220,6 @@ void check_operands(Builder& b, BinaryOp op, const Number& x, const Number& y) {
   }
 }
 
-bool is_wide(const Number& x) { return x.is_unsigned || x.big != nullptr; }
-
 // Small constants fold in the pool, which is quicker.
 std::optional<Number> fold_wide(Builder& b, BinaryOp op, const Number& x, const Number& y) {
   const auto is_known = [](const Number& n) { return n.big != nullptr || n.real->op == Op::Constant; };

@@ -10,6 +10,8 @@
 namespace cudapy::check {
 
 bool is_numpy_integer(const Number& x);
+/// Whether it is one of Python's ints that an int64 may not hold.
+inline bool is_wide(const Number& x) { return x.is_unsigned || x.big != nullptr; }
 /// Whether it is an integer that is known now not to be negative.
 bool is_natural(const Number& x);
 

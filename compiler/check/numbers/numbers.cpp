@@ -245,6 +245,11 @@ Scalar part_of(Scalar scalar) {
   return scalar == Scalar::Complex64 ? Scalar::Float32 : Scalar::Float64;
 }
 
+Scalar bits_of(Scalar scalar) {
+  const int size = size_bytes(scalar);
+  return size == 1 ? Scalar::UInt8 : size == 2 ? Scalar::UInt16 : size == 4 ? Scalar::UInt32 : Scalar::UInt64;
+}
+
 Grade grade_of(Scalar scalar) {
   if (scalar == Scalar::Bool) return Grade::Bool;
   if (is_integer(scalar)) return scalar == Scalar::UInt64 ? Grade::UInt64 : Grade::Int;
@@ -461,7 +466,6 @@ Number select(Builder& b, Expr condition, const Number& then, const Number& othe
 
 Number extreme(Builder& b, bool largest, const Number& x, const Number& y) {
   const Grade grade = join_grades(b, x, y);
-  const auto is_wide = [](const Number& n) { return n.is_unsigned || n.big != nullptr; };
   if (grade == Grade::Bool || (grade <= Grade::UInt64 && (is_wide(x) || is_wide(y) || grade == Grade::UInt64) &&
                                (x.grade != Grade::UInt64 || y.grade != Grade::UInt64))) {
     const Expr takes_second = compare(b, largest ? CompareOp::Gt : CompareOp::Lt, y, x);

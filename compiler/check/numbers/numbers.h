@@ -11,6 +11,8 @@ Grade grade_of(Scalar scalar);
 /// The float type of each half of a complex number; any other type is its own.
 Scalar part_of(Scalar scalar);
 
+/// The unsigned integer of as many bytes, up to 8.
+Scalar bits_of(Scalar scalar);
 /// The result of arithmetic, which remembers no width.
 Number make_number(Grade grade, ir::Expr real, ir::Expr imag = nullptr);
 inline Number make_int(ir::Expr e) { return make_number(Grade::Int, e); }

@@ -78,11 +78,6 @@ class Candidates {
   int64_t next_ = 0;
 };
 
-Value either(Checker& c, Expr test, const Value& then, const Value& otherwise) {
-  return choose(
-      c, test, [&] { return Binding{then}; }, [&] { return Binding{otherwise}; });
-}
-
 Expr item_offset(Checker& c, const Value& whole, size_t item) {
   int64_t offset = 1;
   for (size_t i = 0; i < item; ++i) offset += count_parts(whole.items[i]);
@@ -167,7 +162,7 @@ void replace_if(Checker& c, Expr test, Value& part, Value after, const Value& be
       if (old != nullptr && old->objects == identity.objects) identity.objects.clear();
     });
   }
-  part = either(c, test, after, part);
+  part = either(c, test, {std::move(after)}, {part});
 }
 
 void change_variable(Checker& c, Variable variable, Value value, const Value* excused) {
@@ -270,7 +265,8 @@ void refresh(Checker& c, Value& record, Home& home, Span span) {
     Value& present = if_present(record);
     const Value before = present;
     const Candidates candidates(c, home, before);
-    for (const Candidates::Candidate& each : candidates.found) present = either(c, each.is_there, *each.part, present);
+    for (const Candidates::Candidate& each : candidates.found)
+      present = either(c, each.is_there, {*each.part}, {present});
     identities.stamp(present);
   }
   require_current(c, record, span, Parts::Outermost);

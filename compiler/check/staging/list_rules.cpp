@@ -29,7 +29,7 @@ bool is_indexed_as_list(const Checker& c, const Value& base, const Value& index)
 ListOf items_in(const Value& list) {
   const auto* rows = list.get_if<Ragged>();
   const int rank = rows != nullptr ? static_cast<int>(rows->offsets.size()) + 1 : list.as<Array>().rank();
-  const bool has_records = (rows != nullptr ? rows->element : list.as<Array>().element).record != nullptr;
+  const bool has_records = element_of(list).record != nullptr;
   if (rank == 1) return has_records ? ListOf::Records : ListOf::Numbers;
   return rank == 2 && !has_records && storage_in(list).list_depth == 2 ? ListOf::Rows : ListOf::Others;
 }

@@ -54,10 +54,7 @@ Number recode(Builder& b, const Number& number, Scalar to) {
 // The real or the imaginary part of an element, as an unsigned integer.
 Array bits_of_part(Builder& b, Array place, int64_t part) {
   const int size = size_bytes(unit_of(place.element));
-  place.element = {size == 1   ? Scalar::UInt8
-                   : size == 2 ? Scalar::UInt16
-                   : size == 4 ? Scalar::UInt32
-                               : Scalar::UInt64};
+  place.element = {bits_of(unit_of(place.element))};
   place.offset = b.pool.add(place.offset, b.integer(part * size));
   place.storage.swapped = false;
   return place;

@@ -80,12 +80,9 @@ Value with_item(Checker& c, const Operand& items, const std::vector<Value>& indi
   Value result = items.value;
   for (size_t i = 0; i < result.items.size(); ++i) {
     const Value& old = items.value.items[i];
-    result.items[i] = choose(
-        c, c.b.pool.equal(position, c.b.integer(static_cast<int64_t>(i))),
-        [&] {
-          return Binding{with_item(c, {old, items.span}, indices, axis + 1, span, value)};
-        },
-        [&] { return Binding{old}; });
+    const auto replaced = [&] { return Binding{with_item(c, {old, items.span}, indices, axis + 1, span, value)}; };
+    const ir::Expr is_meant = c.b.pool.equal(position, c.b.integer(static_cast<int64_t>(i)));
+    result.items[i] = choose(c, is_meant, replaced, [&] { return Binding{old}; });
   }
   return result;
 }

@@ -144,8 +144,7 @@ void iterate_generator(Checker& c, const Value& generator, const LoopPlan& plan,
     });
   };
   const auto guard = [&](const syntax::Expr& test, FunctionRef<void()> go_on) {
-    c.flow.branch(
-        condition(c, test), [&] { return go_on(), Binding{}; }, [] { return Binding{}; }, plan.head);
+    c.flow.when(condition(c, test), go_on, plan.head);
   };
   const auto consume = [&](Value item) { body(std::move(item), *innermost); };
   Clauses(c, generator, each, guard, consume).run();
@@ -169,9 +168,9 @@ void unroll(Checker& c, const Operand& sequence, size_t iterations, const LoopPl
     const Override context(c.flow.context, c.flow.context_for(plan.identity, i + 1));
     const Expr position = c.b.integer(static_cast<int64_t>(i));
     c.flow.scope(plan.head, [&](const Target& next) {
-      return c.flow.branch(
-          c.b.pool.less(position, length), [&] { return body(item_at(c, sequence, position), next), Binding{}; },
-          [] { return Binding{}; }, plan.head);
+      c.flow.when(
+          c.b.pool.less(position, length), [&] { body(item_at(c, sequence, position), next); }, plan.head);
+      return Binding{};
     });
   }
 }

@@ -82,6 +82,11 @@ const Element* record_element(const Value& value) {
   return record_reference(value) != nullptr ? &value.as<Array>().element : nullptr;
 }
 
+const Element& element_of(const Value& value) {
+  if (value.is<Type>()) return value.as<Type>().type.element;
+  return value.is<Ragged>() ? value.as<Ragged>().element : value.as<Array>().element;
+}
+
 bool is_string(const Value& value) { return value.is<Text>() || value.is<Word>(); }
 
 bool is_integral(const Value& value) { return value.is<Number>() && value.as<Number>().is_integral(); }

@@ -336,6 +336,8 @@ std::optional<int64_t> constant_integer(const Value& value);
 const Array* record_reference(const Value& value);
 /// The type of a Struct, or of the record that `value` refers to; or null.
 const Element* record_element(const Value& value);
+/// Of an Array, a Ragged or a Type.
+const Element& element_of(const Value& value);
 /// A Text or a Word.
 bool is_string(const Value& value);
 /// An integer or a bool.
