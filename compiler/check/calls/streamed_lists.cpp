@@ -94,41 +94,38 @@ class ListCall {
 
   // Lowers the list, and then the rest of the call, into code that is thrown away, to learn what each of them touches.
   Expr order_may_show() {
-    Mentions in_list(c_);
-    Mentions in_others(c_);
-    find_captured(c_, list_.value, in_list.variables);
-    for (const syntax::Expr* each : std::span(node_.arguments).subspan(1)) in_others.visit(*each);
-    for (const syntax::Keyword& each : node_.keywords) in_others.visit(*each.value);
+    std::vector<Var> of_list;
+    find_captured(c_, list_.value, of_list);
+    Mentions of_others(c_);
+    for (const syntax::Expr* each : std::span(node_.arguments).subspan(1)) of_others.visit(*each);
+    for (const syntax::Keyword& each : node_.keywords) of_others.visit(*each.value);
     std::vector<Value> reachable{list_.value};
-    for (const Var var : in_list.variables) reachable.push_back(c_.flow.get(var).value);
-    const Objects of_list = objects_in({Tuple{}, reachable});
-    for (const Var var : in_others.variables) {
-      if (const Objects objects = objects_in(c_.flow.get(var).value); overlap(objects, of_list))
-        unite(common_objects_, objects);
-      reachable.push_back(c_.flow.get(var).value);
-      if (std::find(in_list.variables.begin(), in_list.variables.end(), var) != in_list.variables.end())
-        common_.emplace_back(var, reachable.back());
+    for (const Var var : of_list) reachable.push_back(c_.flow.get(var).value);
+    const Objects in_list = objects_in({Tuple{}, reachable});
+    // What both use: variables, with their values before the call; and records and lists, under any name.
+    std::map<Var, Value> variables;
+    Objects objects;
+    for (const Var var : of_others.variables) {
+      const Value& value = reachable.emplace_back(c_.flow.get(var).value);
+      if (overlap(objects_in(value), in_list)) unite(objects, objects_in(value));
+      if (std::find(of_list.begin(), of_list.end(), var) != of_list.end()) variables[var] = value;
     }
-    const std::optional<Accesses> by_list = try_out([&] { find_shapes(); });
-    const std::optional<Accesses> by_others = try_out([&] { apply_to_samples(); });
-    if (!by_list || !by_others) return c_.b.pool.boolean(true);
-    return may_interfere(c_, *by_list, *by_others, std::move(reachable));
-  }
-
-  // Nothing if it has a mistake, or changes a variable that both sides use.
-  std::optional<Accesses> try_out(FunctionRef<void()> lower) {
-    ir::Block block;
-    std::vector<ir::Stmt> allocations;
-    const Override apart(c_.b.allocations, &allocations);
-    bool changes = false;
     const uint32_t start = c_.flow.identities.now();
-    const Flow::Body body = c_.flow.function_body(block, [&](const Target& /*out*/) {
-      lower();
-      changes = std::any_of(common_.begin(), common_.end(),
-                            [&](const auto& each) { return c_.flow.get(each.first).value != each.second; });
-    });
-    changes = changes || c_.flow.identities.changed_since(common_objects_, start);
-    return body.error || changes ? std::nullopt : std::optional(accesses_in(c_, block));
+    bool shows = false;
+    const auto try_out = [&](FunctionRef<void()> lower) {
+      ir::Block block;
+      std::vector<ir::Stmt> allocations;
+      const Override apart(c_.b.allocations, &allocations);
+      const Flow::Body body = c_.flow.function_body(block, [&](const Target& /*out*/) {
+        lower();
+        for (const auto& [var, before] : variables) shows = shows || c_.flow.get(var).value != before;
+      });
+      shows = shows || body.error || c_.flow.identities.changed_since(objects, start);
+      return shows ? Accesses() : accesses_in(c_, block);
+    };
+    const Accesses by_list = try_out([&] { find_shapes(); });
+    const Accesses by_others = try_out([&] { apply_to_samples(); });
+    return shows ? c_.b.pool.boolean(true) : may_interfere(c_, by_list, by_others, std::move(reachable));
   }
 
   void find_shapes() {
@@ -163,83 +160,66 @@ class ListCall {
                                    : is_integral(other.value) && is_integral(result);
   }
 
-  Value without_others() {
-    const auto context = context_for(Use::Alone);
+  Value applied_last() {
     Arguments alone;
     if (is_extreme()) alone.keywords.push_back({"default", list_.span, {None{}, list_.span}});
-    return apply(list_.value, std::move(alone));
-  }
-
-  Value applied_last() {
-    const Value total = without_others();
+    const Value total = [&] {
+      const auto context = context_for(Use::Alone);
+      return apply(list_.value, std::move(alone));
+    }();
     const Arguments arguments = others_();
+    const auto of_total = [&] {
+      return Binding{apply({Tuple{}, {total.is<Maybe>() ? total.items[0] : total}}, arguments)};
+    };
     return choose(
-        c_, is_none(c_, total), [&] { return Binding{apply(Tuple{}, arguments)}; },
-        [&] {
-          return Binding{apply({Tuple{}, {total.is<Maybe>() ? total.items[0] : total}}, arguments)};
-        });
+        c_, is_none(c_, total), [&] { return Binding{apply(Tuple{}, arguments)}; }, of_total);
   }
 
-  struct Columns {
-    /// A local array for each number of an item.
-    std::vector<Array> arrays;
-    /// In items. 0 if they cannot be stored.
-    int64_t room = 0;
-  };
-
-  Columns make_columns() {
-    std::vector<ir::Type> types;
-    for (const Value& shape : shapes_)
-      c_.flow.shapes.fill(shape, [&](ir::Type type) { return c_.b.pool.zero(types.emplace_back(type)); });
-    const auto is_pointer = [](ir::Type type) { return type.is_pointer(); };
-    if (shapes_.size() != 1 || has_frame(shapes_[0]) || std::any_of(types.begin(), types.end(), is_pointer)) return {};
-    if (types.empty()) return {{}, INT64_MAX};
+  // Each number of an item goes into a local array of its own.
+  Value stored() {
+    Builder& b = c_.b;
+    std::vector<Expr> leaves;
+    if (shapes_.size() == 1) c_.flow.shapes.fill_new(shapes_[0], {}, leaves);
     int64_t item_bytes = 0;
-    for (const ir::Type type : types) item_bytes += size_bytes(type.scalar);
+    for (const Expr leaf : leaves) item_bytes += size_bytes(leaf->type.scalar);
     const bool recurs = !c_.active_instances.empty() && c_.active_instances.back()->cycle != nullptr;
-    const int64_t room = (recurs ? limits::kRecursiveListBytes : limits::kStoredListBytes) / item_bytes;
-    std::vector<Array> columns;
-    for (const ir::Type type : types) {
-      columns.push_back(contiguous_view(
-          c_.b, {type.scalar}, c_.b.allocate(type.scalar, std::max<int64_t>(room, 1), "items"), {c_.b.integer(room)}));
+    int64_t room =
+        leaves.empty() ? INT64_MAX : (recurs ? limits::kRecursiveListBytes : limits::kStoredListBytes) / item_bytes;
+    const auto is_pointer = [](Expr leaf) { return leaf->type.is_pointer(); };
+    if (shapes_.size() != 1 || has_frame(shapes_[0]) || std::any_of(leaves.begin(), leaves.end(), is_pointer)) room = 0;
+    std::vector<Value> columns;
+    for (size_t i = 0; room > 0 && i < leaves.size(); ++i) {
+      const Scalar scalar = leaves[i]->type.scalar;
+      columns.emplace_back(contiguous_view(b, {scalar}, b.allocate(scalar, room, "items"), {b.integer(room)}));
     }
-    return {std::move(columns), room};
+    const Value count = fill(columns, room);
+    if (room == 0) return apply(Tuple{}, others_());
+    columns.insert(columns.begin(), Value(Range{}, {make_int(b.integer(0)), count, make_int(b.integer(1))}));
+    Value items = make_iterator(c_, Iterator::Kind::Zip, std::move(columns));
+    items.as<Iterator>().shape = std::make_shared<const Value>(shapes_[0]);
+    return apply(std::move(items), others_());
   }
 
   // Gives the number of items.
-  Value fill(const Columns& columns) {
+  Value fill(const std::vector<Value>& columns, int64_t room) {
     Builder& b = c_.b;
     const auto context = context_for(Use::Count);
-    const auto refuse = [&] {
-      b.raise({"ValueError"}, Message(fmt::format("this list must be stored, since it and another argument may change "
-                                                  "what the other uses, and there is room for {}; use a loop",
-                                                  counted(columns.room, "such item"))));
-      return Binding{};
-    };
+    const Message full(
+        fmt::format("this list must be stored, since it and another argument may change what the other uses, and there "
+                    "is room for {}; use a loop",
+                    counted(room, "such item")));
     return fold(c_, list_, make_int(b.integer(0)), [&](const Value& so_far, const Value& item) -> Value {
       const Expr position = so_far.as<Number>().real;
-      const Expr is_full = columns.room == 0 ? b.pool.boolean(true) : b.pool.equal(position, b.integer(columns.room));
-      c_.flow.branch(
-          is_full, refuse, [] { return Binding{}; }, kAnywhere);
+      c_.flow.when(room == 0 ? b.pool.boolean(true) : b.pool.equal(position, b.integer(room)),
+                   [&] { b.raise({"ValueError"}, full); });
       b.require_reachable();
       std::vector<Expr> leaves;
       c_.flow.shapes.collect(item, shapes_[0], leaves);
       for (size_t i = 0; i < leaves.size(); ++i)
-        store_number(b, element_at(b, columns.arrays[i], 0, position),
-                     widen(b, leaves[i]->type.scalar, leaves[i], nullptr));
+        store_number(b, element_at(b, columns[i].as<Array>(), 0, position),
+                     widen(b, leaves[i]->type.scalar, leaves[i]));
       return make_int(b.pool.add(position, b.integer(1)));
     });
-  }
-
-  Value stored() {
-    const Columns columns = make_columns();
-    const Value count = fill(columns);
-    if (columns.room == 0) return apply(Tuple{}, others_());
-    std::vector<Value> sources{Value(Range{}, {make_int(c_.b.integer(0)), count, make_int(c_.b.integer(1))})};
-    sources.insert(sources.end(), columns.arrays.begin(), columns.arrays.end());
-    Value items = make_iterator(c_, Iterator::Kind::Zip, std::move(sources));
-    items.as<Iterator>().shape = std::make_shared<const Value>(shapes_[0]);
-    return apply(std::move(items), others_());
   }
 
   Checker& c_;
@@ -247,10 +227,6 @@ class ListCall {
   const Operand& callee_;
   FunctionRef<Arguments()> others_;
   Operand list_;
-  /// The variables that both the list and the other arguments use, with their values before the call.
-  std::vector<std::pair<Var, Value>> common_;
-  /// The records and lists that both may reach, under any name.
-  Objects common_objects_;
   /// Of the items: one, unless they have no join.
   std::vector<Value> shapes_;
   bool can_apply_last_ = false;
