@@ -179,7 +179,11 @@ void Builder::spend(Work work, size_t steps) {
 
 void Builder::warn(Problem kind, Span at, std::string message, std::string fix) {
   constexpr size_t kMostWarnings = 100;
-  const auto same = [&](const Diagnostic& warning) { return warning.span == at; };
+  // The atomic arm of an update computes its right side again, at the span of the whole statement.
+  const auto same = [&](const Diagnostic& given) {
+    const bool is_within = given.span.file == at.file && given.span.begin >= at.begin && given.span.end <= at.end;
+    return given.span == at || (is_within && given.message == message);
+  };
   if (module.warnings.size() < kMostWarnings && std::none_of(module.warnings.begin(), module.warnings.end(), same)) {
     module.warnings.push_back({kind, at, std::move(message), std::move(fix), {}});
   }

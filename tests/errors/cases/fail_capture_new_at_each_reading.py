@@ -1,20 +1,20 @@
+import types
+
 import cudapy as cp
 
 
-class Settings:
-    readings = 0
-
-    @property
-    def label(self):
-        self.readings += 1
-        return str(self.readings)
+class Plugins:
+    def __getattr__(self, name):
+        if name != "current":
+            raise AttributeError(name)
+        return types.ModuleType(name)
 
 
-settings = Settings()
+plugins = Plugins()
 
 
 def kernel(x):
-    x[0] = settings.label == "a"
+    plugin = plugins.current
 
 
 def run():
@@ -22,7 +22,7 @@ def run():
 
 
 # Expected:
-# fail_capture_new_at_each_reading.py:17:21: error: `label` is a property, which would have to run at each launch [HostValue]
-#  17 |     x[0] = settings.label == "a"
-#     |                     ^^^^^
-#     = help: read it on the host and pass the value as an argument, or make it a method
+# fail_capture_new_at_each_reading.py:16:5: error: a value that `kernel` captures is another object each time that it is read [UnstableCapture]
+#  16 | def kernel(x):
+#     |     ^^^^^^
+#     = help: read it once, into a variable, and use that in the kernel
