@@ -32,9 +32,9 @@ class AccessFinder {
     Accesses found;
     ir::walk(block, [&](const ir::Stmt& stmt) {
       c_.step();
-      if (stmt.kind == Kind::Let && stmt.results[0]->type.is_pointer()) renamed_[stmt.results[0]] = stmt.operands[0];
-      if (stmt.kind == Kind::Load || stmt.kind == Kind::Store || stmt.kind == Kind::Atomic)
-        found[origin_of(stmt.operands[0])] |= stmt.kind != Kind::Load;
+      if (stmt.kind == Kind::Let && ir::Let(stmt).name()->type.is_pointer())
+        renamed_[ir::Let(stmt).name()] = ir::Let(stmt).value();
+      if (ir::is_access(stmt)) found[origin_of(ir::Access(stmt).pointer())] |= ir::effects_of(stmt).writes;
       if (stmt.kind == Kind::Print) found[c_.b.thread()] = true;
       if (effects_of(stmt).is_barrier) found[nullptr] = true;
       if (stmt.kind == Kind::Call) add_call(stmt, found);

@@ -18,11 +18,8 @@ using syntax::CompareOp;
 
 Expr emit_atomic(Builder& b, const Location& at, AtomicOp op, std::vector<Expr> values, bool gives_old) {
   const Expr old = gives_old ? b.pool.value(values[0]->type) : nullptr;
-  values.insert(values.begin(), {at.pointer, at.index});
-  b.emit({.kind = Kind::Atomic,
-          .results = gives_old ? std::vector{old} : std::vector<Expr>(),
-          .operands = std::move(values),
-          .atomic = op});
+  b.emit(
+      ir::atomic({}, op, at.pointer, at.index, std::move(values), gives_old ? std::vector{old} : std::vector<Expr>()));
   return old;
 }
 
@@ -92,7 +89,7 @@ Expr have_same_bits(ir::Pool& pool, Expr x, Expr y) {
 void keep_trying(
     Builder& b, std::vector<Expr> initial,
     FunctionRef<std::vector<Expr>(const std::vector<Expr>& carried, FunctionRef<void(Expr)> leave_if)> body) {
-  ir::Stmt scope{.kind = Kind::Scope, .blocks = ir::Blocks(1), .label = b.pool.label()};
+  ir::Stmt scope = ir::scope({}, b.pool.label(), {});
   ir::Stmt loop{.kind = Kind::Loop, .operands = std::move(initial), .blocks = ir::Blocks(1), .label = b.pool.label()};
   for (const Expr each : loop.operands) loop.params.push_back(b.pool.value(each->type, "seen"));
   {
@@ -141,7 +138,7 @@ void update_under_lock(Checker& c, const Array& place, const Update& update) {
     Value next = update.next(seen);
     next = next.is<Number>() ? for_element(b, place, next) : field_value(c, {.element = place.element}, {next, b.span});
     const Expr locked = b.pool.value(ir::kBool, "locked");
-    b.emit({.kind = Kind::Sync, .results = {locked}, .operands = {address}, .sync = ir::SyncOp::TryLock});
+    b.emit(ir::sync({}, ir::SyncOp::TryLock, {address}, {locked}));
     b.when(locked, [&] {
       const Override unchecked(b.checked, false);
       std::vector<Expr> before;
@@ -153,7 +150,7 @@ void update_under_lock(Checker& c, const Array& place, const Update& update) {
         is_same = b.shallow(b.pool.both(is_same, have_same_bits(b.pool, leaf, before[leaf_number++])));
       });
       b.when(is_same, [&] { store(c, {place, b.span}, {next, b.span}); });
-      b.emit({.kind = Kind::Sync, .operands = {address}, .sync = ir::SyncOp::Unlock});
+      b.emit(ir::sync({}, ir::SyncOp::Unlock, {address}));
       leave_if(is_same);
     });
     return std::vector<Expr>();

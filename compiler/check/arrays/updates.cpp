@@ -74,11 +74,11 @@ void branch_on_meeting(Checker& c, Assigner assign, const Operand& result, Funct
   ir::Stmt choice = ir::branch(b.span, b.pool.boolean(true), {}, {});
   choice.update = ir::kThreadsMeet;
   {
-    const Override plain(b.block, &choice.blocks.front());
+    const Override plain(b.block, &ir::Branch(choice).then());
     assign(result);
   }
   {
-    const Override atomic(b.block, &choice.blocks.back());
+    const Override atomic(b.block, &ir::Branch(choice).otherwise());
     atomically();
   }
   b.emit(std::move(choice));

@@ -190,9 +190,7 @@ Value atomic(Call& call, const Operand& index, const Operand& value, const Opera
   if (target.storage.keeps_values) require_list_holds(b, target, number(call.c, value, call.role()));
   const bool unused = call.c.discarded != nullptr && call.c.discarded->span == b.span;
   const auto apply = [&](Expr position, Expr operand) {
-    ir::Stmt stmt{.kind = ir::Kind::Atomic,
-                  .operands = {place.pointer, position, operand},
-                  .atomic = static_cast<AtomicOp>(call.row.code)};
+    ir::Stmt stmt = ir::atomic({}, static_cast<AtomicOp>(call.row.code), place.pointer, position, {operand});
     if (expected != nullptr) stmt.operands.push_back(narrow(b, real_number(call.c, *expected, call.role()), scalar));
     const Expr old = unused ? b.pool.zero(operand->type) : stmt.results.emplace_back(b.pool.value(operand->type));
     b.emit(std::move(stmt));
@@ -208,7 +206,7 @@ Value atomic(Call& call, const Operand& index, const Operand& value, const Opera
 // Barriers and warp operations
 
 Expr sync(Call& call, std::vector<Expr> operands, std::optional<ir::Type> result) {
-  ir::Stmt stmt{.kind = ir::Kind::Sync, .operands = std::move(operands), .sync = static_cast<SyncOp>(call.row.code)};
+  ir::Stmt stmt = ir::sync({}, static_cast<SyncOp>(call.row.code), std::move(operands));
   const Expr value = result ? stmt.results.emplace_back(call.b.pool.value(*result)) : nullptr;
   call.b.emit(std::move(stmt));
   return value;

@@ -236,11 +236,12 @@ Binding Flow::branch(Expr condition, Arm then, Arm otherwise, Point end) {
   if (const auto known = ir::as_integer(condition)) return *known != 0 ? then() : otherwise();
   const Target target = open(end);
   ir::Stmt stmt = ir::branch(b_.span, condition, {}, {});
-  run(stmt.blocks[0], [&] { jump(target, then()); });
-  run(stmt.blocks[1], [&] { jump(target, otherwise()); });
+  const ir::Branch arms(stmt);
+  run(arms.then(), [&] { jump(target, then()); });
+  run(arms.otherwise(), [&] { jump(target, otherwise()); });
   std::vector<Edge> edges = take_edges(target);
   Merge merged = merge(target, edges);
-  if (edges.size() < 2 || !stmt.blocks[0].statements.empty() || !stmt.blocks[1].statements.empty()) {
+  if (edges.size() < 2 || !arms.then().statements.empty() || !arms.otherwise().statements.empty()) {
     return finish(std::move(stmt), std::move(merged), edges);
   }
   size_t next = 0;
@@ -253,7 +254,7 @@ Binding Flow::branch(Expr condition, Arm then, Arm otherwise, Point end) {
 
 Binding Flow::scope(Point end, FunctionRef<Binding(const Target&)> body) {
   const Target target = open(end);
-  ir::Stmt stmt{.kind = ir::Kind::Scope, .span = b_.span, .blocks = ir::Blocks(1), .label = target.label};
+  ir::Stmt stmt = ir::scope(b_.span, target.label, {});
   ir::Block& block = stmt.blocks[0];
   run(block, [&] { jump(target, body(target)); });
   std::vector<Edge> edges = take_edges(target);

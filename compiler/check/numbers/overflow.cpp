@@ -122,7 +122,7 @@ class Needs {
     ir::walk(body, [&](const Stmt& stmt) {
       if (is_loop(stmt) || stmt.kind == Kind::Scope) targets[stmt.label] = &stmt;
       for (const Block& block : stmt.blocks) arrive(stmt, block.yields);
-      if (is_mark(stmt)) marks_[stmt.results[0]] = &stmt;
+      if (is_mark(stmt)) marks_[ir::Let(stmt).name()] = &stmt;
       size_t decisive = 0;
       if (stmt.kind == Kind::Let || is_loop(stmt)) {
         decisive = first_carried_operand(stmt);
@@ -160,10 +160,10 @@ class Needs {
 
   void pass_through_mark(const Stmt& stmt, Need wanted) {
     const Mark& mark = b_.marks[stmt.overflow_mark - 1];
-    const Expr result = stmt.results[0];
+    const Expr result = ir::Let(stmt).name();
     switch (mark.kind) {
-      case Mark::Kind::Result: return need(stmt.operands[0], wanted, result);
-      case Mark::Kind::LowBits: return need(stmt.operands[0], std::min(wanted, 64));
+      case Mark::Kind::Result: return need(ir::Let(stmt).value(), wanted, result);
+      case Mark::Kind::LowBits: return need(ir::Let(stmt).value(), std::min(wanted, 64));
       case Mark::Kind::Masked:
         for (const Expr operand : mark.operands) need(operand, std::min(wanted, kFlagged), result);
         return;
@@ -269,13 +269,14 @@ class MarkRemover {
 
   void remove_mark(Stmt stmt, Block& out) {
     const Mark& mark = b_.marks[std::exchange(stmt.overflow_mark, 0) - 1];
-    const Expr result = stmt.results[0];
+    const Expr result = ir::Let(stmt).name();
+    Expr& value = ir::Let(stmt).value();
     const Need need = needs_.of(result);
     const bool is_checked = mark.kind == Mark::Kind::Remainder ? need > 0 : need == kWhole;
     if (mark.kind != Mark::Kind::LowBits && (is_checked || needs_.has_flag(result))) {
       Expr is_whole = nullptr;
       if (mark.kind == Mark::Kind::Result) {
-        is_whole = pool_.both(flag_of(stmt.operands[0]), mark.conditions[0]);
+        is_whole = pool_.both(flag_of(value), mark.conditions[0]);
       } else {
         const Expr x = flag_of(mark.operands[0]);
         const Expr y = flag_of(mark.operands[1]);
@@ -287,8 +288,8 @@ class MarkRemover {
         name_flag(result, is_whole, stmt.span, out);
       }
     }
-    stmt.operands[0] = unmarked_(stmt.operands[0]);
-    if (stmt.operands[0]->depth <= kDeepestUnnamed) return unmarked_.bind(result, stmt.operands[0]);
+    value = unmarked_(value);
+    if (value->depth <= kDeepestUnnamed) return unmarked_.bind(result, value);
     out.statements.push_back(std::move(stmt));
   }
 
@@ -312,8 +313,8 @@ class MarkRemover {
   void rewrite_statement(Stmt stmt, Block& out) {
     if (is_mark(stmt)) return remove_mark(std::move(stmt), out);
     if (stmt.kind == Kind::Call) return rewrite_call(std::move(stmt), out);
-    if (stmt.kind == Kind::Let && needs_.has_flag(stmt.results[0]))
-      name_flag(stmt.results[0], flag_of(stmt.operands[0]), stmt.span, out);
+    if (stmt.kind == Kind::Let && needs_.has_flag(ir::Let(stmt).name()))
+      name_flag(ir::Let(stmt).name(), flag_of(ir::Let(stmt).value()), stmt.span, out);
     if (stmt.kind == Kind::Return) send_flags(stmt.operands, 0, flagged_among(returned_));
     if (jumps_to_label(stmt)) send_flags(stmt.operands, 0, targets_.at(stmt.label));
     const Positions flagged = stmt.blocks.empty() ? Positions() : flagged_in(stmt);

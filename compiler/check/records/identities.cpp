@@ -123,7 +123,7 @@ void Identities::note_view(const Value& view) {
   const std::vector<ir::Stmt>& statements = b_.block->statements;
   for (auto stmt = statements.rbegin(); is_new && stmt != statements.rend(); ++stmt) {
     if (stmt->results.empty() || stmt->results[0]->id > array->pointer->id) continue;
-    if (stmt->kind == ir::Kind::Let && stmt->results[0] == array->pointer) entry->second = stmt->operands[0];
+    if (stmt->kind == ir::Kind::Let && ir::Let(*stmt).name() == array->pointer) entry->second = ir::Let(*stmt).value();
     return;
   }
 }

@@ -37,7 +37,7 @@ ListOf items_in(const Value& list) {
 void mark_pointer(Builder& b, Expr& pointer, ListMark mark) {
   ir::Stmt renaming = ir::let(b.span, b.pool.value(pointer->type), pointer);
   renaming.list_mark = static_cast<uint8_t>(mark);
-  pointer = renaming.results[0];
+  pointer = ir::Let(renaming).name();
   b.emit(std::move(renaming));
 }
 

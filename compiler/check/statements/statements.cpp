@@ -119,15 +119,9 @@ void lower_assert(Checker& c, const syntax::Assert& stmt) {
   if (ir::as_integer(holds) || c.b.block->statements.empty()) return;
   // Where the message takes no work, the branch is a plain check.
   ir::Stmt& last = c.b.block->statements.back();
-  if (last.kind != ir::Kind::If || last.blocks[1].statements.size() != 1 || !last.results.empty()) return;
-  ir::Stmt check = std::move(last.blocks[1].statements[0]);
-  if (check.kind == ir::Kind::Fail) {
-    check.kind = ir::Kind::Check;
-    check.operands.insert(check.operands.begin(), holds);
-    last = std::move(check);
-  } else {
-    last.blocks[1].statements[0] = std::move(check);
-  }
+  if (last.kind != ir::Kind::If || !last.results.empty()) return;
+  const std::vector<ir::Stmt>& otherwise = ir::Branch(last).otherwise().statements;
+  if (otherwise.size() == 1 && otherwise[0].kind == ir::Kind::Fail) last = ir::check(holds, otherwise[0]);
 }
 
 void lower_raise(Checker& c, const syntax::Raise& stmt) {

@@ -79,8 +79,7 @@ ir::Expr Builder::load(ir::Expr pointer, ir::Expr index, bool misaligned) {
 
 ir::Expr Builder::allocate(Scalar element, int64_t count, std::string_view name) {
   const ir::Expr pointer = pool.value(ir::pointer_to(element), std::string(name));
-  allocations->push_back(
-      {.kind = ir::Kind::Allocate, .span = span, .results = {pointer}, .count = static_cast<uint32_t>(count)});
+  allocations->push_back(ir::allocate(span, pointer, static_cast<uint32_t>(count)));
   ages_.resize(pointer->id + 1);
   ages_[pointer->id] = kAllocated;
   return pointer;
@@ -103,14 +102,11 @@ ir::Expr Builder::constant_table(Scalar element, std::string bytes, std::string_
 }
 
 void Builder::repeat(ir::Expr count, FunctionRef<void(ir::Expr)> body) {
-  ir::Stmt loop{.kind = ir::Kind::For,
-                .operands = {integer(0), count, integer(1)},
-                .params = {pool.value(ir::kInt64, "k")},
-                .blocks = ir::Blocks(1),
-                .label = pool.label()};
+  const ir::Expr counter = pool.value(ir::kInt64, "k");
+  ir::Stmt loop = ir::for_loop(span, pool.label(), counter, integer(0), count, integer(1), {});
   {
     const Override inside(block, loop.blocks.data());
-    body(loop.params[0]);
+    body(counter);
   }
   emit(std::move(loop));
 }
@@ -119,7 +115,7 @@ void Builder::when(ir::Expr condition, FunctionRef<void()> body) {
   if (const auto known = ir::as_integer(condition)) return *known != 0 ? body() : void();
   ir::Stmt branch = ir::branch(span, condition, {}, {});
   {
-    const Override inside(block, branch.blocks.data());
+    const Override inside(block, &ir::Branch(branch).then());
     body();
   }
   emit(std::move(branch));

@@ -14,6 +14,7 @@
 #include "compiler/check/values/budget.h"
 #include "compiler/check/values/value.h"
 #include "compiler/ir/module.h"
+#include "compiler/ir/operands.h"
 #include "compiler/ir/rewrite.h"
 
 namespace cudapy::check {
