@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <span>
 
 #include "compiler/check/arrays/accesses.h"
+#include "compiler/check/arrays/pointer_tracer.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/staging/list_marks.h"
@@ -32,7 +32,6 @@ struct ListPart {
 
   auto operator<=>(const ListPart&) const = default;
 };
-using ListParts = std::set<ListPart>;
 
 struct ListStore {
   uint32_t list = 0;
@@ -41,8 +40,8 @@ struct ListStore {
   auto operator<=>(const ListStore&) const = default;
 };
 
-// Runs the module over ListParts in place of pointers.
-class CopyTracer {
+// Runs the module with parts of lists in place of pointers.
+class CopyTracer final : PointerTracer<ListPart> {
  public:
   CopyTracer(Checker& c, const std::vector<host::Input>& lists) : c_(c) {
     for (const host::Input& list : lists) lists_[list.input.slot] = &list;
@@ -62,128 +61,54 @@ class CopyTracer {
   }
 
  private:
-  /// By Value. Absent on a path that has ended.
-  using State = std::optional<std::map<Expr, ListParts>>;
-  using CallKey = std::pair<uint32_t, std::vector<ListParts>>;
+  using CallKey = std::pair<uint32_t, std::vector<Parts>>;
   struct Effects {
     std::set<ListStore> stores;
-    std::vector<ListParts> results;
+    std::vector<Parts> results;
 
     bool operator==(const Effects&) const = default;
   };
-  /// Where jumps go: the Values that they define, and what they have brought so far.
-  struct Landing {
-    std::vector<Expr> values;
-    State state;
-  };
-  struct Activation {
-    Effects effects;
-    std::map<ir::Label, Landing> landings;
-  };
 
-  ListParts parts_of(Expr e, const State& state) const {
-    if (!e->type.is_pointer()) return {};
-    if (e->op == ir::Op::Slot && lists_.contains(e->payload)) return {{static_cast<uint32_t>(e->payload)}};
-    if (const auto found = state->find(e); found != state->end()) return found->second;
-    ListParts parts;
-    for (const Expr operand : e->operands) parts.merge(parts_of(operand, state));
-    return parts;
-  }
-
-  std::vector<ListParts> parts_of(std::span<const Expr> exprs, const State& state) const {
-    std::vector<ListParts> parts;
-    for (const Expr e : exprs) parts.push_back(parts_of(e, state));
-    return parts;
-  }
-
-  static void define(State& state, std::span<const Expr> values, std::vector<ListParts> parts) {
-    for (size_t i = 0; i < parts.size(); ++i) {
-      if (parts[i].empty()) {
-        state->erase(values[i]);
-      } else {
-        (*state)[values[i]] = std::move(parts[i]);
-      }
-    }
-  }
-
-  // Ends the path of `state`.
-  void land(Landing& landing, State& state, std::span<const Expr> given) const {
-    if (!state) return;
-    define(state, landing.values, parts_of(given, state));
-    if (!landing.state) landing.state.emplace();
-    for (auto& [value, parts] : *state) (*landing.state)[value].merge(parts);
-    state.reset();
+  std::optional<ListPart> origin(Expr pointer) const override {
+    const bool is_list = pointer->op == ir::Op::Slot && lists_.contains(pointer->payload);
+    return is_list ? std::optional(ListPart{static_cast<uint32_t>(pointer->payload)}) : std::nullopt;
   }
 
   const Effects& effects_of(const CallKey& key) {
     if (!visited_.insert(key).second) return calls_[key];
     const ir::Function& function = c_.b.module.functions[key.first];
-    Activation activation{calls_[key]};
-    activation.effects.results.resize(function.results.size());
+    const Override landings(landings_, {});
+    const Override effects(effects_, calls_[key]);
+    effects_.results.resize(function.results.size());
     State state(std::in_place);
     define(state, function.params, key.second);
-    trace(function.body, state, activation);
-    return calls_[key] = std::move(activation.effects);
+    trace(function.body, state);
+    return calls_[key] = std::move(effects_);
   }
 
-  void trace(const ir::Block& block, State& state, Activation& activation) {
-    for (size_t i = 0; state && i < block.statements.size(); ++i) trace(block.statements[i], state, activation);
-  }
-
-  void trace(const ir::Stmt& stmt, State& state, Activation& activation) {
-    const Kind kind = stmt.kind;
-    if (kind == Kind::Let) return rename(stmt, state);
-    if (kind == Kind::Load) return note_read(stmt.span, parts_of(stmt.operands[0], state));
-    if (kind == Kind::Store || kind == Kind::Atomic) return note_store(stmt, state, activation);
-    if (ir::is_loop(stmt)) return trace_loop(stmt, state, activation);
-    if (ir::jumps_to_label(stmt)) return land(activation.landings[stmt.label], state, stmt.operands);
-    if (kind == Kind::Call) {
+  bool visit(const ir::Stmt& stmt, State& state) override {
+    if (stmt.kind == Kind::Let) return rename(stmt, state), true;
+    if (stmt.kind == Kind::Load) note_read(stmt.span, parts_of(ir::Access(stmt).pointer(), state));
+    if (ir::effects_of(stmt).writes) note_store(stmt, state);
+    if (ir::is_loop(stmt)) c_.step();
+    if (stmt.kind == Kind::Call) {
       const Effects effects = effects_of({stmt.callee, parts_of(stmt.operands, state)});
-      for (const ListStore store : effects.stores) outdate(store, state, activation);
+      for (const ListStore store : effects.stores) outdate(store, state);
       define(state, stmt.results, effects.results);
-    } else if (kind == Kind::If) {
-      Landing end{stmt.results};
-      for (const ir::Block& arm : stmt.blocks) {
-        State inside = state;
-        trace(arm, inside, activation);
-        land(end, inside, arm.yields);
-      }
-      state = std::move(end.state);
-    } else if (kind == Kind::Scope) {
-      Landing& end = activation.landings[stmt.label] = {stmt.results};
-      trace(stmt.blocks[0], state, activation);
-      land(end, state, stmt.blocks[0].yields);
-      state = std::move(end.state);
-    } else if (kind == Kind::Return || kind == Kind::Fail) {
-      for (size_t i = 0; kind == Kind::Return && i < stmt.operands.size(); ++i)
-        activation.effects.results[i].merge(parts_of(stmt.operands[i], state));
-      state.reset();
     }
-  }
-
-  void trace_loop(const ir::Stmt& loop, State& state, Activation& activation) {
-    const bool counts = loop.kind == Kind::For;
-    Landing& head = activation.landings[loop.label] = {{loop.params.begin() + (counts ? 1 : 0), loop.params.end()}};
-    land(head, state, std::span(loop.operands).subspan(counts ? 3 : 0));
-    for (State before; head.state != before;) {
-      c_.step();
-      state = before = head.state;
-      trace(loop.blocks[0], state, activation);
-      land(head, state, loop.blocks[0].yields);
-    }
-    if (!counts) return;
-    state = head.state;
-    define(state, loop.results, parts_of(head.values, state));
+    for (size_t i = 0; stmt.kind == Kind::Return && i < stmt.operands.size(); ++i)
+      effects_.results[i].merge(parts_of(stmt.operands[i], state));
+    return false;
   }
 
   void rename(const ir::Stmt& let, State& state) {
     const ListMark mark = mark_of(let);
-    const uint32_t made = let.results[0]->id;
-    const ListParts given = parts_of(let.operands[0], state);
+    const uint32_t made = ir::Let(let).name()->id;
+    const Parts given = parts_of(ir::Let(let).value(), state);
     if (mark == ListMark::ReadAtOnce) note_read(let.span, given);
     if (mark == ListMark::Replacement) refuse_change_of_slice(let.span, given, ListMark::Items);
     // These two serve one assignment, so their history ends here.
-    ListParts parts = mark == ListMark::ReadAtOnce || mark == ListMark::Replacement ? ListParts() : given;
+    Parts parts = mark == ListMark::ReadAtOnce || mark == ListMark::Replacement ? Parts() : given;
     if (mark != ListMark::None) {
       made_at_[made] = let.span;
       for (const ListPart& part : given) parts.insert({part.list, mark, made});
@@ -191,7 +116,7 @@ class CopyTracer {
     define(state, let.results, {std::move(parts)});
   }
 
-  void refuse_change_of_slice(Span span, const ListParts& parts, ListMark slice) {
+  void refuse_change_of_slice(Span span, const Parts& parts, ListMark slice) {
     for (const ListPart& part : parts) {
       if (part.mark != slice) continue;
       c_.b.fail(Problem::ListSliceChanged, made_at_[part.made],
@@ -200,7 +125,7 @@ class CopyTracer {
     }
   }
 
-  void note_read(Span span, const ListParts& parts) {
+  void note_read(Span span, const Parts& parts) {
     for (const ListPart& part : parts) {
       if (part.outdated_by == 0) continue;
       const Span made = made_at_[part.made];
@@ -220,21 +145,21 @@ class CopyTracer {
     }
   }
 
-  void note_store(const ir::Stmt& stmt, State& state, Activation& activation) {
-    const ListParts parts = parts_of(stmt.operands[0], state);
+  void note_store(const ir::Stmt& stmt, State& state) {
+    const Parts parts = parts_of(ir::Access(stmt).pointer(), state);
     refuse_change_of_slice(stmt.span, parts, ListMark::Numbers);
     for (const ListPart& part : parts) {
       const bool replaces = part.mark == ListMark::Replacement;
       stores_.try_emplace({part.list, replaces}, stmt.span);
-      outdate({part.list, replaces}, state, activation);
+      outdate({part.list, replaces}, state);
     }
   }
 
-  void outdate(ListStore store, State& state, Activation& activation) {
-    activation.effects.stores.insert(store);
+  void outdate(ListStore store, State& state) {
+    effects_.stores.insert(store);
     c_.b.spend(Work::Data, state->size() / 8);
     for (auto& [value, parts] : *state) {
-      for (ListPart part : ListParts(parts)) {
+      for (ListPart part : Parts(parts)) {
         const bool holds_items = part.mark == ListMark::Items || part.mark == ListMark::Item;
         part.outdated_by = store.list;
         if (part.mark == ListMark::Numbers || (holds_items && store.replaces)) parts.insert(part);
@@ -279,6 +204,8 @@ class CopyTracer {
   std::map<uint32_t, const host::Input*> lists_;
   std::map<CallKey, Effects> calls_;
   std::set<CallKey> visited_;
+  /// Of the call that is being traced.
+  Effects effects_;
   std::map<uint32_t, Span> made_at_;
   std::map<ListStore, Span> stores_;
   /// By the list that a part is of, and the other one that is stored to.
@@ -289,7 +216,7 @@ void remove_list_marks(ir::Pool& pool, ir::Block& body) {
   ir::Substitution originals(pool);
   const auto is_mark = [](const ir::Stmt& stmt) { return mark_of(stmt) != ListMark::None; };
   ir::walk(body, [&](const ir::Stmt& stmt) {
-    if (is_mark(stmt)) originals.bind(stmt.results[0], originals(stmt.operands[0]));
+    if (is_mark(stmt)) originals.bind(ir::Let(stmt).name(), originals(ir::Let(stmt).value()));
   });
   std::erase_if(body.statements, is_mark);
   ir::walk(body, [&](ir::Stmt& stmt) {
