@@ -4,7 +4,7 @@ A `fail_` file must be refused, and a `warn_` file must compile with a warning. 
 `# cudapy-translate ARGUMENTS` is given to the command. Any other is run, and then its `run` is called if it has one,
 and otherwise its `kernel` is compiled.
 
-To write the messages anew, run these tests with CUDAPY_REWRITE_GOLDENS=1, and read the diff.
+After a change to the messages, run `python tests/errors/test_error_messages.py` to write them anew, and read the diff.
 """
 
 import os
@@ -70,3 +70,8 @@ def test_a_warning_reaches_python_with_its_line_and_its_fix():
     with pytest.warns(cp.CompileWarning, match="already gives a float, with its fraction; write") as given:
         cp.compile(kernel)
     assert [each.lineno for each in given] == [3]
+
+
+if __name__ == "__main__":
+    os.environ["CUDAPY_REWRITE_GOLDENS"] = "1"
+    raise SystemExit(pytest.main([__file__, "-q"]))
