@@ -64,7 +64,7 @@ if(NOT CMAKE_CXX_COMPILER_LAUNCHER AND NOT CUDAPY_FUZZ)
   target_precompile_headers(cudapy_common PRIVATE <algorithm> <array> <cmath> <deque> <functional> <map> <memory> <mutex>
                             <optional> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector>
                             <fmt/core.h>)
-  foreach(target cudapy_front_end cudapy_compiler cudapy_runtime _core)
+  foreach(target cudapy_stages cudapy_compiler cudapy_runtime _core)
     if(TARGET ${target})
       target_precompile_headers(${target} REUSE_FROM cudapy_common)
     endif()

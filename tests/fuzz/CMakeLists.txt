@@ -1,7 +1,7 @@
 # With CUDAPY_FUZZ (clang only), cudapy_fuzz is libFuzzer's program.
 # A test replays the seeds, among which its findings are kept.
 if(CUDAPY_FUZZ)
-  target_compile_options(cudapy_front_end PRIVATE -fsanitize=fuzzer-no-link)
+  target_compile_options(cudapy_stages PRIVATE -fsanitize=fuzzer-no-link)
   target_compile_options(cudapy_compiler PRIVATE -fsanitize=fuzzer-no-link)
   target_link_options(cudapy_compiler INTERFACE -fsanitize=fuzzer-no-link)
   add_executable(cudapy_fuzz compile_fuzzer.cpp token_mutator.cpp)
