@@ -38,6 +38,7 @@ void group_checks(Pool& pool, Block& body) {
       if (std::find(tests.begin(), tests.end(), test) == tests.end())
         all_pass = pool.both(all_pass, tests.emplace_back(test));
     }
+    for (auto check = next; check != end; ++check) check->has_quick_test = false;
     const Span span = next->span;
     out.push_back(
         branch(span, pool.logical_not(all_pass), {{std::make_move_iterator(next), std::make_move_iterator(end)}}, {}));

@@ -10,7 +10,7 @@ import cudapy as cp
 
 # slowly_store : void (int64 rounds, int64 value, int64* out)
 def slowly_store(rounds, value, out):
-    state = 1
+    state = cp.int64(1)
     for _ in range(rounds):
         state = state * 6364136223846793005 + (state >> 7)
     out[idx] = value + (state == 0)

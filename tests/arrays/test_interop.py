@@ -16,7 +16,7 @@ import cudapy as cp
 
 
 def slowly_double(rounds, values):
-    state = 1
+    state = cp.int64(1)
     for _ in range(rounds):
         state = state * 6364136223846793005 + (state >> 7)
     values[idx] = values[idx] * 2 + (state == 0)

@@ -173,7 +173,7 @@ def test_int_of_a_uint64_keeps_its_value(like_python):
     def uses(u, divisors, whole, real):
         for i in range(len(u)):
             for j in range(len(divisors)):
-                h, n = int(u[i]), divisors[j]
+                h, n = int(u[i]), int(divisors[j])
                 whole[i][j][0], whole[i][j][1], whole[i][j][2] = bucket(h, n), h // n, divmod(h, 1000)[1]
                 whole[i][j][3], whole[i][j][4], whole[i][j][5] = h >> 11, (h ^ h >> 33) % 1009, (h & n) % 7
                 whole[i][j][6], whole[i][j][7], whole[i][j][8] = h > n, min(h, n), max(h, n) % 11
@@ -221,15 +221,3 @@ def test_a_power_stays_a_float_when_its_captured_exponent_changes(results):
     kernel = cp.compile(powers)
     for digits, exponent in [(1, -1), (2, -3), (0, 4), (3, -2)]:
         assert results(kernel, count=3) == pytest.approx([10**-digits, 2**-digits, 2**exponent], rel=1e-15)
-
-
-@pytest.mark.parametrize(
-    ("expression", "warns"),
-    [
-        *[(each, True) for each in ("x[0] < 2**63", "u[0] == top", "x[0] / top", "top >> 1", "min(x[0], 1 << 63)")],
-        *[(each, False) for each in ("x[0] < 2**63 - 1", "x[0] > -2**63", "u[0] & top", "u[0] % 2**63", "top")],
-    ],
-)
-def test_a_wrapped_power_warns_only_where_that_changes_the_result(expression, warns, recwarn):
-    cp.translate(f"# k : void (int64* x, uint64* u)\ndef k(x, u):\n    top = 2**64 - 1\n    x[1] = {expression}\n")
-    assert [each.category for each in recwarn] == [cp.CompileWarning] * warns

@@ -205,7 +205,7 @@ def neighbour_across_the_border(a, m, n):
     m[(idx + 1) % len(m), 0] += 1
 
 
-def trees(a, m, n):
+def halving_tree(a, m, n):
     s, t = cuda.shared.array(64, np.float64), cuda.threadIdx.x
     step = 32
     while step > 0:
@@ -213,6 +213,11 @@ def trees(a, m, n):
             s[t] += s[t + step]
         cuda.syncthreads()
         step //= 2
+    a[cuda.grid(1)] = s[0]
+
+
+def doubling_tree(a, m, n):
+    s, t = cuda.shared.array(64, np.float64), cuda.threadIdx.x
     step = 1
     while step < 64:
         if 2 * step * t < 64:
@@ -271,7 +276,7 @@ def in_a_shared_neighbour(a, m, n):
 
 
 APART = [own_element, flat_index, spelled_with_blocks, grid_strides, runs_and_columns, quotient_and_remainder]
-APART += [neighbour_across_the_border, trees, in_a_helper]
+APART += [neighbour_across_the_border, halving_tree, doubling_tree, in_a_helper]
 MEETING = [by_data, into_one_element, into_neighbours, by_halves, rows_that_overlap, round_a_short_ring]
 MEETING += [beside_an_atomic, in_a_shared_neighbour]
 

@@ -93,7 +93,8 @@ Number divide_complex(Builder& b, const Number& x, const Number& y) {
   const Expr small = b.let(pool.select(flat, y.imag, y.real));
   const Expr zero = pool.zero(large->type);
   // NumPy divides each part by 0, whatever the signs of the divisor's zeros.
-  const auto unless_zero = [&](Expr e) { return b.let(pool.select(pool.equal(large, zero), zero, e)); };
+  const Expr by_zero = b.let(pool.both(flat, pool.equal(large, zero)));
+  const auto unless_zero = [&](Expr e) { return b.let(pool.select(by_zero, zero, e)); };
   const Expr ratio = b.let(over(small, large));
   const Expr scale = unless_zero(pool.add(large, pool.mul(small, ratio)));
   const Expr real = b.let(x.real);

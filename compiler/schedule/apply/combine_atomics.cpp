@@ -8,6 +8,7 @@
 #include "compiler/analysis/addresses.h"
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/rewrite.h"
+#include "compiler/passes/group_checks.h"
 #include "compiler/schedule/tile_plan.h"
 
 namespace cudapy::opt {
@@ -258,6 +259,7 @@ void AtomicCombiner::apply(int64_t block_threads) {
     uses_shared = true;
   }
   Block& body = context_.module.kernel().body;
+  if (!late_faults_.empty()) group_checks(pool_, body);
   redirect(body);
   const Stmt barrier = sync(span_, SyncOp::Barrier);
   if (uses_shared) before.statements.push_back(barrier);
