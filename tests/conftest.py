@@ -34,6 +34,7 @@ def pytest_configure(config):
     cache = tempfile.TemporaryDirectory(prefix="cudapy-tests-", ignore_cleanup_errors=True)
     config.add_cleanup(cache.cleanup)
     os.environ["CUDAPY_CACHE_DIR"] = cache.name
+    os.environ.setdefault("_CUDAPY_VERIFY_PASSES", "1")
     config.addinivalue_line("markers", "plain_children(reason): the processes that it starts run without --memcheck")
     if config.getoption("memcheck"):
         memcheck.register(config)

@@ -17,7 +17,9 @@ constexpr int64_t kDefaultStackBytes = 4096;
 
 opt::Switches switches_from_environment() {
   try {
-    return opt::Switches::without(runtime::environment("_CUDAPY_SKIP_PASSES"));
+    opt::Switches switches = opt::Switches::without(runtime::environment("_CUDAPY_SKIP_PASSES"));
+    switches.verifies = !runtime::environment("_CUDAPY_VERIFY_PASSES").empty();
+    return switches;
   } catch (const std::invalid_argument& error) {
     raise_error(PyExc_ValueError, error.what());
   }
