@@ -136,7 +136,7 @@ Ref ragged_offsets(PyObject* array) {
   return levels;
 }
 
-Ref upload(PyObject* array, PyObject* host, PyObject* stream, PyObject* pinned) {
+void upload(PyObject* array, PyObject* host, PyObject* stream, PyObject* pinned) {
   const ArrayView& to = contiguous_argument(array);
   const Buffer from = matching_buffer(host, to, 0);
   const StreamPointer queue = stream_for(to, stream);
@@ -148,10 +148,9 @@ Ref upload(PyObject* array, PyObject* host, PyObject* stream, PyObject* pinned) 
     to.device().copy_from_host(to.data, from.data(), from.size_bytes(), *queue);
     finish_call(std::array{Access{to.allocation.get(), true}}, *queue);
   }
-  return none();
 }
 
-Ref download(PyObject* array, PyObject* host, PyObject* stream, PyObject* pinned) {
+void download(PyObject* array, PyObject* host, PyObject* stream, PyObject* pinned) {
   const ArrayView& from = contiguous_argument(array);
   const Buffer to = matching_buffer(host, from, PyBUF_WRITABLE);
   const StreamPointer queue = stream_for(from, stream);
@@ -159,7 +158,7 @@ Ref download(PyObject* array, PyObject* host, PyObject* stream, PyObject* pinned
     from.device().copy(to.data(), from.data, to.size_bytes(), *queue);
     queue->keep_alive(owner_of(host));
     finish_pinned_copy({from.allocation.get(), false}, *queue);
-    return none();
+    return;
   }
   if (to.size_bytes() == 0) {
     queue->wait();
@@ -167,10 +166,9 @@ Ref download(PyObject* array, PyObject* host, PyObject* stream, PyObject* pinned
     from.device().copy_to_host(to.data(), from.data, to.size_bytes(), *queue);
   }
   report_after_read(*from.allocation);
-  return none();
 }
 
-Ref copy(PyObject* target, PyObject* source, PyObject* stream) {
+void copy(PyObject* target, PyObject* source, PyObject* stream) {
   const ArrayView& to = array_argument(target);
   const ArrayView& from = array_argument(source);
   require(!to.is_ragged() && to.type.rank == from.type.rank && &to.device() == &from.device() &&
@@ -179,21 +177,18 @@ Ref copy(PyObject* target, PyObject* source, PyObject* stream) {
           "the sides of a copy differ");
   stream_for(from, stream);
   copy_view(to, from, *stream_for(to, stream));
-  return none();
 }
 
-Ref fill_bytes(PyObject* array, PyObject* byte, PyObject* stream) {
+void fill_bytes(PyObject* array, PyObject* byte, PyObject* stream) {
   const ArrayView& to = contiguous_argument(array);
   const StreamPointer queue = stream_for(to, stream);
   to.device().fill(to.data, static_cast<uint8_t>(int_of(byte)), size_bytes(to), *queue);
   finish_call(std::array{Access{to.allocation.get(), true}}, *queue);
-  return none();
 }
 
-Ref acquire(PyObject* array, PyObject* stream) {
+void acquire(PyObject* array, PyObject* stream) {
   const ArrayView& used = array_argument(array);
   used.allocation->acquire_on(*stream_argument(stream, used.device()));
-  return none();
 }
 
 Ref described_memory(std::shared_ptr<runtime::Allocation> memory) {
@@ -208,29 +203,18 @@ Ref pin(PyObject* host) {
   return described_memory(current_device().register_host(memory.data(), memory.size_bytes(), owner_of(host)));
 }
 
-PyMethodDef array_functions[] = {
-    module_function<empty>("empty"),
-    module_function<empty_ragged>("empty_ragged"),
-    module_function<from_list>("from_list"),
-    module_function<from_python_numbers>("from_python_numbers"),
-    module_function<list_element>("list_element"),
-    module_function<view>("view"),
-    module_function<wrap>("wrap"),
-    module_function<select_view>("select"),
-    module_function<ragged_elements>("ragged_elements"),
-    module_function<ragged_offsets>("ragged_offsets"),
-    module_function<upload>("upload"),
-    module_function<download>("download"),
-    module_function<copy>("copy"),
-    module_function<fill_bytes>("fill_bytes"),
-    module_function<acquire>("acquire"),
-    module_function<allocate_pinned>("allocate_pinned"),
-    module_function<pin>("pin"),
-    {},
-};
-
 }  // namespace
 
-void add_array_functions(PyObject* module) { checked(PyModule_AddFunctions(module, array_functions)); }
+void add_array_functions(PyObject* module) {
+  add_functions(
+      module, {module_function<empty>("empty"), module_function<empty_ragged>("empty_ragged"),
+               module_function<from_list>("from_list"), module_function<from_python_numbers>("from_python_numbers"),
+               module_function<list_element>("list_element"), module_function<view>("view"),
+               module_function<wrap>("wrap"), module_function<select_view>("select"),
+               module_function<ragged_elements>("ragged_elements"), module_function<ragged_offsets>("ragged_offsets"),
+               module_function<upload>("upload"), module_function<download>("download"), module_function<copy>("copy"),
+               module_function<fill_bytes>("fill_bytes"), module_function<acquire>("acquire"),
+               module_function<allocate_pinned>("allocate_pinned"), module_function<pin>("pin")});
+}
 
 }  // namespace cudapy::bindings

@@ -145,20 +145,12 @@ Ref export_dlpack(PyObject* array, PyObject* versioned, PyObject* copied) {
 }
 
 // Does not wait: work that is still running reports to its own thread.
-Ref report_for_export(PyObject* array) {
+void report_for_export(PyObject* array) {
   runtime::Allocation& memory = *array_argument(array).allocation;
   for (const runtime::Status* status : memory.device().all_statuses()) {
     if (status->has_fault_by(memory.writers().latest_launch(*status))) report_after_read(memory);
   }
-  return none();
 }
-
-PyMethodDef dlpack_functions[] = {
-    module_function<import_dlpack>("import_dlpack"),
-    module_function<export_dlpack>("export_dlpack"),
-    module_function<report_for_export>("report_for_export"),
-    {},
-};
 
 }  // namespace
 
@@ -186,6 +178,10 @@ ArrayView view_of_tensor(Versioned* managed) {
   return view;
 }
 
-void add_dlpack_functions(PyObject* module) { checked(PyModule_AddFunctions(module, dlpack_functions)); }
+void add_dlpack_functions(PyObject* module) {
+  add_functions(module,
+                {module_function<import_dlpack>("import_dlpack"), module_function<export_dlpack>("export_dlpack"),
+                 module_function<report_for_export>("report_for_export")});
+}
 
 }  // namespace cudapy::bindings

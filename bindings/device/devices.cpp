@@ -66,19 +66,17 @@ Ref gpu_count() { return make_int(runtime::survey_gpus().count); }
 
 Ref why_no_gpu() { return make_text(runtime::survey_gpus().why_none); }
 
-Ref synchronize(PyObject* name) {
+void synchronize(PyObject* name) {
   refuse_if_recording("a wait");
   runtime::Device& device = device_argument(name);
   device.synchronize();
   report_after_wait(device);
-  return none();
 }
 
-Ref trim(PyObject* name) {
+void trim(PyObject* name) {
   runtime::Device& device = device_argument(name);
   device.trim();
   report_after_wait(device);
-  return none();
 }
 
 Ref finish_for_exit(PyObject* name, PyObject* hurried) {
@@ -90,15 +88,9 @@ Ref finish_for_exit(PyObject* name, PyObject* hurried) {
   }
 }
 
-Ref fail_at_exit(PyObject* status) {
-  runtime::fail_at_exit(static_cast<int>(int_of(status)));
-  return none();
-}
+void fail_at_exit(PyObject* status) { runtime::fail_at_exit(static_cast<int>(int_of(status))); }
 
-Ref shut_down() {
-  runtime::shut_down();
-  return none();
-}
+void shut_down() { runtime::shut_down(); }
 
 Ref device_properties(PyObject* name) {
   const runtime::Properties& properties = device_argument(name).properties();
@@ -119,37 +111,13 @@ Ref cache_info() {
                      make_size(info.bytes).get(), make_text(info.folder).get()});
 }
 
-Ref clear_cache() {
-  runtime::clear_cache();
-  return none();
-}
+void clear_cache() { runtime::clear_cache(); }
 
-Ref add_nvrtc_folder(PyObject* path_bytes) {
+void add_nvrtc_folder(PyObject* path_bytes) {
   const char* path = PyBytes_AsString(path_bytes);
   if (path == nullptr) throw PythonError();
   runtime::add_nvrtc_folder(path);
-  return none();
 }
-
-PyMethodDef device_functions[] = {
-    module_function<device_name>("device_name"),
-    module_function<choose_device>("choose_device"),
-    module_function<started_devices>("started_devices"),
-    module_function<device_of_pointer>("device_of_pointer"),
-    module_function<gpu_count>("gpu_count"),
-    module_function<why_no_gpu>("why_no_gpu"),
-    module_function<synchronize>("synchronize"),
-    module_function<trim>("trim"),
-    module_function<finish_for_exit>("finish_for_exit"),
-    module_function<fail_at_exit>("fail_at_exit"),
-    module_function<shut_down>("shut_down"),
-    module_function<device_properties>("device_properties"),
-    module_function<memory_info>("memory_info"),
-    module_function<cache_info>("cache_info"),
-    module_function<clear_cache>("clear_cache"),
-    module_function<add_nvrtc_folder>("add_nvrtc_folder"),
-    {},
-};
 
 }  // namespace
 
@@ -176,7 +144,16 @@ void report_read_later(runtime::Allocation& memory) { queued_reads.add(memory.wr
 
 void add_device_functions(PyObject* module) {
   runtime::set_hooks(python_hooks());
-  checked(PyModule_AddFunctions(module, device_functions));
+  add_functions(
+      module,
+      {module_function<device_name>("device_name"), module_function<choose_device>("choose_device"),
+       module_function<started_devices>("started_devices"), module_function<device_of_pointer>("device_of_pointer"),
+       module_function<gpu_count>("gpu_count"), module_function<why_no_gpu>("why_no_gpu"),
+       module_function<synchronize>("synchronize"), module_function<trim>("trim"),
+       module_function<finish_for_exit>("finish_for_exit"), module_function<fail_at_exit>("fail_at_exit"),
+       module_function<shut_down>("shut_down"), module_function<device_properties>("device_properties"),
+       module_function<memory_info>("memory_info"), module_function<cache_info>("cache_info"),
+       module_function<clear_cache>("clear_cache"), module_function<add_nvrtc_folder>("add_nvrtc_folder")});
 }
 
 }  // namespace cudapy::bindings

@@ -29,14 +29,13 @@ Ref begin_graph() {
   return capsule;
 }
 
-Ref end_graph(PyObject* capsule) {
+void end_graph(PyObject* capsule) {
   open_recording = nullptr;
   recording_stream = nullptr;
   if (capsule != Py_None) from_capsule<Recording>(capsule)->graph->end_recording();
-  return none();
 }
 
-Ref launch_graph(PyObject* capsule, PyObject* stream) {
+void launch_graph(PyObject* capsule, PyObject* stream) {
   const Recording& recording = *from_capsule<Recording>(capsule);
   runtime::Device& device = recording.graph->stream().device();
   const std::shared_ptr<runtime::Stream> queue = stream_argument(stream, device);
@@ -45,7 +44,7 @@ Ref launch_graph(PyObject* capsule, PyObject* stream) {
     for (const auto& entry : recording.memory) record_access(access_of(entry));
     if (recording.copies_pinned) record_pinned_copy();
     recording.graph->launch(*queue);
-    return none();
+    return;
   }
   runtime::Status& status = device.status();
   if (status.pending()) report_after_wait(device);
@@ -55,18 +54,9 @@ Ref launch_graph(PyObject* capsule, PyObject* stream) {
     queue->wait();
     report_after_wait(device);
   }
-  return none();
 }
 
 Ref is_recording() { return make_bool(recording_stream != nullptr); }
-
-PyMethodDef graph_functions[] = {
-    module_function<begin_graph>("begin_graph"),
-    module_function<end_graph>("end_graph"),
-    module_function<launch_graph>("launch_graph"),
-    module_function<is_recording>("is_recording"),
-    {},
-};
 
 }  // namespace
 
@@ -78,6 +68,9 @@ void record_access(Access access) { open_recording->memory[access.memory->shared
 
 void record_pinned_copy() { open_recording->copies_pinned = true; }
 
-void add_graph_functions(PyObject* module) { checked(PyModule_AddFunctions(module, graph_functions)); }
+void add_graph_functions(PyObject* module) {
+  add_functions(module, {module_function<begin_graph>("begin_graph"), module_function<end_graph>("end_graph"),
+                         module_function<launch_graph>("launch_graph"), module_function<is_recording>("is_recording")});
+}
 
 }  // namespace cudapy::bindings

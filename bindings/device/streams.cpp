@@ -39,9 +39,8 @@ Ref wrap_stream(PyObject* device, PyObject* handle, PyObject* owner) {
 
 Ref stream_in_use(PyObject* device) { return make_capsule(current_stream(device_argument(device)).shared_from_this()); }
 
-Ref choose_stream(PyObject* stream) {
+void choose_stream(PyObject* stream) {
   stream_of_block = stream == Py_None ? nullptr : from_capsule<Stream>(stream).get();
-  return none();
 }
 
 Ref stream_handle(PyObject* stream) {
@@ -51,40 +50,35 @@ Ref stream_handle(PyObject* stream) {
 
 Ref stream_done(PyObject* stream) { return make_bool(from_capsule<Stream>(stream)->done()); }
 
-Ref stream_wait(PyObject* capsule) {
+void stream_wait(PyObject* capsule) {
   refuse_if_recording("a wait");
   Stream& stream = *from_capsule<Stream>(capsule);
   stream.wait();
   report_after_wait(stream.device());
-  return none();
 }
 
-Ref stream_run_after(PyObject* stream, PyObject* other) {
+void stream_run_after(PyObject* stream, PyObject* other) {
   from_capsule<Stream>(stream)->run_after(*from_capsule<Stream>(other));
-  return none();
 }
 
 Ref new_event(PyObject* device, PyObject* timing) {
   return make_capsule(std::shared_ptr<Event>(device_argument(device).create_event(truth_of(timing))));
 }
 
-Ref event_record(PyObject* event, PyObject* stream) {
+void event_record(PyObject* event, PyObject* stream) {
   refuse_if_recording("an event");
   from_capsule<Event>(event)->record(*from_capsule<Stream>(stream));
-  return none();
 }
 
 Ref event_done(PyObject* event) { return make_bool(from_capsule<Event>(event)->done()); }
 
-Ref event_wait(PyObject* event, PyObject* device) {
+void event_wait(PyObject* event, PyObject* device) {
   from_capsule<Event>(event)->wait();
   report_after_wait(device_argument(device));
-  return none();
 }
 
-Ref event_hold_back(PyObject* event, PyObject* stream) {
+void event_hold_back(PyObject* event, PyObject* stream) {
   from_capsule<Event>(event)->hold_back(*from_capsule<Stream>(stream));
-  return none();
 }
 
 Ref event_milliseconds(PyObject* start, PyObject* end) {
@@ -92,25 +86,6 @@ Ref event_milliseconds(PyObject* start, PyObject* end) {
 }
 
 Ref event_handle(PyObject* event) { return checked(PyLong_FromSize_t(from_capsule<Event>(event)->handle())); }
-
-PyMethodDef stream_functions[] = {
-    module_function<new_stream>("new_stream"),
-    module_function<wrap_stream>("wrap_stream"),
-    module_function<stream_in_use>("current_stream"),
-    module_function<choose_stream>("choose_stream"),
-    module_function<stream_handle>("stream_handle"),
-    module_function<stream_done>("stream_done"),
-    module_function<stream_wait>("stream_wait"),
-    module_function<stream_run_after>("stream_run_after"),
-    module_function<new_event>("new_event"),
-    module_function<event_record>("event_record"),
-    module_function<event_done>("event_done"),
-    module_function<event_wait>("event_wait"),
-    module_function<event_hold_back>("event_hold_back"),
-    module_function<event_milliseconds>("event_milliseconds"),
-    module_function<event_handle>("event_handle"),
-    {},
-};
 
 }  // namespace
 
@@ -147,6 +122,17 @@ runtime::Device* device_of_stream(PyObject* stream) {
   return found != nullptr ? &found->device() : nullptr;
 }
 
-void add_stream_functions(PyObject* module) { checked(PyModule_AddFunctions(module, stream_functions)); }
+void add_stream_functions(PyObject* module) {
+  add_functions(
+      module,
+      {module_function<new_stream>("new_stream"), module_function<wrap_stream>("wrap_stream"),
+       module_function<stream_in_use>("current_stream"), module_function<choose_stream>("choose_stream"),
+       module_function<stream_handle>("stream_handle"), module_function<stream_done>("stream_done"),
+       module_function<stream_wait>("stream_wait"), module_function<stream_run_after>("stream_run_after"),
+       module_function<new_event>("new_event"), module_function<event_record>("event_record"),
+       module_function<event_done>("event_done"), module_function<event_wait>("event_wait"),
+       module_function<event_hold_back>("event_hold_back"), module_function<event_milliseconds>("event_milliseconds"),
+       module_function<event_handle>("event_handle")});
+}
 
 }  // namespace cudapy::bindings

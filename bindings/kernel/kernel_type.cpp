@@ -200,9 +200,8 @@ void add_kernel_types(PyObject* module) {
                                 {Py_tp_getset, properties},
                                 {}};
   static PyType_Spec spec = {"cudapy.Kernel", sizeof(KernelObject), 0, kCallableTypeFlags, slots};
-  static PyMethodDef functions[] = {module_function<make_kernel>("make_kernel"), {}};
   kernel_type = add_type(module, spec);
-  checked(PyModule_AddFunctions(module, functions));
+  add_functions(module, {module_function<make_kernel>("make_kernel")});
   add_launcher_type(module);
   add_launch_functions(module);
   add_source_functions(module);

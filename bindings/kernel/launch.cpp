@@ -156,10 +156,7 @@ void keep_for_graph(PyObject* kernel, const Frame& frame, runtime::Stream& strea
   }
 }
 
-Ref watch_launches(PyObject* more) {
-  launch_watchers += int_of(more);
-  return none();
-}
+void watch_launches(PyObject* more) { launch_watchers += int_of(more); }
 
 Ref set_optimize(PyObject* mode) {
   constexpr std::array<std::string_view, 3> kModes = {"auto", "off", "always"};  // As `launch::Optimize` lists them.
@@ -248,11 +245,8 @@ void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream,
 }
 
 void add_launch_functions(PyObject* module) {
-  static PyMethodDef functions[] = {module_function<set_optimize>("set_optimize"),
-                                    module_function<set_sync>("set_sync"),
-                                    module_function<watch_launches>("watch_launches"),
-                                    {}};
-  checked(PyModule_AddFunctions(module, functions));
+  add_functions(module, {module_function<set_optimize>("set_optimize"), module_function<set_sync>("set_sync"),
+                         module_function<watch_launches>("watch_launches")});
 }
 
 }  // namespace cudapy::bindings

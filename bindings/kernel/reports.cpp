@@ -155,10 +155,7 @@ void raise_faults(runtime::Status& status) {
 
 bool is_reserved(const runtime::Status& status) { return registry().reserved.contains(&status); }
 
-Ref write_last_prints(PyObject* device) {
-  write_all_prints(device_argument(device).all_statuses(), nullptr);
-  return none();
-}
+void write_last_prints(PyObject* device) { write_all_prints(device_argument(device).all_statuses(), nullptr); }
 
 Ref unraised_faults(PyObject* device) {
   Ref errors = checked(PyList_New(0));
@@ -219,9 +216,8 @@ void forget_old_tags() {
 }
 
 void add_report_functions(PyObject* module) {
-  static PyMethodDef functions[] = {
-      module_function<write_last_prints>("write_last_prints"), module_function<unraised_faults>("unraised_faults"), {}};
-  checked(PyModule_AddFunctions(module, functions));
+  add_functions(module, {module_function<write_last_prints>("write_last_prints"),
+                         module_function<unraised_faults>("unraised_faults")});
 }
 
 }  // namespace cudapy::bindings

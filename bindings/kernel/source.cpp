@@ -31,10 +31,9 @@ Ref parse_lambda(PyObject* filename, PyObject* text, PyObject* offset) {
   return make_tuple({source.get(), make_text(module->expression->span.text()).get()});
 }
 
-Ref check_signatures(PyObject* definition) {
+void check_signatures(PyObject* definition) {
   const Definition fields(definition);
   signatures_of(fields.signatures, fields.numba);
-  return none();
 }
 
 DataType listed_type(PyObject* item) {
@@ -103,11 +102,8 @@ std::vector<Signature> signatures_of(PyObject* signatures, bool numba) {
 }
 
 void add_source_functions(PyObject* module) {
-  static PyMethodDef functions[] = {module_function<parse_def>("parse_def"),
-                                    module_function<parse_lambda>("parse_lambda"),
-                                    module_function<check_signatures>("check_signatures"),
-                                    {}};
-  checked(PyModule_AddFunctions(module, functions));
+  add_functions(module, {module_function<parse_def>("parse_def"), module_function<parse_lambda>("parse_lambda"),
+                         module_function<check_signatures>("check_signatures")});
 }
 
 }  // namespace cudapy::bindings

@@ -66,8 +66,8 @@ runtime::Dim3 dim3_of(PyObject* extents) {
   return {at(0), at(1), at(2)};
 }
 
-Ref launch_raw(PyObject* capsule, PyObject* grid, PyObject* block, PyObject* shared_bytes, PyObject* stream,
-               PyObject* values, PyObject* arrays) {
+void launch_raw(PyObject* capsule, PyObject* grid, PyObject* block, PyObject* shared_bytes, PyObject* stream,
+                PyObject* values, PyObject* arrays) {
   const RawKernel& kernel = *from_capsule<RawKernel>(capsule);
   runtime::Device& device = *kernel.owner->device;
   const std::shared_ptr<runtime::Stream> queue = stream_argument(stream, device);
@@ -88,7 +88,6 @@ Ref launch_raw(PyObject* capsule, PyObject* grid, PyObject* block, PyObject* sha
   device.launch(kernel.function, dim3_of(grid), dim3_of(block), int_of(shared_bytes), *queue,
                 {pointers.data(), sizes.data(), sizes.size()});
   finish_call(accesses, *queue);
-  return none();
 }
 
 Ref nvrtc_info() {
@@ -98,18 +97,12 @@ Ref nvrtc_info() {
 
 Ref driver_version(PyObject* device) { return make_int(device_argument(device).properties().driver_version); }
 
-PyMethodDef functions[] = {
-    module_function<build_module>("build_module"),
-    module_function<find_kernel>("find_kernel"),
-    module_function<find_variable>("find_variable"),
-    module_function<launch_raw>("launch_raw"),
-    module_function<nvrtc_info>("nvrtc_info"),
-    module_function<driver_version>("driver_version"),
-    {},
-};
-
 }  // namespace
 
-void add_raw_module_functions(PyObject* module) { checked(PyModule_AddFunctions(module, functions)); }
+void add_raw_module_functions(PyObject* module) {
+  add_functions(module, {module_function<build_module>("build_module"), module_function<find_kernel>("find_kernel"),
+                         module_function<find_variable>("find_variable"), module_function<launch_raw>("launch_raw"),
+                         module_function<nvrtc_info>("nvrtc_info"), module_function<driver_version>("driver_version")});
+}
 
 }  // namespace cudapy::bindings

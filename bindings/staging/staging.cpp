@@ -57,11 +57,10 @@ struct Staging::State {
   }
 };
 
-Staging::Staging() = default;
+Staging::Staging() : state_(std::make_unique<State>()) {}
 Staging::~Staging() = default;
 
 size_t Staging::add(PyObject* object, const DataType* declared, std::string_view name, Builtins numbers) {
-  if (state_ == nullptr) state_ = std::make_unique<State>();
   StagedArgument& argument = state_->arguments.emplace_back();
   argument.subject = fmt::format("`{}`", name);
   if (is_sequence(object)) {
@@ -103,7 +102,6 @@ bool Staging::lay_out() {
 }
 
 void Staging::upload(runtime::Stream& stream) {
-  if (empty()) return;
   state_->block = stream.device().allocate(state_->layout.size_bytes(), stream);
   std::byte* base = state_->block->data();
   state_->place_at(base);
@@ -112,7 +110,6 @@ void Staging::upload(runtime::Stream& stream) {
 }
 
 void Staging::pretend() {
-  if (empty()) return;
   // Far from any real array, so that none seems to overlap these.
   auto* base = reinterpret_cast<std::byte*>(uintptr_t{1} << 60);  // NOLINT(performance-no-int-to-ptr)
   state_->place_at(base);
@@ -120,7 +117,6 @@ void Staging::pretend() {
 }
 
 void Staging::copy_back(runtime::Stream& stream) {
-  if (empty()) return;
   state_->lists.download(state_->block->data(), stream);
   state_->arrays.copy_back(state_->block->data(), stream);
   state_->lists.write_back();

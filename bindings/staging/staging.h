@@ -21,11 +21,8 @@ bool is_host_array(PyObject* object);
 
 class Staging {
  public:
-  /// Allocates nothing until the first `add`.
   Staging();
   ~Staging();
-
-  bool empty() const { return state_ == nullptr; }
 
   /// Returns the array's index, which counts up from 0. `name` is for messages. A list or tuple takes the element of
   /// `declared`, if given, or raises TypeError or OverflowError; if empty it takes the rank too, and it is Ragged only

@@ -9,14 +9,19 @@
 namespace cudapy::bindings {
 namespace detail {
 
-template <typename... Parameters>
-constexpr size_t arity(Ref (* /*function*/)(Parameters...)) {
+template <typename Result, typename... Parameters>
+constexpr size_t arity(Result (* /*function*/)(Parameters...)) {
   return sizeof...(Parameters);
 }
 
 template <auto Body, size_t... Index>
 Ref spread([[maybe_unused]] PyObject* const* arguments, std::index_sequence<Index...> /*indices*/) {
-  return Body(arguments[Index]...);
+  if constexpr (std::is_void_v<decltype(Body(arguments[Index]...))>) {
+    Body(arguments[Index]...);
+    return none();
+  } else {
+    return Body(arguments[Index]...);
+  }
 }
 
 template <auto Body>
@@ -29,7 +34,7 @@ PyObject* enter(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t cou
 
 }  // namespace detail
 
-/// The table row for a private function of positional arguments: `Ref body(PyObject*, ...)`, which may throw.
+/// For a private function of positional arguments: a `Ref` or `void` `body(PyObject*, ...)`, which may throw.
 template <auto Body>
 PyMethodDef module_function(const char* name) noexcept {
   return {name, as_method(detail::enter<Body>), METH_FASTCALL, nullptr};

@@ -1,5 +1,7 @@
 #include "bindings/support/objects.h"
 
+#include <deque>
+
 namespace cudapy::bindings {
 namespace {
 
@@ -30,10 +32,7 @@ Ref call_back(const char* name, std::initializer_list<PyObject*> arguments) {
   return call(callback(name).get(), arguments);
 }
 
-Ref set_callbacks(PyObject* table) {
-  callback_table = Py_NewRef(table);
-  return none();
-}
+void set_callbacks(PyObject* table) { callback_table = Py_NewRef(table); }
 
 Ref make_text(std::string_view text) {
   return checked(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "surrogateescape"));
@@ -95,6 +94,14 @@ std::span<PyObject* const> items_of(PyObject* tuple) {
 }
 
 std::string type_name(PyObject* object) { return Py_TYPE(object)->tp_name; }
+
+void add_functions(PyObject* module, std::initializer_list<PyMethodDef> functions) {
+  static auto& kept = *new std::deque<PyMethodDef>;
+  for (const PyMethodDef& function : functions) {
+    const Ref made = checked(PyCFunction_New(&kept.emplace_back(function), module));
+    checked(PyModule_AddObjectRef(module, function.ml_name, made.get()));
+  }
+}
 
 PyTypeObject* add_type(PyObject* module, PyType_Spec& spec) {
   auto* type = reinterpret_cast<PyTypeObject*>(checked(PyType_FromSpec(&spec)).release());

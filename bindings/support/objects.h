@@ -25,7 +25,7 @@ Ref call(PyObject* function, std::initializer_list<PyObject*> arguments);
 Ref callback(const char* name);
 Ref call_back(const char* name, std::initializer_list<PyObject*> arguments);
 /// Importing the package calls this first.
-Ref set_callbacks(PyObject* table);
+void set_callbacks(PyObject* table);
 
 /// Bytes that are not UTF-8, as in some paths, are escaped as `os.fsdecode` does.
 Ref make_text(std::string_view text);
@@ -54,6 +54,8 @@ std::string type_name(PyObject* object);
 /// The items of a tuple, while it lives. Raises TypeError for another object.
 std::span<PyObject* const> items_of(PyObject* tuple);
 
+/// They live for good.
+void add_functions(PyObject* module, std::initializer_list<PyMethodDef> functions);
 /// Makes the class that `spec` describes and adds it to the module. It lives for good.
 PyTypeObject* add_type(PyObject* module, PyType_Spec& spec);
 

@@ -13,7 +13,7 @@ from .._kernels.names import idx
 from . import _jit
 from ._memory import device_array
 
-# How many items each thread of a pass combines.
+# How many items each thread of a round combines.
 _FAN_IN = 32
 
 

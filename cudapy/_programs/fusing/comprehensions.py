@@ -146,7 +146,7 @@ class _Run:
             self._places.repeat_each(self.evaluate(length, clause.iter))
         else:
             sequence = source()
-            if isinstance(clause.iter, ast.Call | ast.GeneratorExp):  # Python would make it anew for each pass.
+            if isinstance(clause.iter, ast.Call | ast.GeneratorExp):  # Python would make it anew for each iteration.
                 sequence = sequences.taken(sequence)
             if not sequences.can_be_array(sequence):
                 cause = f"a comprehension over arrays cannot also run over this `{type(sequence).__name__}`"

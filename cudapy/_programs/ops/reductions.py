@@ -1,7 +1,7 @@
-"""Reductions, as passes that each shorten the reduced axis.
+"""Reductions, as rounds that each shorten the reduced axis.
 
-In a pass, each of `lanes` threads combines every `lanes`-th element, so neighbouring threads read neighbouring memory.
-The order depends only on the layout, so a result repeats to the bit. Large passes do not cooperate, which leaves the
+In a round, each of `lanes` threads combines every `lanes`-th element, so neighbouring threads read neighbouring memory.
+The order depends only on the layout, so a result repeats to the bit. Large rounds do not cooperate, which leaves the
 optimiser free to widen their loads; small ones go on to combine a block's lanes, which saves launches; and short
 rows, which have too few lanes to fill a warp, each get a part of one.
 """
@@ -27,7 +27,7 @@ _FAN_IN = 64  # About the most elements of a lane.
 _WARP, _BLOCK = 32, 256
 _BLOCK_FAN_IN = 16
 _ENOUGH_THREADS = 1 << 18
-# The most elements of a pass that cooperates. On the CPU device each of its threads is a fiber.
+# The most elements of a round that cooperates. On the CPU device each of its threads is a fiber.
 _FEW_ON_GPU, _FEW_ON_CPU = 1 << 21, 1 << 12
 
 _NEUTRAL = {"sum": "0", "mean": "0", "prod": "1", "any": "False", "all": "True"}

@@ -1,4 +1,4 @@
-"""How a block learns the total of all earlier tiles, in one pass and in an order that does not depend on timing.
+"""How a block learns the total of all earlier tiles, in one sweep and in an order that does not depend on timing.
 
 Totals are posted at five levels: of each tile, of each 32 tiles, of each 1,024, and so on. Written in base 32, a
 tile's number says how many totals of each level precede it, and one warp of the block collects each level. No total

@@ -1,4 +1,4 @@
-"""`reduce`: each pass leaves one total for each warp's stretch, until one is left."""
+"""`reduce`: each round leaves one total for each warp's stretch, until one is left."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`scan`, in one pass."""
+"""`scan`, in one sweep."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`filter`, and selection by a mask, in one pass."""
+"""`filter`, and selection by a mask, in one sweep."""
 
 from __future__ import annotations
 
