@@ -13,8 +13,6 @@ target_link_libraries(cudapy_compiler PUBLIC fmt::fmt cudapy_common PRIVATE cuda
 
 # It uses the names of the syntax tree, where its neighbours use those of the IR.
 set_source_files_properties(check/flow/scopes.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# Its `Update` is not that of atomic_updates.h.
-set_source_files_properties(check/arrays/stores.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB prelude CONFIGURE_DEPENDS emit/prelude/* ${PROJECT_SOURCE_DIR}/common/records.h)
 cudapy_embed(cudapy_stages ${prelude} ${CMAKE_CURRENT_SOURCE_DIR}/check/builtins/library.py)

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "compiler/support/unicode.h"
 #include "compiler/support/utf8.h"
 
 namespace cudapy {
@@ -20,16 +21,6 @@ constexpr std::string_view kTab = "    ";
 constexpr std::string_view kCut = "...";
 
 using CodeRange = std::pair<char32_t, char32_t>;
-constexpr auto kZeroWidth = std::to_array<CodeRange>(
-    {{0x300, 0x36F}, {0x1AB0, 0x1AFF}, {0x1DC0, 0x1DFF}, {0x200B, 0x200F}, {0x20D0, 0x20FF}, {0xFE00, 0xFE0F}});
-constexpr auto kDoubleWidth = std::to_array<CodeRange>({{0x1100, 0x115F},
-                                                        {0x2E80, 0xA4CF},
-                                                        {0xAC00, 0xD7A3},
-                                                        {0xF900, 0xFAFF},
-                                                        {0xFE30, 0xFE6F},
-                                                        {0xFF00, 0xFF60},
-                                                        {0x1F300, 0x1FAFF},
-                                                        {0x20000, 0x3FFFD}});
 /// Characters that would command a terminal, or reorder the line.
 constexpr auto kControls = std::to_array<CodeRange>({{0, 0x1F}, {0x7F, 0x9F}, {0x2028, 0x202E}, {0x2066, 0x2069}});
 
@@ -56,8 +47,9 @@ Shown show(std::string_view text) {
       shown.columns += kTab.size();
       continue;
     }
-    append_utf8(shown.text, code != '\n' && contains(kControls, code) ? kReplacementCharacter : code);
-    if (!contains(kZeroWidth, code)) shown.columns += contains(kDoubleWidth, code) ? 2 : 1;
+    const char32_t safe = code != '\n' && contains(kControls, code) ? kReplacementCharacter : code;
+    append_utf8(shown.text, safe);
+    shown.columns += character_traits(safe).columns;
   }
   return shown;
 }

@@ -240,9 +240,9 @@ Value held_value(Checker& c, const Field& field, size_t axis, const Operand& giv
   return result;
 }
 
-using Update = FunctionRef<void(const Array& place, const Value& amount)>;
+using ItemUpdate = FunctionRef<void(const Array& place, const Value& amount)>;
 
-void update_by_items(Checker& c, const Array& target, const Operand& amount, Update update) {
+void update_by_items(Checker& c, const Array& target, const Operand& amount, ItemUpdate update) {
   c.step();
   const Value& value = amount.value;
   if (target.axes.empty()) return update(target, value);
@@ -259,7 +259,7 @@ void update_by_items(Checker& c, const Array& target, const Operand& amount, Upd
   }
 }
 
-void update_by_view(Checker& c, const Array& target, const Operand& amount, Update update) {
+void update_by_view(Checker& c, const Array& target, const Operand& amount, ItemUpdate update) {
   require_rank(c, amount, amount.value.as<Array>().rank(), target);
   const Array source = with_rank_of(c, amount.value.as<Array>(), target, amount.span);
   if (is_fixed(source)) return update_by_items(c, target, {snapshot(c.b, source), amount.span}, update);
