@@ -303,6 +303,42 @@ def test_a_record_is_not_kept_while_it_is_replaced():
         cp.compile(swap)(1)([Pair(1), Pair(2)])
 
 
+def put_first(pairs, pair):
+    pairs[0] = pair
+
+
+def put_last(pairs, pair, skipped):
+    if skipped:
+        put_last(pairs, pair, skipped - 1)
+    else:
+        put_first(pairs, pair)
+
+
+def test_a_record_is_not_changed_once_a_helper_has_put_it_in_a_list():
+    def changed_before(pairs):
+        made = Pair(0)
+        made.a = 3
+        put_first(pairs, made)
+
+    def by_a_helper(pairs):
+        made = Pair(0)
+        put_last(pairs, made, 2)
+        made.a = 3
+
+    def by_a_nested_function(pairs):
+        def put(pair):
+            pairs[0] = pair
+
+        made = Pair(0)
+        put(made)
+        made.a = 3
+
+    as_in_python(changed_before, [Pair(7)])
+    for kernel in by_a_helper, by_a_nested_function:
+        with pytest.raises(cp.CompileError, match="may change a record"):
+            cp.compile(kernel)(1)([Pair(7)])
+
+
 def test_a_record_is_not_changed_once_a_list_holds_it():
     def fill(pairs):
         spare = Pair(9)

@@ -191,9 +191,16 @@ void lower_instance(Checker& c, const Definition& definition, Instance& instance
     instance.result_used = instance.body_used = false;
     instance.renaming.first = c.flow.identities.next_object();
     const uint32_t start = c.flow.identities.now();
+    const auto count_given = [&] {
+      const Objects own = objects_in({Tuple{}, instance.arguments});
+      return std::count_if(own.begin(), own.end(),
+                           [&](uint32_t each) { return overlap({each}, c.flow.identities.given_to_lists); });
+    };
+    const auto given_before = count_given();
     FunctionRound round(c, definition, *instance.typing, instance);
     std::optional<Binding> result = joined_result(c, instance, round.body.exits);
     const bool widened = learn_identities(c, instance, result, round.body.exits, start) ||
+                         count_given() != given_before ||
                          (result && (!instance.result || instance.result->value != result->value));
     instance.result = std::move(result);
     if (widened && instance.result_used) {
@@ -309,6 +316,9 @@ class Request {
                   "pass it once; or pass a new one with the same contents in the place that is only read");
       }
       change_objects(c_, {*passed.at(object), c_.b.span}, callers[object]);
+    }
+    for (const auto& [object, objects] : callers) {
+      if (overlap({object}, identities.given_to_lists)) give_to_list(c_, objects);
     }
     const std::vector<Expr>& params = c_.b.module.functions[instance.index].params;
     const auto in_caller = [&](uint32_t object) -> Objects {

@@ -41,6 +41,8 @@ class Identities {
   uint32_t first_unheld = 0;
   /// Of the current function of the IR.
   std::vector<ir::Expr> parameters;
+  /// On any path. It tells a caller what became of the objects of a function's arguments.
+  Objects given_to_lists;
 
   uint32_t next_object() const { return next_; }
   uint32_t new_object() { return next_++; }

@@ -38,6 +38,8 @@ enum class Parts : uint8_t { Outermost, All };
 void require_current(Checker& c, Value& value, Span span, Parts parts = Parts::All);
 /// Fails if a part of `held` that matters has been changed after the time `since`.
 void require_unchanged(Checker& c, const Operand& held, uint32_t since, FunctionRef<bool(const Value&)> matters);
+/// In Python a list argument now holds these very objects, and would show later changes. So they count as from outside.
+void give_to_list(Checker& c, const Objects& objects);
 /// Makes every copy of some objects of `changed` stale. Fails if a kernel cannot change them.
 void change_objects(Checker& c, const Operand& changed, const Objects& objects);
 /// Makes stale the copies of the memory that the current block writes from this statement on.

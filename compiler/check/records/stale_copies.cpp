@@ -40,15 +40,13 @@ std::string separate_copy(const Value& record) {
            notes);
 }
 
-void make_stale(Checker& c, const Objects& objects) {
-  Identities& identities = c.flow.identities;
-  identities.note_change(objects);
+void mark_copies(Checker& c, const Objects& objects, FunctionRef<void(Identity&)> mark) {
   for (const Var var : c.flow.holders()) {
     c.b.spend(Work::Data, weight(c.flow.get(var).value));
     if (!overlap(objects_in(c.flow.get(var).value), objects)) continue;
     Binding binding = c.flow.get(var);
     for_identities(binding.value, [&](Identity& identity) {
-      if (identity.missed == 0 && overlap(identity.objects, objects)) identity.missed = identities.now();
+      if (overlap(identity.objects, objects)) mark(identity);
     });
     // Where paths meet, only this function's text says which variables are live.
     const Frame& frame = *c.frame;
@@ -58,7 +56,19 @@ void make_stale(Checker& c, const Objects& objects) {
   }
 }
 
+void make_stale(Checker& c, const Objects& objects) {
+  c.flow.identities.note_change(objects);
+  mark_copies(c, objects, [&](Identity& identity) {
+    if (identity.missed == 0) identity.missed = c.flow.identities.now();
+  });
+}
+
 }  // namespace
+
+void give_to_list(Checker& c, const Objects& objects) {
+  unite(c.flow.identities.given_to_lists, objects);
+  mark_copies(c, objects, [](Identity& identity) { unite(identity.objects, {Identities::kCaptured}); });
+}
 
 void require_current(Checker& c, Value& value, Span span, Parts parts) {
   c.flow.identities.catch_up(value);

@@ -3,6 +3,7 @@
 #include "compiler/check/arrays/stores.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/records/records.h"
 #include "compiler/check/staging/list_marks.h"
 #include "compiler/check/staging/staging.h"
 #include "compiler/check/statements/statements.h"
@@ -61,19 +62,6 @@ bool is_new_list(const Operand& source) {
   const auto* access = source.node != nullptr ? source.node->get_if<syntax::Subscript>() : nullptr;
   return access != nullptr && access->index->is<syntax::Slice>() && is_array(source.value) &&
          storage_in(source.value).list_depth > 0;
-}
-
-// In Python the list now holds the very object, and would show later changes to it. So it counts as one from outside.
-void give_to_list(Checker& c, const Value& stored) {
-  const Objects objects = objects_in(stored);
-  for (const Var var : c.flow.holders()) {
-    if (!overlap(objects_in(c.flow.get(var).value), objects)) continue;
-    Binding binding = c.flow.get(var);
-    for_identities(binding.value, [&](Identity& identity) {
-      if (overlap(identity.objects, objects)) unite(identity.objects, {Identities::kCaptured});
-    });
-    c.flow.set(var, std::move(binding));
-  }
 }
 
 void require_same_length(Checker& c, const Operand& target, const Operand& source) {
@@ -172,7 +160,7 @@ void store_selected(Checker& c, const Value& base, const Value& index, Operand t
   if (items != ListOf::Numbers) {
     mark_view(c.b, target.value, ListMark::Replacement);
     target.value.as<Array>().storage.list_depth = 0;
-    give_to_list(c, source.value);
+    give_to_list(c, objects_in(source.value));
   }
   store_at_once(c, target, std::move(source));
 }
