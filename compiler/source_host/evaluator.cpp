@@ -64,10 +64,7 @@ const HostValue* item_of(const HostValue& value, WideInt index) {
 std::optional<DataType> type_meant(const HostValue& value) {
   if (const auto* type = std::get_if<host::Type>(&value)) return type->type;
   const auto* builtin = std::get_if<host::Builtin>(&value);
-  std::optional<DataType> type = builtin != nullptr ? check::python_type_named(builtin->name) : std::nullopt;
-  // Here it is the type of a field or an element, which is never Python's own.
-  if (type) type->python = false;
-  return type;
+  return builtin != nullptr ? check::python_type_named(builtin->name) : std::nullopt;
 }
 
 HostValue array_type(const std::optional<DataType>& element, WideInt rank) {
