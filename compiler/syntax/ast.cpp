@@ -178,32 +178,4 @@ std::string_view describe(const Expr& expr) {
   return "an expression";
 }
 
-std::string_view describe(const Stmt& stmt) {
-  switch (stmt.kind) {
-    case StmtKind::ExprStmt: return describe(*stmt.as<ExprStmt>().value);
-    case StmtKind::Assign:
-    case StmtKind::AugAssign:
-    case StmtKind::AnnAssign: return "an assignment";
-    case StmtKind::If: return "an `if` statement";
-    case StmtKind::While: return "a `while` loop";
-    case StmtKind::For: return stmt.as<For>().is_async ? "an `async for` loop" : "a `for` loop";
-    case StmtKind::Break: return "a `break` statement";
-    case StmtKind::Continue: return "a `continue` statement";
-    case StmtKind::Pass: return "a `pass` statement";
-    case StmtKind::Return: return "a `return` statement";
-    case StmtKind::Assert: return "an `assert` statement";
-    case StmtKind::Raise: return "a `raise` statement";
-    case StmtKind::FunctionDef: return stmt.as<FunctionDef>().is_async ? "an `async def`" : "a function definition";
-    case StmtKind::ClassDef: return "a `class` definition";
-    case StmtKind::Import: return "an `import` statement";
-    case StmtKind::Global: return stmt.as<Global>().is_nonlocal ? "a `nonlocal` statement" : "a `global` statement";
-    case StmtKind::Delete: return "a `del` statement";
-    case StmtKind::With: return "a `with` statement";
-    case StmtKind::Try: return "a `try` statement";
-    case StmtKind::Match: return "a `match` statement";
-    case StmtKind::TypeAlias: return "a `type` statement";
-  }
-  return "a statement";
-}
-
 }  // namespace cudapy::syntax

@@ -497,6 +497,5 @@ const Exprs* written_items(const Expr& expr);
 
 /// The construct in a user's words, for messages: "a dict", "a `with` statement".
 std::string_view describe(const Expr& expr);
-std::string_view describe(const Stmt& stmt);
 
 }  // namespace cudapy::syntax

@@ -158,15 +158,10 @@ void lower_import(Checker& c, const syntax::Import& stmt) {
   }
 }
 
-[[noreturn]] void refuse(Checker& c, const syntax::Stmt& stmt) {
-  const char* fix = "move it out of the kernel";
-  if (stmt.is<syntax::Try>())
-    fix = "test the condition with `if` first; an exception ends the thread and is raised in Python";
-  if (stmt.is<syntax::Match>()) fix = "use `if` and `elif`";
-  if (stmt.is<syntax::Delete>()) fix = "remove it: variables need no freeing, and arrays keep their size";
-  if (stmt.is<syntax::ClassDef>()) fix = "define it outside the kernel, with `@cp.struct`";
+[[noreturn]] void refuse(Checker& c, const syntax::Stmt& stmt, std::string_view what,
+                         std::string fix = "move it out of the kernel") {
   const auto line = static_cast<uint32_t>(stmt.span.text().substr(0, stmt.span.text().find('\n')).size());
-  unsupported(c, {stmt.span.file, stmt.span.begin, stmt.span.begin + line}, syntax::describe(stmt), fix);
+  unsupported(c, {stmt.span.file, stmt.span.begin, stmt.span.begin + line}, what, std::move(fix));
 }
 
 void lower_statement(Checker& c, const syntax::Stmt& stmt) {
@@ -202,14 +197,16 @@ void lower_statement(Checker& c, const syntax::Stmt& stmt) {
     case StmtKind::Import: return lower_import(c, stmt.as<syntax::Import>());
     case StmtKind::Pass:
     case StmtKind::Global: return;
-    case StmtKind::ClassDef:
+    case StmtKind::ClassDef: refuse(c, stmt, "a `class` definition", "define it outside the kernel, with `@cp.struct`");
     case StmtKind::Delete:
-    case StmtKind::With:
+      refuse(c, stmt, "a `del` statement", "remove it: variables need no freeing, and arrays keep their size");
+    case StmtKind::With: refuse(c, stmt, "a `with` statement");
     case StmtKind::Try:
-    case StmtKind::Match:
-    case StmtKind::TypeAlias: break;
+      refuse(c, stmt, "a `try` statement",
+             "test the condition with `if` first; an exception ends the thread and is raised in Python");
+    case StmtKind::Match: refuse(c, stmt, "a `match` statement", "use `if` and `elif`");
+    case StmtKind::TypeAlias: refuse(c, stmt, "a `type` statement");
   }
-  refuse(c, stmt);
 }
 
 }  // namespace
