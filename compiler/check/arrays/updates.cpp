@@ -11,7 +11,6 @@
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
-#include "compiler/check/expressions/operator_methods.h"
 #include "compiler/check/numbers/numbers.h"
 #include "compiler/check/statements/statements.h"
 
@@ -253,9 +252,8 @@ void update_element(Checker& c, const Operand& place, BinaryOp op, FunctionRef<O
   RightSide right_side(c);
   const Operand by = read_if_scalar_array(c.b, present(c, amount()));
   right_side.end();
-  const std::string in_place = fmt::format("__i{}__", kBinaryMethods[static_cast<size_t>(op)]);
-  if (const std::optional<Value> method = find_method(c, old.value, in_place))
-    return update_by_method(c, place, assign, {call(c, operator_method(*method, old), {{by}}), c.b.span});
+  if (const std::optional<Value> result = try_in_place(c, op, old, by))
+    return update_by_method(c, place, assign, {*result, c.b.span});
   const Operand result{apply_binary(c, op, old, by), c.b.span};
   if (is_thread_private(c.b, element)) return assign(result);
   branch_on_meeting(c, assign, result, [&] {

@@ -4,7 +4,6 @@
 
 #include <cstdlib>
 
-#include "compiler/check/arrays/views.h"
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/numbers/integers.h"
 #include "compiler/check/numbers/numbers.h"
@@ -124,8 +123,8 @@ Value lower_extreme(Call& call) {
 
 Value lower_abs(Call& given) {
   const Operand x = present(given.c, given.args[0]);
-  const std::optional<Value> method = find_method(given.c, x.value, "__abs__");
-  return method ? call(given.c, operator_method(*method, x), {}) : absolute(given.b, number(given.c, x, given.role()));
+  const std::optional<Value> result = try_method(given.c, x, "__abs__", {});
+  return result ? *result : absolute(given.b, number(given.c, x, given.role()));
 }
 
 Value lower_pow(Call& call) {

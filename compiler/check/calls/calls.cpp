@@ -268,10 +268,6 @@ Value evaluate_call(Checker& c, const syntax::Call& node, Home& home) {
   return result;
 }
 
-Operand operator_method(Value method, const Operand& self) {
-  return {std::move(method), self.span, nullptr, self.home};
-}
-
 std::optional<Value> library_function(std::string_view name) {
   for (const syntax::Stmt* stmt : library().body) {
     const auto* def = stmt->get_if<syntax::FunctionDef>();

@@ -19,8 +19,6 @@ const Typing& best_typing(Checker& c, const Definition& definition, const std::v
 
 // calls.cpp
 Value evaluate_call(Checker& c, const syntax::Call& call, Home& home);
-/// The `method` that `find_method` found in `self`, ready to be called for an operator.
-Operand operator_method(Value method, const Operand& self);
 Value call(Checker& c, const Operand& callee, Arguments arguments);
 Value call_library(Checker& c, std::string_view name, std::vector<Value> arguments);
 std::optional<Value> library_function(std::string_view name);

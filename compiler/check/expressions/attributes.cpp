@@ -7,9 +7,7 @@
 #include "compiler/check/arrays/scalar_arrays.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/builtins/table.h"
-#include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
-#include "compiler/check/numbers/numbers.h"
 #include "compiler/support/suggest.h"
 
 namespace cudapy::check {
@@ -106,7 +104,7 @@ Value attribute(Checker& c, const Operand& given, std::string_view name, Span sp
     names = field_names(c, *element);
     if (const std::optional<size_t> number = position_of(names, name)) return field_of(c, value, *number);
     if (std::optional<Value> method = find_method(c, value, name))
-      return is_property(c, value, name) ? call(c, operator_method(*method, base), {}) : std::move(*method);
+      return is_property(c, value, name) ? try_method(c, base, name, {}).value() : std::move(*method);
     if (name == "copy" && !is_array(value)) return {Method{}, {Builtin{"builtins._value"}, value}};
     if (!is_array(value)) object = element->record->host_class;
   } else if (value.is<Type>() && value.as<Type>().type.element.record != nullptr) {

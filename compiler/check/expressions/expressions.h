@@ -42,6 +42,9 @@ Number integer(Checker& c, const Operand& given, std::string_view role);
 int64_t constant(Checker& c, const Operand& given, std::string_view role);
 ir::Expr truth_of(Checker& c, const Operand& given);
 ir::Expr is_none(Checker& c, const Value& value);
+/// Calls a record's method, or the one for `op=`. Nothing if it has none.
+std::optional<Value> try_method(Checker& c, const Operand& self, std::string_view name, std::vector<Operand> others);
+std::optional<Value> try_in_place(Checker& c, syntax::BinaryOp op, const Operand& self, const Operand& amount);
 Value apply_unary(Checker& c, syntax::UnaryOp op, const Operand& x);
 Value apply_binary(Checker& c, syntax::BinaryOp op, const Operand& x, const Operand& y);
 ir::Expr apply_comparison(Checker& c, syntax::CompareOp op, const Operand& x, const Operand& y);

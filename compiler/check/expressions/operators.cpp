@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "compiler/check/arrays/scalar_arrays.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
-#include "compiler/check/expressions/operator_methods.h"
 #include "compiler/check/numbers/integers.h"
 #include "compiler/check/numbers/numbers.h"
 #include "compiler/check/statements/statements.h"
@@ -20,6 +20,17 @@ namespace {
 using ir::Expr;
 using syntax::BinaryOp;
 using syntax::CompareOp;
+
+// The methods by which a struct defines operators, in the order of the syntax's enumerations.
+constexpr std::array<std::string_view, 3> kUnaryMethods = {"__pos__", "__neg__", "__invert__"};
+/// Without the underscores, since each has a reflected and an in-place form too.
+constexpr std::array<std::string_view, 13> kBinaryMethods = {
+    "add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and", "or", "xor"};
+constexpr std::array<std::string_view, 6> kComparisonMethods = {"__eq__", "__ne__", "__lt__",
+                                                                "__le__", "__gt__", "__ge__"};
+/// What the right operand is asked if the left has no such method.
+constexpr std::array<std::string_view, 6> kReflectedComparisons = {"__eq__", "__ne__", "__gt__",
+                                                                   "__ge__", "__lt__", "__le__"};
 
 std::string fix_for_number(const Operand& given) {
   const Value& value = given.value;
@@ -64,11 +75,6 @@ std::string fix_for_number(const Operand& given) {
 
 void spend_on(Checker& c, const Operand& x, const Operand& y) {
   c.b.spend(x.value.is<Number>() && y.value.is<Number>() ? Work::Code : Work::Data, weight(x.value) + weight(y.value));
-}
-
-std::optional<Value> try_method(Checker& c, const Operand& self, std::string_view name, std::vector<Operand> others) {
-  const std::optional<Value> method = find_method(c, self.value, name);
-  return method ? std::optional(call(c, operator_method(*method, self), {std::move(others)})) : std::nullopt;
 }
 
 Value repeated(Checker& c, const Value& tuple, const Operand& times) {
@@ -250,6 +256,15 @@ Expr equal_values(Checker& c, const Operand& x, const Operand& y) {
 }
 
 }  // namespace
+
+std::optional<Value> try_method(Checker& c, const Operand& self, std::string_view name, std::vector<Operand> others) {
+  const std::optional<Value> method = find_method(c, self.value, name);
+  return method ? std::optional(call(c, {*method, self.span, nullptr, self.home}, {std::move(others)})) : std::nullopt;
+}
+
+std::optional<Value> try_in_place(Checker& c, BinaryOp op, const Operand& self, const Operand& amount) {
+  return try_method(c, self, fmt::format("__i{}__", kBinaryMethods[static_cast<size_t>(op)]), {amount});
+}
 
 Operand present(Checker& c, Operand given) {
   if (const auto* maybe = given.value.get_if<Maybe>()) {

@@ -204,8 +204,7 @@ Value subscript(Checker& c, const Operand& given, const Operand& index) {
   const Value& value = given.value;
   if (value.is<Maybe>()) return subscript(c, present(c, given), index);
   if (!literal_text(index.value)) {
-    if (const std::optional<Value> method = find_method(c, value, "__getitem__"))
-      return call(c, operator_method(*method, given), {{index}});
+    if (std::optional<Value> item = try_method(c, given, "__getitem__", {index})) return std::move(*item);
   }
   if (value.is<Array>() || value.is<Ragged>()) {
     const Value view = list_selection(c, value, index.value, select_view(c, given, index));

@@ -8,7 +8,6 @@
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
-#include "compiler/check/expressions/operator_methods.h"
 #include "compiler/check/numbers/numbers.h"
 #include "compiler/check/records/records.h"
 #include "compiler/check/staging/staging.h"
@@ -186,9 +185,8 @@ void assign_unpacked(Checker& c, const syntax::Exprs& targets, const Operand& va
 Value apply_in_place(Checker& c, syntax::BinaryOp op, const Operand& old, const Operand& amount) {
   const Operand self = present(c, old);
   refuse_field_arithmetic(c, self);
-  const std::optional<Value> method =
-      find_method(c, self.value, fmt::format("__i{}__", kBinaryMethods[static_cast<size_t>(op)]));
-  return method ? call(c, operator_method(*method, self), {{amount}}) : apply_binary(c, op, self, amount);
+  const std::optional<Value> result = try_in_place(c, op, self, amount);
+  return result ? *result : apply_binary(c, op, self, amount);
 }
 
 }  // namespace
