@@ -1,11 +1,8 @@
 #include "compiler/check/check.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "compiler/check/arrays/local_memory.h"
-#include "compiler/check/arrays/scalar_arrays.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/overflow.h"

@@ -1,9 +1,7 @@
-#include "compiler/check/arrays/accesses.h"
-
 #include <algorithm>
 #include <set>
 
-#include "compiler/check/arrays/stores.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/calls/calls.h"
 

@@ -1,8 +1,6 @@
-#include "compiler/check/arrays/atomic_updates.h"
-
 #include <fmt/core.h>
 
-#include "compiler/check/arrays/stores.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/numbers/integers.h"
 #include "compiler/check/numbers/numbers.h"

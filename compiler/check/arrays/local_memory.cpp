@@ -1,10 +1,9 @@
-#include "compiler/check/arrays/local_memory.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/arrays/pointer_tracer.h"
 #include "compiler/ir/call_graph.h"
 #include "compiler/support/limits.h"

@@ -1,7 +1,6 @@
-#include "compiler/check/arrays/scalar_arrays.h"
-
 #include <fmt/core.h>
 
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/check/arrays/stores.h"
-#include "compiler/check/arrays/updates.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"

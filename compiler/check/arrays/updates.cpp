@@ -1,13 +1,9 @@
-#include "compiler/check/arrays/updates.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cctype>
 
-#include "compiler/check/arrays/accesses.h"
-#include "compiler/check/arrays/atomic_updates.h"
-#include "compiler/check/arrays/scalar_arrays.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"

@@ -2,7 +2,6 @@
 
 // Views of memory: indexing and slicing them, and reading and writing their numbers and records.
 
-#include <optional>
 #include <vector>
 
 #include "compiler/check/values/builder.h"

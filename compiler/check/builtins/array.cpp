@@ -1,13 +1,12 @@
 // The attributes of arrays and dtypes.
 
-#include "compiler/check/builtins/array.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "compiler/check/arrays/stores.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/arrays/views.h"
+#include "compiler/check/builtins/table.h"
 #include "compiler/check/numbers/numbers.h"
 #include "compiler/check/staging/staging.h"
 #include "compiler/support/limits.h"

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "compiler/check/arrays/local_memory.h"
-#include "compiler/check/arrays/stores.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/numbers/numbers.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "compiler/check/arrays/views.h"
-#include "compiler/check/builtins/array.h"
+#include "compiler/check/builtins/table.h"
 #include "compiler/check/numbers/numbers.h"
 
 namespace cudapy::check {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "compiler/check/arrays/scalar_arrays.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/check.h"
 #include "compiler/check/numbers/numbers.h"
 #include "compiler/support/suggest.h"

@@ -89,6 +89,7 @@ void add_operator_rows(Rows& rows);
 void add_math_rows(Rows& rows);
 void add_numpy_rows(Rows& rows);
 void add_array_rows(Rows& rows);
+void add_reduction_rows(Rows& rows);
 void add_cuda_rows(Rows& rows);
 
 /// Whether the table has a row, namespace, exception or refusal of that name.
@@ -110,6 +111,10 @@ Value lower_library(Call& call);
 Value lower_predicate(Call& call);
 Value lower_isclose(Call& call);
 Value lower_divmod(Call& call);
+/// Fails unless the argument is an array with rows of one length.
+Array array_of(Call& call, const Operand& maybe);
+/// The same, for its extents alone.
+Array outline_of(Call& call, const Operand& array);
 /// NumPy's functions never give a Python float.
 Number strong(Number x);
 /// What NumPy does for `op`: the sum or product of two bools is a bool.

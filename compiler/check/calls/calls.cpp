@@ -6,7 +6,7 @@
 #include <span>
 #include <utility>
 
-#include "compiler/check/arrays/stores.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"

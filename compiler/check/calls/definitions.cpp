@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "compiler/check/arrays/scalar_arrays.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/known_names.h"

@@ -8,7 +8,7 @@
 #include <array>
 #include <span>
 
-#include "compiler/check/arrays/accesses.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"

@@ -1,10 +1,9 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 #include <span>
 
-#include "compiler/check/arrays/scalar_arrays.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/integers.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "compiler/check/arrays/scalar_arrays.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "compiler/check/arrays/scalar_arrays.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/support/utf8.h"
 

@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "compiler/check/arrays/accesses.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/records/records.h"
 
 namespace cudapy::check {

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "compiler/check/arrays/accesses.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/arrays/pointer_tracer.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/expressions/expressions.h"

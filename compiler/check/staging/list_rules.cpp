@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "compiler/check/arrays/stores.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/numbers.h"
 #include "compiler/check/records/records.h"

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "compiler/check/arrays/updates.h"
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
