@@ -315,10 +315,10 @@ def test_a_field_declared_with_its_size_wraps_and_an_int_field_is_exact():
 def test_a_copy_of_a_numpy_record_takes_an_int_as_numpy_does():
     def change(records, n, factor):
         record = records[0].copy()
-        record["count"] = n * factor
-        return record["count"] * 5
+        record["plain_total"] = n * factor
+        return record["plain_total"] * 5
 
-    records = np.zeros(1, [("count", np.int64)])
+    records = np.zeros(1, [("plain_total", np.int64)])
     assert in_kernel(change, records, LARGE, 1) == signed(5 * LARGE)
     with pytest.raises(OverflowError):
         in_kernel(change, records, LARGE, 4)
