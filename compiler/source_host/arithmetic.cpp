@@ -32,7 +32,6 @@ constexpr auto kFunctions = std::to_array<std::pair<std::string_view, double (*)
     {"radians", [](double x) { return x * (std::numbers::pi / 180); }},
 });
 
-/// The entry of `table` that `math.<name>` or `numpy.<name>` means, or null.
 /// Empty unless it is in `math` or `numpy`.
 std::string_view math_name(std::string_view dotted) {
   return dotted.starts_with("math.") || dotted.starts_with("numpy.") ? dotted.substr(dotted.find('.') + 1) : "";
