@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.metadata
+import importlib.util
 import json
 import math
 import os
@@ -25,7 +26,7 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suites", type=names, default=list(SUITES), help=f"in order, from {','.join(SUITES)}")
     parser.add_argument("--kernels", type=names, default=[], help="only these items of each suite")
-    parser.add_argument("--no-peers", action="store_true", help="time only cudapy and CUDA C")
+    parser.add_argument("--no-peers", action="store_true", help="time only cudapy, CUDA C and the experts")
     parser.add_argument("--quick", action="store_true", help="check cudapy alone, at tiny sizes, on the CPU device")
     parser.add_argument("--seconds", type=float, default=math.inf, help="stop and report after this long")
     parser.add_argument("--json", type=Path, help="write the results here, after each suite")
@@ -42,7 +43,7 @@ def describe_machine():
     if shutil.which("nvidia-smi"):
         query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
         machine["gpu"] = subprocess.run(query, capture_output=True, text=True).stdout.strip()
-    for package in ("cudapy", "numpy", "numba-cuda", "cupy-cuda12x", "cupy-cuda13x"):
+    for package in ("cudapy", "numpy", "torch", "numba-cuda", "cupy-cuda12x", "cupy-cuda13x"):
         for found in importlib.metadata.distributions(name=package):
             machine.setdefault(package, found.version)
     return machine
@@ -72,8 +73,10 @@ def measure(options):
     document = {"machine": describe_machine(), "quick": options.quick, "suites": results}
     print(document["machine"], flush=True)
     for name in options.suites:
-        start = time.monotonic()
-        if records := run_suite(SUITES[name], options, deadline):
+        start, suite = time.monotonic(), SUITES[name]
+        if suite.needs and not importlib.util.find_spec(suite.needs):
+            print(f"\n{name}: skipped, because {suite.needs} is not installed", flush=True)
+        elif records := run_suite(suite, options, deadline):
             results[name] = records
             print(f"\n{suite_table(name, records)}\n(took {time.monotonic() - start:.0f} s)", flush=True)
             if options.json:

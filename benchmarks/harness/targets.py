@@ -4,6 +4,7 @@ from statistics import geometric_mean
 
 from harness.tables import render
 from kernels.cases import AWKWARD, COOPERATIVE, DESIGN, FIELDS, PLAIN
+from kernels.jobs import JOBS
 from kernels.varied import PROGRAMS
 from suites import middle
 
@@ -30,6 +31,40 @@ def speedup(suite, items, peer):
 def worst(choose, figures):
     """The worst of some named figures, with its name."""
     return lambda results: choose((compute(results), name) for name, compute in figures.items())
+
+
+def expert_targets():
+    def over_expert(names, suite="expert"):
+        return {name: ratio(suite, name, "cudapy", "expert") for name in names}
+
+    for suite, bound in {"expert": 1.6, "fresh": 1.9}.items():
+        mean = mean_of(over_expert(JOBS[suite], suite).values())
+        yield f"{len(JOBS[suite])} {suite} cases / expert, geometric mean", mean, AT_MOST, bound
+    products = "gemm_f32", "gemm_odd", "gemm_a_bt", "gemm_batched", "gemm_bias_relu"
+    rows = "softmax_128", "softmax_4096", "layer_norm", "log_sum_exp", "matvec", "batch_norm_stats"
+    groups = {
+        "float32 product, distance or covariance": ((*products, "covariance", "distances_l2", "min_plus"), 1.4),
+        "softmax, norm or sum along an axis": (rows, 1.3),
+        "window or filter": ([name for name, family in JOBS["expert"].items() if family == "windows"], 1.3),
+    }
+    for label, (names, bound) in groups.items():
+        yield f"worst {label} / expert", worst(max, over_expert(names)), AT_MOST, bound
+    singles = {
+        "gemm_f32": ("square float32 product", 1.2),
+        "gemm_f64": ("float64 product", 1.4),
+        "conv3x3": ("3x3 convolution", 2),
+        "spmv_skewed": ("skewed sparse rows", 2),
+        "gemm_f16": ("float16 product", 18),
+        "few_long_rows": ("64 long rows", 45),
+        "n_body": ("n-body", 4.7),
+    }
+    for name, (label, bound) in singles.items():
+        yield f"{label} / expert", ratio("expert", name, "cudapy", "expert"), AT_MOST, bound
+    for suite, names in JOBS.items():
+        gains = {name: speedup(suite, [name], "numba") for name in names}
+        yield f"{suite} cases: least speed-up on numba-cuda", worst(min, gains), AT_LEAST, 0.95
+        first_calls = {name: figure(suite, name, "first_ms") for name in names}
+        yield f"{suite} cases: worst first call, ms", worst(max, first_calls), AT_MOST, 600
 
 
 def throughput_targets():
@@ -121,6 +156,7 @@ def target_table(results, markdown=False):
     """The targets whose figures are all in `results`, and the names of the others."""
     rows, unmeasured = [], []
     targets = (
+        *expert_targets(),
         *throughput_targets(),
         *operator_targets(),
         *primitive_targets(),

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from kernels.cases import GROUPS, PLAIN
+from kernels.jobs import JOBS
 from suites import (
     applications,
     compiling,
     cpu,
+    expert,
     interop,
     launch,
     memory,
@@ -28,10 +30,12 @@ class Suite:
     measure: Callable  # (item, options) -> record
     on_gpu: bool = True
     fresh_process: bool = False  # For each item.
+    needs: str | None = None  # A package without which the suite is skipped.
 
 
 SUITES = {
     **{group: Suite(list(cases), partial(throughput.measure, group)) for group, cases in GROUPS.items()},
+    **{suite: Suite(list(names), expert.measure, needs="torch") for suite, names in JOBS.items()},
     "middle": Suite(middle.ITEMS, middle.measure),
     "varied": Suite(list(varied.PROGRAMS), varied.measure),
     "primitives": Suite(primitives.ITEMS, primitives.measure),

@@ -1,0 +1,1 @@
+"""More plain kernels beside experts, from other fields, written without regard to what the optimiser handles."""
