@@ -1,4 +1,4 @@
-#include "command/stages.h"
+#include "command/translate.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/stack.h"
-#include "compiler/ir/depth.h"
+#include "compiler/ir/module.h"
 #include "compiler/ir/print.h"
 #include "compiler/launch/classifier.h"
 #include "compiler/launch/geometry.h"

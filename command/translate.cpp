@@ -4,7 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include "command/stages.h"
 #include "compiler/emit/emit.h"
 #include "compiler/ir/print.h"
 #include "compiler/launch/program.h"

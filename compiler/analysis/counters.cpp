@@ -1,4 +1,4 @@
-#include "compiler/analysis/counters.h"
+#include "compiler/analysis/flow_walker.h"
 
 #include <algorithm>
 #include <iterator>

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "compiler/analysis/counters.h"
 #include "compiler/ir/rewrite.h"
 
 namespace cudapy::opt {

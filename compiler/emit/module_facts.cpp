@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/ir/library.h"
+#include "compiler/ir/module.h"
 #include "compiler/ir/rewrite.h"
 
 namespace cudapy::emit {

@@ -11,7 +11,7 @@
 #include "compiler/emit/emit.h"
 #include "compiler/emit/module_facts.h"
 #include "compiler/emit/spelling.h"
-#include "compiler/ir/depth.h"
+#include "compiler/ir/module.h"
 #include "compiler/ir/rewrite.h"
 
 namespace cudapy::emit {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/ir/expr.h"
+#include "compiler/ir/pool.h"
 
 namespace cudapy::ir {
 
@@ -16,5 +16,8 @@ bool is_evaluable(Expr e);
 
 /// The value of such an expression in one launch.
 int64_t evaluate(Expr e, const uint64_t* slots);
+
+/// A simpler expression with the value of `node`, to the bit, or null. Looks only at the node and its operands.
+Expr fold(Pool& pool, const Node& node);
 
 }  // namespace cudapy::ir

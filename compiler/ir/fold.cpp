@@ -1,9 +1,7 @@
-#include "compiler/ir/fold.h"
+#include "compiler/ir/evaluate.h"
 
 #include <algorithm>
 #include <cmath>
-
-#include "compiler/ir/evaluate.h"
 
 namespace cudapy::ir {
 namespace {

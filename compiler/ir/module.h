@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "compiler/ir/pool.h"
@@ -109,5 +111,16 @@ struct Module {
   Function& kernel() { return functions.front(); }
   const Function& kernel() const { return functions.front(); }
 };
+
+/// The file of the spans of the builtins that are written in the kernel language, in check/builtins/library.py.
+constexpr std::string_view kLibraryFile = "<cudapy>";
+
+/// Whether it is one of those that give no result. They are long and seldom run, so inlining them only costs time.
+inline bool is_slow_path(const Function& function) {
+  return function.results.empty() && function.span.file != nullptr && function.span.file->name() == kLibraryFile;
+}
+
+/// The stack on which `module` can be copied, optimised, printed and emitted: see common/stack.h. Does not recurse.
+size_t stack_bytes_for(const Module& module);
 
 }  // namespace cudapy::ir

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "compiler/ir/evaluate.h"
-#include "compiler/ir/fold.h"
 #include "compiler/support/diagnostic.h"
 
 namespace cudapy::ir {

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "common/stack.h"
-#include "compiler/ir/depth.h"
+#include "compiler/ir/module.h"
 #include "compiler/ir/node_map.h"
 
 namespace cudapy::ir {

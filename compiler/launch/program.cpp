@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "common/stack.h"
-#include "compiler/ir/depth.h"
+#include "compiler/ir/module.h"
 #include "compiler/passes/bind_facts.h"
-#include "compiler/passes/choose_updates.h"
+#include "compiler/passes/lowering.h"
 #include "compiler/pipeline/pipeline.h"
 
 namespace cudapy::launch {

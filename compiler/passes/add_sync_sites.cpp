@@ -1,4 +1,4 @@
-#include "compiler/passes/add_sync_sites.h"
+#include "compiler/passes/preparation.h"
 
 namespace cudapy::opt {
 namespace {

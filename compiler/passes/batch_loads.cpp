@@ -1,4 +1,4 @@
-#include "compiler/passes/batch_loads.h"
+#include "compiler/passes/memory.h"
 
 #include <fmt/core.h>
 

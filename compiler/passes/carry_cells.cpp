@@ -1,4 +1,4 @@
-#include "compiler/passes/carry_cells.h"
+#include "compiler/passes/memory.h"
 
 #include <algorithm>
 #include <utility>

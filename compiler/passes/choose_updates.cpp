@@ -1,4 +1,4 @@
-#include "compiler/passes/choose_updates.h"
+#include "compiler/passes/lowering.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "compiler/passes/convert_branches.h"
+#include "compiler/passes/control_flow.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "compiler/passes/count_loops.h"
+#include "compiler/passes/control_flow.h"
 
 #include <algorithm>
 #include <utility>

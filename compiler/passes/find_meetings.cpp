@@ -1,4 +1,4 @@
-#include "compiler/passes/find_meetings.h"
+#include "compiler/passes/preparation.h"
 
 #include <algorithm>
 #include <map>
@@ -12,9 +12,8 @@
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/operands.h"
 #include "compiler/passes/bind_facts.h"
-#include "compiler/passes/inline_calls.h"
-#include "compiler/passes/recognise_indices.h"
-#include "compiler/passes/remove_jumps.h"
+#include "compiler/passes/control_flow.h"
+#include "compiler/passes/indices.h"
 #include "compiler/passes/simplify.h"
 
 namespace cudapy::opt {

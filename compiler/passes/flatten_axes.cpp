@@ -1,4 +1,4 @@
-#include "compiler/passes/flatten_axes.h"
+#include "compiler/passes/lowering.h"
 
 #include "compiler/ir/rewrite.h"
 

@@ -1,4 +1,4 @@
-#include "compiler/passes/fuse_multiply_adds.h"
+#include "compiler/passes/preparation.h"
 
 #include <algorithm>
 #include <optional>

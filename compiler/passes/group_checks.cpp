@@ -1,4 +1,4 @@
-#include "compiler/passes/group_checks.h"
+#include "compiler/passes/control_flow.h"
 
 #include "compiler/ir/operands.h"
 

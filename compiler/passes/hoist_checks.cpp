@@ -1,4 +1,4 @@
-#include "compiler/passes/hoist_checks.h"
+#include "compiler/passes/control_flow.h"
 
 #include <utility>
 

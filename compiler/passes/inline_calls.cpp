@@ -1,12 +1,11 @@
-#include "compiler/passes/inline_calls.h"
+#include "compiler/passes/control_flow.h"
 
 #include <algorithm>
 
 #include "compiler/ir/call_graph.h"
-#include "compiler/ir/library.h"
+#include "compiler/ir/module.h"
 #include "compiler/ir/rewrite.h"
-#include "compiler/passes/remove_dead_code.h"
-#include "compiler/passes/remove_jumps.h"
+#include "compiler/passes/simplify.h"
 
 namespace cudapy::opt {
 namespace {

@@ -1,4 +1,4 @@
-#include "compiler/passes/narrow_integers.h"
+#include "compiler/passes/indices.h"
 
 #include <bit>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "compiler/passes/overwrite_stores.h"
+#include "compiler/passes/memory.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "compiler/passes/pass_ambient_values.h"
+#include "compiler/passes/lowering.h"
 
 #include <array>
 #include <map>

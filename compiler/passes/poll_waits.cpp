@@ -1,4 +1,4 @@
-#include "compiler/passes/poll_waits.h"
+#include "compiler/passes/lowering.h"
 
 #include <algorithm>
 #include <set>

@@ -1,4 +1,4 @@
-#include "compiler/passes/raise_divisions.h"
+#include "compiler/passes/indices.h"
 
 #include <utility>
 

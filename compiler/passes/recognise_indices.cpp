@@ -1,4 +1,4 @@
-#include "compiler/passes/recognise_indices.h"
+#include "compiler/passes/indices.h"
 
 #include "compiler/analysis/polynomial.h"
 #include "compiler/ir/rewrite.h"

@@ -1,4 +1,4 @@
-#include "compiler/passes/remove_dead_code.h"
+#include "compiler/passes/simplify.h"
 
 #include <algorithm>
 #include <unordered_map>

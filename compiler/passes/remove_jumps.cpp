@@ -1,4 +1,4 @@
-#include "compiler/passes/remove_jumps.h"
+#include "compiler/passes/control_flow.h"
 
 #include <algorithm>
 #include <iterator>

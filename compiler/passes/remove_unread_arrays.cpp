@@ -1,7 +1,7 @@
-#include "compiler/passes/remove_unread_arrays.h"
+#include "compiler/passes/memory.h"
 
 #include "compiler/ir/rewrite.h"
-#include "compiler/passes/remove_dead_code.h"
+#include "compiler/passes/simplify.h"
 
 namespace cudapy::opt {
 namespace {

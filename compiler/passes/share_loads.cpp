@@ -1,4 +1,4 @@
-#include "compiler/passes/share_loads.h"
+#include "compiler/passes/memory.h"
 
 #include <cstring>
 #include <map>

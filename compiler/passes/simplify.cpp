@@ -3,8 +3,6 @@
 #include <utility>
 
 #include "compiler/ir/operands.h"
-#include "compiler/passes/remove_dead_code.h"
-#include "compiler/passes/simplify_node.h"
 
 namespace cudapy::opt {
 namespace {

@@ -1,4 +1,4 @@
-#include "compiler/passes/simplify_node.h"
+#include "compiler/passes/simplify.h"
 
 namespace cudapy::opt {
 namespace {

@@ -1,4 +1,4 @@
-#include "compiler/passes/split_addresses.h"
+#include "compiler/passes/indices.h"
 
 #include <algorithm>
 #include <set>

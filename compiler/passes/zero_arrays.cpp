@@ -1,4 +1,4 @@
-#include "compiler/passes/zero_arrays.h"
+#include "compiler/passes/lowering.h"
 
 #include <algorithm>
 #include <utility>

@@ -42,4 +42,10 @@ std::vector<TilePlan> plan_tiles(Context& context, const ir::Block& body, const 
 /// `first` is the tile's first index along the warp.
 double memory_cost(Context& context, const ir::Block& jammed, const TilePlan& plan, ir::Expr first);
 
+/// Sets the report's first line.
+void report_plan(Context& context, const TilePlan& plan);
+
+/// Says, by source line, which accesses of `jammed` are wide, and which checks of `as_written` it still has.
+void report_interior(Context& context, const ir::Block& jammed, const ir::Block& as_written);
+
 }  // namespace cudapy::opt

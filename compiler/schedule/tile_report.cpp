@@ -1,4 +1,4 @@
-#include "compiler/schedule/tile_report.h"
+#include "compiler/schedule/tile_plan.h"
 
 #include <fmt/core.h>
 

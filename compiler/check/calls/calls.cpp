@@ -13,7 +13,7 @@
 #include "compiler/check/numbers/numbers.h"
 #include "compiler/check/records/records.h"
 #include "compiler/check/statements/statements.h"
-#include "compiler/ir/library.h"
+#include "compiler/ir/module.h"
 #include "compiler/support/limits.h"
 #include "compiler/syntax/parser.h"
 

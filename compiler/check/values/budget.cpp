@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "compiler/ir/library.h"
+#include "compiler/ir/module.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/support/limits.h"
 

@@ -8,7 +8,7 @@
 #include "compiler/analysis/addresses.h"
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/rewrite.h"
-#include "compiler/passes/group_checks.h"
+#include "compiler/passes/control_flow.h"
 #include "compiler/schedule/tile_plan.h"
 
 namespace cudapy::opt {

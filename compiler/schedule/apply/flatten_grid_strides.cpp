@@ -1,4 +1,4 @@
-#include "compiler/schedule/apply/flatten_grid_strides.h"
+#include "compiler/schedule/apply/recount_threads.h"
 
 #include <algorithm>
 #include <map>

@@ -13,4 +13,9 @@ ir::Block jam(ir::Pool& pool, const ir::Block& body, std::vector<ir::Substitutio
 /// The first loop of `body` that threads which differ in `indices` cannot run together, or null.
 const ir::Stmt* first_divergent_loop(const ir::Block& body, const std::vector<ir::Expr>& indices);
 
+/// Breaks a light branch that threads may take differently into its statements, each under the branch's condition. The
+/// copies of a tile can then interleave them, and have all their loads in flight at once. No access becomes
+/// unconditional.
+void predicate_branches(ir::Pool& pool, ir::Block& body);
+
 }  // namespace cudapy::opt

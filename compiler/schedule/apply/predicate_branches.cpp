@@ -1,4 +1,4 @@
-#include "compiler/schedule/apply/predicate_branches.h"
+#include "compiler/schedule/apply/jam.h"
 
 #include <utility>
 
@@ -6,7 +6,7 @@
 #include "compiler/analysis/variation.h"
 #include "compiler/analysis/weight.h"
 #include "compiler/ir/operands.h"
-#include "compiler/passes/convert_branches.h"
+#include "compiler/passes/control_flow.h"
 
 namespace cudapy::opt {
 namespace {

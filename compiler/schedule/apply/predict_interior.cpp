@@ -9,7 +9,7 @@
 #include "compiler/analysis/variation.h"
 #include "compiler/analysis/weight.h"
 #include "compiler/ir/operands.h"
-#include "compiler/passes/remove_dead_code.h"
+#include "compiler/passes/simplify.h"
 #include "compiler/passes/speculate.h"
 
 namespace cudapy::opt {

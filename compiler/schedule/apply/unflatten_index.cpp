@@ -1,4 +1,4 @@
-#include "compiler/schedule/apply/unflatten_index.h"
+#include "compiler/schedule/apply/recount_threads.h"
 
 #include <utility>
 

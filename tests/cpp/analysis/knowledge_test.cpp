@@ -5,7 +5,7 @@
 #include "compiler/analysis/requirements.h"
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/rewrite.h"
-#include "compiler/passes/narrow_integers.h"
+#include "compiler/passes/indices.h"
 #include "compiler/passes/simplify.h"
 #include "tests/cpp/catch.h"
 

@@ -1,4 +1,4 @@
-#include "compiler/ir/depth.h"
+#include "compiler/ir/module.h"
 
 #include <utility>
 

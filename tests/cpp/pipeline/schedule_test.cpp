@@ -5,10 +5,10 @@
 #include "compiler/analysis/addresses.h"
 #include "compiler/analysis/variation.h"
 #include "compiler/ir/evaluate.h"
-#include "compiler/passes/share_loads.h"
+#include "compiler/passes/memory.h"
 #include "compiler/schedule/apply/jam.h"
 #include "compiler/schedule/apply/merge_accesses.h"
-#include "compiler/schedule/apply/unflatten_index.h"
+#include "compiler/schedule/apply/recount_threads.h"
 #include "tests/cpp/catch.h"
 #include "tests/cpp/pipeline/stage.h"
 

@@ -2,8 +2,7 @@
 
 #include "compiler/ir/print.h"
 #include "compiler/passes/bind_facts.h"
-#include "compiler/passes/inline_calls.h"
-#include "compiler/passes/remove_jumps.h"
+#include "compiler/passes/control_flow.h"
 #include "compiler/source_host/kernels.h"
 
 namespace cudapy::opt::testing {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The passes that give a kernel other threads than its launch names. Each has a file of its name.
+
 #include "compiler/schedule/apply/tile_builder.h"
 
 namespace cudapy::opt {
@@ -8,5 +10,10 @@ namespace cudapy::opt {
 /// thread of its own, and gives the new numbers of threads. That happens under a test, the same in all threads, that no
 /// iteration can fault; if it fails, the kernel runs as written. The branch on that test is marked likely.
 std::optional<ThreadCounts> flatten_grid_strides(Context& context, ir::Block& body);
+
+/// If a one-dimensional kernel finds a row and a column as `idx // w` and `idx % w`, for a long `w`, makes those the
+/// two indices of its threads, and gives the new numbers of threads. The launch's facts then have rank 2. Faults
+/// still report the user's `idx`.
+std::optional<ThreadCounts> unflatten_index(Context& context, ir::Block& body);
 
 }  // namespace cudapy::opt
