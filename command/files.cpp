@@ -1,32 +1,28 @@
 #include "command/files.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
-#include <memory>
 #include <system_error>
 
 #include "command/arguments.h"
 #include "compiler/support/diagnostic.h"
 #include "compiler/support/limits.h"
+#include "runtime/system.h"
 
 namespace cudapy::command {
 namespace {
 
 namespace fs = std::filesystem;
+using runtime::File;
 
 constexpr int kMostLinks = 40;
-
-struct Close {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, Close>;
 
 [[noreturn]] void fail(Problem kind, const std::string& path, std::string message, std::string fix = "") {
   const SourceFile file(path, "");
@@ -36,10 +32,6 @@ using File = std::unique_ptr<std::FILE, Close>;
 [[noreturn]] void fail_to(std::string_view action, const std::string& path, int code = errno) {
   fail(Problem::FileAccess, path,
        fmt::format("cannot {} this file: {}", action, std::generic_category().message(code)));
-}
-
-bool write_all(std::FILE* file, std::string_view text) {
-  return file != nullptr && std::fwrite(text.data(), 1, text.size(), file) == text.size() && std::fflush(file) == 0;
 }
 
 /// Where a chain of links ends, whether or not a file is there yet.
@@ -60,11 +52,10 @@ mode_t new_file_mode() {
 void replace_file(const std::string& path, std::string_view text, mode_t mode) {
   const fs::path target = link_target(path);
   std::string temporary = target.parent_path() / ".cudapy-XXXXXX";
-  const int descriptor = mkstemp(temporary.data());
-  if (descriptor < 0) fail_to("write", path);
-  const File file(fdopen(descriptor, "wb"));
-  fchmod(descriptor, mode);  // Some file systems have no permissions to set.
-  if (write_all(file.get(), text) && std::rename(temporary.c_str(), target.c_str()) == 0) return;
+  const File file(mkstemp(temporary.data()));
+  if (!file) fail_to("write", path);
+  fchmod(file.get(), mode);  // Some file systems have no permissions to set.
+  if (file.write(text) && std::rename(temporary.c_str(), target.c_str()) == 0) return;
   const int code = errno;
   unlink(temporary.c_str());
   fail_to("write", path, code);
@@ -75,26 +66,20 @@ void replace_file(const std::string& path, std::string_view text, mode_t mode) {
 std::string display_name(const std::string& path) { return path == kStandardStream ? "<stdin>" : path; }
 
 std::string read_input(const std::string& path) {
-  const File owned(path == kStandardStream ? nullptr : std::fopen(path.c_str(), "rb"));
-  std::FILE* file = path == kStandardStream ? stdin : owned.get();
-  if (file == nullptr) fail_to("read", path);
-  std::string bytes;
-  std::array<char, 65536> buffer{};
-  while (const size_t count = std::fread(buffer.data(), 1, buffer.size(), file)) {
-    bytes.append(buffer.data(), count);
-    if (bytes.size() > limits::kSourceBytes) {
-      fail(Problem::SourceTooLarge, display_name(path),
-           fmt::format("this file is too large: the limit is {} MiB", limits::kSourceBytes >> 20U),
-           "move the kernels to a file of their own");
-    }
+  const File file(path == kStandardStream ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY));
+  std::optional<std::string> bytes = file ? file.read(limits::kSourceBytes + 1) : std::nullopt;
+  if (!bytes) fail_to("read", display_name(path));
+  if (bytes->size() > limits::kSourceBytes) {
+    fail(Problem::SourceTooLarge, display_name(path),
+         fmt::format("this file is too large: the limit is {} MiB", limits::kSourceBytes >> 20U),
+         "move the kernels to a file of their own");
   }
-  if (std::ferror(file) != 0) fail_to("read", display_name(path));
-  return bytes;
+  return std::move(*bytes);
 }
 
 void write_output(const std::string& path, std::string_view text) {
   if (path == kStandardStream || path == "/dev/stdout") {
-    if (!write_all(stdout, text)) fail_to("write", "<stdout>");
+    if (!File(dup(STDOUT_FILENO)).write(text)) fail_to("write", "<stdout>");
     return;
   }
   struct stat status {};
@@ -104,7 +89,7 @@ void write_output(const std::string& path, std::string_view text) {
   } else if (S_ISREG(status.st_mode)) {
     if (access(path.c_str(), W_OK) != 0) fail_to("write", path);
     replace_file(path, text, status.st_mode & 0777);
-  } else if (const File file(std::fopen(path.c_str(), "wb")); !write_all(file.get(), text)) {
+  } else if (const File file(open(path.c_str(), O_WRONLY)); !file || !file.write(text)) {
     fail_to("write", path);
   }
 }

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "common/stack.h"
-#include "compiler/ir/module.h"
 #include "compiler/ir/print.h"
 #include "compiler/launch/classifier.h"
 #include "compiler/launch/geometry.h"

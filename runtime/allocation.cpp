@@ -40,7 +40,7 @@ void Allocation::add_stream(Stream& stream) {
   std::vector<std::shared_ptr<Stream>> forgotten;
   const StateLock lock;
   const auto is_it = [&](const std::shared_ptr<Stream>& known) { return known.get() == &stream; };
-  if (!is_it(home_) && std::none_of(others_.begin(), others_.end(), is_it)) {
+  if (!is_it(home_) && std::ranges::none_of(others_, is_it)) {
     // Pooled memory exists only in the order of its home. A capture cannot wait on work outside it.
     if (home_ && !device_.is_capturing(stream)) stream.run_after(*home_);
     if (others_.size() >= kManyStreams) {

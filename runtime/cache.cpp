@@ -161,7 +161,7 @@ std::size_t evict(const Folder& folder, std::size_t cap_bytes) {
     }
   }
   if (total_bytes <= cap_bytes) return total_bytes;
-  std::sort(entries.begin(), entries.end(), [](const Listed& a, const Listed& b) { return a.last_used < b.last_used; });
+  std::ranges::sort(entries, {}, &Listed::last_used);
   for (const Listed& entry : entries) {
     if (total_bytes <= cap_bytes - cap_bytes / 8) break;
     if (folder.remove(entry.name)) total_bytes -= entry.size_bytes;
@@ -184,7 +184,7 @@ void warn_once(const Folder& folder) {
   static auto& warned = *new std::vector<std::string>;
   {
     const StateLock lock;
-    if (std::find(warned.begin(), warned.end(), folder.path()) != warned.end()) return;
+    if (std::ranges::find(warned, folder.path()) != warned.end()) return;
     warned.push_back(folder.path());
   }
   warn(fmt::format(

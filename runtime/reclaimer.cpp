@@ -25,7 +25,7 @@ GraphStream* graph_using(const Reclaimer::Garbage& garbage) {
     GraphStream* graph = stream ? as_graph_stream(*stream) : nullptr;
     return graph && graph->replayable() ? graph : nullptr;
   };
-  const auto found = std::find_if(garbage.streams.begin(), garbage.streams.end(), live_graph);
+  const auto found = std::ranges::find_if(garbage.streams, live_graph);
   return live_graph(found != garbage.streams.end() ? *found : garbage.home);
 }
 
@@ -56,7 +56,7 @@ bool Reclaimer::must_defer(const Garbage& garbage) const {
   const auto captured = [this](const std::shared_ptr<Stream>& stream) {
     return stream && device_.is_capturing(*stream);
   };
-  return captured(garbage.home) || std::any_of(garbage.streams.begin(), garbage.streams.end(), captured);
+  return captured(garbage.home) || std::ranges::any_of(garbage.streams, captured);
 }
 
 void Reclaimer::free_in_order(const Garbage& garbage) {

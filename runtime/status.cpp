@@ -75,7 +75,7 @@ std::vector<Fault> Status::peek_faults() const {
 bool Status::has_fault_by(std::uint64_t launch) const {
   if (launch == 0) return false;
   const std::vector<Fault> faults = peek_faults();
-  return std::any_of(faults.begin(), faults.end(), [&](const Fault& fault) { return fault.launch <= launch; });
+  return std::ranges::any_of(faults, [&](const Fault& fault) { return fault.launch <= launch; });
 }
 
 std::vector<Fault> Status::take_faults() {

@@ -1,7 +1,6 @@
 // Gives each thread a Status of its own on one device.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <vector>

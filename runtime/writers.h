@@ -20,8 +20,7 @@ class Writers {
   void add(const Status& status, std::uint64_t launch) {
     Writer* writer = &first_;
     if (first_.status != &status && first_.status != nullptr) {
-      const auto found =
-          std::find_if(others_.begin(), others_.end(), [&](const Writer& other) { return other.status == &status; });
+      const auto found = std::ranges::find(others_, &status, &Writer::status);
       writer = found != others_.end() ? &*found : &others_.emplace_back();
     }
     *writer = {&status, std::max(writer->launch, launch)};

@@ -8,6 +8,14 @@ namespace cudapy::opt {
 
 using namespace ir;
 
+std::vector<std::pair<Expr, int>> offsets_of(const Stmt& access) {
+  std::vector offsets = {std::pair(Access(access).index(), size_bytes(Access(access).element()))};
+  for (Expr pointer = Access(access).pointer(); derives_pointer(pointer); pointer = (*pointer)[0]) {
+    if (pointer->op == Op::Advance) offsets.emplace_back((*pointer)[1], size_bytes(pointer->type.scalar));
+  }
+  return offsets;
+}
+
 bool is_in_own_row(Pool& pool, const Polynomial& distance_bytes) {
   constexpr int64_t kShortestRowBytes = 64;
   bool moves = false;
@@ -27,13 +35,9 @@ Addresses::Addresses(const Module& module, const Facts& facts, const Block& body
 }
 
 Polynomial Addresses::distance(const Stmt& access) {
-  const auto in_bytes = [&](Expr pointer, Expr index) {
-    return polynomials_(module_.pool->convert(index, kInt64)) * size_bytes(pointer->type.scalar);
-  };
-  Polynomial total = in_bytes(Access(access).pointer(), Access(access).index());
-  for (Expr pointer = Access(access).pointer(); derives_pointer(pointer); pointer = (*pointer)[0]) {
-    if (pointer->op == Op::Advance) total = total + in_bytes(pointer, (*pointer)[1]);
-  }
+  Polynomial total;
+  for (const auto& [index, unit_bytes] : offsets_of(access))
+    total = total + polynomials_(module_.pool->convert(index, kInt64)) * unit_bytes;
   return total;
 }
 
@@ -53,10 +57,7 @@ void Addresses::add_axes(Expr offset, Polynomial unit_bytes, Axes& axes) {
 
 Axes Addresses::axes(const Stmt& access) {
   Axes axes;
-  add_axes(Access(access).index(), size_bytes(Access(access).element()), axes);
-  for (Expr pointer = Access(access).pointer(); derives_pointer(pointer); pointer = (*pointer)[0]) {
-    if (pointer->op == Op::Advance) add_axes((*pointer)[1], size_bytes(pointer->type.scalar), axes);
-  }
+  for (const auto& [index, unit_bytes] : offsets_of(access)) add_axes(index, unit_bytes, axes);
   return axes;
 }
 

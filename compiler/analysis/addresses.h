@@ -32,6 +32,9 @@ struct Axes {
   Polynomial rest_bytes;
 };
 
+/// What an access adds to its root, the last first: each index, with the bytes of its unit.
+std::vector<std::pair<ir::Expr, int>> offsets_of(const ir::Stmt& access);
+
 /// Whether, at this distance from an array's start, neighbouring threads are in different rows along every axis on
 /// which they differ at all. A warp's access then touches a line of the cache for each thread.
 bool is_in_own_row(ir::Pool& pool, const Polynomial& distance_bytes);

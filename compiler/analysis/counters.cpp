@@ -27,8 +27,7 @@ void bound_counters(const Block& body, Givens& givens) {
     if (stmt.kind == Kind::For) loop_counters.insert(ForLoop(stmt).counter());
     if (!is_loop(stmt)) return;
     for (const auto* values : {&stmt.params, &stmt.results})
-      std::copy_if(values->begin(), values->end(), std::back_inserter(carried),
-                   [](Expr e) { return e->type == kInt64; });
+      std::ranges::copy_if(*values, std::back_inserter(carried), [](Expr e) { return e->type == kInt64; });
   });
 
   // Each is taken to count unless it comes from something that does not.

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "compiler/analysis/addresses.h"
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/rewrite.h"
 
@@ -19,13 +20,12 @@ using namespace ir;
 constexpr int64_t kMostRehearsalSteps = 1 << 21;
 
 bool points_into(Expr e, Expr array) {
-  if (!e->type.is_pointer()) return false;
-  return e == array ||
-         std::any_of(e->operands.begin(), e->operands.end(), [&](Expr each) { return points_into(each, array); });
+  const auto is_derived = [&](Expr operand) { return points_into(operand, array); };
+  return e->type.is_pointer() && (e == array || std::ranges::any_of(e->operands, is_derived));
 }
 
 size_t count_pointers(const std::vector<Expr>& exprs, Expr array) {
-  return std::count_if(exprs.begin(), exprs.end(), [&](Expr e) { return points_into(e, array); });
+  return std::ranges::count_if(exprs, [&](Expr e) { return points_into(e, array); });
 }
 
 // One thread's way through some code, with the bytes of one array that it has surely written.
@@ -81,7 +81,7 @@ class Rehearsal {
     if (!spend(1) || !(e->type.is_integer() || e->type.is_bool())) return std::nullopt;
     if (e->op == Op::Constant) return e->payload;
     if (e->op == Op::Special && e->special() == Special::ThreadIndex && thread_) return (*thread_)[e->axis()];
-    if (e->operands.empty()) return values_.find(e) != values_.end() ? values_[e] : std::nullopt;
+    if (e->operands.empty()) return values_.contains(e) ? values_[e] : std::nullopt;
     const Known first = value_of((*e)[0]);
     if (!first) return std::nullopt;
     if (e->op == Op::Select) return value_of((*e)[*first != 0 ? 1 : 2]);
@@ -109,9 +109,8 @@ class Rehearsal {
   // Whether it is the same for all the threads of a block, all the time.
   bool is_uniform(Expr e) {
     if (!spend(1)) return false;
-    if (e->op == Op::Value) return lets_.find(e) != lets_.end() && is_uniform(lets_[e]);
-    if (e->op != Op::Special)
-      return std::all_of(e->operands.begin(), e->operands.end(), [&](Expr x) { return is_uniform(x); });
+    if (e->op == Op::Value) return lets_.contains(e) && is_uniform(lets_[e]);
+    if (e->op != Op::Special) return std::ranges::all_of(e->operands, [&](Expr x) { return is_uniform(x); });
     return e->special() == Special::BlockIndex || e->special() == Special::GridDim || e->special() == Special::GridSize;
   }
 
@@ -128,7 +127,7 @@ class Rehearsal {
   // A block that all threads enter or none, and that has every use of the array, may be taken to run.
   bool is_as_good_as_entered(const Block& block, std::span<const Expr> deciders) {
     return thread_ && summary_of(block).uses == all_uses_ &&
-           std::all_of(deciders.begin(), deciders.end(), [&](Expr e) { return is_uniform(e); });
+           std::ranges::all_of(deciders, [&](Expr e) { return is_uniform(e); });
   }
 
   void write(int64_t byte) {
@@ -166,15 +165,10 @@ class Rehearsal {
   // In bytes from the start of the array. Nothing unless that is known, and all of the access lies inside.
   std::optional<int64_t> offset_of(const Stmt& access, int64_t size) {
     uint64_t offset = 0;
-    const auto advance = [&](Expr pointer, Expr index) {
+    for (const auto& [index, unit_bytes] : offsets_of(access)) {
       const Known count = value_of(index);
-      offset += count.value_or(0) * size_bytes(pointer->type.scalar);
-      return count.has_value();
-    };
-    Expr pointer = Access(access).pointer();
-    if (!advance(pointer, Access(access).index())) return std::nullopt;
-    for (; derives_pointer(pointer); pointer = (*pointer)[0]) {
-      if (pointer->op == Op::Advance && !advance(pointer, (*pointer)[1])) return std::nullopt;
+      if (!count) return std::nullopt;
+      offset += *count * unit_bytes;
     }
     const auto first = static_cast<int64_t>(offset);
     return first >= 0 && first <= array_.size_bytes - size ? std::optional(first) : std::nullopt;
@@ -275,7 +269,7 @@ class Rehearsal {
     const std::vector<Known> bounds = values_of(range);
     define(carried, values_of(ForLoop(loop).initial()));
     const auto is_small = [](Known x) { return x && wrap_to(kInt32, *x) == *x; };
-    if (!std::all_of(bounds.begin(), bounds.end(), is_small)) {
+    if (!std::ranges::all_of(bounds, is_small)) {
       values_[ForLoop(loop).counter()] = bounds[0];
       if (is_as_good_as_entered(loop.blocks[0], range) && !run_to_label(loop, {})) return false;
       return run_any_iteration(loop), true;
@@ -335,7 +329,7 @@ bool is_written_first(const FixedArray& shared, const Block& kernel, const std::
   for (int64_t k = 0; k < threads && !rehearsal.reads_unwritten(); ++k) {
     for (const int64_t byte : rehearsal.run_to_barrier(kernel, thread(k))) by_block[byte] = true;
   }
-  const bool is_filled = std::find(by_block.begin(), by_block.end(), false) == by_block.end();
+  const bool is_filled = std::ranges::find(by_block, false) == by_block.end();
   for (int64_t k = 0; k < threads && !is_filled && !rehearsal.reads_unwritten(); ++k)
     rehearsal.run_to_end(kernel, thread(k), by_block);
   return threads > 0 && !rehearsal.reads_unwritten();

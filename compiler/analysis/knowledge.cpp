@@ -31,12 +31,7 @@ int64_t lowest_bit(uint64_t value) {
 
 // Whether subtracting `relation` from `p` takes away a term, and so is a step towards a proof.
 bool cancels(const Polynomial& p, const Polynomial& relation) {
-  for (const auto& ours : p.terms()) {
-    for (const auto& theirs : relation.terms()) {
-      if (ours.coefficient == theirs.coefficient && ours.atoms == theirs.atoms) return true;
-    }
-  }
-  return false;
+  return std::ranges::find_first_of(p.terms(), relation.terms()) != p.terms().end();
 }
 
 }  // namespace
@@ -68,7 +63,7 @@ int64_t Givens::multiple_of(const Polynomial& p) const {
   int64_t least = p.valid() ? lowest_bit(p.constant()) : 1;
   for (const auto& term : p.terms()) {
     int64_t product = lowest_bit(term.coefficient);
-    for (size_t i = 0; i < term.degree(); ++i) product *= multiple_of(term.atoms[i]);
+    for (const Expr atom : term.factors()) product *= multiple_of(atom);
     least = std::min(least, product);
   }
   return least;
@@ -107,7 +102,7 @@ Range Knowledge::range(const Polynomial& p) {
   Range total{p.constant(), p.constant()};
   for (const auto& term : p.terms()) {
     Range product{term.coefficient, term.coefficient};
-    for (size_t i = 0; i < term.degree(); ++i) product = product * range(term.atoms[i]);
+    for (const Expr atom : term.factors()) product = product * range(atom);
     total = total + product;
   }
   return total;
@@ -136,7 +131,7 @@ bool Knowledge::prove_by_operands(const Polynomial& p, int steps) {
     if (term.degree() != 1 || atom->type != ir::kInt64) continue;
     // Where it is also a factor, its own coefficient does not tell which way `p` moves with it.
     const auto has_as_factor = [&](const auto& other) {
-      return other.degree() > 1 && std::count(other.atoms.begin(), other.atoms.begin() + other.degree(), atom) > 0;
+      return other.degree() > 1 && std::ranges::count(other.atoms, atom) > 0;
     };
     if (std::any_of(p.terms().begin(), p.terms().end(), has_as_factor)) continue;
     const auto holds_at = [&](size_t operand, int offset) {

@@ -19,12 +19,12 @@ uint32_t rank_of(Expr atom) { return atom != nullptr ? atom->id : UINT32_MAX; }
 bool atom_before(Expr a, Expr b) { return rank_of(a) < rank_of(b); }
 
 bool before(const Term& a, const Term& b) {
-  return std::lexicographical_compare(a.atoms.begin(), a.atoms.end(), b.atoms.begin(), b.atoms.end(), atom_before);
+  return std::ranges::lexicographical_compare(a.atoms, b.atoms, atom_before);
 }
 
 }  // namespace
 
-size_t Term::degree() const { return std::find(atoms.begin(), atoms.end(), nullptr) - atoms.begin(); }
+size_t Term::degree() const { return std::ranges::find(atoms, nullptr) - atoms.begin(); }
 
 Polynomial::Polynomial(int64_t constant)
     : constant_(too_large(constant) ? 0 : constant), valid_(!too_large(constant)) {}
@@ -83,7 +83,7 @@ Polynomial operator*(const Polynomial& a, const Polynomial& b) {
 Polynomial Polynomial::coefficient_of(Expr atom) const {
   Polynomial result = valid_ ? Polynomial() : invalid();
   for (Term term : terms_) {
-    const auto count = std::count(term.atoms.begin(), term.atoms.end(), atom);
+    const auto count = std::ranges::count(term.atoms, atom);
     if (count > 1) return invalid();
     if (count == 0) continue;
     *std::remove(term.atoms.begin(), term.atoms.end(), atom) = nullptr;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "compiler/ir/node_map.h"
@@ -22,6 +23,8 @@ class Polynomial {
     int64_t coefficient = 0;
 
     size_t degree() const;
+    /// The atoms, without the nulls.
+    std::span<const ir::Expr> factors() const { return {atoms.data(), degree()}; }
     bool operator==(const Term&) const = default;
   };
 

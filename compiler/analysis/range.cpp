@@ -56,6 +56,8 @@ Range wrapped_index(const Range& index, const Range& extent) {
   return index.high < 0 ? from_end : hull(from_end, {0, index.high});
 }
 
+bool counts_bits(ir::Math which) { return which == ir::Math::Popc || which == ir::Math::Clz || which == ir::Math::Ffs; }
+
 Range unwrapped(ir::Expr e, const Range& a, const Range& b) {
   switch (e->op) {
     case Op::Add: return a + b;
@@ -76,10 +78,7 @@ Range unwrapped(ir::Expr e, const Range& a, const Range& b) {
     case Op::Select: return hull(a, b);
     case Op::Convert: return (*e)[0]->type.is_float() ? Range::of(e->type) : a;
     case Op::WrapIndex: return wrapped_index(a, b);
-    case Op::Math:
-      return e->math() == ir::Math::Popc || e->math() == ir::Math::Clz || e->math() == ir::Math::Ffs
-                 ? Range{0, 64}
-                 : Range::of(e->type);
+    case Op::Math: return counts_bits(e->math()) ? Range{0, 64} : Range::of(e->type);
     default: return Range::of(e->type);
   }
 }

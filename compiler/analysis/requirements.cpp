@@ -45,9 +45,7 @@ std::vector<Polynomial> least_over(Pool& pool, Knowledge& known, const Polynomia
   std::vector<Polynomial> ends;
   if (sign.high > 0 || sign.low == 0) ends.push_back(linear.replace(sweep.variable, sweep.first));
   if (sign.low < 0) ends.push_back(linear.replace(sweep.variable, sweep.last));
-  return std::all_of(ends.begin(), ends.end(), [](const Polynomial& end) { return end.valid(); })
-             ? ends
-             : std::vector<Polynomial>();
+  return std::ranges::all_of(ends, &Polynomial::valid) ? ends : std::vector<Polynomial>();
 }
 
 void Requirements::add(Expr guard, const Polynomial& p) {
@@ -61,7 +59,7 @@ void Requirements::add(Expr guard, const Polynomial& p) {
 
 void Requirements::add(Pool& pool, Expr guard, Expr condition) {
   const Expr implied = pool.either(pool.logical_not(guard), condition);
-  if (std::find(conditions_.begin(), conditions_.end(), implied) == conditions_.end()) conditions_.push_back(implied);
+  if (std::ranges::find(conditions_, implied) == conditions_.end()) conditions_.push_back(implied);
 }
 
 void Requirements::add(const Requirements& more) {

@@ -30,8 +30,8 @@ int64_t Slopes::of(const Axes& axes) {
 int64_t Slopes::of(const Polynomial& p, int depth) {
   int64_t total = p.valid() ? 0 : kFar;
   for (const auto& term : p.terms()) {
-    for (size_t i = 0; i < term.degree(); ++i) {
-      const int64_t slope = of_atom(term.atoms[i], depth);
+    for (const Expr atom : term.factors()) {
+      const int64_t slope = of_atom(atom, depth);
       if (slope != 0 && (term.degree() > 1 || slope == kFar || std::abs(term.coefficient) >= kFar)) return kFar;
       total += slope * term.coefficient;
     }

@@ -66,9 +66,8 @@ std::vector<Stretch> stretches_of(const Block& body) { return StretchFinder().ru
 
 bool has_barrier_in_each_iteration(const Stmt& loop) {
   const Block& body = loop.blocks[0];
-  const auto continues = [&](const Stmt& stmt) { return stmt.kind == Kind::Continue && stmt.label == loop.label; };
   const auto is_barrier = [](const Stmt& stmt) { return effects_of(stmt).meets_block; };
-  return std::ranges::any_of(body.statements, is_barrier) && !contains(body, continues);
+  return std::ranges::any_of(body.statements, is_barrier) && !jumps_to(body, loop.label);
 }
 
 }  // namespace cudapy::opt

@@ -1,6 +1,5 @@
 #include "compiler/analysis/weight.h"
 
-#include "compiler/analysis/addresses.h"
 #include "compiler/ir/rewrite.h"
 
 namespace cudapy::opt {

@@ -10,9 +10,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "compiler/emit/expressions.h"
-#include "compiler/emit/statements.h"
-#include "compiler/ir/operands.h"
+#include "compiler/ir/rewrite.h"
 
 namespace cudapy::emit {
 namespace {
@@ -79,16 +77,14 @@ class BodyWriter {
         names_(names),
         lines_(lines),
         expressions_(context, function_, parameters, names, lines),
-        simple_(context, expressions_, names, lines),
         gotos_(function_.body) {}
 
   void write(const std::vector<std::string>& param_names) {
     for (size_t i = 0; i < param_names.size(); ++i) expressions_.bind(function_.params[i], param_names[i]);
-    ir::walk(function_.body, [this](const Stmt& stmt) {
-      if (stmt.kind != Kind::Poll || !iteration_counter_.empty()) return;
+    if (contains(function_.body, Kind::Poll)) {
       iteration_counter_ = names_.fresh("iterations");
       lines_.add(fmt::format("u32 {} = 0;", iteration_counter_));
-    });
+    }
     statements(function_.body, {}, false);
   }
 
@@ -118,18 +114,6 @@ class BodyWriter {
   void statement(const Stmt& stmt, const Variables* storage) {
     if (stmt.span.file != nullptr) lines_.set_span(stmt.span);
     switch (stmt.kind) {
-      case Kind::Let: return simple_.let(stmt);
-      case Kind::Allocate: return simple_.allocate(stmt);
-      case Kind::Load: return simple_.load(stmt);
-      case Kind::Store: return simple_.store(stmt);
-      case Kind::Atomic: return simple_.atomic(stmt);
-      case Kind::Sync: return simple_.sync(stmt);
-      case Kind::Call: return simple_.call_helper(stmt);
-      case Kind::Check: return simple_.check(stmt);
-      case Kind::Fail: return simple_.fail(stmt);
-      case Kind::CheckStack: return simple_.check_stack(stmt);
-      case Kind::Print: return simple_.print(stmt);
-      case Kind::Poll: return simple_.poll(stmt, loop_depth_ > 0 ? iteration_counter_ : "");
       case Kind::If: return branch(stmt, storage);
       case Kind::Scope: return scope(stmt, storage);
       case Kind::For: return counted_loop(stmt, storage);
@@ -137,6 +121,8 @@ class BodyWriter {
       case Kind::Exit: return jump(stmt, "break;");
       case Kind::Continue: return jump(stmt, "continue;");
       case Kind::Return: return leave_function(stmt);
+      default:
+        return write_simple(stmt, loop_depth_ > 0 ? iteration_counter_ : "", context_, expressions_, names_, lines_);
     }
   }
 
@@ -287,7 +273,6 @@ class BodyWriter {
   Names& names_;
   Lines& lines_;
   Expressions expressions_;
-  SimpleStatements simple_;
   GotoFinder gotos_;
   std::unordered_map<Label, Target> targets_;
   std::string iteration_counter_;

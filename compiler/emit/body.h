@@ -3,10 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/emit/context.h"
-#include "compiler/emit/lines.h"
-#include "compiler/emit/names.h"
-#include "compiler/emit/parameters.h"
+#include "compiler/emit/expressions.h"
 
 namespace cudapy::emit {
 
@@ -14,5 +11,10 @@ namespace cudapy::emit {
 /// `parameters` is null for a helper.
 void write_body(const Context& context, uint32_t function, const std::vector<std::string>& param_names,
                 const Parameters* parameters, Names& names, Lines& lines);
+
+/// Adds a statement that holds no blocks and jumps nowhere. `counter` names the variable that counts the iterations of
+/// the function's loops; it is empty outside of loops.
+void write_simple(const ir::Stmt& stmt, const std::string& counter, const Context& context, Expressions& expressions,
+                  Names& names, Lines& lines);
 
 }  // namespace cudapy::emit

@@ -64,21 +64,18 @@ class DeviceCodeWriter {
     result_.stack_margin_bytes = context_.stack_margin_bytes;
     for (const ir::Global& global : module_.globals) declare_global(global);
     context_.helpers.resize(module_.functions.size());
-    for_each_helper([this](uint32_t function) { declare_helper(function); });
+    std::vector<uint32_t> reached;
+    for (uint32_t function = 1; function < module_.functions.size(); ++function) {
+      if (context_.calls.callers[function] != 0) reached.push_back(function);
+    }
+    for (const uint32_t function : reached) declare_helper(function);
     if (!result_.cuda.empty()) result_.cuda += '\n';
-    for_each_helper([this](uint32_t function) { define_helper(function); });
+    for (const uint32_t function : reached) define_helper(function);
     define_kernel();
     return std::move(result_);
   }
 
  private:
-  template <class Visit>
-  void for_each_helper(const Visit& visit) {
-    for (uint32_t function = 1; function < module_.functions.size(); ++function) {
-      if (context_.calls.callers[function] != 0) visit(function);
-    }
-  }
-
   void declare_global(const ir::Global& global) {
     if (global.space == ir::Global::Space::SharedAtLaunch) {
       context_.prelude.need(Part::Cooperation);

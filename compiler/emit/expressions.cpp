@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 namespace cudapy::emit {
 namespace {
@@ -11,14 +12,11 @@ using ir::Expr;
 using ir::Op;
 
 Text spell_special(Expr e) {
-  const auto read = [&](std::string_view variable) {
-    return Text{fmt::format("i32({}.{})", variable, "xyz"[e->axis()])};
-  };
-  if (e->special() == ir::Special::RealThreadIndex) return read("threadIdx");
-  if (e->special() == ir::Special::RealBlockIndex) return read("blockIdx");
-  if (e->special() == ir::Special::RealBlockDim) return read("blockDim");
-  if (e->special() == ir::Special::RealGridDim) return read("gridDim");
-  throw InternalError("a thread position was not lowered before the emitter");
+  if (e->special() < ir::Special::RealThreadIndex)
+    throw InternalError("a thread position was not lowered before the emitter");
+  constexpr std::array kVariables = {"threadIdx", "blockIdx", "blockDim", "gridDim"};
+  const int which = static_cast<int>(e->special()) - static_cast<int>(ir::Special::RealThreadIndex);
+  return {fmt::format("i32({}.{})", kVariables[which], "xyz"[e->axis()])};
 }
 
 Text prefix(char symbol, const Text& operand) {
@@ -65,13 +63,12 @@ Text Expressions::print_negated(Expr condition) {
 }
 
 Text Expressions::name(Expr e, const Text& value) {
-  const std::string code = value.code;
   std::string variable;
   if (e->type.is_pointer() && !constness(e).empty()) {
     variable = names_.fresh("");
-    lines_.add(fmt::format("const {} const {} = {};", type_name(e->type, context_.prelude), variable, code));
+    lines_.add(fmt::format("const {} const {} = {};", type_name(e->type, context_.prelude), variable, value.code));
   } else {
-    variable = declare(e->type, e->type == ir::kThread ? "thread" : "", code);
+    variable = declare(e->type, e->type == ir::kThread ? "thread" : "", value.code);
   }
   bind(e, variable);
   return {variable};
@@ -171,7 +168,7 @@ Text Expressions::spell_arithmetic(Expr e, std::string_view symbol, Precedence p
   if (is_signed(e->type.scalar) && !e->proven) return helper(Part::Integers, function, e);
   // g++ takes `0.0 - float(n)` for `-float(n)`, which is wrong for 0, unless the operand has a name.
   const auto is_zero = [](Expr operand) { return ir::as_real(operand) == 0.0; };
-  if (std::any_of(e->operands.begin(), e->operands.end(), is_zero)) {
+  if (std::ranges::any_of(e->operands, is_zero)) {
     for (const Expr operand : e->operands) print_named(operand);
   }
   return infix(e, symbol, precedence);
@@ -215,8 +212,8 @@ Text Expressions::spell_bitcast(Expr e) {
 Text Expressions::spell_math(Expr e) {
   if (e->math() >= ir::Math::Brev) return spell_bit_function(e);
   // Those that give bool are overloaded instead.
-  const bool single = !e->type.is_bool() && std::any_of(e->operands.begin(), e->operands.end(),
-                                                        [](Expr x) { return x->type == ir::kFloat32; });
+  const bool single =
+      !e->type.is_bool() && std::ranges::any_of(e->operands, [](Expr x) { return x->type == ir::kFloat32; });
   const Text result = call(fmt::format("{}{}", describe(e->math()).name, single ? "f" : ""), print(e->operands));
   return e->type.is_float() ? result : call(type_name(e->type, context_.prelude), {result});
 }

@@ -14,12 +14,6 @@ constexpr size_t kMaxIndentLevels = 40;
 
 }  // namespace
 
-void Lines::open(const std::string& head) { lines_.push_back({head.empty() ? "{" : head + " {", span_, false, true}); }
-
-void Lines::otherwise() { lines_.push_back({"} else {", {}, true, true}); }
-
-void Lines::close() { lines_.push_back({"}", {}, true, false}); }
-
 bool Lines::chain_else(size_t index) {
   Line& next = lines_[index + 1];
   if (!next.opens || !next.text.starts_with("if (")) return false;

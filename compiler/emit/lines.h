@@ -15,10 +15,10 @@ class Lines {
 
   void add(std::string text) { lines_.push_back({std::move(text), span_}); }
   /// Adds `head {`.
-  void open(const std::string& head);
+  void open(const std::string& head) { lines_.push_back({head.empty() ? "{" : head + " {", span_, false, true}); }
   /// Adds `} else {`.
-  void otherwise();
-  void close();
+  void otherwise() { lines_.push_back({"} else {", {}, true, true}); }
+  void close() { lines_.push_back({"}", {}, true, false}); }
 
   size_t size() const { return lines_.size(); }
   /// Undoes the last line.

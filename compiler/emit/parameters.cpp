@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "compiler/emit/module_facts.h"
+#include "compiler/emit/context.h"
 #include "compiler/ir/operands.h"
 #include "compiler/ir/print.h"
 

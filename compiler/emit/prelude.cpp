@@ -1,104 +1,51 @@
 #include "compiler/emit/prelude.h"
 
-#include <algorithm>
 #include <array>
 #include <mutex>
 
 namespace cudapy::emit {
 namespace {
 
-struct File {
-  Part part;
-  std::string_view name;
-  std::string_view text;
-};
-
 constexpr size_t kParts = static_cast<size_t>(Part::HostLaunch) + 1;
 
-constexpr std::array<File, kParts> kFiles = {{
-    {
-        Part::Records,
-        "common/records.h",
+// Both are in the order of `Part`.
+constexpr auto kFileNames = std::to_array<std::string_view>(
+    {"common/records.h", "base.h", "integers.h", "floats.h", "half.h", "memory.h", "thread.h", "fault.h", "recursion.h",
+     "waiting.h", "poll.h", "print.h", "atomics.h", "cooperation.h", "host_messages.h", "host_launch.h"});
+constexpr auto kTexts = std::to_array<std::string_view>({
 #include "embedded/common/records.h.inc"
-    },
-    {
-        Part::Base,
-        "base.h",
+    ,
 #include "embedded/compiler/emit/prelude/base.h.inc"
-    },
-    {
-        Part::Integers,
-        "integers.h",
+    ,
 #include "embedded/compiler/emit/prelude/integers.h.inc"
-    },
-    {
-        Part::Floats,
-        "floats.h",
+    ,
 #include "embedded/compiler/emit/prelude/floats.h.inc"
-    },
-    {
-        Part::Half,
-        "half.h",
+    ,
 #include "embedded/compiler/emit/prelude/half.h.inc"
-    },
-    {
-        Part::Memory,
-        "memory.h",
+    ,
 #include "embedded/compiler/emit/prelude/memory.h.inc"
-    },
-    {
-        Part::Thread,
-        "thread.h",
+    ,
 #include "embedded/compiler/emit/prelude/thread.h.inc"
-    },
-    {
-        Part::Fault,
-        "fault.h",
+    ,
 #include "embedded/compiler/emit/prelude/fault.h.inc"
-    },
-    {
-        Part::Recursion,
-        "recursion.h",
+    ,
 #include "embedded/compiler/emit/prelude/recursion.h.inc"
-    },
-    {
-        Part::Waiting,
-        "waiting.h",
+    ,
 #include "embedded/compiler/emit/prelude/waiting.h.inc"
-    },
-    {
-        Part::Poll,
-        "poll.h",
+    ,
 #include "embedded/compiler/emit/prelude/poll.h.inc"
-    },
-    {
-        Part::Print,
-        "print.h",
+    ,
 #include "embedded/compiler/emit/prelude/print.h.inc"
-    },
-    {
-        Part::Atomics,
-        "atomics.h",
+    ,
 #include "embedded/compiler/emit/prelude/atomics.h.inc"
-    },
-    {
-        Part::Cooperation,
-        "cooperation.h",
+    ,
 #include "embedded/compiler/emit/prelude/cooperation.h.inc"
-    },
-    {
-        Part::HostMessages,
-        "host_messages.h",
+    ,
 #include "embedded/compiler/emit/prelude/host_messages.h.inc"
-    },
-    {
-        Part::HostLaunch,
-        "host_launch.h",
+    ,
 #include "embedded/compiler/emit/prelude/host_launch.h.inc"
-    },
-}};
-static_assert(std::is_sorted(kFiles.begin(), kFiles.end(),
-                             [](const File& a, const File& b) { return a.part < b.part; }));
+});
+static_assert(kFileNames.size() == kParts && kTexts.size() == kParts);
 
 struct Header {
   /// Without its `#pragma once` and its includes of other parts.
@@ -116,7 +63,7 @@ Header parse(std::string_view text) {
     text.remove_prefix(line.size());
     if (line.starts_with(kInclude)) {
       for (size_t i = 0; i < kParts; ++i) {
-        if (line.substr(kInclude.size()).starts_with(kFiles[i].name)) header.includes |= 1U << i;
+        if (line.substr(kInclude.size()).starts_with(kFileNames[i])) header.includes |= 1U << i;
       }
     } else if (line != "#pragma once\n" && !(line == "\n" && header.body.ends_with("\n\n"))) {
       header.body += line;
@@ -129,7 +76,7 @@ Header parse(std::string_view text) {
 const Header& header_of(size_t part) {
   static std::array<Header, kParts> headers;
   static std::array<std::once_flag, kParts> parsed;
-  std::call_once(parsed[part], [part] { headers[part] = parse(kFiles[part].text); });
+  std::call_once(parsed[part], [part] { headers[part] = parse(kTexts[part]); });
   return headers[part];
 }
 

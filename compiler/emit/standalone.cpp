@@ -9,7 +9,6 @@
 #include "common/stack.h"
 #include "compiler/emit/device_code.h"
 #include "compiler/emit/emit.h"
-#include "compiler/emit/module_facts.h"
 #include "compiler/emit/spelling.h"
 #include "compiler/ir/module.h"
 #include "compiler/ir/rewrite.h"
@@ -95,9 +94,7 @@ class LauncherWriter {
     }
     if (kernel_.whole_blocks) add("launch.whole_blocks = true;");
     if (text_.stack_margin_bytes != 0) add(fmt::format("launch.stack_margin_bytes = {};", text_.stack_margin_bytes));
-    if (contains(module_, ir::Kind::Print)) {
-      add("launch.prints = true;");
-    }
+    if (contains(module_, ir::Kind::Print)) add("launch.prints = true;");
   }
 
   void pass(const ir::Input& input) {
@@ -131,19 +128,16 @@ class LauncherWriter {
     }
     const std::string rows = parameter("int64_t", input.name + "_rows");
     set(input.ragged_rows_slot(), rows);
-    const auto reads_size = [&](const KernelParameter& read) { return read.slot == input.ragged_size_slot(); };
-    if (std::none_of(text_.parameters.begin(), text_.parameters.end(), reads_size)) return;
+    if (std::ranges::count(text_.parameters, input.ragged_size_slot(), &KernelParameter::slot) == 0) return;
     set(input.ragged_size_slot(), fmt::format("launch.count_items({}, {{{}}})", rows, join(levels)));
   }
 
   /// Only those that the optimiser left.
   void describe_sites() {
     std::vector<bool> used(module_.sites.size());
-    for (const ir::Function& function : module_.functions) {
-      ir::walk(function.body, [&](const ir::Stmt& stmt) {
-        if (has_site(stmt.kind)) used[stmt.site] = true;
-      });
-    }
+    ir::walk_functions(module_, [&](const ir::Stmt& stmt) {
+      if (has_site(stmt.kind)) used[stmt.site] = true;
+    });
     std::string parts;
     for (size_t number = 0; number < used.size(); ++number) {
       if (used[number]) parts += describe(number);

@@ -7,19 +7,7 @@ namespace cudapy::ir {
 namespace {
 
 /// Tarjan's strongly connected components.
-class CallGraphBuilder {
- public:
-  explicit CallGraphBuilder(const Module& module) : module_(module), marks_(module.functions.size()) {
-    graph_.callers.resize(marks_.size());
-    graph_.recursive.resize(marks_.size());
-  }
-
-  CallGraph build() {
-    visit(0);
-    return std::move(graph_);
-  }
-
- private:
+struct CallGraphBuilder {
   struct Mark {
     uint32_t order = 0;
     uint32_t lowest = 0;
@@ -27,35 +15,39 @@ class CallGraphBuilder {
   };
 
   void visit(uint32_t function) {
-    Mark& mark = marks_[function];
-    mark.order = mark.lowest = ++visited_;
+    Mark& mark = marks[function];
+    mark.order = mark.lowest = ++visited;
     mark.on_stack = true;
-    stack_.push_back(function);
-    walk(module_.functions[function].body, [&](const Stmt& stmt) {
+    stack.push_back(function);
+    walk(module.functions[function].body, [&](const Stmt& stmt) {
       if (stmt.kind != Kind::Call) return;
-      ++graph_.callers[stmt.callee];
-      if (marks_[stmt.callee].order == 0) visit(stmt.callee);
-      if (!marks_[stmt.callee].on_stack) return;
-      mark.lowest = std::min(mark.lowest, marks_[stmt.callee].lowest);
-      graph_.recursive[function] = true;
+      ++graph.callers[stmt.callee];
+      if (marks[stmt.callee].order == 0) visit(stmt.callee);
+      if (!marks[stmt.callee].on_stack) return;
+      mark.lowest = std::min(mark.lowest, marks[stmt.callee].lowest);
+      graph.recursive[function] = true;
     });
-    for (; mark.lowest == mark.order && mark.on_stack; stack_.pop_back()) {
-      marks_[stack_.back()].on_stack = false;
-      graph_.callees_first.push_back(stack_.back());
+    for (; mark.lowest == mark.order && mark.on_stack; stack.pop_back()) {
+      marks[stack.back()].on_stack = false;
+      graph.callees_first.push_back(stack.back());
     }
   }
 
-  const Module& module_;
-  std::vector<Mark> marks_;
-  std::vector<uint32_t> stack_;
-  uint32_t visited_ = 0;
-  CallGraph graph_;
+  const Module& module;
+  std::vector<Mark> marks = std::vector<Mark>(module.functions.size());
+  CallGraph graph{std::vector<uint32_t>(marks.size()), std::vector<bool>(marks.size())};
+  std::vector<uint32_t> stack;
+  uint32_t visited = 0;
 };
 
 }  // namespace
 
-bool CallGraph::has_recursion() const { return std::find(recursive.begin(), recursive.end(), true) != recursive.end(); }
+bool CallGraph::has_recursion() const { return std::ranges::find(recursive, true) != recursive.end(); }
 
-CallGraph call_graph_of(const Module& module) { return CallGraphBuilder(module).build(); }
+CallGraph call_graph_of(const Module& module) {
+  CallGraphBuilder builder{module};
+  builder.visit(0);
+  return std::move(builder.graph);
+}
 
 }  // namespace cudapy::ir

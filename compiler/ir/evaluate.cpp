@@ -27,8 +27,8 @@ bool is_evaluable_within(Expr e, int& nodes_left) {
   if (e->operands.empty()) return e->op == Op::Constant || e->op == Op::Slot;
   const bool covered =
       e->op == Op::Convert || e->op == Op::Select || e->op == Op::Axis || compute(e->op, (*e)[0]->type, 0, 0);
-  return covered && std::all_of(e->operands.begin(), e->operands.end(),
-                                [&](Expr operand) { return is_evaluable_within(operand, nodes_left); });
+  return covered &&
+         std::ranges::all_of(e->operands, [&](Expr operand) { return is_evaluable_within(operand, nodes_left); });
 }
 
 }  // namespace

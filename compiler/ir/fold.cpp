@@ -36,11 +36,6 @@ Expr fold_reals(Pool& pool, const Node& node) {
   }
 }
 
-template <class Integer>
-Expr integer_as_real(Pool& pool, Integer value, Type type) {
-  return pool.real(type == kFloat32 ? static_cast<float>(value) : static_cast<double>(value), type);
-}
-
 Expr convert_constant(Pool& pool, Expr constant, Type type) {
   if (type.is_float() && type.bits() < 32) return nullptr;
   if (const auto real = as_real(constant)) {
@@ -51,8 +46,10 @@ Expr convert_constant(Pool& pool, Expr constant, Type type) {
                : nullptr;
   }
   if (!type.is_float()) return pool.integer(static_cast<int64_t>(constant->payload), type);
-  if (constant->type == kUInt64) return integer_as_real(pool, constant->payload, type);
-  return integer_as_real(pool, static_cast<int64_t>(constant->payload), type);
+  const auto as_float = [&](auto value) {
+    return pool.real(type == kFloat32 ? static_cast<float>(value) : static_cast<double>(value), type);
+  };
+  return constant->type == kUInt64 ? as_float(constant->payload) : as_float(static_cast<int64_t>(constant->payload));
 }
 
 bool holds_every_value(Type wide, Type narrow) {
@@ -175,7 +172,7 @@ Expr fold(Pool& pool, const Node& node) {
   if (node.op == Op::Axis) return fold_axis(pool, node);
   if (!node[0]->type.is_number()) return nullptr;
   const bool is_real = node[0]->type.is_float();
-  if (std::all_of(node.operands.begin(), node.operands.end(), is_constant)) {
+  if (std::ranges::all_of(node.operands, is_constant)) {
     return is_real ? fold_reals(pool, node) : fold_integers(pool, node);
   }
   if (node.op == Op::Not) return fold_not(pool, node[0]);

@@ -15,7 +15,7 @@ namespace {
 std::optional<Type> result_type(Op op, const std::vector<Expr>& operands) {
   if (operands.empty()) return std::nullopt;
   const Type type = operands[0]->type;
-  const bool alike = std::all_of(operands.begin(), operands.end(), [&](Expr e) { return e->type == type; });
+  const bool alike = std::ranges::all_of(operands, [&](Expr e) { return e->type == type; });
   const bool wide = alike && type.is_number() && type.bits() >= 32;
   const bool logical = alike && type.is_bool();
   const auto given = [&](size_t count, bool suits, Type result) {

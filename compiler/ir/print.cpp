@@ -7,7 +7,6 @@
 #include <unordered_map>
 
 #include "common/stack.h"
-#include "compiler/ir/module.h"
 #include "compiler/ir/node_map.h"
 
 namespace cudapy::ir {
@@ -127,11 +126,9 @@ class Printer {
     }
   }
 
-  void line(int depth, const std::string& text) {
-    text_ += std::string(2 * static_cast<size_t>(depth), ' ') + text + "\n";
-  }
+  void line(size_t depth, const std::string& text) { text_ += std::string(2 * depth, ' ') + text + "\n"; }
 
-  void block(const Block& body, int depth) {
+  void block(const Block& body, size_t depth) {
     for (const Stmt& stmt : body.statements) {
       std::string text = kKinds[static_cast<size_t>(stmt.kind)] + detail(stmt);
       if (!stmt.operands.empty()) text += " " + list(stmt.operands);

@@ -1,8 +1,6 @@
 #include "compiler/ir/rewrite.h"
 
-#include <algorithm>
 #include <iterator>
-#include <utility>
 
 namespace cudapy::ir {
 namespace {
@@ -11,7 +9,7 @@ bool has_label(Kind kind) { return kind == Kind::Scope || kind == Kind::For || k
 
 bool leaves(const Stmt& stmt, std::vector<Label>& inside) {
   if (stmt.kind == Kind::Return) return true;
-  if (jumps_to_label(stmt)) return std::find(inside.begin(), inside.end(), stmt.label) == inside.end();
+  if (jumps_to_label(stmt)) return std::ranges::find(inside, stmt.label) == inside.end();
   if (has_label(stmt.kind)) inside.push_back(stmt.label);
   for (const Block& block : stmt.blocks) {
     for (const Stmt& inner : block.statements) {
@@ -88,7 +86,7 @@ bool Dependence::operator()(Expr e) {
 }
 
 bool Dependence::any(std::span<const Expr> exprs) {
-  return std::any_of(exprs.begin(), exprs.end(), [this](Expr e) { return (*this)(e); });
+  return std::ranges::any_of(exprs, [this](Expr e) { return (*this)(e); });
 }
 
 Stmt header_of(const Stmt& stmt) {
@@ -116,17 +114,19 @@ size_t count_statements(const Block& block) {
 
 void settle_updates(Block& body, FunctionRef<int(Stmt&)> choose) {
   if (!contains(body, is_update)) return;
-  Block out;
-  for (Stmt& stmt : body.statements) {
+  for (Stmt& stmt : std::exchange(body.statements, {})) {
     const int arm = is_update(stmt) ? choose(stmt) : -1;
     for (Block& inner : stmt.blocks) settle_updates(inner, choose);
     if (arm < 0) {
-      out.statements.push_back(std::move(stmt));
+      body.statements.push_back(std::move(stmt));
     } else {
-      splice(out, std::move(stmt.blocks[arm]));
+      splice(body, std::move(stmt.blocks[arm]));
     }
   }
-  body.statements = std::move(out.statements);
+}
+
+bool jumps_to(const Block& block, Label label) {
+  return contains(block, [label](const Stmt& stmt) { return jumps_to_label(stmt) && stmt.label == label; });
 }
 
 bool jumps_out(const Stmt& stmt) {
@@ -135,7 +135,7 @@ bool jumps_out(const Stmt& stmt) {
 }
 
 bool jumps_out(const Block& block) {
-  return std::any_of(block.statements.begin(), block.statements.end(), [](const Stmt& s) { return jumps_out(s); });
+  return std::ranges::any_of(block.statements, [](const Stmt& s) { return jumps_out(s); });
 }
 
 }  // namespace cudapy::ir

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "common/function_ref.h"
@@ -39,6 +40,13 @@ template <class Visit>
 void visit_nodes(const Block& block, const Visit& visit) {
   ExprSet seen;
   walk_uses(block, [&](Expr e) { visit_once(e, seen, visit); });
+}
+
+/// Whether any node that `block` uses satisfies `test`.
+inline bool uses_node(const Block& block, FunctionRef<bool(Expr)> test) {
+  bool found = false;
+  visit_nodes(block, [&](Expr e) { found |= test(e); });
+  return found;
 }
 
 /// Replaces expressions. Each must be bound before anything that contains it is looked up.
@@ -115,9 +123,17 @@ bool contains(const Module& module, const Test& test) {
   return std::ranges::any_of(module.functions, [&](const Function& function) { return contains(function.body, test); });
 }
 
+/// `walk`, over each function of `module` (const or not).
+template <class AnyModule, class Visit>
+void walk_functions(AnyModule& module, const Visit& visit) {
+  for (auto& function : module.functions) walk(function.body, visit);
+}
+
 /// Puts one arm in place of each update's branch: the one whose number `choose` gives, or neither if that is negative.
 void settle_updates(Block& body, FunctionRef<int(Stmt& update)> choose);
 
+/// Whether it has an Exit or a Continue with this label, at any depth.
+bool jumps_to(const Block& block, Label label);
 /// Whether an Exit, Continue or Return in it has its target outside it.
 bool jumps_out(const Block& block);
 bool jumps_out(const Stmt& stmt);

@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "compiler/ir/operands.h"
+#include "compiler/ir/rewrite.h"
 #include "compiler/support/diagnostic.h"
 
 namespace cudapy::ir {
@@ -144,11 +144,7 @@ bool completes(const Stmt& stmt) {
     case Kind::Continue:
     case Kind::Return: return false;
     case Kind::If: return completes(stmt.blocks[0]) || completes(stmt.blocks[1]);
-    case Kind::Scope: {
-      bool exits = false;
-      walk(stmt.blocks[0], [&](const Stmt& inner) { exits |= inner.kind == Kind::Exit && inner.label == stmt.label; });
-      return exits || completes(stmt.blocks[0]);
-    }
+    case Kind::Scope: return jumps_to(stmt.blocks[0], stmt.label) || completes(stmt.blocks[0]);
     default: return true;
   }
 }

@@ -88,7 +88,7 @@ class Verifier {
     Types moved = types_of(stmt.operands, 2);
     for (const Expr result : stmt.results) moved.push_back(result->type);
     const Type element{stmt.operands[0]->type.scalar};
-    require(!moved.empty() && std::all_of(moved.begin(), moved.end(), [&](Type type) { return type == element; }),
+    require(!moved.empty() && std::ranges::all_of(moved, [&](Type type) { return type == element; }),
             "an access is not of its pointer's type");
   }
 
@@ -140,7 +140,7 @@ class Verifier {
         const auto fits = [&](const Target& target) {
           return target.jump == stmt.kind && target.label == stmt.label && target.types == operands;
         };
-        return require(std::any_of(targets_.begin(), targets_.end(), fits), "a jump has no target of its types");
+        return require(std::ranges::any_of(targets_, fits), "a jump has no target of its types");
       }
       case Kind::Return: return require(operands == function_.results, "a mistyped return");
     }

@@ -41,13 +41,13 @@ constexpr int kSerialRound = 1 << 20;
 int stage_of(Kind kind, int round) {
   if (round >= kSerialRound) return kSerial;
   constexpr std::array kOrderInRound = {Kind::Load, Kind::Let, Kind::Check};
-  const auto place = std::find(kOrderInRound.begin(), kOrderInRound.end(), kind) - kOrderInRound.begin();
+  const auto place = std::ranges::find(kOrderInRound, kind) - kOrderInRound.begin();
   return static_cast<int>(round * std::ssize(kOrderInRound) + place);
 }
 
 bool has_check(const Stmt& stmt) {
-  return stmt.kind == Kind::Check || std::any_of(stmt.blocks.begin(), stmt.blocks.end(),
-                                                 [](const Block& arm) { return contains(arm, Kind::Check); });
+  return stmt.kind == Kind::Check ||
+         std::ranges::any_of(stmt.blocks, [](const Block& arm) { return contains(arm, Kind::Check); });
 }
 
 /// With `serial_checks`, each check waits for the iteration before, and so does every load after one. Otherwise all

@@ -13,8 +13,7 @@ using namespace ir;
 // Its first byte, and the one after its last.
 std::pair<Expr, Expr> ends_of(const Module& module, uint32_t slot) {
   Pool& pool = *module.pool;
-  const Input& input =
-      *std::find_if(module.inputs.begin(), module.inputs.end(), [&](const Input& each) { return each.slot == slot; });
+  const Input& input = *std::ranges::find(module.inputs, slot, &Input::slot);
   const Element& element = input.type.element;
   Expr bytes = pool.integer(size_bytes(element));
   const int extents = input.type.kind == DataType::Kind::Ragged ? 1 : input.type.rank;
@@ -61,15 +60,13 @@ void test_separations_in_kernel(Module& module, const Traits& traits) {
   Pool& pool = *module.pool;
   std::vector<Expr> tests;
   for (const Separation& separation : module.separations) tests.push_back(test_of(module, separation, traits));
-  for (Function& function : module.functions) {
-    walk(function.body, [&](Stmt& stmt) {
-      if (!is_update(stmt) || (stmt.update & kThreadsMeet) != 0) return;
-      for (size_t i = 0; i < tests.size(); ++i) {
-        if ((stmt.update >> i & 1) != 0) Branch(stmt).condition() = pool.both(Branch(stmt).condition(), tests[i]);
-      }
-      stmt.update = 0;
-    });
-  }
+  walk_functions(module, [&](Stmt& stmt) {
+    if (!is_update(stmt) || (stmt.update & kThreadsMeet) != 0) return;
+    for (size_t i = 0; i < tests.size(); ++i) {
+      if ((stmt.update >> i & 1) != 0) Branch(stmt).condition() = pool.both(Branch(stmt).condition(), tests[i]);
+    }
+    stmt.update = 0;
+  });
 }
 
 }  // namespace cudapy::opt

@@ -68,7 +68,7 @@ bool is_cheap(const Stmt& branch) {
     return is_let(stmt) || (stmt.kind == Kind::Check && stmt.has_quick_test);
   };
   for (const Block& arm : branch.blocks) {
-    if (!std::all_of(arm.statements.begin(), arm.statements.end(), only_computes)) return false;
+    if (!std::ranges::all_of(arm.statements, only_computes)) return false;
   }
   return weight_of(branch.blocks[0]) + weight_of(branch.blocks[1]) <= kCheapArms;
 }
@@ -88,15 +88,13 @@ void predicate_check(Pool& pool, Expr guard, Stmt& check) {
 }
 
 void convert_branches(Pool& pool, Block& body) {
-  Block out;
-  out.statements.reserve(body.statements.size());
-  for (Stmt& stmt : body.statements) {
+  for (Stmt& stmt : std::exchange(body.statements, {})) {
     for (Block& inner : stmt.blocks) convert_branches(pool, inner);
     if (stmt.kind != Kind::If) {
-      out.statements.push_back(std::move(stmt));
+      body.statements.push_back(std::move(stmt));
       continue;
     }
-    raise_loads(stmt, out);
+    raise_loads(stmt, body);
     const std::vector<Stmt> sunk = sink_stores(pool, stmt);
     if (is_cheap(stmt)) {
       for (const int arm : {0, 1}) {
@@ -105,18 +103,17 @@ void convert_branches(Pool& pool, Block& body) {
           if (inner.kind == Kind::Check) predicate_check(pool, taken, inner);
         }
       }
-      const std::vector<Expr> then = splice(out, std::move(stmt.blocks[0]));
-      const std::vector<Expr> otherwise = splice(out, std::move(stmt.blocks[1]));
+      const std::vector<Expr> then = splice(body, std::move(stmt.blocks[0]));
+      const std::vector<Expr> otherwise = splice(body, std::move(stmt.blocks[1]));
       for (size_t i = 0; i < then.size(); ++i) {
-        out.statements.push_back(
+        body.statements.push_back(
             let(stmt.span, stmt.results[i], pool.select(Branch(stmt).condition(), then[i], otherwise[i])));
       }
     } else {
-      out.statements.push_back(std::move(stmt));
+      body.statements.push_back(std::move(stmt));
     }
-    out.statements.insert(out.statements.end(), sunk.rbegin(), sunk.rend());
+    body.statements.insert(body.statements.end(), sunk.rbegin(), sunk.rend());
   }
-  body.statements = std::move(out.statements);
 }
 
 }  // namespace cudapy::opt

@@ -34,12 +34,11 @@ class LoopCounter : public FlowWalker {
   void count(Block& out) {
     Stmt& loop = out.statements.back();
     Block& body = loop.blocks[0];
-    const auto continues = [&](const Stmt& stmt) { return stmt.kind == Kind::Continue && stmt.label == loop.label; };
     if (body.yields.empty() || body.statements.empty() || !is_exit_test(body.statements[0]) ||
-        contains(body, continues))
+        jumps_to(body, loop.label))
       return;
     const Expr test = Branch(body.statements[0]).condition();
-    const auto place = std::find(loop.params.begin(), loop.params.end(), (*test)[1]) - loop.params.begin();
+    const auto place = std::ranges::find(loop.params, (*test)[1]) - loop.params.begin();
     if (place == std::ssize(loop.params)) return;
     const Expr counter = loop.params[place];
     const Polynomial stride = state_.polynomials(body.yields[place]) - Polynomial::of_atom(counter);

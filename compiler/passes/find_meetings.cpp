@@ -10,7 +10,7 @@
 #include "compiler/analysis/positions.h"
 #include "compiler/analysis/stretches.h"
 #include "compiler/ir/evaluate.h"
-#include "compiler/ir/operands.h"
+#include "compiler/ir/rewrite.h"
 #include "compiler/passes/bind_facts.h"
 #include "compiler/passes/control_flow.h"
 #include "compiler/passes/indices.h"
@@ -125,8 +125,7 @@ class Survey : public FlowWalker {
   }
 
   // Whether it follows from the launch and the number of iterations alone.
-  bool is_in_step(Expr value, const Stmt& loop) {
-    const auto is_own = [&](Expr e) { return std::count(loop.params.begin(), loop.params.end(), e) > 0; };
+  bool is_in_step(Expr value) {
     const auto follows = [&](Expr e) {
       bool found = true;
       ExprSet seen;
@@ -135,7 +134,7 @@ class Survey : public FlowWalker {
       });
       return found;
     };
-    return is_own(value) && std::all_of(flow_.sources(value).begin(), flow_.sources(value).end(), follows);
+    return std::ranges::all_of(flow_.sources(value), follows);
   }
 
   void enter_loop(const Stmt& loop) {
@@ -143,7 +142,7 @@ class Survey : public FlowWalker {
     const size_t first = loop.kind == Kind::For ? 1 : 0;
     for (size_t i = 0; i < loop.params.size(); ++i) {
       const Expr value = loop.params[i];
-      if (keeps_step && is_in_step(value, loop)) {
+      if (keeps_step && is_in_step(value)) {
         steady_.push_back(value);
       } else if (i < first) {
         enter_counted_loop(loop);
@@ -215,8 +214,7 @@ class Survey : public FlowWalker {
   void note(const Stmt& access, Stretch stretch) {
     const Expr root = Access(access).root();
     const bool is_shared = root->op == Op::Address;
-    const auto is_root = [&](const Input& input) { return input.slot == root->payload; };
-    const auto input = std::find_if(module_.inputs.begin(), module_.inputs.end(), is_root);
+    const auto input = std::ranges::find(module_.inputs, root->payload, &Input::slot);
     if (!is_shared &&
         (root->op != Op::Slot || input == module_.inputs.end() || input->type.kind != DataType::Kind::Array))
       return note_opaque(access);
@@ -248,20 +246,16 @@ class Survey : public FlowWalker {
 
 // A copy in which all updates are plain, and their stores have their numbers, from 1.
 Module with_plain_updates(Module& module, uint32_t& count) {
-  for (Function& function : module.functions) {
-    walk(function.body, [&](Stmt& stmt) {
-      if (is_update(stmt)) stmt.update_number = ++count;
-    });
-  }
+  walk_functions(module, [&](Stmt& stmt) {
+    if (is_update(stmt)) stmt.update_number = ++count;
+  });
   Module copy = module;
-  for (Function& function : copy.functions) {
-    walk(function.body, [](Stmt& stmt) {
-      if (!is_update(stmt)) return;
-      stmt.blocks[1] = {};
-      walk(stmt.blocks[0],
-           [&](Stmt& inner) { inner.update_number = inner.kind == Kind::Store ? stmt.update_number : 0; });
-    });
-  }
+  walk_functions(copy, [](Stmt& stmt) {
+    if (!is_update(stmt)) return;
+    stmt.blocks[1] = {};
+    walk(stmt.blocks[0],
+         [&](Stmt& inner) { inner.update_number = inner.kind == Kind::Store ? stmt.update_number : 0; });
+  });
   return copy;
 }
 

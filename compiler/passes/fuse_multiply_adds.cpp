@@ -134,8 +134,7 @@ class AccumulationFuser {
     const std::vector<Expr>& first = are_loaded ? loads_.find(a)->second->operands : a->operands;
     const std::vector<Expr>& second = are_loaded ? loads_.find(b)->second->operands : b->operands;
     return a->op == b->op && !first.empty() &&
-           std::equal(first.begin(), first.end(), second.begin(), second.end(),
-                      [this](Expr x, Expr y) { return is_same(x, y); });
+           std::ranges::equal(first, second, [this](Expr x, Expr y) { return is_same(x, y); });
   }
 
   Pool& pool_;

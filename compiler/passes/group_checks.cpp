@@ -23,7 +23,7 @@ void group_checks(Pool& pool, Block& body) {
   for (Stmt& stmt : body.statements) {
     for (Block& inner : stmt.blocks) group_checks(pool, inner);
   }
-  if (std::none_of(body.statements.begin(), body.statements.end(), can_group)) return;
+  if (std::ranges::none_of(body.statements, can_group)) return;
   std::vector<Stmt> out;
   for (auto next = body.statements.begin(); next != body.statements.end();) {
     const auto end = std::find_if_not(next, next + std::min(kLongestGroup, body.statements.end() - next), can_group);
@@ -31,14 +31,13 @@ void group_checks(Pool& pool, Block& body) {
       out.push_back(std::move(*next++));
       continue;
     }
-    std::vector<Expr> tests;
+    ExprSet tests;
     Expr all_pass = pool.boolean(true);
     for (auto check = next; check != end; ++check) {
       const Expr test = (*Check(*check).condition())[0];
-      if (std::find(tests.begin(), tests.end(), test) == tests.end())
-        all_pass = pool.both(all_pass, tests.emplace_back(test));
+      if (tests.insert(test)) all_pass = pool.both(all_pass, test);
+      check->has_quick_test = false;
     }
-    for (auto check = next; check != end; ++check) check->has_quick_test = false;
     const Span span = next->span;
     out.push_back(
         branch(span, pool.logical_not(all_pass), {{std::make_move_iterator(next), std::make_move_iterator(end)}}, {}));

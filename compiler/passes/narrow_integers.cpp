@@ -61,7 +61,7 @@ class ExpressionNarrower : public FlowWalker {
  private:
   bool is_small(Expr e) { return e->type.is_integer() && here_.range(e).fits(kInt32); }
   bool has_small_operands(Expr e) {
-    return std::all_of(e->operands.begin(), e->operands.end(), [this](Expr operand) { return is_small(operand); });
+    return std::ranges::all_of(e->operands, [this](Expr x) { return is_small(x); });
   }
 
   bool is_proven(Expr e, Type type) {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "compiler/analysis/data_flow.h"
-#include "compiler/ir/operands.h"
+#include "compiler/ir/rewrite.h"
 
 namespace cudapy::opt {
 namespace {
@@ -13,10 +13,9 @@ using namespace ir;
 
 // A back end may take a loop without effects to end, and drop it. One that is not heading for a limit may well not end.
 bool may_spin_unseen(const Stmt& loop) {
-  bool has_limit = false;
-  visit_nodes(loop.blocks[0],
-              [&](Expr e) { has_limit |= e->op == Op::Less || e->op == Op::LessEqual || e->op == Op::InBounds; });
-  return !has_limit && !contains(loop.blocks[0], &Effects::writes) && !contains(loop.blocks[0], &Effects::synchronises);
+  const Block& body = loop.blocks[0];
+  const auto is_limit = [](Expr e) { return e->op == Op::Less || e->op == Op::LessEqual || e->op == Op::InBounds; };
+  return !uses_node(body, is_limit) && !contains(body, &Effects::writes) && !contains(body, &Effects::synchronises);
 }
 
 class Poller {
@@ -68,7 +67,7 @@ class Poller {
       if (effects_of(stmt).reads && !stmt.results.empty()) {
         const std::vector<Expr> roots = flow_.roots({Access(stmt).pointer()});
         const auto shared = [this](Expr root) { return others_may_write(root); };
-        if (std::any_of(roots.begin(), roots.end(), shared)) survey.reads.emplace_back(&stmt, in_helper);
+        if (std::ranges::any_of(roots, shared)) survey.reads.emplace_back(&stmt, in_helper);
       }
       if (stmt.kind == Kind::Call && survey.helpers.insert(stmt.callee).second) {
         survey_block(context_.module.functions[stmt.callee].body, true, survey);
@@ -86,11 +85,9 @@ bool poll_waits(Context& context) {
   if (!contains(context.module, Kind::Loop)) return false;
   Poller poller(context);
   bool waits = false;
-  for (Function& function : context.module.functions) {
-    walk(function.body, [&](Stmt& stmt) {
-      if (stmt.kind == Kind::Loop) waits |= poller.examine(stmt);
-    });
-  }
+  walk_functions(context.module, [&](Stmt& stmt) {
+    if (stmt.kind == Kind::Loop) waits |= poller.examine(stmt);
+  });
   return waits;
 }
 

@@ -12,12 +12,6 @@ bool is_block_coordinate(Expr e) {
   return e->op == Op::Special && e->special() >= Special::ThreadIndex && e->special() <= Special::Lane;
 }
 
-bool uses_block_coordinates(const Block& body) {
-  bool found = false;
-  visit_nodes(body, [&](Expr e) { found |= is_block_coordinate(e); });
-  return found;
-}
-
 Polynomial without_blocks(Pool& pool, Polynomial p, int axis) {
   const auto special = [&](Special which) { return pool.special(which, axis); };
   const auto atom = [&](Special which) { return Polynomial::of_atom(special(which)); };
@@ -30,7 +24,7 @@ Polynomial without_blocks(Pool& pool, Polynomial p, int axis) {
 }  // namespace
 
 bool recognise_indices(Pool& pool, Block& body) {
-  if (!uses_block_coordinates(body)) return false;
+  if (!uses_node(body, &is_block_coordinate)) return false;
   Polynomials polynomials;
   ExprMap done;
   const auto rule = [&](Expr e) {
@@ -41,7 +35,7 @@ bool recognise_indices(Pool& pool, Block& body) {
     return p.valid() && p.find_atom(is_block_coordinate) == nullptr ? p.to_expr(pool) : e;
   };
   walk_uses(body, [&](Expr& e) { e = transform(pool, e, done, rule); });
-  return uses_block_coordinates(body);
+  return uses_node(body, &is_block_coordinate);
 }
 
 }  // namespace cudapy::opt

@@ -1,11 +1,9 @@
 #include "compiler/passes/simplify.h"
 
-#include <algorithm>
 #include <unordered_map>
 #include <utility>
 
 #include "compiler/analysis/data_flow.h"
-#include "compiler/ir/rewrite.h"
 
 namespace cudapy::opt {
 namespace {

@@ -16,10 +16,6 @@ constexpr int kMaxNesting = 24;
 
 bool is_jump_to(const Stmt& stmt, Label label) { return jumps_to_label(stmt) && stmt.label == label; }
 
-bool jumps_to(const Block& block, Label label) {
-  return contains(block, [label](const Stmt& stmt) { return is_jump_to(stmt, label); });
-}
-
 /// Rewrites blocks whose end is the same place as a jump to `label`, with values like `outcome`.
 class TailJumps {
  public:
@@ -28,9 +24,9 @@ class TailJumps {
 
   void remove(Block& block, int depth) {
     auto& statements = block.statements;
-    const auto first = std::find_if(statements.begin(), statements.end(), [&](const Stmt& stmt) {
+    const auto first = std::ranges::find_if(statements, [&](const Stmt& stmt) {
       const auto jumps = [&](const Block& inner) { return jumps_to(inner, label_); };
-      return is_jump_to(stmt, label_) || std::any_of(stmt.blocks.begin(), stmt.blocks.end(), jumps);
+      return is_jump_to(stmt, label_) || std::ranges::any_of(stmt.blocks, jumps);
     });
     if (first == statements.end()) return;
     if (is_jump_to(*first, label_)) {
@@ -69,20 +65,17 @@ class TailJumps {
 };
 
 void remove_in(Pool& pool, Block& block, int depth) {
-  Block out;
-  out.statements.reserve(block.statements.size());
-  for (Stmt& stmt : block.statements) {
+  for (Stmt& stmt : std::exchange(block.statements, {})) {
     for (Block& inner : stmt.blocks) remove_in(pool, inner, depth + 1);
     if (stmt.kind == Kind::Scope || is_loop(stmt)) {
       TailJumps(pool, stmt.label, stmt.kind == Kind::Loop ? stmt.params : stmt.results).remove(stmt.blocks[0], depth);
     }
     if (stmt.kind != Kind::Scope || jumps_to(stmt.blocks[0], stmt.label)) {
-      out.statements.push_back(std::move(stmt));
+      block.statements.push_back(std::move(stmt));
       continue;
     }
-    append_lets(out, stmt.span, stmt.results, splice(out, std::move(stmt.blocks[0])));
+    append_lets(block, stmt.span, stmt.results, splice(block, std::move(stmt.blocks[0])));
   }
-  block.statements = std::move(out.statements);
 }
 
 }  // namespace

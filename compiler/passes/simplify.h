@@ -43,9 +43,6 @@ class Simplifier : public FlowWalker {
 void simplify(ir::Pool& pool, const Givens& givens, ir::Block& body,
               Simplifier::Names names = Simplifier::Names::Expand);
 
-/// An expression with the value that `e` has at this point. Its operands are simplified already.
-ir::Expr simplify_node(FlowState& state, ir::Expr e);
-
 /// Removes what has no effect and gives nothing that is used: lets, loads, results, carried values, whole branches and
 /// counted loops. An atomic whose result is unused loses it.
 void remove_dead_code(ir::Block& body);

@@ -1,7 +1,5 @@
 #include "compiler/passes/speculate.h"
 
-#include "compiler/ir/operands.h"
-
 #include <algorithm>
 #include <utility>
 
@@ -70,7 +68,7 @@ bool Speculator::collect_bound(Polynomial p, std::vector<Polynomial>& bounds) {
       return corner.find_atom([this](Expr atom) { return varies_(atom); }) == nullptr &&
              Requirements::is_testable(at_test_, corner);
     };
-    if (corners.empty() || !std::all_of(corners.begin(), corners.end(), testable)) return false;
+    if (corners.empty() || !std::ranges::all_of(corners, testable)) return false;
     bounds.push_back(bound);
   }
   return !found.empty();

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
-#include "compiler/analysis/addresses.h"
 #include "compiler/analysis/variation.h"
 #include "compiler/ir/rewrite.h"
 
@@ -40,7 +38,7 @@ class AddressSplitter {
     return contains(body, [&](const Stmt& stmt) {
       if (!is_access(stmt) || Access(stmt).index()->type != kInt64) return false;
       const auto& terms = polynomials_(Access(stmt).index()).terms();
-      return std::any_of(terms.begin(), terms.end(), [&](const Polynomial::Term& term) {
+      return std::ranges::any_of(terms, [&](const Polynomial::Term& term) {
         return term.degree() == 2 && moves(term.atoms[0]) != moves(term.atoms[1]);
       });
     });
@@ -56,7 +54,7 @@ class AddressSplitter {
 
   int depth_of(const Polynomial::Term& term) {
     int depth = 0;
-    for (size_t i = 0; i < term.degree(); ++i) depth = std::max(depth, depth_of(term.atoms[i]));
+    for (const Expr atom : term.factors()) depth = std::max(depth, depth_of(atom));
     return depth;
   }
 

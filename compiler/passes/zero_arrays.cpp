@@ -57,7 +57,7 @@ class LocalZeroing {
   Expr zeroed_by(const Stmt& loop) {
     if (loop.kind != Kind::For || !loop.results.empty() || loop.blocks[0].statements.size() != 1) return nullptr;
     const Stmt& store = loop.blocks[0].statements[0];
-    if (store.kind != Kind::Store || allocations_.find(Access(store).pointer()) == allocations_.end()) return nullptr;
+    if (store.kind != Kind::Store || !allocations_.contains(Access(store).pointer())) return nullptr;
     Pool& pool = context_.pool;
     const Expr array = Access(store).pointer();
     const Allocation made = allocations_[array];

@@ -1,7 +1,6 @@
 #include "compiler/schedule/tile_plan.h"
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 #include <set>
 #include <tuple>
@@ -76,7 +75,7 @@ class Planner {
     const auto reads_bytes = [this](const Walk& walk) {
       return walk.kind == Kind::Load && walk.strides[order_[0]] == 1;
     };
-    const int64_t spread = std::min<int64_t>(std::any_of(walks_.begin(), walks_.end(), reads_bytes) ? 8 : 4, most);
+    const int64_t spread = std::min<int64_t>(std::ranges::any_of(walks_, reads_bytes) ? 8 : 4, most);
     if (wide == 0) return {plan(spread, true)};
     return {plan(wide, false), plan(spread, true)};
   }
@@ -191,7 +190,7 @@ class Planner {
 
   void fill_block(TilePlan& plan, int64_t along_warp) const {
     const auto room = [&](int real) {
-      const auto place = std::find(order_.begin(), order_.end(), plan.axis[real]) - order_.begin();
+      const auto place = std::ranges::find(order_, plan.axis[real]) - order_.begin();
       return length(static_cast<int>(place));
     };
     plan.tile[1] = std::min(plan.tile[1], std::max<int64_t>(room(1) / 4, 1));

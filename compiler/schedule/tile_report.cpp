@@ -4,7 +4,6 @@
 
 #include <unordered_set>
 
-#include "compiler/analysis/addresses.h"
 #include "compiler/ir/operands.h"
 
 namespace cudapy::opt {

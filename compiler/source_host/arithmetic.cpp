@@ -179,8 +179,8 @@ std::optional<Numeric> compute(std::string_view function, const Numeric& argumen
   if (function == "math.floor") return is_int ? argument : truncated(std::floor(x));
   if (function == "math.ceil") return is_int ? argument : truncated(std::ceil(x));
   if (function == "builtins.abs") return std::signbit(x) ? compute(syntax::UnaryOp::Minus, argument) : argument;
-  const auto* entry = std::find_if(kFunctions.begin(), kFunctions.end(),
-                                   [&](const auto& each) { return each.first == math_name(function); });
+  const auto* entry =
+      std::ranges::find_if(kFunctions, [&](const auto& each) { return each.first == math_name(function); });
   if (entry == kFunctions.end() || !std::isfinite(entry->second(x))) return std::nullopt;
   return Numeric{function.starts_with("math.") ? Kind::Float : Kind::Float64, 0, entry->second(x)};
 }

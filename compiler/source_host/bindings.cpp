@@ -55,9 +55,7 @@ class ScopeWalk : public Visitor {
   }
 
   void bind_items(const Exprs& targets, const Expr* value, std::vector<size_t> path) {
-    const auto any_starred = [](const Exprs& items) {
-      return std::any_of(items.begin(), items.end(), [](const Expr* item) { return item->is<Starred>(); });
-    };
+    const auto any_starred = [](const Exprs& items) { return std::ranges::any_of(items, &Expr::is<Starred>); };
     if (any_starred(targets)) value = nullptr;
     // Pairing the two sides keeps `n, x = 4, load()` from spoiling `n`.
     const Tuple* values = value != nullptr && path.empty() ? value->get_if<Tuple>() : nullptr;

@@ -80,7 +80,7 @@ void Evaluator::decorate(Entity& function, const Expr& decorator) {
     if (call != nullptr) read_options(function, *call);
   } else if (name == "cudapy.template" && call != nullptr && call->arguments.size() == 1) {
     read_template(function, *call->arguments[0]);
-  } else if (std::find(kTransparent.begin(), kTransparent.end(), name) == kTransparent.end()) {
+  } else if (std::ranges::find(kTransparent, name) == kTransparent.end()) {
     throw CompileError(
         {Problem::NeedsRunning, callee.span,
          fmt::format("cannot tell what the decorator `{}` does without running the file", callee.span.text()),

@@ -279,7 +279,7 @@ HostValue Evaluator::subscript(const Subscript& node) {
   const auto* pair = node.index->get_if<Tuple>();
   if (std::holds_alternative<host::Type>(owner)) {
     const Exprs axes = pair != nullptr ? pair->items : Exprs{node.index};
-    const bool slices = std::all_of(axes.begin(), axes.end(), [](const Expr* axis) { return axis->is<Slice>(); });
+    const bool slices = std::ranges::all_of(axes, [](const Expr* axis) { return axis->is<Slice>(); });
     return slices ? array_type(type_meant(owner), axes.size()) : unknown();
   }
   if (is_array && (pair == nullptr || pair->items.size() != 2)) return array_type(type_meant(evaluate(*node.index)), 1);

@@ -83,7 +83,7 @@ class KernelFinder {
     std::vector<Handle> kernels;
     for (const std::string& name : choice.names) {
       const Handle kernel = named(normalize_name(name));
-      if (std::find(kernels.begin(), kernels.end(), kernel) == kernels.end()) kernels.push_back(kernel);
+      if (std::ranges::find(kernels, kernel) == kernels.end()) kernels.push_back(kernel);
     }
     if (kernels.empty()) {
       for (const Handle each : host_.functions()) mentions_.try_emplace(each, host_, each, definition(each));
@@ -137,7 +137,7 @@ class KernelFinder {
     const Mentions& mentions = mentions_.at(function);
     if (text.signature_comment() || mentions.launches || scopes_.of(text).returns_value) return false;
     const auto annotated = [](const Parameter& parameter) { return parameter.annotation != nullptr; };
-    if (!std::all_of(text.parameters.begin(), text.parameters.end(), annotated)) return false;
+    if (!std::ranges::all_of(text.parameters, annotated)) return false;
     return host_.takes_annotated_array(function) || mentions.reads_thread;
   }
 
@@ -178,9 +178,8 @@ class KernelFinder {
     std::vector<Handle> kernels;
     for (const Handle each : roots) {
       if (!device_code.insert(each).second) continue;
-      const std::vector<check::Parameter> parameters = check::declare(host_, each).parameters;
-      if (std::all_of(parameters.begin(), parameters.end(),
-                      [](const check::Parameter& p) { return p.type.has_value(); })) {
+      const auto is_typed = [](const check::Parameter& parameter) { return parameter.type.has_value(); };
+      if (std::ranges::all_of(check::declare(host_, each).parameters, is_typed)) {
         kernels.push_back(each);
       } else {
         pass_over(definition(each), "its parameters' types are not all declared",

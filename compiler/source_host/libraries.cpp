@@ -44,7 +44,7 @@ std::optional<check::HostValue> library_value(std::string dotted) {
     if ((dotted + ".").starts_with(std::string(from) + ".")) dotted.replace(0, from.size(), to);
   }
   const std::string module = dotted.substr(0, dotted.find('.'));
-  if (std::find(kKnownModules.begin(), kKnownModules.end(), module) == kKnownModules.end()) return std::nullopt;
+  if (std::ranges::find(kKnownModules, module) == kKnownModules.end()) return std::nullopt;
   if (dotted.starts_with("cuda.random")) return std::nullopt;
   if (module.size() < dotted.size()) {
     if (const std::optional<DataType> type = type_in(module, dotted.substr(module.size() + 1)))

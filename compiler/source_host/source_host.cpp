@@ -7,7 +7,6 @@
 
 #include "common/stack.h"
 #include "compiler/check/flow/scopes.h"
-#include "compiler/source_host/evaluator.h"
 #include "compiler/source_host/libraries.h"
 #include "compiler/syntax/parser.h"
 
@@ -25,20 +24,11 @@ SourceHost::SourceHost(SourceFile file)
         return std::make_unique<Evaluator>(syntax::parse_indented_module(std::move(file)));
       })) {}
 
-SourceHost::~SourceHost() = default;
-
-const syntax::Module& SourceHost::module() const { return evaluator_->module(); }
-
-const std::vector<Diagnostic>& SourceHost::warnings() const { return evaluator_->warnings(); }
-
-std::vector<Handle> SourceHost::functions() const { return evaluator_->functions(); }
-
 Handle SourceHost::first_kernel() {
   const std::vector<Handle>& all = evaluator_->functions();
-  auto found = std::find_if(all.begin(), all.end(), [this](Handle each) { return is_decorated_kernel(each); });
+  auto found = std::ranges::find_if(all, [this](Handle each) { return is_decorated_kernel(each); });
   if (found == all.end()) {
-    found = std::find_if(all.begin(), all.end(),
-                         [this](Handle each) { return !check::declare(*this, each).returns_value; });
+    found = std::ranges::find_if(all, [this](Handle each) { return !check::declare(*this, each).returns_value; });
   }
   if (found != all.end()) return *found;
   if (all.empty())
@@ -47,18 +37,6 @@ Handle SourceHost::first_kernel() {
   throw CompileError({Problem::NoKernel, dynamic_cast<const syntax::FunctionDef&>(definition(all.back())).name.span,
                       "there is no kernel here, since every function returns a value",
                       "a kernel returns nothing: store its result in an array argument"});
-}
-
-void SourceHost::set_signature(Handle function, Signature signature) {
-  evaluator_->entity(function).source.signatures = {std::move(signature)};
-}
-
-bool SourceHost::is_decorated_kernel(Handle function) { return evaluator_->entity(function).decorated_kernel; }
-
-check::Options SourceHost::options(Handle function) { return evaluator_->entity(function).options; }
-
-const syntax::Node& SourceHost::definition(Handle function) const {
-  return *evaluator_->entity(function).source.definition;
 }
 
 std::optional<Handle> SourceHost::function_named(std::string_view name) const {
@@ -70,7 +48,7 @@ std::optional<Handle> SourceHost::function_named(std::string_view name) const {
 
 bool SourceHost::takes_annotated_array(Handle function) {
   const std::vector<syntax::Parameter>& parameters = parameters_of(definition(function));
-  return std::any_of(parameters.begin(), parameters.end(), [this](const syntax::Parameter& parameter) {
+  return std::ranges::any_of(parameters, [this](const syntax::Parameter& parameter) {
     if (parameter.annotation == nullptr) return false;
     // A mistake between the brackets must be reported, not make the function host code.
     const auto* subscript = parameter.annotation->get_if<syntax::Subscript>();
@@ -109,12 +87,6 @@ std::optional<HostValue> SourceHost::default_value(Handle function, std::string_
   }
   return std::nullopt;
 }
-
-std::optional<HostValue> SourceHost::annotation(Handle /*function*/, std::string_view /*parameter*/) {
-  return std::nullopt;
-}
-
-std::optional<check::host::ConstantArray> SourceHost::freeze(const ir::Input& /*captured*/) { return std::nullopt; }
 
 std::vector<std::string> SourceHost::names(Handle function_or_object) {
   const Entity& entity = evaluator_->entity(function_or_object);

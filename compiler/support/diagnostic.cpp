@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <utility>
 
 #include "compiler/support/unicode.h"
-#include "compiler/support/utf8.h"
 
 namespace cudapy {
 namespace {
@@ -20,14 +18,10 @@ constexpr size_t kLongestMessageBytes = 2000;
 constexpr std::string_view kTab = "    ";
 constexpr std::string_view kCut = "...";
 
-using CodeRange = std::pair<char32_t, char32_t>;
-/// Characters that would command a terminal, or reorder the line.
-constexpr auto kControls = std::to_array<CodeRange>({{0, 0x1F}, {0x7F, 0x9F}, {0x2028, 0x202E}, {0x2066, 0x2069}});
-
-template <size_t N>
-bool contains(const std::array<CodeRange, N>& ranges, char32_t code) {
-  return std::any_of(ranges.begin(), ranges.end(),
-                     [code](const CodeRange& range) { return code >= range.first && code <= range.second; });
+/// Whether it would command a terminal, or reorder the line.
+bool is_control(char32_t code) {
+  return code <= 0x1F || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x2069);
 }
 
 /// Text as a terminal shows it.
@@ -47,7 +41,7 @@ Shown show(std::string_view text) {
       shown.columns += kTab.size();
       continue;
     }
-    const char32_t safe = code != '\n' && contains(kControls, code) ? kReplacementCharacter : code;
+    const char32_t safe = code != '\n' && is_control(code) ? kReplacementCharacter : code;
     append_utf8(shown.text, safe);
     shown.columns += character_traits(safe).columns;
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "compiler/support/utf8.h"
+#include "compiler/support/unicode.h"
 
 namespace cudapy {
 

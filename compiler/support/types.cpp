@@ -9,27 +9,11 @@
 namespace cudapy {
 namespace {
 
-struct ScalarRow {
-  std::string_view name;
-  int size_bytes;
-};
-
-// In the order of the enumeration.
-constexpr std::array<ScalarRow, 15> kScalars = {{{"bool", 1},
-                                                 {"int8", 1},
-                                                 {"int16", 2},
-                                                 {"int32", 4},
-                                                 {"int64", 8},
-                                                 {"uint8", 1},
-                                                 {"uint16", 2},
-                                                 {"uint32", 4},
-                                                 {"uint64", 8},
-                                                 {"float16", 2},
-                                                 {"bfloat16", 2},
-                                                 {"float32", 4},
-                                                 {"float64", 8},
-                                                 {"complex64", 8},
-                                                 {"complex128", 16}}};
+// Both are in the order of the enumeration.
+constexpr auto kScalarNames =
+    std::to_array<std::string_view>({"bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+                                     "float16", "bfloat16", "float32", "float64", "complex64", "complex128"});
+constexpr std::array<int, kScalarNames.size()> kScalarBytes = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16};
 
 constexpr std::array<std::pair<std::string_view, Scalar>, 22> kTypeAliases = {{
     {"bool_", Scalar::Bool},         {"boolean", Scalar::Bool},   {"Bool", Scalar::Bool},
@@ -44,13 +28,13 @@ constexpr std::array<std::pair<std::string_view, Scalar>, 22> kTypeAliases = {{
 
 }  // namespace
 
-int size_bytes(Scalar scalar) { return kScalars[static_cast<size_t>(scalar)].size_bytes; }
+int size_bytes(Scalar scalar) { return kScalarBytes[static_cast<size_t>(scalar)]; }
 
-std::string_view name_of(Scalar scalar) { return kScalars[static_cast<size_t>(scalar)].name; }
+std::string_view name_of(Scalar scalar) { return kScalarNames[static_cast<size_t>(scalar)]; }
 
 std::optional<Scalar> scalar_named(std::string_view name) {
-  for (size_t i = 0; i < kScalars.size(); ++i) {
-    if (kScalars[i].name == name) return static_cast<Scalar>(i);
+  for (size_t i = 0; i < kScalarNames.size(); ++i) {
+    if (kScalarNames[i] == name) return static_cast<Scalar>(i);
   }
   return std::nullopt;
 }

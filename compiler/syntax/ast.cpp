@@ -36,8 +36,11 @@ class Children {
   Visitor& visitor_;
 };
 
-template <class Enum, size_t N>
-std::string_view entry(const std::array<std::string_view, N>& table, Enum value) {
+constexpr std::array kBinaryOps = {"+", "-", "*", "@", "/", "//", "%", "**", "<<", ">>", "&", "|", "^"};
+constexpr std::array kCompareOps = {"==", "!=", "<", "<=", ">", ">=", "is", "is not", "in", "not in"};
+
+template <class Table, class Enum>
+std::string_view entry(const Table& table, Enum value) {
   return table.at(static_cast<size_t>(value));
 }
 
@@ -45,17 +48,9 @@ std::string_view entry(const std::array<std::string_view, N>& table, Enum value)
 
 std::string_view spelling(UnaryOp op) { return entry(std::to_array<std::string_view>({"+", "-", "~", "not"}), op); }
 
-std::string_view spelling(BinaryOp op) {
-  static constexpr auto kTable =
-      std::to_array<std::string_view>({"+", "-", "*", "@", "/", "//", "%", "**", "<<", ">>", "&", "|", "^"});
-  return entry(kTable, op);
-}
+std::string_view spelling(BinaryOp op) { return entry(kBinaryOps, op); }
 
-std::string_view spelling(CompareOp op) {
-  static constexpr auto kTable =
-      std::to_array<std::string_view>({"==", "!=", "<", "<=", ">", ">=", "is", "is not", "in", "not in"});
-  return entry(kTable, op);
-}
+std::string_view spelling(CompareOp op) { return entry(kCompareOps, op); }
 
 void Visitor::visit_block(const Block& block) {
   for (const Stmt* stmt : block) visit(*stmt);

@@ -287,7 +287,6 @@ struct Await : ExprOf<ExprKind::Await> {
 
 struct Yield : ExprOf<ExprKind::Yield> {
   const Expr* value = nullptr;  ///< May be null.
-  bool is_from = false;
 };
 
 // Statements. A target is a Name, Attribute or Subscript, or a Tuple or List of targets, one of which may be Starred.
@@ -416,7 +415,6 @@ struct With : StmtOf<StmtKind::With> {
 
   std::vector<Item> items;
   Block body;
-  bool is_async = false;
 };
 
 struct Try : StmtOf<StmtKind::Try> {
@@ -430,7 +428,6 @@ struct Try : StmtOf<StmtKind::Try> {
   std::vector<Handler> handlers;
   Block orelse;
   Block finally;
-  bool is_star = false;
 };
 
 struct Match : StmtOf<StmtKind::Match> {

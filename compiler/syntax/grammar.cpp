@@ -55,9 +55,7 @@ const Expr* Grammar::whole_expression() {
 }
 
 const Expr* Grammar::lambda_at(uint32_t offset) {
-  const auto before = [offset](const Token& token) { return token.begin < offset; };
-  seek(static_cast<size_t>(std::partition_point(lexed_.tokens.begin(), lexed_.tokens.end(), before) -
-                           lexed_.tokens.begin()));
+  seek(static_cast<size_t>(std::ranges::lower_bound(lexed_.tokens, offset, {}, &Token::begin) - lexed_.tokens.begin()));
   if (!at("lambda") || here() != offset) {
     fail_expected("a lambda", "if the file has changed since it was imported, import it again");
   }
@@ -82,11 +80,10 @@ std::string_view Grammar::text_of(const Token& token) const { return span_of(tok
 bool Grammar::next_is(std::string_view symbol) const { return is_symbol(peek(1)) && text_of(peek(1)) == symbol; }
 
 std::vector<Span> Grammar::comments_between(uint32_t begin, uint32_t end) const {
-  const auto first_from = [this](uint32_t offset) {
-    const auto before = [offset](const Span& comment) { return comment.begin < offset; };
-    return std::partition_point(lexed_.comments.begin(), lexed_.comments.end(), before);
+  const auto from = [this](uint32_t offset) {
+    return std::ranges::lower_bound(lexed_.comments, offset, {}, &Span::begin);
   };
-  return {first_from(begin), first_from(end)};
+  return {from(begin), from(end)};
 }
 
 void Grammar::seek(size_t index) {

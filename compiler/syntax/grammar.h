@@ -110,7 +110,7 @@ class Grammar {
   const Expr* braced();
   const Expr* dict(const Expr* first_key, uint32_t begin);
   Exprs remaining_items(const Expr* first, std::string_view bracket);
-  Comprehension* comprehension(Comprehension::Form form, const Expr* element);
+  Comprehension* comprehension(Comprehension::Form form, const Expr* element, std::string_view bracket = "");
   const Expr* targets();
   void check_target(const Expr& target, std::string_view action = "assign to") const;
   void check_not_starred(const Expr& expr) const;

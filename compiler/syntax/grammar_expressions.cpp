@@ -34,20 +34,13 @@ constexpr auto kBinaryRules = std::to_array<BinaryRule>({
 constexpr auto kExpressionStarts = std::to_array<std::string_view>(
     {"(", "[", "{", "-", "+", "~", "*", "...", "not", "lambda", "await", "None", "True", "False"});
 
-const BinaryRule* binary_rule(std::string_view symbol) {
-  for (const BinaryRule& rule : kBinaryRules) {
-    if (rule.symbol == symbol) return &rule;
-  }
-  return nullptr;
-}
-
 Precedence tighter(Precedence precedence) { return static_cast<Precedence>(static_cast<int>(precedence) + 1); }
 
 }  // namespace
 
 bool Grammar::at_expression() const {
   if (at(TokenKind::Name) || at(TokenKind::Number) || at(TokenKind::String) || at(TokenKind::FStringStart)) return true;
-  return std::find(kExpressionStarts.begin(), kExpressionStarts.end(), symbol_) != kExpressionStarts.end();
+  return std::ranges::find(kExpressionStarts, symbol_) != kExpressionStarts.end();
 }
 
 const Expr* Grammar::expression() {
@@ -102,8 +95,7 @@ const Expr* Grammar::value() {
 const Expr* Grammar::yield() {
   const uint32_t begin = advance().begin;
   auto* node = module_.make<Yield>();
-  node->is_from = accept("from");
-  if (node->is_from) {
+  if (accept("from")) {
     node->value = expression();
   } else if (at_expression()) {
     node->value = value();
@@ -125,7 +117,8 @@ const Expr* Grammar::operation(Precedence lowest) {
   const uint32_t begin = here();
   const Expr* left = prefix_operation(lowest);
   while (!symbol_.empty()) {
-    if (const BinaryRule* rule = binary_rule(symbol_); rule != nullptr && rule->precedence >= lowest) {
+    const auto* rule = std::ranges::find(kBinaryRules, symbol_, &BinaryRule::symbol);
+    if (rule != kBinaryRules.end() && rule->precedence >= lowest) {
       advance();
       auto* node = module_.make<Binary>();
       node->op = rule->op;
@@ -305,8 +298,7 @@ const Expr* Grammar::parenthesized() {
   const Expr* first = nullptr;
   if (!at(")")) first = at("yield") ? yield() : star_named_expression();
   if (first != nullptr && at_comprehension()) {
-    Comprehension* node = comprehension(Comprehension::Form::Generator, first);
-    close(")");
+    Comprehension* node = comprehension(Comprehension::Form::Generator, first, ")");
     return finish(node, begin, node->clauses.size());
   }
   if (first != nullptr && accept(")")) {
@@ -321,11 +313,8 @@ const Expr* Grammar::parenthesized() {
 const Expr* Grammar::bracketed() {
   const uint32_t begin = advance().begin;
   const Expr* first = at("]") ? nullptr : star_named_expression();
-  if (first != nullptr && at_comprehension()) {
-    Comprehension* node = comprehension(Comprehension::Form::List, first);
-    close("]");
-    return finish(node, begin);
-  }
+  if (first != nullptr && at_comprehension())
+    return finish(comprehension(Comprehension::Form::List, first, "]"), begin);
   auto* node = module_.make<List>();
   node->items = remaining_items(first, "]");
   return finish(node, begin);
@@ -336,11 +325,7 @@ const Expr* Grammar::braced() {
   if (at("}") || at("**")) return dict(nullptr, begin);
   const Expr* first = star_named_expression();
   if (at(":")) return dict(first, begin);
-  if (at_comprehension()) {
-    Comprehension* node = comprehension(Comprehension::Form::Set, first);
-    close("}");
-    return finish(node, begin);
-  }
+  if (at_comprehension()) return finish(comprehension(Comprehension::Form::Set, first, "}"), begin);
   auto* node = module_.make<Set>();
   node->items = remaining_items(first, "}");
   return finish(node, begin);
@@ -356,9 +341,8 @@ const Expr* Grammar::dict(const Expr* first_key, uint32_t begin) {
     }
     const Expr* item = expression();
     if (key != nullptr && node->keys.empty() && at_comprehension()) {
-      Comprehension* whole = comprehension(Comprehension::Form::Dict, key);
+      Comprehension* whole = comprehension(Comprehension::Form::Dict, key, "}");
       whole->value = item;
-      close("}");
       return finish(whole, begin);
     }
     node->keys.push_back(key);
@@ -379,7 +363,7 @@ Exprs Grammar::remaining_items(const Expr* first, std::string_view bracket) {
   return items;
 }
 
-Comprehension* Grammar::comprehension(Comprehension::Form form, const Expr* element) {
+Comprehension* Grammar::comprehension(Comprehension::Form form, const Expr* element, std::string_view bracket) {
   check_not_starred(*element);
   auto* node = module_.make<Comprehension>();
   node->form = form;
@@ -393,6 +377,7 @@ Comprehension* Grammar::comprehension(Comprehension::Form form, const Expr* elem
     while (accept("if")) clause.conditions.push_back(operation(Precedence::Or));
     node->clauses.push_back(std::move(clause));
   }
+  if (!bracket.empty()) close(bracket);
   return node;
 }
 

@@ -308,7 +308,7 @@ const Stmt* Grammar::for_statement() {
 const Stmt* Grammar::with_statement() {
   const uint32_t begin = here();
   auto* node = module_.make<With>();
-  node->is_async = accept("async");
+  accept("async");
   advance();
   const bool enclosed = at_parenthesized_items() && accept("(");
   do {
@@ -347,7 +347,7 @@ const Stmt* Grammar::try_statement() {
   node->body = suite("try");
   if (!at("except") && !at("finally")) fail_expected("`except` or `finally`", "add one, lined up with the `try`");
   while (accept("except")) {
-    if (accept("*")) node->is_star = true;
+    accept("*");
     Try::Handler handler;
     if (at_expression()) {
       handler.type = expression();

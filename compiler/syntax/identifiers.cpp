@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "compiler/support/unicode.h"
-#include "compiler/support/utf8.h"
 
 namespace cudapy::syntax {
 
@@ -23,7 +22,7 @@ size_t name_size(std::string_view text) {
 }
 
 std::string normalize_name(std::string_view name) {
-  const bool ascii = std::all_of(name.begin(), name.end(), [](unsigned char c) { return c < 0x80; });
+  const bool ascii = std::ranges::all_of(name, [](unsigned char c) { return c < 0x80; });
   return ascii ? std::string(name) : to_nfkc(name);
 }
 

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "compiler/support/limits.h"
-#include "compiler/support/utf8.h"
+#include "compiler/support/unicode.h"
 #include "compiler/syntax/identifiers.h"
 
 namespace cudapy::syntax {
@@ -287,7 +287,7 @@ class Lexer {
     at_ += static_cast<uint32_t>(word.size());
     if (peek() == '"' || peek() == '\'') {
       const std::string prefix = lowered(word);
-      if (std::find(kStringPrefixes.begin(), kStringPrefixes.end(), prefix) != kStringPrefixes.end()) {
+      if (std::ranges::find(kStringPrefixes, prefix) != kStringPrefixes.end()) {
         return lex_string(begin, prefix);
       }
     }
@@ -338,7 +338,7 @@ class Lexer {
     if (!skip_based_integer()) skip_decimal();
     const std::string_view suffix = rest().substr(0, name_size(rest()));
     const auto starts_suffix = [&](std::string_view keyword) { return suffix.starts_with(keyword); };
-    if (suffix.empty() || std::any_of(kKeywordsAfterNumber.begin(), kKeywordsAfterNumber.end(), starts_suffix)) {
+    if (suffix.empty() || std::ranges::any_of(kKeywordsAfterNumber, starts_suffix)) {
       return add(TokenKind::Number, begin);
     }
     const Span where = span(begin, at_ + static_cast<uint32_t>(suffix.size()));

@@ -1,11 +1,12 @@
 #include "compiler/syntax/literals.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <limits>
 
 #include "compiler/support/diagnostic.h"
-#include "compiler/support/utf8.h"
+#include "compiler/support/unicode.h"
 
 namespace cudapy::syntax {
 namespace {
@@ -13,16 +14,8 @@ namespace {
 constexpr size_t kNowhere = std::string_view::npos;
 
 int base_of(std::string_view number) {
-  if (number.size() < 2) return 10;
-  switch (number[1]) {
-    case 'x':
-    case 'X': return 16;
-    case 'o':
-    case 'O': return 8;
-    case 'b':
-    case 'B': return 2;
-    default: return 10;
-  }
+  const size_t letter = number.size() < 2 ? kNowhere : std::string_view("xXoObB").find(number[1]);
+  return letter == kNowhere ? 10 : std::array{16, 8, 2}[letter / 2];
 }
 
 /// For a decimal that no double holds: whether it is too large, as against too small.

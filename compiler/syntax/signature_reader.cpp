@@ -9,7 +9,7 @@
 #include "compiler/support/diagnostic.h"
 #include "compiler/support/limits.h"
 #include "compiler/support/suggest.h"
-#include "compiler/support/utf8.h"
+#include "compiler/support/unicode.h"
 #include "compiler/syntax/identifiers.h"
 
 namespace cudapy::syntax {

@@ -6,8 +6,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include <vector>
-
 #include "runtime/cache.h"
 #include "runtime/cpu/child_process.h"
 #include "runtime/cpu/temporary_folder.h"

@@ -2,8 +2,6 @@
 
 #include <sys/mman.h>
 
-#include <algorithm>
-#include <cstdint>
 #include <cstdlib>
 
 #include "runtime/threading.h"
@@ -42,8 +40,7 @@ void* HostPool::allocate(std::size_t size_bytes) {
 
 void* HostPool::reuse(std::size_t block_bytes) {
   const StateLock lock;
-  const auto found =
-      std::find_if(spare_.rbegin(), spare_.rend(), [&](Block block) { return block.size_bytes == block_bytes; });
+  const auto found = std::ranges::find(spare_.rbegin(), spare_.rend(), block_bytes, &Block::size_bytes);
   if (found == spare_.rend()) return nullptr;
   void* data = found->data;
   spare_.erase(std::prev(found.base()));

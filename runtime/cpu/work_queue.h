@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <exception>
 #include <functional>
 
 #include "runtime/cpu/scratch.h"

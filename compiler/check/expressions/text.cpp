@@ -6,7 +6,7 @@
 
 #include "compiler/check/arrays/arrays.h"
 #include "compiler/check/expressions/expressions.h"
-#include "compiler/support/utf8.h"
+#include "compiler/support/unicode.h"
 
 namespace cudapy::check {
 namespace {

@@ -69,9 +69,8 @@ AtomicCombiner::AtomicCombiner(Context& context, const Block& body)
 }
 
 void AtomicCombiner::consider(const std::vector<const Stmt*>& accesses, const Block& body) {
-  const auto all = [&](const auto& test) { return std::all_of(accesses.begin(), accesses.end(), test); };
-  const auto atomic =
-      std::find_if(accesses.begin(), accesses.end(), [](const Stmt* stmt) { return stmt->kind == Kind::Atomic; });
+  const auto all = [&](const auto& test) { return std::ranges::all_of(accesses, test); };
+  const auto atomic = std::ranges::find(accesses, Kind::Atomic, &Stmt::kind);
   if (atomic == accesses.end()) return;
   const Stmt& first = **atomic;
   const Expr target = Access(first).pointer();
@@ -96,14 +95,12 @@ void AtomicCombiner::consider(const std::vector<const Stmt*>& accesses, const Bl
   });
   if (fixed_cells) {
     for (const Stmt* stmt : accesses) {
-      const auto same = std::find_if(totals.begin(), totals.end(),
-                                     [&](const Total& total) { return total.cell == Access(*stmt).index(); });
+      const auto same = std::ranges::find(totals, Access(*stmt).index(), &Total::cell);
       if (same != totals.end() && same->op != combining_op(*stmt)) return decline("one cell sees different operations");
       if (same == totals.end()) totals.push_back({array, target, Access(*stmt).index(), combining_op(*stmt), type});
     }
   } else {
-    const auto shared_arrays =
-        std::count_if(totals_.begin(), totals_.end(), [](const Total& total) { return total.cell == nullptr; });
+    const auto shared_arrays = std::ranges::count(totals_, Expr{}, &Total::cell);
     if (!one_op) return decline("it sees different operations");
     if (!array->few_cells || shared_arrays == kMostSharedArrays || is_complex(array->input->type.element.scalar)) {
       return decline("it is not contiguous, or too large for shared memory");
@@ -198,23 +195,21 @@ void AtomicCombiner::append_update(const Total& total, Stmt atomic, Block& out) 
 }
 
 void AtomicCombiner::redirect(Block& block) {
-  Block out;
-  for (Stmt& stmt : block.statements) {
+  for (Stmt& stmt : std::exchange(block.statements, {})) {
     for (Block& inner : stmt.blocks) redirect(inner);
     if (const Total* total = total_for(stmt)) {
-      append_update(*total, std::move(stmt), out);
+      append_update(*total, std::move(stmt), block);
       continue;
     }
-    if (stmt.kind == Kind::Fail && late_faults_.contains(stmt.site)) append_drain(out);
+    if (stmt.kind == Kind::Fail && late_faults_.contains(stmt.site)) append_drain(block);
     if (stmt.kind == Kind::Check && late_faults_.contains(stmt.site)) {
       Block failing;
       append_drain(failing);
       failing.statements.push_back(failure_of(stmt));
       stmt = branch(stmt.span, pool_.logical_not(Check(stmt).condition()), std::move(failing), {});
     }
-    out.statements.push_back(std::move(stmt));
+    block.statements.push_back(std::move(stmt));
   }
-  block.statements = std::move(out.statements);
 }
 
 void AtomicCombiner::append_warp_flush(const Total& total, Block& out) {

@@ -51,11 +51,8 @@ class Flattener {
   std::optional<ThreadCounts> run() {
     const Block* iteration = find_loops();
     if (std::ssize(loops_) != context_.facts.launch.rank) return std::nullopt;
-    Dependence uses_index;
-    uses_index.add(indices_);
-    bool numbers_iterations = false;
-    walk_uses(*iteration, [&](Expr e) { numbers_iterations |= uses_index(e); });
-    if (numbers_iterations) return decline("it uses the thread's own index");
+    const auto is_index = [&](Expr e) { return std::ranges::count(indices_, e) > 0; };
+    if (uses_node(*iteration, is_index)) return decline("it uses the thread's own index");
 
     Substitution as_thread(pool_);
     std::vector<Sweep> sweeps;
@@ -123,10 +120,9 @@ class Flattener {
       const int axis = step->axis();
       const Polynomial offset = state_.here.exact(ForLoop(loop).start()) - Polynomial::of_atom(indices_[axis]);
       const Polynomial count = state_.here.exact(ForLoop(loop).stop()) - offset;
-      const auto is_axis = [axis](const GridLoop& outer) { return outer.axis == axis; };
       if (!state_.here.range(offset).fits(kInt32) || !state_.here.range(count).fits(kInt64) ||
           !is_evaluable(offset.to_expr(pool_)) || !is_evaluable(count.to_expr(pool_)) ||
-          std::any_of(loops_.begin(), loops_.end(), is_axis)) {
+          std::ranges::count(loops_, axis, &GridLoop::axis) > 0) {
         break;
       }
       loops_.push_back({axis, ForLoop(loop).counter(), offset.to_expr(pool_), count.to_expr(pool_)});
@@ -184,7 +180,7 @@ class Flattener {
     const auto commutes = [&](const Stmt* stmt) {
       return stmt->kind == Kind::Atomic && stmt->atomic == accesses[0]->atomic && stmt->atomic < AtomicOp::Inc;
     };
-    if (std::all_of(accesses.begin(), accesses.end(), commutes)) return true;
+    if (std::ranges::all_of(accesses, commutes)) return true;
     const Address first = addresses.of(*accesses[0]);
     int64_t begin = first.offset_bytes;
     int64_t end = begin;

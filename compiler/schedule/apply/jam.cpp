@@ -1,7 +1,6 @@
 #include "compiler/schedule/apply/jam.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "compiler/analysis/variation.h"
 #include "compiler/ir/operands.h"
@@ -17,79 +16,54 @@ void append(std::vector<Expr>& to, const std::vector<Expr>& more) { to.insert(to
 size_t controls_of(const Stmt& stmt) {
   if (stmt.kind != Kind::If && stmt.kind != Kind::For) return 0;
   const auto straight = [](const Block& block) { return !jumps_out(block) && completes(block); };
-  if (!std::all_of(stmt.blocks.begin(), stmt.blocks.end(), straight)) return 0;
+  if (!std::ranges::all_of(stmt.blocks, straight)) return 0;
   return stmt.kind == Kind::If ? 1 : 3;
 }
 
-class Jammer {
- public:
-  Jammer(Pool& pool, std::vector<Substitution>& copies) : pool_(pool), copies_(copies) {}
-
-  Block run(const Block& block) {
-    Block out;
-    for (const Stmt& stmt : block.statements) {
-      const size_t controls = controls_of(stmt);
-      if (controls > 0 && all_agree(stmt, controls)) {
-        out.statements.push_back(shared(stmt, controls));
-      } else {
-        append_copies(stmt, out);
-      }
-    }
-    for (Substitution& copy : copies_) append(out.yields, copy(block.yields));
-    return out;
+bool all_agree(std::vector<Substitution>& copies, const Stmt& stmt, size_t count) {
+  for (size_t i = 0; i < count; ++i) {
+    const Expr first = copies[0](stmt.operands[i]);
+    if (!std::ranges::all_of(copies, [&](Substitution& copy) { return copy(stmt.operands[i]) == first; })) return false;
   }
+  return true;
+}
 
- private:
-  bool all_agree(const Stmt& stmt, size_t count) {
-    for (size_t i = 0; i < count; ++i) {
-      const Expr first = copies_[0](stmt.operands[i]);
-      if (!std::all_of(copies_.begin(), copies_.end(),
-                       [&](Substitution& copy) { return copy(stmt.operands[i]) == first; }))
-        return false;
-    }
-    return true;
-  }
-
-  Stmt shared(const Stmt& stmt, size_t controls) {
-    Stmt once{.kind = stmt.kind, .span = stmt.span, .no_unroll = stmt.no_unroll};
-    once.operands = copies_[0](copy_of(std::span(stmt.operands).first(controls)));
-    if (stmt.kind == Kind::For) {
-      once.label = pool_.label();
-      once.params = {pool_.value(ForLoop(stmt).counter()->type, ForLoop(stmt).counter()->name)};
-      for (Substitution& copy : copies_) {
-        copy.bind(ForLoop(stmt).counter(), ForLoop(once).counter());
-        append(once.operands, copy(copy_of(ForLoop(stmt).initial())));
-        append(once.params, copy.renew(ForLoop(stmt).carried()));
-      }
-    }
-    for (const Block& inner : stmt.blocks) once.blocks.push_back(run(inner));
-    for (Substitution& copy : copies_) append(once.results, copy.renew(stmt.results));
-    return once;
-  }
-
-  void append_copies(const Stmt& stmt, Block& out) {
-    // A check that fails for one copy fails for each with that condition, and only the first thread to fault reports.
-    const size_t deciding = stmt.kind == Kind::Let || stmt.kind == Kind::Check ? 1 : stmt.kind == Kind::Load ? 2 : 0;
-    const auto first = std::ssize(out.statements);
-    for (size_t number = 0; number < copies_.size(); ++number) {
-      Substitution& copy = copies_[number];
-      const std::vector<Expr> operands = copy(copy_of(std::span(stmt.operands).first(deciding)));
-      const auto twin = std::find_if(out.statements.begin() + first, out.statements.end(), [&](const Stmt& earlier) {
-        return deciding > 0 && std::equal(operands.begin(), operands.end(), earlier.operands.begin());
-      });
-      if (twin != out.statements.end()) {
-        copy.bind(stmt.results, twin->results);
-        continue;
-      }
-      out.statements.push_back(copy.clone(stmt));
-      if (stmt.kind == Kind::Store) out.statements.back().tile_thread = static_cast<uint8_t>(number + 1);
-      if (!completes(stmt)) return;
+Stmt shared_by_copies(Pool& pool, std::vector<Substitution>& copies, const Stmt& stmt, size_t controls) {
+  Stmt once{.kind = stmt.kind, .span = stmt.span, .no_unroll = stmt.no_unroll};
+  once.operands = copies[0](copy_of(std::span(stmt.operands).first(controls)));
+  if (stmt.kind == Kind::For) {
+    once.label = pool.label();
+    once.params = {pool.value(ForLoop(stmt).counter()->type, ForLoop(stmt).counter()->name)};
+    for (Substitution& copy : copies) {
+      copy.bind(ForLoop(stmt).counter(), ForLoop(once).counter());
+      append(once.operands, copy(copy_of(ForLoop(stmt).initial())));
+      append(once.params, copy.renew(ForLoop(stmt).carried()));
     }
   }
+  for (const Block& inner : stmt.blocks) once.blocks.push_back(jam(pool, inner, copies));
+  for (Substitution& copy : copies) append(once.results, copy.renew(stmt.results));
+  return once;
+}
 
-  Pool& pool_;
-  std::vector<Substitution>& copies_;
-};
+void append_copies(std::vector<Substitution>& copies, const Stmt& stmt, Block& out) {
+  // A check that fails for one copy fails for each with that condition, and only the first thread to fault reports.
+  const size_t deciding = stmt.kind == Kind::Let || stmt.kind == Kind::Check ? 1 : stmt.kind == Kind::Load ? 2 : 0;
+  const auto first = std::ssize(out.statements);
+  for (size_t number = 0; number < copies.size(); ++number) {
+    Substitution& copy = copies[number];
+    const std::vector<Expr> operands = copy(copy_of(std::span(stmt.operands).first(deciding)));
+    const auto twin = std::find_if(out.statements.begin() + first, out.statements.end(), [&](const Stmt& earlier) {
+      return deciding > 0 && std::equal(operands.begin(), operands.end(), earlier.operands.begin());
+    });
+    if (twin != out.statements.end()) {
+      copy.bind(stmt.results, twin->results);
+      continue;
+    }
+    out.statements.push_back(copy.clone(stmt));
+    if (stmt.kind == Kind::Store) out.statements.back().tile_thread = static_cast<uint8_t>(number + 1);
+    if (!completes(stmt)) return;
+  }
+}
 
 const Stmt* find_divergent(const Block& block, Dependence& varies, bool apart) {
   for (const Stmt& stmt : block.statements) {
@@ -106,7 +80,19 @@ const Stmt* find_divergent(const Block& block, Dependence& varies, bool apart) {
 
 }  // namespace
 
-Block jam(Pool& pool, const Block& body, std::vector<Substitution>& copies) { return Jammer(pool, copies).run(body); }
+Block jam(Pool& pool, const Block& body, std::vector<Substitution>& copies) {
+  Block out;
+  for (const Stmt& stmt : body.statements) {
+    const size_t controls = controls_of(stmt);
+    if (controls > 0 && all_agree(copies, stmt, controls)) {
+      out.statements.push_back(shared_by_copies(pool, copies, stmt, controls));
+    } else {
+      append_copies(copies, stmt, out);
+    }
+  }
+  for (Substitution& copy : copies) append(out.yields, copy(body.yields));
+  return out;
+}
 
 const Stmt* first_divergent_loop(const Block& body, const std::vector<Expr>& indices) {
   Dependence varies = variation_with(indices, body);

@@ -80,7 +80,7 @@ class BlockMerger {
     const Obstacle& obstacle = obstacles_[other];
     if (obstacle.blocks_all || (obstacle.checks && !(loads_ && statements_[moving].in_range))) return false;
     const Obstacle::Touch& ours = obstacles_[moving].touches[0];
-    return std::none_of(obstacle.touches.begin(), obstacle.touches.end(), [&](const Obstacle::Touch& theirs) {
+    return std::ranges::none_of(obstacle.touches, [&](const Obstacle::Touch& theirs) {
       const bool other_thread =
           ours.tile_thread != 0 && theirs.tile_thread != 0 && ours.tile_thread != theirs.tile_thread;
       return (ours.writes || theirs.writes) && !other_thread && addresses_.may_meet(ours.address, theirs.address);
@@ -101,8 +101,7 @@ class BlockMerger {
       for (member.limit = member.position; member.limit != farthest && may_pass(member.position, next(member.limit));)
         member.limit = next(member.limit);
     }
-    std::stable_sort(members.begin(), members.end(),
-                     [](const Member& a, const Member& b) { return a.offset_bytes < b.offset_bytes; });
+    std::ranges::stable_sort(members, {}, &Member::offset_bytes);
     for (std::span<const Member> rest = members; !rest.empty();) {
       const int64_t start = rest[0].offset_bytes & -window;
       const size_t count = count_before(rest, start + window);
@@ -112,8 +111,7 @@ class BlockMerger {
   }
 
   static size_t count_before(std::span<const Member> members, int64_t end) {
-    return std::count_if(members.begin(), members.end(),
-                         [end](const Member& member) { return member.offset_bytes < end; });
+    return std::ranges::count_if(members, [end](const Member& member) { return member.offset_bytes < end; });
   }
 
   bool fills(std::span<const Member> members, int64_t start, int64_t size) const {
@@ -131,13 +129,12 @@ class BlockMerger {
 
   void merge_window(std::span<const Member> members, int64_t start, int64_t size) {
     if (members.size() < 2 || size <= element_bytes_) return;
-    const auto by_position = [](const Member& a, const Member& b) { return a.position < b.position; };
-    const Member& place = *(loads_ ? std::min_element(members.begin(), members.end(), by_position)
-                                   : std::max_element(members.begin(), members.end(), by_position));
+    const Member& place = *(loads_ ? std::ranges::min_element(members, {}, &Member::position)
+                                   : std::ranges::max_element(members, {}, &Member::position));
     const auto reaches = [&](const Member& member) {
       return loads_ ? member.limit <= place.position : member.limit >= place.position;
     };
-    if (fills(members, start, size) && std::all_of(members.begin(), members.end(), reaches))
+    if (fills(members, start, size) && std::ranges::all_of(members, reaches))
       return replace(members, place, start, size);
     const size_t lower = count_before(members, start + size / 2);
     merge_window(members.first(lower), start, size / 2);

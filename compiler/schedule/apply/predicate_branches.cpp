@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "compiler/analysis/addresses.h"
 #include "compiler/analysis/variation.h"
 #include "compiler/analysis/weight.h"
 #include "compiler/ir/operands.h"
@@ -31,16 +30,14 @@ bool can_predicate(const Stmt& branch, Dependence& varies) {
 void append_under(Pool& pool, Expr guard, Stmt stmt, Block& out) {
   const Span span = stmt.span;
   if (stmt.kind == Kind::If) {
-    std::array<std::vector<Expr>, 2> yields;
+    const Expr condition = Branch(stmt).condition();
     for (const int arm : {0, 1}) {
-      const Expr taken =
-          pool.both(guard, arm == 0 ? Branch(stmt).condition() : pool.logical_not(Branch(stmt).condition()));
+      const Expr taken = pool.both(guard, arm == 0 ? condition : pool.logical_not(condition));
       for (Stmt& inner : stmt.blocks[arm].statements) append_under(pool, taken, std::move(inner), out);
-      yields[arm] = stmt.blocks[arm].yields;
     }
     for (size_t i = 0; i < stmt.results.size(); ++i) {
-      out.statements.push_back(
-          let(span, stmt.results[i], pool.select(Branch(stmt).condition(), yields[0][i], yields[1][i])));
+      const Expr chosen = pool.select(condition, stmt.blocks[0].yields[i], stmt.blocks[1].yields[i]);
+      out.statements.push_back(let(span, stmt.results[i], chosen));
     }
   } else if (is_access(stmt)) {
     const std::vector<Expr> results = std::exchange(stmt.results, Substitution(pool).renew(stmt.results));
@@ -54,16 +51,14 @@ void append_under(Pool& pool, Expr guard, Stmt stmt, Block& out) {
 }
 
 void predicate_in(Pool& pool, Dependence& varies, Block& block) {
-  Block out;
-  for (Stmt& stmt : block.statements) {
+  for (Stmt& stmt : std::exchange(block.statements, {})) {
     if (stmt.kind == Kind::If && varies(Branch(stmt).condition()) && can_predicate(stmt, varies)) {
-      append_under(pool, pool.boolean(true), std::move(stmt), out);
+      append_under(pool, pool.boolean(true), std::move(stmt), block);
       continue;
     }
     for (Block& inner : stmt.blocks) predicate_in(pool, varies, inner);
-    out.statements.push_back(std::move(stmt));
+    block.statements.push_back(std::move(stmt));
   }
-  block.statements = std::move(out.statements);
 }
 
 }  // namespace

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <set>
-#include <span>
 #include <utility>
 
-#include "compiler/analysis/addresses.h"
 #include "compiler/analysis/variation.h"
 #include "compiler/analysis/weight.h"
 #include "compiler/ir/operands.h"
@@ -81,10 +79,9 @@ class Predictor : public Speculator {
     std::set<bool> extent_signs;
     bool unknown = false;
     for (const auto& term : p.terms()) {
-      const auto atoms = std::span(term.atoms.data(), term.degree());
-      if (std::any_of(atoms.begin(), atoms.end(), [this](Expr atom) { return is_swept(atom); })) {
+      if (std::ranges::any_of(term.factors(), [this](Expr atom) { return is_swept(atom); })) {
         index_signs.insert(term.coefficient > 0);
-      } else if (std::all_of(atoms.begin(), atoms.end(), [this](Expr atom) { return long_extents_.contains(atom); })) {
+      } else if (std::ranges::all_of(term.factors(), [this](Expr atom) { return long_extents_.contains(atom); })) {
         extent_signs.insert(term.coefficient > 0);
       } else {
         unknown |= here_.range(Polynomial::of_term(term)).magnitude() > kBorder;

@@ -1,6 +1,5 @@
 #include "compiler/schedule/apply/tile_builder.h"
 
-#include <bit>
 #include <utility>
 
 #include "compiler/passes/simplify.h"
@@ -14,11 +13,7 @@ using namespace ir;
 
 constexpr int64_t kResidentThreads = 2048;
 
-bool divides(const Block& body) {
-  bool found = false;
-  visit_nodes(body, [&](Expr e) { found |= e->type.is_integer() && (e->op == Op::FloorDiv || e->op == Op::FloorMod); });
-  return found;
-}
+bool divides(Expr e) { return e->type.is_integer() && (e->op == Op::FloorDiv || e->op == Op::FloorMod); }
 
 }  // namespace
 
@@ -118,7 +113,7 @@ void TileBuilder::add_jammed(const Interior& interior) {
   }
   const Expr test = test_for(interior, first_, plan_.tile);
   Block body = jam(pool_, interior.body, copies);
-  if (divides(body)) {
+  if (uses_node(body, &divides)) {
     FlowState state(pool_, context_.givens);
     state.here.assume(test, true);
     body = Simplifier(state, context_.givens).run(std::move(body));

@@ -1,7 +1,7 @@
 #include "compiler/support/diagnostic.h"
 
 #include "compiler/support/suggest.h"
-#include "compiler/support/utf8.h"
+#include "compiler/support/unicode.h"
 #include "tests/cpp/catch.h"
 
 namespace cudapy {

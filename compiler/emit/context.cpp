@@ -1,8 +1,7 @@
-#include "compiler/emit/module_facts.h"
+#include "compiler/emit/context.h"
 
 #include <algorithm>
 
-#include "compiler/ir/module.h"
 #include "compiler/ir/rewrite.h"
 
 namespace cudapy::emit {
@@ -16,13 +15,6 @@ constexpr int64_t kMaxMarginBytes = 1 << 30;
 // The back end inlines without limit, so helpers that each call the last one twice would double its work each time.
 constexpr size_t kMostCopiedStatements = 1000;
 
-/// Supposes that half of a function's values, at 8 bytes each, end up on the stack.
-int64_t saved_bytes(const ir::Function& function) {
-  int64_t values = 0;
-  ir::visit_nodes(function.body, [&](ir::Expr e) { values += e->op != ir::Op::Constant ? 1 : 0; });
-  return 4 * values;
-}
-
 struct Frame {
   int64_t arrays = 0;
   int64_t saved = 0;
@@ -30,7 +22,9 @@ struct Frame {
 
 /// With all that the function may inline. `frames` has those of its callees.
 Frame frame_of(const ir::Function& function, const ir::CallGraph& calls, const std::vector<Frame>& frames) {
-  Frame frame{.saved = saved_bytes(function)};
+  Frame frame;
+  // Supposes that half of a function's values, at 8 bytes each, end up on the stack.
+  ir::visit_nodes(function.body, [&](ir::Expr e) { frame.saved += e->op != ir::Op::Constant ? 4 : 0; });
   ir::walk(function.body, [&](const ir::Stmt& stmt) {
     Frame more;
     if (stmt.kind == ir::Kind::Allocate)
