@@ -1,26 +1,22 @@
 // The entry point of `cudapy._core`.
 
 #include "bindings/array/cuda_array.h"
-#include "bindings/array/dlpack.h"
 #include "bindings/device/devices.h"
-#include "bindings/device/graphs.h"
 #include "bindings/kernel/kernel_type.h"
-#include "bindings/raw/raw_modules.h"
 #include "bindings/support/function.h"
 
 PyMODINIT_FUNC PyInit__core() {
   using namespace cudapy::bindings;
-  static PyMethodDef functions[] = {module_function<set_callbacks>("set_callbacks"), {}};
-  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "cudapy._core", "The native half of cudapy.", -1, functions};
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "cudapy._core", "The native half of cudapy.", -1};
   return guarded([] {
     Ref module = checked(PyModule_Create(&definition));
-    add_device_functions(module.get());
-    add_stream_functions(module.get());
+    for (ModuleFunction& function : Exports::all()) {
+      const Ref body = checked(PyCapsule_New(function.body, nullptr, nullptr));
+      const Ref made = checked(PyCFunction_New(&function.definition, body.get()));
+      checked(PyModule_AddObjectRef(module.get(), function.definition.ml_name, made.get()));
+    }
+    set_runtime_hooks();
     add_array_type(module.get());
-    add_array_functions(module.get());
-    add_dlpack_functions(module.get());
-    add_graph_functions(module.get());
-    add_raw_module_functions(module.get());
     add_kernel_types(module.get());
     return module;
   });

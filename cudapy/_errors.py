@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 
@@ -53,14 +54,10 @@ class Fault(CudaPyError):
         return make_fault, (self._base, str(self), self.filename, self.lineno, self.thread), self.__dict__
 
 
-_fault_classes: dict[type[BaseException], type[Fault]] = {}
-
-
+@functools.cache
 def _fault_class(base: type[BaseException]) -> type[Fault]:
-    if base not in _fault_classes:
-        bases = (Fault,) if issubclass(Fault, base) else (Fault, base)
-        _fault_classes[base] = type(base.__name__, bases, {"__module__": "cudapy", "_base": base})
-    return _fault_classes[base]
+    bases = (Fault,) if issubclass(Fault, base) else (Fault, base)
+    return type(base.__name__, bases, {"__module__": "cudapy", "_base": base})
 
 
 def make_fault(

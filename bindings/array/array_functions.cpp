@@ -33,13 +33,12 @@ void require(bool condition, const char* what) {
   if (!condition) throw InternalError(what);
 }
 
-const ArrayView& contiguous_argument(PyObject* array) {
-  const ArrayView& view = array_argument(array);
+void require_contiguous(const ArrayView& view) {
   require(!view.is_ragged() && is_contiguous(view), "a transfer needs a contiguous array");
-  return view;
 }
 
 Buffer matching_buffer(PyObject* host, const ArrayView& view, int flags) {
+  require_contiguous(view);
   Buffer buffer(host, PyBUF_C_CONTIGUOUS | flags);
   require(static_cast<int64_t>(buffer.size_bytes()) == size_bytes(view), "the sides of a transfer differ in size");
   return buffer;
@@ -60,21 +59,21 @@ HostList read_list(PyObject* list, PyObject* element, bool cast) {
   return {list, std::move(options)};
 }
 
-Ref empty(PyObject* shape, PyObject* element, PyObject* device, PyObject* stream) {
-  ArrayView view = contiguous_view(element_of_type(element), shape_of(shape));
-  allocate(view, *stream_argument(stream, device_argument(device)));
-  return make_cuda_array(std::move(view));
+ArrayView empty(PyObject* shape, PyObject* element, PyObject* device, PyObject* stream) {
+  const std::vector<int64_t> extents = PySequence_Check(shape) != 0 ? ints_of(shape) : std::vector{int_of(shape)};
+  ArrayView view = contiguous_view(element_of_type(element), extents);
+  allocate(view, *stream_argument(stream, from_python<runtime::Device&>(device)));
+  return view;
 }
 
-Ref empty_ragged(PyObject* offsets, PyObject* element, PyObject* device) {
+ArrayView empty_ragged(PyObject* offsets, PyObject* element, runtime::Device& device) {
   std::vector<std::vector<int64_t>> levels;
   for (PyObject* level : items_of(offsets)) levels.push_back(ints_of(level));
-  runtime::Stream& stream = current_stream(device_argument(device));
-  return make_cuda_array(allocate_ragged(element_of_type(element), std::move(levels), stream));
+  return allocate_ragged(element_of_type(element), std::move(levels), current_stream(device));
 }
 
-Ref upload_list(const HostList& list, PyObject* device) {
-  runtime::Stream& stream = current_stream(device_argument(device));
+ArrayView upload_list(const HostList& list, PyObject* device) {
+  runtime::Stream& stream = current_stream(from_python<runtime::Device&>(device));
   ArrayView view = list.layout();
   if (view.is_ragged()) {
     view = allocate_ragged(view.type.element, list.offsets(), stream);
@@ -82,65 +81,56 @@ Ref upload_list(const HostList& list, PyObject* device) {
     allocate(view, stream);
   }
   stream.device().copy_from_host(view.data, list.bytes().data(), list.bytes().size(), stream);
-  return make_cuda_array(std::move(view));
+  return view;
 }
 
-Ref from_list(PyObject* items, PyObject* element, PyObject* cast, PyObject* device) {
-  return upload_list(read_list(items, element, truth_of(cast)), device);
+ArrayView from_list(PyObject* items, PyObject* element, bool cast, PyObject* device) {
+  return upload_list(read_list(items, element, cast), device);
 }
-
-Ref from_python_numbers(PyObject* items, PyObject* device) { return upload_list({items, {"the list"}}, device); }
 
 Ref list_element(PyObject* items) { return element_object(read_list(items, Py_None, false).layout().type.element); }
 
-Ref view(PyObject* array, PyObject* offset_bytes, PyObject* element, PyObject* shape, PyObject* steps) {
-  const ArrayView& base = array_argument(array);
+ArrayView view(const ArrayView& base, int64_t offset_bytes, PyObject* element, PyObject* shape, PyObject* steps) {
   ArrayView result = strided_view(element, shape, steps);
-  result.data = element_count(result) == 0 ? base.data : base.data + int_of(offset_bytes);
+  result.data = element_count(result) == 0 ? base.data : base.data + offset_bytes;
   result.allocation = base.allocation;
   result.read_only = base.read_only;
   check_alignment(result);
-  return make_cuda_array(std::move(result));
+  return result;
 }
 
-Ref wrap(PyObject* address, PyObject* element, PyObject* shape, PyObject* steps, PyObject* read_only, PyObject* device,
-         PyObject* owner) {
+ArrayView wrap(int64_t address, PyObject* element, PyObject* shape, PyObject* steps, bool read_only,
+               runtime::Device& device, PyObject* owner) {
   ArrayView result = strided_view(element, shape, steps);
-  result.data = reinterpret_cast<std::byte*>(int_of(address));  // NOLINT(performance-no-int-to-ptr)
-  result.read_only = truth_of(read_only);
-  adopt(result, device_argument(device), owner_of(owner));
-  return make_cuda_array(std::move(result));
+  result.data = reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+  result.read_only = read_only;
+  adopt(result, device, owner_of(owner));
+  return result;
 }
 
-Ref select_view(PyObject* array, PyObject* key) { return make_cuda_array(select(array_argument(array), key).view); }
-
-Ref ragged_elements(PyObject* array) {
-  require(array_argument(array).is_ragged(), "the array is not ragged");
-  return make_cuda_array(flat_elements(array_argument(array)));
-}
-
-Ref ragged_offsets(PyObject* array) {
-  const ArrayView& ragged = array_argument(array);
+ArrayView ragged_elements(const ArrayView& ragged) {
   require(ragged.is_ragged(), "the array is not ragged");
-  Ref levels = checked(PyTuple_New(ragged.type.rank - 1));
+  return flat_elements(ragged);
+}
+
+std::vector<std::vector<int64_t>> ragged_offsets(const ArrayView& ragged) {
+  require(ragged.is_ragged(), "the array is not ragged");
+  std::vector<std::vector<int64_t>> levels;
   int64_t begin = ragged.first_row;
   int64_t end = begin + ragged.shape[0];
-  for (int level = 0; level + 1 < ragged.type.rank; ++level) {
-    const std::vector<int64_t>& all = ragged.rows->offsets[ragged.first_level() + level];
-    std::vector<int64_t> offsets(all.begin() + begin, all.begin() + end + 1);
+  for (const std::vector<int64_t>& all : std::span(ragged.rows->offsets).subspan(ragged.first_level())) {
+    std::vector<int64_t>& offsets = levels.emplace_back(all.begin() + begin, all.begin() + end + 1);
     begin = offsets.front();
     end = offsets.back();
     for (int64_t& offset : offsets) offset -= begin;
-    PyTuple_SET_ITEM(levels.get(), level, bindings::make_tuple(offsets).release());
   }
   return levels;
 }
 
-void upload(PyObject* array, PyObject* host, PyObject* stream, PyObject* pinned) {
-  const ArrayView& to = contiguous_argument(array);
+void upload(const ArrayView& to, PyObject* host, PyObject* stream, bool pinned) {
   const Buffer from = matching_buffer(host, to, 0);
   const StreamPointer queue = stream_for(to, stream);
-  if (truth_of(pinned)) {
+  if (pinned) {
     to.device().copy(to.data, from.data(), from.size_bytes(), *queue);
     queue->keep_alive(owner_of(host));
     finish_pinned_copy({to.allocation.get(), true}, *queue);
@@ -150,11 +140,10 @@ void upload(PyObject* array, PyObject* host, PyObject* stream, PyObject* pinned)
   }
 }
 
-void download(PyObject* array, PyObject* host, PyObject* stream, PyObject* pinned) {
-  const ArrayView& from = contiguous_argument(array);
+void download(const ArrayView& from, PyObject* host, PyObject* stream, bool pinned) {
   const Buffer to = matching_buffer(host, from, PyBUF_WRITABLE);
   const StreamPointer queue = stream_for(from, stream);
-  if (truth_of(pinned)) {
+  if (pinned) {
     from.device().copy(to.data(), from.data, to.size_bytes(), *queue);
     queue->keep_alive(owner_of(host));
     finish_pinned_copy({from.allocation.get(), false}, *queue);
@@ -168,9 +157,7 @@ void download(PyObject* array, PyObject* host, PyObject* stream, PyObject* pinne
   report_after_read(*from.allocation);
 }
 
-void copy(PyObject* target, PyObject* source, PyObject* stream) {
-  const ArrayView& to = array_argument(target);
-  const ArrayView& from = array_argument(source);
+void copy(const ArrayView& to, const ArrayView& from, PyObject* stream) {
   require(!to.is_ragged() && to.type.rank == from.type.rank && &to.device() == &from.device() &&
               size_bytes(to.type.element) == size_bytes(from.type.element) &&
               std::equal(to.extents().begin(), to.extents().end(), from.extents().begin()),
@@ -179,42 +166,46 @@ void copy(PyObject* target, PyObject* source, PyObject* stream) {
   copy_view(to, from, *stream_for(to, stream));
 }
 
-void fill_bytes(PyObject* array, PyObject* byte, PyObject* stream) {
-  const ArrayView& to = contiguous_argument(array);
+void fill_bytes(const ArrayView& to, int64_t byte, PyObject* stream) {
+  require_contiguous(to);
   const StreamPointer queue = stream_for(to, stream);
-  to.device().fill(to.data, static_cast<uint8_t>(int_of(byte)), size_bytes(to), *queue);
+  to.device().fill(to.data, static_cast<uint8_t>(byte), size_bytes(to), *queue);
   finish_call(std::array{Access{to.allocation.get(), true}}, *queue);
 }
 
-void acquire(PyObject* array, PyObject* stream) {
-  const ArrayView& used = array_argument(array);
+void acquire(const ArrayView& used, PyObject* stream) {
   used.allocation->acquire_on(*stream_argument(stream, used.device()));
 }
 
-Ref described_memory(std::shared_ptr<runtime::Allocation> memory) {
-  const Ref address = checked(PyLong_FromVoidPtr(memory->data()));
-  return make_tuple({make_capsule(std::move(memory)).get(), address.get()});
-}
-
-Ref allocate_pinned(PyObject* size) { return described_memory(current_device().allocate_host(int_of(size))); }
+Ref described_memory(Capsule<runtime::Allocation> memory) { return python_tuple(memory, memory->data()); }
 
 Ref pin(PyObject* host) {
   const Buffer memory(host, PyBUF_ANY_CONTIGUOUS);
   return described_memory(current_device().register_host(memory.data(), memory.size_bytes(), owner_of(host)));
 }
 
-}  // namespace
+const Exports kArrayExports{
+    {"from_python_numbers",
+     [](PyObject* items, PyObject* device) {
+       return upload_list({items, {"the list"}}, device);
+     }},
+    {"select", [](const ArrayView& array, PyObject* key) { return select(array, key).view; }},
+    {"allocate_pinned", [](int64_t size) { return described_memory(current_device().allocate_host(size)); }},
+    {"empty", empty},
+    {"empty_ragged", empty_ragged},
+    {"from_list", from_list},
+    {"list_element", list_element},
+    {"view", view},
+    {"wrap", wrap},
+    {"ragged_elements", ragged_elements},
+    {"ragged_offsets", ragged_offsets},
+    {"upload", upload},
+    {"download", download},
+    {"copy", copy},
+    {"fill_bytes", fill_bytes},
+    {"acquire", acquire},
+    {"pin", pin}};
 
-void add_array_functions(PyObject* module) {
-  add_functions(
-      module, {module_function<empty>("empty"), module_function<empty_ragged>("empty_ragged"),
-               module_function<from_list>("from_list"), module_function<from_python_numbers>("from_python_numbers"),
-               module_function<list_element>("list_element"), module_function<view>("view"),
-               module_function<wrap>("wrap"), module_function<select_view>("select"),
-               module_function<ragged_elements>("ragged_elements"), module_function<ragged_offsets>("ragged_offsets"),
-               module_function<upload>("upload"), module_function<download>("download"), module_function<copy>("copy"),
-               module_function<fill_bytes>("fill_bytes"), module_function<acquire>("acquire"),
-               module_function<allocate_pinned>("allocate_pinned"), module_function<pin>("pin")});
-}
+}  // namespace
 
 }  // namespace cudapy::bindings

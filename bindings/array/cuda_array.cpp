@@ -6,7 +6,6 @@
 
 #include "bindings/array/elements.h"
 #include "bindings/array/indexing.h"
-#include "bindings/device/devices.h"
 #include "bindings/support/errors.h"
 #include "bindings/support/objects.h"
 
@@ -27,7 +26,7 @@ PyObject* construct(PyTypeObject* /*type*/, PyObject* arguments, PyObject* keywo
                                     &dtype) == 0) {
       throw PythonError();
     }
-    return call_back("from_data", {data, dtype});
+    return call_back("from_data", data, dtype);
   });
 }
 
@@ -37,23 +36,6 @@ void destroy(PyObject* self) noexcept {
   array->view.~ArrayView();
   PyObject_Free(self);
   Py_DECREF(cuda_array_type);
-}
-
-PyObject* allocate_zeros(PyObject* /*unused*/, PyObject* arguments, PyObject* keywords) noexcept {
-  return guarded([&] {
-    static std::array<const char*, 3> names{"length_or_shape", "type", nullptr};
-    PyObject* shape = nullptr;
-    PyObject* type = nullptr;
-    if (PyArg_ParseTupleAndKeywords(arguments, keywords, "OO:allocate", const_cast<char**>(names.data()), &shape,
-                                    &type) == 0) {
-      throw PythonError();
-    }
-    ArrayView view = contiguous_view(element_of_type(type), shape_of(shape));
-    runtime::Stream& stream = current_stream(current_device());
-    allocate(view, stream);
-    stream.device().fill(view.data, 0, size_bytes(view), stream);
-    return make_cuda_array(std::move(view));
-  });
 }
 
 Py_ssize_t length(PyObject* self) noexcept {
@@ -74,43 +56,31 @@ bool has_arrays(PyObject* key) {
 
 PyObject* subscript(PyObject* self, PyObject* key) noexcept {
   return guarded([&] {
-    if (PyUnicode_Check(key)) return call_back("field", {self, key});
-    if (has_arrays(key)) return call_back("get_items", {self, key});
+    if (PyUnicode_Check(key)) return call_back("field", self, key);
+    if (has_arrays(key)) return call_back("get_items", self, key);
     Selection selection = select(view_in(self), key);
-    Ref view = make_cuda_array(std::move(selection.view));
-    return selection.is_element ? call_back("read_element", {view.get()}) : std::move(view);
+    Ref view = to_python(std::move(selection.view));
+    return selection.is_element ? call_back("read_element", view) : std::move(view);
   });
 }
 
 Ref shape(const ArrayView& view) {
-  if (!view.is_ragged()) return make_tuple(view.extents());
-  Ref extents = checked(PyTuple_New(view.type.rank));
-  for (int axis = 0; axis < view.type.rank; ++axis) {
-    PyTuple_SET_ITEM(extents.get(), axis, (axis == 0 ? make_int(view.shape[0]) : none()).release());
-  }
-  return extents;
+  if (!view.is_ragged()) return to_python(view.extents());
+  std::vector<std::optional<int64_t>> extents(view.type.rank);
+  extents[0] = view.shape[0];
+  return to_python(extents);
 }
 
-Ref ndim(const ArrayView& view) { return make_int(view.type.rank); }
-Ref size(const ArrayView& view) { return make_int(element_count(view.is_ragged() ? flat_elements(view) : view)); }
-Ref itemsize(const ArrayView& view) { return make_int(size_bytes(view.type.element)); }
-Ref nbytes(const ArrayView& view) { return make_int(size_bytes(view.is_ragged() ? flat_elements(view) : view)); }
+int64_t size(const ArrayView& view) { return element_count(view.is_ragged() ? flat_elements(view) : view); }
+int64_t itemsize(const ArrayView& view) { return size_bytes(view.type.element); }
 Ref device(const ArrayView& view) { return make_text(view.device().name()); }
-Ref element(const ArrayView& view) { return element_object(view.type.element); }
-Ref ragged(const ArrayView& view) { return make_bool(view.is_ragged()); }
-Ref read_only(const ArrayView& view) { return make_bool(view.read_only); }
-Ref shared_with_host(const ArrayView& view) { return make_bool(view.allocation->is_shared_with_host()); }
-Ref contiguous(const ArrayView& view) { return make_bool(!view.is_ragged() && is_contiguous(view)); }
-
-Ref address(const ArrayView& view) {
-  return checked(PyLong_FromVoidPtr(view.is_ragged() ? flat_elements(view).data : view.data));
-}
+int64_t nbytes(const ArrayView& view) { return size_bytes(view.is_ragged() ? flat_elements(view) : view); }
 
 Ref steps(const ArrayView& view) {
   if (view.is_ragged()) {
     raise_error(PyExc_TypeError, "this needs an array whose rows have one length, and this one is ragged; take a row");
   }
-  return make_tuple({view.strides.data(), view.extents().size()});
+  return to_python(std::span(view.strides.data(), view.extents().size()));
 }
 
 /// Bytes that are equal for arrays of numbers that differ only in their address; None for other arrays.
@@ -122,17 +92,21 @@ Ref layout(const ArrayView& view) {
   words[2] = view.read_only ? 1 : 0;
   int64_t* end = std::copy_n(view.shape.data(), view.type.rank, words.data() + 3);
   end = std::copy_n(view.strides.data(), view.type.rank, end);
-  const auto size_bytes = (end - words.data()) * static_cast<Py_ssize_t>(sizeof(int64_t));
-  return checked(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(words.data()), size_bytes));
+  return make_bytes(words.data(), (end - words.data()) * sizeof(int64_t));
 }
 
-template <Ref (*Read)(const ArrayView&)>
-PyGetSetDef property(const char* name, const char* doc = nullptr) noexcept {
-  return {name, [](PyObject* self, void*) { return guarded([&] { return Read(view_in(self)); }); }, nullptr, doc};
+/// `read` takes the view. It is a function, or a lambda that captures nothing.
+template <typename Read>
+PyGetSetDef property(const char* name, Read read, const char* doc = nullptr) noexcept {
+  using Function = decltype(+read);
+  const getter get = [](PyObject* self, void* function) {
+    return guarded([&] { return reinterpret_cast<Function>(function)(view_in(self)); });
+  };
+  return {name, get, nullptr, doc, as_slot(+read)};
 }
 
 PyObject* get_is_scalar(PyObject* self, void* /*unused*/) noexcept {
-  return Py_NewRef(reinterpret_cast<CudaArray*>(self)->is_scalar ? Py_True : Py_False);
+  return to_python(reinterpret_cast<CudaArray*>(self)->is_scalar).release();
 }
 
 int set_is_scalar(PyObject* self, PyObject* value, void* /*unused*/) noexcept {
@@ -141,28 +115,22 @@ int set_is_scalar(PyObject* self, PyObject* value, void* /*unused*/) noexcept {
 }
 
 PyGetSetDef properties[] = {
-    property<shape>("shape", "The extents. Those of a ragged array's rows are None."),
-    property<ndim>("ndim", "The number of dimensions."),
-    property<size>("size", "The number of elements."),
-    property<itemsize>("itemsize", "The bytes of one element."),
-    property<nbytes>("nbytes", "The bytes of all the elements."),
-    property<device>("device", "The name of the device that holds the array."),
-    property<element>("_element"),
-    property<ragged>("_ragged"),
-    property<read_only>("_read_only"),
-    property<contiguous>("_contiguous"),
-    property<shared_with_host>("_shared_with_host"),
-    property<address>("_address"),
-    property<steps>("_steps"),
-    property<layout>("_layout"),
+    property("shape", shape, "The extents. Those of a ragged array's rows are None."),
+    property(
+        "ndim", [](const ArrayView& view) { return view.type.rank; }, "The number of dimensions."),
+    property("size", size, "The number of elements."),
+    property("itemsize", itemsize, "The bytes of one element."),
+    property("nbytes", nbytes, "The bytes of all the elements."),
+    property("device", device, "The name of the device that holds the array."),
+    property("_element", [](const ArrayView& view) { return element_object(view.type.element); }),
+    property("_ragged", [](const ArrayView& view) { return view.is_ragged(); }),
+    property("_read_only", [](const ArrayView& view) { return view.read_only; }),
+    property("_contiguous", [](const ArrayView& view) { return !view.is_ragged() && is_contiguous(view); }),
+    property("_shared_with_host", [](const ArrayView& view) { return view.allocation->is_shared_with_host(); }),
+    property("_address", [](const ArrayView& view) { return view.is_ragged() ? flat_elements(view).data : view.data; }),
+    property("_steps", steps),
+    property("_layout", layout),
     {"_is_scalar", get_is_scalar, set_is_scalar},
-    {},
-};
-
-PyMethodDef methods[] = {
-    {"allocate", as_method(allocate_zeros), METH_VARARGS | METH_KEYWORDS | METH_STATIC,
-     "allocate(length_or_shape, type)\n--\n\n"
-     "An array of zeros on the current device. `int` and `float` mean int32 and float32."},
     {},
 };
 
@@ -180,14 +148,13 @@ PyType_Slot slots[] = {
     {Py_mp_length, as_slot(length)},
     {Py_mp_subscript, as_slot(subscript)},
     {Py_tp_getset, properties},
-    {Py_tp_methods, methods},
     {Py_tp_members, members},
     {},
 };
 
 }  // namespace
 
-Ref make_cuda_array(ArrayView view) {
+Ref to_python(ArrayView view) {
   CudaArray* array = PyObject_New(CudaArray, cuda_array_type);
   if (array == nullptr) throw PythonError();
   array->weak_references = nullptr;
@@ -196,15 +163,11 @@ Ref make_cuda_array(ArrayView view) {
   return Ref::steal(&array->ob_base);
 }
 
-const ArrayView& array_argument(PyObject* object) {
+template <>
+const ArrayView& from_python(PyObject* object) {
   const ArrayView* view = view_of(object);
   if (view == nullptr) raise_error(PyExc_TypeError, "expected a CudaArray, not a `" + type_name(object) + "`");
   return *view;
-}
-
-std::vector<int64_t> shape_of(PyObject* length_or_shape) {
-  const bool is_shape = PySequence_Check(length_or_shape) != 0;
-  return is_shape ? ints_of(length_or_shape) : std::vector{int_of(length_or_shape)};
 }
 
 void add_array_type(PyObject* module) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bindings/array/view.h"
-#include "bindings/support/ref.h"
+#include "bindings/support/function.h"
 
 namespace cudapy::bindings {
 
@@ -22,15 +22,13 @@ inline const ArrayView* view_of(PyObject* object) {
   return Py_IS_TYPE(object, cuda_array_type) ? &reinterpret_cast<CudaArray*>(object)->view : nullptr;
 }
 
-Ref make_cuda_array(ArrayView view);
+/// A CudaArray.
+Ref to_python(ArrayView view);
 
 /// As `view_of`, but raises TypeError.
-const ArrayView& array_argument(PyObject* object);
-/// Of an integer or a sequence of them.
-std::vector<int64_t> shape_of(PyObject* length_or_shape);
+template <>
+const ArrayView& from_python(PyObject* object);
 
 void add_array_type(PyObject* module);
-/// The primitives that cudapy/_arrays/ builds on.
-void add_array_functions(PyObject* module);
 
 }  // namespace cudapy::bindings

@@ -70,7 +70,7 @@ Managed* consume(PyObject* capsule) {
   return managed;
 }
 
-Ref import_dlpack(PyObject* capsule, PyObject* read_only) {
+ArrayView import_dlpack(PyObject* capsule, bool read_only) {
   ArrayView view;
   if (auto* versioned = consume<Versioned>(capsule)) {
     view = view_of_tensor(versioned);
@@ -79,9 +79,9 @@ Ref import_dlpack(PyObject* capsule, PyObject* read_only) {
   } else {
     raise_error(PyExc_TypeError, "`__dlpack__` did not return an unused DLPack capsule");
   }
-  view.read_only = view.read_only || truth_of(read_only);
+  view.read_only = view.read_only || read_only;
   view.from_capsule = true;
-  return make_cuda_array(std::move(view));
+  return view;
 }
 
 // Holds no Python object itself, so a consumer may delete it on any thread.
@@ -132,12 +132,11 @@ Ref make_export(const ArrayView& array, [[maybe_unused]] bool copied) {
   return capsule;
 }
 
-Ref export_dlpack(PyObject* array, PyObject* versioned, PyObject* copied) {
-  const ArrayView& view = array_argument(array);
+Ref export_dlpack(const ArrayView& view, bool versioned, bool copied) {
   if (view.is_ragged() || view.type.element.record != nullptr) {
     raise_error(PyExc_BufferError, "DLPack cannot describe a ragged or structured array; export a row or a field");
   }
-  if (truth_of(versioned)) return make_export<Versioned>(view, truth_of(copied));
+  if (versioned) return make_export<Versioned>(view, copied);
   if (view.read_only) {
     raise_error(PyExc_BufferError, "the array is read-only, which DLPack before 1.0 cannot say; export `copy()`");
   }
@@ -145,12 +144,15 @@ Ref export_dlpack(PyObject* array, PyObject* versioned, PyObject* copied) {
 }
 
 // Does not wait: work that is still running reports to its own thread.
-void report_for_export(PyObject* array) {
-  runtime::Allocation& memory = *array_argument(array).allocation;
+void report_for_export(const ArrayView& array) {
+  runtime::Allocation& memory = *array.allocation;
   for (const runtime::Status* status : memory.device().all_statuses()) {
     if (status->has_fault_by(memory.writers().latest_launch(*status))) report_after_read(memory);
   }
 }
+
+const Exports kDlpackExports{
+    {"import_dlpack", import_dlpack}, {"export_dlpack", export_dlpack}, {"report_for_export", report_for_export}};
 
 }  // namespace
 
@@ -176,12 +178,6 @@ ArrayView view_of_tensor(Versioned* managed) {
   // What a kernel wrote into a copy would never reach the original.
   view.read_only = (managed->flags & (dlpack::kReadOnly | dlpack::kCopied)) != 0;
   return view;
-}
-
-void add_dlpack_functions(PyObject* module) {
-  add_functions(module,
-                {module_function<import_dlpack>("import_dlpack"), module_function<export_dlpack>("export_dlpack"),
-                 module_function<report_for_export>("report_for_export")});
 }
 
 }  // namespace cudapy::bindings

@@ -4,7 +4,6 @@
 
 #include "bindings/array/dlpack_abi.h"
 #include "bindings/array/view.h"
-#include "bindings/support/ref.h"
 
 namespace cudapy::bindings {
 
@@ -12,7 +11,5 @@ namespace cudapy::bindings {
 ArrayView view_of_tensor(const dlpack::Tensor& tensor, runtime::Owner owner);
 /// Takes ownership, even if it throws.
 ArrayView view_of_tensor(dlpack::Versioned* managed);
-
-void add_dlpack_functions(PyObject* module);
 
 }  // namespace cudapy::bindings

@@ -63,7 +63,7 @@ void ElementJudge::see_numpy_number(PyObject* item) {
 }
 
 void ElementJudge::see_array(PyObject* array) {
-  if (!fixed_) fixed_ = element_of_dtype(attribute(array, "dtype").get());
+  if (!fixed_) fixed_ = element_of_type(attribute(array, "dtype").get());
 }
 
 Element ElementJudge::element() const {

@@ -1,5 +1,4 @@
-// cudapy/_types.py and cudapy/_types/dtypes.py recognise the objects; this file turns their descriptions into C++
-// values.
+// cudapy/_types recognises the objects; this file turns its descriptions into C++ values.
 
 #include "bindings/array/elements.h"
 
@@ -24,28 +23,17 @@ std::vector<KnownRecord>& known_records() {
 }
 
 // Remembers by identity which number a type object names, so that the usual ones cost no Python call.
-class ScalarCache {
- public:
-  std::optional<Scalar> find(PyObject* type) const {
-    for (const auto& [known, scalar] : entries_) {
-      if (known.get() == type) return scalar;
-    }
-    return std::nullopt;
+Element cached_element(PyObject* type, auto find) {
+  constexpr size_t kCapacity = 64;
+  static auto& scalars = *new std::vector<std::pair<Ref, Scalar>>;
+  for (const auto& [known, scalar] : scalars) {
+    if (known.get() == type) return {scalar};
   }
-
-  void add(PyObject* type, Scalar scalar) {
-    if (entries_.size() == kCapacity) std::exchange(entries_, {});
-    entries_.emplace_back(Ref::borrow(type), scalar);
-  }
-
- private:
-  static constexpr size_t kCapacity = 64;
-  std::vector<std::pair<Ref, Scalar>> entries_;
-};
-
-ScalarCache& scalar_cache() {
-  static auto& cache = *new ScalarCache;
-  return cache;
+  Element element = find();
+  if (element.record != nullptr) return element;
+  if (scalars.size() == kCapacity) std::exchange(scalars, {});
+  scalars.emplace_back(Ref::borrow(type), element.scalar);
+  return element;
 }
 
 Element described_element(PyObject* description);
@@ -70,7 +58,7 @@ std::shared_ptr<const Record> described_record(PyObject* description) {
   record->size_bytes = int_of(attribute(parts[2], "itemsize").get());
   if (parts[3] != Py_None) record->host_class = kStructHandleBit | static_cast<uint32_t>(int_of(parts[3]));
 
-  const Ref index = make_int(static_cast<int64_t>(known_records().size()));
+  const Ref index = to_python(static_cast<int64_t>(known_records().size()));
   known_records().push_back({record, Ref::borrow(parts[2])});
   checked(PyDict_SetItem(indices, description, index.get()));
   return record;
@@ -99,13 +87,13 @@ PyTypeObject* numpy_type(const char* name) {
 }  // namespace
 
 std::optional<DataType> data_type_of(PyObject* type, Builtins builtins) {
-  const Ref description = call_back("describe_type", {type, builtins == Builtins::C ? Py_True : Py_False});
+  const Ref description = call_back("describe_type", type, builtins == Builtins::C);
   if (description.get() == Py_None) return std::nullopt;
   return described_type(description.get());
 }
 
 std::optional<Signature> signature_of(PyObject* signature) {
-  const Ref description = call_back("describe_signature", {signature});
+  const Ref description = call_back("describe_signature", signature);
   if (description.get() == Py_None) return std::nullopt;
   const auto types = items_of(description.get());
   Signature result;
@@ -114,13 +102,8 @@ std::optional<Signature> signature_of(PyObject* signature) {
   return result;
 }
 
-Element element_of_dtype(PyObject* dtype) { return element_of_type(dtype); }
-
 Element element_of_type(PyObject* type) {
-  if (const std::optional<Scalar> scalar = scalar_cache().find(type)) return {*scalar};
-  Element element = described_element(call_back("describe_element", {type}).get());
-  if (element.record == nullptr) scalar_cache().add(type, element.scalar);
-  return element;
+  return cached_element(type, [&] { return described_element(call_back("describe_element", type).get()); });
 }
 
 Ref element_object(const Element& element) {
@@ -160,14 +143,10 @@ Ref struct_class(uint32_t handle) {
 
 std::optional<Element> element_of_value(PyObject* value) {
   auto* type = reinterpret_cast<PyObject*>(Py_TYPE(value));
-  if (PyObject_TypeCheck(value, numpy_scalar_type())) {
-    if (const std::optional<Scalar> scalar = scalar_cache().find(type)) return Element{*scalar};
-    Element element = element_of_dtype(attribute(value, "dtype").get());
-    if (element.record == nullptr) scalar_cache().add(type, element.scalar);
-    return element;
-  }
+  if (PyObject_TypeCheck(value, numpy_scalar_type()))
+    return cached_element(type, [&] { return element_of_type(attribute(value, "dtype").get()); });
   if (PyType_HasFeature(Py_TYPE(value), Py_TPFLAGS_HEAPTYPE) == 0) return std::nullopt;
-  if (const Ref dtype = optional_attribute(type, "_struct_dtype")) return element_of_dtype(dtype.get());
+  if (const Ref dtype = optional_attribute(type, "_struct_dtype")) return element_of_type(dtype.get());
   return std::nullopt;
 }
 

@@ -24,10 +24,8 @@ std::optional<DataType> data_type_of(PyObject* type, Builtins builtins);
 /// Of `void(float32[:], int32)`, ours or Numba's, or of a tuple of parameter types; nothing for any other object.
 std::optional<Signature> signature_of(PyObject* signature);
 
-/// Of a NumPy dtype, whatever its byte order. Equal records share one `Record`. Raises TypeError for a dtype that
-/// kernels cannot hold.
-Element element_of_dtype(PyObject* dtype);
-/// Of anything that names an element: a type as for `data_type_of` with `Builtins::C`, or what `np.dtype` takes.
+/// Of a type as for `data_type_of` with `Builtins::C`, or what `np.dtype` takes, whatever its byte order. Equal records
+/// share one `Record`. Raises TypeError for a dtype that kernels cannot hold.
 Element element_of_type(PyObject* type);
 /// Our type object for a number, and the dtype for a record.
 Ref element_object(const Element& element);

@@ -34,7 +34,7 @@ const Producer* producer_of(PyTypeObject* type) {
   if (const auto found = producers.find(type); found != producers.end()) return &found->second;
   auto* object = reinterpret_cast<PyObject*>(type);
   if (!optional_attribute(object, "__dlpack__")) return nullptr;
-  Producer producer{Ref::borrow(object), exchange_api_of(object), truth_of(call_back("is_torch_type", {object}).get())};
+  Producer producer{Ref::borrow(object), exchange_api_of(object), truth_of(call_back("is_torch_type", object).get())};
   return &producers.try_emplace(type, std::move(producer)).first->second;
 }
 
@@ -95,10 +95,10 @@ std::optional<ArrayView> ForeignArrays::add_by_exchange(PyObject* object) {
 }
 
 std::optional<ArrayView> ForeignArrays::add_by_protocol(PyObject* object, std::string_view name) {
-  const Ref found = call_back("import_array", {object, make_text(fmt::format("`{}`", name)).get()});
+  const Ref found = call_back("import_array", object, fmt::format("`{}`", name));
   if (found.get() == Py_None) return std::nullopt;
   const auto parts = items_of(found.get());
-  const ArrayView& view = array_argument(parts[0]);
+  const ArrayView& view = from_python<const ArrayView&>(parts[0]);
   if (view.device().is_gpu()) add_stream(view.device(), int_of(parts[1]));
   if (view.from_capsule && !view.read_only) {
     const Producer* producer = producer_of(Py_TYPE(object));
@@ -113,8 +113,7 @@ void ForeignArrays::add_stream(runtime::Device& device, uintptr_t handle) {
   std::shared_ptr<runtime::Stream> stream = device.wrap_stream(handle, nullptr);
   if (stream->handle() != 0 && stream->is_capturing()) {
     // Memory that a capture used asks about its stream again after the launch, when the user may have dropped it.
-    const Ref owner =
-        call_back("owner_of_handle", {make_int(static_cast<int64_t>(handle)).get(), make_text(device.name()).get()});
+    const Ref owner = call_back("owner_of_handle", handle, device.name());
     stream = device.wrap_stream(handle, owner_of(owner.get()));
   }
   streams_.push_back(std::move(stream));

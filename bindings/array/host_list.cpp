@@ -59,13 +59,13 @@ std::optional<int64_t> common_length(const std::vector<int64_t>& offsets) {
 
 // What NumPy would make of a number of a higher kind than `scalar`; null where it would lose an imaginary part.
 Ref cast_down(PyObject* number, Scalar scalar) {
-  if (scalar == Scalar::Bool) return make_bool(truth_of(number));
+  if (scalar == Scalar::Bool) return to_python(truth_of(number));
   return number_kind(number) == NumberKind::Float ? checked(PyNumber_Long(number)) : Ref();
 }
 
 // For a number that came from one of that kind, and so loses nothing.
 Ref as_kind(const Ref& number, NumberKind kind) {
-  if (kind == NumberKind::Bool) return make_bool(truth_of(number.get()));
+  if (kind == NumberKind::Bool) return to_python(truth_of(number.get()));
   Ref real = attribute(number.get(), "real");
   return kind == NumberKind::Integer ? checked(PyNumber_Long(real.get())) : std::move(real);
 }
@@ -160,12 +160,12 @@ void HostList::store_row(const Row& row) {
     }
     return;
   }
-  const Element found = element_of_dtype(attribute(object, "dtype").get());
+  const Element found = element_of_type(attribute(object, "dtype").get());
   if (!options_.cast && found != element) {
     raise_error(PyExc_TypeError, fmt::format("{} has a row of {} where {} is needed; convert it with `astype`",
                                              subject(), name_of(found), name_of(element)));
   }
-  const Ref stored = call_back("pack_row", {object, element_object(element).get()});
+  const Ref stored = call_back("pack_row", object, element_object(element));
   const Buffer buffer(stored.get(), PyBUF_C_CONTIGUOUS);
   std::memcpy(to, buffer.data(), std::min<size_t>(buffer.size_bytes(), row.length * element_bytes));
 }
@@ -180,7 +180,7 @@ void HostList::store_item(PyObject* item, std::byte* to) const {
   if (stored == Stored::WrongKind && (is_row(item) || !(number_kind(item) || element_of_value(item)))) {
     refuse_item(subject(), item);
   }
-  const Ref shown = call_back("brief_repr", {item});
+  const Ref shown = call_back("brief_repr", item);
   if (stored == Stored::OutOfRange) {
     raise_error(PyExc_OverflowError, fmt::format("{} holds {}, which does not fit {}; use a wider type", subject(),
                                                  text_of(shown.get()), name_of(element)));
@@ -194,13 +194,12 @@ void HostList::require_whole(PyObject* item, const std::byte* stored) const {
   if (!keeps_values() || kind_of(element.scalar) < NumberKind::Float) return;
   if (element.scalar == Scalar::Float64 && PyFloat_Check(item)) return;
   // As Python's own, since NumPy would round an int before comparing it.
-  const Ref given =
-      PyObject_TypeCheck(item, numpy_scalar_type()) ? call(attribute(item, "item").get(), {}) : Ref::borrow(item);
+  const Ref given = PyObject_TypeCheck(item, numpy_scalar_type()) ? call(attribute(item, "item")) : Ref::borrow(item);
   const auto equal = [](const Ref& x, const Ref& y) {
     return truth_of(checked(PyObject_RichCompare(x.get(), y.get(), Py_EQ)).get());
   };
   if (equal(given, load_value(element, stored)) || !equal(given, given)) return;
-  const Ref shown = call_back("brief_repr", {item});
+  const Ref shown = call_back("brief_repr", item);
   raise_error(
       PyExc_TypeError,
       fmt::format("{} holds {}, which would be rounded, since its other items make it {}; give them all one type",
@@ -223,9 +222,7 @@ void HostList::write_back(const Row& row, const std::byte* changed, NumberKind k
   const std::byte* after = changed + row.first * element_bytes;
   if (row.length == 0 || std::memcmp(before, after, row.length * element_bytes) == 0) return;
   if (!is_sequence(row.object.get())) {
-    const Ref bytes =
-        checked(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(after), row.length * element_bytes));
-    call_back("unpack_row", {row.object.get(), bytes.get()});
+    call_back("unpack_row", row.object, make_bytes(after, row.length * element_bytes));
     return;
   }
   const bool is_lower = kind < kind_of(element.scalar);
@@ -239,14 +236,11 @@ void HostList::write_back(const Row& row, const std::byte* changed, NumberKind k
 void HostList::find_changed_records(const Row& row, const std::byte* changed, const Ref& found) const {
   const Element& element = layout_.type.element;
   const int64_t element_bytes = size_bytes(element);
-  const auto bytes_at = [&](const std::byte* start) {
-    return checked(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(start), element_bytes));
-  };
   for (int64_t index = 0; index < row.length; ++index) {
     const int64_t at = (row.first + index) * element_bytes;
     if (std::memcmp(&bytes_[at], changed + at, element_bytes) == 0) continue;
-    append(found, make_tuple({item_of(row.object.get(), index).get(), bytes_at(&bytes_[at]).get(),
-                              bytes_at(changed + at).get(), element_object(element).get()}));
+    append(found, python_tuple(item_of(row.object.get(), index), make_bytes(&bytes_[at], element_bytes),
+                               make_bytes(changed + at, element_bytes), element_object(element)));
   }
 }
 

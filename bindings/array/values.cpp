@@ -100,8 +100,7 @@ Stored store_record(PyObject* value, const Element& element, std::byte* to) {
 }
 
 Ref load_record(const Element& element, const std::byte* from) {
-  const Ref bytes = checked(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(from), size_bytes(element)));
-  return call_back("record_value", {bytes.get(), element_object(element).get()});
+  return call_back("record_value", make_bytes(from, size_bytes(element)), element_object(element));
 }
 
 PyObject* load_number(Scalar scalar, const std::byte* from) {

@@ -2,7 +2,7 @@
 
 // The current device and stream of a thread, and what follows a wait.
 
-#include "bindings/support/ref.h"
+#include "bindings/support/function.h"
 #include "runtime/device.h"
 
 namespace cudapy::bindings {
@@ -10,7 +10,8 @@ namespace cudapy::bindings {
 /// The one chosen by `with cp.device(...)` or `cuda.select_device` on this thread, else the default.
 runtime::Device& current_device();
 /// The device of that name; for None, the current one.
-runtime::Device& device_argument(PyObject* name);
+template <>
+runtime::Device& from_python(PyObject* name);
 /// The stream of this thread's innermost `with stream:`, if it is of that device; else null.
 runtime::Stream* chosen_stream(runtime::Device& device);
 /// The chosen stream, else the device's default one.
@@ -33,8 +34,7 @@ void report_after_read(runtime::Allocation& memory);
 /// For a read that is only queued: this thread's later waits report as if they made it.
 void report_read_later(runtime::Allocation& memory);
 
-/// Also gives the runtime its hooks.
-void add_device_functions(PyObject* module);
-void add_stream_functions(PyObject* module);
+/// Lets the runtime release the GIL, see signals, warn and collect garbage.
+void set_runtime_hooks();
 
 }  // namespace cudapy::bindings

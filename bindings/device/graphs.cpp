@@ -56,7 +56,10 @@ void launch_graph(PyObject* capsule, PyObject* stream) {
   }
 }
 
-Ref is_recording() { return make_bool(recording_stream != nullptr); }
+const Exports kGraphExports{{"begin_graph", begin_graph},
+                            {"end_graph", end_graph},
+                            {"launch_graph", launch_graph},
+                            {"is_recording", [] { return recording_stream != nullptr; }}};
 
 }  // namespace
 
@@ -67,10 +70,5 @@ void refuse_if_recording(std::string_view what) {
 void record_access(Access access) { open_recording->memory[access.memory->shared_from_this()] |= access.written; }
 
 void record_pinned_copy() { open_recording->copies_pinned = true; }
-
-void add_graph_functions(PyObject* module) {
-  add_functions(module, {module_function<begin_graph>("begin_graph"), module_function<end_graph>("end_graph"),
-                         module_function<launch_graph>("launch_graph"), module_function<is_recording>("is_recording")});
-}
 
 }  // namespace cudapy::bindings

@@ -20,6 +20,4 @@ void refuse_if_recording(std::string_view what);
 void record_access(Access access);
 void record_pinned_copy();
 
-void add_graph_functions(PyObject* module);
-
 }  // namespace cudapy::bindings

@@ -11,6 +11,7 @@
 namespace cudapy::bindings {
 namespace {
 
+using runtime::Device;
 using runtime::Event;
 using runtime::Stream;
 
@@ -30,62 +31,51 @@ bool means_current(PyObject* stream) {
   return stream == nullptr || stream == Py_None || (PyLong_CheckExact(stream) && !truth_of(stream));
 }
 
-Ref new_stream(PyObject* device) { return make_capsule(device_argument(device).create_stream()); }
-
-Ref wrap_stream(PyObject* device, PyObject* handle, PyObject* owner) {
-  return make_capsule(
-      device_argument(device).wrap_stream(int_of(handle), owner == Py_None ? nullptr : owner_of(owner)));
+auto wrap_stream(Device& device, int64_t handle, PyObject* owner) {
+  return device.wrap_stream(handle, owner == Py_None ? nullptr : owner_of(owner));
 }
-
-Ref stream_in_use(PyObject* device) { return make_capsule(current_stream(device_argument(device)).shared_from_this()); }
 
 void choose_stream(PyObject* stream) {
   stream_of_block = stream == Py_None ? nullptr : from_capsule<Stream>(stream).get();
 }
 
-Ref stream_handle(PyObject* stream) {
-  if (from_capsule<Stream>(stream).get() == recording_stream) refuse_if_recording("work that another library queues");
-  return checked(PyLong_FromSize_t(from_capsule<Stream>(stream)->handle()));
+uintptr_t stream_handle(Capsule<Stream> stream) {
+  if (stream.get() == recording_stream) refuse_if_recording("work that another library queues");
+  return stream->handle();
 }
 
-Ref stream_done(PyObject* stream) { return make_bool(from_capsule<Stream>(stream)->done()); }
-
-void stream_wait(PyObject* capsule) {
+void stream_wait(Capsule<Stream> stream) {
   refuse_if_recording("a wait");
-  Stream& stream = *from_capsule<Stream>(capsule);
-  stream.wait();
-  report_after_wait(stream.device());
+  stream->wait();
+  report_after_wait(stream->device());
 }
 
-void stream_run_after(PyObject* stream, PyObject* other) {
-  from_capsule<Stream>(stream)->run_after(*from_capsule<Stream>(other));
-}
-
-Ref new_event(PyObject* device, PyObject* timing) {
-  return make_capsule(std::shared_ptr<Event>(device_argument(device).create_event(truth_of(timing))));
-}
-
-void event_record(PyObject* event, PyObject* stream) {
+void event_record(Capsule<Event> event, Capsule<Stream> stream) {
   refuse_if_recording("an event");
-  from_capsule<Event>(event)->record(*from_capsule<Stream>(stream));
+  event->record(*stream);
 }
 
-Ref event_done(PyObject* event) { return make_bool(from_capsule<Event>(event)->done()); }
-
-void event_wait(PyObject* event, PyObject* device) {
-  from_capsule<Event>(event)->wait();
-  report_after_wait(device_argument(device));
+void event_wait(Capsule<Event> event, Device& device) {
+  event->wait();
+  report_after_wait(device);
 }
 
-void event_hold_back(PyObject* event, PyObject* stream) {
-  from_capsule<Event>(event)->hold_back(*from_capsule<Stream>(stream));
-}
-
-Ref event_milliseconds(PyObject* start, PyObject* end) {
-  return checked(PyFloat_FromDouble(from_capsule<Event>(end)->milliseconds_since(*from_capsule<Event>(start))));
-}
-
-Ref event_handle(PyObject* event) { return checked(PyLong_FromSize_t(from_capsule<Event>(event)->handle())); }
+const Exports kStreamExports{
+    {"new_stream", [](Device& device) { return device.create_stream(); }},
+    {"current_stream", [](Device& device) { return current_stream(device).shared_from_this(); }},
+    {"stream_done", [](Capsule<Stream> stream) { return stream->done(); }},
+    {"stream_run_after", [](Capsule<Stream> stream, Capsule<Stream> other) { stream->run_after(*other); }},
+    {"new_event", [](Device& device, bool timing) { return std::shared_ptr<Event>(device.create_event(timing)); }},
+    {"event_done", [](Capsule<Event> event) { return event->done(); }},
+    {"event_hold_back", [](Capsule<Event> event, Capsule<Stream> stream) { event->hold_back(*stream); }},
+    {"event_milliseconds", [](Capsule<Event> start, Capsule<Event> end) { return end->milliseconds_since(*start); }},
+    {"event_handle", [](Capsule<Event> event) { return event->handle(); }},
+    {"wrap_stream", wrap_stream},
+    {"choose_stream", choose_stream},
+    {"stream_handle", stream_handle},
+    {"stream_wait", stream_wait},
+    {"event_record", event_record},
+    {"event_wait", event_wait}};
 
 }  // namespace
 
@@ -105,9 +95,7 @@ Stream& current_stream(runtime::Device& device) {
 std::shared_ptr<Stream> stream_argument(PyObject* stream, runtime::Device& device) {
   if (means_current(stream) || recording_stream != nullptr) return current_stream(device).shared_from_this();
   std::shared_ptr<Stream> found = own_stream(stream);
-  if (found == nullptr) {
-    found = own_stream(call_back("as_stream", {stream, make_text(device.name()).get()}).get());
-  }
+  if (found == nullptr) found = own_stream(call_back("as_stream", stream, device.name()).get());
   if (&found->device() != &device) {
     raise_error(PyExc_TypeError,
                 fmt::format("the stream belongs to {0}, but the work is on {1}; make the stream inside "
@@ -120,19 +108,6 @@ std::shared_ptr<Stream> stream_argument(PyObject* stream, runtime::Device& devic
 runtime::Device* device_of_stream(PyObject* stream) {
   const std::shared_ptr<Stream> found = means_current(stream) ? nullptr : own_stream(stream);
   return found != nullptr ? &found->device() : nullptr;
-}
-
-void add_stream_functions(PyObject* module) {
-  add_functions(
-      module,
-      {module_function<new_stream>("new_stream"), module_function<wrap_stream>("wrap_stream"),
-       module_function<stream_in_use>("current_stream"), module_function<choose_stream>("choose_stream"),
-       module_function<stream_handle>("stream_handle"), module_function<stream_done>("stream_done"),
-       module_function<stream_wait>("stream_wait"), module_function<stream_run_after>("stream_run_after"),
-       module_function<new_event>("new_event"), module_function<event_record>("event_record"),
-       module_function<event_done>("event_done"), module_function<event_wait>("event_wait"),
-       module_function<event_hold_back>("event_hold_back"), module_function<event_milliseconds>("event_milliseconds"),
-       module_function<event_handle>("event_handle")});
 }
 
 }  // namespace cudapy::bindings

@@ -47,7 +47,7 @@ std::vector<std::string> field_names(PyObject* sequence) {
   std::vector<std::string> names;
   const Ref fields = optional_attribute(sequence, "__match_args__");
   if (!fields || !PyTuple_Check(fields.get()) || PyTuple_GET_SIZE(fields.get()) != Py_SIZE(sequence)) return names;
-  for (Py_ssize_t i = 0; i < Py_SIZE(sequence); ++i) names.push_back(bytes_of(PyTuple_GET_ITEM(fields.get(), i)));
+  for (PyObject* field : items_of(fields.get())) names.push_back(bytes_of(field));
   return names;
 }
 
@@ -89,8 +89,7 @@ std::optional<Element> scalar_array_element(PyObject* value, std::string_view na
   if (type_of_value(value) || is_sequence(value)) return std::nullopt;
   const ArrayView* view = frame.device_view(value, name);
   if (view == nullptr && !is_host_array(value)) return std::nullopt;
-  const size_t index = view == nullptr ? frame.stage(value, std::nullopt, name) : 0;
-  const DataType& type = view != nullptr ? view->type : frame.staging()->type(index);
+  const DataType& type = view != nullptr ? view->type : frame.stage(value, std::nullopt, name).type;
   return type.rank == 0 && type.element.record == nullptr ? std::optional(type.element) : std::nullopt;
 }
 
@@ -120,11 +119,11 @@ Described Describer::describe_declared(PyObject* value, const DataType& declared
     type = view->type;
   } else if (value != nullptr) {
     if (!is_sequence(value) && !is_host_array(value)) raise_mismatch(route, declared, found_class(value));
-    const size_t index = !is_sequence(value) ? frame_.stage(value, std::nullopt, route.name)
-                         : exact             ? frame_.stage(value, std::nullopt, route.name, Builtins::C)
-                                             : frame_.stage(value, declared, route.name);
-    type = frame_.staging()->type(index);
-    storage = frame_.staging()->storage(index);
+    const StagedArgument& staged = !is_sequence(value) ? frame_.stage(value, std::nullopt, route.name)
+                                   : exact             ? frame_.stage(value, std::nullopt, route.name, Builtins::C)
+                                                       : frame_.stage(value, declared, route.name);
+    type = staged.type;
+    storage = staged.storage;
   }
   if (!serves(type, declared)) {
     const bool converts = type.element != declared.element && declared.element.record == nullptr;
@@ -159,8 +158,8 @@ Described Describer::input(Kind kind, const DataType& type, const Route& route, 
   return {given, {.kind = kind, .slot = slot, .type = type, .storage = storage, .name = route.name, .lists = lists}};
 }
 
-Described Describer::staged_input(size_t index, const Route& route) {
-  return input(Kind::Array, frame_.staging()->type(index), route, frame_.staging()->storage(index));
+Described Describer::staged_input(const StagedArgument& staged, const Route& route) {
+  return input(Kind::Array, staged.type, route, staged.storage);
 }
 
 Described Describer::value_input(const DataType& type, const Route& route) {
@@ -218,8 +217,8 @@ Described Describer::describe_sequence(PyObject* sequence, const Route& route) {
   const bool is_list = PyList_Check(sequence);
   if (is_list && route.is_argument) return staged_input(frame_.stage(sequence, std::nullopt, route.name), route);
   if (!is_list && !route.is_argument) return describe_items(sequence, route);
-  const std::optional<size_t> index = Py_SIZE(sequence) > 0 ? frame_.try_to_stage(sequence, route.name) : std::nullopt;
-  if (!index) return describe_items(sequence, route);
+  const StagedArgument* staged = Py_SIZE(sequence) > 0 ? frame_.try_to_stage(sequence, route.name) : nullptr;
+  if (staged == nullptr) return describe_items(sequence, route);
   if (!is_list && !policy_.tuples_as_arrays && Py_SIZE(sequence) <= kLongestTupleArgument) {
     saw_tuple_of_numbers_ = true;
     return describe_items(sequence, route);
@@ -227,7 +226,7 @@ Described Describer::describe_sequence(PyObject* sequence, const Route& route) {
   if (!is_list && !type_of_value(PyTuple_GET_ITEM(sequence, 0)) && !PyTuple_Check(PyTuple_GET_ITEM(sequence, 0))) {
     return describe_items(sequence, route);  // A tuple of arrays, which the kernel may write.
   }
-  Described described = staged_input(*index, route);
+  Described described = staged_input(*staged, route);
   described.pattern.lists = Pattern::Lists::IfPossible;
   described.pattern.takes_tuple = !is_list;
   return described;
@@ -260,16 +259,16 @@ Described Describer::describe_items(PyObject* sequence, const Route& route) {
 
 Described Describer::describe_host_array(PyObject* array, const Route& route) {
   if (route.is_argument) return staged_input(frame_.stage(array, std::nullopt, route.name), route);
-  size_t index = 0;
+  const StagedArgument* staged = nullptr;
   try {
-    index = frame_.stage(array, std::nullopt, route.name);
+    staged = &frame_.stage(array, std::nullopt, route.name);
   } catch (const PythonError&) {
     return refuse(array, route, take_conversion_error(), "");
   }
-  const DataType type = frame_.staging()->type(index);
-  const bool can_freeze = call_back("can_freeze", {array}).get() == Py_True;
+  const DataType& type = staged->type;
+  const bool can_freeze = call_back("can_freeze", array).get() == Py_True;
   if (can_freeze && policy_.numba && !route.from_argument) return describe_frozen(array, type, route);
-  Described described = staged_input(index, route);
+  Described described = staged_input(*staged, route);
   if (can_freeze) captured_arrays_[described.pattern.slot] = {Ref::borrow(array), type};
   return described;
 }
@@ -293,7 +292,7 @@ Described Describer::describe_frozen(PyObject* array, const DataType& type, cons
 }
 
 Described Describer::describe_other(PyObject* value, const Route& route) {
-  const Ref answer = call_back("classify", {value, make_bool(route.is_argument).get()});
+  const Ref answer = call_back("classify", value, route.is_argument);
   const std::string_view kind = text_of(PyTuple_GET_ITEM(answer.get(), 0));
   PyObject* detail = PyTuple_GET_ITEM(answer.get(), 1);
   if (kind == "function") return describe_function(value, route);

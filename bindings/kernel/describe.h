@@ -113,7 +113,7 @@ class Describer {
  private:
   Described input(Pattern::Kind kind, const DataType& type, const Route& route,
                   const check::host::Storage& storage = {});
-  Described staged_input(size_t index, const Route& route);
+  Described staged_input(const StagedArgument& staged, const Route& route);
   Described describe_declared_value(PyObject* value, const DataType& declared, const Route& route, bool exact);
   Described value_input(const DataType& type, const Route& route);
   Described describe_value(PyObject* value, const DataType& type, const Route& route);

@@ -24,24 +24,17 @@ const BoundArray* device_sharer(const BoundArray& host, const std::vector<BoundA
 
 }  // namespace
 
-size_t Frame::stage(PyObject* object, const std::optional<DataType>& declared, std::string_view name,
-                    Builtins numbers) {
-  if (!is_sequence(object)) numbers = Builtins::Python;
-  for (const Staged& staged : staged_) {
-    if (staged.object.get() == object && staged.declared == declared && staged.numbers == numbers) return staged.index;
-  }
-  if (!staging_) staging_.emplace();
-  const size_t index = staging_->add(object, declared ? &*declared : nullptr, name, numbers);
-  staged_.push_back({Ref::borrow(object), declared, numbers, index});
-  return index;
+StagedArgument& Frame::stage(PyObject* object, const std::optional<DataType>& declared, std::string_view name,
+                             Builtins numbers) {
+  return (staging ? *staging : staging.emplace()).add(object, declared, name, numbers);
 }
 
-std::optional<size_t> Frame::try_to_stage(PyObject* sequence, std::string_view name) {
+StagedArgument* Frame::try_to_stage(PyObject* sequence, std::string_view name) {
   try {
-    return stage(sequence, std::nullopt, name);
+    return &stage(sequence, std::nullopt, name);
   } catch (const PythonError&) {
     take_conversion_error();
-    return std::nullopt;
+    return nullptr;
   }
 }
 
@@ -49,16 +42,16 @@ void Frame::share_host_arrays() {
   for (BoundArray& host : arrays) {
     const BoundArray* sharer = device_sharer(host, arrays);
     if (sharer == nullptr) continue;
-    const Ref shared =
-        call_back("share_with_device", {host.object.get(), make_text(sharer->view->device().name()).get(),
-                                        make_text(host.pattern->name).get(), make_text(sharer->pattern->name).get()});
-    const ArrayView* view = &foreign_views_.emplace_front(host.object.share(), array_argument(shared.get())).second;
-    const std::optional<size_t> index = host.staged;
-    staging_->leave_out(*index);
+    const Ref shared = call_back("share_with_device", host.object, sharer->view->device().name(), host.pattern->name,
+                                 sharer->pattern->name);
+    const ArrayView* view =
+        &foreign_views_.emplace_front(host.object.share(), from_python<const ArrayView&>(shared.get())).second;
+    StagedArgument* left_out = host.staged;
+    left_out->used = false;
     for (BoundArray& same : arrays) {
-      if (same.staged != index) continue;
+      if (same.staged != left_out) continue;
       same.view = view;
-      same.staged.reset();
+      same.staged = nullptr;
     }
     return share_host_arrays();  // Others may share with this one.
   }
@@ -68,7 +61,7 @@ PyObject* Frame::array_of_record(PyObject* record) {
   for (const auto& [known, array] : record_arrays_) {
     if (known.get() == record) return array.get();
   }
-  Ref array = call_back("array_of", {record});
+  Ref array = call_back("array_of", record);
   return record_arrays_.emplace_back(Ref::borrow(record), std::move(array)).second.get();
 }
 
@@ -76,7 +69,7 @@ void Frame::refresh_records() const {
   for (const auto& [record, holder] : record_arrays_) {
     for (const BoundArray& array : arrays) {
       if (array.object.get() == holder.get() && array.pattern->written && view_of(holder.get()) != nullptr)
-        call_back("refresh", {record.get()});
+        call_back("refresh", record);
     }
   }
 }
@@ -90,7 +83,7 @@ bool Frame::need_references(const std::vector<Ref>& some_records) const {
     for (const BoundArray& array : arrays) {
       if (array.pattern->written && array.object) append(written, array.object);
     }
-    return truth_of(call_back("needs_reference", {record.get(), written.get()}).get());
+    return truth_of(call_back("needs_reference", record, written).get());
   });
 }
 
@@ -112,17 +105,16 @@ void Frame::clear() {
   records.clear();
   captured_records.clear();
   record_arrays_.clear();
-  staged_.clear();
-  staging_.reset();
+  staging.reset();
 }
 
-BorrowedFrame::BorrowedFrame() : frame_(std::exchange(spare_frame, nullptr)) {
-  if (frame_ == nullptr) frame_ = std::make_unique<Frame>();
+BorrowedFrame borrow_frame() {
+  return BorrowedFrame(spare_frame != nullptr ? std::exchange(spare_frame, nullptr) : new Frame);
 }
 
-BorrowedFrame::~BorrowedFrame() {
-  frame_->clear();
-  if (spare_frame == nullptr) spare_frame = frame_.release();
+void ReturnFrame::operator()(Frame* frame) const {
+  frame->clear();
+  delete std::exchange(spare_frame, frame);
 }
 
 }  // namespace cudapy::bindings

@@ -24,8 +24,8 @@ struct BoundArray {
   Ref object;
   /// Null for a host array until it has been uploaded.
   const ArrayView* view = nullptr;
-  /// A host array's index in the staging area.
-  std::optional<size_t> staged;
+  /// Of a host array.
+  StagedArgument* staged = nullptr;
 };
 
 struct Frame {
@@ -41,6 +41,8 @@ struct Frame {
   launch::FormKey key;
   std::vector<void*> parameters;
   ForeignArrays foreign;
+  /// Empty if nothing was staged.
+  std::optional<Staging> staging;
 
   /// Of a CudaArray or another library's array, until `clear`; null for any other object.
   const ArrayView* device_view(PyObject* object, std::string_view name) {
@@ -48,10 +50,10 @@ struct Frame {
     return own != nullptr ? own : foreign_view(object, name);
   }
   /// Adds a host array to the staging area, unless an earlier attempt to match has done so.
-  size_t stage(PyObject* object, const std::optional<DataType>& declared, std::string_view name,
-               Builtins numbers = Builtins::Python);
-  /// The same with no declared type. Nothing if no array can hold the items.
-  std::optional<size_t> try_to_stage(PyObject* sequence, std::string_view name);
+  StagedArgument& stage(PyObject* object, const std::optional<DataType>& declared, std::string_view name,
+                        Builtins numbers = Builtins::Python);
+  /// The same with no declared type. Null if no array can hold the items.
+  StagedArgument* try_to_stage(PyObject* sequence, std::string_view name);
   /// A host array that shares written memory with a device array, as `x` can with `cp.asarray(x)`, must not be copied.
   /// This passes it where it lies. Raises TypeError if a kernel could not use it there.
   void share_host_arrays();
@@ -62,39 +64,21 @@ struct Frame {
   void refresh_records() const;
   /// Whether a copy of one of them could be stale, since it is a device array's or may lie in one that is written.
   bool need_references(const std::vector<Ref>& some_records) const;
-  /// Null if nothing was staged.
-  Staging* staging() { return staging_ ? &*staging_ : nullptr; }
   void clear();
 
  private:
-  struct Staged {
-    Ref object;
-    std::optional<DataType> declared;
-    Builtins numbers;
-    size_t index;
-  };
-
   const ArrayView* foreign_view(PyObject* object, std::string_view name);
 
   std::forward_list<std::pair<Ref, ArrayView>> foreign_views_;
-  std::optional<Staging> staging_;
-  std::vector<Staged> staged_;
   std::vector<std::pair<Ref, Ref>> record_arrays_;
 };
 
-/// Lends a frame that has been used before, so that a warm launch allocates nothing. Needs the GIL.
-class BorrowedFrame {
- public:
-  BorrowedFrame();
-  BorrowedFrame(const BorrowedFrame&) = delete;
-  BorrowedFrame& operator=(const BorrowedFrame&) = delete;
-  ~BorrowedFrame();
-
-  Frame& operator*() const { return *frame_; }
-  Frame* operator->() const { return frame_.get(); }
-
- private:
-  std::unique_ptr<Frame> frame_;
+struct ReturnFrame {
+  void operator()(Frame* frame) const;
 };
+using BorrowedFrame = std::unique_ptr<Frame, ReturnFrame>;
+
+/// Lends a frame that has been used before, so that a warm launch allocates nothing. Needs the GIL.
+BorrowedFrame borrow_frame();
 
 }  // namespace cudapy::bindings

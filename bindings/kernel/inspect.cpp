@@ -17,11 +17,11 @@ constexpr int kInspectedArchitecture = 90;
 
 /// Gives host arrays the layouts that they would have on a device, and the others their own.
 std::vector<ArrayView> pretend_arrays(Frame& frame) {
-  if (frame.staging() != nullptr) frame.staging()->pretend();
+  if (frame.staging) frame.staging->pretend();
   std::vector<ArrayView> views;
   for (const BoundArray& array : frame.arrays) {
     if (array.view != nullptr || array.staged) {
-      views.push_back(array.staged ? frame.staging()->view(*array.staged) : *array.view);
+      views.push_back(array.staged ? array.staged->view : *array.view);
     } else {
       const Snapshot& snapshot = *array.pattern->snapshot;
       views.push_back(contiguous_view(snapshot.type.element, snapshot.shape));
@@ -66,7 +66,7 @@ std::string describe_resources(const runtime::GpuCode& code, int architecture) {
 }  // namespace
 
 Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads, const CallArguments& call) {
-  const BorrowedFrame frame;
+  const BorrowedFrame frame = borrow_frame();
   Specialisation& resolved = kernel.resolve(call, *frame);
   Specialisation& specialisation =
       check_arrays(*frame) ? lay_out_host_arrays(kernel, resolved, call, *frame) : resolved;
@@ -82,8 +82,7 @@ Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads
   const runtime::GpuCode code =
       runtime::compile_for_gpu(form.text.cuda, architecture, specialisation.build_options(form));
   if (!form.report.ends_with('\n')) form.report += '\n';
-  return bindings::call_back("Inspection", {make_text(form.text.cuda).get(), make_text(code.ptx).get(),
-                                            make_text(form.report + describe_resources(code, architecture)).get()});
+  return call_back("Inspection", form.text.cuda, code.ptx, form.report + describe_resources(code, architecture));
 }
 
 }  // namespace cudapy::bindings

@@ -32,7 +32,7 @@ Kernel::Kernel(Origin origin, const KernelOptions& options) : origin_(std::move(
 const std::shared_ptr<const Parameters>& Kernel::parameters() {
   if (parameters_ != nullptr && parameters_->is_current()) return parameters_;
   History history;
-  const BorrowedFrame frame;
+  const BorrowedFrame frame = borrow_frame();
   Describer describer(history, *frame, {});
   LiveHost host(origin_, describer);
   const check::FunctionSource& source = host.source(host.kernel());
@@ -63,12 +63,13 @@ Specialisation& Kernel::resolve(const CallArguments& call, Frame& frame) {
       "read it once, into a variable, and use that in the kernel");
 }
 
-void Kernel::check_if_typed() {
+std::string Kernel::check_if_typed() {
   const std::shared_ptr<const Parameters> held = parameters();
-  if (held->first_untyped() != nullptr) return;
+  if (held->first_untyped() != nullptr) return held->kernel_name();
   std::unique_ptr<Specialisation> made = specialise_declared(*held);
   // Among several signatures, it would match arguments that should choose another.
   if (held->overloads().size() == 1) specialisations_.push_back(std::move(made));
+  return held->kernel_name();
 }
 
 std::string Kernel::translate() {
@@ -118,7 +119,7 @@ std::unique_ptr<Specialisation> Kernel::specialise(const Parameters& parameters,
 }
 
 std::unique_ptr<Specialisation> Kernel::specialise_declared(const Parameters& parameters) {
-  const BorrowedFrame frame;
+  const BorrowedFrame frame = borrow_frame();
   frame->arguments.resize(parameters.overloads().front().parameters.size());
   return specialise(parameters, *frame);
 }
@@ -134,8 +135,7 @@ void Kernel::announce(const Specialisation& specialisation, const std::string& n
     warnings_given_.insert(std::move(rendered));
   }
   if (options_.debug) {
-    call_back("write_cuda_file",
-              {make_text(name).get(), make_text(specialisation.program().general().text.cuda).get()});
+    call_back("write_cuda_file", name, specialisation.program().general().text.cuda);
   }
 }
 

@@ -24,8 +24,8 @@ class Kernel {
 
   /// Binds the arguments, and finds or makes the specialisation that serves them, which has then matched the frame.
   Specialisation& resolve(const CallArguments& call, Frame& frame);
-  /// Checks the kernel now if all its parameters have types.
-  void check_if_typed();
+  /// Checks the kernel now if all its parameters have types. Gives its name.
+  std::string check_if_typed();
   /// The CUDA text for the declared types. It is an error if a parameter has none.
   std::string translate();
 

@@ -7,7 +7,6 @@
 #include "bindings/kernel/frame.h"
 #include "bindings/kernel/inspect.h"
 #include "bindings/kernel/launcher.h"
-#include "bindings/kernel/source.h"
 #include "bindings/support/errors.h"
 #include "bindings/support/function.h"
 #include "bindings/support/objects.h"
@@ -61,21 +60,10 @@ PyObject* inspect(PyObject* self, PyObject* const* values, Py_ssize_t count, PyO
   });
 }
 
-PyObject* check_if_typed(PyObject* self, PyObject* /*unused*/) {
-  return guarded([&] {
-    kernel_of(self).check_if_typed();
-    return make_text(kernel_of(self).parameters()->kernel_name());
-  });
-}
-
-PyObject* translate(PyObject* self, PyObject* /*unused*/) {
-  return guarded([&] { return make_text(kernel_of(self).translate()); });
-}
-
 /// The element type that the kernel gave to `_note_type`, or a tuple of them. Checks the kernel, and builds nothing.
 PyObject* noted_type(PyObject* self, PyObject* const* values, Py_ssize_t count) {
   return guarded([&] {
-    const BorrowedFrame frame;
+    const BorrowedFrame frame = borrow_frame();
     const Specialisation& specialisation =
         kernel_of(self).resolve({values, static_cast<size_t>(count), nullptr}, *frame);
     const Ref items = checked(PyList_New(0));
@@ -90,7 +78,7 @@ PyObject* noted_type(PyObject* self, PyObject* const* values, Py_ssize_t count) 
 }
 
 PyObject* reduce(PyObject* self, PyObject* /*unused*/) {
-  return guarded([&] { return call_back("reduce_by_value", {self}); });
+  return guarded([&] { return call_back("reduce_by_value", self); });
 }
 
 /// As a function is, a kernel is its own copy.
@@ -107,11 +95,11 @@ PyObject* get_attribute(PyObject* self, PyObject* name) {
   PyObject* value = PyObject_GenericGetAttr(self, name);
   if (value != nullptr || PyErr_ExceptionMatches(PyExc_AttributeError) == 0) return value;
   PyErr_Clear();
-  return guarded([&] { return call_back("missing_attribute", {self, name}); });
+  return guarded([&] { return call_back("missing_attribute", self, name); });
 }
 
 PyObject* kernel_repr(PyObject* self) {
-  return guarded([&] { return call_back("describe_kernel", {self}); });
+  return guarded([&] { return call_back("describe_kernel", self); });
 }
 
 int traverse_kernel(PyObject* self, visitproc visit, void* arg) {
@@ -153,6 +141,10 @@ Ref make_kernel(PyObject* functions, PyObject* signatures, PyObject* options) {
   return self;
 }
 
+const Exports kKernelExports{{"make_kernel", make_kernel},
+                             {"check_if_typed", [](PyObject* kernel) { return kernel_of(kernel).check_if_typed(); }},
+                             {"translate", [](PyObject* kernel) { return kernel_of(kernel).translate(); }}};
+
 constexpr const char* kKernelDoc =
     "A function that runs on a device, in many threads. Made by `compile`, `kernel` or `cuda.jit`.\n\n"
     "kernel(nx, ny=1, nz=1, *, block=None, stream=None, shared_bytes=0)(*args) runs it in that many threads;\n"
@@ -175,9 +167,7 @@ Kernel& kernel_of(PyObject* object) {
 void add_kernel_types(PyObject* module) {
   static PyMethodDef methods[] = {{"inspect", as_method(inspect), METH_FASTCALL | METH_KEYWORDS, kInspectDoc},
                                   {"forall", as_method(forall), METH_VARARGS | METH_KEYWORDS, kForallDoc},
-                                  {"_check_if_typed", check_if_typed, METH_NOARGS, "Returns the kernel's name."},
                                   {"_noted_type", as_method(noted_type), METH_FASTCALL, nullptr},
-                                  {"_translate", translate, METH_NOARGS, nullptr},
                                   {"__reduce__", reduce, METH_NOARGS, nullptr},
                                   {"__copy__", itself, METH_NOARGS, nullptr},
                                   {"__deepcopy__", itself, METH_O, nullptr},
@@ -201,11 +191,7 @@ void add_kernel_types(PyObject* module) {
                                 {}};
   static PyType_Spec spec = {"cudapy.Kernel", sizeof(KernelObject), 0, kCallableTypeFlags, slots};
   kernel_type = add_type(module, spec);
-  add_functions(module, {module_function<make_kernel>("make_kernel")});
   add_launcher_type(module);
-  add_launch_functions(module);
-  add_source_functions(module);
-  add_report_functions(module);
   set_report_hook(report);
 }
 

@@ -51,7 +51,7 @@ void place_arrays(Frame& frame, runtime::Stream& stream) {
     if (array.view == nullptr) {
       // A constant is uploaded once for all launches, so that cannot be left to a graph.
       runtime::Stream& now = runtime::as_recording(stream) != nullptr ? stream.device().default_stream() : stream;
-      array.view = array.staged ? &frame.staging()->view(*array.staged) : &array.pattern->snapshot->view_on(now);
+      array.view = array.staged ? &array.staged->view : &array.pattern->snapshot->view_on(now);
     }
     array.view->allocation->use_on(stream);
     array.view->write_slots(&frame.slots[array.pattern->slot]);
@@ -95,7 +95,7 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
          bool waits) {
   runtime::Device& device = stream.device();
   const launch::Program& program = specialisation.program();
-  if (staged) frame.staging()->upload(stream);
+  if (staged) frame.staging->upload(stream);
   place_arrays(frame, stream);
   uint64_t* slots = frame.slots.data();
   slots[ir::kSharedBytesSlot] = shape.shared_bytes;
@@ -123,13 +123,13 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
   if (!waits) return;
   wait_and_report(frame, stream);
   specialisation.tag().end_launch();
-  if (staged) frame.staging()->copy_back(stream);
+  if (staged) frame.staging->copy_back(stream);
 }
 
-std::string names_of_stored(Frame& frame) {
+std::string names_of_stored(const Frame& frame) {
   std::string names;
   for (const BoundArray& array : frame.arrays) {
-    if (!array.staged || frame.staging()->storage(*array.staged).is_ordinary()) continue;
+    if (!array.staged || array.staged->storage.is_ordinary()) continue;
     names += fmt::format("{}`{}`", names.empty() ? "" : " and ", array.pattern->name);
   }
   return names;
@@ -152,23 +152,22 @@ void keep_for_graph(PyObject* kernel, const Frame& frame, runtime::Stream& strea
 
 [[gnu::noinline]] void announce_stores(const Frame& frame) {
   for (const BoundArray& array : frame.arrays) {
-    if (array.pattern->written && array.object) call_back("before_change", {array.object.get()});
+    if (array.pattern->written && array.object) call_back("before_change", array.object);
   }
 }
 
-void watch_launches(PyObject* more) { launch_watchers += int_of(more); }
-
-Ref set_optimize(PyObject* mode) {
+std::string_view set_optimize(PyObject* mode) {
   constexpr std::array<std::string_view, 3> kModes = {"auto", "off", "always"};  // As `launch::Optimize` lists them.
   const auto* found = std::find(kModes.begin(), kModes.end(), bytes_of(mode));
   if (found == kModes.end()) {
     raise_error(PyExc_ValueError, fmt::format("CUDAPY_OPTIMIZE must be auto, off or always, not '{}'", bytes_of(mode)));
   }
-  return make_text(
-      kModes[static_cast<size_t>(std::exchange(optimize, static_cast<launch::Optimize>(found - kModes.begin())))]);
+  return kModes[static_cast<size_t>(std::exchange(optimize, static_cast<launch::Optimize>(found - kModes.begin())))];
 }
 
-Ref set_sync(PyObject* waits) { return make_bool(std::exchange(always_wait, truth_of(waits))); }
+const Exports kLaunchExports{{"set_optimize", set_optimize},
+                             {"set_sync", [](bool waits) { return std::exchange(always_wait, waits); }},
+                             {"watch_launches", [](int64_t more) { launch_watchers += more; }}};
 
 }  // namespace
 
@@ -179,7 +178,7 @@ bool check_arrays(Frame& frame) {
   for (const BoundArray& array : frame.arrays) {
     any_staged = any_staged || array.staged;
     if (array.staged) {
-      frame.staging()->use(*array.staged, array.pattern->written, array.pattern->replaced);
+      array.staged->use(array.pattern->written, array.pattern->replaced);
     } else if (array.pattern->written && (array.view == nullptr || array.view->read_only)) {
       const char* why = array.view == nullptr ? ": under `cuda.jit`, a captured host array is a constant" : "";
       raise_error(PyExc_TypeError,
@@ -192,7 +191,7 @@ bool check_arrays(Frame& frame) {
 Specialisation& lay_out_host_arrays(Kernel& kernel, Specialisation& resolved, const CallArguments& call, Frame& frame) {
   Specialisation* fitting = &resolved;
   frame.share_host_arrays();
-  while (frame.staging()->lay_out()) {
+  while (frame.staging->lay_out()) {
     const std::string sharers = names_of_stored(frame);
     frame.arguments.clear();
     try {
@@ -211,7 +210,7 @@ Specialisation& lay_out_host_arrays(Kernel& kernel, Specialisation& resolved, co
 void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream, const CallArguments& call) {
   Kernel& kernel = kernel_of(object);
   const uint64_t turns_before = HostTurn::ended_count();
-  const BorrowedFrame frame;
+  const BorrowedFrame frame = borrow_frame();
   Specialisation& specialisation = kernel.resolve(call, *frame);
   if (!shape.block && !shape.any_block && specialisation.program().traits().cooperates) {
     raise_error(
@@ -242,11 +241,6 @@ void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream,
         staged, /*waits=*/true);
   }
   if (frame->refers_to_records()) frame->refresh_records();
-}
-
-void add_launch_functions(PyObject* module) {
-  add_functions(module, {module_function<set_optimize>("set_optimize"), module_function<set_sync>("set_sync"),
-                         module_function<watch_launches>("watch_launches")});
 }
 
 }  // namespace cudapy::bindings

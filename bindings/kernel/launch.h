@@ -26,7 +26,4 @@ Specialisation& lay_out_host_arrays(Kernel& kernel, Specialisation& resolved, co
 /// What CUDAPY_OPTIMIZE says.
 launch::Optimize optimize_mode();
 
-/// cudapy/_core.pyi describes them.
-void add_launch_functions(PyObject* module);
-
 }  // namespace cudapy::bindings

@@ -74,7 +74,6 @@ PyObject* call_launcher(PyObject* self, PyObject* const* values, size_t flagged_
     const Launcher& launcher = launcher_of(self);
     launch_kernel(launcher.kernel, launcher.shape, launcher.stream,
                   {values, static_cast<size_t>(PyVectorcall_NARGS(flagged_count)), keywords});
-    return none();
   });
 }
 

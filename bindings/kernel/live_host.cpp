@@ -92,7 +92,7 @@ std::optional<HostValue> LiveHost::attribute(Handle object, std::string_view nam
   if (is_text(object)) return origin_.text->attribute(object, name);
   object = live_handle(object);
   const Route& route = describer_.entity(object).route;
-  const Ref special = call_back("special_attribute", {describer_.object(object), make_text(name).get()});
+  const Ref special = call_back("special_attribute", describer_.object(object), name);
   if (special.get() == Py_None) return look_inside(object, Where::Attribute, name);
   return look_up(fixed(special.get()),
                  {.path = fmt::format("{}.{}", route.path, name), .name = fmt::format("{}.{}", route.name, name)});
@@ -101,7 +101,7 @@ std::optional<HostValue> LiveHost::attribute(Handle object, std::string_view nam
 check::MethodKind LiveHost::method_kind(Handle host_class, std::string_view name) {
   if (is_text(host_class)) return origin_.text->method_kind(host_class, name);
   PyObject* owner = describer_.object(live_handle(host_class));
-  const Ref kind = call_back("method_kind", {owner, make_text(name).get()});
+  const Ref kind = call_back("method_kind", owner, name);
   if (text_of(kind.get()) == "property") return check::MethodKind::Property;
   return text_of(kind.get()) == "static" ? check::MethodKind::Static : check::MethodKind::Plain;
 }
@@ -137,8 +137,8 @@ std::vector<std::string> LiveHost::names(Handle function_or_object) {
   if (is_text(function_or_object)) return origin_.text->names(function_or_object);
   const Handle handle = live_handle(function_or_object);
   const Ref& definition = describer_.entity(handle).definition;
-  const Ref list = call_back("visible_names", {describer_.object(handle), definition ? definition.get() : Py_None,
-                                               origin_.listed ? origin_.listed.get() : Py_None});
+  const Ref list = call_back("visible_names", describer_.object(handle), definition ? definition.get() : Py_None,
+                             origin_.listed ? origin_.listed.get() : Py_None);
   std::vector<std::string> result;
   for (Py_ssize_t i = 0; i < PyList_GET_SIZE(list.get()); ++i)
     result.push_back(bytes_of(PyList_GET_ITEM(list.get(), i)));

@@ -41,7 +41,7 @@ Origin from_text(PyObject* text, PyObject* signatures) {
 
 bool returns_value(const Origin& origin) {
   History history;
-  const BorrowedFrame frame;
+  const BorrowedFrame frame = borrow_frame();
   Describer describer(history, *frame, {});
   LiveHost host(origin, describer);
   return check::declare(host, host.kernel()).returns_value;
@@ -49,10 +49,8 @@ bool returns_value(const Origin& origin) {
 
 Origin from_list(PyObject* list) {
   const Ref definitions = checked(PyList_AsTuple(list));
-  const Py_ssize_t count = PyTuple_GET_SIZE(definitions.get());
   Origin origin{.listed = checked(PyDict_New())};
-  for (Py_ssize_t i = 0; i < count; ++i) {
-    PyObject* definition = PyTuple_GET_ITEM(definitions.get(), i);
+  for (PyObject* definition : items_of(definitions.get())) {
     const Definition fields(definition);
     // A plain function is listed as itself, so that it is the same one however else the kernel reaches it.
     const bool is_plain = PyTuple_GET_SIZE(fields.signatures) == 0 && !fields.numba && fields.bindings == nullptr;
@@ -60,9 +58,9 @@ Origin from_list(PyObject* list) {
     if (PyDict_SetDefault(origin.listed.get(), name.get(), is_plain ? fields.callable : definition) == nullptr)
       throw PythonError();
   }
-  if (count == 0) raise_error(PyExc_TypeError, "the list of functions is empty");
-  for (Py_ssize_t i = 0; i < count; ++i) {
-    origin.definition = Ref::borrow(PyTuple_GET_ITEM(definitions.get(), i));
+  if (Py_SIZE(definitions.get()) == 0) raise_error(PyExc_TypeError, "the list of functions is empty");
+  for (PyObject* definition : items_of(definitions.get())) {
+    origin.definition = Ref::borrow(definition);
     if (!returns_value(origin)) return origin;
   }
   const check::FunctionSource last = origin.kernel_source();

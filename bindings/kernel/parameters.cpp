@@ -16,17 +16,11 @@ using ParameterKind = check::Parameter::Kind;
 Ref literal_value(const syntax::Expr* expression) {
   if (expression == nullptr) return {};
   try {
-    return call_back("literal_eval", {make_text(fmt::format("({})", expression->span.text())).get()});
+    return call_back("literal_eval", fmt::format("({})", expression->span.text()));
   } catch (const PythonError&) {
     take_conversion_error();
     return {};
   }
-}
-
-Ref tuple_of(PyObject* const* values, size_t count) {
-  Ref tuple = checked(PyTuple_New(static_cast<Py_ssize_t>(count)));
-  for (size_t i = 0; i < count; ++i) PyTuple_SET_ITEM(tuple.get(), i, Py_NewRef(values[i]));
-  return tuple;
 }
 
 }  // namespace
@@ -61,7 +55,7 @@ void Parameters::bind(const CallArguments& call, std::vector<Ref>& bound) const 
   if (given == count && call.positional_count == count && call.keywords == nullptr) return;
   bound.resize(count);
   if (positional_count_ < count && list()[positional_count_].kind == ParameterKind::VarPositional) {
-    bound[positional_count_] = tuple_of(call.values + given, call.positional_count - given);
+    bound[positional_count_] = to_python(std::span(call.values + given, call.positional_count - given));
   } else if (call.positional_count > positional_count_) {
     std::string names;
     for (size_t i = 0; i < positional_count_; ++i) names += (i == 0 ? "" : ", ") + list()[i].name;

@@ -36,22 +36,21 @@ bool match_value(const Pattern& pattern, PyObject* value, Frame& frame) {
   return write_value(value, pattern.type, pattern.truncates, &frame.slots[pattern.slot]) == Stored::Ok;
 }
 
-std::optional<size_t> stage_for(const Pattern& pattern, PyObject* value, Frame& frame) {
+StagedArgument* stage_for(const Pattern& pattern, PyObject* value, Frame& frame) {
   switch (is_sequence(value) ? pattern.lists : Pattern::Lists::Python) {
-    case Pattern::Lists::Python: return frame.stage(value, std::nullopt, pattern.name);
+    case Pattern::Lists::Python: return &frame.stage(value, std::nullopt, pattern.name);
     case Pattern::Lists::IfPossible: return frame.try_to_stage(value, pattern.name);
-    case Pattern::Lists::AsCudaArray: return frame.stage(value, std::nullopt, pattern.name, Builtins::C);
-    case Pattern::Lists::Declared: return frame.stage(value, pattern.declared, pattern.name);
+    case Pattern::Lists::AsCudaArray: return &frame.stage(value, std::nullopt, pattern.name, Builtins::C);
+    case Pattern::Lists::Declared: return &frame.stage(value, pattern.declared, pattern.name);
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 [[gnu::noinline]] bool match_host_array(const Pattern& pattern, PyObject* value, Frame& frame) {
   if (PyTuple_Check(value) ? !pattern.takes_tuple : !is_host_array(value)) return false;
-  const std::optional<size_t> index = stage_for(pattern, value, frame);
-  if (!index || frame.staging()->type(*index) != pattern.type || frame.staging()->storage(*index) != pattern.storage)
-    return false;
-  frame.arrays.push_back({.pattern = &pattern, .object = Ref::borrow(value), .staged = index});
+  StagedArgument* staged = stage_for(pattern, value, frame);
+  if (staged == nullptr || staged->type != pattern.type || staged->storage != pattern.storage) return false;
+  frame.arrays.push_back({.pattern = &pattern, .object = Ref::borrow(value), .staged = staged});
   return true;
 }
 
@@ -102,7 +101,7 @@ bool become_handle(const Pattern& pattern, PyObject* value, Frame& frame) {
 Ref annotations_of(PyObject* function) {
   if (Ref all = Ref::steal(PyObject_GetAttrString(function, "__annotations__"))) return all;
   PyErr_Clear();
-  return call_back("annotations_of", {function});
+  return call_back("annotations_of", function);
 }
 
 }  // namespace

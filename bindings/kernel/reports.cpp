@@ -58,21 +58,20 @@ Ref take_value(Scalar scalar, std::span<const cpy::Word>& words) {
   if (words.size() < count) return make_text("?");
   const std::span<const cpy::Word> own = words.first(count);
   words = words.subspan(count);
-  if (scalar == Scalar::Bool) return make_bool(own[0] != 0);
-  if (is_signed(scalar)) return make_int(static_cast<int64_t>(own[0]));
+  if (scalar == Scalar::Bool) return to_python(own[0] != 0);
+  if (is_signed(scalar)) return to_python(static_cast<int64_t>(own[0]));
   if (is_unsigned(scalar)) return checked(PyLong_FromUnsignedLongLong(own[0]));
   if (is_float(scalar)) return checked(PyFloat_FromDouble(std::bit_cast<double>(own[0])));
   return checked(PyComplex_FromDoubles(std::bit_cast<double>(own[0]), std::bit_cast<double>(own[1])));
 }
 
-std::string format_message(const ir::Site& site, std::span<const cpy::Word> words, const Ref& format_value) {
+std::string format_message(const ir::Site& site, std::span<const cpy::Word> words) {
   std::string message;
   for (const ir::MessagePart& part : site.message) {
     message += part.text;
     if (!part.value) continue;
-    const Ref text =
-        call(format_value.get(), {take_value(*part.value, words).get(), make_text(name_of(*part.value)).get(),
-                                  make_bool(part.conversion != 0).get(), make_text(part.spec).get()});
+    const Ref value = take_value(*part.value, words);
+    const Ref text = call_back("format_value", value, name_of(*part.value), part.conversion != 0, part.spec);
     message += text_of(text.get());
   }
   return message;
@@ -81,14 +80,13 @@ std::string format_message(const ir::Site& site, std::span<const cpy::Word> word
 void write_prints(runtime::Status& status) {
   const runtime::Prints prints = status.take_prints();
   if (prints.records.empty() && prints.dropped == 0) return;
-  const Ref format_value = callback("format_value");
   std::string text;
   for (const runtime::PrintRecord& record : prints.records) {
     if (const auto sites = find_sites(record.tag, record.site)) {
-      text += format_message(sites->sites[record.site], record.values, format_value);
+      text += format_message(sites->sites[record.site], record.values);
     }
   }
-  call_back("write_prints", {make_text(text).get(), make_int(static_cast<int64_t>(prints.dropped)).get()});
+  call_back("write_prints", text, prints.dropped);
 }
 
 /// Those of every thread; the caller's are likely to be the latest.
@@ -126,13 +124,12 @@ Ref make_exception(const cpy::FaultRecord& fault) {
   const std::shared_ptr<const Sites> sites = find_sites(fault.tag, fault.site);
   if (sites == nullptr) throw InternalError("a kernel reported a fault at a place that is not known");
   const ir::Site& site = sites->sites[fault.site];
-  const std::string message = format_message(site, fault.values, callback("format_value"));
+  const std::string message = format_message(site, fault.values);
   const std::array<int64_t, 3> thread = {fault.thread[0], fault.thread[1], fault.thread[2]};
   const bool is_own = site.host_class && sites->exception_classes.contains(*site.host_class);
   PyObject* own_class = is_own ? sites->exception_classes.at(*site.host_class).get() : Py_None;
-  return call_back("make_exception",
-                   {make_text(site.exception).get(), own_class, make_text(message).get(),
-                    bindings::make_tuple(thread).get(), make_frames(*sites, site, fault.calls).get()});
+  return call_back("make_exception", site.exception, own_class, message, thread,
+                   make_frames(*sites, site, fault.calls));
 }
 
 /// The first, with the others as notes.
@@ -142,7 +139,7 @@ Ref exception_of(const std::vector<runtime::Fault>& faults) {
   for (const runtime::Fault& fault : faults) {
     if (tags.insert(fault.record.tag).second) append(errors, make_exception(fault.record));
   }
-  return call_back("join_faults", {errors.get(), make_bool(faults.size() >= runtime::Status::kMaxFaults).get()});
+  return call_back("join_faults", errors, faults.size() >= runtime::Status::kMaxFaults);
 }
 
 void raise_faults(runtime::Status& status) {
@@ -155,16 +152,18 @@ void raise_faults(runtime::Status& status) {
 
 bool is_reserved(const runtime::Status& status) { return registry().reserved.contains(&status); }
 
-void write_last_prints(PyObject* device) { write_all_prints(device_argument(device).all_statuses(), nullptr); }
-
-Ref unraised_faults(PyObject* device) {
+Ref unraised_faults(runtime::Device& device) {
   Ref errors = checked(PyList_New(0));
-  for (const runtime::Status* status : device_argument(device).all_statuses()) {
+  for (const runtime::Status* status : device.all_statuses()) {
     if (status->inherited() || is_reserved(*status)) continue;
     if (const auto faults = status->peek_faults(); !faults.empty()) append(errors, exception_of(faults));
   }
   return errors;
 }
+
+const Exports kReportExports{{"unraised_faults", unraised_faults}, {"write_last_prints", [](runtime::Device& device) {
+                                                                      write_all_prints(device.all_statuses(), nullptr);
+                                                                    }}};
 
 }  // namespace
 
@@ -213,11 +212,6 @@ void forget_old_tags() {
   }
   for (const uint32_t tag : tags) registry().sites.erase(tag);
   std::erase_if(registry().old_tags, [&](uint32_t tag) { return tags.contains(tag); });
-}
-
-void add_report_functions(PyObject* module) {
-  add_functions(module, {module_function<write_last_prints>("write_last_prints"),
-                         module_function<unraised_faults>("unraised_faults")});
 }
 
 }  // namespace cudapy::bindings

@@ -53,7 +53,4 @@ void report(runtime::Device& device, const runtime::Writers& read);
 /// If many tags have outlived their kernels, waits for all devices, and forgets those tags that no fault needs.
 void forget_old_tags();
 
-/// Adds what the exit needs: `write_last_prints` and `unraised_faults`.
-void add_report_functions(PyObject* module);
-
 }  // namespace cudapy::bindings

@@ -17,18 +17,17 @@ Ref wrap(std::shared_ptr<const syntax::Module> module, const syntax::Node* defin
   return make_capsule(std::make_shared<check::FunctionSource>(check::FunctionSource{std::move(module), definition}));
 }
 
-Ref parse_def(PyObject* filename, PyObject* text, PyObject* first_line) {
+Ref parse_def(PyObject* filename, PyObject* text, int64_t first_line) {
   std::shared_ptr<const syntax::Module> module =
-      syntax::parse_fragment(SourceFile(bytes_of(filename), bytes_of(text), static_cast<int>(int_of(first_line))));
+      syntax::parse_fragment(SourceFile(bytes_of(filename), bytes_of(text), static_cast<int>(first_line)));
   if (module->body.empty() || !module->body[0]->is<syntax::FunctionDef>()) throw InternalError("no `def` was found");
   return wrap(module, module->body[0]);
 }
 
-Ref parse_lambda(PyObject* filename, PyObject* text, PyObject* offset) {
+Ref parse_lambda(PyObject* filename, PyObject* text, int64_t offset) {
   std::shared_ptr<const syntax::Module> module =
-      syntax::parse_lambda(SourceFile(bytes_of(filename), bytes_of(text)), static_cast<unsigned>(int_of(offset)));
-  const Ref source = wrap(module, module->expression);
-  return make_tuple({source.get(), make_text(module->expression->span.text()).get()});
+      syntax::parse_lambda(SourceFile(bytes_of(filename), bytes_of(text)), static_cast<unsigned>(offset));
+  return python_tuple(wrap(module, module->expression), module->expression->span.text());
 }
 
 void check_signatures(PyObject* definition) {
@@ -47,12 +46,12 @@ DataType listed_type(PyObject* item) {
 
 /// `[result, parameter, ...]`
 Signature listed_signature(PyObject* list) {
-  const Ref items = checked(PySequence_Tuple(list));
-  if (PyTuple_GET_SIZE(items.get()) == 0)
-    raise_error(PyExc_TypeError, "a signature starts with its result, such as cp.Void");
-  Signature signature{.result = listed_type(PyTuple_GET_ITEM(items.get(), 0))};
-  for (Py_ssize_t i = 1; i < PyTuple_GET_SIZE(items.get()); ++i) {
-    signature.parameters.push_back(listed_type(PyTuple_GET_ITEM(items.get(), i)));
+  const Ref held = checked(PySequence_Tuple(list));
+  const auto items = items_of(held.get());
+  if (items.empty()) raise_error(PyExc_TypeError, "a signature starts with its result, such as cp.Void");
+  Signature signature{.result = listed_type(items[0])};
+  for (PyObject* item : items.subspan(1)) {
+    signature.parameters.push_back(listed_type(item));
     if (signature.parameters.back().kind == DataType::Kind::Void) {
       raise_error(PyExc_TypeError, "only the first type of a signature, its result, can be cp.Void");
     }
@@ -71,6 +70,9 @@ Signature to_signature(PyObject* item, bool numba) {
                                            type_name(item)));
 }
 
+const Exports kSourceExports{
+    {"parse_def", parse_def}, {"parse_lambda", parse_lambda}, {"check_signatures", check_signatures}};
+
 }  // namespace
 
 Definition::Definition(PyObject* definition) {
@@ -85,7 +87,7 @@ Definition::Definition(PyObject* definition) {
 }
 
 check::FunctionSource source_of(PyObject* function) {
-  return *from_capsule<check::FunctionSource>(call_back("parse", {function}).get());
+  return *from_capsule<check::FunctionSource>(call_back("parse", function).get());
 }
 
 Span header_of(const check::FunctionSource& source) {
@@ -95,15 +97,8 @@ Span header_of(const check::FunctionSource& source) {
 
 std::vector<Signature> signatures_of(PyObject* signatures, bool numba) {
   std::vector<Signature> result;
-  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(signatures); ++i) {
-    result.push_back(to_signature(PyTuple_GET_ITEM(signatures, i), numba));
-  }
+  for (PyObject* item : items_of(signatures)) result.push_back(to_signature(item, numba));
   return result;
-}
-
-void add_source_functions(PyObject* module) {
-  add_functions(module, {module_function<parse_def>("parse_def"), module_function<parse_lambda>("parse_lambda"),
-                         module_function<check_signatures>("check_signatures")});
 }
 
 }  // namespace cudapy::bindings

@@ -33,6 +33,4 @@ Span header_of(const check::FunctionSource& source);
 /// Of a tuple of texts, lists of types or signature objects.
 std::vector<Signature> signatures_of(PyObject* signatures, bool numba);
 
-void add_source_functions(PyObject* module);
-
 }  // namespace cudapy::bindings

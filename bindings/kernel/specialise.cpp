@@ -34,9 +34,9 @@ std::optional<int> distance(PyObject* value, const check::Parameter& parameter, 
   }
   const ArrayView* view = frame.device_view(value, parameter.name);
   if (view == nullptr && !is_host_array(value) && !PyTuple_Check(value)) return std::nullopt;
-  const size_t index = view == nullptr ? frame.stage(value, std::nullopt, parameter.name, Builtins::C) : 0;
-  return serves(view != nullptr ? view->type : frame.staging()->type(index), declared) ? std::optional(0)
-                                                                                       : std::nullopt;
+  const DataType& type =
+      view != nullptr ? view->type : frame.stage(value, std::nullopt, parameter.name, Builtins::C).type;
+  return serves(type, declared) ? std::optional(0) : std::nullopt;
 }
 
 std::optional<int> distance(const check::Declaration& declaration, Frame& frame) {
@@ -175,16 +175,13 @@ class Attempt {
   std::exception_ptr error_;
 };
 
-class Search {
- public:
-  Search(const Origin& origin, const KernelOptions& options, const Parameters& parameters, History& history,
-         Frame& frame)
-      : origin_(origin),
-        options_(options),
-        parameters_(parameters),
-        history_(history),
-        frame_(frame),
-        overload_(choose_overload(parameters, frame)) {}
+struct Search {
+  const Origin& origin;
+  const KernelOptions& options;
+  const Parameters& parameters;
+  History& history;
+  Frame& frame;
+  size_t overload = choose_overload(parameters, frame);
 
   /// An attempt that succeeded, if need be with tuples as arrays; else the failure without that.
   std::unique_ptr<Attempt> best(Policy policy) {
@@ -218,22 +215,15 @@ class Search {
         policy.constants.insert(path);
       }
     }
-    history_.pinned.insert(policy.constants.begin(), policy.constants.end());
+    history.pinned.insert(policy.constants.begin(), policy.constants.end());
     return result;
   }
 
   std::unique_ptr<Attempt> attempt(const Policy& policy) {
-    auto made = std::make_unique<Attempt>(origin_, history_, frame_, policy);
-    made->run(parameters_, overload_, options_.check);
+    auto made = std::make_unique<Attempt>(origin, history, frame, policy);
+    made->run(parameters, overload, options.check);
     return made;
   }
-
-  const Origin& origin_;
-  const KernelOptions& options_;
-  const Parameters& parameters_;
-  History& history_;
-  Frame& frame_;
-  size_t overload_;
 };
 
 /// True if the frame is no launch's, and has only declared types.
@@ -244,20 +234,19 @@ bool serves_launch(const Specialisation& specialisation, Frame& frame) {
 }
 
 /// A record argument is passed by value, which needs no copy and no wait, unless the kernel can change it.
-std::unique_ptr<Specialisation> pass_records(Search& search, Policy policy, const KernelOptions& options,
-                                             Frame& frame) {
+std::unique_ptr<Specialisation> pass_records(Search& search, Policy policy) {
   const auto by_value = search.best(policy);
   if (!by_value->describer().saw_record_argument()) {
     if (!by_value->accepted()) by_value->rethrow();
-    return by_value->finish(options);
+    return by_value->finish(search.options);
   }
-  std::unique_ptr<Specialisation> copying = by_value->accepted() ? by_value->finish(options) : nullptr;
-  const bool copies_serve = copying != nullptr && serves_launch(*copying, frame);
+  std::unique_ptr<Specialisation> copying = by_value->accepted() ? by_value->finish(search.options) : nullptr;
+  const bool copies_serve = copying != nullptr && serves_launch(*copying, search.frame);
   if (copies_serve && !by_value->changes_records()) return copying;
   policy.records_by_reference = true;
   const auto by_reference = search.best(policy);
   if (!by_reference->accepted()) by_reference->rethrow();
-  std::unique_ptr<Specialisation> referring = by_reference->finish(options, copying == nullptr);
+  std::unique_ptr<Specialisation> referring = by_reference->finish(search.options, copying == nullptr);
   return copies_serve && referring->assumptions().records_by_reference ? std::move(copying) : std::move(referring);
 }
 
@@ -265,10 +254,10 @@ std::unique_ptr<Specialisation> pass_records(Search& search, Policy policy, cons
 
 std::unique_ptr<Specialisation> specialise(const Origin& origin, const KernelOptions& options,
                                            const Parameters& parameters, History& history, Frame& frame) {
-  Search search(origin, options, parameters, history, frame);
-  std::unique_ptr<Specialisation> made = pass_records(search, {.numba = origin.numba()}, options, frame);
+  Search search{origin, options, parameters, history, frame};
+  std::unique_ptr<Specialisation> made = pass_records(search, {.numba = origin.numba()});
   if (!made->assumptions().captured_by_reference || serves_launch(*made, frame)) return made;
-  return pass_records(search, {.captured_by_reference = true}, options, frame);
+  return pass_records(search, {.captured_by_reference = true});
 }
 
 }  // namespace cudapy::bindings

@@ -30,11 +30,17 @@ struct RowPlace {
 };
 
 struct StagedArgument {
+  /// Raises TypeError if it is written but read-only. `replaces` is as in `Host::note_replaced_items`.
+  void use(bool writes, bool replaces);
   /// Sets the form of the storage, and the type of the view to match.
   void keep_as(check::host::Storage wanted);
   /// For one that is not ragged, and whose elements are evenly spaced along each axis.
   void lie_at(const ViewPlace& place, std::optional<Scalar> held_as = std::nullopt);
 
+  /// What `Staging::add` was given; null if that failed.
+  Ref object;
+  std::optional<DataType> declared;
+  Builtins numbers = Builtins::Python;
   std::string subject;
   /// What the kernel's code sees. The view has the type that is passed.
   DataType type;
@@ -70,7 +76,7 @@ class BlockLayout {
 class StagedLists {
  public:
   /// The result lasts until the next call.
-  const HostList& add(StagedArgument& argument, PyObject* list, const DataType* declared, Builtins numbers);
+  const HostList& add(StagedArgument& argument, PyObject* list);
   /// After `StagedArrays::lay_out`.
   void lay_out(BlockLayout& block);
   /// Copies nothing if `stream` is null.
@@ -90,7 +96,6 @@ class StagedLists {
   };
   struct Entry {
     StagedArgument* argument;
-    Ref object;
     /// Its element is `held_as`, if there is one.
     HostList list;
     std::optional<Scalar> held_as;

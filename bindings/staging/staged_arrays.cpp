@@ -9,11 +9,11 @@ namespace {
 Element element_of_argument(PyObject* array, const std::string& subject) {
   const Ref dtype = attribute(array, "dtype");
   try {
-    return element_of_dtype(dtype.get());
+    return element_of_type(dtype.get());
   } catch (const PythonError&) {
     if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw;
     PyErr_Clear();
-    const Ref message = call_back("unsupported", {dtype.get(), make_text(subject).get()});
+    const Ref message = call_back("unsupported", dtype, subject);
     raise_error(PyExc_TypeError, std::string(text_of(message.get())));
   }
 }
@@ -21,9 +21,8 @@ Element element_of_argument(PyObject* array, const std::string& subject) {
 }  // namespace
 
 void StagedArrays::add(StagedArgument& argument, PyObject* object) {
-  Ref array = Py_IS_TYPE(object, numpy_array_type())
-                  ? Ref::borrow(object)
-                  : call_back("as_array", {object, make_text(argument.subject).get()});
+  Ref array =
+      Py_IS_TYPE(object, numpy_array_type()) ? Ref::borrow(object) : call_back("as_array", object, argument.subject);
   const Element element = element_of_argument(array.get(), argument.subject);
   Buffer memory(array.get(), PyBUF_STRIDES);
   argument.view = contiguous_view(element, std::vector<int64_t>(memory->shape, memory->shape + memory->ndim));
@@ -72,11 +71,10 @@ void StagedArrays::lay_out(BlockLayout& block) {
 void StagedArrays::follow_plan(BlockLayout& block) {
   const Ref listed = checked(PyList_New(0));
   for (const Entry* entry : used_) {
-    const Ref views = entry->memory ? make_tuple({entry->object.get()}) : entry->object.share();
-    append(listed, make_tuple({views.get(), make_bool(!entry->memory).get(), make_bool(entry->argument->written).get(),
-                               make_text(entry->argument->subject).get()}));
+    const Ref views = entry->memory ? python_tuple(entry->object) : entry->object.share();
+    append(listed, python_tuple(views, !entry->memory, entry->argument->written, entry->argument->subject));
   }
-  plan_ = call_back("Plan", {listed.get()});
+  plan_ = call_back("Plan", listed);
 
   const Ref regions = attribute(plan_.get(), "regions");
   for (PyObject* region : items_of(regions.get())) {
@@ -113,7 +111,7 @@ void StagedArrays::copy_back(const std::byte* block, runtime::Stream& stream) co
     if (!region.written) continue;
     stream.device().copy_to_host(region.memory.data(), block + region.offset_bytes, region.memory.size_bytes(), stream);
   }
-  if (plan_) call(attribute(plan_.get(), "finish").get(), {});
+  if (plan_) call(attribute(plan_.get(), "finish"));
 }
 
 }  // namespace cudapy::bindings

@@ -60,13 +60,13 @@ std::vector<int64_t> strides_through(const std::vector<RowPlace>& rows, std::spa
 
 }  // namespace
 
-const HostList& StagedLists::add(StagedArgument& argument, PyObject* list, const DataType* declared, Builtins numbers) {
-  ListOptions options{.subject = argument.subject, .numbers = numbers};
-  if (declared != nullptr) {
+const HostList& StagedLists::add(StagedArgument& argument, PyObject* list) {
+  ListOptions options{.subject = argument.subject, .numbers = argument.numbers};
+  if (const std::optional<DataType>& declared = argument.declared) {
     options.element = declared->element;
     options.rank_if_empty = declared->rank;
   }
-  entries_.push_back({&argument, Ref::borrow(list), HostList(list, std::move(options))});
+  entries_.push_back({&argument, HostList(list, std::move(options))});
   const HostList& added = entries_.back().list;
   argument.view = added.layout();
   argument.view.read_only = added.read_only();
@@ -163,7 +163,7 @@ bool StagedLists::widen_a_shared_row(const Homes& homes) {
 
 void StagedLists::hold_as(Entry& entry, Scalar scalar) {
   if (entry.list.layout().type.element.scalar == scalar) return;
-  HostList wider(entry.object.get(), {entry.argument->subject, Element{scalar}});
+  HostList wider(entry.argument->object.get(), {entry.argument->subject, Element{scalar}});
   if (wider.offsets() != entry.list.offsets() || wider.layout().shape != entry.list.layout().shape) {
     raise_error(PyExc_RuntimeError, entry.argument->subject + " changed size during the launch");
   }
@@ -255,7 +255,7 @@ void StagedLists::write_back() const {
     const std::vector<HostList::Row>& rows = entry->list.rows();
     for (size_t index = 0; replaces_rows(*entry->argument) && index < rows.size(); ++index) {
       if (const Ref row = entry->list.changed_row(rows[index], entry->changed.data()))
-        checked(PySequence_SetItem(entry->object.get(), static_cast<Py_ssize_t>(index), row.get()));
+        checked(PySequence_SetItem(entry->argument->object.get(), static_cast<Py_ssize_t>(index), row.get()));
     }
     for (const Home& written : entry->written_rows) {
       if (!written.in_place) entry->list.write_back(*written.row, entry->changed.data(), written.kind);
@@ -274,10 +274,9 @@ void StagedLists::change_records() const {
   const Ref rows = checked(PyList_New(0));
   for (const Entry* entry : used_) {
     if (entry->argument->type.element.record == nullptr) continue;
-    for (const HostList::Row& row : entry->list.rows())
-      append(rows, make_tuple({row.object.get(), make_text(entry->list.subject()).get()}));
+    for (const HostList::Row& row : entry->list.rows()) append(rows, python_tuple(row.object, entry->list.subject()));
   }
-  call_back("change_in_place", {changes.get(), rows.get()});
+  call_back("change_in_place", changes, rows);
 }
 
 }  // namespace cudapy::bindings

@@ -2,10 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <deque>
-
+#include <functional>
 #include "bindings/array/elements.h"
-#include "bindings/staging/staged.h"
 #include "bindings/support/errors.h"
 #include "bindings/support/objects.h"
 
@@ -42,84 +40,64 @@ void StagedArgument::lie_at(const ViewPlace& place, std::optional<Scalar> held_a
   view.strides[type.rank] = 1;
 }
 
-struct Staging::State {
-  std::deque<StagedArgument> arguments;
-  StagedLists lists;
-  StagedArrays arrays;
-  BlockLayout layout;
-  std::shared_ptr<runtime::Allocation> block;
-
-  void place_at(std::byte* base) {
-    for (StagedArgument& argument : arguments) {
-      argument.view.data = base + argument.offset_bytes;
-      argument.view.allocation = block;
-    }
+void StagedArgument::use(bool writes, bool replaces) {
+  if (writes && view.read_only) {
+    raise_error(PyExc_TypeError,
+                fmt::format("the kernel writes to {}, which is read-only; pass a list or a writable array", subject));
   }
-};
+  used = true;
+  written = written || writes;
+  replaced = replaced || replaces;
+  changed = changed || (writes && !replaces);
+}
 
-Staging::Staging() : state_(std::make_unique<State>()) {}
-Staging::~Staging() = default;
-
-size_t Staging::add(PyObject* object, const DataType* declared, std::string_view name, Builtins numbers) {
-  StagedArgument& argument = state_->arguments.emplace_back();
-  argument.subject = fmt::format("`{}`", name);
+StagedArgument& Staging::add(PyObject* object, const std::optional<DataType>& declared, std::string_view name,
+                             Builtins numbers) {
+  if (!is_sequence(object)) numbers = Builtins::Python;
+  for (StagedArgument& known : arguments_) {
+    if (known.object.get() == object && known.declared == declared && known.numbers == numbers) return known;
+  }
+  StagedArgument& argument = arguments_.emplace_back(StagedArgument{{}, declared, numbers, fmt::format("`{}`", name)});
   if (is_sequence(object)) {
-    state_->arrays.add_rows(argument, state_->lists.add(argument, object, declared, numbers));
+    arrays_.add_rows(argument, lists_.add(argument, object));
   } else {
-    state_->arrays.add(argument, object);
+    arrays_.add(argument, object);
   }
+  argument.object = Ref::borrow(object);
   argument.type = argument.view.type;
-  return state_->arguments.size() - 1;
+  return argument;
 }
-
-const DataType& Staging::type(size_t index) const { return state_->arguments[index].type; }
-
-const check::host::Storage& Staging::storage(size_t index) const { return state_->arguments[index].storage; }
-
-const ArrayView& Staging::view(size_t index) const { return state_->arguments[index].view; }
-
-void Staging::use(size_t index, bool written, bool replaced) {
-  StagedArgument& argument = state_->arguments[index];
-  if (written && argument.view.read_only) {
-    raise_error(
-        PyExc_TypeError,
-        fmt::format("the kernel writes to {}, which is read-only; pass a list or a writable array", argument.subject));
-  }
-  argument.used = true;
-  argument.written = argument.written || written;
-  argument.replaced = argument.replaced || replaced;
-  argument.changed = argument.changed || (written && !replaced);
-}
-
-void Staging::leave_out(size_t index) { state_->arguments[index].used = false; }
 
 bool Staging::lay_out() {
-  state_->layout = {};
-  state_->arrays.lay_out(state_->layout);
-  state_->lists.lay_out(state_->layout);
-  return std::any_of(state_->arguments.begin(), state_->arguments.end(),
-                     [](const StagedArgument& argument) { return argument.storage_changed; });
+  layout_ = {};
+  arrays_.lay_out(layout_);
+  lists_.lay_out(layout_);
+  return std::any_of(arguments_.begin(), arguments_.end(), std::mem_fn(&StagedArgument::storage_changed));
+}
+
+void Staging::place_at(std::byte* base, runtime::Stream* stream) {
+  for (StagedArgument& argument : arguments_) {
+    argument.view.data = base + argument.offset_bytes;
+    argument.view.allocation = block_;
+  }
+  lists_.upload(base, stream);
 }
 
 void Staging::upload(runtime::Stream& stream) {
-  state_->block = stream.device().allocate(state_->layout.size_bytes(), stream);
-  std::byte* base = state_->block->data();
-  state_->place_at(base);
-  state_->lists.upload(base, &stream);
-  state_->arrays.upload(base, stream);
+  block_ = stream.device().allocate(layout_.size_bytes(), stream);
+  place_at(block_->data(), &stream);
+  arrays_.upload(block_->data(), stream);
 }
 
 void Staging::pretend() {
   // Far from any real array, so that none seems to overlap these.
-  auto* base = reinterpret_cast<std::byte*>(uintptr_t{1} << 60);  // NOLINT(performance-no-int-to-ptr)
-  state_->place_at(base);
-  state_->lists.upload(base, nullptr);
+  place_at(reinterpret_cast<std::byte*>(uintptr_t{1} << 60), nullptr);  // NOLINT(performance-no-int-to-ptr)
 }
 
 void Staging::copy_back(runtime::Stream& stream) {
-  state_->lists.download(state_->block->data(), stream);
-  state_->arrays.copy_back(state_->block->data(), stream);
-  state_->lists.write_back();
+  lists_.download(block_->data(), stream);
+  arrays_.copy_back(block_->data(), stream);
+  lists_.write_back();
 }
 
 }  // namespace cudapy::bindings

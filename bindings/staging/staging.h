@@ -6,13 +6,11 @@
 // The host's data changes only in step 5, on either device. Everything needs the GIL.
 
 #include <cstddef>
+#include <deque>
 #include <memory>
 #include <string_view>
 
-#include "bindings/array/elements.h"
-#include "bindings/array/view.h"
-#include "bindings/support/ref.h"
-#include "compiler/check/staging/storage.h"
+#include "bindings/staging/staged.h"
 
 namespace cudapy::bindings {
 
@@ -21,38 +19,33 @@ bool is_host_array(PyObject* object);
 
 class Staging {
  public:
-  Staging();
-  ~Staging();
-
-  /// Returns the array's index, which counts up from 0. `name` is for messages. A list or tuple takes the element of
-  /// `declared`, if given, or raises TypeError or OverflowError; if empty it takes the rank too, and it is Ragged only
-  /// where its rows differ in length. An array keeps its own type. The caller compares `type` with `declared`.
-  /// With no declared type, a list is judged as `numbers` says.
-  size_t add(PyObject* object, const DataType* declared, std::string_view name, Builtins numbers = Builtins::Python);
-  const DataType& type(size_t index) const;
-
-  /// Raises TypeError if the array is written but read-only. `replaced` is as in `Host::note_replaced_items`.
-  void use(size_t index, bool written, bool replaced);
-  /// Undoes `use`.
-  void leave_out(size_t index);
+  /// The result lasts as long as this object, and is the same for the same request. `name` is for messages. A list or
+  /// tuple takes the element of `declared`, if given, or raises TypeError or OverflowError; if empty it takes the rank
+  /// too, and it is Ragged only where its rows differ in length. An array keeps its own type. The caller compares
+  /// `type` with `declared`. With no declared type, a list is judged as `numbers` says.
+  StagedArgument& add(PyObject* object, const std::optional<DataType>& declared, std::string_view name,
+                      Builtins numbers);
 
   /// Arrays that share memory on the host will share it on the device, if one is written. Returns true if that changed
   /// the `storage` of any: the kernel must then be specialised for it, and steps 2 and 3 repeated.
   bool lay_out();
-  const check::host::Storage& storage(size_t index) const;
 
   /// Copies the arrays to the stream's device.
   void upload(runtime::Stream& stream);
   /// Gives the arrays made-up addresses and no allocation, for `inspect`.
   void pretend();
-  const ArrayView& view(size_t index) const;
 
   /// Of the written arrays. Waits for the stream, but does not look for faults.
   void copy_back(runtime::Stream& stream);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  void place_at(std::byte* base, runtime::Stream* stream);
+
+  std::deque<StagedArgument> arguments_;
+  StagedLists lists_;
+  StagedArrays arrays_;
+  BlockLayout layout_;
+  std::shared_ptr<runtime::Allocation> block_;
 };
 
 }  // namespace cudapy::bindings

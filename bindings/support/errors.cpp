@@ -16,8 +16,7 @@ void set_error(PyObject* type, std::string_view message) { PyErr_SetObject(type,
 
 void set_compile_error(const CompileError& error) {
   const Ref type = callback("CompileError");
-  const Ref value = call(type.get(), {make_text(error.what()).get(), make_text(error.filename()).get(),
-                                      make_int(error.position().line).get(), make_int(error.position().column).get()});
+  const Ref value = call(type, error.what(), error.filename(), error.position().line, error.position().column);
   PyErr_SetObject(type.get(), value.get());
 }
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "bindings/support/ref.h"
+#include "bindings/support/objects.h"
 
 namespace cudapy::bindings {
 
@@ -24,25 +24,17 @@ bool has_raised_cuda_error();
 /// Raises a builtin exception, such as PyExc_TypeError. The message is plain text, never a format.
 [[noreturn]] void raise_error(PyObject* type, std::string_view message);
 
-/// Wraps the body of an entry point. A body that returns a Ref gives an object or null; one that returns nothing gives
-/// 0 or -1.
+/// Wraps the body of an entry point. Gives its result as `to_python` makes it, None if it has none, or else null.
 template <typename Body>
-auto guarded(Body&& body) noexcept {
-  if constexpr (std::is_void_v<decltype(body())>) {
-    try {
-      body();
-      return 0;
-    } catch (...) {
-      set_python_error();
-      return -1;
-    }
-  } else {
-    try {
-      return body().release();
-    } catch (...) {
-      set_python_error();
-      return static_cast<PyObject*>(nullptr);
-    }
+PyObject* guarded(Body&& body) noexcept {
+  try {
+    if constexpr (std::is_void_v<decltype(body())>)
+      return body(), none().release();
+    else
+      return to_python(body()).release();
+  } catch (...) {
+    set_python_error();
+    return nullptr;
   }
 }
 

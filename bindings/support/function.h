@@ -1,43 +1,65 @@
 #pragma once
 
-#include <cstddef>
-#include <utility>
+// The private functions of `cudapy._core`, which cudapy/_core.pyi describes. They take positional arguments.
+
+#include <deque>
+#include <initializer_list>
+#include <tuple>
 
 #include "bindings/support/errors.h"
-#include "bindings/support/objects.h"
 
 namespace cudapy::bindings {
-namespace detail {
 
-template <typename Result, typename... Parameters>
-constexpr size_t arity(Result (* /*function*/)(Parameters...)) {
-  return sizeof...(Parameters);
+/// A parameter that takes what `make_capsule` made.
+template <typename T>
+using Capsule = const std::shared_ptr<T>&;
+
+/// The argument for a parameter of that type. Devices and arrays specialise it.
+template <typename T>
+T from_python(PyObject* object) {
+  if constexpr (std::is_same_v<T, PyObject*>)
+    return object;
+  else if constexpr (std::is_same_v<T, bool>)
+    return truth_of(object);
+  else if constexpr (std::is_same_v<T, int64_t>)
+    return int_of(object);
+  else if constexpr (std::is_same_v<T, std::string_view>)
+    return text_of(object);
+  else
+    return from_capsule<typename std::remove_reference_t<T>::element_type>(object);
 }
 
-template <auto Body, size_t... Index>
-Ref spread([[maybe_unused]] PyObject* const* arguments, std::index_sequence<Index...> /*indices*/) {
-  if constexpr (std::is_void_v<decltype(Body(arguments[Index]...))>) {
-    Body(arguments[Index]...);
-    return none();
-  } else {
-    return Body(arguments[Index]...);
+/// A function, or a lambda that captures nothing. It may throw.
+struct ModuleFunction {
+  template <typename Result, typename... Parameters>
+  ModuleFunction(const char* name, Result (*function)(Parameters...))
+      : definition{name, as_method(enter<Result, Parameters...>), METH_FASTCALL}, body(as_slot(function)) {}
+  template <typename Lambda, auto = &Lambda::operator()>
+  ModuleFunction(const char* name, Lambda lambda) : ModuleFunction(name, +lambda) {}
+
+  PyMethodDef definition;
+  void* body;
+
+ private:
+  template <typename Result, typename... Parameters>
+  static PyObject* enter(PyObject* capsule_of_body, PyObject* const* arguments, Py_ssize_t count) noexcept {
+    return guarded([&] {
+      if (count != sizeof...(Parameters)) raise_error(PyExc_TypeError, "wrong number of arguments");
+      auto* function = reinterpret_cast<Result (*)(Parameters...)>(PyCapsule_GetPointer(capsule_of_body, nullptr));
+      // Braces convert them from left to right.
+      return std::apply(function, std::tuple<Parameters...>{from_python<Parameters>(*arguments++)...});
+    });
   }
-}
+};
 
-template <auto Body>
-PyObject* enter(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) noexcept {
-  return guarded([&] {
-    if (static_cast<size_t>(count) != arity(Body)) raise_error(PyExc_TypeError, "wrong number of arguments");
-    return spread<Body>(arguments, std::make_index_sequence<arity(Body)>());
-  });
-}
+/// One at a file's top level lists that file's functions, for the module to take when it is made.
+struct Exports {
+  Exports(std::initializer_list<ModuleFunction> functions) { all().insert(all().end(), functions); }
 
-}  // namespace detail
-
-/// For a private function of positional arguments: a `Ref` or `void` `body(PyObject*, ...)`, which may throw.
-template <auto Body>
-PyMethodDef module_function(const char* name) noexcept {
-  return {name, as_method(detail::enter<Body>), METH_FASTCALL, nullptr};
-}
+  static std::deque<ModuleFunction>& all() {
+    static auto& functions = *new std::deque<ModuleFunction>;  // Python's objects point into it for good.
+    return functions;
+  }
+};
 
 }  // namespace cudapy::bindings

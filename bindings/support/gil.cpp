@@ -6,19 +6,12 @@ namespace cudapy::bindings {
 namespace {
 
 // Stops the unwinding with which Python ends a thread that asks for the GIL during finalisation.
-class SleepIfUnwound {
- public:
-  SleepIfUnwound() = default;
-  SleepIfUnwound(const SleepIfUnwound&) = delete;
-  SleepIfUnwound& operator=(const SleepIfUnwound&) = delete;
+struct SleepIfUnwound {
   ~SleepIfUnwound() {
-    while (!returned_) pause();
+    while (!returned) pause();
   }
 
-  void returned() { returned_ = true; }
-
- private:
-  bool returned_ = false;
+  bool returned = false;
 };
 
 // A function of its own, and not noexcept, so that the guard's destructor is sure to run.
@@ -26,7 +19,7 @@ template <typename Take>
 [[gnu::noinline]] void take_gil(Take take) {
   SleepIfUnwound guard;
   take();
-  guard.returned();
+  guard.returned = true;
 }
 
 }  // namespace

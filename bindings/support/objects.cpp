@@ -1,11 +1,12 @@
 #include "bindings/support/objects.h"
-
-#include <deque>
+#include "bindings/support/function.h"
 
 namespace cudapy::bindings {
 namespace {
 
 PyObject* callback_table = Py_None;
+
+const Exports kCallbackExports{{"set_callbacks", [](PyObject* table) { callback_table = Py_NewRef(table); }}};
 
 }  // namespace
 
@@ -22,38 +23,14 @@ Ref if_present(PyObject* found) {
   return value;
 }
 
-Ref call(PyObject* function, std::initializer_list<PyObject*> arguments) {
-  return checked(PyObject_Vectorcall(function, arguments.begin(), arguments.size(), nullptr));
-}
-
 Ref callback(const char* name) { return attribute(callback_table, name); }
-
-Ref call_back(const char* name, std::initializer_list<PyObject*> arguments) {
-  return call(callback(name).get(), arguments);
-}
-
-void set_callbacks(PyObject* table) { callback_table = Py_NewRef(table); }
 
 Ref make_text(std::string_view text) {
   return checked(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "surrogateescape"));
 }
 
-Ref make_int(int64_t value) { return checked(PyLong_FromLongLong(value)); }
-
-Ref make_bool(bool value) { return Ref::borrow(value ? Py_True : Py_False); }
-
-Ref make_tuple(std::span<const int64_t> values) {
-  Ref tuple = checked(PyTuple_New(static_cast<Py_ssize_t>(values.size())));
-  Py_ssize_t index = 0;
-  for (const int64_t value : values) PyTuple_SET_ITEM(tuple.get(), index++, make_int(value).release());
-  return tuple;
-}
-
-Ref make_tuple(std::initializer_list<PyObject*> items) {
-  Ref tuple = checked(PyTuple_New(static_cast<Py_ssize_t>(items.size())));
-  Py_ssize_t index = 0;
-  for (PyObject* item : items) PyTuple_SET_ITEM(tuple.get(), index++, Py_NewRef(item));
-  return tuple;
+Ref make_bytes(const void* data, size_t size_bytes) {
+  return checked(PyBytes_FromStringAndSize(static_cast<const char*>(data), static_cast<Py_ssize_t>(size_bytes)));
 }
 
 void append(const Ref& list, const Ref& item) { checked(PyList_Append(list.get(), item.get())); }
@@ -86,22 +63,11 @@ std::vector<int64_t> ints_of(PyObject* sequence) {
 bool truth_of(PyObject* object) { return checked(PyObject_IsTrue(object)) != 0; }
 
 std::span<PyObject* const> items_of(PyObject* tuple) {
-  if (!PyTuple_Check(tuple)) {
-    PyErr_SetString(PyExc_TypeError, "expected a tuple");
-    throw PythonError();
-  }
+  if (!PyTuple_Check(tuple)) raise_error(PyExc_TypeError, "expected a tuple");
   return {PySequence_Fast_ITEMS(tuple), static_cast<size_t>(PyTuple_GET_SIZE(tuple))};
 }
 
 std::string type_name(PyObject* object) { return Py_TYPE(object)->tp_name; }
-
-void add_functions(PyObject* module, std::initializer_list<PyMethodDef> functions) {
-  static auto& kept = *new std::deque<PyMethodDef>;
-  for (const PyMethodDef& function : functions) {
-    const Ref made = checked(PyCFunction_New(&kept.emplace_back(function), module));
-    checked(PyModule_AddObjectRef(module, function.ml_name, made.get()));
-  }
-}
 
 PyTypeObject* add_type(PyObject* module, PyType_Spec& spec) {
   auto* type = reinterpret_cast<PyTypeObject*>(checked(PyType_FromSpec(&spec)).release());

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _core, _types
 from .._core import CudaArray
+from .methods import method
 
 __all__ = ["empty", "empty_like", "full", "full_like", "ones", "ones_like", "zeros", "zeros_like"]
 
@@ -57,6 +58,14 @@ def ones_like(a: Any, dtype: Any = None, *, shape: Extents | None = None) -> Cud
 def full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Extents | None = None) -> CudaArray:
     """An array that is filled with a value, with the shape, type and device of another."""
     return _filled(empty_like(a, dtype, shape=shape), fill_value)
+
+
+def allocate(length_or_shape: Extents, type: Any) -> CudaArray:
+    """An array of zeros on the current device. `int` and `float` mean int32 and float32."""
+    return _cleared(_core.empty(length_or_shape, type, None, None))
+
+
+method("allocate")(staticmethod(allocate))
 
 
 def _described(data: Any) -> Any:

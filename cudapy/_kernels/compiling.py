@@ -70,7 +70,7 @@ def compile(
     stack_bytes: the stack of each thread of a recursive kernel.
     """
     made = _make(fn, _one_of(sig, sigs), _options(debug, checked, fastmath, stack_bytes))
-    name = made._check_if_typed()
+    name = _core.check_if_typed(made)
     if made._definition is None:
         made.__name__ = made.__qualname__ = name
     return made
@@ -120,8 +120,8 @@ def kernel(
 def translate(fn: Source, sig: Sig = None, *, sigs: Sig = None) -> str:
     """The CUDA C++ text of a kernel whose parameters all have types. Takes what `compile` takes, and needs no GPU."""
     if isinstance(fn, Kernel) and sig is None and sigs is None:
-        return fn._translate()
-    return _make(fn, _one_of(sig, sigs), Options())._translate()
+        return _core.translate(fn)
+    return _core.translate(_make(fn, _one_of(sig, sigs), Options()))
 
 
 def make_kernel(functions: Definition | list[Definition] | str, options: Options, signatures: Any = ()) -> Kernel:

@@ -39,11 +39,8 @@ class _Found(NamedTuple):
 class _Known:
     """What has been learned of one code object."""
 
-    __slots__ = ("file_text", "parsed")
-
-    def __init__(self) -> None:
-        self.file_text: str | None = None
-        self.parsed: _Found | None = None
+    file_text: str | None = None
+    parsed: _Found | None = None
 
 
 # By id, since code objects from different files can be equal.

@@ -3,15 +3,14 @@
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from .. import _public
-from . import _device_code, _gpus, _memory, _missing
+from . import _missing
 from ._device_code import *  # noqa: F403
 from ._gpus import *  # noqa: F403
+from ._jit import jit as jit
 from ._memory import *  # noqa: F403
+from ._reduce import Reduce as Reduce
+from ._reduce import reduce as reduce
 
-__all__: list[str] = []
-__all__ += _device_code.__all__
-__all__ += _gpus.__all__
-__all__ += _memory.__all__
 _public.publish(globals())
 
 if not _TYPE_CHECKING:

@@ -1,73 +1,26 @@
-"""The names of `cuda` that make kernels, and those that work only inside one."""
+"""The names of `cuda` that work only inside a kernel."""
 
-from .._kernels.names import kernel_only, per_axis
-from ._jit import jit
-from ._reduce import Reduce, reduce
+from .._kernels.names import kernel_only as _only
+from .._kernels.names import per_axis as _per_axis
 
-__all__ = [
-    "Reduce",
-    "activemask",
-    "all_sync",
-    "any_sync",
-    "atomic",
-    "ballot_sync",
-    "blockDim",
-    "blockIdx",
-    "brev",
-    "cbrt",
-    "clz",
-    "const",
-    "eq_sync",
-    "ffs",
-    "fma",
-    "grid",
-    "gridDim",
-    "gridsize",
-    "jit",
-    "laneid",
-    "lanemask_lt",
-    "local",
-    "match_all_sync",
-    "match_any_sync",
-    "nanosleep",
-    "popc",
-    "reduce",
-    "selp",
-    "shared",
-    "shfl_down_sync",
-    "shfl_sync",
-    "shfl_up_sync",
-    "shfl_xor_sync",
-    "syncthreads",
-    "syncthreads_and",
-    "syncthreads_count",
-    "syncthreads_or",
-    "syncwarp",
-    "threadIdx",
-    "threadfence",
-    "threadfence_block",
-    "threadfence_system",
-    "warpsize",
-]
+threadIdx = _per_axis("cuda.threadIdx", "This thread's index in its block.")
+blockIdx = _per_axis("cuda.blockIdx", "The index of this thread's block.")
+blockDim = _per_axis("cuda.blockDim", "The numbers of threads in a block.")
+gridDim = _per_axis("cuda.gridDim", "The numbers of blocks in the launch.")
+warpsize = _only("cuda.warpsize", "The number of threads in a warp.")
+laneid = _only("cuda.laneid", "This thread's index in its warp.")
+grid = _only("cuda.grid", "grid(ndim): this thread's index in the whole launch; a tuple if ndim is 2 or 3.")
+gridsize = _only("cuda.gridsize", "gridsize(ndim): the number of threads; a tuple if ndim is 2 or 3.")
 
-threadIdx = per_axis("cuda.threadIdx", "This thread's index in its block.")
-blockIdx = per_axis("cuda.blockIdx", "The index of this thread's block.")
-blockDim = per_axis("cuda.blockDim", "The numbers of threads in a block.")
-gridDim = per_axis("cuda.gridDim", "The numbers of blocks in the launch.")
-warpsize = kernel_only("cuda.warpsize", "The number of threads in a warp.")
-laneid = kernel_only("cuda.laneid", "This thread's index in its warp.")
-grid = kernel_only("cuda.grid", "grid(ndim): this thread's index in the whole launch; a tuple if ndim is 2 or 3.")
-gridsize = kernel_only("cuda.gridsize", "gridsize(ndim): the number of threads; a tuple if ndim is 2 or 3.")
-
-shared = kernel_only(
+shared = _only(
     "cuda.shared",
     "Memory that the threads of a block share.",
     {"array": "array(shape, dtype): an array for each block. With shape 0, its size is given at launch."},
 )
-local = kernel_only("cuda.local", "Memory of one thread.", {"array": "array(shape, dtype): an array for each thread."})
-const = kernel_only("cuda.const", "Constant memory.", {"array_like": "array_like(array): a copy of a captured array."})
+local = _only("cuda.local", "Memory of one thread.", {"array": "array(shape, dtype): an array for each thread."})
+const = _only("cuda.const", "Constant memory.", {"array_like": "array_like(array): a copy of a captured array."})
 
-atomic = kernel_only(
+atomic = _only(
     "cuda.atomic",
     "Updates that no other thread can interleave with. Each returns the old value.",
     {
@@ -88,33 +41,33 @@ atomic = kernel_only(
     },
 )
 
-syncthreads = kernel_only("cuda.syncthreads", "syncthreads(): waits for the other threads of the block.")
-syncthreads_count = kernel_only("cuda.syncthreads_count", "syncthreads_count(test): waits, and counts true tests.")
-syncthreads_and = kernel_only("cuda.syncthreads_and", "syncthreads_and(test): waits; 1 if all tests are true.")
-syncthreads_or = kernel_only("cuda.syncthreads_or", "syncthreads_or(test): waits; 1 if any test is true.")
-syncwarp = kernel_only("cuda.syncwarp", "syncwarp(mask=0xFFFFFFFF): waits for those lanes of the warp.")
-threadfence = kernel_only("cuda.threadfence", "threadfence(): orders this thread's stores for the whole device.")
-threadfence_block = kernel_only("cuda.threadfence_block", "threadfence_block(): orders stores for the block.")
-threadfence_system = kernel_only("cuda.threadfence_system", "threadfence_system(): orders stores for the host too.")
+syncthreads = _only("cuda.syncthreads", "syncthreads(): waits for the other threads of the block.")
+syncthreads_count = _only("cuda.syncthreads_count", "syncthreads_count(test): waits, and counts true tests.")
+syncthreads_and = _only("cuda.syncthreads_and", "syncthreads_and(test): waits; 1 if all tests are true.")
+syncthreads_or = _only("cuda.syncthreads_or", "syncthreads_or(test): waits; 1 if any test is true.")
+syncwarp = _only("cuda.syncwarp", "syncwarp(mask=0xFFFFFFFF): waits for those lanes of the warp.")
+threadfence = _only("cuda.threadfence", "threadfence(): orders this thread's stores for the whole device.")
+threadfence_block = _only("cuda.threadfence_block", "threadfence_block(): orders stores for the block.")
+threadfence_system = _only("cuda.threadfence_system", "threadfence_system(): orders stores for the host too.")
 
-shfl_sync = kernel_only("cuda.shfl_sync", "shfl_sync(mask, value, lane): the value of that lane.")
-shfl_up_sync = kernel_only("cuda.shfl_up_sync", "shfl_up_sync(mask, value, delta): the value of a lower lane.")
-shfl_down_sync = kernel_only("cuda.shfl_down_sync", "shfl_down_sync(mask, value, delta): the value of a higher lane.")
-shfl_xor_sync = kernel_only("cuda.shfl_xor_sync", "shfl_xor_sync(mask, value, bits): the value of lane laneid ^ bits.")
-ballot_sync = kernel_only("cuda.ballot_sync", "ballot_sync(mask, test): a bit for each lane whose test is true.")
-any_sync = kernel_only("cuda.any_sync", "any_sync(mask, test): whether any lane's test is true.")
-all_sync = kernel_only("cuda.all_sync", "all_sync(mask, test): whether every lane's test is true.")
-eq_sync = kernel_only("cuda.eq_sync", "eq_sync(mask, test): whether all lanes' tests agree.")
-match_any_sync = kernel_only("cuda.match_any_sync", "match_any_sync(mask, value): the lanes that have this value.")
-match_all_sync = kernel_only("cuda.match_all_sync", "match_all_sync(mask, value): (mask, True) if all lanes agree.")
-activemask = kernel_only("cuda.activemask", "activemask(): a bit for each lane that is running with this one.")
-lanemask_lt = kernel_only("cuda.lanemask_lt", "lanemask_lt(): a bit for each lane below this one.")
+shfl_sync = _only("cuda.shfl_sync", "shfl_sync(mask, value, lane): the value of that lane.")
+shfl_up_sync = _only("cuda.shfl_up_sync", "shfl_up_sync(mask, value, delta): the value of a lower lane.")
+shfl_down_sync = _only("cuda.shfl_down_sync", "shfl_down_sync(mask, value, delta): the value of a higher lane.")
+shfl_xor_sync = _only("cuda.shfl_xor_sync", "shfl_xor_sync(mask, value, bits): the value of lane laneid ^ bits.")
+ballot_sync = _only("cuda.ballot_sync", "ballot_sync(mask, test): a bit for each lane whose test is true.")
+any_sync = _only("cuda.any_sync", "any_sync(mask, test): whether any lane's test is true.")
+all_sync = _only("cuda.all_sync", "all_sync(mask, test): whether every lane's test is true.")
+eq_sync = _only("cuda.eq_sync", "eq_sync(mask, test): whether all lanes' tests agree.")
+match_any_sync = _only("cuda.match_any_sync", "match_any_sync(mask, value): the lanes that have this value.")
+match_all_sync = _only("cuda.match_all_sync", "match_all_sync(mask, value): (mask, True) if all lanes agree.")
+activemask = _only("cuda.activemask", "activemask(): a bit for each lane that is running with this one.")
+lanemask_lt = _only("cuda.lanemask_lt", "lanemask_lt(): a bit for each lane below this one.")
 
-popc = kernel_only("cuda.popc", "popc(x): the number of set bits.")
-clz = kernel_only("cuda.clz", "clz(x): the number of leading zero bits.")
-ffs = kernel_only("cuda.ffs", "ffs(x): the place of the lowest set bit, from 1; 0 if there is none.")
-brev = kernel_only("cuda.brev", "brev(x): the bits in reverse order.")
-fma = kernel_only("cuda.fma", "fma(a, b, c): a * b + c, rounded once.")
-cbrt = kernel_only("cuda.cbrt", "cbrt(x): the cube root.")
-selp = kernel_only("cuda.selp", "selp(test, a, b): a if test else b, with both evaluated.")
-nanosleep = kernel_only("cuda.nanosleep", "nanosleep(nanoseconds): pauses this thread for about that long.")
+popc = _only("cuda.popc", "popc(x): the number of set bits.")
+clz = _only("cuda.clz", "clz(x): the number of leading zero bits.")
+ffs = _only("cuda.ffs", "ffs(x): the place of the lowest set bit, from 1; 0 if there is none.")
+brev = _only("cuda.brev", "brev(x): the bits in reverse order.")
+fma = _only("cuda.fma", "fma(a, b, c): a * b + c, rounded once.")
+cbrt = _only("cuda.cbrt", "cbrt(x): the cube root.")
+selp = _only("cuda.selp", "selp(test, a, b): a if test else b, with both evaluated.")
+nanosleep = _only("cuda.nanosleep", "nanosleep(nanoseconds): pauses this thread for about that long.")
