@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, cast
 
 
 class CudaPyError(Exception):
@@ -55,7 +55,7 @@ class Fault(CudaPyError):
 
 
 @functools.cache
-def _fault_class(base: type[BaseException]) -> type[Fault]:
+def _fault_class(base: type) -> type[Fault]:
     bases = (Fault,) if issubclass(Fault, base) else (Fault, base)
     return type(base.__name__, bases, {"__module__": "cudapy", "_base": base})
 
@@ -64,7 +64,7 @@ def make_fault(
     base: type[BaseException], message: str, filename: str, lineno: int, thread: tuple[int, int, int]
 ) -> Fault:
     """An exception that is both a `CudaPyError` and a `base`. A user's class is made without running its code."""
-    kind = _fault_class(base)
+    kind = _fault_class(cast(type, base))
     try:
         fault = Exception.__new__(kind)
     except TypeError:  # Some builtin exceptions have a layout of their own.

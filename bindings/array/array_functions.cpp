@@ -8,7 +8,6 @@
 #include "bindings/device/accesses.h"
 #include "bindings/device/devices.h"
 #include "bindings/support/buffer.h"
-#include "bindings/support/capsule.h"
 #include "bindings/support/function.h"
 #include "bindings/support/gil.h"
 #include "compiler/support/diagnostic.h"
@@ -87,6 +86,8 @@ ArrayView upload_list(const HostList& list, PyObject* device) {
 ArrayView from_list(PyObject* items, PyObject* element, bool cast, PyObject* device) {
   return upload_list(read_list(items, element, cast), device);
 }
+
+ArrayView from_python_numbers(PyObject* items, PyObject* device) { return upload_list({items, {"the list"}}, device); }
 
 Ref list_element(PyObject* items) { return element_object(read_list(items, Py_None, false).layout().type.element); }
 
@@ -185,10 +186,7 @@ Ref pin(PyObject* host) {
 }
 
 const Exports kArrayExports{
-    {"from_python_numbers",
-     [](PyObject* items, PyObject* device) {
-       return upload_list({items, {"the list"}}, device);
-     }},
+    {"from_python_numbers", from_python_numbers},
     {"select", [](const ArrayView& array, PyObject* key) { return select(array, key).view; }},
     {"allocate_pinned", [](int64_t size) { return described_memory(current_device().allocate_host(size)); }},
     {"empty", empty},

@@ -1,7 +1,6 @@
 #include "bindings/array/copy.h"
 
 #include <cstdlib>
-#include <numeric>
 #include <string>
 #include <unordered_map>
 

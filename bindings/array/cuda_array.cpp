@@ -17,17 +17,15 @@ namespace {
 
 const ArrayView& view_in(PyObject* self) { return reinterpret_cast<CudaArray*>(self)->view; }
 
-PyObject* construct(PyTypeObject* /*type*/, PyObject* arguments, PyObject* keywords) noexcept {
-  return guarded([&] {
-    static std::array<const char*, 3> names{"data", "dtype", nullptr};
-    PyObject* data = nullptr;
-    PyObject* dtype = Py_None;
-    if (PyArg_ParseTupleAndKeywords(arguments, keywords, "O|O:CudaArray", const_cast<char**>(names.data()), &data,
-                                    &dtype) == 0) {
-      throw PythonError();
-    }
-    return call_back("from_data", data, dtype);
-  });
+Ref construct(PyTypeObject* /*type*/, PyObject* arguments, PyObject* keywords) {
+  static std::array<const char*, 3> names{"data", "dtype", nullptr};
+  PyObject* data = nullptr;
+  PyObject* dtype = Py_None;
+  if (PyArg_ParseTupleAndKeywords(arguments, keywords, "O|O:CudaArray", const_cast<char**>(names.data()), &data,
+                                  &dtype) == 0) {
+    throw PythonError();
+  }
+  return call_back("from_data", data, dtype);
 }
 
 void destroy(PyObject* self) noexcept {
@@ -54,14 +52,12 @@ bool has_arrays(PyObject* key) {
   return std::any_of(items.begin(), items.end(), has_length);
 }
 
-PyObject* subscript(PyObject* self, PyObject* key) noexcept {
-  return guarded([&] {
-    if (PyUnicode_Check(key)) return call_back("field", self, key);
-    if (has_arrays(key)) return call_back("get_items", self, key);
-    Selection selection = select(view_in(self), key);
-    Ref view = to_python(std::move(selection.view));
-    return selection.is_element ? call_back("read_element", view) : std::move(view);
-  });
+Ref subscript(PyObject* self, PyObject* key) {
+  if (PyUnicode_Check(key)) return call_back("field", self, key);
+  if (has_arrays(key)) return call_back("get_items", self, key);
+  Selection selection = select(view_in(self), key);
+  Ref view = to_python(std::move(selection.view));
+  return selection.is_element ? call_back("read_element", view) : std::move(view);
 }
 
 Ref shape(const ArrayView& view) {
@@ -105,9 +101,7 @@ PyGetSetDef property(const char* name, Read read, const char* doc = nullptr) noe
   return {name, get, nullptr, doc, as_slot(+read)};
 }
 
-PyObject* get_is_scalar(PyObject* self, void* /*unused*/) noexcept {
-  return to_python(reinterpret_cast<CudaArray*>(self)->is_scalar).release();
-}
+bool get_is_scalar(PyObject* self, void* /*unused*/) { return reinterpret_cast<CudaArray*>(self)->is_scalar; }
 
 int set_is_scalar(PyObject* self, PyObject* value, void* /*unused*/) noexcept {
   reinterpret_cast<CudaArray*>(self)->is_scalar = value == Py_True;
@@ -130,7 +124,7 @@ PyGetSetDef properties[] = {
     property("_address", [](const ArrayView& view) { return view.is_ragged() ? flat_elements(view).data : view.data; }),
     property("_steps", steps),
     property("_layout", layout),
-    {"_is_scalar", get_is_scalar, set_is_scalar},
+    {"_is_scalar", Guarded<get_is_scalar>::call, set_is_scalar},
     {},
 };
 
@@ -143,10 +137,10 @@ PyType_Slot slots[] = {
          "An array in a device's memory: a copy of a list, iterable, buffer or array.\n\n"
          "Pass it to kernels, or use it as a NumPy array: operators, reductions and indexing run on the device.\n"
          "`toHost()` and `toList()` wait for the device and copy the elements back.")},
-    {Py_tp_new, as_slot(construct)},
+    {Py_tp_new, as_slot(Guarded<construct>::call)},
     {Py_tp_dealloc, as_slot(destroy)},
     {Py_mp_length, as_slot(length)},
-    {Py_mp_subscript, as_slot(subscript)},
+    {Py_mp_subscript, as_slot(Guarded<subscript>::call)},
     {Py_tp_getset, properties},
     {Py_tp_members, members},
     {},

@@ -92,8 +92,8 @@ std::optional<DataType> data_type_of(PyObject* type, Builtins builtins) {
   return described_type(description.get());
 }
 
-std::optional<Signature> signature_of(PyObject* signature) {
-  const Ref description = call_back("describe_signature", signature);
+std::optional<Signature> signature_of(PyObject* signature, bool numba) {
+  const Ref description = call_back("describe_signature", signature, numba);
   if (description.get() == Py_None) return std::nullopt;
   const auto types = items_of(description.get());
   Signature result;

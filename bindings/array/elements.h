@@ -21,8 +21,9 @@ enum class Builtins : uint8_t {
 /// `float` or `complex`. Nothing for any other object, None and strings included. Raises TypeError for a dtype that
 /// kernels cannot hold. Enters Python code.
 std::optional<DataType> data_type_of(PyObject* type, Builtins builtins);
-/// Of `void(float32[:], int32)`, ours or Numba's, or of a tuple of parameter types; nothing for any other object.
-std::optional<Signature> signature_of(PyObject* signature);
+/// Of `void(float32[:], int32)`, ours or Numba's; of `[result, parameter, ...]`; or with `numba`, of a tuple of
+/// parameter types. Nothing for any other object.
+std::optional<Signature> signature_of(PyObject* signature, bool numba);
 
 /// Of a type as for `data_type_of` with `Builtins::C`, or what `np.dtype` takes, whatever its byte order. Equal records
 /// share one `Record`. Raises TypeError for a dtype that kernels cannot hold.

@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "bindings/device/accesses.h"
-#include "bindings/support/ref.h"
 #include "runtime/device.h"
 
 namespace cudapy::bindings {

@@ -27,68 +27,49 @@ PyTypeObject* kernel_type = nullptr;
 
 KernelObject& object_of(PyObject* self) { return *reinterpret_cast<KernelObject*>(self); }
 
-PyObject* call_kernel(PyObject* self, PyObject* const* values, size_t flagged_count, PyObject* keywords) {
-  return guarded([&] {
-    return launcher_for_threads(self, {values, static_cast<size_t>(PyVectorcall_NARGS(flagged_count)), keywords});
-  });
+Ref call_kernel(PyObject* self, PyObject* const* values, size_t flagged_count, PyObject* keywords) {
+  return launcher_for_threads(self, {values, static_cast<size_t>(PyVectorcall_NARGS(flagged_count)), keywords});
 }
 
-PyObject* subscript_kernel(PyObject* self, PyObject* subscript) {
-  return guarded([&] { return launcher_for_blocks(self, subscript); });
-}
-
-PyObject* forall(PyObject* self, PyObject* args, PyObject* keywords) {
-  return guarded([&] { return launcher_for_tasks(self, args, keywords); });
-}
-
-PyObject* inspect(PyObject* self, PyObject* const* values, Py_ssize_t count, PyObject* keywords) {
-  return guarded([&] {
-    std::optional<launch::Extents> threads;
-    std::vector<PyObject*> others(values, values + count);
-    const Ref names = checked(PyList_New(0));
-    for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
-      PyObject* value = values[count + i];
-      if (text_of(PyTuple_GET_ITEM(keywords, i)) != "threads") {
-        append(names, Ref::borrow(PyTuple_GET_ITEM(keywords, i)));
-        others.push_back(value);
-      } else if (value != Py_None) {
-        threads = extents_of(value, "the number of threads");
-      }
+Ref inspect(PyObject* self, PyObject* const* values, Py_ssize_t count, PyObject* keywords) {
+  std::optional<launch::Extents> threads;
+  std::vector<PyObject*> others(values, values + count);
+  const Ref names = checked(PyList_New(0));
+  for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
+    PyObject* value = values[count + i];
+    if (text_of(PyTuple_GET_ITEM(keywords, i)) != "threads") {
+      append(names, Ref::borrow(PyTuple_GET_ITEM(keywords, i)));
+      others.push_back(value);
+    } else if (value != Py_None) {
+      threads = extents_of(value, "the number of threads");
     }
-    const Ref other_names = checked(PyList_AsTuple(names.get()));
-    return inspect_kernel(kernel_of(self), threads, {others.data(), static_cast<size_t>(count), other_names.get()});
-  });
+  }
+  const Ref other_names = checked(PyList_AsTuple(names.get()));
+  return inspect_kernel(kernel_of(self), threads, {others.data(), static_cast<size_t>(count), other_names.get()});
 }
 
 /// The element type that the kernel gave to `_note_type`, or a tuple of them. Checks the kernel, and builds nothing.
-PyObject* noted_type(PyObject* self, PyObject* const* values, Py_ssize_t count) {
-  return guarded([&] {
-    const BorrowedFrame frame = borrow_frame();
-    const Specialisation& specialisation =
-        kernel_of(self).resolve({values, static_cast<size_t>(count), nullptr}, *frame);
-    const Ref items = checked(PyList_New(0));
-    for (const ir::Input& input : specialisation.program().module().inputs) {
-      if (input.type.kind != DataType::Kind::Void) continue;
-      Ref element = element_object(input.type.element);
-      if (input.type.rank == 0) return element;
-      append(items, element);
-    }
-    return checked(PyList_AsTuple(items.get()));
-  });
+Ref noted_type(PyObject* self, PyObject* const* values, Py_ssize_t count) {
+  const BorrowedFrame frame = borrow_frame();
+  const Specialisation& specialisation = kernel_of(self).resolve({values, static_cast<size_t>(count), nullptr}, *frame);
+  const Ref items = checked(PyList_New(0));
+  for (const ir::Input& input : specialisation.program().module().inputs) {
+    if (input.type.kind != DataType::Kind::Void) continue;
+    Ref element = element_object(input.type.element);
+    if (input.type.rank == 0) return element;
+    append(items, element);
+  }
+  return checked(PyList_AsTuple(items.get()));
 }
 
-PyObject* reduce(PyObject* self, PyObject* /*unused*/) {
-  return guarded([&] { return call_back("reduce_by_value", self); });
-}
+Ref reduce(PyObject* self, PyObject* /*unused*/) { return call_back("reduce_by_value", self); }
 
 /// As a function is, a kernel is its own copy.
 PyObject* itself(PyObject* self, PyObject* /*unused*/) { return Py_NewRef(self); }
 
-PyObject* get_definition(PyObject* self, void* /*unused*/) {
-  return guarded([&] {
-    const Ref& definition = kernel_of(self).origin().definition;
-    return definition ? definition.share() : none();
-  });
+Ref get_definition(PyObject* self, void* /*unused*/) {
+  const Ref& definition = kernel_of(self).origin().definition;
+  return definition ? definition.share() : none();
 }
 
 PyObject* get_attribute(PyObject* self, PyObject* name) {
@@ -98,9 +79,7 @@ PyObject* get_attribute(PyObject* self, PyObject* name) {
   return guarded([&] { return call_back("missing_attribute", self, name); });
 }
 
-PyObject* kernel_repr(PyObject* self) {
-  return guarded([&] { return call_back("describe_kernel", self); });
-}
+Ref kernel_repr(PyObject* self) { return call_back("describe_kernel", self); }
 
 int traverse_kernel(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(self));
@@ -136,7 +115,7 @@ KernelOptions options_of(PyObject* options) {
 Ref make_kernel(PyObject* functions, PyObject* signatures, PyObject* options) {
   auto kernel = std::make_unique<Kernel>(make_origin(functions, signatures), options_of(options));
   Ref self = checked(PyType_GenericAlloc(kernel_type, 0));
-  object_of(self.get()).vectorcall = call_kernel;
+  object_of(self.get()).vectorcall = Guarded<call_kernel>::call;
   object_of(self.get()).kernel = kernel.release();
   return self;
 }
@@ -165,23 +144,25 @@ Kernel& kernel_of(PyObject* object) {
 }
 
 void add_kernel_types(PyObject* module) {
-  static PyMethodDef methods[] = {{"inspect", as_method(inspect), METH_FASTCALL | METH_KEYWORDS, kInspectDoc},
-                                  {"forall", as_method(forall), METH_VARARGS | METH_KEYWORDS, kForallDoc},
-                                  {"_noted_type", as_method(noted_type), METH_FASTCALL, nullptr},
-                                  {"__reduce__", reduce, METH_NOARGS, nullptr},
-                                  {"__copy__", itself, METH_NOARGS, nullptr},
-                                  {"__deepcopy__", itself, METH_O, nullptr},
-                                  {}};
+  static PyMethodDef methods[] = {
+      {"inspect", as_method(Guarded<inspect>::call), METH_FASTCALL | METH_KEYWORDS, kInspectDoc},
+      {"forall", as_method(Guarded<launcher_for_tasks>::call), METH_VARARGS | METH_KEYWORDS, kForallDoc},
+      {"_noted_type", as_method(Guarded<noted_type>::call), METH_FASTCALL, nullptr},
+      {"__reduce__", Guarded<reduce>::call, METH_NOARGS, nullptr},
+      {"__copy__", itself, METH_NOARGS, nullptr},
+      {"__deepcopy__", itself, METH_O, nullptr},
+      {}};
   static PyMemberDef members[] = {{"__vectorcalloffset__", T_PYSSIZET, offsetof(KernelObject, vectorcall), READONLY},
                                   {"__dictoffset__", T_PYSSIZET, offsetof(KernelObject, dict), READONLY},
                                   {"__weaklistoffset__", T_PYSSIZET, offsetof(KernelObject, weak_references), READONLY},
                                   {}};
-  static PyGetSetDef properties[] = {{"_definition", get_definition}, {"__dict__", PyObject_GenericGetDict}, {}};
+  static PyGetSetDef properties[] = {
+      {"_definition", Guarded<get_definition>::call}, {"__dict__", PyObject_GenericGetDict}, {}};
   static PyType_Slot slots[] = {{Py_tp_doc, const_cast<char*>(kKernelDoc)},
                                 {Py_tp_call, as_slot(PyVectorcall_Call)},
-                                {Py_mp_subscript, as_slot(subscript_kernel)},
+                                {Py_mp_subscript, as_slot(Guarded<launcher_for_blocks>::call)},
                                 {Py_tp_getattro, as_slot(get_attribute)},
-                                {Py_tp_repr, as_slot(kernel_repr)},
+                                {Py_tp_repr, as_slot(Guarded<kernel_repr>::call)},
                                 {Py_tp_traverse, as_slot(traverse_kernel)},
                                 {Py_tp_clear, as_slot(clear_kernel)},
                                 {Py_tp_dealloc, as_slot(destroy_kernel)},

@@ -116,7 +116,7 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
     note_launch(frame.arrays, kAccessOfArray, status);
   }
   std::optional<ReservedFaults> reserved;
-  if (waits) reserved.emplace(status);
+  if (waits) reserved = reserve_faults(status);
   frame.foreign.before_launch(stream);
   enqueue(loaded, frame, stream, status, prints);
   frame.foreign.after_launch(stream);

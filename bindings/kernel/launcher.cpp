@@ -69,18 +69,16 @@ int64_t shared_bytes_of(PyObject* object) {
   return object == nullptr ? 0 : count_of(object, "the size of shared memory");
 }
 
-PyObject* call_launcher(PyObject* self, PyObject* const* values, size_t flagged_count, PyObject* keywords) {
-  return guarded([&] {
-    const Launcher& launcher = launcher_of(self);
-    launch_kernel(launcher.kernel, launcher.shape, launcher.stream,
-                  {values, static_cast<size_t>(PyVectorcall_NARGS(flagged_count)), keywords});
-  });
+void call_launcher(PyObject* self, PyObject* const* values, size_t flagged_count, PyObject* keywords) {
+  const Launcher& launcher = launcher_of(self);
+  launch_kernel(launcher.kernel, launcher.shape, launcher.stream,
+                {values, static_cast<size_t>(PyVectorcall_NARGS(flagged_count)), keywords});
 }
 
 Ref make_launcher(PyObject* kernel, const LaunchShape& shape, PyObject* stream) {
   Ref object = checked(reinterpret_cast<PyObject*>(PyObject_GC_New(Launcher, launcher_type)));
   Launcher& launcher = launcher_of(object.get());
-  launcher.vectorcall = call_launcher;
+  launcher.vectorcall = Guarded<call_launcher>::call;
   launcher.kernel = Py_NewRef(kernel);
   launcher.stream = Py_XNewRef(stream == Py_None ? nullptr : stream);
   new (&launcher.shape) LaunchShape(shape);

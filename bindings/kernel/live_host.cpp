@@ -140,8 +140,7 @@ std::vector<std::string> LiveHost::names(Handle function_or_object) {
   const Ref list = call_back("visible_names", describer_.object(handle), definition ? definition.get() : Py_None,
                              origin_.listed ? origin_.listed.get() : Py_None);
   std::vector<std::string> result;
-  for (Py_ssize_t i = 0; i < PyList_GET_SIZE(list.get()); ++i)
-    result.push_back(bytes_of(PyList_GET_ITEM(list.get(), i)));
+  for (PyObject* name : items_of(list.get())) result.push_back(bytes_of(name));
   return result;
 }
 

@@ -183,9 +183,10 @@ Tag::~Tag() {
   }
 }
 
-ReservedFaults::ReservedFaults(const runtime::Status& status) : status_(status) { registry().reserved.insert(&status); }
-
-ReservedFaults::~ReservedFaults() { registry().reserved.erase(registry().reserved.find(&status_)); }
+ReservedFaults reserve_faults(const runtime::Status& status) {
+  registry().reserved.insert(&status);
+  return {&status, [](const runtime::Status* held) { registry().reserved.erase(registry().reserved.find(held)); }};
+}
 
 void report(runtime::Device& device, const runtime::Writers& read) {
   runtime::Status& own = device.status();

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 
 #include "bindings/support/ref.h"
 #include "compiler/ir/module.h"
@@ -36,16 +37,8 @@ class Tag {
 };
 
 /// While it lives, no other thread takes that Status's faults: a launch that waits must see its own.
-class ReservedFaults {
- public:
-  explicit ReservedFaults(const runtime::Status& status);
-  ReservedFaults(const ReservedFaults&) = delete;
-  ReservedFaults& operator=(const ReservedFaults&) = delete;
-  ~ReservedFaults();
-
- private:
-  const runtime::Status& status_;
-};
+using ReservedFaults = std::unique_ptr<const runtime::Status, void (*)(const runtime::Status*)>;
+ReservedFaults reserve_faults(const runtime::Status& status);
 
 /// The `ReportHook`.
 void report(runtime::Device& device, const runtime::Writers& read);

@@ -35,36 +35,11 @@ void check_signatures(PyObject* definition) {
   signatures_of(fields.signatures, fields.numba);
 }
 
-DataType listed_type(PyObject* item) {
-  if (item == Py_None) return {};
-  if (const std::optional<DataType> type = data_type_of(item, Builtins::C)) return *type;
-  raise_error(PyExc_TypeError,
-              fmt::format("a signature lists types, such as cp.Float or cp.Pointer(cp.Int), but this one "
-                          "holds an object of class `{}`",
-                          type_name(item)));
-}
-
-/// `[result, parameter, ...]`
-Signature listed_signature(PyObject* list) {
-  const Ref held = checked(PySequence_Tuple(list));
-  const auto items = items_of(held.get());
-  if (items.empty()) raise_error(PyExc_TypeError, "a signature starts with its result, such as cp.Void");
-  Signature signature{.result = listed_type(items[0])};
-  for (PyObject* item : items.subspan(1)) {
-    signature.parameters.push_back(listed_type(item));
-    if (signature.parameters.back().kind == DataType::Kind::Void) {
-      raise_error(PyExc_TypeError, "only the first type of a signature, its result, can be cp.Void");
-    }
-  }
-  return signature;
-}
-
 Signature to_signature(PyObject* item, bool numba) {
   if (PyUnicode_Check(item)) {
     return syntax::parse_signature(bytes_of(item), numba ? syntax::SignatureStyle::Numba : syntax::SignatureStyle::C);
   }
-  if (!numba && (PyList_Check(item) || PyTuple_CheckExact(item))) return listed_signature(item);
-  if (std::optional<Signature> signature = signature_of(item)) return *signature;
+  if (std::optional<Signature> signature = signature_of(item, numba)) return *signature;
   raise_error(PyExc_TypeError, fmt::format("a signature is a text such as \"void (float32[:], int32)\", or is made of "
                                            "types; this one is of class `{}`",
                                            type_name(item)));

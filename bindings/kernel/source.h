@@ -2,7 +2,6 @@
 
 // Syntax trees and signatures, as the Python package hands them over.
 
-#include <string>
 #include <vector>
 
 #include "bindings/support/ref.h"

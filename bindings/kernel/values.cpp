@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "bindings/support/objects.h"
-#include "compiler/ir/slots.h"
 
 namespace cudapy::bindings {
 namespace {

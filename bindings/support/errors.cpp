@@ -14,12 +14,6 @@ bool raised_cuda_error = false;
 
 void set_error(PyObject* type, std::string_view message) { PyErr_SetObject(type, make_text(message).get()); }
 
-void set_compile_error(const CompileError& error) {
-  const Ref type = callback("CompileError");
-  const Ref value = call(type, error.what(), error.filename(), error.position().line, error.position().column);
-  PyErr_SetObject(type.get(), value.get());
-}
-
 void set_internal_error(const char* what) {
   set_error(callback("CudaPyError").get(), std::string("this is a bug in cudapy; please report it: ") + what);
 }
@@ -43,7 +37,9 @@ void translate_current_exception() {
   } catch (const runtime::Interrupted&) {
     if (PyErr_Occurred() == nullptr) PyErr_SetNone(PyExc_KeyboardInterrupt);
   } catch (const CompileError& error) {
-    set_compile_error(error);
+    const Ref type = callback("CompileError");
+    const Ref value = call(type, error.what(), error.filename(), error.position().line, error.position().column);
+    PyErr_SetObject(type.get(), value.get());
   } catch (const runtime::Error& error) {
     set_runtime_error(error);
   } catch (const std::bad_alloc&) {

@@ -38,4 +38,14 @@ PyObject* guarded(Body&& body) noexcept {
   }
 }
 
+/// `Guarded<body>::call` is a guarded function with the same parameters, for a method or a slot.
+template <auto Body>
+struct Guarded;
+template <typename Result, typename... Parameters, Result (*Body)(Parameters...)>
+struct Guarded<Body> {
+  static PyObject* call(Parameters... arguments) noexcept {
+    return guarded([&] { return Body(arguments...); });
+  }
+};
+
 }  // namespace cudapy::bindings

@@ -99,12 +99,12 @@ def can_freeze(array: object) -> bool:
     return isinstance(array, np.ndarray) and array.dtype.isnative
 
 
-def visible_names(owner: object, definition: Definition | None, listed: dict[str, object] | None) -> list[str]:
+def visible_names(owner: object, definition: Definition | None, listed: dict[str, object] | None) -> tuple[str, ...]:
     if not isinstance(owner, FunctionType):
-        return [name for name in dir(owner) if not name.startswith("__")]
+        return tuple(name for name in dir(owner) if not name.startswith("__"))
     bindings = definition and definition.bindings
     names = [*(bindings or ()), *(listed or ()), *owner.__code__.co_freevars, *owner.__globals__]
-    return [name for name in names if isinstance(name, str) and name.isidentifier()]
+    return tuple(name for name in names if isinstance(name, str) and name.isidentifier())
 
 
 def _builtin_name(value: object) -> str | None:

@@ -277,8 +277,23 @@ def describe_type(value: Any, c_builtins: bool) -> tuple[Any, ...] | None:
     return _VALUE, describe_element(found), 0, not c_builtins and any(value is kind for kind in (int, float, complex))
 
 
-def describe_signature(value: Any) -> tuple[Any, ...] | None:
+def _describe_listed(types: Any) -> tuple[Any, ...]:
+    """Of `[result, parameter, ...]`."""
+    described = tuple(describe_type(void if each is None else each, True) for each in types)
+    if not described:
+        raise TypeError("a signature starts with its result, such as cp.Void")
+    if None in described:
+        found = f"this one holds an object of class `{type(types[described.index(None)]).__name__}`"
+        raise TypeError(f"a signature lists types, such as cp.Float or cp.Pointer(cp.Int), but {found}")
+    if (_VOID,) in described[1:]:
+        raise TypeError("only the first type of a signature, its result, can be cp.Void")
+    return described
+
+
+def describe_signature(value: Any, numba: bool) -> tuple[Any, ...] | None:
     """The result, or None where it is to be inferred, then the parameters."""
+    if not numba and (isinstance(value, list) or type(value) is tuple):
+        return _describe_listed(value)
     if isinstance(value, Signature) or _is_numba_object(value, "Signature"):
         result, parameters = value.return_type, value.args
     elif isinstance(value, tuple):

@@ -138,7 +138,8 @@ class Operands:
             results = tuple(graph.formula(exactly(f"{{0}}[{k}]", each), each, whole) for k, each in enumerate(element))
         else:
             results = (graph.formula(exactly(template, element), element, *nodes, shape=shape, checked=True),)
-        can_wait = captures.is_whole and not (captures.containers or any(map(_is_traced, captures.arrays)))
+        reads_traced = any(isinstance(array, Traced) for array in captures.arrays)
+        can_wait = captures.is_whole and not (captures.containers or reads_traced)
         if has_effects or self.trace.guards or not can_wait or any(map(self.trace.may_change_unseen, captures.arrays)):
             arrays = self.trace.run(tuple(map(graph.serial, results)) if has_effects else results)
             results = tuple(map(self.trace.node, arrays))
@@ -161,10 +162,6 @@ class Operands:
 @functools.cache
 def _zero(element: ScalarType) -> Any:
     return element(0)
-
-
-def _is_traced(value: Any) -> bool:
-    return isinstance(value, Traced)
 
 
 def exactly(text: str, element: Any) -> str:

@@ -186,10 +186,10 @@ def _rewrite(function: FunctionType) -> _Rewritten | None:
         return None
     node, text = found
     rewriter = _Rewriter(function, text, node)
-    holder = ast.Module(node.body if isinstance(node, ast.FunctionDef) else [_returning(node.body)], [])
+    body = node.body if isinstance(node, ast.FunctionDef) else [ast.copy_location(ast.Return(node.body), node.body)]
     scope: Any = ast.parse(f"def _({', '.join([_HOOKS, _SITES, *function.__code__.co_freevars])}):\n def __f(): pass")
     inner = scope.body[0].body[0]
-    inner.args, inner.body = node.args, rewriter.visit(holder).body
+    inner.args, inner.body = node.args, rewriter.visit(ast.Module(body, [])).body
     ast.copy_location(inner, node)
     flags = function.__code__.co_flags & __future__.annotations.compiler_flag
     code = compile(scope, function.__code__.co_filename, "exec", flags, dont_inherit=True)
@@ -203,10 +203,6 @@ def _has_mangled_names(function: FunctionType) -> bool:
     """As for `self.__size`, which means something else outside its class."""
     prefixes = tuple(f"_{part.lstrip('_')}__" for part in function.__code__.co_qualname.split(".")[:-1])
     return any(name.startswith(prefixes) for name in facts_of(function.__code__).names)
-
-
-def _returning(value: ast.expr) -> ast.stmt:
-    return ast.copy_location(ast.Return(value), value)
 
 
 @functools.lru_cache(maxsize=4096)

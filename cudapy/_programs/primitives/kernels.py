@@ -80,16 +80,9 @@ def calling(f: Any, count: int, taker: str) -> Iterator[None]:
     try:
         yield
     except CompileError:
-        if not _takes(f, count):
+        try:
+            if definition := definition_of(f):
+                inspect.signature(definition.function).bind(*range(count))
+        except TypeError:
             raise TypeError(f"{taker} calls its function with {count} argument(s), which it does not take") from None
         raise
-
-
-def _takes(f: Any, count: int) -> bool:
-    definition = definition_of(f)
-    try:
-        if definition is not None:
-            inspect.signature(definition.function).bind(*range(count))
-    except TypeError:
-        return False
-    return True
