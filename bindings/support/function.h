@@ -46,8 +46,11 @@ struct ModuleFunction {
     return guarded([&] {
       if (count != sizeof...(Parameters)) raise_error(PyExc_TypeError, "wrong number of arguments");
       auto* function = reinterpret_cast<Result (*)(Parameters...)>(PyCapsule_GetPointer(capsule_of_body, nullptr));
-      // Braces convert them from left to right.
-      return std::apply(function, std::tuple<Parameters...>{from_python<Parameters>(*arguments++)...});
+      return [&]<size_t... Index>(std::index_sequence<Index...>) {
+        // Braces convert them from left to right.
+        return std::apply(function, std::tuple<Parameters...>{from_python<Parameters>(arguments[Index])...});
+      }
+      (std::index_sequence_for<Parameters...>());
     });
   }
 };

@@ -189,7 +189,7 @@ def _rewrite(function: FunctionType) -> _Rewritten | None:
     body = node.body if isinstance(node, ast.FunctionDef) else [ast.copy_location(ast.Return(node.body), node.body)]
     scope: Any = ast.parse(f"def _({', '.join([_HOOKS, _SITES, *function.__code__.co_freevars])}):\n def __f(): pass")
     inner = scope.body[0].body[0]
-    inner.args, inner.body = node.args, rewriter.visit(ast.Module(body, [])).body
+    inner.args, inner.body = node.args, rewriter.visit(ast.Module(list(body), [])).body
     ast.copy_location(inner, node)
     flags = function.__code__.co_flags & __future__.annotations.compiler_flag
     code = compile(scope, function.__code__.co_filename, "exec", flags, dont_inherit=True)
