@@ -22,6 +22,14 @@ const BoundArray* device_sharer(const BoundArray& host, const std::vector<BoundA
   return nullptr;
 }
 
+Ref written_objects(const std::vector<BoundArray>& arrays) {
+  Ref written = checked(PyList_New(0));
+  for (const BoundArray& array : arrays) {
+    if (array.pattern->written && array.object) append(written, array.object);
+  }
+  return written;
+}
+
 }  // namespace
 
 StagedArgument& Frame::stage(PyObject* object, const std::optional<DataType>& declared, std::string_view name,
@@ -79,12 +87,15 @@ bool Frame::need_references(const std::vector<Ref>& some_records) const {
   const bool writes_host = std::any_of(arrays.begin(), arrays.end(), is_written_on_host);
   return std::any_of(some_records.begin(), some_records.end(), [&](const Ref& record) {
     if (!writes_host && !PyObject_TypeCheck(record.get(), numpy_scalar_type())) return false;
-    const Ref written = checked(PyList_New(0));
-    for (const BoundArray& array : arrays) {
-      if (array.pattern->written && array.object) append(written, array.object);
-    }
-    return truth_of(call_back("needs_reference", record, written).get());
+    return truth_of(call_back("needs_reference", record, written_objects(arrays)).get());
   });
+}
+
+void Frame::check_listed_records() const {
+  for (const BoundArray& array : arrays) {
+    if (array.staged && array.staged->type.element.record != nullptr && is_sequence(array.object.get()))
+      call_back("check_listed_records", array.object, array.pattern->name, written_objects(arrays));
+  }
 }
 
 const ArrayView* Frame::foreign_view(PyObject* object, std::string_view name) {

@@ -64,6 +64,9 @@ struct Frame {
   void refresh_records() const;
   /// Whether a copy of one of them could be stale, since it is a device array's or may lie in one that is written.
   bool need_references(const std::vector<Ref>& some_records) const;
+  /// Raises TypeError for a list of a device array's records, if their copies on the host could be told from them.
+  void check_listed_records() const;
+
   void clear();
 
  private:

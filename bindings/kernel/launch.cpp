@@ -190,6 +190,7 @@ bool check_arrays(Frame& frame) {
 
 Specialisation& lay_out_host_arrays(Kernel& kernel, Specialisation& resolved, const CallArguments& call, Frame& frame) {
   Specialisation* fitting = &resolved;
+  frame.check_listed_records();
   frame.share_host_arrays();
   while (frame.staging->lay_out()) {
     const std::string sharers = names_of_stored(frame);

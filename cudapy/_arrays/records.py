@@ -81,6 +81,19 @@ def needs_reference(record: Any, written: list[Any]) -> bool:
     return False
 
 
+def check_listed_records(items: Any, name: str, written: list[Any]) -> None:
+    """A list passes the host's copies, which serve only while they equal the device's records."""
+    for copy in filter(None, set(map(_copy_under, _parts(items)))):
+        is_written = any(
+            overlap(other, copy.source) if isinstance(other, CudaArray) else other is items for other in written
+        )
+        if is_written or transfers.read(copy.source).tobytes() != copy.stored.tobytes():
+            raise TypeError(
+                f"`{name}` lists records of a device array, which this kernel writes or which have changed since they "
+                "were read; pass the array and the indices, or for separate records, list the `.copy()` of each"
+            )
+
+
 def _parts(value: Any) -> Iterator[Any]:
     """It, and the lists, structs and memory inside it."""
     if isinstance(value, np.void):

@@ -13,7 +13,7 @@ TABLE = {
     ".._arrays.foreign": "import_array is_torch_type share_with_device",
     ".._arrays.host_memory": "as_array",
     ".._arrays.members": "read_element",
-    ".._arrays.records": "array_of needs_reference refresh",
+    ".._arrays.records": "array_of check_listed_records needs_reference refresh",
     ".._arrays.views": "field",
     ".._callbacks.captures": "can_freeze classify method_kind special_attribute visible_names",
     ".._callbacks.kernel_members": "describe_kernel missing_attribute write_cuda_file",

@@ -181,3 +181,35 @@ def test_a_graph_reads_the_record_of_a_device_array_when_it_runs():
     deposit(1)(accounts[0], 3.0)
     graph.launch()
     assert out.toList() == [3]
+
+
+@cp.kernel
+def pay_each(accounts):
+    accounts[idx].balance += 1
+
+
+@cp.kernel
+def look_at_each(accounts, out):
+    out[idx] = accounts[idx].balance
+
+
+def test_a_list_of_a_device_arrays_records_is_read_only_while_it_is_current():
+    accounts, out = cp.CudaArray(np.array([(1, 0), (2, 0), (3, 0)], Account.dtype)), np.zeros(2)
+    listed, copies = [accounts[2], accounts[0]], [accounts[2].copy(), accounts[0].copy()]
+    look_at_each(2)(listed, out)
+    assert out.tolist() == [3, 1]
+    pay_each(3)(accounts)
+    with pytest.raises(TypeError, match="`accounts` lists records of a device array"):
+        look_at_each(2)(listed, out)
+    pay_each(2)(copies)
+    assert [each["balance"] for each in copies] == [4, 2]
+
+
+def test_a_store_to_a_listed_record_of_a_device_array_is_refused():
+    accounts = cp.zeros(2, Account.dtype)
+    for listed in [accounts[0], accounts[1]], list(accounts):
+        with pytest.raises(TypeError, match="pass the array and the indices"):
+            pay_each(2)(listed)
+    with pytest.raises(TypeError, match="pass the array and the indices"):
+        look_at_each(2)(list(accounts), accounts["balance"])
+    assert accounts.tolist() == [(0, 0), (0, 0)]
