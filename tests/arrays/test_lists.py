@@ -375,3 +375,28 @@ def test_records_are_changed_in_place():
     with pytest.raises(TypeError, match="`holders`, or a part of one, that is also in another place"):
         kernel([Holder(inner, (0, 0)), Holder(inner, (0, 0))])
     assert inner.a == 2
+
+
+@pytest.mark.parametrize(("update", "sign"), [(cp.cuda.atomic.add, 1), (cp.cuda.atomic.sub, -1)])
+def test_an_atomic_on_a_lists_int_is_exact_or_raises(update, sign):
+    def bump(items, amount):
+        update(items, 0, amount)
+
+    kernel, items, array = cp.compile(bump)(3), [sign * 2**62], np.array([sign * 2**62])
+    kernel(items, 2**60)
+    assert items == [sign * 7 * 2**60]
+    with pytest.raises(OverflowError):
+        kernel(items, 2**60)
+    kernel(array, 2**62)
+    assert array.tolist() == [0]
+
+
+def test_the_old_value_from_an_atomic_on_a_list_is_pythons_int():
+    def scale(items, out):
+        out[0] = float(cp.cuda.atomic.exch(items, 0, 1) * 2**40)
+
+    out = [0.0]
+    cp.compile(scale)(1)([3], out)
+    assert out == [3.0 * 2**40]
+    with pytest.raises(OverflowError):
+        cp.compile(scale)(1)([2**40], out)

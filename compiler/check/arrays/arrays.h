@@ -42,6 +42,8 @@ struct Update {
   std::optional<Direct> direct;
 };
 
+/// Raises unless `result`, which an atomic instruction has just left in an element of a list of ints, fits there whole.
+void require_exact(Builder& b, const Array& place, const Value& result);
 void update_atomically(Checker& c, const Array& place, const Update& update);
 /// For an update that cannot be atomic: raises if threads may meet at it.
 void refuse_if_threads_meet(Checker& c, ir::Expr condition, std::string_view cause_and_fix);

@@ -65,10 +65,7 @@ bool update_directly(Checker& c, const Array& place, const Update& update) {
   } else if (is_integer(scalar) && amount.is_integral()) {
     const bool is_exact = place.storage.is_list && b.checks_numbers();
     const Expr old = emit_atomic(b, at, op, {b.pool.convert(low_bits(b, amount), {scalar})}, is_exact);
-    if (!is_exact) return true;
-    // This always holds, but it needs the whole result, and so keeps the checks that come with that.
-    const Number result = for_element(b, place, update.next(element_value(b, place, old)));
-    b.check(b.pool.less_equal(b.pool.convert(result.real, ir::kInt64), b.integer(INT64_MAX)), "OverflowError", {});
+    if (is_exact) require_exact(b, place, update.next(element_value(b, place, old)));
   } else {
     return false;
   }
@@ -161,6 +158,12 @@ void refuse_if_threads_meet(Checker& c, Expr condition, std::string_view cause_a
   const Override even_unchecked(c.b.checked, true);
   c.b.check(c.b.pool.logical_not(condition), "TypeError",
             Message(fmt::format("threads may meet at this update, but it cannot be atomic, since {}", cause_and_fix)));
+}
+
+void require_exact(Builder& b, const Array& place, const Value& result) {
+  // This always holds, but it needs the whole result, and so keeps the checks that come with that.
+  const Expr whole = b.pool.convert(for_element(b, place, result).real, ir::kInt64);
+  b.check(b.pool.less_equal(whole, b.integer(INT64_MAX)), "OverflowError", {});
 }
 
 void update_atomically(Checker& c, const Array& place, const Update& update) {

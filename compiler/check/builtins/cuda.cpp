@@ -7,6 +7,7 @@
 #include "compiler/check/arrays/arrays.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/builtins/table.h"
+#include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/numbers.h"
 #include "compiler/check/staging/staging.h"
 #include "compiler/support/limits.h"
@@ -187,16 +188,25 @@ Value atomic(Call& call, const Operand& index, const Operand& value, const Opera
   const Scalar scalar = target.element.scalar;
   const Location place = location_of(b, target);
   if (target.storage.keeps_values) require_list_holds(b, target, number(call.c, value, call.role()));
-  const bool unused = call.c.discarded != nullptr && call.c.discarded->span == b.span;
+  const auto op = static_cast<AtomicOp>(call.row.code);
+  const bool has_python_ints = target.storage.is_list && is_integer(scalar);
+  const bool is_exact = has_python_ints && b.checks_numbers() && (op == AtomicOp::Add || op == AtomicOp::Sub);
+  const bool unused = !is_exact && call.c.discarded != nullptr && call.c.discarded->span == b.span;
   const auto apply = [&](Expr position, Expr operand) {
-    ir::Stmt stmt = ir::atomic({}, static_cast<AtomicOp>(call.row.code), place.pointer, position, {operand});
+    ir::Stmt stmt = ir::atomic({}, op, place.pointer, position, {operand});
     if (expected != nullptr) stmt.operands.push_back(narrow(b, real_number(call.c, *expected, call.role()), scalar));
     const Expr old = unused ? b.pool.zero(operand->type) : stmt.results.emplace_back(b.pool.value(operand->type));
     b.emit(std::move(stmt));
     return old;
   };
-  if (!is_complex(scalar))
-    return widen(b, scalar, apply(place.index, narrow(b, real_number(call.c, value, call.role()), scalar)));
+  if (!is_complex(scalar)) {
+    const Number amount = real_number(call.c, value, call.role());
+    Number old = widen(b, scalar, apply(place.index, narrow(b, amount, scalar)));
+    if (has_python_ints) old = as_element_of(b, target, old);
+    const syntax::BinaryOp sign = op == AtomicOp::Add ? syntax::BinaryOp::Add : syntax::BinaryOp::Sub;
+    if (is_exact) require_exact(b, target, apply_binary(call.c, sign, {old, b.span}, {amount, value.span}));
+    return old;
+  }
   const Number parts = cast(b, number(call.c, value, call.role()), scalar);
   const Expr real = apply(place.index, parts.real);
   return widen(b, scalar, real, apply(b.pool.add(place.index, b.integer(1)), parts.imag));
