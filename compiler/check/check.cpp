@@ -6,6 +6,7 @@
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/overflow.h"
+#include "compiler/check/records/records.h"
 #include "compiler/check/relayed_host.h"
 #include "compiler/check/staging/staging.h"
 #include "compiler/support/limits.h"
@@ -151,6 +152,7 @@ ir::Module check_kernel(Host& host, Handle kernel, const std::vector<HostValue>&
     }
     lower_kernel(c, definition, typing, values);
     check_list_copies(c);
+    require_records_apart(c, values);
     prepend(c.b.module.kernel().body, std::move(*c.b.block));
     if (c.record_changes > 0) c.host.note_changed_record();
     drop_unused(c.b.module);

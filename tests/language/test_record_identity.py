@@ -191,6 +191,53 @@ def test_a_record_chosen_from_a_list_outlasts_stores_to_another():
     assert out == [Point(5, 6)]
 
 
+def clear_first(points):
+    points[0].x = 0
+
+
+def after_clearing(point, points):
+    clear_first(points)
+    return point.x
+
+
+def read_after_a_store(p, q, out):
+    r = p[0] if idx == 0 else Point(0, 0)
+    q[0].x = 0
+    out[0] = r.x
+
+
+def read_in_the_next_iteration(p, q, out):
+    r = p[0] if idx == 0 else Point(0, 0)
+    for _ in range(len(p)):
+        out[0] = r.x
+        clear_first(q)
+
+
+def read_in_a_helper(p, q, out):
+    out[0] = after_clearing(p[0] if idx == 0 else Point(0, 0), q)
+
+
+@pytest.mark.parametrize("function", [read_after_a_store, read_in_the_next_iteration, read_in_a_helper])
+@pytest.mark.parametrize("place", [np.array, cp.CudaArray, lambda array: [Point(*each) for each in array.tolist()]])
+def test_a_copy_of_an_element_cannot_outlast_a_store_through_a_second_name_of_its_array(function, place):
+    p, q = (place(np.array([(1, 2), (3, 4)], Point.dtype)) for _ in range(2))
+    kernel, out = cp.compile(function)(1), [0]
+    kernel(p, q, out)
+    assert out == [1]
+    with pytest.raises(TypeError, match="may be the same memory"):
+        kernel(p, p, out)
+
+
+def test_a_copy_of_an_element_can_be_stored_through_a_second_name_of_its_array():
+    def clamp(p, q):
+        r = p[idx] if p[idx].x > 1 else Point(0, 0)
+        q[idx] = r
+
+    p = np.array([(1, 2), (3, 4)], Point.dtype)
+    cp.compile(clamp)(2)(p, p)
+    assert p.tolist() == [(0, 0), (3, 4)]
+
+
 def test_the_records_of_an_array_field_swap(results):
     def swap(given, out):
         table = given[0].copy()

@@ -147,7 +147,11 @@ ir::Expr Identities::pointer_of(uint32_t object) const {
 }
 
 Objects Identities::memory_written_through(ir::Expr pointer) {
-  if (const uint32_t memory = memory_at(pointer); memory != kAnyMemory) return {kAnyMemory, memory};
+  const uint32_t memory = memory_at(pointer);
+  return memory != kAnyMemory ? Objects{kAnyMemory, memory} : all_memory();
+}
+
+Objects Identities::all_memory() const {
   Objects all;
   for (uint32_t memory = kAnyMemory; memory < kFirstPointer + pointers_.size(); ++memory) all.push_back(memory);
   return all;

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -35,6 +36,11 @@ class Identities {
   /// Stands for every record that the kernel captures.
   static constexpr uint32_t kCaptured = 0;
 
+  /// Memory that is not known. Every store to an array changes it.
+  static constexpr uint32_t kAnyMemory = 1U << 31U;
+  /// Marks a copy of memory that has outlasted a store to another array, which at launch may be the same memory.
+  static constexpr uint32_t kPastAStore = kAnyMemory + 2;
+
   explicit Identities(Builder& b) : b_(b) {}
 
   /// No expression that is under way holds an object from this number on, so a statement may rename those.
@@ -43,6 +49,8 @@ class Identities {
   std::vector<ir::Expr> parameters;
   /// On any path. It tells a caller what became of the objects of a function's arguments.
   Objects given_to_lists;
+  /// The first use of a copy that has outlasted such a store.
+  std::optional<Span> use_past_a_store;
 
   uint32_t next_object() const { return next_; }
   uint32_t new_object() { return next_++; }
@@ -60,6 +68,7 @@ class Identities {
   /// Null unless the object is the memory of one pointer.
   ir::Expr pointer_of(uint32_t object) const;
   Objects memory_written_through(ir::Expr pointer);
+  Objects all_memory() const;
 
   /// Counts the events: changes, and assignments that take a record from a variable.
   uint32_t now() const { return static_cast<uint32_t>(events_.size()); }
@@ -76,9 +85,8 @@ class Identities {
   void catch_up(Value& value) const;
 
  private:
-  static constexpr uint32_t kAnyMemory = 1U << 31U;
   static constexpr uint32_t kLocalMemory = kAnyMemory + 1;
-  static constexpr uint32_t kFirstPointer = kAnyMemory + 2;
+  static constexpr uint32_t kFirstPointer = kAnyMemory + 3;
 
   Builder& b_;
   uint32_t next_ = kCaptured + 1;

@@ -44,5 +44,8 @@ void give_to_list(Checker& c, const Objects& objects);
 void change_objects(Checker& c, const Operand& changed, const Objects& objects);
 /// Makes stale the copies of the memory that the current block writes from this statement on.
 void note_stores(Checker& c, size_t first_statement);
+/// If a copy was used after a store to another array, emits checks that no array of records shares memory with another
+/// that is written. They must open the finished kernel, whose arguments are `inputs`.
+void require_records_apart(Checker& c, std::vector<Value> inputs);
 
 }  // namespace cudapy::check

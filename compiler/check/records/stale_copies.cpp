@@ -61,6 +61,13 @@ void make_stale(Checker& c, const Objects& objects) {
   });
 }
 
+void note_use(Checker& c, const Identity& copy, Span span, uint32_t since) {
+  Identities& identities = c.flow.identities;
+  if (!has_memory(copy.objects) || identities.use_past_a_store) return;
+  if (overlap(copy.objects, {Identities::kPastAStore}) || identities.changed_since({Identities::kAnyMemory}, since))
+    identities.use_past_a_store = span;
+}
+
 }  // namespace
 
 void give_to_list(Checker& c, const Objects& objects) {
@@ -69,6 +76,7 @@ void give_to_list(Checker& c, const Objects& objects) {
 }
 
 void require_current(Checker& c, Value& value, Span span, Parts parts) {
+  for_identities(value, [&](const Identity& identity) { note_use(c, identity, span, identity.as_of); });
   c.flow.identities.catch_up(value);
   const Value* stale = find_stale(value);
   if (stale != nullptr && (parts == Parts::All || stale == &if_present(value)))
@@ -79,7 +87,9 @@ void require_unchanged(Checker& c, const Operand& held, uint32_t since, Function
   const Identities& identities = c.flow.identities;
   any_part(held.value, [&](const Value& part) {
     const Identity* identity = own_identity(part);
-    if (identity == nullptr || !matters(part) || !identities.changed_since(identity->objects, since)) return false;
+    if (identity == nullptr || !matters(part)) return false;
+    note_use(c, *identity, held.span, since);
+    if (!identities.changed_since(identity->objects, since)) return false;
     c.b.fail(Problem::ChangedInUse, held.span,
              fmt::format("{} may be changed while it is in use here", quoted(held.span)),
              "loop over a `range` and index it, or make the change afterwards",
@@ -112,7 +122,48 @@ void note_stores(Checker& c, size_t first_statement) {
     if (writes && pointer != nullptr && pointer->type.is_pointer())
       unite(written, identities.memory_written_through(pointer));
   }
-  if (!written.empty()) make_stale(c, written);
+  if (written.empty()) return;
+  make_stale(c, written);
+  mark_copies(c, identities.all_memory(),
+              [](Identity& identity) { unite(identity.objects, {Identities::kPastAStore}); });
+}
+
+void require_records_apart(Checker& c, std::vector<Value> inputs) {
+  if (!c.flow.identities.use_past_a_store) return;
+  Builder& b = c.b;
+  const Override at(b.span, *c.flow.identities.use_past_a_store);
+  const Override always(b.checked, true);
+  for (const auto& [question, captured] : c.answers) inputs.push_back(captured);
+  const Accesses accesses = accesses_in(c, b.module.kernel().body);
+  std::vector<ir::Expr> records;
+  std::vector<ir::Expr> written;
+  for (const Value& input : inputs) {
+    any_part(input, [&](const Value& part) {
+      const auto* array = part.get_if<Array>();
+      if (array == nullptr && !part.is<Ragged>()) return false;
+      const ir::Expr pointer = ir::root_of(array != nullptr ? array->pointer : part.as<Ragged>().data);
+      const auto used = accesses.find(pointer);
+      if (used == accesses.end()) return false;
+      if ((array != nullptr ? array->element : part.as<Ragged>().element).record != nullptr) records.push_back(pointer);
+      if (used->second) written.push_back(pointer);
+      return false;
+    });
+  }
+  // It is asked both ways, since only an empty first array is known to meet nothing.
+  const auto meets = [&](ir::Expr x, ir::Expr y) { return may_interfere(c, {{x, false}}, {{y, true}}, inputs); };
+  ir::Expr shared = b.pool.boolean(false);
+  for (const ir::Expr x : records) {
+    for (const ir::Expr y : written) {
+      if (x == y) continue;
+      const ir::Expr one_way = meets(x, y);
+      shared = b.shallow(b.pool.either(shared, b.pool.both(one_way, meets(y, x))));
+    }
+  }
+  b.check(b.pool.logical_not(shared), "TypeError",
+          Message(fmt::format(
+              "{} may hold a copy of part of an array, and the kernel has since stored to another array, which may be "
+              "the same memory; pass that array only once, or keep the index and read through that",
+              quoted(b.span))));
 }
 
 }  // namespace cudapy::check
