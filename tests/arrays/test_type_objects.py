@@ -66,7 +66,7 @@ def test_numbas_types_serve():
     numba = pytest.importorskip("numba")
     ours = cp.void(cp.float32[:, :], cp.Bool, Point.dtype)
     theirs = numba.void(numba.float32[:, ::1], numba.boolean, numba.from_dtype(Point.dtype))
-    assert cp._types.describe_signature(theirs) == cp._types.describe_signature(ours)
+    assert cp._types.describe_signature(theirs, False) == cp._types.describe_signature(ours, False)
     assert cp.CudaArray.allocate(1, numba.intp).dtype == np.int64
 
 
