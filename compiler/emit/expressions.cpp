@@ -166,6 +166,7 @@ Text Expressions::spell_address(Expr e) {
 
 Text Expressions::spell_arithmetic(Expr e, std::string_view symbol, Precedence precedence, std::string_view function) {
   if (is_signed(e->type.scalar) && !e->proven) return helper(Part::Integers, function, e);
+  if (e->op == Op::Sub && e->type.is_float() && (*e)[0]->op == Op::Mul) return helper(Part::Floats, "unfused_sub", e);
   // g++ takes `0.0 - float(n)` for `-float(n)`, which is wrong for 0, unless the operand has a name.
   const auto is_zero = [](Expr operand) { return ir::as_real(operand) == 0.0; };
   if (std::ranges::any_of(e->operands, is_zero)) {

@@ -5,6 +5,14 @@
 
 namespace cpy {
 
+// The vectoriser of g++ 12 fuses a product into alternating sums and differences, even when told to fuse nothing.
+template <class T> CPY_INLINE T unfused_sub(T product, T other) {
+#if defined(__GNUC__) && __GNUC__ >= 12 && !defined(__CUDACC__)
+  product = __builtin_assoc_barrier(product);
+#endif
+  return product - other;
+}
+
 CPY_INLINE float c_fmod(float a, float b) { return fmodf(a, b); }
 CPY_INLINE double c_fmod(double a, double b) { return fmod(a, b); }
 CPY_INLINE float c_floor(float a) { return floorf(a); }
