@@ -26,7 +26,7 @@ void group_checks(Pool& pool, Block& body) {
   if (std::ranges::none_of(body.statements, can_group)) return;
   std::vector<Stmt> out;
   for (auto next = body.statements.begin(); next != body.statements.end();) {
-    const auto end = std::find_if_not(next, next + std::min(kLongestGroup, body.statements.end() - next), can_group);
+    auto end = std::find_if_not(next, next + std::min(kLongestGroup, body.statements.end() - next), can_group);
     if (end == next) {
       out.push_back(std::move(*next++));
       continue;
@@ -38,6 +38,9 @@ void group_checks(Pool& pool, Block& body) {
       if (tests.insert(test)) all_pass = pool.both(all_pass, test);
       check->has_quick_test = false;
     }
+    // The index in `bins[int(x)]` needs no branch of its own.
+    if (end != body.statements.end() && end->kind == Kind::Check && Check(*end).condition()->op == Op::InBounds)
+      all_pass = pool.both(all_pass, Check(*end++).condition());
     const Span span = next->span;
     out.push_back(
         branch(span, pool.logical_not(all_pass), {{std::make_move_iterator(next), std::make_move_iterator(end)}}, {}));
