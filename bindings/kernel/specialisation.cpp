@@ -7,6 +7,7 @@
 
 #include "bindings/support/errors.h"
 #include "bindings/support/gil.h"
+#include "compiler/schedule/schedule.h"
 #include "runtime/system.h"
 
 namespace cudapy::bindings {
@@ -19,6 +20,8 @@ opt::Switches switches_from_environment() {
   try {
     opt::Switches switches = opt::Switches::without(runtime::environment("_CUDAPY_SKIP_PASSES"));
     switches.verifies = !runtime::environment("_CUDAPY_VERIFY_PASSES").empty();
+    switches.schedule = runtime::environment("_CUDAPY_SCHEDULE");
+    if (!switches.schedule.empty()) opt::parse_schedule(switches.schedule);
     return switches;
   } catch (const std::invalid_argument& error) {
     raise_error(PyExc_ValueError, error.what());

@@ -37,6 +37,12 @@ struct LaunchFacts {
   bool hides_edges = false;
   /// In three dimensions: each number of threads and each index term is below 2^16, so their products cannot overflow.
   bool short_axes = false;
+  /// For a kernel whose loops are long enough to share among threads; otherwise 0. There are at most 2 to the first
+  /// threads, and a loop has about 2 to the second iterations, or more if that is 14. No array is empty.
+  uint8_t thread_bits = 0;
+  uint8_t iteration_bits = 0;
+  /// With those, for an axis of at most 256 threads: the power of 2 that is not below their number. Otherwise 0.
+  std::array<uint16_t, 3> most_threads{};
   /// The block of a kernel that cooperates; otherwise zeros.
   std::array<uint16_t, 3> block{};
   /// For an axis of at most 256 threads, the power of 4 that is not below their number; otherwise 0.
@@ -76,6 +82,8 @@ struct IntegerFacts {
   /// Small means below 2^30 in magnitude. Long, which is noted only of a divisor, means at least kLong.
   Size size = Size::Any;
   uint8_t multiple = 1;
+  /// Of a divisor of at most 256, where loops are long: the power of 2 that is not below it. Otherwise 0.
+  uint16_t most = 0;
 };
 
 struct Facts {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/analysis/division.h"
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/slots.h"
 
@@ -22,23 +23,6 @@ using Bound = std::optional<Polynomial>;
 constexpr int kMostDigits = 8;
 /// A range wider than this says nothing that the launch does not say better.
 constexpr Wide kNarrowRange = Wide{1} << 29;
-
-/// `dividend // divisor` or `dividend % divisor`, also as a shift or a mask.
-struct Division {
-  Expr dividend;
-  Expr divisor;
-};
-
-std::optional<Division> as_division(Pool& pool, Expr e, Op op) {
-  if (e->op == op) return Division{(*e)[0], (*e)[1]};
-  const int64_t constant = e->operands.size() == 2 ? as_integer((*e)[1]).value_or(-1) : -1;
-  if (op == Op::FloorDiv && e->op == Op::ShiftRight && constant >= 0 && constant < 32)
-    return Division{(*e)[0], pool.integer(int64_t{1} << constant)};
-  if (op == Op::FloorMod && e->op == Op::And && constant >= 0 && constant < INT32_MAX &&
-      (constant & (constant + 1)) == 0)
-    return Division{(*e)[0], pool.integer(constant + 1)};
-  return std::nullopt;
-}
 
 // The terms of `p` that `unit` divides, divided by it.
 Polynomial multiples_in(const Polynomial& p, const Term& unit) {

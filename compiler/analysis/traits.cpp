@@ -12,7 +12,7 @@ namespace {
 using namespace ir;
 
 struct Uses {
-  std::vector<Expr> written, accessed, updated, indices, limits, divisors;
+  std::vector<Expr> written, accessed, updated, indices, limits, divisors, loop_limits;
 };
 
 void note_statement(const Stmt& stmt, Traits& traits, Uses& uses) {
@@ -25,8 +25,13 @@ void note_statement(const Stmt& stmt, Traits& traits, Uses& uses) {
       break;
     case Kind::Sync: (effects_of(stmt).cooperates ? traits.cooperates : traits.has_fences) = true; break;
     case Kind::Print: traits.prints = true; break;
-    case Kind::For: std::ranges::copy(ForLoop(stmt).range(), std::back_inserter(uses.limits)); [[fallthrough]];
-    case Kind::Loop: traits.has_loops = true; break;
+    case Kind::For:
+      traits.has_loops = true;
+      std::ranges::copy(ForLoop(stmt).range(), std::back_inserter(uses.limits));
+      if (as_integer(ForLoop(stmt).step()))
+        uses.loop_limits.insert(uses.loop_limits.end(), {ForLoop(stmt).start(), ForLoop(stmt).stop()});
+      break;
+    case Kind::Loop: traits.has_loops = traits.has_open_limits = true; break;
     default: break;
   }
 }
@@ -66,6 +71,10 @@ bool is_term(Expr e, size_t operand) {
          e->op == Op::Bitcast || (e->op == Op::Convert && (*e)[0]->type.is_integer());
 }
 
+bool is_limit_term(Expr e, size_t operand) {
+  return is_term(e, operand) || e->op == Op::Min || e->op == Op::Max || e->op == Op::ShiftRight;
+}
+
 bool has(const std::vector<uint32_t>& sorted, uint32_t slot) {
   return std::binary_search(sorted.begin(), sorted.end(), slot);
 }
@@ -87,6 +96,11 @@ Traits traits_as_settled(const Module& checked) {
   traits.updated = arrays_among(flow.roots(uses.updated));
   traits.index_terms = integers_among(flow.origins(uses.indices, is_term));
   traits.divisors = integers_among(flow.origins(uses.divisors, is_term));
+  for (const Expr leaf : flow.origins(uses.loop_limits, is_limit_term)) {
+    if (leaf->op == Op::Value) traits.has_open_limits = true;
+    if ((leaf->op == Op::Slot || leaf->op == Op::Constant) && leaf->type.is_integer() && leaf->type.bits() >= 32)
+      traits.loop_limits.push_back(leaf);
+  }
   for (const auto* more : {&uses.indices, &uses.divisors})
     uses.limits.insert(uses.limits.end(), more->begin(), more->end());
   traits.limits =

@@ -28,6 +28,9 @@ struct Traits {
   std::vector<ir::Expr> limits;
   /// Those of them by which it divides.
   std::vector<ir::Expr> divisors;
+  /// The integer slots and constants that reach the limit of a loop; whether anything else does, such as data.
+  std::vector<ir::Expr> loop_limits;
+  bool has_open_limits = false;
 
   bool writes(uint32_t slot) const;
   bool accesses(uint32_t slot) const;

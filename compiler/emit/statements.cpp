@@ -21,11 +21,12 @@ using ir::SyncOp;
 
 // In the order of `SyncOp`.
 constexpr std::array kSyncFunctions = {
-    "__syncthreads", "__syncthreads_count", "__syncthreads_and", "__syncthreads_or",     "__syncwarp",
-    "__shfl_sync",   "__shfl_up_sync",      "__shfl_down_sync",  "__shfl_xor_sync",      "__ballot_sync",
-    "__any_sync",    "__all_sync",          "__uni_sync",        "__match_any_sync",     "cpy::match_all",
-    "__activemask",  "__threadfence_block", "__threadfence",     "__threadfence_system", "__nanosleep",
-    "cpy::try_lock", "cpy::unlock"};
+    "__syncthreads",        "__syncthreads_count",   "__syncthreads_and",   "__syncthreads_or",
+    "__syncwarp",           "__shfl_sync",           "__shfl_up_sync",      "__shfl_down_sync",
+    "__shfl_xor_sync",      "__ballot_sync",         "__any_sync",          "__all_sync",
+    "__uni_sync",           "__match_any_sync",      "cpy::match_all",      "__activemask",
+    "cpy::multiply_tiles",  "cpy::has_matrix_units", "__threadfence_block", "__threadfence",
+    "__threadfence_system", "__nanosleep",           "cpy::try_lock",       "cpy::unlock"};
 static_assert(kSyncFunctions.size() == static_cast<size_t>(SyncOp::Unlock) + 1);
 
 class SimpleWriter {
@@ -140,12 +141,15 @@ class SimpleWriter {
 
   void sync(const Stmt& stmt) {
     const Text value = call(kSyncFunctions[static_cast<size_t>(stmt.sync)], expressions_.print(stmt.operands));
-    if (stmt.sync == SyncOp::MatchAll) prelude_.need(Part::Cooperation);
+    if (stmt.sync == SyncOp::MatchAll || stmt.sync == SyncOp::HasMatrixUnits) prelude_.need(Part::Cooperation);
     if (stmt.sync == SyncOp::TryLock) prelude_.need(Part::Atomics);
     if (context_.reports_syncs && stmt.site != ir::kNoSite) {
       lines_.add(fmt::format("cpy::sync_site({});", stmt.site));
     }
-    finish(stmt, value);
+    if (stmt.results.size() <= 1) return finish(stmt, value);
+    const std::string all = names_.fresh("");
+    lines_.add(fmt::format("const auto {} = {};", all, value.code));
+    for (size_t i = 0; i < stmt.results.size(); ++i) define(stmt.results[i], {fmt::format("{}.at[{}]", all, i)});
   }
 
   void call_helper(const Stmt& stmt) {

@@ -18,11 +18,11 @@ constexpr std::array kSpecials = {"index",          "gridsize",      "threadIdx"
 constexpr std::array kKinds = {"let",   "allocate", "load",        "store",    "atomic", "sync", "call",
                                "check", "fail",     "check_stack", "print",    "poll",   "if",   "scope",
                                "for",   "loop",     "exit",        "continue", "return"};
-constexpr std::array kSyncs = {"barrier",     "barrier_count", "barrier_and",  "barrier_or",   "warp_barrier",
-                               "shuffle",     "shuffle_up",    "shuffle_down", "shuffle_xor",  "ballot",
-                               "vote_any",    "vote_all",      "vote_equal",   "match_any",    "match_all",
-                               "active_mask", "fence_block",   "fence_device", "fence_system", "sleep",
-                               "try_lock",    "unlock"};
+constexpr std::array kSyncs = {"barrier",      "barrier_count",  "barrier_and",      "barrier_or",  "warp_barrier",
+                               "shuffle",      "shuffle_up",     "shuffle_down",     "shuffle_xor", "ballot",
+                               "vote_any",     "vote_all",       "vote_equal",       "match_any",   "match_all",
+                               "active_mask",  "multiply_tiles", "has_matrix_units", "fence_block", "fence_device",
+                               "fence_system", "sleep",          "try_lock",         "unlock"};
 static_assert(kSpecials.size() == static_cast<size_t>(Special::RealGridDim) + 1);
 static_assert(kKinds.size() == static_cast<size_t>(Kind::Return) + 1);
 static_assert(kSyncs.size() == static_cast<size_t>(SyncOp::Unlock) + 1);

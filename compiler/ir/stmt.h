@@ -69,6 +69,9 @@ enum class SyncOp : uint8_t {
   MatchAny,    ///< (mask, value) -> mask
   MatchAll,    ///< (mask, value) -> mask, which is 0 unless all are equal
   ActiveMask,  ///< () -> mask
+  /// The whole warp's product of float64 tiles: see `multiply_tiles` in the prelude. (3 factors, 4 sums) -> 4 sums
+  MultiplyTiles,
+  HasMatrixUnits,  ///< () -> whether that is quick
   // From here on, a kernel does not cooperate by using them.
   FenceBlock,
   FenceDevice,

@@ -115,7 +115,7 @@ class Verifier {
       case Kind::Load:
       case Kind::Store:
       case Kind::Atomic: return access(stmt);
-      case Kind::Sync: return require(results.size() <= 1, "too many results");
+      case Kind::Sync: return require(results.size() <= 1 || stmt.sync == SyncOp::MultiplyTiles, "too many results");
       case Kind::Call:
         require(stmt.callee > 0 && stmt.callee < module_.functions.size(), "an unknown function");
         return require(operands == types_of(module_.functions[stmt.callee].params) &&

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <type_traits>
 
@@ -26,6 +27,8 @@ constexpr double kManyThreads = 1 << 18;
 constexpr double kVeryManyThreads = 1 << 20;
 constexpr double kThreadsToHideEdges = 1 << 23;
 constexpr double kManyAtomics = 1 << 14;
+constexpr double kManyIterations = 1 << 24;
+constexpr uint64_t kShortestSharedLoop = 32;
 constexpr uint64_t kManyElements = 1 << 20;
 constexpr int64_t kLargestKnownStride = 8;
 constexpr int64_t kMostChannels = 4;
@@ -46,6 +49,10 @@ uint16_t length_class(uint64_t threads) {
   return 0;
 }
 
+uint16_t small_bound(uint64_t count) { return count <= 256 ? static_cast<uint16_t>(std::bit_ceil(count)) : 0; }
+
+uint8_t bits_for(uint64_t count) { return static_cast<uint8_t>(std::bit_width(count - 1)); }
+
 uint64_t value_of(ir::Expr slot, const uint64_t* slots) {
   const uint64_t bits = slots[slot->payload];
   if (slot->type == ir::kInt32) return static_cast<int64_t>(static_cast<int32_t>(bits));
@@ -53,12 +60,13 @@ uint64_t value_of(ir::Expr slot, const uint64_t* slots) {
   return slot->type == ir::kUInt32 ? static_cast<uint32_t>(bits) : bits;
 }
 
-IntegerFacts integer_facts(const opt::Facts::Integer& integer, const uint64_t* slots, Level level) {
+IntegerFacts integer_facts(const opt::Facts::Integer& integer, const uint64_t* slots, const LaunchFacts& launch) {
   const uint64_t value = value_of(integer.slot, slots);
   IntegerFacts facts;
   if (magnitude(value) >= kSmall) return facts;
   facts.size = value < kSmall ? IntegerFacts::Size::SmallAndNotNegative : IntegerFacts::Size::Small;
-  if (level != Level::Tuned) return facts;
+  if (launch.level != Level::Tuned) return facts;
+  if (integer.divisor && launch.iteration_bits != 0) facts.most = small_bound(value);
   if (integer.divisor && value >= IntegerFacts::kLong && value < kSmall) facts.size = IntegerFacts::Size::SmallAndLong;
   if (integer.index_term) facts.multiple = value % 16 == 0 ? 16 : value % 4 == 0 ? 4 : 1;
   return facts;
@@ -103,7 +111,11 @@ struct Classifier::Footprint {
 };
 
 Classifier::Classifier(const ir::Module& module, const opt::Traits& traits)
-    : cooperates_(traits.cooperates), has_loops_(traits.has_loops), has_atomics_(!traits.updated.empty()) {
+    : loop_limits_(traits.loop_limits),
+      has_open_limits_(traits.has_open_limits),
+      cooperates_(traits.cooperates),
+      has_loops_(traits.has_loops),
+      has_atomics_(!traits.updated.empty()) {
   const auto among = [](const auto& slots, auto slot) {
     return std::find(slots.begin(), slots.end(), slot) != slots.end();
   };
@@ -155,7 +167,8 @@ Classifier::Footprint Classifier::footprint_of(const Array& array, const uint64_
   return {address - below * array.element_bytes, address + (above + 1) * array.element_bytes, largest};
 }
 
-ArrayFacts Classifier::layout_of(const Array& array, const uint64_t* slots, Level level, bool updated) {
+ArrayFacts Classifier::layout_of(const Array& array, const uint64_t* slots, const LaunchFacts& launch, bool updated) {
+  const Level level = launch.level;
   const ir::Input& input = *array.input;
   ArrayFacts facts;
   if (input.type.kind != DataType::Kind::Array) return facts;
@@ -182,9 +195,17 @@ ArrayFacts Classifier::layout_of(const Array& array, const uint64_t* slots, Leve
   facts.channels = last <= kMostChannels ? static_cast<uint8_t>(last) : 0;
   facts.alignment_bytes = useful_alignment(offsets);
   facts.contiguous = contiguous && rank > 1;
-  facts.whole_windows = facts.contiguous && bytes % facts.alignment_bytes == 0;
+  facts.whole_windows = contiguous && (rank > 1 || launch.iteration_bits != 0) && bytes % facts.alignment_bytes == 0;
   facts.few_cells = updated && contiguous && bytes <= ArrayFacts::kFewBytes;
   return facts;
+}
+
+// A guess: the largest limit of a loop or, where data set that, a thread's share of the largest array.
+uint64_t Classifier::iterations_in(const uint64_t* slots, uint64_t share) const {
+  uint64_t iterations = has_open_limits_ ? share : 0;
+  for (const ir::Expr limit : loop_limits_)
+    iterations = std::max(iterations, magnitude(limit->op == ir::Op::Slot ? value_of(limit, slots) : limit->payload));
+  return iterations;
 }
 
 LaunchFacts Classifier::launch_facts(const uint64_t* slots, Optimize optimize, Target target,
@@ -206,8 +227,12 @@ LaunchFacts Classifier::launch_facts(const uint64_t* slots, Optimize optimize, T
                                                      : opt::Sizes::Any;
   const bool many_threads = optimize == Optimize::Always || threads >= kManyThreads;
   const bool has_atomics = has_atomics_ || (failed & of_arrays_) != 0;
-  const bool worth_tuning =
-      many_threads || (has_loops_ && elements >= kManyElements) || (has_atomics && threads >= kManyAtomics);
+  const uint64_t iterations =
+      has_loops_ ? iterations_in(slots, static_cast<uint64_t>(static_cast<double>(elements) / std::max(threads, 1.0)))
+                 : 0;
+  const bool worth_tuning = many_threads || (has_loops_ && elements >= kManyElements) ||
+                            threads * static_cast<double>(iterations) >= kManyIterations ||
+                            (has_atomics && threads >= kManyAtomics);
   facts.level = worth_tuning && !cooperates_ && facts.sizes != opt::Sizes::Any ? Level::Tuned : Level::Simplified;
   if (facts.level == Level::Tuned) {
     const bool always = optimize == Optimize::Always;
@@ -216,6 +241,15 @@ LaunchFacts Classifier::launch_facts(const uint64_t* slots, Optimize optimize, T
     facts.hides_edges = always || facts.rank == 1 || threads >= kThreadsToHideEdges;
     for (int axis = 0; axis < facts.rank && facts.rank > 1 && !always; ++axis)
       facts.lengths[axis] = length_class(extents[axis]);
+    const auto is_empty = [](const Footprint& footprint) { return footprint.begin == footprint.end; };
+    if (has_loops_ && (always || iterations >= kShortestSharedLoop) && !facts.for_cpu &&
+        facts.sizes == opt::Sizes::Below2To30 && std::none_of(footprints, footprints + arrays_.size(), is_empty)) {
+      // Past these, a larger launch would get the same schedule.
+      const uint8_t bits = bits_for(static_cast<uint64_t>(threads));
+      facts.thread_bits = bits > 26 ? bits : bits > 22 || always ? 26 : bits;
+      for (int axis = 0; axis < facts.rank && !always; ++axis) facts.most_threads[axis] = small_bound(extents[axis]);
+      facts.iteration_bits = always ? 8 : std::min<uint8_t>(bits_for(iterations), 14);
+    }
     facts.short_axes = facts.rank == 3 && longest < kShortAxis &&
                        std::all_of(integers_.begin(), integers_.end(), [&](const opt::Facts::Integer& integer) {
                          return !integer.index_term || magnitude(value_of(integer.slot, slots)) < kShortAxis;
@@ -276,7 +310,7 @@ void Classifier::classify(const uint64_t* slots, Optimize optimize, Target targe
   const LaunchFacts launch = launch_facts(slots, optimize, target, footprints.data(), failed);
   for (size_t i = 0; i < count; ++i) {
     const bool updated = arrays_[i].updated || (arrays_[i].separations & failed) != 0;
-    arrays.data()[i] = layout_of(arrays_[i], slots, launch.level, updated);
+    arrays.data()[i] = layout_of(arrays_[i], slots, launch, updated);
   }
   find_sharing(slots, footprints.data(), arrays.data());
 
@@ -289,7 +323,7 @@ void Classifier::classify(const uint64_t* slots, Optimize optimize, Target targe
   write(failed);
   write(launch);
   for (size_t i = 0; i < count; ++i) write(arrays.data()[i]);
-  for (const auto& integer : integers_) write(integer_facts(integer, slots, launch.level));
+  for (const auto& integer : integers_) write(integer_facts(integer, slots, launch));
 }
 
 opt::Facts Classifier::decode(const FormKey& key) const {

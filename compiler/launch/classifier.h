@@ -39,7 +39,9 @@ class Classifier {
   struct Footprint;
 
   static Footprint footprint_of(const Array& array, const uint64_t* slots);
-  static opt::ArrayFacts layout_of(const Array& array, const uint64_t* slots, opt::Level level, bool updated);
+  static opt::ArrayFacts layout_of(const Array& array, const uint64_t* slots, const opt::LaunchFacts& launch,
+                                   bool updated);
+  uint64_t iterations_in(const uint64_t* slots, uint64_t share) const;
   opt::LaunchFacts launch_facts(const uint64_t* slots, Optimize optimize, Target target, const Footprint* footprints,
                                 uint32_t failed) const;
   uint32_t failed_separations(const uint64_t* slots, const Footprint* footprints) const;
@@ -52,6 +54,8 @@ class Classifier {
   std::vector<ir::Expr> separation_conditions_;
   /// The separations that name an array.
   uint32_t of_arrays_ = 0;
+  std::vector<ir::Expr> loop_limits_;
+  bool has_open_limits_;
   bool cooperates_;
   bool has_loops_;
   bool has_atomics_;

@@ -150,9 +150,10 @@ void bind_contiguous_strides(Module& module) {
   for (Function& function : module.functions) substitution.apply(function.body);
 }
 
-void restrict_pointers(Context& context) {
+void restrict_pointers(Context& context, bool shares_stores) {
   // A back end may move accesses through a restricted pointer across a barrier, a fence or the taking of a lock.
-  const bool synchronises = context.traits.cooperates || context.traits.has_fences || !context.traits.updated.empty();
+  const bool synchronises =
+      shares_stores || context.traits.cooperates || context.traits.has_fences || !context.traits.updated.empty();
   for (const auto& array : context.facts.arrays) {
     if (array.overlaps == 0 && array.same_as == 0 && !(array.written && synchronises)) {
       context.module.restricted_slots.push_back(array.input->slot);

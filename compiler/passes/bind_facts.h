@@ -12,6 +12,6 @@ void bind_facts(Context& context);
 void bind_contiguous_strides(ir::Module& module);
 
 /// Lists the arrays that the back end may take to be reached through no other pointer.
-void restrict_pointers(Context& context);
+void restrict_pointers(Context& context, bool shares_stores);
 
 }  // namespace cudapy::opt

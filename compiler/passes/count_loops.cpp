@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/analysis/addresses.h"
 #include "compiler/analysis/flow_walker.h"
 #include "compiler/ir/rewrite.h"
 
@@ -22,15 +23,33 @@ bool is_exit_test(const Stmt& stmt) {
 
 class LoopCounter : public FlowWalker {
  public:
-  using FlowWalker::FlowWalker;
+  LoopCounter(FlowState& state, Context& context, const Block& body)
+      : FlowWalker(state), addresses_(context.module, context.facts, body) {}
 
  protected:
   void visit(Stmt stmt, Block& out) override {
+    if (stmt.kind == Kind::Loop) lift_limit(stmt, out);
     keep(std::move(stmt), out);
     if (out.statements.back().kind == Kind::Loop) count(out);
   }
 
  private:
+  // The loop starts with these statements whatever happens, as with the load in `while p < ends[i]`.
+  void lift_limit(Stmt& loop, Block& out) {
+    Dependence varies;
+    varies.add(loop.params);
+    std::vector<Stmt>& body = loop.blocks[0].statements;
+    const auto is_fixed = [&](const Stmt& stmt) {
+      const bool reads_fixed =
+          stmt.kind == Kind::Load && !stmt.is_volatile && addresses_.is_read_only(Access(stmt).root());
+      return (stmt.kind == Kind::Let || stmt.kind == Kind::Check || reads_fixed) && !varies.any(stmt.operands);
+    };
+    const auto test = std::ranges::find_if_not(body, is_fixed);
+    if (test == body.end() || !is_exit_test(*test)) return;
+    for (Stmt& stmt : std::span(body.begin(), test)) keep(std::move(stmt), out);
+    body.erase(body.begin(), test);
+  }
+
   void count(Block& out) {
     Stmt& loop = out.statements.back();
     Block& body = loop.blocks[0];
@@ -63,6 +82,8 @@ class LoopCounter : public FlowWalker {
     loop.operands.insert(loop.operands.begin(), {loop.operands[place], stop, step});
     out.statements.push_back(std::move(exit));
   }
+
+  Addresses addresses_;
 };
 
 }  // namespace
@@ -70,7 +91,8 @@ class LoopCounter : public FlowWalker {
 void count_loops(Context& context, Block& body) {
   if (!contains(body, Kind::Loop)) return;
   FlowState state(context.pool, context.givens);
-  body = LoopCounter(state).run(std::move(body));
+  LoopCounter counter(state, context, body);
+  body = counter.run(std::move(body));
 }
 
 }  // namespace cudapy::opt

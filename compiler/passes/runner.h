@@ -27,6 +27,8 @@ struct Switches {
   bool is_on(std::string_view pass) const;
 
   std::vector<std::string_view> off;
+  /// A schedule to use wherever it is legal, as schedule/schedule.h prints it; or empty.
+  std::string schedule;
   /// Verify the IR after each pass, and not only after the last.
   bool verifies = false;
   /// If given, it gets each pass that runs.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "compiler/analysis/weight.h"
 #include "compiler/ir/verify.h"
 #include "compiler/passes/bind_facts.h"
 #include "compiler/passes/control_flow.h"
@@ -14,6 +15,7 @@
 #include "compiler/passes/preparation.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/passes/unroll_loops.h"
+#include "compiler/schedule/apply/apply.h"
 #include "compiler/schedule/apply/combine_atomics.h"
 #include "compiler/schedule/apply/jam.h"
 #include "compiler/schedule/apply/map_threads.h"
@@ -27,6 +29,9 @@ namespace cudapy::opt {
 namespace {
 
 using namespace ir;
+
+// A schedule writes the kernel out several times.
+constexpr int kHeaviestShared = 1600;
 
 // What lets the kernel tell how its threads are arranged, if anything does.
 std::optional<std::string> reason_to_keep_blocks(const Context& context, bool reads_block, bool waits) {
@@ -118,7 +123,7 @@ class Lowering {
 
     run_("flatten_axes", [&] { flatten_axes(module_); });
     for (Function& function : module_.functions) finish(function.body);
-    if (!waits) run_("restrict_pointers", [&] { restrict_pointers(context_); });
+    if (!waits) run_("restrict_pointers", [&] { restrict_pointers(context_, shares_stores_); });
   }
 
   Mapping mapping;
@@ -128,8 +133,72 @@ class Lowering {
  private:
   Block& kernel() { return module_.kernel().body; }
 
+  bool share_loops() {
+    const LaunchFacts& launch = context_.facts.launch;
+    if (launch.iteration_bits == 0 || weight_of(kernel()) > kHeaviestShared) return false;
+    const Report before = context_.report;
+    std::variant<MainPath, Refusal> found = main_path();
+    std::optional<Summary> summary;
+    std::optional<Schedule> schedule;
+    if (auto* path = std::get_if<MainPath>(&found)) {
+      std::vector<Schedule> schedules = candidates(summary.emplace(pool_, std::move(*path)), launch);
+      if (!context_.switches.schedule.empty())
+        schedules.insert(schedules.begin(), parse_schedule(context_.switches.schedule));
+      const auto legal =
+          std::ranges::find_if(schedules, [&](const Schedule& each) { return is_legal(each, *summary, launch); });
+      if (legal != schedules.end()) schedule = *legal;
+    }
+    if (!summary || !schedule) {
+      context_.report = before;
+      if (const auto* refusal = std::get_if<Refusal>(&found); refusal != nullptr && !refusal->reason.empty())
+        context_.report.say(refusal->span, "declined to share the loop among real threads: " + refusal->reason);
+      return false;
+    }
+    mapping = apply(context_, *summary, *schedule);
+    shares_stores_ = std::holds_alternative<SharedRows>(*schedule);
+    return cooperates = true;
+  }
+
+  std::variant<MainPath, Refusal> main_path() {
+    Block body = Substitution(pool_).clone(kernel());
+    for (Stmt& stmt : body.statements) {
+      if (stmt.likely) walk(Branch(stmt).otherwise(), [](Stmt& seldom) { seldom.no_unroll = is_loop(seldom); });
+    }
+    unroll_short(body);
+    if (!contains(body, [](const Stmt& stmt) { return stmt.kind == Kind::For && !stmt.no_unroll; })) return Refusal{};
+    run_("hoist_checks", body, [&] { hoist_checks(context_, body); });
+    tidy(context_, body);
+    unroll_short(body);
+    run_("remove_unread_arrays", body, [&] { remove_unread_arrays(body); });
+    run_("carry_cells", body, [&] { carry_cells(context_, body); });
+    tidy(context_, body);
+    run_("remove_dead_code", body, [&] { remove_dead_code(body); });
+    return find_main_path(pool_, context_.facts, counts_, body);
+  }
+
+  // Says whether there were any.
+  bool unroll_short(Block& body) {
+    for (bool unrolled = false;; unrolled = true) {
+      bool changed = false;
+      run_("unroll_short_loops", body, [&] { changed = unroll_short_loops(context_, body); });
+      if (!changed) return unrolled;
+      tidy(context_, body);
+    }
+  }
+
   void tune() {
-    recount_threads();
+    std::optional<ThreadCounts> counts;
+    run_("flatten_grid_strides", kernel(), [&] { counts = flatten_grid_strides(context_, kernel()); });
+    counts_ = counts.value_or(counts_);
+    run_("share_loops", [&] { has_schedule_ = share_loops(); });
+    if (has_schedule_) return run_("merge_accesses", kernel(), [&] { merge_accesses(context_, kernel()); });
+    if (counts) {
+      chooser_.note_flattened();
+    } else {
+      run_("unflatten_index", kernel(), [&] { counts = unflatten_index(context_, kernel()); });
+      if (counts) tidy(context_, kernel());
+      counts_ = counts.value_or(counts_);
+    }
     std::optional<AtomicCombiner> combiner;
     if (!context_.facts.launch.for_cpu && context_.switches.is_on("combine_atomics"))
       combiner.emplace(context_, kernel());
@@ -151,18 +220,6 @@ class Lowering {
     });
   }
 
-  void recount_threads() {
-    std::optional<ThreadCounts> counts;
-    run_("flatten_grid_strides", kernel(), [&] { counts = flatten_grid_strides(context_, kernel()); });
-    if (counts) {
-      chooser_.note_flattened();
-    } else {
-      run_("unflatten_index", kernel(), [&] { counts = unflatten_index(context_, kernel()); });
-      if (counts) tidy(context_, kernel());
-    }
-    counts_ = counts.value_or(counts_);
-  }
-
   Interior interior() {
     Interior fast{Substitution(pool_).clone(kernel()), {}};
     Block& body = fast.body;
@@ -170,17 +227,10 @@ class Lowering {
       run_("predict_interior", body, [&] { predict_interior(context_, fast); });
       tidy(context_, body);
     };
-    const auto unroll = [&] {
-      bool changed = false;
-      run_("unroll_short_loops", body, [&] { changed = unroll_short_loops(context_, body); });
-      return changed;
-    };
     predict();
     // Offsets from a table, such as a lattice's directions, are constants only once their loop is unrolled.
     const bool has_table = contains(body, reads_integer_table);
-    bool unrolled = false;
-    for (; unroll(); unrolled = true) tidy(context_, body);
-    if (unrolled && has_table) predict();
+    if (unroll_short(body) && has_table) predict();
     run_("remove_unread_arrays", body, [&] { remove_unread_arrays(body); });
     run_("carry_cells", body, [&] { carry_cells(context_, body); });
     return fast;
@@ -236,7 +286,7 @@ class Lowering {
 
   void finish(Block& body) {
     run_("remove_dead_code", body, [&] { remove_dead_code(body); });
-    if (&body == &kernel() && !context_.facts.launch.for_cpu)
+    if (&body == &kernel() && !context_.facts.launch.for_cpu && !has_schedule_)
       run_("batch_loads", body, [&] { batch_loads(context_, body); });
     run_("raise_divisions", body, [&] { raise_divisions(pool_, body); });
     run_("split_addresses", body, [&] { split_addresses(context_, body); });
@@ -253,6 +303,9 @@ class Lowering {
   ThreadCounts counts_{};
   /// Each block loops over its share of the launch, so that it has more atomics to combine.
   bool persistent_ = false;
+  bool has_schedule_ = false;
+  /// One real thread may use what another has stored.
+  bool shares_stores_ = false;
 };
 
 }  // namespace

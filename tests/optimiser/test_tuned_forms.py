@@ -141,7 +141,7 @@ CASES = [
     (statistics, 5003, [noise("i4", 5003), np.ones(1), np.array([50, 50], "i4")], "registers and the warp"),
     (move, 301, [np.array([(i, 2 * i, i) for i in range(301)], POINT), 0.5], "is loaded"),
     (stream_on_a_lattice, (132, 3), [noise("f4", 9, 3, 132), np.ones((9, 3, 132), "f4")], "runs 4 of yours"),
-    (normalise_rows, 37, image("f4", 37, 140), "is stored 16 bytes"),
+    (normalise_rows, 37, image("f4", 37, 140), "real threads share the loops"),
 ]
 
 

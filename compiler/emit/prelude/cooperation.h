@@ -30,4 +30,35 @@ template <class T> CPY_INLINE u32 match_all(u32 mask, T value) {
   return __match_all_sync(mask, value, &all_equal);
 }
 
+// On sm_90 the instruction was measured to round as the four multiply-adds do. The CPU device tests the same layout.
+CPY_INLINE bool has_matrix_units() {
+#if !defined(__CUDACC__) || __CUDA_ARCH__ == 900
+  return true;
+#else
+  return false;
+#endif
+}
+
+struct Sums {
+  double at[4];
+};
+
+// Adds the product of 16 x 4 by 4 x 8, in order. Lane 4g + q holds a[g][q], a[g + 8][q] and b[q][g], and the sums in
+// rows g and g + 8 of columns 2q and 2q + 1.
+CPY_INLINE Sums multiply_tiles(double upper, double lower, double b, double s0, double s1, double s2, double s3) {
+#if defined(__CUDACC__) && __CUDA_ARCH__ == 900
+  asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+               : "+d"(s0), "+d"(s1), "+d"(s2), "+d"(s3)
+               : "d"(upper), "d"(lower), "d"(b));
+#else
+  const int row = threadIdx.x & 28, column = threadIdx.x % 4 * 8;
+  for (int k = 0; k < 4; ++k) {
+    const double x0 = __shfl_sync(~0u, upper, row + k), x1 = __shfl_sync(~0u, lower, row + k);
+    const double y0 = __shfl_sync(~0u, b, column + k), y1 = __shfl_sync(~0u, b, column + 4 + k);
+    s0 = fma(x0, y0, s0), s1 = fma(x0, y1, s1), s2 = fma(x1, y0, s2), s3 = fma(x1, y1, s3);
+  }
+#endif
+  return {{s0, s1, s2, s3}};
+}
+
 }  // namespace cpy

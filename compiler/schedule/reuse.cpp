@@ -1,0 +1,114 @@
+#include "compiler/schedule/reuse.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "compiler/ir/operands.h"
+#include "compiler/ir/rewrite.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+using Masks = std::array<uint32_t, 2>;
+
+// The two largest sets of axes such that no load depends on both, and some load depends on each.
+Masks split_axes(const std::vector<uint32_t>& loads, uint32_t free) {
+  Masks best{};
+  for (uint32_t first = free; first != 0; first = (first - 1) & free) {
+    uint32_t second = free & ~first;
+    for (const uint32_t load : loads) second &= (load & first) != 0 ? ~load : ~0U;
+    const auto is_used = [&](uint32_t side) {
+      return std::ranges::any_of(loads, [&](uint32_t load) { return (load & side) != 0; });
+    };
+    if (is_used(first) && is_used(second) && std::popcount(first | second) > std::popcount(best[0] | best[1]))
+      best = {first, second};
+  }
+  return best;
+}
+
+// The axis along which the kernel's stores lie side by side, or else the first.
+int stored_axis(Pool& pool, const MainPath& path, const std::vector<int>& axes) {
+  Substitution names(pool);
+  int found = -1;
+  walk(path.rest, [&](const Stmt& stmt) {
+    if (stmt.kind == Kind::Let) names.bind(Let(stmt).name(), names(Let(stmt).value()));
+    if (stmt.kind != Kind::Store || found >= 0) return;
+    const Cell cell{.offset = pool.convert(names(Access(stmt).index()), kInt64)};
+    const auto along = std::ranges::find_if(axes, [&](int axis) { return is_along(cell, path.axes[axis]); });
+    if (along != axes.end()) found = *along;
+  });
+  return found >= 0 ? found : axes[0];
+}
+
+void choose_direction(const MainPath& path, Reuse::Side& side) {
+  const Expr counter = path.phases[0].counter;
+  std::vector<Expr> values;
+  for (const Term& term : side.terms) values.push_back(term.value);
+  std::vector<Cell> cells = path.cells_in(values);
+  std::erase_if(cells, [&](const Cell& cell) {
+    const uint32_t sources = path.sources_of(cell.offset);
+    return (sources & kCounter) == 0 || std::ranges::none_of(side.axes, [&](int axis) { return sources >> axis & 1; });
+  });
+  const ThreadAxis& fastest = path.axes[side.axes[0]];
+  side.along_loop = std::ranges::none_of(cells, [&](const Cell& cell) { return is_along(cell, fastest); });
+  if (cells.empty() || (!side.along_loop && side.axes.size() > 1)) return;
+  side.run = 4;
+  for (const Cell& cell : cells) {
+    const bool is_dense = step_of(cell, side.along_loop ? counter : fastest.spellings[0]) == 1;
+    const int64_t widest = cell.array->alignment_bytes / size_bytes(cell.pointer->type.scalar);
+    side.run = std::min(side.run, is_dense && cell.array->whole_windows ? std::max<int64_t>(widest, 1) : 1);
+  }
+}
+
+}  // namespace
+
+std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
+  const Phase& phase = path.phases[0];
+  const uint32_t length = path.sources_of(phase.iterations);
+  if (path.phases.size() != 1 || !phase.writes.empty() || (length & kWrittenArray) != 0) return std::nullopt;
+  std::vector<uint32_t> loads;
+  for (const Cell& cell : path.cells_in(phase.next)) {
+    const uint32_t sources = path.sources_of(cell.offset);
+    if ((sources & kCounter) == 0) continue;
+    // The stores come only after the loop here.
+    if (std::ranges::any_of(phase.writes_before, [&](const Write& write) { return write.cell.array == cell.array; }))
+      return std::nullopt;
+    loads.push_back(sources & kAnyAxis);
+  }
+  uint32_t all = 0;
+  for (const int axis : path.axes_in(kAnyAxis)) all |= uint32_t{1} << axis;
+  Masks masks = split_axes(loads, all & ~length);
+  if (masks[0] == 0) return std::nullopt;
+  const int stored = stored_axis(pool, path, path.axes_in(masks[0] | masks[1]));
+  if ((masks[0] >> stored & 1) != 0) std::swap(masks[0], masks[1]);
+
+  Reuse reuse{.batch = path.axes_in(all & ~(masks[0] | masks[1])), .next = phase.next};
+  const std::vector<Term> terms = cut_terms(pool, reuse.next, [&](Expr e) {
+    const uint32_t sources = path.sources_of(e);
+    // There are too few predicates to hold a condition for each row or column.
+    const bool is_guard = e->type.is_bool() && (sources & kCarried) == 0 && (sources & (masks[0] | masks[1])) != 0;
+    if (!is_guard && !is_worth_sharing(path, e)) return -1;
+    return (sources & masks[1]) == 0 ? 0 : (sources & masks[0]) == 0 ? 1 : -1;
+  });
+  for (const Term& term : terms) reuse.sides[term.group].terms.push_back(term);
+  for (const int number : {0, 1}) {
+    Reuse::Side& side = reuse.sides[number];
+    side.axes = path.axes_in(masks[number]);
+    std::stable_partition(side.axes.begin(), side.axes.end(), [&](int axis) { return axis == stored; });
+    choose_direction(path, side);
+  }
+  if (terms.size() == 2 && terms[0].group != terms[1].group && reuse.next.size() == 1) {
+    const Expr sum = reuse.next[0];
+    reuse.suits_matrix_units = sum->op == Op::Fma && sum->type == kFloat64 &&
+                               sum->operands == std::vector{terms[0].name, terms[1].name, phase.carried[0]};
+  }
+  reuse.is_triangular = std::ranges::any_of(path.conditions, [&](Expr condition) {
+    const uint32_t sources = path.sources_of(condition);
+    return (condition->op == Op::Less || condition->op == Op::LessEqual) && (*condition)[0]->operands.empty() &&
+           (*condition)[1]->operands.empty() && (sources & masks[0]) != 0 && (sources & masks[1]) != 0;
+  });
+  return reuse;
+}
+
+}  // namespace cudapy::opt

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "compiler/schedule/terms.h"
+
+namespace cudapy::opt {
+
+/// A loop whose threads form a table, in which each term serves a whole row or a whole column.
+struct Reuse {
+  struct Side {
+    /// The fastest first.
+    std::vector<int> axes;
+    /// They do not depend on the other side's axes.
+    std::vector<Term> terms;
+    /// Its loads lie side by side from one iteration to the next, and not from one thread to the next.
+    bool along_loop = false;
+    /// How many of them one access can load.
+    int64_t run = 1;
+  };
+
+  /// Rows, then columns. What the kernel stores lies side by side along a row, if either.
+  std::array<Side, 2> sides;
+  /// The other axes, which choose among tables.
+  std::vector<int> batch;
+  /// The phase's, in terms of the terms.
+  std::vector<ir::Expr> next;
+  /// All that remains is one float64 multiply-add, of a row's term and a column's.
+  bool suits_matrix_units = false;
+  /// A guard compares the two sides, so many tiles have nothing to do.
+  bool is_triangular = false;
+};
+
+std::optional<Reuse> find_reuse(ir::Pool& pool, const MainPath& path);
+
+}  // namespace cudapy::opt

@@ -1,0 +1,100 @@
+#include "compiler/schedule/terms.h"
+
+#include <algorithm>
+#include <map>
+
+#include "compiler/analysis/polynomial.h"
+#include "compiler/analysis/weight.h"
+#include "compiler/ir/rewrite.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+class TermCutter {
+ public:
+  TermCutter(Pool& pool, FunctionRef<int(Expr)> group_of) : pool_(pool), group_of_(group_of) {}
+
+  Expr cut(Expr e) {
+    if (const auto* found = done_.find(e)) return found->second;
+    const int group = group_of_(e);
+    if (group >= 0) return done_[e] = e->type.is_bool() ? cut_condition(e, group) : cut_number(e, group);
+    std::vector<Expr> operands = e->operands;
+    for (Expr& operand : operands) operand = cut(operand);
+    return done_[e] = pool_.rebuild(e, std::move(operands));
+  }
+
+  std::vector<Term> terms;
+
+ private:
+  struct Word {
+    size_t term = 0;
+    uint32_t next_bit = 0;
+  };
+
+  Expr cut_number(Expr e, int group) {
+    terms.push_back({pool_.value(as_word(e->type)), pool_.convert(e, as_word(e->type)), group});
+    return pool_.convert(terms.back().name, e->type);
+  }
+
+  Expr cut_condition(Expr e, int group) {
+    const Expr zero = pool_.zero(kUInt32);
+    Word& word = words_[group];
+    if (word.next_bit == 0) {
+      word = {terms.size(), 1};
+      terms.push_back({pool_.value(kUInt32, "conditions"), zero, group});
+    }
+    const Expr bit = pool_.integer(word.next_bit, kUInt32);
+    word.next_bit <<= 1;
+    Term& term = terms[word.term];
+    term.value = pool_.make(Op::Or, {term.value, pool_.select(e, bit, zero)});
+    return pool_.make(Op::NotEqual, {pool_.make(Op::And, {term.name, bit}), zero});
+  }
+
+  Pool& pool_;
+  FunctionRef<int(Expr)> group_of_;
+  ExprMap done_;
+  std::map<int, Word> words_;
+};
+
+}  // namespace
+
+std::vector<Term> cut_terms(Pool& pool, std::vector<Expr>& exprs, FunctionRef<int(Expr)> group_of) {
+  TermCutter cutter(pool, group_of);
+  for (Expr& e : exprs) e = cutter.cut(e);
+  return std::move(cutter.terms);
+}
+
+bool is_worth_sharing(const MainPath& path, Expr e) {
+  constexpr int kLightestShared = 4;
+  const uint32_t sources = path.sources_of(e);
+  if ((sources & (kCounter | kCarried)) != kCounter) return false;
+  const auto moves = [&](const Cell& cell) { return (path.sources_of(cell.offset) & kCounter) != 0; };
+  return std::ranges::any_of(path.cells_in({&e, 1}), moves) || weight_of(std::vector{e}) >= kLightestShared;
+}
+
+Type as_word(Type type) { return type.bits() >= 32 ? type : type.is_float() ? kFloat32 : kInt32; }
+
+int weight_of(const std::vector<Expr>& exprs) { return weight_of(Block{{}, exprs}); }
+
+int64_t bytes_of(const std::vector<Term>& terms) {
+  int64_t bytes = 0;
+  for (const Term& term : terms) bytes += size_bytes(term.name->type.scalar);
+  return bytes;
+}
+
+std::optional<int64_t> step_of(const Cell& cell, Expr variable) {
+  return Polynomials()(cell.offset).coefficient_of(variable).as_constant();
+}
+
+bool is_along(const Cell& cell, Expr variable) {
+  const int64_t step = step_of(cell, variable).value_or(0);
+  return step != 0 && step >= -kLongestStep && step <= kLongestStep;
+}
+
+bool is_along(const Cell& cell, const ThreadAxis& axis) {
+  return std::ranges::any_of(axis.spellings, [&](Expr spelling) { return is_along(cell, spelling); });
+}
+
+}  // namespace cudapy::opt
