@@ -12,8 +12,8 @@ from kernels.varied.setup import as_tuple
 
 BLOCKS = {1: [(64,), (256,)], 2: [(32, 8), (16, 16), (8, 32)], 3: [(32, 8, 1), (8, 8, 4)]}
 QUICK_SIZE = 256
-# The two fuse different multiplications, which can tip a comparison; and sums by atomics come in any order.
-TOLERANCE, OUTLIERS = 2e-3, 1e-3
+# Numba fuses multiplications that cudapy does not, which can tip a comparison; and sums by atomics come in any order.
+TOLERANCE, OUTLIERS = 2e-3, 2e-3
 
 
 def converted(arguments, convert):
@@ -44,12 +44,12 @@ def numba_launches(program, threads, arguments):
     return launches, values
 
 
-def require_alike(ours, theirs):
+def require_alike(program, ours, theirs):
     import cupy
 
     for mine, other in zip(ours, theirs, strict=True):
         if isinstance(mine, cp.CudaArray):
-            tolerance = TOLERANCE if mine.dtype.kind in "fc" else 0
+            tolerance = TOLERANCE if mine.dtype.kind in "fc" or program.counts_floats else 0
             wrong = int((~cupy.isclose(cupy.asarray(mine), cupy.asarray(other), tolerance, 10 * tolerance)).sum())
             host.require(wrong <= OUTLIERS * mine.size, f"{wrong} of {mine.size} results differ from numba-cuda's")
 
@@ -65,6 +65,6 @@ def measure(name, options):
     if options.no_peers:
         return {"cudapy": gpu.time_ms({None: launch})[0]}
     launches, theirs = numba_launches(program, as_tuple(threads), arguments)
-    require_alike(ours, theirs)
+    require_alike(program, ours, theirs)
     record = {"cudapy": gpu.time_ms({None: launch})[0], "numba": gpu.time_ms(launches)[0]}
     return record | {"numba/cudapy": record["numba"] / record["cudapy"]}

@@ -15,15 +15,16 @@ class Program:
     size: int
     launch_at: Callable  # size -> (the numbers of threads, the arguments)
     block: tuple | None  # Only if the kernel needs it.
+    counts_floats: bool  # Its integers count floats by bins, so a last digit can move one.
 
 
 def as_tuple(extents):
     return extents if isinstance(extents, tuple) else (extents,)
 
 
-def program(size, launch_at, block=None):
+def program(size, launch_at, block=None, counts_floats=False):
     def register(function):
-        PROGRAMS[function.__name__] = Program(function, size, launch_at, block and as_tuple(block))
+        PROGRAMS[function.__name__] = Program(function, size, launch_at, block and as_tuple(block), counts_floats)
         return function
 
     return register

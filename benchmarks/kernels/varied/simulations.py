@@ -91,7 +91,7 @@ def cloud_in_cell(x, y, grid):
         cuda.atomic.add(grid, (i + 1, j + 1), a * b)
 
 
-@program(16384, lambda n: (n, [reals(n, 2), zeros(150, of=int32)]))
+@program(16384, lambda n: (n, [reals(n, 2), zeros(150, of=int32)]), counts_floats=True)
 def pair_histogram(p, bins):
     i = cuda.grid(1)
     if i < p.shape[0]:

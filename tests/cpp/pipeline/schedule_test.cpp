@@ -118,7 +118,9 @@ TEST_CASE("the plan keeps a warp's atomics apart, and gives no tile to threads t
              ContainsSubstring("idx runs along the warp"));
   CHECK_THAT(report("  b[idx, idy] = a[idx, idy]", kImage), ContainsSubstring("idy runs along the warp"));
   const std::string loop = "  for k in range(len(a)):\n    b[0, idx] += ";
-  CHECK_THAT(report(loop + "a[idx, k]", {}), ContainsSubstring("runs 1 of yours"));
+  CHECK_THAT(report(loop + "a[idx, k]", {}), ContainsSubstring("real threads share the loops"));
+  CHECK_THAT(report("  for k in range(len(a)):\n    b[0, k // 2 + idx * 4096] = a[idx, k]", {}),
+             ContainsSubstring("runs 1 of yours"));
   CHECK_THAT(report(loop + "a[k, idx]", {}), ContainsSubstring("runs 4 of yours"));
 }
 
