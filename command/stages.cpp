@@ -57,7 +57,7 @@ std::string show_passes(ir::Module checked, const Arguments& arguments) {
     const opt::Traits traits = opt::traits_of(checked);
     const launch::Classifier classifier(checked, traits);
     launch::FormKey key;
-    classifier.classify(slots.data(), launch::Optimize::Auto, launch::Target::Gpu, key);
+    classifier.classify(slots.data(), launch::Optimize::Auto, launch::DeviceKind::Gpu, key);
     return opt::lower(checked, traits, classifier.decode(key), {.trace = &runs});
   });
   std::string text;

@@ -12,7 +12,8 @@ struct BuildOptions {
   bool fastmath = false;
   bool lineinfo = false;
   bool cooperative = false;  // Uses shared memory, barriers or warp operations: the CPU device needs fibers for it.
-  int max_registers = 0;     // 0 leaves it to the back end.
+  bool for_one_architecture = false;     // May use what only this very GPU has, as by sm_90a.
+  int max_registers = 0;                 // 0 leaves it to the back end.
   std::vector<std::string> extra_flags;  // For the device's own compiler.
 };
 

@@ -12,9 +12,6 @@
 namespace cudapy::bindings {
 namespace {
 
-/// What `inspect` compiles for where no GPU has been used.
-constexpr int kInspectedArchitecture = 90;
-
 /// Gives host arrays the layouts that they would have on a device, and the others their own.
 std::vector<ArrayView> pretend_arrays(Frame& frame) {
   if (frame.staging) frame.staging->pretend();
@@ -47,11 +44,11 @@ launch::Extents extents_of_largest(const std::vector<ArrayView>& views) {
   return threads;
 }
 
-int inspected_architecture() {
+const runtime::Device* inspected_gpu() {
   for (const runtime::Device* device : runtime::started_devices()) {
-    if (device->is_gpu()) return device->properties().architecture;
+    if (device->is_gpu()) return device;
   }
-  return kInspectedArchitecture;
+  return nullptr;
 }
 
 std::string describe_resources(const runtime::GpuCode& code, int architecture) {
@@ -65,7 +62,8 @@ std::string describe_resources(const runtime::GpuCode& code, int architecture) {
 
 }  // namespace
 
-Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads, const CallArguments& call) {
+Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads,
+                   const std::optional<launch::Extents>& block, const CallArguments& call) {
   const BorrowedFrame frame = borrow_frame();
   Specialisation& resolved = kernel.resolve(call, *frame);
   Specialisation& specialisation =
@@ -75,10 +73,11 @@ Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads
   for (int64_t& extent : extents) extent = std::max<int64_t>(extent, 1);
 
   const launch::Program& program = specialisation.program();
-  program.set_threads(frame->slots.data(), extents, std::nullopt);
-  program.classify(frame->slots.data(), optimize_mode(), launch::Target::Gpu, frame->key);
-  const int architecture = inspected_architecture();
-  launch::Form form = specialisation.make_form(frame->key);
+  program.set_threads(frame->slots.data(), extents, block);
+  program.classify(frame->slots.data(), optimize_mode(), launch::DeviceKind::Gpu, frame->key);
+  const runtime::Device* gpu = inspected_gpu();
+  const int architecture = target_of(gpu).architecture;
+  launch::Form form = specialisation.chosen_form(frame->key, gpu);
   const runtime::GpuCode code =
       runtime::compile_for_gpu(form.text.cuda, architecture, specialisation.build_options(form));
   if (!form.report.ends_with('\n')) form.report += '\n';

@@ -8,6 +8,7 @@ namespace cudapy::bindings {
 
 /// A `cudapy._kernels.compiling.Inspection` of what a launch would run on a GPU. Without `threads`, they are the
 /// extents of the largest array.
-Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads, const CallArguments& call);
+Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads,
+                   const std::optional<launch::Extents>& block, const CallArguments& call);
 
 }  // namespace cudapy::bindings

@@ -27,6 +27,7 @@ Kernel::Kernel(Origin origin, const KernelOptions& options) : origin_(std::move(
   const check::Options of_decorator = origin_.text->options(origin_.text_kernel);
   options_.check.checked = options.check.checked && of_decorator.checked;
   options_.check.fastmath = options.check.fastmath || of_decorator.fastmath;
+  options_.check.reorder = options.check.reorder || of_decorator.reorder;
 }
 
 const std::shared_ptr<const Parameters>& Kernel::parameters() {

@@ -2,6 +2,8 @@
 
 #include <structmember.h>
 
+#include <algorithm>
+
 #include "bindings/array/elements.h"
 #include "bindings/device/devices.h"
 #include "bindings/kernel/frame.h"
@@ -31,21 +33,34 @@ Ref call_kernel(PyObject* self, PyObject* const* values, size_t flagged_count, P
   return launcher_for_threads(self, {values, static_cast<size_t>(PyVectorcall_NARGS(flagged_count)), keywords});
 }
 
+bool has_parameter(Kernel& kernel, std::string_view name) {
+  return std::ranges::count(kernel.parameters()->overloads().front().parameters, name, &check::Parameter::name) != 0;
+}
+
 Ref inspect(PyObject* self, PyObject* const* values, Py_ssize_t count, PyObject* keywords) {
   std::optional<launch::Extents> threads;
+  std::optional<launch::Extents> block;
   std::vector<PyObject*> others(values, values + count);
   const Ref names = checked(PyList_New(0));
   for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
     PyObject* value = values[count + i];
-    if (text_of(PyTuple_GET_ITEM(keywords, i)) != "threads") {
+    const std::string_view name = text_of(PyTuple_GET_ITEM(keywords, i));
+    if (name != "threads" && (name != "block" || has_parameter(kernel_of(self), name))) {
       append(names, Ref::borrow(PyTuple_GET_ITEM(keywords, i)));
       others.push_back(value);
+    } else if (value != Py_None && name == "block") {
+      block = block_of(value);
     } else if (value != Py_None) {
       threads = extents_of(value, "the number of threads");
     }
   }
   const Ref other_names = checked(PyList_AsTuple(names.get()));
-  return inspect_kernel(kernel_of(self), threads, {others.data(), static_cast<size_t>(count), other_names.get()});
+  return inspect_kernel(kernel_of(self), threads, block,
+                        {others.data(), static_cast<size_t>(count), other_names.get()});
+}
+
+Ref tune(PyObject* self, PyObject* const* values, Py_ssize_t count, PyObject* keywords) {
+  return call_back("tuner_of", launcher_for_threads(self, {values, static_cast<size_t>(count), keywords}));
 }
 
 /// The element type that the kernel gave to `_note_type`, or a tuple of them. Checks the kernel, and builds nothing.
@@ -105,7 +120,7 @@ void destroy_kernel(PyObject* self) {
 KernelOptions options_of(PyObject* options) {
   const auto flag = [&](const char* name) { return truth_of(attribute(options, name).get()); };
   const auto number = [&](const char* name) { return int_of(attribute(options, name).get()); };
-  return {.check = {.checked = flag("checked"), .fastmath = flag("fastmath")},
+  return {.check = {.checked = flag("checked"), .fastmath = flag("fastmath"), .reorder = flag("reorder")},
           .stack_bytes = number("stack_bytes"),
           .max_registers = static_cast<int>(number("max_registers")),
           .lineinfo = flag("lineinfo"),
@@ -129,9 +144,14 @@ constexpr const char* kKernelDoc =
     "kernel(nx, ny=1, nz=1, *, block=None, stream=None, shared_bytes=0)(*args) runs it in that many threads;\n"
     "kernel[blocks, threads, stream, shared_bytes](*args) runs it in blocks times threads.";
 constexpr const char* kInspectDoc =
-    "inspect($self, /, *args, threads=None, **kwargs)\n--\n\n"
+    "inspect($self, /, *args, threads=None, block=None, **kwargs)\n--\n\n"
     "The `cuda`, `ptx` and `report` of what a launch with these arguments would run on a GPU.\n\n"
     "`threads` defaults to the extents of the largest array, its last axis along x. Needs NVRTC, but no GPU.";
+constexpr const char* kTuneDoc =
+    "tune($self, /, *threads, **options)\n--\n\n"
+    "`kernel.tune(*threads)(*args)` times the schedules that could serve that launch, and returns a table of them.\n\n"
+    "It works on copies of the arrays that the kernel writes. Such launches use the quickest from then on, in later "
+    "processes too.";
 constexpr const char* kForallDoc =
     "forall($self, /, ntasks, tpb=0, stream=0, sharedmem=0)\n--\n\n"
     "A launcher for `ntasks` threads, rounded up to whole blocks of `tpb` if that is given.";
@@ -146,6 +166,7 @@ Kernel& kernel_of(PyObject* object) {
 void add_kernel_types(PyObject* module) {
   static PyMethodDef methods[] = {
       {"inspect", as_method(Guarded<inspect>::call), METH_FASTCALL | METH_KEYWORDS, kInspectDoc},
+      {"tune", as_method(Guarded<tune>::call), METH_FASTCALL | METH_KEYWORDS, kTuneDoc},
       {"forall", as_method(Guarded<launcher_for_tasks>::call), METH_VARARGS | METH_KEYWORDS, kForallDoc},
       {"_noted_type", as_method(Guarded<noted_type>::call), METH_FASTCALL, nullptr},
       {"__reduce__", Guarded<reduce>::call, METH_NOARGS, nullptr},

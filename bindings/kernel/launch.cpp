@@ -58,26 +58,6 @@ void place_arrays(Frame& frame, runtime::Stream& stream) {
   }
 }
 
-runtime::Dim3 to_dim3(const launch::Extents& extents) {
-  return {static_cast<unsigned>(extents[0]), static_cast<unsigned>(extents[1]), static_cast<unsigned>(extents[2])};
-}
-
-void enqueue(const LoadedForm& loaded, Frame& frame, runtime::Stream& stream, runtime::Status& status, bool prints) {
-  uint64_t* slots = frame.slots.data();
-  slots[ir::kStackBytesSlot] = loaded.stack_bytes;
-  const size_t count = loaded.parameter_slots.size();
-  frame.parameters.resize(count);
-  for (size_t i = 0; i < count; ++i) frame.parameters[i] = slots + loaded.parameter_slots[i];
-  const bool has_status = count != 0 && loaded.parameter_slots.front() == ir::kStatusSlot;
-  const runtime::Arguments arguments{frame.parameters.data(), loaded.parameter_sizes.data(), count, has_status, prints};
-  launch::for_each_grid(loaded.mapping, loaded.device->properties().processors, slots,
-                        [&](const launch::Extents& grid, const launch::Extents& block) {
-                          loaded.device->launch(loaded.module.functions.front(), to_dim3(grid), to_dim3(block),
-                                                slots[ir::kSharedBytesSlot], stream, arguments);
-                          status.count_launch();
-                        });
-}
-
 /// A lambda, so that the templates that take it can inline it.
 constexpr auto kAccessOfArray = [](const BoundArray& array) {
   return Access{array.view != nullptr ? array.view->allocation.get() : nullptr, array.pattern->written};
@@ -91,15 +71,20 @@ void wait_and_report(const Frame& frame, runtime::Stream& stream) {
   report(stream.device(), read);
 }
 
+void fill_slots(const launch::Program& program, const LaunchShape& shape, Frame& frame, runtime::Stream& stream,
+                bool staged) {
+  if (staged) frame.staging->upload(stream);
+  place_arrays(frame, stream);
+  frame.slots[ir::kSharedBytesSlot] = shape.shared_bytes;
+  program.set_threads(frame.slots.data(), shape.threads, shape.block);
+}
+
 void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame, runtime::Stream& stream, bool staged,
          bool waits) {
   runtime::Device& device = stream.device();
   const launch::Program& program = specialisation.program();
-  if (staged) frame.staging->upload(stream);
-  place_arrays(frame, stream);
+  fill_slots(program, shape, frame, stream, staged);
   uint64_t* slots = frame.slots.data();
-  slots[ir::kSharedBytesSlot] = shape.shared_bytes;
-  program.set_threads(slots, shape.threads, shape.block);
   const LoadedForm& loaded = specialisation.form_for(frame, optimize, device);
 
   runtime::Status& status = device.status();
@@ -118,7 +103,7 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
   std::optional<ReservedFaults> reserved;
   if (waits) reserved = reserve_faults(status);
   frame.foreign.before_launch(stream);
-  enqueue(loaded, frame, stream, status, prints);
+  loaded.enqueue(frame, stream, status, prints);
   frame.foreign.after_launch(stream);
   if (!waits) return;
   wait_and_report(frame, stream);
@@ -206,6 +191,21 @@ Specialisation& lay_out_host_arrays(Kernel& kernel, Specialisation& resolved, co
     check_arrays(frame);
   }
   return *fitting;
+}
+
+ReadyLaunch get_ready(Kernel& kernel, const LaunchShape& shape, PyObject* stream, const CallArguments& call,
+                      Frame& frame) {
+  Specialisation& resolved = kernel.resolve(call, frame);
+  const bool staged = check_arrays(frame);
+  Specialisation& specialisation = staged ? lay_out_host_arrays(kernel, resolved, call, frame) : resolved;
+  runtime::Device& device = choose_device(frame, stream);
+  const std::shared_ptr<runtime::Stream> given = stream != nullptr ? stream_argument(stream, device) : nullptr;
+  runtime::Stream& queue = given != nullptr ? *given : implied_stream(frame, device);
+  if (runtime::as_recording(queue) != nullptr) runtime::refuse_to_record("`tune`", "call it before recording");
+  fill_slots(specialisation.program(), shape, frame, queue, staged);
+  frame.foreign.before_launch(queue);
+  wait_and_report(frame, queue);
+  return {specialisation, queue.shared_from_this()};
 }
 
 void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream, const CallArguments& call) {

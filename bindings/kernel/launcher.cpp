@@ -51,20 +51,6 @@ launch::Extents extents_of(PyObject* const* items, size_t count, std::string_vie
   return extents;
 }
 
-launch::Extents block_of(PyObject* object) {
-  const launch::Extents block = bindings::extents_of(object, "the size of a block");
-  const runtime::Dim3 most = runtime::kMaxBlock;
-  const bool fits = block[0] <= most.x && block[1] <= most.y && block[2] <= most.z;
-  const int64_t threads = fits ? block[0] * block[1] * block[2] : 0;
-  if (threads == 0 || threads > runtime::kMaxThreadsPerBlock) {
-    raise_error(PyExc_ValueError,
-                fmt::format("a block has from 1 to {} threads, at most {} of them along z, so it cannot "
-                            "be {} x {} x {}",
-                            runtime::kMaxThreadsPerBlock, most.z, block[0], block[1], block[2]));
-  }
-  return block;
-}
-
 int64_t shared_bytes_of(PyObject* object) {
   return object == nullptr ? 0 : count_of(object, "the size of shared memory");
 }
@@ -134,6 +120,25 @@ launch::Extents extents_of(PyObject* object, std::string_view what) {
   if (!is_sequence(object)) return {count_of(object, what), 1, 1};
   const Ref items = PyTuple_Check(object) ? Ref::borrow(object) : checked(PyList_AsTuple(object));
   return extents_of(&PyTuple_GET_ITEM(items.get(), 0), PyTuple_GET_SIZE(items.get()), what);
+}
+
+launch::Extents block_of(PyObject* object) {
+  const launch::Extents block = extents_of(object, "the size of a block");
+  const runtime::Dim3 most = runtime::kMaxBlock;
+  const bool fits = block[0] <= most.x && block[1] <= most.y && block[2] <= most.z;
+  const int64_t threads = fits ? block[0] * block[1] * block[2] : 0;
+  if (threads == 0 || threads > runtime::kMaxThreadsPerBlock) {
+    raise_error(PyExc_ValueError,
+                fmt::format("a block has from 1 to {} threads, at most {} of them along z, so it cannot "
+                            "be {} x {} x {}",
+                            runtime::kMaxThreadsPerBlock, most.z, block[0], block[1], block[2]));
+  }
+  return block;
+}
+
+PlannedLaunch planned_by(PyObject* launcher) {
+  if (Py_TYPE(launcher) != launcher_type) raise_error(PyExc_TypeError, std::string(kUsage));
+  return {launcher_of(launcher).kernel, launcher_of(launcher).shape, launcher_of(launcher).stream};
 }
 
 Ref launcher_for_threads(PyObject* kernel, const CallArguments& call) {

@@ -15,6 +15,15 @@ Ref launcher_for_tasks(PyObject* kernel, PyObject* args, PyObject* keywords);
 
 /// Of an int, or a tuple or list of up to three. `what` names them in an error.
 launch::Extents extents_of(PyObject* object, std::string_view what);
+launch::Extents block_of(PyObject* object);
+
+/// What a launcher holds, borrowed. `stream` may be null.
+struct PlannedLaunch {
+  PyObject* kernel;
+  LaunchShape shape;
+  PyObject* stream;
+};
+PlannedLaunch planned_by(PyObject* launcher);
 
 void add_launcher_type(PyObject* module);
 

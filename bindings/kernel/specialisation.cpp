@@ -1,5 +1,6 @@
 #include "bindings/kernel/specialisation.h"
 
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include "bindings/support/errors.h"
 #include "bindings/support/gil.h"
 #include "compiler/schedule/schedule.h"
+#include "runtime/cache.h"
 #include "runtime/system.h"
 
 namespace cudapy::bindings {
@@ -34,6 +36,11 @@ uint64_t reserve_stack(runtime::Device& device, const LoadedForm& loaded, const 
   const size_t wanted = (stack_bytes != 0 ? stack_bytes : kDefaultStackBytes) + text.stack_margin_bytes;
   const size_t own_frame = loaded.module.functions.front().attributes.local_bytes;
   return std::min(wanted, device.reserve_stack(wanted + own_frame) - own_frame);
+}
+
+std::string key_of_winner(const launch::Form& untuned, const launch::FormKey& key, const runtime::Device& device) {
+  return fmt::format("tuned for {}\n{}\n{}\n{}", device.properties().model, fmt::join(key, " "),
+                     fmt::join(untuned.schedules, ", "), untuned.text.cuda);
 }
 
 }  // namespace
@@ -73,30 +80,55 @@ Specialisation::Specialisation(std::unique_ptr<launch::Program> program, Assumpt
       options_(options),
       tag_(program_->module(), exception_classes) {}
 
-launch::Form Specialisation::make_form(const launch::FormKey& key) const {
-  const opt::Switches switches = switches_from_environment();
+launch::Form Specialisation::make_form(const launch::FormKey& key, const runtime::Device* device,
+                                       const std::string& schedule) const {
+  opt::Switches switches = switches_from_environment();
+  if (!schedule.empty()) switches.schedule = schedule;
   const ReleaseGil released;
-  return program_->specialise(key, {.line_directives = options_.lineinfo}, switches);
+  return program_->specialise(key, {.line_directives = options_.lineinfo}, switches, target_of(device));
+}
+
+launch::Form Specialisation::chosen_form(const launch::FormKey& key, const runtime::Device* device) const {
+  launch::Form form = make_form(key, device, {});
+  if (device == nullptr || form.schedules.size() < 2) return form;
+  const std::optional<std::string> winner = runtime::load_cached(key_of_winner(form, key, *device));
+  if (winner && *winner != form.schedules.front()) return make_form(key, device, *winner);
+  return form;
+}
+
+void Specialisation::keep(std::unique_ptr<LoadedForm> loaded, const launch::Form& untuned,
+                          const std::string& schedule) {
+  runtime::store_cached(key_of_winner(untuned, loaded->key, *loaded->device), schedule);
+  // It hides the form that it replaces, which a launch in another thread may be using.
+  forms_.insert(forms_.begin(), std::move(loaded));
+  latest_.loaded = nullptr;
 }
 
 runtime::BuildOptions Specialisation::build_options(const launch::Form& form) const {
   return {.fastmath = options_.check.fastmath,
           .lineinfo = options_.lineinfo,
           .cooperative = form.cooperates,
+          .for_one_architecture = form.is_for_one_architecture,
           .max_registers = options_.max_registers};
+}
+
+const launch::FormKey& Specialisation::classify(Frame& frame, launch::Optimize optimize,
+                                                const runtime::Device& device) const {
+  const launch::DeviceKind kind = device.is_gpu() ? launch::DeviceKind::Gpu : launch::DeviceKind::Cpu;
+  program_->classify(frame.slots.data(), optimize, kind, frame.key);
+  return frame.key;
 }
 
 const LoadedForm& Specialisation::form_for(Frame& frame, launch::Optimize optimize, runtime::Device& device) {
   uint64_t* slots = frame.slots.data();
-  std::fill_n(slots + ir::kOriginSlot, 3, 0);
+  std::fill(slots + ir::kOriginSlot, slots + ir::kFirstInputSlot, 0);
   const uint64_t* first = slots + ir::kSharedBytesSlot;
   const uint64_t* last = slots + assumptions_.slot_count;
   if (latest_.loaded != nullptr && latest_.loaded->device == &device && latest_.optimize == optimize &&
       std::equal(first, last, latest_.slots.data())) {
     return *latest_.loaded;
   }
-  program_->classify(slots, optimize, device.is_gpu() ? launch::Target::Gpu : launch::Target::Cpu, frame.key);
-  const LoadedForm* known = find(frame.key, device);
+  const LoadedForm* known = find(classify(frame, optimize, device), device);
   latest_.loaded = known != nullptr ? known : &build(frame.key, device);
   latest_.optimize = optimize;
   latest_.slots.assign(first, last);
@@ -123,7 +155,12 @@ const LoadedForm& Specialisation::build(const launch::FormKey& key, runtime::Dev
   }
   if (const LoadedForm* known = find(key, device)) return *known;
 
-  const launch::Form form = make_form(key);
+  std::unique_ptr<LoadedForm> loaded = load(chosen_form(key, &device), key, device);
+  return *forms_.emplace_back(std::move(loaded));
+}
+
+std::unique_ptr<LoadedForm> Specialisation::load(const launch::Form& form, const launch::FormKey& key,
+                                                 runtime::Device& device) const {
   auto loaded = std::make_unique<LoadedForm>(LoadedForm{.key = key, .device = &device, .mapping = form.mapping});
   for (const emit::KernelParameter& parameter : form.text.parameters) {
     loaded->parameter_slots.push_back(parameter.slot);
@@ -132,7 +169,7 @@ const LoadedForm& Specialisation::build(const launch::FormKey& key, runtime::Dev
   loaded->module = device.build(form.text.cuda, {&form.text.entry, 1}, build_options(form));
   if (program_->traits().recursive)
     loaded->stack_bytes = reserve_stack(device, *loaded, form.text, options_.stack_bytes);
-  return *forms_.emplace_back(std::move(loaded));
+  return loaded;
 }
 
 }  // namespace cudapy::bindings

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <vector>
 
+#include "bindings/kernel/loaded_form.h"
 #include "bindings/kernel/pattern.h"
 #include "bindings/kernel/reports.h"
 #include "compiler/check/check.h"
@@ -41,17 +42,6 @@ struct Assumptions {
   int traverse(visitproc visit, void* arg) const;
 };
 
-/// One form, loaded on one device.
-struct LoadedForm {
-  launch::FormKey key;
-  runtime::Device* device = nullptr;
-  launch::Mapping mapping;
-  std::vector<uint32_t> parameter_slots;
-  std::vector<uint32_t> parameter_sizes;
-  runtime::Module module;
-  uint64_t stack_bytes = 0;
-};
-
 /// Everything needs the GIL.
 class Specialisation {
  public:
@@ -61,7 +51,16 @@ class Specialisation {
   const launch::Program& program() const { return *program_; }
   const Assumptions& assumptions() const { return assumptions_; }
   Tag& tag() { return tag_; }
-  launch::Form make_form(const launch::FormKey& key) const;
+  /// Sets the frame's key, and gives it.
+  const launch::FormKey& classify(Frame& frame, launch::Optimize optimize, const runtime::Device& device) const;
+  /// By that schedule, if it is legal, and else by the optimiser's choice. Without a device, it is for an H100.
+  launch::Form make_form(const launch::FormKey& key, const runtime::Device* device, const std::string& schedule) const;
+  /// The one that launches use: by the schedule that `tune` has kept, if any.
+  launch::Form chosen_form(const launch::FormKey& key, const runtime::Device* device) const;
+  /// This one needs no GIL.
+  std::unique_ptr<LoadedForm> load(const launch::Form& form, const launch::FormKey& key, runtime::Device& device) const;
+  /// Launches use `loaded` from now on, and other processes its schedule. `untuned` is the optimiser's choice.
+  void keep(std::unique_ptr<LoadedForm> loaded, const launch::Form& untuned, const std::string& schedule);
   runtime::BuildOptions build_options(const launch::Form& form) const;
 
   /// For a frame whose inputs and threads are filled in. Builds it if need be, without the GIL. The result lives as

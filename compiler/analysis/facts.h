@@ -86,6 +86,14 @@ struct IntegerFacts {
   uint16_t most = 0;
 };
 
+/// The device that a form is for. These defaults are an H100's.
+struct Target {
+  int architecture = 90;
+  int64_t processors = 132;
+  /// The most that one block can ask for.
+  int64_t shared_bytes = 227 << 10;
+};
+
 struct Facts {
   struct Array : ArrayFacts {
     const ir::Input* input = nullptr;
@@ -97,6 +105,7 @@ struct Facts {
     bool divisor = false;
   };
 
+  Target target;
   LaunchFacts launch;
   /// A bit for each of the module's separations that this launch does not satisfy.
   uint32_t failed_separations = 0;

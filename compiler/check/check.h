@@ -36,6 +36,7 @@ Declaration declare(Host& host, Handle function, size_t overload = 0);
 struct Options {
   bool checked = true;
   bool fastmath = false;
+  bool reorder = false;
 };
 
 /// `arguments` has one item for each parameter of the declaration (a Tuple for `*args`), already of its declared type.

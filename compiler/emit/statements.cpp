@@ -21,12 +21,14 @@ using ir::SyncOp;
 
 // In the order of `SyncOp`.
 constexpr std::array kSyncFunctions = {
-    "__syncthreads",        "__syncthreads_count",   "__syncthreads_and",   "__syncthreads_or",
-    "__syncwarp",           "__shfl_sync",           "__shfl_up_sync",      "__shfl_down_sync",
-    "__shfl_xor_sync",      "__ballot_sync",         "__any_sync",          "__all_sync",
-    "__uni_sync",           "__match_any_sync",      "cpy::match_all",      "__activemask",
-    "cpy::multiply_tiles",  "cpy::has_matrix_units", "__threadfence_block", "__threadfence",
-    "__threadfence_system", "__nanosleep",           "cpy::try_lock",       "cpy::unlock"};
+    "__syncthreads",       "__syncthreads_count",   "__syncthreads_and",   "__syncthreads_or",
+    "__syncwarp",          "__shfl_sync",           "__shfl_up_sync",      "__shfl_down_sync",
+    "__shfl_xor_sync",     "__ballot_sync",         "__any_sync",          "__all_sync",
+    "__uni_sync",          "__match_any_sync",      "cpy::match_all",      "__activemask",
+    "cpy::multiply_tiles", "cpy::has_matrix_units", "cpy::copy_ahead",     "cpy::end_copies",
+    "cpy::await_copies",   "cpy::multiply_halves",  "cpy::await_products", "__threadfence_block",
+    "__threadfence",       "__threadfence_system",  "__nanosleep",         "cpy::try_lock",
+    "cpy::unlock"};
 static_assert(kSyncFunctions.size() == static_cast<size_t>(SyncOp::Unlock) + 1);
 
 class SimpleWriter {

@@ -94,6 +94,8 @@ struct Module {
   /// Whatever keeps the files of the spans alive.
   std::vector<std::shared_ptr<const void>> sources;
   bool fastmath = false;
+  /// Float sums and products may be regrouped.
+  bool reorder = false;
   /// Any multiply and add may be fused, and not only a loop's accumulation.
   bool fuses_any = false;
   /// Whether indices are checked. If not, what keeps a load in range is unknown.

@@ -18,11 +18,12 @@ constexpr std::array kSpecials = {"index",          "gridsize",      "threadIdx"
 constexpr std::array kKinds = {"let",   "allocate", "load",        "store",    "atomic", "sync", "call",
                                "check", "fail",     "check_stack", "print",    "poll",   "if",   "scope",
                                "for",   "loop",     "exit",        "continue", "return"};
-constexpr std::array kSyncs = {"barrier",      "barrier_count",  "barrier_and",      "barrier_or",  "warp_barrier",
-                               "shuffle",      "shuffle_up",     "shuffle_down",     "shuffle_xor", "ballot",
-                               "vote_any",     "vote_all",       "vote_equal",       "match_any",   "match_all",
-                               "active_mask",  "multiply_tiles", "has_matrix_units", "fence_block", "fence_device",
-                               "fence_system", "sleep",          "try_lock",         "unlock"};
+constexpr std::array kSyncs = {"barrier",      "barrier_count",   "barrier_and",      "barrier_or",  "warp_barrier",
+                               "shuffle",      "shuffle_up",      "shuffle_down",     "shuffle_xor", "ballot",
+                               "vote_any",     "vote_all",        "vote_equal",       "match_any",   "match_all",
+                               "active_mask",  "multiply_tiles",  "has_matrix_units", "copy_ahead",  "end_copies",
+                               "await_copies", "multiply_halves", "await_products",   "fence_block", "fence_device",
+                               "fence_system", "sleep",           "try_lock",         "unlock"};
 static_assert(kSpecials.size() == static_cast<size_t>(Special::RealGridDim) + 1);
 static_assert(kKinds.size() == static_cast<size_t>(Kind::Return) + 1);
 static_assert(kSyncs.size() == static_cast<size_t>(SyncOp::Unlock) + 1);
@@ -171,8 +172,8 @@ std::string print(const Module& module, std::span<const Function> functions) {
 
 std::string slot_name(const Module& module, uint32_t slot) {
   constexpr std::array<std::string_view, kFirstInputSlot> kReserved = {
-      "status",  "tag",     "stack_bytes", "shared_bytes", "threads.x", "threads.y", "threads.z",
-      "block.x", "block.y", "block.z",     "origin.x",     "origin.y",  "origin.z"};
+      "status",  "tag",     "stack_bytes", "shared_bytes", "threads.x", "threads.y", "threads.z", "block.x",
+      "block.y", "block.z", "origin.x",    "origin.y",     "origin.z",  "step",      "scratch"};
   if (slot < kFirstInputSlot) return std::string(kReserved[slot]);
   for (const Input& input : module.inputs) {
     if (slot >= input.slot && slot - input.slot < slot_count(input.type)) return input_slot_name(input, slot);

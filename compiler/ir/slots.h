@@ -17,7 +17,9 @@ constexpr uint32_t kSharedBytesSlot = 3;  ///< The shared memory given at launch
 constexpr uint32_t kExtentSlot = 4;       ///< Three: the numbers of threads, after any rounding to whole blocks.
 constexpr uint32_t kBlockSlot = 7;        ///< Three: the block that the user's program sees.
 constexpr uint32_t kOriginSlot = 10;      ///< Three: the first block, where one grid cannot hold the whole launch.
-constexpr uint32_t kFirstInputSlot = 13;
+constexpr uint32_t kStepSlot = 13;        ///< Which step of the launch this is, from 0.
+constexpr uint32_t kScratchSlot = 14;     ///< Memory that the steps of one launch share, typed as a pointer to uint8.
+constexpr uint32_t kFirstInputSlot = 15;
 
 /// A value that is known only at launch: an argument, a captured array or a captured number that changes.
 /// Its slots, from `slot` on, hold:

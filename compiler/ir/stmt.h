@@ -72,6 +72,12 @@ enum class SyncOp : uint8_t {
   /// The whole warp's product of float64 tiles: see `multiply_tiles` in the prelude. (3 factors, 4 sums) -> 4 sums
   MultiplyTiles,
   HasMatrixUnits,  ///< () -> whether that is quick
+  // These call the functions of the same names in prelude/matrix.h. Leading constants are template arguments.
+  CopyAhead,
+  EndCopies,
+  AwaitCopies,
+  MultiplyHalves,
+  AwaitProducts,
   // From here on, a kernel does not cooperate by using them.
   FenceBlock,
   FenceDevice,

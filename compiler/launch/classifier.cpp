@@ -208,7 +208,7 @@ uint64_t Classifier::iterations_in(const uint64_t* slots, uint64_t share) const 
   return iterations;
 }
 
-LaunchFacts Classifier::launch_facts(const uint64_t* slots, Optimize optimize, Target target,
+LaunchFacts Classifier::launch_facts(const uint64_t* slots, Optimize optimize, DeviceKind device,
                                      const Footprint* footprints, uint32_t failed) const {
   const uint64_t* extents = slots + ir::kExtentSlot;
   const uint64_t longest = std::max({extents[0], extents[1], extents[2]});
@@ -220,7 +220,7 @@ LaunchFacts Classifier::launch_facts(const uint64_t* slots, Optimize optimize, T
   for (const uint32_t slot : other_sizes_) largest = std::max(largest, magnitude(slots[slot]));
 
   LaunchFacts facts;
-  facts.for_cpu = target == Target::Cpu && optimize == Optimize::Auto;
+  facts.for_cpu = device == DeviceKind::Cpu && optimize == Optimize::Auto;
   facts.rank = extents[2] > 1 ? 3 : extents[1] > 1 ? 2 : 1;
   facts.sizes = largest < kSmall && threads < kSmall ? opt::Sizes::Below2To30
                 : largest >> 48 == 0                 ? opt::Sizes::Below2To48
@@ -295,7 +295,7 @@ uint32_t Classifier::failed_separations(const uint64_t* slots, const Footprint* 
   return failed;
 }
 
-void Classifier::classify(const uint64_t* slots, Optimize optimize, Target target, FormKey& key) const {
+void Classifier::classify(const uint64_t* slots, Optimize optimize, DeviceKind device, FormKey& key) const {
   const size_t count = arrays_.size();
   if (optimize == Optimize::Off && separation_conditions_.empty()) return key.clear();
   Scratch<Footprint> footprints(count);
@@ -307,7 +307,7 @@ void Classifier::classify(const uint64_t* slots, Optimize optimize, Target targe
     std::memcpy(key.data(), &failed, sizeof failed);
     return;
   }
-  const LaunchFacts launch = launch_facts(slots, optimize, target, footprints.data(), failed);
+  const LaunchFacts launch = launch_facts(slots, optimize, device, footprints.data(), failed);
   for (size_t i = 0; i < count; ++i) {
     const bool updated = arrays_[i].updated || (arrays_[i].separations & failed) != 0;
     arrays.data()[i] = layout_of(arrays_[i], slots, launch, updated);

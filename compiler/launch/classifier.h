@@ -12,7 +12,7 @@ namespace cudapy::launch {
 enum class Optimize : uint8_t { Auto, Off, Always };
 
 /// What a form is tuned for. Under `Optimize::Always`, the CPU device runs the form that a GPU would.
-enum class Target : uint8_t { Gpu, Cpu };
+enum class DeviceKind : uint8_t { Gpu, Cpu };
 
 /// The few facts of a launch that select a form, encoded. Reuse one, and `classify` allocates nothing.
 using FormKey = std::vector<uint8_t>;
@@ -23,7 +23,7 @@ class Classifier {
   /// `module` must outlive it.
   Classifier(const ir::Module& module, const opt::Traits& traits);
 
-  void classify(const uint64_t* slots, Optimize optimize, Target target, FormKey& key) const;
+  void classify(const uint64_t* slots, Optimize optimize, DeviceKind device, FormKey& key) const;
   opt::Facts decode(const FormKey& key) const;
 
  private:
@@ -42,8 +42,8 @@ class Classifier {
   static opt::ArrayFacts layout_of(const Array& array, const uint64_t* slots, const opt::LaunchFacts& launch,
                                    bool updated);
   uint64_t iterations_in(const uint64_t* slots, uint64_t share) const;
-  opt::LaunchFacts launch_facts(const uint64_t* slots, Optimize optimize, Target target, const Footprint* footprints,
-                                uint32_t failed) const;
+  opt::LaunchFacts launch_facts(const uint64_t* slots, Optimize optimize, DeviceKind device,
+                                const Footprint* footprints, uint32_t failed) const;
   uint32_t failed_separations(const uint64_t* slots, const Footprint* footprints) const;
   void find_sharing(const uint64_t* slots, const Footprint* footprints, opt::ArrayFacts* facts) const;
 

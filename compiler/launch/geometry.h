@@ -21,10 +21,8 @@ constexpr Extents default_block(const Extents& threads) {
 
 constexpr Extents kMaxGrid = {2147483647, 65535, 65535};
 
-/// Calls `launch(grid, block)` once, or for each part of a launch that one grid cannot hold, having set the origin
-/// slots. The other slots must be filled in, and no extent may be 0.
 template <class Launch>
-void for_each_grid(const Mapping& mapping, int processors, uint64_t* slots, const Launch& launch) {
+void for_each_grid_of_step(const Mapping& mapping, int processors, uint64_t* slots, const Launch& launch) {
   Extents block = mapping.block;
   Extents blocks{};
   int64_t room = std::min(mapping.blocks_per_processor * processors, kMaxGrid[1]);
@@ -51,6 +49,16 @@ void for_each_grid(const Mapping& mapping, int processors, uint64_t* slots, cons
         launch(grid, block);
       }
     }
+  }
+}
+
+/// Calls `launch(grid, block)` for each step, or for each part of a step that one grid cannot hold, having set the step
+/// and origin slots. The other slots must be filled in, and no extent may be 0.
+template <class Launch>
+void for_each_grid(const Mapping& mapping, int processors, uint64_t* slots, const Launch& launch) {
+  for (int step = 0; step < mapping.steps; ++step) {
+    slots[ir::kStepSlot] = step;
+    for_each_grid_of_step(mapping, processors, slots, launch);
   }
 }
 

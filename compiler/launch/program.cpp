@@ -30,11 +30,19 @@ void Program::set_threads(uint64_t* slots, const Extents& threads, const std::op
   }
 }
 
-Form Program::specialise(const FormKey& key, const emit::Options& options, const opt::Switches& switches) const {
+Form Program::specialise(const FormKey& key, const emit::Options& options, const opt::Switches& switches,
+                         const opt::Target& target) const {
   const std::lock_guard lock(pool_mutex_);
   return with_stack(stack_bytes_, [&] {
-    opt::Lowered form = opt::lower(module_, traits_, classifier_.decode(key), switches);
-    return Form{emit::emit_kernel(form.module, options), form.mapping, form.cooperates, std::move(form.report)};
+    opt::Facts facts = classifier_.decode(key);
+    facts.target = target;
+    opt::Lowered form = opt::lower(module_, traits_, facts, switches);
+    return Form{emit::emit_kernel(form.module, options),
+                form.mapping,
+                form.cooperates,
+                std::move(form.report),
+                form.is_for_one_architecture,
+                std::move(form.schedules)};
   });
 }
 

@@ -3,8 +3,8 @@
 // A checked kernel, and the forms that it takes for different launches. To launch one:
 //   1. fill in the slots of the inputs and the status, tag, stack and shared slots, and call `set_threads`;
 //   2. `classify` them, and look the key up among the forms built so far; on a miss, `specialise`;
-//   3. run `for_each_grid(form.mapping, processors, slots, ...)`, passing the slots that `form.text.parameters`
-//   lists.
+//   3. allocate any scratch, and run `for_each_grid(form.mapping, processors, slots, ...)`, passing the slots that
+//   `form.text.parameters` lists.
 
 #include <cstdint>
 #include <mutex>
@@ -28,6 +28,10 @@ struct Form {
   bool cooperates = false;
   /// What was done and declined, by source line. Its first line starts with "tuned:" or "plain:".
   std::string report;
+  /// It has instructions that only its target's own architecture has.
+  bool is_for_one_architecture = false;
+  /// Its own, and then the others that are worth timing. Empty if there is no choice.
+  std::vector<std::string> schedules;
 };
 
 /// Thread-safe, and safe on a small stack.
@@ -42,10 +46,11 @@ class Program {
   /// Fills in the extent and block slots. Every extent must be positive.
   void set_threads(uint64_t* slots, const Extents& threads, const std::optional<Extents>& block) const;
   /// Reads addresses but never what they point to.
-  void classify(const uint64_t* slots, Optimize optimize, Target target, FormKey& key) const {
-    classifier_.classify(slots, optimize, target, key);
+  void classify(const uint64_t* slots, Optimize optimize, DeviceKind device, FormKey& key) const {
+    classifier_.classify(slots, optimize, device, key);
   }
-  Form specialise(const FormKey& key, const emit::Options& options = {}, const opt::Switches& switches = {}) const;
+  Form specialise(const FormKey& key, const emit::Options& options = {}, const opt::Switches& switches = {},
+                  const opt::Target& target = {}) const;
 
   /// The plain form for any strides, in a launch whose threads keep apart where they can: what `cp.translate` shows.
   Form general() const;

@@ -11,6 +11,9 @@ struct Lowered {
   /// It uses barriers or warp operations, whether or not the user's kernel does.
   bool cooperates = false;
   std::string report;
+  /// See `launch::Form`.
+  bool is_for_one_architecture = false;
+  std::vector<std::string> schedules;
 };
 
 /// Runs the passes that all forms share, once, on the checker's output.

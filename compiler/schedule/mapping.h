@@ -22,6 +22,13 @@ struct Mapping {
   std::array<ir::Expr, 3> threads{};
   /// If not 0, the grid has at most this many blocks for each processor, and each loops over its share.
   int64_t blocks_per_processor = 0;
+  /// Shared memory that the form takes at launch. The user's kernel then has none.
+  int64_t shared_bytes = 0;
+
+  /// The kernel is launched this many times over, and `threads` may depend on the step.
+  int steps = 1;
+  /// If not null, the size of the scratch memory.
+  ir::Expr scratch_bytes = nullptr;
 };
 
 }  // namespace cudapy::opt

@@ -96,6 +96,7 @@ void Evaluator::read_options(Entity& function, const Call& call) {
     if (name == "sig" || name == "sigs" || name == "func_or_sig") read_signatures(function, *keyword.value);
     if (name == "checked") function.options.checked = truth_of(*keyword.value);
     if (name == "fastmath") function.options.fastmath = truth_of(*keyword.value);
+    if (name == "reorder") function.options.reorder = truth_of(*keyword.value);
     if (name == "device") function.decorated_kernel = !truth_of(*keyword.value);
   }
 }

@@ -34,7 +34,7 @@ class SourceHost final : public check::Host {
   }
   /// Whether it has `@cp.kernel`, or `@cuda.jit` without `device=True`.
   bool is_decorated_kernel(check::Handle function) { return entity(function).decorated_kernel; }
-  /// `checked=` and `fastmath=` of its decorator.
+  /// `checked=`, `fastmath=` and `reorder=` of its decorator.
   check::Options options(check::Handle function) { return entity(function).options; }
 
   /// These two never throw, so they serve for host code too.

@@ -20,6 +20,7 @@ TABLE = {
     ".._callbacks.reports": "format_value join_faults make_exception write_prints",
     ".._errors": "CompileError CompileWarning CudaError CudaPyError OutOfMemoryError",
     ".._kernels.compiling": "Inspection",
+    ".._kernels.tuning": "tuner_of",
     ".._pickling": "reduce_by_value",
     ".._programs.ops.indexing": "get_items",
     ".._runtime.changes": "before_change",

@@ -45,6 +45,7 @@ class Options(NamedTuple):
     lineinfo: bool = False
     stack_bytes: int = 0
     max_registers: int = 0
+    reorder: bool = False
 
 
 def compile(
@@ -54,6 +55,7 @@ def compile(
     *,
     sigs: Sig = None,
     checked: bool = True,
+    reorder: bool = False,
     fastmath: bool = False,
     stack_bytes: int | None = None,
 ) -> Kernel:
@@ -66,10 +68,11 @@ def compile(
         list of those, with None where one is not given.
     debug: writes the CUDA C++ text to `<kernel>.cu`.
     checked: whether a bad index and the like raise an exception.
-    fastmath: allows quicker and less exact float arithmetic.
+    reorder: lets float sums and products be computed in another order, which is often much quicker.
+    fastmath: allows that, and quicker and less exact float functions.
     stack_bytes: the stack of each thread of a recursive kernel.
     """
-    made = _make(fn, _one_of(sig, sigs), _options(debug, checked, fastmath, stack_bytes))
+    made = _make(fn, _one_of(sig, sigs), _options(debug, checked, reorder, fastmath, stack_bytes))
     name = _core.check_if_typed(made)
     if made._definition is None:
         made.__name__ = made.__qualname__ = name
@@ -85,6 +88,7 @@ def kernel(
     *,
     sigs: Sig = None,
     checked: bool = True,
+    reorder: bool = False,
     fastmath: bool = False,
     stack_bytes: int | None = None,
 ) -> Callable[[Function], Kernel]: ...
@@ -94,6 +98,7 @@ def kernel(
     *,
     sigs: Sig = None,
     checked: bool = True,
+    reorder: bool = False,
     fastmath: bool = False,
     stack_bytes: int | None = None,
 ) -> Kernel | Callable[[Function], Kernel]:
@@ -110,7 +115,7 @@ def kernel(
 
     It may be bare, or take the options of `compile`. Nothing is looked up or checked until the first launch.
     """
-    options = _options(debug, checked, fastmath, stack_bytes)
+    options = _options(debug, checked, reorder, fastmath, stack_bytes)
     if definition_of(sig):
         return make_kernel(_with_signature(sig, sigs, "kernel"), options)
     signature = _one_of(sig, sigs)
@@ -174,7 +179,7 @@ def _one_of(sig: Sig, sigs: Sig) -> Sig:
     return sigs if sig is None else sig
 
 
-def _options(debug: bool, checked: bool, fastmath: bool, stack_bytes: int | None) -> Options:
+def _options(debug: bool, checked: bool, reorder: bool, fastmath: bool, stack_bytes: int | None) -> Options:
     if stack_bytes is not None and not 0 < operator.index(stack_bytes) <= _MAX_STACK_BYTES:
         raise ValueError(f"stack_bytes must be from 1 to {_MAX_STACK_BYTES}, not {stack_bytes}")
-    return Options(checked=checked, fastmath=fastmath, debug=debug, stack_bytes=stack_bytes or 0)
+    return Options(checked=checked, reorder=reorder, fastmath=fastmath, debug=debug, stack_bytes=stack_bytes or 0)

@@ -48,13 +48,14 @@ def jit(
     cache: bool = False,
     max_registers: int | None = None,
     checked: bool = True,
+    reorder: bool = False,
     **others: Any,
 ) -> Any:
     """Makes a kernel, or with `device=True` a helper, that keeps Numba's rules for floats and captured arrays.
 
     Use it bare, or give it a signature (text or type objects) or a list of them. `debug` and `lineinfo` let profilers
     show Python's lines. `inline`, `opt` and `cache` are accepted and change nothing. `checked=False` removes the checks
-    of indices and divisions.
+    of indices and divisions, and `reorder` is as for `cp.compile`.
     """
     for name, value in others.items():
         if name not in _IGNORED and (value or name not in _INSTEAD_OF):
@@ -62,7 +63,9 @@ def jit(
             raise TypeError(f"cudapy's cuda.jit has no option `{name}`: {fix}")
     if max_registers is not None and not 0 <= operator.index(max_registers) <= 255:
         raise ValueError(f"max_registers must be at most 255, and not negative, but is {max_registers}")
-    options = Options(checked, bool(fastmath), lineinfo=bool(lineinfo or debug), max_registers=max_registers or 0)
+    options = Options(
+        checked, bool(fastmath), lineinfo=bool(lineinfo or debug), max_registers=max_registers or 0, reorder=reorder
+    )
 
     def decorate(function: object, signatures: tuple[object, ...] = ()) -> Any:
         definition = require_definition(function, "cuda.jit")._replace(signatures=signatures, numba=True)

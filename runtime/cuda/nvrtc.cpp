@@ -49,8 +49,8 @@ std::string describe_unknown(const Nvrtc& nvrtc, int architecture) {
 }
 
 // For a GPU that NVRTC does not know, PTX for the nearest older one, which the driver compiles.
-std::string target_flag(const Nvrtc& nvrtc, int architecture) {
-  if (knows(nvrtc, architecture)) return fmt::format("-arch=sm_{}", architecture);
+std::string target_flag(const Nvrtc& nvrtc, int architecture, bool for_it_alone) {
+  if (knows(nvrtc, architecture)) return fmt::format("-arch=sm_{}{}", architecture, for_it_alone ? "a" : "");
   const auto newer = std::upper_bound(nvrtc.architectures.begin(), nvrtc.architectures.end(), architecture);
   if (newer == nvrtc.architectures.begin()) {
     throw Error(ErrorKind::kEnvironment,
@@ -79,8 +79,8 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program() { nvrtc_.destroy_program(&program_); }
 
-  void compile(int architecture, std::vector<std::string> flags) {
-    flags.push_back(target_flag(nvrtc_, architecture));
+  void compile(int architecture, bool for_it_alone, std::vector<std::string> flags) {
+    flags.push_back(target_flag(nvrtc_, architecture, for_it_alone));
     if (nvrtc_.version >= kFirstWithMinimal) flags.emplace_back("--minimal");
     // Its own cache would start the driver, which a later fork could not survive.
     if (nvrtc_.version >= kFirstWithOwnCache) flags.emplace_back("--no-cache");
@@ -162,7 +162,7 @@ GpuCode compile_for_gpu(std::string_view text, int architecture, const BuildOpti
   std::vector<std::string> flags = flags_for(options);
   flags.emplace_back("--ptxas-options=-v");
   Program program(nvrtc, text);
-  program.compile(architecture, std::move(flags));
+  program.compile(architecture, options.for_one_architecture, std::move(flags));
   return {program.ptx(), program.cubin(), program.log(), read_resources(program.log())};
 }
 
@@ -174,7 +174,7 @@ std::string loadable_gpu_image(std::string_view text, int architecture, int driv
                                       fmt::join(flags, "\n"), text);
   return cached_or(key, [&] {
     Program program(load_nvrtc(path), text);
-    program.compile(architecture, flags);
+    program.compile(architecture, options.for_one_architecture, flags);
     std::string cubin = program.cubin();
     return cubin.empty() ? program.ptx() : cubin;
   });

@@ -33,13 +33,13 @@ std::vector<uint64_t> friendly_slots(const ir::Module& module) {
   return slots;
 }
 
-void tune(const launch::Program& program, const launch::Extents& threads, launch::Target target) {
+void tune(const launch::Program& program, const launch::Extents& threads, launch::DeviceKind device) {
   std::vector<uint64_t> slots = friendly_slots(program.module());
   std::optional<launch::Extents> block;
   if (program.traits().cooperates) block = launch::Extents{kExtent, 1, 1};
   program.set_threads(slots.data(), threads, block);
   launch::FormKey key;
-  program.classify(slots.data(), launch::Optimize::Always, target, key);
+  program.classify(slots.data(), launch::Optimize::Always, device, key);
   program.specialise(key);
 }
 
@@ -56,8 +56,8 @@ bool compile_every_form(std::string_view text) {
       for (const Diagnostic& warning : module.warnings) render(warning, "warning");
       const launch::Program program(std::move(module));
       program.general();
-      tune(program, {kExtent * kExtent, 1, 1}, launch::Target::Gpu);
-      tune(program, {kExtent, kExtent, 1}, launch::Target::Gpu);
+      tune(program, {kExtent * kExtent, 1, 1}, launch::DeviceKind::Gpu);
+      tune(program, {kExtent, kExtent, 1}, launch::DeviceKind::Gpu);
       kernels.push_back(program.standalone());
     }
     emit::emit_standalone(kernels);

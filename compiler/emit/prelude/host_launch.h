@@ -71,7 +71,7 @@ class Launch {
     kExtents = 4,
     kBlock = 7,
     kOrigin = 10,
-    kInputs = 13
+    kInputs = 15
   };
   static constexpr size_t kRecursionBytes = 4096;
   static constexpr size_t kPrintWords = 1 << 20;

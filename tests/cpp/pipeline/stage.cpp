@@ -41,7 +41,7 @@ Stage::Stage(const std::string& source, const Launch& launch)
   prepare(prepared_);
   traits_ = traits_of(prepared_);
   const launch::Classifier classifier(prepared_, traits_);
-  classifier.classify(slots_for(prepared_, launch).data(), launch::Optimize::Auto, launch::Target::Gpu, key_);
+  classifier.classify(slots_for(prepared_, launch).data(), launch::Optimize::Auto, launch::DeviceKind::Gpu, key_);
   facts_ = classifier.decode(key_);
   module_ = prepared_;
   context_ = std::make_unique<Context>(Context{module_, *module_.pool, traits_, facts_});
