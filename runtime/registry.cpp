@@ -8,6 +8,7 @@
 #include "runtime/cpu/cpu_device.h"
 #include "runtime/cuda/cuda_device.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/cuda/gpu_facts.h"
 #include "runtime/system.h"
 #include "runtime/threading.h"
 
@@ -19,6 +20,8 @@ constexpr int kMaxGpus = 64;
 // The CPU device, then the GPUs. They are never destroyed: the driver may be gone by the time statics are.
 std::array<std::atomic<Device*>, 1 + kMaxGpus> devices;
 std::atomic<Device*> chosen_default = nullptr;
+// In the place of that, where there are several GPUs and CUDAPY_DEVICE names none.
+std::atomic<bool> default_follows_context = false;
 
 template <typename Make>
 Device& start_once(std::atomic<Device*>& slot, Make make) {
@@ -42,6 +45,8 @@ Device& gpu(std::size_t ordinal) {
   }
   return start_once(devices[1 + ordinal], [&] { return make_cuda_device(driver, static_cast<int>(ordinal)); });
 }
+
+Device& gpu_of_this_thread() { return gpu(gpu_of_current_context(system_driver()).value_or(0)); }
 
 std::optional<std::size_t> gpu_ordinal(std::string_view name) {
   if (name == "gpu") return 0;
@@ -72,10 +77,15 @@ Device& find_device(std::string_view name) { return named_device(name, ""); }
 
 Device& default_device() {
   if (Device* device = chosen_default) return *device;
+  if (default_follows_context) return gpu_of_this_thread();
   if (const std::string name = environment("CUDAPY_DEVICE"); !name.empty()) {
     return *(chosen_default = &named_device(name, " in CUDAPY_DEVICE"));
   }
   const GpuSurvey survey = survey_gpus();
+  if (survey.count > 1) {
+    default_follows_context = true;
+    return gpu_of_this_thread();
+  }
   // A child forked from a process that had a GPU gets the error, not a device that is silently much slower.
   if (survey.count > 0 || driver_was_lost_to_fork()) return *(chosen_default = &gpu(0));
   Device& device = cpu();
@@ -85,6 +95,11 @@ Device& default_device() {
         survey.why_none));
   }
   return device;
+}
+
+bool default_is_cpu() {
+  if (const Device* device = chosen_default) return !device->is_gpu();
+  return !default_follows_context && environment("CUDAPY_DEVICE") == "cpu";
 }
 
 std::vector<Device*> started_devices() {
@@ -101,6 +116,16 @@ GpuSurvey survey_gpus() {
   } catch (const Error& error) {
     return {.why_none = error.what()};
   }
+}
+
+Properties properties_of_gpu(int ordinal) { return gpu_properties(system_driver(), ordinal); }
+
+int attribute_of_gpu(int ordinal, int which) { return gpu_attribute(system_driver(), ordinal, which); }
+
+Device& device_of_stream_handle(std::uintptr_t handle, Device& presumed) {
+  if (!presumed.is_gpu() || handle < kFirstStreamHandle || system_driver().gpu_count == 1) return presumed;
+  const auto ordinal = gpu_of_stream(system_driver(), handle);
+  return ordinal ? gpu(*ordinal) : presumed;
 }
 
 Device* gpu_of_pointer(const void* data) {

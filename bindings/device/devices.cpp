@@ -52,10 +52,22 @@ bool finish_for_exit(PyObject* name, bool hurried) {
   }
 }
 
-Ref device_properties(runtime::Device& device) {
-  const runtime::Properties& it = device.properties();
+Ref described_properties(const runtime::Properties& it) {
   return python_tuple(it.model, it.architecture, it.processors, it.max_threads_per_processor, it.max_shared_bytes);
 }
+
+Ref device_properties(runtime::Device& device) { return described_properties(device.properties()); }
+
+Ref gpu_properties(int64_t ordinal) {
+  const runtime::Properties properties = runtime::properties_of_gpu(static_cast<int>(ordinal));
+  return python_tuple(described_properties(properties), properties.memory_bytes);
+}
+
+int gpu_attribute(int64_t ordinal, int64_t which) {
+  return runtime::attribute_of_gpu(static_cast<int>(ordinal), static_cast<int>(which));
+}
+
+bool cpu_is_chosen() { return chosen_device != nullptr ? !chosen_device->is_gpu() : runtime::default_is_cpu(); }
 
 Ref memory_info(runtime::Device& device) {
   const runtime::MemoryInfo info = device.memory_info();
@@ -86,6 +98,9 @@ const Exports kDeviceExports{{"device_name", [](runtime::Device& device) { retur
                              {"trim", trim},
                              {"finish_for_exit", finish_for_exit},
                              {"device_properties", device_properties},
+                             {"gpu_properties", gpu_properties},
+                             {"gpu_attribute", gpu_attribute},
+                             {"cpu_is_chosen", cpu_is_chosen},
                              {"memory_info", memory_info},
                              {"cache_info", cache_info},
                              {"add_nvrtc_folder", add_nvrtc_folder}};

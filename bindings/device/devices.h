@@ -21,7 +21,7 @@ runtime::Stream& current_stream(runtime::Device& device);
 /// another library's stream or a raw handle give that one. Raises TypeError for anything else, or for a stream of
 /// another device.
 std::shared_ptr<runtime::Stream> stream_argument(PyObject* stream, runtime::Device& device);
-/// The device of a cp.Stream; null for any other object.
+/// The device that a `stream=` argument belongs to; null if it means the current stream.
 runtime::Device* device_of_stream(PyObject* stream);
 
 /// Writes out what kernels have printed, then throws PythonError for a pending fault, once: one of this thread's, or

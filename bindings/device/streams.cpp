@@ -7,6 +7,7 @@
 #include "bindings/support/capsule.h"
 #include "bindings/support/function.h"
 #include "bindings/support/gil.h"
+#include "runtime/registry.h"
 
 namespace cudapy::bindings {
 namespace {
@@ -32,7 +33,8 @@ bool means_current(PyObject* stream) {
 }
 
 auto wrap_stream(Device& device, int64_t handle, PyObject* owner) {
-  return device.wrap_stream(handle, owner == Py_None ? nullptr : owner_of(owner));
+  return runtime::device_of_stream_handle(handle, device)
+      .wrap_stream(handle, owner == Py_None ? nullptr : owner_of(owner));
 }
 
 void choose_stream(PyObject* stream) {
@@ -63,6 +65,7 @@ void event_wait(Capsule<Event> event, Device& device) {
 const Exports kStreamExports{
     {"new_stream", [](Device& device) { return device.create_stream(); }},
     {"current_stream", [](Device& device) { return current_stream(device).shared_from_this(); }},
+    {"stream_device", [](Capsule<Stream> stream) { return stream->device().name(); }},
     {"stream_done", [](Capsule<Stream> stream) { return stream->done(); }},
     {"stream_run_after", [](Capsule<Stream> stream, Capsule<Stream> other) { stream->run_after(*other); }},
     {"new_event", [](Device& device, bool timing) { return std::shared_ptr<Event>(device.create_event(timing)); }},
@@ -106,7 +109,9 @@ std::shared_ptr<Stream> stream_argument(PyObject* stream, runtime::Device& devic
 }
 
 runtime::Device* device_of_stream(PyObject* stream) {
-  const std::shared_ptr<Stream> found = means_current(stream) ? nullptr : own_stream(stream);
+  if (means_current(stream)) return nullptr;
+  std::shared_ptr<Stream> found = own_stream(stream);
+  if (found == nullptr && recording_stream == nullptr) found = own_stream(call_back("Stream", stream).get());
   return found != nullptr ? &found->device() : nullptr;
 }
 

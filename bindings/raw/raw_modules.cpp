@@ -9,6 +9,7 @@
 #include "bindings/support/buffer.h"
 #include "bindings/support/capsule.h"
 #include "bindings/support/function.h"
+#include "runtime/cuda/cuda_device.h"
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/graph.h"
 
@@ -88,11 +89,16 @@ Ref nvrtc_info() {
   return python_tuple(info.path, info.version);
 }
 
+void set_context_limit(runtime::Device& device, int64_t which, int64_t value) {
+  if (device.is_gpu()) runtime::set_context_limit(device, static_cast<int>(which), value);
+}
+
 const Exports kRawExports{
     {"build_module", build_module},
     {"find_kernel", find_kernel},
     {"find_variable", find_variable},
     {"launch_raw", launch_raw},
+    {"set_context_limit", set_context_limit},
     {"nvrtc_info", nvrtc_info},
     {"driver_version", [](runtime::Device& device) { return device.properties().driver_version; }}};
 

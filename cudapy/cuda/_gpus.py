@@ -11,6 +11,7 @@ from .. import _core
 from .._errors import CudaError
 from .._runtime import streams
 from .._runtime.streams import Event, Stream
+from . import _attributes
 
 __all__ = [
     "close",
@@ -40,29 +41,33 @@ class MemoryInfo(NamedTuple):
 class Device:
     """A device and its limits, under the names of CUDA's attributes. `with device:` makes it the current one."""
 
-    WARP_SIZE = 32
-    MAX_THREADS_PER_BLOCK = MAX_BLOCK_DIM_X = MAX_BLOCK_DIM_Y = 1024
-    MAX_BLOCK_DIM_Z = 64
-    MAX_GRID_DIM_X = 2**31 - 1
-    MAX_GRID_DIM_Y = MAX_GRID_DIM_Z = 65535
-    MAX_SHARED_MEMORY_PER_BLOCK = 48 << 10
-    TOTAL_CONSTANT_MEMORY = 64 << 10
-
     def __init__(self, name: str) -> None:
         self._name = name
         self._outer: list[str | None] = []
         self.id = int(name.partition(":")[2] or 0)
-        model, architecture, processors, threads, shared_bytes = _core.device_properties(name)
-        self.name = model.encode()
-        self.compute_capability = divmod(architecture, 10)
-        self.COMPUTE_CAPABILITY_MAJOR, self.COMPUTE_CAPABILITY_MINOR = self.compute_capability
-        self.MULTIPROCESSOR_COUNT = processors
-        self.MAX_THREADS_PER_MULTIPROCESSOR = self.MAX_THREADS_PER_MULTI_PROCESSOR = threads
-        self.MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = shared_bytes
+        # Describing a GPU makes no context on it, since it may be busy.
+        properties, self._total_bytes = (
+            (_core.device_properties(name), _core.memory_info(name)[1])
+            if name == "cpu"
+            else _core.gpu_properties(self.id)
+        )
+        self.name = properties[0].encode()
+        self.compute_capability = divmod(properties[1], 10)
+
+    def _attribute(self, number: int) -> int:
+        if self._name == "cpu":
+            return _attributes.of_cpu(*_core.device_properties("cpu")[2:]).get(number, 0)
+        return _core.gpu_attribute(self.id, number)
+
+    def __getattr__(self, name: str) -> int:
+        if name not in _attributes.NUMBERS:
+            raise AttributeError(f"a Device has no attribute {name!r}", name=name, obj=self)
+        return self.__dict__.setdefault(name, self._attribute(_attributes.NUMBERS[name]))  # type: ignore[no-any-return]
 
     def reset(self) -> None:
         """Waits, and gives unused memory back. Arrays and kernels stay valid."""
-        _core.trim(self._name)
+        if self._name in _core.started_devices():
+            _core.trim(self._name)
 
     def __enter__(self) -> Device:
         self._outer.append(_core.choose_device(self._name))
@@ -98,7 +103,9 @@ class Context:
 
 
 def _device_names() -> list[str]:
-    return ["cpu"] if _core.device_name(None) == "cpu" else [f"gpu:{index}" for index in range(_core.gpu_count())]
+    """Starts no GPU."""
+    count = 0 if _core.cpu_is_chosen() else _core.gpu_count()
+    return [f"gpu:{index}" for index in range(count)] or [_core.device_name(None)]
 
 
 class DeviceList(Sequence[Device]):
@@ -151,7 +158,7 @@ def current_context(devnum: int | None = None) -> Context:
 def is_available() -> bool:
     """Whether there is a device to run kernels on. The CPU counts; `cp.current_device()` tells which it is."""
     try:
-        _core.device_name(None)
+        _device_names()
     except CudaError:
         return False
     return True

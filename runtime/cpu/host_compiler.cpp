@@ -21,8 +21,13 @@ constexpr const char* kPreambleFiles[] = {
 
 // The text says where to fuse a multiply and an add, so that every form of a kernel rounds alike.
 constexpr std::string_view kCompileFlags =
-    "-std=c++17 -O3 -march=native -ffp-contract=off -fwrapv -fno-math-errno -fno-trapping-math -fno-strict-aliasing "
+    "-std=c++17 -O3 -ffp-contract=off -fwrapv -fno-math-errno -fno-trapping-math -fno-strict-aliasing "
     "-fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-stack-protector -fvisibility=hidden -fPIC -pipe -w";
+#ifdef __aarch64__
+constexpr const char* kNativeFlag = "-mcpu=native";  // Before version 15, clang has no -march=native there.
+#else
+constexpr const char* kNativeFlag = "-march=native";
+#endif
 // Linking takes a third of the time without the C++ library.
 constexpr std::string_view kLinkFlags = "-shared -nostdlib -Wl,-z,noexecstack -lm -lc -lgcc";
 
@@ -59,7 +64,7 @@ std::string compiler_identity(const Command& compiler) {
   return identity;
 }
 
-// What -march=native depends on. A home folder may be shared by unlike machines.
+// What kNativeFlag depends on. A home folder may be shared by unlike machines.
 std::string processor_identity() {
   const std::string facts = read_file("/proc/cpuinfo", 8192).value_or("");
   std::string identity;
@@ -101,8 +106,13 @@ Outcome run_compiler(Command command, const Command& flags, std::string_view sou
           read_file(folder.path("log"), kMaxLogBytes).value_or("")};
 }
 
-std::string compile(const Command& compiler, const Command& flags, std::string_view source) {
+std::string compile(const Command& compiler, Command flags, std::string_view source) {
   Outcome outcome = run_compiler(compiler, flags, source);
+  // The compiler may lack the flag, or be older than the processor. The code is then only slower.
+  if (outcome.library.empty() && outcome.log.find("native") != std::string::npos) {
+    std::erase(flags, kNativeFlag);
+    outcome = run_compiler(compiler, flags, source);
+  }
   if (!outcome.library.empty()) return std::move(outcome.library);
   // A compiler that cannot build the preamble alone is at fault itself.
   if (run_compiler(compiler, flags, library_source("", {}, {})).library.empty()) {
@@ -127,7 +137,8 @@ std::string fresh_path_of(const File& file) {
 std::string build_host_library(std::string_view text, std::span<const std::string> kernels,
                                const BuildOptions& options) {
   const Command compiler = find_compiler();
-  Command flags = split(fmt::format("{} {}{}", kCompileFlags, options.lineinfo ? "-g1 " : "", kLinkFlags), ' ');
+  Command flags =
+      split(fmt::format("{} {} {}{}", kCompileFlags, kNativeFlag, options.lineinfo ? "-g1 " : "", kLinkFlags), ' ');
   flags.insert(flags.end(), options.extra_flags.begin(), options.extra_flags.end());
   const std::string source = library_source(text, kernels, options);
   const std::string key = fmt::format("cpu\n{}{}{}\n{}\n{}", processor_identity(), compiler_identity(compiler),

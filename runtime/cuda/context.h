@@ -9,6 +9,9 @@
 
 namespace cudapy::runtime {
 
+// Static and dynamic shared memory together; more needs an opt-in.
+constexpr std::size_t kPlainSharedBytes = 48 << 10;
+
 // It is retained for good: the last release would destroy other libraries' memory too.
 struct Context {
   const Driver* driver;
@@ -72,6 +75,16 @@ std::shared_ptr<Handle> own(const Context& context, Handle* handle, const Driver
           }};
 }
 
+// As `own`, for pinned memory. The driver may wait for the device before it lets go of that.
+template <typename Pointer>
+Owner own_pinned(const Context& context, void* data, const DriverFunction<Pointer>& destroy) {
+  return {data, [owned = own(context, data, destroy)](void*) mutable {
+            if (is_shut_down()) return;
+            const BlockingSection blocking;
+            owned.reset();
+          }};
+}
+
 // Handles 0 and 1 both name the default stream.
 inline CUstream stream_handle(const Stream& stream) {
   return stream.handle() <= 1 ? nullptr : reinterpret_cast<CUstream>(stream.handle());
@@ -91,7 +104,7 @@ inline Owner try_make_pinned(const Context& context, std::size_t size_bytes) {
   void* data = nullptr;
   const unsigned flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
   if (!driver.check_unless(CUDA_ERROR_OUT_OF_MEMORY, driver.mem_host_alloc, &data, size_bytes, flags)) return nullptr;
-  return own(context, data, driver.mem_free_host);
+  return own_pinned(context, data, driver.mem_free_host);
 }
 
 }  // namespace cudapy::runtime

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
+#include "runtime/cuda/block_pool.h"
 #include "runtime/cuda/context.h"
 #include "runtime/cuda/cuda_event.h"
 #include "runtime/cuda/cuda_graph.h"
+#include "runtime/cuda/gpu_facts.h"
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/cuda/staging.h"
 #include "runtime/system.h"
@@ -14,25 +14,15 @@
 namespace cudapy::runtime {
 namespace {
 
-// Static and dynamic shared memory together; more needs an opt-in.
-constexpr std::size_t kPlainSharedBytes = 48 << 10;
 // Up to this size the driver takes a copy of ordinary host memory without waiting for the stream.
 constexpr std::size_t kInlineCopyBytes = 64 << 10;
-// At a wait, the pool gives back what it holds unused beyond this part of the device, for other libraries to have.
-constexpr std::size_t kPoolKeepsOneIn = 8;
 // How long a wait asks about the whole stream, which is cheaper than an event but which other threads can keep busy.
 constexpr std::int64_t kStreamQueryNs = 200'000;
 
-Context primary_context(const Driver& driver, CUdevice device, int ordinal) {
+Context primary_context(const Driver& driver, int ordinal) {
   Context context{&driver, nullptr, ordinal == 0};
-  driver.check(driver.primary_ctx_retain, &context.handle, device);
+  driver.check(driver.primary_ctx_retain, &context.handle, device_handle(driver, ordinal));
   return context;
-}
-
-CUdevice device_handle(const Driver& driver, int ordinal) {
-  CUdevice device = 0;
-  driver.check(driver.device_get, &device, ordinal);
-  return device;
 }
 
 class CudaDevice final : public Device {
@@ -40,12 +30,14 @@ class CudaDevice final : public Device {
   CudaDevice(const Driver& driver, int ordinal)
       : Device(fmt::format("gpu:{}", ordinal), ordinal),
         driver_(driver),
-        device_(device_handle(driver, ordinal)),
-        context_(primary_context(driver, device_, ordinal)),
+        context_(primary_context(driver, ordinal)),
+        blocks_(*this, context_),
         staging_(context_) {
     const CurrentContext current(context_);
-    Properties properties = read_properties();
-    if (attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0) make_pool(properties.memory_bytes);
+    Properties properties = gpu_properties(driver, ordinal);
+    if (gpu_attribute(driver, ordinal, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0) {
+      make_pool(properties.memory_bytes);
+    }
     side_stream_ = make_stream(context_, CU_STREAM_NON_BLOCKING);
     start(std::move(properties));
   }
@@ -76,7 +68,7 @@ class CudaDevice final : public Device {
                               flags)) {
       throw Error(ErrorKind::kBadRequest, "this host memory, or a part of it, is already pinned; pin it only once");
     }
-    registered->registration = own(context_, data, driver_.mem_host_unregister);
+    registered->registration = own_pinned(context_, data, driver_.mem_host_unregister);
     CUdeviceptr mapped = 0;
     driver_.check(driver_.mem_host_get_device_pointer, &mapped, data, 0U);
     return wrap_memory(reinterpret_cast<void*>(mapped), size_bytes, registered);
@@ -140,6 +132,12 @@ class CudaDevice final : public Device {
                   static_cast<unsigned>(shared_bytes), stream_handle(stream), arguments.values, nullptr);
   }
 
+  void set_limit(CUlimit which, std::size_t value) {
+    synchronize();
+    const CurrentContext current(context_);
+    driver_.check(driver_.ctx_set_limit, which, value);
+  }
+
  private:
   bool usable() const override { return !driver_.inherited(); }
 
@@ -178,6 +176,7 @@ class CudaDevice final : public Device {
     wait_for_stream(default_stream());
     const CurrentContext current(context_);
     driver_.check(driver_.ctx_synchronize);  // For other libraries' non-blocking streams.
+    blocks_.shrink_to(properties().memory_bytes / kPoolKeepsOneIn);
   }
 
   bool is_capturing(Stream& stream) override {
@@ -192,10 +191,10 @@ class CudaDevice final : public Device {
   void* try_allocate(std::size_t size_bytes, Stream& stream) override {
     const CurrentContext current(context_);
     if (size_bytes > properties().memory_bytes) return nullptr;
+    if (!pool_) return blocks_.try_allocate(size_bytes, stream);
     CUdeviceptr data = 0;
-    const bool made = pool_ ? driver_.check_unless(CUDA_ERROR_OUT_OF_MEMORY, driver_.mem_alloc_from_pool_async, &data,
-                                                   size_bytes, pool_, stream_handle(stream))
-                            : driver_.check_unless(CUDA_ERROR_OUT_OF_MEMORY, driver_.mem_alloc, &data, size_bytes);
+    const bool made = driver_.check_unless(CUDA_ERROR_OUT_OF_MEMORY, driver_.mem_alloc_from_pool_async, &data,
+                                           size_bytes, pool_, stream_handle(stream));
     return made ? reinterpret_cast<void*>(data) : nullptr;
   }
 
@@ -205,17 +204,17 @@ class CudaDevice final : public Device {
     return size_bytes > host_memory_bytes_ ? nullptr : try_make_pinned(context_, size_bytes);
   }
 
-  void free(void* data, std::size_t /*size_bytes*/, Stream& stream) override {
+  void free(void* data, std::size_t size_bytes, Stream& stream) override {
     const CurrentContext current(context_);
     const OutsideCapture outside(driver_);
     if (pool_) return driver_.check(driver_.mem_free_async, device_pointer(data), stream_handle(stream));
-    driver_.check(driver_.stream_synchronize, stream_handle(stream));
-    driver_.check(driver_.mem_free, device_pointer(data));
+    blocks_.put_back(data, size_bytes, stream);
   }
 
   void trim_pool() override {
     const CurrentContext current(context_);
     if (pool_) driver_.check(driver_.mem_pool_trim_to, pool_, std::size_t{0});
+    blocks_.shrink_to(0);
   }
 
   std::size_t free_bytes() override {
@@ -300,29 +299,6 @@ class CudaDevice final : public Device {
     return Function{kernel, handle, attributes, properties().max_shared_bytes - attributes.static_shared_bytes};
   }
 
-  int attribute(CUdevice_attribute which) const {
-    int value = 0;
-    driver_.check(driver_.device_get_attribute, &value, which, device_);
-    return value;
-  }
-
-  Properties read_properties() const {
-    std::array<char, 256> model{};
-    driver_.check(driver_.device_get_name, model.data(), static_cast<int>(model.size() - 1), device_);
-    Properties properties{
-        .model = model.data(),
-        .architecture = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-        .processors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-        .max_threads_per_processor = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
-        .max_shared_bytes =
-            std::max<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN), kPlainSharedBytes),
-        .driver_version = driver_.version,
-    };
-    driver_.check(driver_.device_total_mem, &properties.memory_bytes, device_);
-    return properties;
-  }
-
   // Our own pool, since the default one and its threshold are shared with other libraries. Like the context, it stays.
   void make_pool(std::size_t memory_bytes) {
     CUmemPoolProps settings{};
@@ -350,9 +326,9 @@ class CudaDevice final : public Device {
   }
 
   const Driver& driver_;
-  CUdevice device_;
   Context context_;
-  CUmemoryPool pool_ = nullptr;  // Null where there are no pools; then each free waits.
+  CUmemoryPool pool_ = nullptr;  // Null where the driver has no pools; `blocks_` serves there.
+  BlockPool blocks_;
   std::shared_ptr<CUstream_st> side_stream_;
   std::atomic<bool> has_other_streams_ = false;
   std::size_t host_memory_bytes_ = usable_memory_bytes();
@@ -363,6 +339,14 @@ class CudaDevice final : public Device {
 
 std::unique_ptr<Device> make_cuda_device(const Driver& driver, int ordinal) {
   return std::make_unique<CudaDevice>(driver, ordinal);
+}
+
+void set_context_limit(Device& gpu, int which, std::size_t value) {
+  if (which == CU_LIMIT_STACK_SIZE) {
+    gpu.reserve_stack(value);
+  } else {
+    dynamic_cast<CudaDevice&>(gpu).set_limit(static_cast<CUlimit>(which), value);
+  }
 }
 
 }  // namespace cudapy::runtime

@@ -64,6 +64,8 @@
 // Kernels run without these, so they are null where a stand-in for the driver lacks them.
 #define CUDAPY_OPTIONAL_DRIVER_FUNCTIONS(X)                   \
   X(module_get_global, cuModuleGetGlobal_v2)                  \
+  X(ctx_get_device, cuCtxGetDevice)                           \
+  X(stream_get_ctx, cuStreamGetCtx)                           \
   X(stream_get_flags, cuStreamGetFlags)                       \
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode) \
   X(stream_begin_capture, cuStreamBeginCapture_v2)            \
@@ -122,6 +124,12 @@ Driver start_driver(void* (*find_symbol)(const char* name));
 const Driver& system_driver();
 // Whether `system_driver` has failed because a parent process had started CUDA.
 bool driver_was_lost_to_fork();
+
+inline CUdevice device_handle(const Driver& driver, int ordinal) {
+  CUdevice device = 0;
+  driver.check(driver.device_get, &device, ordinal);
+  return device;
+}
 
 inline CUdeviceptr device_pointer(const void* data) { return reinterpret_cast<CUdeviceptr>(data); }
 

@@ -89,6 +89,29 @@ Nvrtc open_nvrtc(const std::string& path) {
   return nvrtc;
 }
 
+// Opens the library only if its name does not tell.
+int major_version_of(const std::string& path) {
+  constexpr std::string_view kStem = "/libnvrtc.so.";
+  const std::size_t stem = path.rfind(kStem);
+  const auto named = stem == std::string::npos ? std::nullopt : leading_number(path.substr(stem + kStem.size()));
+  return named ? static_cast<int>(*named) : load_nvrtc(path).version / 1000;
+}
+
+std::string chosen_nvrtc(const std::string& chosen, int newest_major) {
+  std::string path = real_path(chosen);
+  if (path.empty()) {
+    throw Error(ErrorKind::kEnvironment,
+                fmt::format("CUDAPY_NVRTC names '{}', which does not exist. Unset it, and if NVRTC is missing, {}",
+                            chosen, how_to_install(newest_major)));
+  }
+  if (newest_major < kNewestNvrtcMajor && major_version_of(path) > newest_major) {
+    throw Error(ErrorKind::kEnvironment,
+                fmt::format("CUDAPY_NVRTC names NVRTC {}, but this GPU or its driver needs NVRTC {}. Unset it, and {}",
+                            major_version_of(path), newest_major, how_to_install(newest_major)));
+  }
+  return path;
+}
+
 }  // namespace
 
 void add_nvrtc_folder(std::string folder) {
@@ -108,10 +131,7 @@ void add_nvrtc_folders_near_executable() {
 
 std::string find_nvrtc(int newest_major) {
   if (const std::string chosen = environment("CUDAPY_NVRTC"); !chosen.empty()) {
-    if (std::string path = real_path(chosen); !path.empty()) return path;
-    throw Error(ErrorKind::kEnvironment,
-                fmt::format("CUDAPY_NVRTC names '{}', which does not exist. Unset it, and if NVRTC is missing, {}",
-                            chosen, how_to_install(newest_major)));
+    return chosen_nvrtc(chosen, newest_major);
   }
   for (const std::string& folder : folders_to_search()) {
     for (int major = newest_major; major >= kOldestNvrtcMajor; --major) {

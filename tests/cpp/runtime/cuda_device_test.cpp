@@ -113,8 +113,49 @@ TEST_CASE_METHOD(FakeGpu, "memory lives from before its first use on any stream 
   run_on(*second, *memory);
   run_on(*first, *memory);
   memory.reset();
-  stream().wait();
+  device->trim();
   CHECK(gpu.used_bytes == before);
+}
+
+TEST_CASE_METHOD(FakeGpu, "without pools a drop does not wait, and its block is reused after its work") {
+  gpu.has_pools = false;
+  restart();
+  int writes = 0;
+  gpu.kernel = [&](void* data) { *static_cast<int*>(data) = ++writes; };
+  gpu.is_stuck = [] { return true; };
+  auto memory = device->allocate(1000, stream());
+  const std::byte* first = memory->data();
+  run_on(stream(), *memory);
+  memory.reset();
+  const auto other = foreign_stream();
+  memory = device->allocate(1001, *other);
+  CHECK(memory->data() == first);
+  run_on(*other, *memory);
+  gpu.is_stuck = nullptr;
+  other->wait();
+  CHECK(writes == 2);
+}
+
+TEST_CASE_METHOD(FakeGpu, "without pools unused blocks go back at a wait, or when memory is short") {
+  gpu.has_pools = false;
+  gpu.memory_bytes = 8 << 20;
+  restart();
+  const std::size_t before = gpu.used_bytes;
+  for (std::size_t mebibytes = 4; mebibytes < 7; ++mebibytes) {
+    run_on(stream(), *device->allocate(mebibytes << 20, stream()));
+  }
+  device->synchronize();
+  CHECK(gpu.used_bytes == before);
+}
+
+TEST_CASE_METHOD(FakeGpu, "the NVRTC of CUDAPY_NVRTC must suit the driver and the GPU") {
+  if (!has_nvrtc() || nvrtc_info().version < 13000) return;
+  const ScopedVariable chosen("CUDAPY_NVRTC", nvrtc_info().path);
+  SECTION("an older driver") { gpu.version = 12080; }
+  SECTION("an older GPU") { gpu.architecture_major = 7; }
+  restart();
+  CHECK_THAT(message_of(ErrorKind::kEnvironment, [&] { device->build(kText, kNames, {}); }),
+             ContainsSubstring("CUDAPY_NVRTC names NVRTC 13") && ContainsSubstring("cudapy[cu12]"));
 }
 
 TEST_CASE_METHOD(FakeGpu, "a read comes after the writes of every stream") {

@@ -220,7 +220,10 @@ void add_streams(Symbols& symbols) {
 
 void add_memory(Symbols& symbols) {
   IN_CONTEXT(cuMemAlloc_v2, (CUdeviceptr* address, size_t size) { return allocate(address, size, true); });
-  IN_CONTEXT(cuMemFree_v2, (CUdeviceptr address) { release(address); });
+  IN_CONTEXT(cuMemFree_v2, (CUdeviceptr address) {
+    for (const Queue& queue : machine.queues) block_on(queue.last);
+    release(address);
+  });
   IN_CONTEXT(cuMemGetInfo_v2, (size_t* free, size_t*) { *free = machine.gpu.memory_bytes - machine.gpu.used_bytes; });
   IN_CONTEXT(cuMemPoolCreate, (CUmemoryPool* pool, auto) { *pool = reinterpret_cast<CUmemoryPool>(&machine); });
   IN_CONTEXT(cuMemPoolSetAttribute, (auto...) {});
