@@ -1,1 +1,1 @@
-"""Hand-written CUDA C, behind `cudapy.driver`."""
+"""The stand-in for PyCUDA, behind `cudapy.driver`, `cudapy.gpuarray` and their kin."""

@@ -1,5 +1,7 @@
 // Goes before hand-written CUDA on both devices, so that the host can learn the parameters of its kernels.
 
+namespace std {}  // namespace std
+
 namespace cudapy_raw {
 
 // NumPy's letter for a kind of type: V is anything else.

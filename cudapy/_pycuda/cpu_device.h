@@ -30,8 +30,14 @@ inline int print(const char* format, ...) {
   return count;
 }
 
+struct Dim3 : uint3 {
+  constexpr Dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : uint3{x, y, z} {}
+  constexpr Dim3(uint3 extents) : uint3(extents) {}
+};
+
 }  // namespace cudapy_raw
 
+#define dim3 cudapy_raw::Dim3
 #define printf cudapy_raw::print
 #define assert(holds) \
   ((holds) ? void() : (printf("%s:%d: assertion `%s` failed\n", __FILE__, __LINE__, #holds), abort()))

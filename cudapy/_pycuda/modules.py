@@ -6,13 +6,16 @@ import hashlib
 import os
 import shlex
 from collections.abc import Sequence
+from typing import Any
 
 from .. import _core, _types
 from .._arrays import transfers
 from .._core import CudaArray
-from . import text
+from . import missing, text
 from .functions import Function, Parameter
 from .memory import DeviceAllocation
+
+DEFAULT_NVCC_FLAGS: list[str] = []  # The options of a module that is given none.
 
 
 class SourceModule:
@@ -20,16 +23,21 @@ class SourceModule:
 
     options: for the compiler, such as "-DSIZE=16" or "--use_fast_math".
     include_dirs: the folders of the headers that it includes.
-    no_extern_c: changes nothing, since a kernel is found by its name either way.
+
+    The others change nothing: NVRTC builds for the device that is there, and a kernel is found by its name.
     """
 
     def __init__(
         self,
         source: str,
-        *,
+        nvcc: str = "nvcc",
         options: Sequence[str] | str | None = None,
-        include_dirs: Sequence[str | os.PathLike[str]] = (),
+        keep: bool = False,
         no_extern_c: bool = False,
+        arch: str | None = None,
+        code: str | None = None,
+        cache_dir: Any = None,
+        include_dirs: Sequence[str | os.PathLike[str]] = (),
     ) -> None:
         if not isinstance(source, str):
             raise TypeError(f"SourceModule takes the text of CUDA C, not a `{type(source).__name__}`")
@@ -37,11 +45,17 @@ class SourceModule:
             raise ValueError("the text has a null character")
         self._device = _core.device_name(None)
         on_cpu = self._device == "cpu"
-        words = shlex.split(options) if isinstance(options, str) else list(options or ())
+        words = (
+            shlex.split(options)
+            if isinstance(options, str)
+            else list(DEFAULT_NVCC_FLAGS if options is None else options)
+        )
         flags = text.compiler_flags([*words, *(f"-I{os.fspath(folder)}" for folder in include_dirs)], on_cpu=on_cpu)
         prepared = text.prepare(source, on_cpu=on_cpu)
         headers = text.included_texts(source, ["/", *(flag[2:] for flag in flags if flag.startswith("-I"))], set())
         digest = hashlib.sha256(b"\0".join(headers)).hexdigest()
+        if prepared.has_includes and not on_cpu:
+            flags += text.toolkit_flags(_core.nvrtc_info()[0])
         self._native = _core.build_module(f"{prepared.text}\n// Headers: {digest}\n", flags, prepared.cooperative)
         if isinstance(self._native, str):
             raise text.compile_error(source, self._native)
@@ -76,6 +90,9 @@ class SourceModule:
                 raise ValueError(f"the module has no `__device__` or `__constant__` variable called {name!r}")
             self._globals[name] = DeviceAllocation(memory)
         return int(self._globals[name]), self._globals[name]._bytes().size
+
+    def __getattr__(self, name: str) -> Any:
+        missing.refuse("SourceModule", name)
 
     def __repr__(self) -> str:
         return f"<cudapy SourceModule with {', '.join(self._functions) or 'no kernels'}, on {self._device}>"

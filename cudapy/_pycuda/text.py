@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .._errors import CompileError
+from .missing import TEXTURES
 
 FILENAME = "<SourceModule>"
 PARAMETERS_PREFIX = "cudapy_parameters_"
@@ -16,16 +17,32 @@ _NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
 _SUPPLIED_HEADER = re.compile(
     r"""^[ \t]*\#[ \t]*include[ \t]*[<"]
-    (?:(?:assert|float|limits|math|stddef|stdint|stdio|stdlib|string|cuda|cuda_runtime|device_launch_parameters)\.h
-    |c(?:assert|float|limits|math|stddef|stdint|stdio|stdlib|string))[>"]""",
+    ((?:assert|float|inttypes|limits|math|stdbool|stddef|stdint|stdio|stdlib|string|time|cuComplex)\.h
+    |(?:cuda|cuda_runtime|cuda_runtime_api|device_functions|device_launch_parameters|math_functions|vector_types)\.h
+    |c(?:assert|float|limits|math|stddef|stdint|stdio|stdlib|string)|iostream|pycuda-(?:complex|helpers)\.hpp)[>"]""",
     re.MULTILINE | re.VERBOSE,
 )
+# These declare the sized integers themselves, with `long long` for those of 64 bits.
+_LIBRARY_HEADER = re.compile(r"#\s*include\s*[<\"](?:curand|cooperative_groups|cuda/|cub/|thrust/)")
+_STAND_INS = {"complex.h": {"pycuda-complex.hpp", "pycuda-helpers.hpp", "cuComplex.h"}, "cu_complex.h": {"cuComplex.h"}}
 _ATTRIBUTE = r"(?:__launch_bounds__|__align__|__attribute__|__maxnreg__|alignas)\s*\((?:[^()]|\([^()]*\))*\)"
 _KERNEL = re.compile(rf"\b__global__\b(?:{_ATTRIBUTE}|[\w\s])*?\b(?!__\w+__\b)(\w+)\s*\(")
 _BRACE = re.compile(r"(?:\bnamespace\s+([\w:]+)\s*)?\{|\}")
 _VARIABLE = re.compile(rf"\b__device__\b(?=(?:{_ATTRIBUTE}|[\w\s*:,<>])*[;=\[{{])(?![^;=\[{{]*\boperator\b)")
 _DYNAMIC_SHARED = re.compile(r"\b(?:extern\s+__shared__|__shared__\s+extern)\b([^;\[]*?)(\w+)\s*\[\s*\]")
 _COOPERATES = re.compile(r"__shared__|__sync|_sync\b|__activemask|atomic|volatile|#\s*include")
+# The options of nvcc that mean nothing to NVRTC. Those of the first kind take a value.
+_DROPPED_WITH_VALUE = re.compile(
+    r"--?(?:std|arch|gpu-architecture|code|gpu-code|gencode|generate-code|ccbin|compiler-bindir|Xcompiler"
+    r"|compiler-options|Xcudafe|Xlinker)"
+)
+_DROPPED = re.compile(r"-O\d|-m64|-g|--?keep|--?expt-[\w-]+|--?allow-unsupported-compiler|-Wno-deprecated-[\w-]+")
+_ADVICE = {
+    r"\b(?:texture|surface)\s*<": TEXTURES,
+    "<<<": "a kernel cannot launch another; launch each from the host",
+    r"#\s*include\s*<curand": "cuRAND's header needs a GPU and CUDA's toolkit; `cudapy.curandom` fills arrays anywhere",
+    r"#\s*include\s*<(?:thrust|cub)/": "NumPy's functions, such as `np.sort` and `np.cumsum`, work on device arrays",
+}
 _ERROR = re.compile(rf"{re.escape(FILENAME)}(?:\((\d+)\)|:(\d+):\d+): [a-z ]*error[^:\n]*: (.*)")
 
 # What the supplied headers would define.
@@ -63,6 +80,7 @@ class Prepared(NamedTuple):
     text: str
     kernels: list[str]  # Some may be switched off by the preprocessor.
     cooperative: bool
+    has_includes: bool  # Besides those that we supply.
 
 
 def _blank(match: re.Match[str]) -> str:
@@ -116,20 +134,22 @@ def _header(name: str) -> str:
         return file.read()
 
 
-def _supplied_names(code: str) -> Iterator[str]:
+def _supplied_names(code: str, source: str) -> Iterator[str]:
     """Those that the code does not declare itself."""
     declared = {
         first or second for first, second in re.findall(r"\btypedef\b[\w\s]*\b(\w+)\s*;|\b(\w+)\s*=(?!=)", code)
     }
+    long = "long long" if _LIBRARY_HEADER.search(source) else "long"
     for name, kind in _TYPES.items():
         if name not in declared:
-            yield f"using {name} = {kind};"
+            yield f"using {name} = {kind.replace('long', long)};"
     for name, value in _CONSTANTS.items():
         if name not in declared:
             yield f"#ifndef {name}\n#define {name} {value}\n#endif"
 
 
 def prepare(source: str, *, on_cpu: bool) -> Prepared:
+    included = set(_SUPPLIED_HEADER.findall(source))
     source = _SUPPLIED_HEADER.sub("", source)
     with_directives = _NOT_CODE.sub(_blank, source)
     code = _DIRECTIVE.sub(_blank, with_directives)
@@ -138,7 +158,8 @@ def prepare(source: str, *, on_cpu: bool) -> Prepared:
     for edit in sorted(edits + list(_adapt_to_cpu(code) if on_cpu else ()), reverse=True):
         source = source[: edit.start] + edit.text + source[edit.end :]
 
-    parts = [_header("both_devices.h"), _header("cpu_device.h") if on_cpu else "", *_supplied_names(code)]
+    parts = [_header("both_devices.h"), _header("cpu_device.h") if on_cpu else "", *_supplied_names(code, source)]
+    parts += [_header(name) for name, headers in _STAND_INS.items() if headers & included]
     parts += [f'#line 1 "{FILENAME}"\n{source}\n']
     for name, qualified in kernels.items():
         variable = f"cudapy_raw::Parameters<decltype({qualified})> {PARAMETERS_PREFIX}{name};"
@@ -146,7 +167,8 @@ def prepare(source: str, *, on_cpu: bool) -> Prepared:
         if on_cpu:
             parts.append(f"namespace cudapy_raw {{ using {qualified}; CPY_ENTRY({name}) }}")
         parts.append("#endif")
-    return Prepared("\n".join(parts), list(kernels), bool(_COOPERATES.search(with_directives)))
+    has_includes = bool(re.search(r"#\s*include", with_directives))
+    return Prepared("\n".join(parts), list(kernels), bool(_COOPERATES.search(with_directives)), has_includes)
 
 
 def compiler_flags(options: Sequence[str], *, on_cpu: bool) -> tuple[str, ...]:
@@ -156,15 +178,30 @@ def compiler_flags(options: Sequence[str], *, on_cpu: bool) -> tuple[str, ...]:
     for word in words:
         if word in ("-D", "-U", "-I"):
             word += next(words, "")
+        elif word in ("-Xptxas", "--ptxas-options", "-maxrregcount", "--maxrregcount", "-fmad", "--fmad"):
+            word += "=" + next(words, "")
+        elif _DROPPED_WITH_VALUE.fullmatch(word):
+            next(words, "")
         if word.startswith("-I"):
             flags.append("-I" + os.path.abspath(word[2:]))
         elif word.startswith(("-D", "-U")):
             flags.append(word)
-        elif not on_cpu and not re.fullmatch(r"-O\d|--?(?:std|arch|gpu-architecture)=.*", word):
-            flags.append(re.sub(r"^-fmad=", "--fmad=", word))
+        elif (
+            not on_cpu and not _DROPPED.fullmatch(word) and not _DROPPED_WITH_VALUE.fullmatch(re.split("[= ]", word)[0])
+        ):
+            flags.append(re.sub(r"^-Xptxas[= ]", "--ptxas-options=", re.sub(r"^-fmad=", "--fmad=", word)))
     if not on_cpu and not any(flag.startswith("--fmad=") for flag in flags):
         flags.append("--fmad=true")
     return tuple(flags)
+
+
+def toolkit_flags(nvrtc_path: str) -> tuple[str, ...]:
+    """For the headers of CUDA's toolkit or NVIDIA's wheels, such as cuda_fp16.h, those beside NVRTC first."""
+    beside = os.path.dirname(os.path.dirname(os.path.realpath(nvrtc_path)))
+    wheels = (os.path.join(os.path.dirname(beside), wheel) for wheel in ("cuda_runtime", "cuda_cccl", "curand"))
+    homes = (beside, *wheels, *map(os.environ.get, ("CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH")), "/usr/local/cuda")
+    folders = (os.path.join(home, folder) for home in homes if home for folder in ("include", "include/cccl"))
+    return tuple(f"-I{folder}" for folder in dict.fromkeys(map(os.path.realpath, folders)) if os.path.isdir(folder))
 
 
 def included_texts(source: str, folders: Sequence[str], seen: set[str]) -> Iterator[bytes]:
@@ -181,11 +218,12 @@ def included_texts(source: str, folders: Sequence[str], seen: set[str]) -> Itera
 
 def compile_error(source: str, log: str) -> CompileError:
     errors = [(int(found[1] or found[2]), found[3]) for found in _ERROR.finditer(log)]
+    helps = [f"  = help: {advice}" for pattern, advice in _ADVICE.items() if re.search(pattern, source)]
     if not errors:
-        return CompileError(f"the CUDA C does not compile. {log}", FILENAME)
+        return CompileError("\n".join([f"the CUDA C does not compile. {log}", *helps]), FILENAME)
     lines = source.split("\n")
     shown = []
     for number, message in errors[:5]:
         number = min(number, len(lines))
         shown.append(f"{FILENAME}:{number}: error: {message}\n{number:5} | {lines[number - 1]}")
-    return CompileError("\n".join(shown), FILENAME, min(errors[0][0], len(lines)))
+    return CompileError("\n".join(shown + helps), FILENAME, min(errors[0][0], len(lines)))
