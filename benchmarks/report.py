@@ -60,6 +60,20 @@ def draw_sweeps(records, title, path):
     figure.savefig(path, metadata={"Date": None})
 
 
+def suite_tables(results):
+    """A table for each suite. Its figures after `kernel.tune`, if it has any, make another, named SUITE_tuned."""
+    tables = {}
+    for name, records in results.items():
+        untuned, tuned = {}, {}
+        for item, record in records.items():
+            for key, value in record.items():
+                (tuned if "_tune" in key else untuned).setdefault(item, {})[key] = value
+        tables[name] = suite_table(name, untuned, markdown=True)
+        if tuned:
+            tables[f"{name}_tuned"] = suite_table(name, tuned, markdown=True)
+    return tables
+
+
 def fill_page(page, tables):
     """Replaces what stands between `<!-- NAME -->` and `<!-- end -->`."""
 
@@ -82,7 +96,7 @@ def main():
         for name, records in document["suites"].items():
             results.setdefault(name, {}).update(records)
     machine = document["machine"]
-    tables = {name: suite_table(name, records, markdown=True) for name, records in results.items()}
+    tables = suite_tables(results)
     tables["targets"] = target_table(results, markdown=True)
     tables["machine"] = "; ".join(f"{key}: {value}" for key, value in machine.items())
     fill_page(options.page, tables)

@@ -16,6 +16,7 @@ from harness.tables import failures_of, suite_table
 from harness.targets import target_table
 from harness.workers import describe, run_suite
 from kernels.cases import GROUPS
+from kernels.jobs import VERSIONS
 from suites import SUITES
 
 
@@ -27,6 +28,10 @@ def parse_options():
     parser.add_argument("--suites", type=names, default=list(SUITES), help=f"in order, from {','.join(SUITES)}")
     parser.add_argument("--kernels", type=names, default=[], help="only these items of each suite")
     parser.add_argument("--no-peers", action="store_true", help="time only cudapy, CUDA C and the experts")
+    parser.add_argument(
+        "--options", type=names, default=list(VERSIONS), help=f"the versions beside experts, from {','.join(VERSIONS)}"
+    )
+    parser.add_argument("--tune", action="store_true", help="also time each of those versions after kernel.tune")
     parser.add_argument("--quick", action="store_true", help="check cudapy alone, at tiny sizes, on the CPU device")
     parser.add_argument("--seconds", type=float, default=math.inf, help="stop and report after this long")
     parser.add_argument("--json", type=Path, help="write the results here, after each suite")
@@ -35,6 +40,8 @@ def parse_options():
     items = {item for suite in SUITES.values() for item in suite.items}
     if unknown := (set(options.suites) - set(SUITES)) | (set(options.kernels) - items):
         parser.error(f"no such suite or kernel: {', '.join(sorted(unknown))}")
+    if unknown := set(options.options) - set(VERSIONS):
+        parser.error(f"no such version: {', '.join(sorted(unknown))}; --options takes {','.join(VERSIONS)}")
     return options
 
 

@@ -4,12 +4,14 @@ from statistics import geometric_mean
 
 from harness.tables import render
 from kernels.cases import AWKWARD, COOPERATIVE, DESIGN, FIELDS, PLAIN
-from kernels.jobs import JOBS
+from kernels.jobs import JOBS, VERSIONS
 from kernels.varied import PROGRAMS
 from suites import middle
 
 AT_MOST, AT_LEAST = "<=", ">="
 ATOMIC = "histogram", "atomic_sum"  # Their gains are so large that they would swamp a mean.
+# The cases of each suite's geometric mean. That of `expert` has one float16 product, not both.
+IN_MEAN = {suite: [name for name in names if name != "gemm_f16_a_bt"] for suite, names in JOBS.items()}
 
 
 def figure(suite, item, key):
@@ -33,13 +35,33 @@ def worst(choose, figures):
     return lambda results: choose((compute(results), name) for name, compute in figures.items())
 
 
-def expert_targets():
-    def over_expert(names, suite="expert"):
-        return {name: ratio(suite, name, "cudapy", "expert") for name in names}
+def over_expert(names, suite="expert", column="cudapy"):
+    return {name: ratio(suite, name, column, "expert") for name in names}
 
-    for suite, bound in {"expert": 1.6, "fresh": 1.9}.items():
-        mean = mean_of(over_expert(JOBS[suite], suite).values())
-        yield f"{len(JOBS[suite])} {suite} cases / expert, geometric mean", mean, AT_MOST, bound
+
+def least_gain_on_numba(suite):
+    """Among the cases that numba-cuda can run."""
+
+    def compute(results):
+        records = {name: results[suite][name] for name in JOBS[suite]}
+        gains = [(record["numba"] / record["cudapy"], name) for name, record in records.items() if "numba" in record]
+        if not gains:
+            raise KeyError("numba")
+        return min(gains)
+
+    return compute
+
+
+def mean_targets():
+    for suite, names in IN_MEAN.items():
+        bounds = (1.6, 1.2, 1.1) if suite == "expert" else (1.9, None, 1.35)
+        for (version, (column, _)), bound in zip(VERSIONS.items(), bounds, strict=True):
+            cases = f"{len(names)} {suite} cases" + ("" if version == "default" else f", {version}")
+            mean = mean_of(over_expert(names, suite, column).values())
+            yield f"{cases} / expert, geometric mean", mean, AT_MOST if bound else None, bound
+
+
+def expert_targets():
     products = "gemm_f32", "gemm_odd", "gemm_a_bt", "gemm_batched", "gemm_bias_relu"
     rows = "softmax_128", "softmax_4096", "layer_norm", "log_sum_exp", "matvec", "batch_norm_stats"
     groups = {
@@ -61,10 +83,31 @@ def expert_targets():
     for name, (label, bound) in singles.items():
         yield f"{label} / expert", ratio("expert", name, "cudapy", "expert"), AT_MOST, bound
     for suite, names in JOBS.items():
-        gains = {name: speedup(suite, [name], "numba") for name in names}
-        yield f"{suite} cases: least speed-up on numba-cuda", worst(min, gains), AT_LEAST, 0.95
+        yield f"{suite} cases: least speed-up on numba-cuda", least_gain_on_numba(suite), AT_LEAST, 0.95
         first_calls = {name: figure(suite, name, "first_ms") for name in names}
         yield f"{suite} cases: worst first call, ms", worst(max, first_calls), AT_MOST, 600
+
+
+def reorder_targets():
+    singles = {
+        "gemm_f16": ("float16 product", "reorder", 1.5),
+        "gemm_f16_a_bt": ("float16 a @ b.T", "reorder", 1.5),
+        "few_long_rows": ("64 long rows", "reorder", 1.15),
+        "softmax_4096": ("softmax, rows of 4096", "reorder", 0.8),
+        "layer_norm": ("layer norm", "reorder", 0.8),
+        "n_body": ("n-body", "fastmath", 1.2),
+    }
+    for name, (label, column, bound) in singles.items():
+        yield f"{label}, {column} / expert", ratio("expert", name, column, "expert"), AT_MOST, bound
+
+
+def tuning_targets():
+    for suite, names in JOBS.items():
+        for version, (column, _) in VERSIONS.items():
+            mean = mean_of([ratio(suite, name, column, f"{column}_tuned") for name in names])
+            yield f"{suite} cases, {version}: untuned / tuned, geometric mean", mean, AT_MOST, 1.1
+            seconds = {name: figure(suite, name, f"{column}_tune_s") for name in names}
+            yield f"{suite} cases, {version}: longest tune, s", worst(max, seconds), AT_MOST, 10
 
 
 def throughput_targets():
@@ -156,7 +199,10 @@ def target_table(results, markdown=False):
     """The targets whose figures are all in `results`, and the names of the others."""
     rows, unmeasured = [], []
     targets = (
+        *mean_targets(),
         *expert_targets(),
+        *reorder_targets(),
+        *tuning_targets(),
         *throughput_targets(),
         *operator_targets(),
         *primitive_targets(),

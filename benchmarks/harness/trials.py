@@ -96,14 +96,33 @@ class Trial:
         return types.SimpleNamespace(ms=ms, host_bound=host_bound, first_ms=first_ms)
 
 
+def grid_of(job, block):
+    return tuple(-(-count // side) for count, side in zip(job.threads, block, strict=True))
+
+
 def launcher(kernel, job, block, arguments):
-    grid = tuple(-(-count // side) for count, side in zip(job.threads, block, strict=True))
-    return functools.partial(kernel[grid, block], *arguments)
+    return functools.partial(kernel[grid_of(job, block), block], *arguments)
 
 
-def cudapy_call(job, **options):
-    """A function that launches the job's kernel, compiled with `options`."""
-    return launcher(cp.kernel(**options)(job.kernel), job, BLOCKS[len(job.threads)][0], job.args)
+class Version:
+    """The job's kernel, compiled with `options`."""
+
+    def __init__(self, job, **options):
+        self.job, self.block = job, BLOCKS[len(job.threads)][0]
+        self.kernel = cp.kernel(**options)(job.kernel)
+        self.launch = launcher(self.kernel, job, self.block, job.args)
+
+    def build(self):
+        """Compiles by launching, which spoils the job's results and any timing that is under way."""
+        self.launch()
+        cp.synchronize()
+
+    def tune(self):
+        """The table of `kernel.tune` for this same launch, and the seconds that it took."""
+        threads = [count * side for count, side in zip(grid_of(self.job, self.block), self.block, strict=True)]
+        start = time.perf_counter()
+        table = self.kernel.tune(*threads, block=self.block)(*self.job.args)
+        return table, time.perf_counter() - start
 
 
 def numba_function(function):

@@ -1,10 +1,16 @@
-"""The cases of the suites `expert` and `fresh`. Their modules import torch, so their names are read from the text."""
+"""The cases that are timed beside experts. Their modules import torch, so their names are read from the text."""
 
 import importlib
 import re
 from pathlib import Path
 
 FAMILIES = "contractions", "rows", "windows", "movement", "all_pairs", "scatter"
+# The versions of our kernel, by their names for --options: the column of each, and what it is compiled with.
+VERSIONS = {
+    "default": ("cudapy", {}),
+    "reorder": ("reorder", {"reorder": True}),
+    "fastmath": ("fastmath", {"fastmath": True}),
+}
 
 
 def families_by_case(suite):
@@ -12,11 +18,11 @@ def families_by_case(suite):
     return {name: family for family in FAMILIES for name in re.findall(r"^@case\b.*\ndef (\w+)", texts[family], re.M)}
 
 
-JOBS = {suite: families_by_case(suite) for suite in ("expert", "fresh")}
+JOBS = {suite: families_by_case(suite) for suite in ("expert", "fresh", "fresh2", "fresh3")}
 
 
 def build(name, device="cuda", tiny=False, fill=True):
-    """The `Job` of a case of either suite, with its tensors on `device`. With `fill` off only their shapes count."""
+    """The `Job` of a case of any suite, with its tensors on `device`. With `fill` off only their shapes count."""
     from kernels.expert.setup import Tensors
 
     for suite, families in JOBS.items():

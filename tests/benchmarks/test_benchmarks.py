@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -40,14 +41,36 @@ def test_quick_mode_measures_each_suite(tmp_path, suites, kernels):
 @pytest.mark.plain_children("its workers run on the CPU device")
 def test_the_suites_of_experts_run_with_torch_and_are_skipped_without(tmp_path):
     path = tmp_path / "results.json"
-    output = run("run.py", "--quick", "--suites", "expert,fresh", "--kernels", "matvec,kinship", "--json", path)
+    suites, kernels = "expert,fresh,fresh2,fresh3", "matvec,kinship,band_flux,schur_update"
+    output = run("run.py", "--quick", "--suites", suites, "--kernels", kernels, "--options", "default", "--json", path)
     if importlib.util.find_spec("torch"):
         results = json.loads(path.read_text())["suites"]
+        assert list(results) == suites.split(",")
         assert results["expert"]["matvec"]["winner"] == "mv"
-        assert {"cudapy", "expert", "cudapy/expert", "first_ms"} <= set(results["fresh"]["kinship"])
+        assert set(results["fresh"]["kinship"]) == {"cudapy", "expert", "cudapy/expert", "first_ms", "winner"}
     else:
-        assert "expert: skipped, because torch is not installed" in output
-        assert "fresh: skipped, because torch is not installed" in output
+        assert all(f"{suite}: skipped, because torch is not installed" in output for suite in suites.split(","))
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs torch")
+@pytest.mark.plain_children("its workers run on the CPU device")
+def test_a_case_is_timed_in_three_versions_before_and_after_tuning(tmp_path):
+    path = tmp_path / "results.json"
+    run("run.py", "--quick", "--suites", "expert", "--kernels", "matvec", "--tune", "--json", path)
+    record = json.loads(path.read_text())["suites"]["expert"]["matvec"]
+    assert list(record["tuning"]) == ["cudapy", "reorder", "fastmath"]
+    for column in record["tuning"]:
+        assert record[f"{column}/expert"] == record[column] / record["expert"]
+        assert record[f"{column}_tuned/expert"] == record[f"{column}_tuned"] / record["expert"]
+        assert record[f"{column}_tune_s"] > 0
+
+
+def test_an_unknown_version_is_refused():
+    result = subprocess.run(
+        [sys.executable, BENCHMARKS / "run.py", "--options", "fast"], capture_output=True, text=True
+    )
+    assert result.returncode == 2
+    assert "no such version: fast; --options takes default,reorder,fastmath" in result.stderr
 
 
 def test_the_cases_beside_experts_are_listed_without_importing_torch():
@@ -55,10 +78,13 @@ def test_the_cases_beside_experts_are_listed_without_importing_torch():
 import sys
 sys.path.insert(0, {str(BENCHMARKS)!r})
 from run import SUITES
-expert, fresh = SUITES["expert"].items, SUITES["fresh"].items
-print(len(expert), len(fresh), len(set(expert + fresh)), "torch" in sys.modules)
+from harness.targets import IN_MEAN, JOBS
+print(*map(len, IN_MEAN.values()), len({{name for suite in JOBS for name in SUITES[suite].items}}))
+print(*(list(JOBS[suite].values()) == list(JOBS["fresh"].values()) for suite in ("fresh2", "fresh3")))
+print("torch" in sys.modules)
 """
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["32", "20", "52", "False"]
+    lines = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
+    assert lines == ["32 20 20 20 93", "True True", "False"]
 
 
 @pytest.mark.nvrtc
@@ -91,3 +117,27 @@ def test_the_report_names_the_worst_case_of_a_group(tmp_path):
     assert "| worst window or filter / expert (filter7x7) | 1.5 | <= 1.3 | MISSED |" in text
     assert "| float64 product / expert | 1.3 | <= 1.4 | met |" in text
     assert "Not measured: 32 expert cases / expert" in text
+
+
+def test_the_report_has_the_means_of_each_version_and_a_table_for_tuning(tmp_path):
+    jobs = runpy.run_path(str(BENCHMARKS / "kernels" / "jobs.py"))["JOBS"]
+    record = {"cudapy": 3.0, "reorder": 2.5, "fastmath": 2.0, "expert": 2.0, "reorder_tuned": 2.0, "reorder_tune_s": 4}
+    suites = {suite: dict.fromkeys(jobs[suite], record) for suite in ("expert", "fresh3")}
+    suites["expert"]["gemm_f16_a_bt"] = record | {"cudapy": 300.0}
+    suites["fresh3"]["reslice"] = record | {"numba": 6.0, "tuning": {"reorder": [{"schedule": "some tiles"}]}}
+    results, page = tmp_path / "results.json", tmp_path / "page.md"
+    results.write_text(json.dumps({"machine": {}, "suites": suites}))
+    page.write_text("".join(f"<!-- {name} -->\n<!-- end -->\n" for name in ("targets", "fresh3", "fresh3_tuned")))
+    run("report.py", results, "--page", page, "--no-chart")
+    lines = page.read_text().splitlines()
+    assert {
+        "| 32 expert cases / expert, geometric mean | 1.5 | <= 1.6 | met |",
+        "| 32 expert cases, reorder / expert, geometric mean | 1.25 | <= 1.2 | MISSED |",
+        "| 20 fresh3 cases, fastmath / expert, geometric mean | 1 | <= 1.35 | met |",
+        "| float16 a @ b.T, reorder / expert | 1.25 | <= 1.5 | met |",
+        "| fresh3 cases, reorder: untuned / tuned, geometric mean | 1.25 | <= 1.1 | MISSED |",
+        "| fresh3 cases: least speed-up on numba-cuda (reslice) | 2 | >= 0.95 | met |",
+        "| fresh3 | cudapy | reorder | fastmath | expert | numba |",
+        "| fresh3 | reorder_tuned | reorder_tune_s |",
+    } <= set(lines)
+    assert not any("some tiles" in line for line in lines)

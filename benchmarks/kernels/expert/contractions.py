@@ -66,6 +66,21 @@ def gemm_a_bt(t, m, n, k):
     return Job(kernel, (a, b, c), (n, m), 2 * m * n * k, {"mm": lambda: torch.mm(a, b.T, out=c)})
 
 
+@case((4096, 4096, 4096), (40, 24, 20))
+def gemm_f16_a_bt(t, m, n, k):
+    def kernel(a, b, c):
+        j, i = cuda.grid(2)
+        if i < c.shape[0] and j < c.shape[1]:
+            s = float32(0)
+            for k in range(a.shape[1]):
+                s += float32(a[i, k]) * float32(b[j, k])
+            c[i, j] = s
+
+    half = torch.float16
+    a, b, c = t.randn(m, k, dtype=half), t.randn(n, k, dtype=half), t.out(m, n, dtype=half)
+    return Job(kernel, (a, b, c), (n, m), 2 * m * n * k, {"mm": lambda: torch.mm(a, b.T, out=c)}, tolerance=1e-3)
+
+
 @case((64, 512), (3, 20))
 def gemm_batched(t, batch, n):
     def kernel(a, b, c):

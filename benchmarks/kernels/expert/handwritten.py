@@ -7,6 +7,8 @@ import functools
 
 import numpy as np
 
+import cudapy.compiler
+
 HEAD = r"""
 #define IN const float* __restrict__
 #define OUT float* __restrict__
@@ -35,13 +37,13 @@ def cuda_c(text, tensors, grid, block, **macros):
 
             kernel = cupy.RawKernel(source, "expert", ("--use_fast_math",))
             return lambda: kernel(grid, block, addresses)
-        import cudapy.compiler
-
         kernel = cudapy.compiler.SourceModule(source, no_extern_c=True).get_function("expert")
         return lambda: kernel(*map(int, addresses), grid=grid, block=block)
 
     def call():
         launcher()()
+        if not tensors[0].is_cuda:
+            cudapy.synchronize()  # There torch shares no stream with it.
 
     call.source = source
     return call

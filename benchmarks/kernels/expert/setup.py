@@ -26,6 +26,7 @@ class Job:
     tolerance: float = 1e-4  # on the relative norm of the error
     bytes: int | None = None  # the least that must move, if not every array once and updated ones twice
     compared: Callable = lambda result: result  # the part of a result that the job defines
+    in_numba: bool = True  # whether numba-cuda has the kernel's types and spellings
     tensors: "Tensors | None" = None  # what made the arrays; `build` sets it
 
 
@@ -54,8 +55,8 @@ class Tensors:
         self.starts.append(None)
         return self.results[-1]
 
-    def updated(self, *shape):
-        self.results.append(self.randn(*shape))
+    def updated(self, *shape, dtype=torch.float32):
+        self.results.append(self.randn(*shape, dtype=dtype))
         self.starts.append(self.results[-1].clone())
         return self.results[-1]
 
