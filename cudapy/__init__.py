@@ -10,6 +10,8 @@
 [2, 4, 6]
 """
 
+from typing import Any as _Any
+
 try:
     from ._core import CudaArray, Kernel
 except ModuleNotFoundError as error:
@@ -41,7 +43,9 @@ from ._types import *  # noqa: F403
 from ._types.structs import struct
 
 __version__ = "0.1.0"
+__array_api_version__ = "2025.12"
 
+# NumPy's other names load at first use. They are not listed here, or `import *` would hide `sum`, `random` and more.
 __all__ = [
     "CompileError",
     "CompileWarning",
@@ -93,6 +97,19 @@ __all__ = [
 ]
 __all__ += _creation.__all__
 __all__ += _types.__all__
+
+
+def __getattr__(name: str) -> _Any:
+    from ._programs import routines
+
+    return routines.load(globals(), name)
+
+
+def __dir__() -> list[str]:
+    from ._programs import routines
+
+    return routines.listing(globals())
+
 
 _public.publish(globals())
 _process.start()

@@ -100,6 +100,12 @@ ArrayView view(const ArrayView& base, int64_t offset_bytes, PyObject* element, P
   return result;
 }
 
+ArrayView read_only_view(const ArrayView& base) {
+  ArrayView result = base;
+  result.read_only = true;
+  return result;
+}
+
 ArrayView wrap(int64_t address, PyObject* element, PyObject* shape, PyObject* steps, bool read_only,
                runtime::Device& device, PyObject* owner) {
   ArrayView result = strided_view(element, shape, steps);
@@ -194,6 +200,7 @@ const Exports kArrayExports{
     {"from_list", from_list},
     {"list_element", list_element},
     {"view", view},
+    {"read_only", read_only_view},
     {"wrap", wrap},
     {"ragged_elements", ragged_elements},
     {"ragged_offsets", ragged_offsets},

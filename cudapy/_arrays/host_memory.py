@@ -12,7 +12,7 @@ from .._core import CudaArray
 from .._types import Element, ScalarType, bfloat16, dtypes
 from .._types.dtypes import DType, HostArray
 
-_MOST_DIMENSIONS = 32
+MOST_DIMENSIONS = 32
 
 
 class _Bytes:
@@ -45,7 +45,7 @@ def unmasked(data: Any, subject: str) -> Any:
 
 
 def _holds(data: Any, cls: type, depth: int) -> bool:
-    if not isinstance(data, list | tuple) or depth > _MOST_DIMENSIONS:
+    if not isinstance(data, list | tuple) or depth > MOST_DIMENSIONS:
         return isinstance(data, cls)
     may_hold = any(issubclass(kind, (cls, list, tuple)) for kind in set(map(type, data)))
     return may_hold and any(_holds(item, cls, depth + 1) for item in data)

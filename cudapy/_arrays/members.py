@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
@@ -13,7 +14,7 @@ from .._core import CudaArray
 from .._types import ScalarType, dtypes
 from .._types.dtypes import HostArray
 from . import foreign, records, transfers
-from .conversion import as_data, copy_as, element_of, from_list, public_type
+from .conversion import as_data, asarray, copy_as, element_of, from_list, public_type
 from .host_memory import from_storage, unmasked
 from .methods import attribute, method
 from .views import contiguous_copy, dense
@@ -52,6 +53,13 @@ def _copy(self: CudaArray) -> CudaArray:
     copy = copy_as(self, self._element, self.device) if self._ragged else contiguous_copy(self)
     copy._is_scalar = self._is_scalar
     return copy
+
+
+@method("to_device")
+def _to_device(self: CudaArray, device: str, /, *, stream: Any = None) -> CudaArray:
+    """The array itself if it is on that device, and otherwise a copy there."""
+    with stream or contextlib.nullcontext():
+        return asarray(self, device=device)
 
 
 @method("__deepcopy__")

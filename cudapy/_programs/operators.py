@@ -5,14 +5,17 @@ from __future__ import annotations
 import contextlib
 import importlib
 from collections.abc import Callable
+from operator import index
 from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 from .. import _core
 from .._arrays import members, views
+from .._arrays.conversion import device_named
 from .._arrays.methods import method
 from .._core import CudaArray
+from .._runtime import devices
 from .._runtime.changes import before_change
 
 Axes: TypeAlias = int | tuple[int, ...] | None
@@ -21,14 +24,35 @@ Unary: TypeAlias = Callable[[Any], CudaArray]
 
 
 class _Modules:
-    """Those of `ops`, each imported at its first use."""
+    """Those of a folder, each imported at its first use."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
 
     def __getattr__(self, name: str) -> Any:
-        module = vars(self)[name] = importlib.import_module(f"{__package__}.ops.{name}")
+        module = vars(self)[name] = importlib.import_module(f"{__package__}.{self._folder}.{name}")
         return module
 
 
-_ops = _Modules()
+_ops, _routines = _Modules("ops"), _Modules("routines")
+
+
+def _as_method(module: str, name: str) -> Callable[..., Any]:
+    """The function of that name, with the array as its first argument."""
+
+    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return getattr(getattr(_routines, module), name)(self, *args, **kwargs)
+
+    call.__name__ = name.rstrip("_")
+    call.__qualname__, call.__doc__ = f"CudaArray.{call.__name__}", f"As `cp.{call.__name__}`."
+    return call
+
+
+def _part(name: str) -> property:
+    def store(self: Any, value: Any) -> None:
+        getattr(self, name)[...] = value
+
+    return property(_as_method("elementwise", name), store)
 
 
 def _forward(ufunc: np.ufunc) -> Binary:
@@ -107,10 +131,36 @@ class Operators:
         return int(self)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        return _call("numpy_ufunc", ufunc, method, inputs, options)
+        return _routines.universal.numpy_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        return _call("numpy_function", function, args, kwargs)
+        return _routines.dispatch.numpy_function(function, args, kwargs)
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
+        """The module `cudapy`, as a namespace of the Python array API standard."""
+        return _routines.standard.namespace(api_version)
+
+    real, imag = _part("real"), _part("imag")
+    mT = property(_as_method("shapes", "matrix_transpose"))
+    round = _as_method("elementwise", "round_")
+    std, var, cumprod = (_as_method("summaries", name) for name in ("std", "var", "cumprod"))
+    argsort, searchsorted = (_as_method("ordering", name) for name in ("argsort", "searchsorted"))
+    nonzero, take = (_as_method("picking", name) for name in ("nonzero", "take"))
+    swapaxes, diagonal = (_as_method("shapes", name) for name in ("swapaxes", "diagonal"))
+    dot, trace = (_as_method("contractions", name) for name in ("dot", "trace"))
+    repeat = _as_method("joining", "repeat")
+
+    def flatten(self, order: str = "C") -> CudaArray:
+        """A copy in one dimension."""
+        result: CudaArray = _routines.shapes.flatten(self, order)
+        return result
+
+    def conjugate(self) -> CudaArray:
+        """The complex conjugates, in a new array."""
+        result: CudaArray = _routines.elementwise.conjugated(self)
+        return result
+
+    conj = conjugate
 
     def sum(self, axis: Axes = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> CudaArray:
         """The sum along some axes, or all. Integers add up in 64 bits; a float sum repeats to the bit."""
@@ -150,7 +200,7 @@ class Operators:
 
     def cumsum(self, axis: int | None = None, dtype: Any = None, out: Any = None) -> CudaArray:
         """The running sums along an axis, or of the flattened array."""
-        return _call("cumsum", self, axis, dtype, out)
+        return _call("accumulate", np.add, self, axis, dtype, out)
 
     def clip(self, min: Any = None, max: Any = None, out: Any = None) -> CudaArray:
         """The elements, limited to an interval. Each bound is a number, an array or None."""
@@ -167,8 +217,20 @@ def _call(name: str, *arguments: Any) -> CudaArray:
 
 
 for _name, _member in vars(Operators).items():
-    if callable(_member):
+    if callable(_member) or isinstance(_member, property):
         setattr(CudaArray, _name, _member)
+
+
+@method("fill")
+def _fill(self: CudaArray, value: Any) -> None:
+    """Sets every element to one value."""
+    _routines.making.fill(self, value)
+
+
+@method("sort")
+def _sort(self: CudaArray, axis: int = -1, kind: str | None = None, **options: Any) -> None:
+    """Sorts the array in place along an axis, as `cp.sort` would."""
+    self[...] = _routines.ordering.sort(self, index(axis), kind, **options)
 
 
 @method("setitem", "__setitem__")
@@ -200,17 +262,24 @@ def _plain_target(array: CudaArray, key: Any) -> CudaArray | None:
         return None
 
 
-def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> CudaArray:
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None, *, device: str | None = None) -> CudaArray:
     """The numbers from `start` up to but without `stop`, `step` apart. With one argument, they start at 0."""
     bounds = (0, start) if stop is None else (start, stop)
-    result: CudaArray = _ops.ranges.arange(*bounds, 1 if step is None else step, dtype)
-    return result
+    return _made_on(device, _ops.ranges.arange, *bounds, 1 if step is None else step, dtype)
 
 
-def linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, *, dtype: Any = None) -> CudaArray:
+def linspace(
+    start: Any, stop: Any, num: int = 50, endpoint: bool = True, *, dtype: Any = None, device: str | None = None
+) -> CudaArray:
     """`num` evenly spaced numbers from `start` to `stop`, which is the last of them if `endpoint` is true."""
-    result: CudaArray = _ops.ranges.linspace(start, stop, num, endpoint, dtype)
-    return result
+    return _made_on(device, _ops.ranges.linspace, start, stop, num, endpoint, dtype)
+
+
+def _made_on(device: str | None, make: Callable[..., CudaArray], *arguments: Any) -> CudaArray:
+    if (name := device_named(device)) is None:
+        return make(*arguments)
+    with devices.device(name):
+        return make(*arguments)
 
 
 def where(condition: Any, x: Any = None, y: Any = None) -> Any:

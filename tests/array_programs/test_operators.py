@@ -113,10 +113,10 @@ def test_bfloat16_rounds_each_result():
 @pytest.mark.parametrize(
     "use, error, text",
     [
-        (lambda a: np.sort(a), TypeError, "`np.sort`"),
-        (lambda a: np.add.at(a, [0], 1), TypeError, "`np.add.at`"),
-        (lambda a: np.add(a, a, where=True), TypeError, "`where=`"),
-        (lambda a: np.sum(a, initial=1), TypeError, "`initial=`"),
+        (lambda a: np.polyval(a, 1), TypeError, "`np.polyval`"),
+        (lambda a: np.add.reduceat(a, [0]), TypeError, "`np.add.reduceat`"),
+        (lambda a: np.add(a, a, where=a > 0), TypeError, "`where=`"),
+        (lambda a: np.add(a, a, order="F"), TypeError, "`order=`"),
         (lambda a: operator.iadd(np.ones(2), a), TypeError, "cannot be stored in a `ndarray`"),
         (lambda a: a + "text", TypeError, "unsupported operand"),
         (lambda a: a == None, TypeError, "`NoneType`"),
@@ -173,7 +173,6 @@ def test_complex_infinities_are_close_to_themselves():
 
 
 @pytest.mark.parametrize("compare", [np.isclose, np.allclose, np.array_equal])
-def test_comparing_does_not_copy_a_list_of_arrays_to_the_host(compare):
+def test_comparing_stacks_a_list_of_arrays_on_the_device(compare):
     x = cp.CudaArray([[1.0], [2.0]])
-    with pytest.raises(TypeError, match="list of numbers"):
-        compare(x, list(x))
+    assert np.all(compare(x, list(x))) and not np.any(compare(x, list(x)[::-1]))

@@ -228,7 +228,7 @@ def test_to_host_fills_any_view_of_the_same_shape_and_dtype():
 
 @pytest.mark.parametrize(
     "use",
-    [hash, np.sort, np.median, float, lambda a: a == "text", lambda a: np.concatenate([a, a])],
+    [hash, np.trim_zeros, np.unwrap, float, lambda a: a == "text", lambda a: np.block([a, a])],
 )
 def test_nothing_else_copies_to_the_host_in_silence(use):
     with pytest.raises(TypeError):

@@ -1,7 +1,5 @@
 """Products, inverses, solutions and the trapezoid rule, against NumPy."""
 
-import collections
-import contextlib
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,29 +7,10 @@ import numpy as np
 import pytest
 
 import cudapy as cp
-from blas_stand_in import StandIn
 from cudapy._programs.linalg import libraries
 from cudapy._programs.linalg.products import matmul
 
 INEXACT = [np.float32, np.float64, np.complex64, np.complex128]
-
-
-@pytest.fixture
-def stand_in(monkeypatch):
-    """Takes the GPU's path on the CPU device."""
-    library = StandIn()
-    monkeypatch.setattr(libraries, "serve", lambda array: True)
-    monkeypatch.setattr(libraries, "_load", lambda _: library)
-    monkeypatch.setattr(libraries, "_our_context", lambda _: contextlib.nullcontext())
-    monkeypatch.setattr(libraries, "_idle_handles", collections.defaultdict(collections.deque))
-    with cp.device("cpu"):
-        yield library
-
-
-@pytest.fixture(params=["device", "stand-in"] if cp.current_device() == "cpu" else ["device"])
-def backend(request):
-    if request.param == "stand-in":
-        request.getfixturevalue("stand_in")
 
 
 def random(shape, dtype=np.float32):
@@ -147,10 +126,9 @@ def test_threads_with_streams_of_their_own():
         list(pool.map(work, range(20, 26)))
 
 
-def test_a_missing_library_names_the_extra(monkeypatch):
-    monkeypatch.setattr(libraries, "_newest_cuda", lambda: 13)
+def test_a_missing_library_names_the_extra():
     with pytest.raises(cp.CudaError, match=r"cuBLAS was not found.*cudapy\[linalg-cu13\]"):
-        libraries._load.__wrapped__(libraries.BLAS._replace(name="not_installed"))
+        libraries._load.__wrapped__(libraries.BLAS._replace(name="not_installed"), 13)
 
 
 @pytest.mark.parametrize(("shape", "dtype"), [((101,), "f4"), ((3, 2), "f4"), ((1,), "f4"), ((0,), "f4"), ((9,), "i4")])

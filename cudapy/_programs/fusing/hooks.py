@@ -26,6 +26,8 @@ from ..._types import ScalarType
 from ..operators import where
 from ..ops import eager, plans
 from ..primitives.captures import Captures, is_library
+from ..routines.calls import routine
+from ..routines.universal import Ufunc
 from . import builtin_calls, comprehensions, host_arguments, rewriting
 from .refusals import refuse
 from .sequences import Lazy, holds_arrays, is_array, taken
@@ -151,6 +153,9 @@ def _on_host(function: Callable[..., Any], touched: Sequence[Any], /, *args: Any
 
 # Calls.
 
+# Their functions know what to do with the values that stand for arrays.
+_TAKING_TRACED = Traced.__module__, Ufunc.__module__, routine.__module__
+
 
 def callee(function: Any) -> Any:
     """What to call in place of a function."""
@@ -159,6 +164,8 @@ def callee(function: Any) -> Any:
         return function
     if replacement := _REPLACEMENTS.get(id(function)):
         return replacement
+    if isinstance(function, Ufunc):
+        return function
     if isinstance(function, FunctionType):
         return _python_callee(trace, function)
     if isinstance(function, MethodType) and isinstance(function.__func__, FunctionType):
@@ -185,7 +192,7 @@ def _python_callee(trace: Trace, function: FunctionType) -> Any:
     module = str(function.__globals__.get("__name__"))
     package = module.partition(".")[0]
     if package == "cudapy":
-        if hasattr(function, "_is_fused") or function is where or module == Traced.__module__:
+        if hasattr(function, "_is_fused") or function is where or module in _TAKING_TRACED:
             return function
         return functools.partial(_call_primitive if module in _MAKING_ARRAYS else _call_after_all, function)
     if not is_library(function):

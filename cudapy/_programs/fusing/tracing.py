@@ -34,7 +34,7 @@ from .refusals import CodePosition, refuse, users_position
 _DEEPEST = 128
 # Python may step through an array of up to this length, as in `x, y, z = point`.
 SHORT = 32
-CHANGING_METHODS = ("set", "setitem", "copy_to_device")
+CHANGING_METHODS = ("set", "setitem", "copy_to_device", "fill", "sort")
 
 
 def map_nested(function: Callable[[Any], Any], value: Any) -> Any:

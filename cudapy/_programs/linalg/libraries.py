@@ -1,4 +1,4 @@
-"""Finds, loads and calls cuBLAS and cuSOLVER."""
+"""Finds, loads and calls cuBLAS, cuSOLVER and cuFFT."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ class Library(NamedTuple):
 
 BLAS = Library("cuBLAS", "cublas", (12, 13), "cublasCreate_v2", "cublasSetStream_v2", 3)
 SOLVER = Library("cuSOLVER", "cusolver", (11, 12), "cusolverDnCreate", "cusolverDnSetStream", 2)
+FFT = Library("cuFFT", "cufft", (11, 12), "cufftCreate", "cufftSetStream", 2)
 
 # A thread has a handle to itself while it makes calls. They are never destroyed, which would wait for the device.
 _idle_handles: dict[tuple[str, str], collections.deque[ctypes.c_void_p]] = collections.defaultdict(collections.deque)
@@ -82,15 +83,15 @@ def _places(library: Library, cuda_major: int) -> Iterator[tuple[str, int]]:
                 yield path, os.RTLD_LOCAL
 
 
-def _newest_cuda() -> int:
-    version = ctypes.c_int()
-    _call_driver("cuDriverGetVersion", ctypes.byref(version))
-    return 13 if version.value >= 13000 else 12
+@functools.cache
+def _newest_cuda(device: str) -> int:
+    """CUDA 13's libraries need its driver, and have no code for a GPU before sm_75."""
+    return 13 if _core.driver_version(device) >= 13000 and _core.device_properties(device)[1] >= 75 else 12
 
 
 @functools.cache
-def _load(library: Library) -> Any:
-    newest, failure = _newest_cuda(), None
+def _load(library: Library, newest: int) -> Any:
+    failure = None
     for major in range(newest, 11, -1):
         for path, mode in _places(library, major):
             try:
@@ -110,34 +111,53 @@ def _as_argument(value: Any) -> Any:
     return value
 
 
+def stream_of(device: str) -> ctypes.c_void_p:
+    """The current one. Raises while a graph is being recorded."""
+    return ctypes.c_void_p(_core.stream_handle(_core.current_stream(device)))
+
+
+def call(library: Library, device: str, name: str, *arguments: Any) -> None:
+    """Passes arrays as their addresses, and Python's ints as C's. It leaves no context changed."""
+    function, values = getattr(_load(library, _newest_cuda(device)), name), list(map(_as_argument, arguments))
+    with _our_context(device):
+        status = function(*values)
+    if status == library.out_of_memory:
+        raise OutOfMemoryError(f"{library.title} ran out of memory on {device}; free some arrays")
+    if status != 0:
+        raise CudaError(f"{library.title}'s {name} failed with status {status}")
+
+
+def drain(device: str) -> None:
+    """Waits for all of the device's work, and leaves any fault for the next wait to raise."""
+    with _our_context(device):
+        _call_driver("cuCtxSynchronize")
+
+
 class Session:
-    """Calls of one library's functions on the current stream of a device, with no context left changed."""
+    """Calls of the functions of cuBLAS or cuSOLVER, on the current stream of a device."""
 
     def __init__(self, library: Library, device: str) -> None:
         self._library, self._device = library, device
         self._handle = ctypes.c_void_p()
 
     def __enter__(self) -> Session:
-        stream = _core.stream_handle(_core.current_stream(self._device))
+        stream = stream_of(self._device)
         try:
             self._handle = _idle_handles[self._library.name, self._device].pop()
         except IndexError:
-            self._invoke(self._library.create, ctypes.byref(self._handle))
-        self.call(self._library.set_stream, ctypes.c_void_p(stream))
+            call(self._library, self._device, self._library.create, ctypes.byref(self._handle))
+        self.call(self._library.set_stream, stream)
         return self
 
     def __exit__(self, *_: object) -> None:
         _idle_handles[self._library.name, self._device].append(self._handle)
 
     def call(self, name: str, *arguments: Any) -> None:
-        """Passes the handle, then the arguments: arrays as their addresses, and Python's ints as C's."""
-        self._invoke(name, self._handle, *map(_as_argument, arguments))
+        """Passes the handle, then the arguments."""
+        call(self._library, self._device, name, self._handle, *arguments)
 
-    def _invoke(self, name: str, *arguments: Any) -> None:
-        function = getattr(_load(self._library), name)
-        with _our_context(self._device):
-            status = function(*arguments)
-        if status == self._library.out_of_memory:
-            raise OutOfMemoryError(f"{self._library.title} ran out of memory on {self._device}; free some arrays")
-        if status != 0:
-            raise CudaError(f"{self._library.title}'s {name} failed with status {status}")
+    def workspace(self, name: str, like: CudaArray, *arguments: Any, after: tuple[Any, ...] = ()) -> CudaArray:
+        """Of the size that cuSOLVER wants for a function. The address for that size goes between the arguments."""
+        length = ctypes.c_int()
+        self.call(f"{name}_bufferSize", *arguments, ctypes.byref(length), *after)
+        return _core.empty(max(length.value, 1), like._element, like.device, None)

@@ -18,6 +18,9 @@ from ..primitives.operands import empty, is_list
 from . import libraries
 from .operands import batch_shape, by_numpy, common_type, converted, numeric
 
+# So few and so long sums are each shared among many threads.
+_FEW_SUMS, _LONG_SUM = 16, 256
+
 
 def matmul(a: Any, b: Any) -> CudaArray:
     """`a @ b`, by NumPy's rules."""
@@ -54,16 +57,20 @@ def dot(a: Any, b: Any) -> CudaArray:
 
 
 def _multiply(a: CudaArray, b: CudaArray, batch: tuple[int, ...], element: ScalarType, is_exact: bool) -> CudaArray:
-    if element.name in libraries.LETTERS and not libraries.serve(a):
+    by_library = element.name in libraries.LETTERS and not _core.is_recording()  # A graph holds only our own kernels.
+    if by_library and not libraries.serve(a):
         return by_numpy(np.matmul, a, b)
     count, rows, columns = math.prod(batch), a.shape[-2], b.shape[-1]
+    if not (by_library or is_exact) and rows * columns <= _FEW_SUMS and a.shape[-1] >= _LONG_SUM:
+        terms: CudaArray = a[..., None] * b[..., None, :, :]
+        return terms.sum(axis=-2, dtype=element)
     product = empty((count, rows, columns), element, a)
     if a.size == 0 or b.size == 0:
         _core.fill_bytes(product, 0, None)
-    elif element.name in libraries.LETTERS:
+    elif by_library:
         _gemm(_for_blas(_stacked(a, batch)), _for_blas(_stacked(b, batch)), product, element)
     else:
-        multiply = _multiply_exactly if is_exact and element.name != "bool" else _multiply_integers
+        multiply = _multiply_exactly if is_exact and "int" in element.name else _multiply_plainly
         multiply(columns, rows, count)(_stacked(a, batch), _stacked(b, batch), product)
     return product
 
@@ -76,7 +83,7 @@ def _stacked(matrices: CudaArray, batch: tuple[int, ...]) -> CudaArray:
 
 
 @kernel(checked=False)
-def _multiply_integers(a: Any, b: Any, product: Any) -> None:
+def _multiply_plainly(a: Any, b: Any, product: Any) -> None:
     total = 0
     for k in range(a.shape[2]):
         total += a[idz, idy, k] * b[idz, k, idx]

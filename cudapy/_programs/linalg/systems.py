@@ -19,13 +19,13 @@ from . import libraries
 from .operands import batch_shape, by_numpy, common_type, converted, numeric, transposed
 
 # cuBLAS factors a whole batch at once, but is meant for small matrices.
-_MOST_BATCHED_ROWS = 256
+MOST_BATCHED_ROWS = 256
 
 
 def inv(a: Any) -> CudaArray:
     (a,) = numeric("inv", a)
-    _require_square(a, "inv")
-    element = _working_type(a)
+    require_square(a, "inv")
+    element = working_type(a)
     a = converted(a, element)
     if not libraries.serve(a):
         return by_numpy(np.linalg.inv, a)
@@ -37,11 +37,11 @@ def inv(a: Any) -> CudaArray:
 
 def solve(a: Any, b: Any) -> CudaArray:
     a, b = numeric("solve", a, b)
-    _require_square(a, "solve")
+    require_square(a, "solve")
     sides = b[:, None] if b.ndim == 1 else b
     if sides.shape[-2] != a.shape[-1]:
         raise ValueError(f"solve has a matrix of shape {a.shape}, so `b` needs {a.shape[-1]} rows; it is {b.shape}")
-    batch, element = batch_shape("solve", a, sides), _working_type(a, b)
+    batch, element = batch_shape("solve", a, sides), working_type(a, b)
     a, sides = (broadcast(converted(each, element), (*batch, *each.shape[-2:])) for each in (a, sides))
     if libraries.serve(a):
         solution = _solve_columns(a, transposed(sides).copy(), element)
@@ -50,12 +50,12 @@ def solve(a: Any, b: Any) -> CudaArray:
     return solution.reshape(solution.shape[:-1]) if b.ndim == 1 else solution
 
 
-def _require_square(a: CudaArray, taker: str) -> None:
+def require_square(a: CudaArray, taker: str) -> None:
     if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         raise np.linalg.LinAlgError(f"{taker} takes a square matrix or a batch of them, not the shape {a.shape}")
 
 
-def _working_type(*arrays: CudaArray) -> ScalarType:
+def working_type(*arrays: CudaArray) -> ScalarType:
     """As in NumPy, integers count as float64."""
     common = common_type(*arrays)
     if any("int" in str(array._element) or str(array._element) == "bool" for array in arrays):
@@ -74,7 +74,7 @@ def _solve_columns(a: CudaArray, columns: CudaArray, element: ScalarType) -> Cud
         count, n = math.prod(a.shape[:-2]), a.shape[-1]
         # Factoring the transpose would save this copy, but pivot otherwise than NumPy, and miss equal rows.
         factors = transposed(a).copy().reshape(count, n, n)
-        method = _solve_together if count > 1 and n <= _MOST_BATCHED_ROWS else _solve_each
+        method = _solve_together if count > 1 and n <= MOST_BATCHED_ROWS else _solve_each
         method(libraries.LETTERS[element.name], factors, columns.reshape(count, -1, n))
     return transposed(columns).copy()
 
@@ -89,9 +89,7 @@ def _solve_each(letter: str, factors: CudaArray, columns: CudaArray) -> None:
     count, sides, n = columns.shape
     pivots, info = empty((count, n), int32, factors), empty(count, int32, factors)
     with libraries.Session(libraries.SOLVER, factors.device) as solver:
-        length = ctypes.c_int()
-        solver.call(f"cusolverDn{letter}getrf_bufferSize", n, n, factors, n, ctypes.byref(length))
-        workspace = empty(max(length.value, 1), factors._element, factors)
+        workspace = solver.workspace(f"cusolverDn{letter}getrf", factors, n, n, factors, n)
         for k in range(count):
             solver.call(f"cusolverDn{letter}getrf", n, n, factors[k], n, workspace, pivots[k], info[k:])
         _require_regular(info)
@@ -104,7 +102,7 @@ def _solve_each(letter: str, factors: CudaArray, columns: CudaArray) -> None:
 def _solve_together(letter: str, factors: CudaArray, columns: CudaArray) -> None:
     count, sides, n = columns.shape
     pivots, info = empty((count, n), int32, factors), empty(count, int32, factors)
-    matrices, solutions, unread = _addresses(factors), _addresses(columns), ctypes.byref(ctypes.c_int())
+    matrices, solutions, unread = addresses(factors), addresses(columns), ctypes.byref(ctypes.c_int())
     with libraries.Session(libraries.BLAS, factors.device) as blas:
         blas.call(f"cublas{letter}getrfBatched", n, matrices, n, pivots, info, count)
         _require_regular(info)
@@ -113,7 +111,7 @@ def _solve_together(letter: str, factors: CudaArray, columns: CudaArray) -> None
         )
 
 
-def _addresses(stack: CudaArray) -> CudaArray:
+def addresses(stack: CudaArray) -> CudaArray:
     """Of each matrix. The stack was made on the current stream, so its memory outlives the work there."""
-    addresses = stack._address + stack[0].nbytes * np.arange(len(stack), dtype=np.int64)
-    return transfers.upload(addresses, int64, stack.device)
+    places = stack._address + stack[0].nbytes * np.arange(len(stack), dtype=np.int64)
+    return transfers.upload(places, int64, stack.device)

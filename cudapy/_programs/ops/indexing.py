@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import _core, _types
+from ..._arrays.host_memory import overlap
 from ..._arrays.views import broadcast, dense
 from ..._core import CudaArray
+from ..._runtime.changes import before_change
 from ..._types import ScalarType
 from . import eager, graph, plans, scans
 from .graph import Node, Shape, kind_of
@@ -139,11 +141,17 @@ def _get(array: CudaArray, *key: Any) -> Any:
     if len(items) == 1 and _is_mask(items[0]) and items[0].ndim == dense(array).ndim:
         _check_mask(items[0], array.shape)
         return scans.compress(array, items[0])
+    return gather(array, items, checked=True)
+
+
+def gather(array: CudaArray, items: list[Any], *, checked: bool) -> CudaArray:
+    """For an index with device arrays. Without checks it does not wait, and they must be in range."""
     chosen = _select(dense(array), items)
     node = graph.formula(
-        chosen.place(), array._element, graph.argument(0), *chosen.indices, shape=chosen.shape, checked=True
+        chosen.place(), array._element, graph.argument(0), *chosen.indices, shape=chosen.shape, checked=checked
     )
-    return plans.plan(node, array.device, True)(chosen.view, *chosen.arrays)
+    result: CudaArray = plans.plan(node, array.device, True)(chosen.view, *chosen.arrays)
+    return result
 
 
 def get_items(array: CudaArray, key: Any) -> Any:
@@ -203,3 +211,24 @@ def _is_last_pick(chosen: _Selection, values: list[Any]) -> Node:
 
 def set_items(array: CudaArray, key: Any, value: Any) -> None:
     eager.at_once(_set, array, value, *_items(key))
+
+
+def update_items(array: CudaArray, key: Any, value: Any, update: str) -> None:
+    """Replaces each picked element by a formula of it, `{old}`, and a `{value}`, as often as it is picked."""
+    if array._read_only:
+        raise ValueError("the array is read-only; work on its `copy()`")
+    before_change(array)
+    items = _prepared(array, _items(key))
+    if _is_plain(items):
+        array, items = _core.select(array, tuple(items))[None], [_prepare([0], array.device)]
+    items = [_apart(item, array) for item in items]
+    chosen = _select(dense(array), items)
+    value = broadcast(_apart(value, array), chosen.shape) if isinstance(value, CudaArray) else value
+    operands = graph.argument(0), *chosen.indices, graph.leaf(len(chosen.arrays) + 1, value)
+    text = f"{chosen.place()} = " + update.format(old=chosen.place(), value=f"{{{len(operands) - 1}}}")
+    node = graph.formula(text, None, *operands, shape=chosen.shape, checked=True)
+    plans.plan(node, array.device, True)(chosen.view, *chosen.arrays, value)
+
+
+def _apart(value: Any, array: CudaArray) -> Any:
+    return value.copy() if isinstance(value, CudaArray) and overlap(value, array) else value

@@ -29,7 +29,7 @@ _NATIVE = (
     "log10 log1p logaddexp sqrt cbrt rint floor ceil trunc absolute fabs sign copysign nextafter heaviside ldexp "
     "degrees radians rad2deg deg2rad minimum maximum fmin fmax isnan isinf isfinite signbit conjugate gcd lcm fmod "
     "logical_and logical_or logical_xor logical_not add subtract multiply divide floor_divide remainder power "
-    "negative positive invert bitwise_and bitwise_or bitwise_xor"
+    "spacing negative positive invert bitwise_and bitwise_or bitwise_xor"
 )
 
 
@@ -90,6 +90,19 @@ def refusal(what: str) -> TypeError:
     return TypeError(f"a CudaArray does not support {what}; write a kernel, or copy it to the host with `toHost()`")
 
 
+def _next_half(element: ScalarType, toward: str) -> str:
+    """By the bits, since a kernel would step to the next float32."""
+    cast = graph.cast_name(element)
+    stepped = f"{cast}({{0}}).view(cp.uint16) + (1 if ({{0}} < {toward}) == ({{0}} > 0) else -1)"
+    bits = f"cp.uint16((0x8001 if {toward} < 0 else 1) if {{0}} == 0 else {stepped})"
+    return f"({bits}.view({cast}) if {{0}} < {toward} or {{0}} > {toward} else {{0}} if {{0}} != {{0}} else {toward})"
+
+
+def _spacing_of_half(element: ScalarType) -> str:
+    """NumPy steps upward here, whatever the sign."""
+    return f"{_next_half(element, 'math.inf')} - {{0}} if math.isfinite({{0}}) else math.nan"
+
+
 def _text_of(ufunc: np.ufunc, types: Sequence[ScalarType]) -> str:
     name, kind = ufunc.__name__, kind_of(types[0])
     if name in _COMPARISONS:
@@ -97,8 +110,9 @@ def _text_of(ufunc: np.ufunc, types: Sequence[ScalarType]) -> str:
     for kinds, text in _FORMULAS.get(name, {}).items():
         if kind in kinds:
             return text
-    # A kernel would step to the next float32.
-    if name not in _NATIVE.split() or (name == "nextafter" and types[0].itemsize == 2):
+    if name in ("nextafter", "spacing") and types[0].itemsize == 2:
+        return _next_half(types[0], "{1}") if name == "nextafter" else _spacing_of_half(types[0])
+    if name not in _NATIVE.split():
         raise refusal(f"`np.{name}` on {types[0]}")
     return f"np.{name}({', '.join(f'{{{k}}}' for k in range(ufunc.nin))})"
 

@@ -28,26 +28,28 @@ def _pack(keep: Any, items: Any, k: int, tile: Any, end: int) -> Any:
 
 def _selecting(run: int) -> Any:
     def select(f: Any, source: Any, mask: Any, target: Any, mail: Any, total: Any) -> None:
-        tile = cuda.shared.array(THREADS * run, source.dtype)
+        """Without a `source`, the items are their own positions."""
+        length = len(mask if source is None else source)
+        tile = cuda.shared.array(THREADS * run, target.dtype)
         cells = cuda.shared.array(THREADS, total.dtype)
-        held = cuda.local.array(run, source.dtype)
+        held = cuda.local.array(run, target.dtype)
         before = cuda.local.array(1, total.dtype)
         warp, lane = threadIdx.x // LANES, threadIdx.x % LANES
         number = take_tile(mail)
         first = (number * THREADS + warp * LANES) * run
         end = start = warp * LANES * run
 
-        if first + LANES * run <= len(source):
+        if first + LANES * run <= length:
             for k in range(run):
-                held[k] = source[first + lane + k * LANES]
+                held[k] = first + lane + k * LANES if source is None else source[first + lane + k * LANES]
             for k in range(run):
                 keep = bool(f(held[k]) if mask is None else mask[first + lane + k * LANES])
                 end = _pack(keep, held, k, tile, end)
         else:
-            for row in range(first, len(source), LANES):
+            for row in range(first, length, LANES):
                 j = row + lane
-                keep = j < len(source) and bool(f(source[j]) if mask is None else mask[j])
-                end = _pack(keep, source, j, tile, end)
+                keep = j < length and bool(f(source[j]) if mask is None else mask[j])
+                end = _pack(keep, (j,), 0, tile, end) if source is None else _pack(keep, source, j, tile, end)
         if lane == 0:
             cells[warp] = end - start
 
@@ -60,15 +62,14 @@ def _selecting(run: int) -> Any:
     return select
 
 
-def _select(f: Any, items: CudaArray, mask: CudaArray | None) -> CudaArray:
-    require_small(items._element, _MOST_ELEMENT_BYTES, "filter" if mask is None else "a mask")
-    room = empty(len(items), items._element, items)
-    if len(items) == 0:
+def _select(f: Any, items: CudaArray | None, mask: CudaArray | None, room: CudaArray) -> CudaArray:
+    require_small(room._element, _MOST_ELEMENT_BYTES, "filter" if mask is None else "a mask")
+    if len(room) == 0:
         return room
-    run = min(_MOST_ELEMENT_BYTES // items.itemsize, 32)
-    tiles = -(-len(items) // (THREADS * run))
-    total = empty(1, uint32 if len(items) < 2**32 else int64, items)
-    mail = new_mail(tiles, total.itemsize, items)
+    run = min(_MOST_ELEMENT_BYTES // room.itemsize, 32)
+    tiles = -(-len(room) // (THREADS * run))
+    total = empty(1, uint32 if len(room) < 2**32 else int64, room)
+    mail = new_mail(tiles, total.itemsize, room)
     kernel_for(f, _selecting, run)[tiles, THREADS](f, items, mask, room, mail, total)
     kept: CudaArray = room[: int(total[0])]
     # A view holds on to all the room, and a copy of a small part costs little.
@@ -78,9 +79,15 @@ def _select(f: Any, items: CudaArray, mask: CudaArray | None) -> CudaArray:
 def filter_array(f: Any, data: Any) -> CudaArray:
     with calling(f, 1, "filter"):
         items = sequence(data, "filter")
-        return _select(on_python_ints(f, holds_python_ints(data, items)), items, None)
+        test = on_python_ints(f, holds_python_ints(data, items))
+        return _select(test, items, None, empty(len(items), items._element, items))
 
 
 def compress(values: CudaArray, mask: CudaArray) -> CudaArray:
     """`values[mask]`, for one-dimensional arrays of one length."""
-    return _select(None, values, mask)
+    return _select(None, values, mask, empty(len(values), values._element, values))
+
+
+def positions(mask: CudaArray) -> CudaArray:
+    """Where a one-dimensional mask is true."""
+    return _select(None, None, mask, empty(len(mask), int64, mask))
