@@ -39,7 +39,10 @@ class Parameter(NamedTuple):
 
 
 def _extents(value: Any, name: str) -> tuple[int, ...]:
-    extents = tuple(map(operator.index, value if np.iterable(value) else (value,)))
+    try:
+        extents = tuple(map(operator.index, value if np.iterable(value) else (value,)))
+    except TypeError:
+        raise TypeError(f"`{name}` must be integers, not {value!r}; divide with `//`") from None
     if not 1 <= len(extents) <= 3 or min(extents) < 0:
         raise ValueError(f"`{name}` must be one to three numbers that are not negative, not {value!r}")
     return (*extents, 1, 1)[:3]

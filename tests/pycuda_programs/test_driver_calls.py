@@ -51,6 +51,8 @@ def test_prepared_calls_convert_numpys_scalars(shift):
         shift.prepared_call(1, 3, a, 1, np.int64(2**40))
     with pytest.raises(TypeError, match="argument 3"):
         shift.prepared_call(1, 3, a, 1, np.float32(2.5))
+    with pytest.raises(TypeError, match="`grid` must be integers.*`//`"):
+        shift.prepared_call((3 / 2, 1), 3, a, 1, 1)
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.bool_])
