@@ -43,6 +43,8 @@ def test_copies_on_a_stream():
     a.get_async(stream, locked)
     stream.synchronize()
     assert_array_equal(locked, -MATRIX.T)
+    a.fill(3, stream=stream)
+    assert (a.get() == 3).all()
 
 
 def test_reductions_take_all_the_elements():
