@@ -120,7 +120,10 @@ void destroy_kernel(PyObject* self) {
 KernelOptions options_of(PyObject* options) {
   const auto flag = [&](const char* name) { return truth_of(attribute(options, name).get()); };
   const auto number = [&](const char* name) { return int_of(attribute(options, name).get()); };
-  return {.check = {.checked = flag("checked"), .fastmath = flag("fastmath"), .reorder = flag("reorder")},
+  return {.check = {.checked = flag("checked"),
+                    .fastmath = flag("fastmath"),
+                    .reorder = flag("reorder"),
+                    .regroup = flag("regroup")},
           .stack_bytes = number("stack_bytes"),
           .max_registers = static_cast<int>(number("max_registers")),
           .lineinfo = flag("lineinfo"),

@@ -23,7 +23,7 @@ opt::Switches switches_from_environment() {
     opt::Switches switches = opt::Switches::without(runtime::environment("_CUDAPY_SKIP_PASSES"));
     switches.verifies = !runtime::environment("_CUDAPY_VERIFY_PASSES").empty();
     switches.schedule = runtime::environment("_CUDAPY_SCHEDULE");
-    if (!switches.schedule.empty()) opt::parse_schedule(switches.schedule);
+    opt::parse_schedules(switches.schedule);
     return switches;
   } catch (const std::invalid_argument& error) {
     raise_error(PyExc_ValueError, error.what());

@@ -38,7 +38,7 @@ struct LaunchFacts {
   /// In three dimensions: each number of threads and each index term is below 2^16, so their products cannot overflow.
   bool short_axes = false;
   /// For a kernel whose loops are long enough to share among threads; otherwise 0. There are at most 2 to the first
-  /// threads, and a loop has about 2 to the second iterations, or more if that is 14. No array is empty.
+  /// threads, and no limit of a loop is above 2 to the second, unless that is 24. No array is empty.
   uint8_t thread_bits = 0;
   uint8_t iteration_bits = 0;
   /// With those, for an axis of at most 256 threads: the power of 2 that is not below their number. Otherwise 0.
@@ -76,6 +76,7 @@ struct ArrayFacts {
 
 struct IntegerFacts {
   static constexpr int kLong = 128;
+  static constexpr int kShortLoop = 16;
 
   enum class Size : uint8_t { Any, Small, SmallAndNotNegative, SmallAndLong };
 
@@ -84,6 +85,8 @@ struct IntegerFacts {
   uint8_t multiple = 1;
   /// Of a divisor of at most 256, where loops are long: the power of 2 that is not below it. Otherwise 0.
   uint16_t most = 0;
+  /// Of an array's extent that limits a loop, in a large launch: its value, if that is at most kShortLoop.
+  uint16_t exact = 0;
 };
 
 /// The device that a form is for. These defaults are an H100's.
@@ -103,6 +106,7 @@ struct Facts {
     ir::Expr slot = nullptr;
     bool index_term = false;
     bool divisor = false;
+    bool is_loop_extent = false;
   };
 
   Target target;

@@ -24,6 +24,11 @@ bool has_main_loop(const Block& block) {
   return contains(block, [](const Stmt& stmt) { return is_loop(stmt) && !stmt.no_unroll; });
 }
 
+bool has_32_bits(Expr e) {
+  if (e->op == Op::Abs || e->op == Op::Neg) return has_32_bits((*e)[0]);
+  return e->op == Op::Convert && !(*e)[0]->type.is_float() && (*e)[0]->type.bits() <= 32;
+}
+
 bool is_among(const std::vector<const Facts::Array*>& arrays, const Facts::Array* array) {
   return std::ranges::find(arrays, array) != arrays.end();
 }
@@ -276,6 +281,10 @@ class PathFinder {
       const Expr digit = level == 0 ? rest : pool_.make(Op::FloorMod, {rest, counts[level]});
       pure_.bind(loop.counter(), pool_.add(pure(loop.stmt, loop.start()), pool_.mul(digit, loop.step())));
       if (level > 0) rest = pool_.make(Op::FloorDiv, {rest, counts[level]});
+      if (level + 1 < nest_.size()) continue;
+      phase_.inner = digit;
+      phase_.outer = level > 0 ? rest : nullptr;
+      phase_.inner_count = counts[level];
     }
   }
 
@@ -312,6 +321,26 @@ class PathFinder {
     }
   }
 
+  // No loop of a path is long enough for a sum of 32-bit terms to overflow, unless it starts far out.
+  void drop_needless_overflow_checks(const Stmt& stmt) {
+    constexpr int64_t kFarOut = int64_t{1} << 62;
+    for (size_t i = 0; i < phase_.next.size(); ++i) {
+      const Expr total = phase_.carried[i];
+      Expr sum = phase_.next[i];
+      if (sum->op == Op::Select && ((*sum)[1] == total || (*sum)[2] == total)) sum = (*sum)[(*sum)[1] == total ? 2 : 1];
+      if (total->type != kInt64 || sum->op != Op::Add || ((*sum)[0] == total) == ((*sum)[1] == total)) continue;
+      const Expr term = (*sum)[(*sum)[0] == total ? 1 : 0];
+      if (!has_32_bits(term) || (path_.sources_of(phase_.initial[i]) & kResult) != 0) continue;
+      Substitution known(pool_);
+      known.bind(pool_.make(Op::AddFits, {total, term}), pool_.boolean(true));
+      known.bind(pool_.make(Op::AddFits, {term, total}), pool_.boolean(true));
+      if (known(passes_) == passes_) continue;
+      passes_ = known(passes_);
+      require(stmt, pool_.both(pool_.less(pool_.integer(-kFarOut), phase_.initial[i]),
+                               pool_.less(phase_.initial[i], pool_.integer(kFarOut))));
+    }
+  }
+
   // One spelling for a running minimum or maximum of integers, whose operands may come in either order.
   Expr with_kept_first(Expr next, Expr kept) {
     const bool is_extreme = (next->op == Op::Min || next->op == Op::Max) && next->type.is_integer();
@@ -336,8 +365,9 @@ class PathFinder {
     for (size_t i = 0; i < body.yields.size(); ++i)
       phase_.next.push_back(with_kept_first(pure(stmt, body.yields[i]), phase_.carried[i]));
     keep_iterations_apart(stmt);
+    drop_needless_overflow_checks(stmt);
 
-    const bool checks_data = phase_.checks_data = as_integer(passes_) != 1;
+    const bool checks_data = as_integer(passes_) != 1;
     if (checks_data) {
       if (!written_.empty()) refuse(stmt, "it has a check on data, and the kernel has stored by then");
       path_.leaf_sources[phase_.carried.emplace_back(pool_.value(kBool, "passed"))] = kCarried;

@@ -45,6 +45,11 @@ struct Phase {
   /// Goes from 0 to `iterations`, which may be negative.
   ir::Expr counter = nullptr;
   ir::Expr iterations = nullptr;
+  /// Of a nest of loops: the parts of `counter` that count the innermost and all the others, and the innermost's
+  /// length. For one loop they are `counter`, null and `iterations`.
+  ir::Expr inner = nullptr;
+  ir::Expr outer = nullptr;
+  ir::Expr inner_count = nullptr;
   /// The user's counter starts at this much more than a multiple of 4.
   int64_t misalignment = 0;
   std::vector<ir::Expr> carried;
@@ -52,8 +57,6 @@ struct Phase {
   std::vector<ir::Expr> next;
   std::vector<ir::Expr> results;
   std::vector<Write> writes;
-  /// It keeps a check on data, whose outcome is its last result.
-  bool checks_data = false;
 };
 
 /// A thread index, or the quotient or the remainder of one.

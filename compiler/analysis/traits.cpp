@@ -27,6 +27,7 @@ void note_statement(const Stmt& stmt, Traits& traits, Uses& uses) {
     case Kind::Print: traits.prints = true; break;
     case Kind::For:
       traits.has_loops = true;
+      traits.has_nested_loops = traits.has_nested_loops || contains(stmt.blocks[0], Kind::For);
       std::ranges::copy(ForLoop(stmt).range(), std::back_inserter(uses.limits));
       if (as_integer(ForLoop(stmt).step()))
         uses.loop_limits.insert(uses.loop_limits.end(), {ForLoop(stmt).start(), ForLoop(stmt).stop()});

@@ -16,6 +16,7 @@ struct Traits {
   bool prints = false;
   bool recursive = false;
   bool has_loops = false;
+  bool has_nested_loops = false;
   bool has_fences = false;
   /// Sorted: the first slots of the array inputs that it can write, can read or write, and can update atomically.
   std::vector<uint32_t> written;

@@ -1,5 +1,8 @@
 #include "compiler/analysis/weight.h"
 
+#include <map>
+
+#include "compiler/analysis/addresses.h"
 #include "compiler/ir/rewrite.h"
 
 namespace cudapy::opt {
@@ -49,6 +52,19 @@ int weight_of(const Block& block) {
   int total = 0;
   add_weight(block, seen, total);
   return total;
+}
+
+int weight_in_tile(const Module& module, const Facts& facts, const Block& block) {
+  constexpr int kNarrowestWindow = 5;
+  Addresses addresses(module, facts, block);
+  std::map<std::pair<Expr, Expr>, int> stretches;
+  for (const Stmt& stmt : block.statements) {
+    const Address address = stmt.kind == Kind::Load ? addresses.of(stmt) : Address();
+    if (address.symbolic != nullptr) ++stretches[{address.root, address.symbolic}];
+  }
+  int weight = weight_of(block);
+  for (const auto& [stretch, loads] : stretches) weight -= loads >= kNarrowestWindow ? 2 * (loads - 1) : 0;
+  return weight;
 }
 
 int64_t registers_for(const std::vector<Expr>& values) {

@@ -132,8 +132,8 @@ ir::Module check_kernel(Host& host, Handle kernel, const std::vector<HostValue>&
     c.b.checked = options.checked;
     c.b.numba = definition.numba;
     c.b.module.fastmath = options.fastmath;
-    c.b.module.reorder = options.reorder || options.fastmath;
-    c.b.module.fuses_any = c.b.module.reorder || definition.numba;
+    c.b.module.reorder = options.reorder || options.fastmath || options.regroup;
+    c.b.module.fuses_any = options.reorder || options.fastmath || definition.numba;
     c.b.module.checked = options.checked;
     const std::vector<syntax::Parameter>& parameters = parameters_of(*definition.node);
     const size_t first = definition.receiver ? 1 : 0;

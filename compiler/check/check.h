@@ -37,6 +37,8 @@ struct Options {
   bool checked = true;
   bool fastmath = false;
   bool reorder = false;
+  /// For the array layer: as `reorder`, but no multiply and add are fused that would not be otherwise.
+  bool regroup = false;
 };
 
 /// `arguments` has one item for each parameter of the declaration (a Tuple for `*args`), already of its declared type.

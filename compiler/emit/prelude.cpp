@@ -11,7 +11,7 @@ constexpr size_t kParts = static_cast<size_t>(Part::HostLaunch) + 1;
 // Both are in the order of `Part`.
 constexpr auto kFileNames = std::to_array<std::string_view>(
     {"common/records.h", "base.h", "integers.h", "floats.h", "half.h", "memory.h", "thread.h", "fault.h", "recursion.h",
-     "waiting.h", "poll.h", "print.h", "atomics.h", "cooperation.h", "host_messages.h", "host_launch.h"});
+     "waiting.h", "poll.h", "print.h", "atomics.h", "cooperation.h", "matrix.h", "host_messages.h", "host_launch.h"});
 constexpr auto kTexts = std::to_array<std::string_view>({
 #include "embedded/common/records.h.inc"
     ,
@@ -40,6 +40,8 @@ constexpr auto kTexts = std::to_array<std::string_view>({
 #include "embedded/compiler/emit/prelude/atomics.h.inc"
     ,
 #include "embedded/compiler/emit/prelude/cooperation.h.inc"
+    ,
+#include "embedded/compiler/emit/prelude/matrix.h.inc"
     ,
 #include "embedded/compiler/emit/prelude/host_messages.h.inc"
     ,

@@ -21,6 +21,7 @@ enum class Part : uint8_t {
   Print,
   Atomics,
   Cooperation,
+  Matrix,
   HostMessages,
   HostLaunch,
 };

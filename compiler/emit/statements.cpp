@@ -142,7 +142,16 @@ class SimpleWriter {
   }
 
   void sync(const Stmt& stmt) {
-    const Text value = call(kSyncFunctions[static_cast<size_t>(stmt.sync)], expressions_.print(stmt.operands));
+    std::string function = kSyncFunctions[static_cast<size_t>(stmt.sync)];
+    std::span<const Expr> operands = stmt.operands;
+    if (stmt.sync >= SyncOp::CopyAhead && stmt.sync <= SyncOp::AwaitProducts) {
+      prelude_.need(Part::Matrix);
+      std::vector<std::string> constants;
+      for (; !operands.empty() && operands[0]->op == ir::Op::Constant; operands = operands.subspan(1))
+        constants.push_back(expressions_.print(operands[0]).code);
+      if (!constants.empty()) function += fmt::format("<{}>", join(constants));
+    }
+    const Text value = call(function, expressions_.print(operands));
     if (stmt.sync == SyncOp::MatchAll || stmt.sync == SyncOp::HasMatrixUnits) prelude_.need(Part::Cooperation);
     if (stmt.sync == SyncOp::TryLock) prelude_.need(Part::Atomics);
     if (context_.reports_syncs && stmt.site != ir::kNoSite) {

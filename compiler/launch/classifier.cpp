@@ -28,7 +28,11 @@ constexpr double kVeryManyThreads = 1 << 20;
 constexpr double kThreadsToHideEdges = 1 << 23;
 constexpr double kManyAtomics = 1 << 14;
 constexpr double kManyIterations = 1 << 24;
+// So does a loop that is shorter than this, however few threads make it.
+constexpr uint64_t kLongLoop = 1 << 14;
+constexpr uint64_t kLongReorderedLoop = 1 << 8;
 constexpr uint64_t kShortestSharedLoop = 32;
+constexpr uint64_t kShortestSharedNest = 8;
 constexpr uint64_t kManyElements = 1 << 20;
 constexpr int64_t kLargestKnownStride = 8;
 constexpr int64_t kMostChannels = 4;
@@ -53,6 +57,11 @@ uint16_t small_bound(uint64_t count) { return count <= 256 ? static_cast<uint16_
 
 uint8_t bits_for(uint64_t count) { return static_cast<uint8_t>(std::bit_width(count - 1)); }
 
+uint8_t iteration_bits_for(uint64_t count) {
+  const int bits = std::min<int>(bits_for(count), 24);
+  return static_cast<uint8_t>(bits > 14 ? bits + bits % 2 : bits);
+}
+
 uint64_t value_of(ir::Expr slot, const uint64_t* slots) {
   const uint64_t bits = slots[slot->payload];
   if (slot->type == ir::kInt32) return static_cast<int64_t>(static_cast<int32_t>(bits));
@@ -60,7 +69,8 @@ uint64_t value_of(ir::Expr slot, const uint64_t* slots) {
   return slot->type == ir::kUInt32 ? static_cast<uint32_t>(bits) : bits;
 }
 
-IntegerFacts integer_facts(const opt::Facts::Integer& integer, const uint64_t* slots, const LaunchFacts& launch) {
+IntegerFacts integer_facts(const opt::Facts::Integer& integer, const uint64_t* slots, const LaunchFacts& launch,
+                           Optimize optimize) {
   const uint64_t value = value_of(integer.slot, slots);
   IntegerFacts facts;
   if (magnitude(value) >= kSmall) return facts;
@@ -68,6 +78,8 @@ IntegerFacts integer_facts(const opt::Facts::Integer& integer, const uint64_t* s
   if (launch.level != Level::Tuned) return facts;
   if (integer.divisor && launch.iteration_bits != 0) facts.most = small_bound(value);
   if (integer.divisor && value >= IntegerFacts::kLong && value < kSmall) facts.size = IntegerFacts::Size::SmallAndLong;
+  if (integer.is_loop_extent && launch.many_threads && optimize == Optimize::Auto && value <= IntegerFacts::kShortLoop)
+    facts.exact = static_cast<uint16_t>(value);
   if (integer.index_term) facts.multiple = value % 16 == 0 ? 16 : value % 4 == 0 ? 4 : 1;
   return facts;
 }
@@ -112,9 +124,11 @@ struct Classifier::Footprint {
 
 Classifier::Classifier(const ir::Module& module, const opt::Traits& traits)
     : loop_limits_(traits.loop_limits),
+      long_loop_(module.reorder ? kLongReorderedLoop : kLongLoop),
       has_open_limits_(traits.has_open_limits),
       cooperates_(traits.cooperates),
       has_loops_(traits.has_loops),
+      has_nested_loops_(traits.has_nested_loops),
       has_atomics_(!traits.updated.empty()) {
   const auto among = [](const auto& slots, auto slot) {
     return std::find(slots.begin(), slots.end(), slot) != slots.end();
@@ -136,8 +150,9 @@ Classifier::Classifier(const ir::Module& module, const opt::Traits& traits)
       const bool index_term = among(traits.index_terms, slot);
       const bool is_number = input.type.kind == DataType::Kind::Value && slot->payload == input.slot;
       const bool is_extent = is_array && slot->payload > input.slot && slot->payload < input.stride_slot(0);
-      if (is_number || (is_extent && index_term))
-        integers_.push_back({{}, slot, index_term, among(traits.divisors, slot)});
+      const bool is_loop_extent = is_extent && among(traits.loop_limits, slot);
+      if (is_number || is_loop_extent || (is_extent && index_term))
+        integers_.push_back({{}, slot, index_term, among(traits.divisors, slot), is_loop_extent});
     }
   }
 }
@@ -232,7 +247,7 @@ LaunchFacts Classifier::launch_facts(const uint64_t* slots, Optimize optimize, D
                  : 0;
   const bool worth_tuning = many_threads || (has_loops_ && elements >= kManyElements) ||
                             threads * static_cast<double>(iterations) >= kManyIterations ||
-                            (has_atomics && threads >= kManyAtomics);
+                            (!has_open_limits_ && iterations >= long_loop_) || (has_atomics && threads >= kManyAtomics);
   facts.level = worth_tuning && !cooperates_ && facts.sizes != opt::Sizes::Any ? Level::Tuned : Level::Simplified;
   if (facts.level == Level::Tuned) {
     const bool always = optimize == Optimize::Always;
@@ -242,13 +257,14 @@ LaunchFacts Classifier::launch_facts(const uint64_t* slots, Optimize optimize, D
     for (int axis = 0; axis < facts.rank && facts.rank > 1 && !always; ++axis)
       facts.lengths[axis] = length_class(extents[axis]);
     const auto is_empty = [](const Footprint& footprint) { return footprint.begin == footprint.end; };
-    if (has_loops_ && (always || iterations >= kShortestSharedLoop) && !facts.for_cpu &&
-        facts.sizes == opt::Sizes::Below2To30 && std::none_of(footprints, footprints + arrays_.size(), is_empty)) {
+    const bool are_long = iterations >= (has_nested_loops_ ? kShortestSharedNest : kShortestSharedLoop);
+    if (has_loops_ && (always || are_long) && !facts.for_cpu && threads < kSmall &&
+        std::none_of(footprints, footprints + arrays_.size(), is_empty)) {
       // Past these, a larger launch would get the same schedule.
       const uint8_t bits = bits_for(static_cast<uint64_t>(threads));
       facts.thread_bits = bits > 26 ? bits : bits > 22 || always ? 26 : bits;
       for (int axis = 0; axis < facts.rank && !always; ++axis) facts.most_threads[axis] = small_bound(extents[axis]);
-      facts.iteration_bits = always ? 8 : std::min<uint8_t>(bits_for(iterations), 14);
+      facts.iteration_bits = iteration_bits_for(always ? std::max<uint64_t>(iterations, 256) : iterations);
     }
     facts.short_axes = facts.rank == 3 && longest < kShortAxis &&
                        std::all_of(integers_.begin(), integers_.end(), [&](const opt::Facts::Integer& integer) {
@@ -323,7 +339,7 @@ void Classifier::classify(const uint64_t* slots, Optimize optimize, DeviceKind d
   write(failed);
   write(launch);
   for (size_t i = 0; i < count; ++i) write(arrays.data()[i]);
-  for (const auto& integer : integers_) write(integer_facts(integer, slots, launch));
+  for (const auto& integer : integers_) write(integer_facts(integer, slots, launch, optimize));
 }
 
 opt::Facts Classifier::decode(const FormKey& key) const {
@@ -340,7 +356,8 @@ opt::Facts Classifier::decode(const FormKey& key) const {
   facts.launch = read(LaunchFacts{});
   for (const Array& array : arrays_) facts.arrays.push_back({read(ArrayFacts{}), array.input, array.written});
   for (const auto& integer : integers_)
-    facts.integers.push_back({read(IntegerFacts{}), integer.slot, integer.index_term, integer.divisor});
+    facts.integers.push_back(
+        {read(IntegerFacts{}), integer.slot, integer.index_term, integer.divisor, integer.is_loop_extent});
   for (const auto& array : facts.arrays) {
     if (array.same_as == 0) continue;
     auto& first = facts.arrays[array.same_as - 1];

@@ -55,9 +55,11 @@ class Classifier {
   /// The separations that name an array.
   uint32_t of_arrays_ = 0;
   std::vector<ir::Expr> loop_limits_;
+  uint64_t long_loop_;
   bool has_open_limits_;
   bool cooperates_;
   bool has_loops_;
+  bool has_nested_loops_;
   bool has_atomics_;
 };
 

@@ -101,6 +101,7 @@ class Binder {
     const Wide largest = launch_.short_axes && integer.index_term ? UINT16_MAX : largest_size(Sizes::Below2To30);
     const Wide least = integer.size == IntegerFacts::Size::SmallAndLong ? IntegerFacts::kLong : 0;
     ranges_[integer.slot] = {integer.size == IntegerFacts::Size::Small ? -largest : least, largest};
+    if (integer.exact != 0) ranges_[integer.slot] = {integer.exact, integer.exact};
     context_.givens.multiples[integer.slot] = integer.multiple;
   }
 

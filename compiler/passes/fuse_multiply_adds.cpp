@@ -17,7 +17,7 @@ bool is_float_sum(Expr e) { return (e->op == Op::Add || e->op == Op::Sub) && e->
 /// A product that the user named is fused only if that is its one use, so that the name never has two values.
 class Fuser {
  public:
-  Fuser(Pool& pool, const Block& body) : pool_(pool) {
+  Fuser(Pool& pool, const Block& body, bool regroups) : pool_(pool), regroups_(regroups) {
     walk_uses(body, [&](Expr e) { ++uses_[e]; });
     visit_nodes(body, [&](Expr e) {
       for (const Expr operand : e->operands) ++uses_[operand];
@@ -36,9 +36,26 @@ class Fuser {
   }
 
  private:
-  Expr product_in(Expr e) const {
-    if (const auto found = named_.find(e); found != named_.end()) e = found->second;
-    return e->op == Op::Mul ? e : nullptr;
+  Expr value_of(Expr e) const {
+    const auto* found = named_.find(e);
+    return found != nullptr ? found->second : e;
+  }
+
+  Expr product_in(Expr e) const { return value_of(e)->op == Op::Mul ? value_of(e) : nullptr; }
+
+  // `start` plus or minus `sum` by multiply-adds alone, if that is a sum of products; otherwise null.
+  Expr add_products(Expr start, Expr sum, bool subtracts) {
+    if (sum->op == Op::Neg) return add_products(start, (*sum)[0], !subtracts);
+    if (sum->op == Op::Fma) start = add_products(start, (*sum)[2], subtracts);
+    if (start == nullptr || (sum->op != Op::Fma && sum->op != Op::Mul)) return nullptr;
+    return pool_.make(Op::Fma, {subtracts ? pool_.make(Op::Neg, {(*sum)[0]}) : (*sum)[0], (*sum)[1], start});
+  }
+
+  Expr regrouped(Expr e) {
+    if (!regroups_ || (*e)[0] == (*e)[1] || e->depth > kMaxExprDepth / 2) return e;
+    Expr sum = add_products((*e)[0], value_of((*e)[1]), e->op == Op::Sub);
+    if (sum == nullptr && e->op == Op::Add) sum = add_products((*e)[1], value_of((*e)[0]), false);
+    return sum != nullptr ? sum : e;
   }
 
   Expr fuse_sum(Expr e) {
@@ -46,7 +63,7 @@ class Fuser {
     const Expr left = product_in((*e)[0]);
     const Expr right = product_in((*e)[1]);
     // A product minus itself must stay exactly 0.
-    if (left == right) return e;
+    if (left == right) return left == nullptr ? regrouped(e) : e;
     const auto signed_as_right = [&](Expr x) { return e->op == Op::Sub ? pool_.make(Op::Neg, {x}) : x; };
     if (left != nullptr) return pool_.make(Op::Fma, {(*left)[0], (*left)[1], signed_as_right((*e)[1])});
     return pool_.make(Op::Fma, {signed_as_right((*right)[0]), (*right)[1], (*e)[0]});
@@ -57,6 +74,7 @@ class Fuser {
   }
 
   Pool& pool_;
+  bool regroups_;
   NodeMap<int> uses_;
   ExprMap named_;
   ExprMap done_;
@@ -148,7 +166,7 @@ class AccumulationFuser {
 void fuse_multiply_adds(Module& module) {
   for (Function& function : module.functions) {
     if (module.fuses_any) {
-      Fuser(*module.pool, function.body).run(function.body);
+      Fuser(*module.pool, function.body, module.reorder).run(function.body);
     } else if (contains(function.body, is_loop)) {
       AccumulationFuser(*module.pool, function.body).run(function.body);
     }

@@ -23,7 +23,9 @@ void overwrite_stores(Context& context, ir::Block& body);
 void remove_unread_arrays(ir::Block& body);
 
 /// Keeps an element that a loop updates in every iteration, as in `c[i, j] += ...`, in a register: it is loaded before
-/// the loop and stored after it. Declines if the loop can fault or jump, or touches that array in any other way.
+/// the loop and stored after it. Likewise one that an iteration stores and the next loads, as in
+/// `y[i, k] = y[i, k - 1] + ...`, whose stores stay. Declines if the loop can fault or jump, or touches that array in
+/// any other way.
 void carry_cells(Context& context, ir::Block& body);
 
 /// Makes a light innermost loop take several iterations at a time, with their loads first, so that they wait for memory

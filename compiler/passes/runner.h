@@ -27,7 +27,7 @@ struct Switches {
   bool is_on(std::string_view pass) const;
 
   std::vector<std::string_view> off;
-  /// A schedule to use wherever it is legal, as schedule/schedule.h prints it; or empty.
+  /// Schedules, as `parse_schedules` takes them. The first that is legal is used, and `tune` times all that are.
   std::string schedule;
   /// Verify the IR after each pass, and not only after the last.
   bool verifies = false;

@@ -35,8 +35,11 @@ bool runs_straight(const Stmt& loop) { return !jumps_out(loop.blocks[0]) && comp
 
 class ShortLoops : public FlowWalker {
  public:
-  ShortLoops(FlowState& state, Context& context, const Block& body)
-      : FlowWalker(state), context_(context), varies_(variation_with(thread_indices(pool_), body)) {}
+  ShortLoops(FlowState& state, Context& context, const Block& body, Unrolling unrolling)
+      : FlowWalker(state),
+        context_(context),
+        unrolling_(unrolling),
+        varies_(variation_with(thread_indices(pool_), body)) {}
 
   bool changed = false;
 
@@ -52,14 +55,20 @@ class ShortLoops : public FlowWalker {
     Stmt& loop = out.statements.back();
     if (const auto distance = length.as_constant(); distance && runs_straight(loop)) {
       const int64_t iterations = (*distance + *step - (*step > 0 ? 1 : -1)) / *step;
-      if (iterations <= kMostIterations && iterations * weight_of(loop.blocks[0]) <= kHeaviestUnrolled)
-        return unroll(iterations, *step, out);
+      if (is_short(iterations, loop.blocks[0])) return unroll(iterations, *step, out);
     }
     if (varies_(ForLoop(loop).start()) && length.find_atom([this](Expr atom) { return varies_(atom); }) == nullptr)
       rebase(loop, length);
   }
 
  private:
+  bool is_short(int64_t iterations, const Block& body) const {
+    if (unrolling_ == Unrolling::None || iterations > kMostIterations) return false;
+    const int weight =
+        unrolling_ == Unrolling::Windows ? weight_in_tile(context_.module, context_.facts, body) : weight_of(body);
+    return iterations * weight <= kHeaviestUnrolled;
+  }
+
   void unroll(int64_t iterations, int64_t step, Block& out) {
     const Stmt loop = std::move(out.statements.back());
     out.statements.pop_back();
@@ -83,6 +92,7 @@ class ShortLoops : public FlowWalker {
   }
 
   Context& context_;
+  Unrolling unrolling_;
   Dependence varies_;
 };
 
@@ -169,10 +179,10 @@ class WideLoops : public FlowWalker {
 
 }  // namespace
 
-bool unroll_short_loops(Context& context, Block& body) {
+bool unroll_short_loops(Context& context, Block& body, Unrolling unrolling) {
   if (!contains(body, Kind::For)) return false;
   FlowState state(context.pool, context.givens);
-  ShortLoops loops(state, context, body);
+  ShortLoops loops(state, context, body, unrolling);
   body = loops.run(std::move(body));
   return loops.changed;
 }

@@ -7,7 +7,12 @@ namespace cudapy::opt {
 /// Unrolls the short loops whose number of iterations is a constant, so that their accesses can be shared and merged.
 /// Another loop whose length is the same in all threads, as `range(idx - r, idx + r)`, is made to count from 0, so that
 /// it can be jammed. Says whether it changed anything.
-bool unroll_short_loops(Context& context, ir::Block& body);
+enum class Unrolling : uint8_t {
+  None,
+  Short,
+  Windows,  ///< Longer ones too, whose loads the threads of a tile will share.
+};
+bool unroll_short_loops(Context& context, ir::Block& body, Unrolling unrolling);
 
 /// Makes each light innermost loop that reads along an aligned array take several steps in one iteration, so that one
 /// wide load can serve them; a second loop takes the steps left over. At most `most_steps`. Where each thread has a row

@@ -8,6 +8,7 @@
 #include "compiler/analysis/weight.h"
 #include "compiler/ir/verify.h"
 #include "compiler/passes/bind_facts.h"
+#include "compiler/passes/cheapen_divisions.h"
 #include "compiler/passes/control_flow.h"
 #include "compiler/passes/indices.h"
 #include "compiler/passes/lowering.h"
@@ -22,6 +23,7 @@
 #include "compiler/schedule/apply/merge_accesses.h"
 #include "compiler/schedule/apply/recount_threads.h"
 #include "compiler/schedule/apply/tile_builder.h"
+#include "compiler/schedule/choice.h"
 #include "compiler/schedule/chooser.h"
 #include "compiler/schedule/tile_plan.h"
 
@@ -70,7 +72,8 @@ class Lowering {
         module_(context.module),
         pool_(context.pool),
         run_(module_, context.switches),
-        chooser_(context) {}
+        chooser_(context),
+        forced_(parse_schedules(context.switches.schedule)) {}
 
   /// Keeps the user's helpers and names.
   void as_written() {
@@ -98,6 +101,7 @@ class Lowering {
     bool waits = false;
     run_("poll_waits", [&] { waits = poll_waits(context_); });
     for (Function& function : module_.functions) tidy(context_, function.body);
+    if (module_.fastmath) run_("cheapen_divisions", [&] { cheapen_divisions(module_); });
     note_float64(context_);
     // Before the indices are examined and replaced, so that the kernel shows what its helpers use.
     run_("pass_ambient_values", [&] { pass_ambient_values(module_); });
@@ -129,58 +133,92 @@ class Lowering {
   Mapping mapping;
   /// It has made barriers or warp operations of its own.
   bool cooperates = false;
+  bool is_for_one_architecture = false;
+  std::vector<std::string> schedules;
 
  private:
   Block& kernel() { return module_.kernel().body; }
 
+  /// The kernel's main path, with its short loops written out or as nests; and what finding it has reported.
+  struct Found {
+    std::variant<MainPath, Refusal> path;
+    Report report;
+    bool is_unrolled = false;
+  };
+
   bool share_loops() {
-    const LaunchFacts& launch = context_.facts.launch;
-    if (launch.iteration_bits == 0 || weight_of(kernel()) > kHeaviestShared) return false;
-    const Report before = context_.report;
-    std::variant<MainPath, Refusal> found = main_path();
-    std::optional<Summary> summary;
-    std::optional<Schedule> schedule;
-    if (auto* path = std::get_if<MainPath>(&found)) {
-      std::vector<Schedule> schedules = candidates(summary.emplace(pool_, std::move(*path)), launch);
-      if (!context_.switches.schedule.empty())
-        schedules.insert(schedules.begin(), parse_schedule(context_.switches.schedule));
-      const auto legal =
-          std::ranges::find_if(schedules, [&](const Schedule& each) { return is_legal(each, *summary, launch); });
-      if (legal != schedules.end()) schedule = *legal;
-    }
-    if (!summary || !schedule) {
-      context_.report = before;
-      if (const auto* refusal = std::get_if<Refusal>(&found); refusal != nullptr && !refusal->reason.empty())
+    if (context_.facts.launch.iteration_bits == 0 || weight_of(kernel()) > kHeaviestShared) return false;
+    Found unrolled = main_path(Unrolling::Short);
+    const std::optional<Found> nested = unrolled.is_unrolled ? std::optional(main_path(Unrolling::None)) : std::nullopt;
+    const auto summaries_for = [&](bool reorder) {
+      Summaries summaries;
+      if (const auto* path = std::get_if<MainPath>(&unrolled.path)) summaries.unrolled.emplace(pool_, *path, reorder);
+      if (const auto* path = nested ? std::get_if<MainPath>(&nested->path) : nullptr)
+        summaries.nested.emplace(pool_, *path, reorder);
+      return summaries;
+    };
+    const Summaries summaries = summaries_for(module_.reorder);
+    shared_ = choose_schedule(summaries, context_, forced_);
+    if (shared_.chosen) context_.report = nested && shared_.chosen->is_nested ? nested->report : unrolled.report;
+    if (!module_.reorder) suggest_reorder(context_, summaries, summaries_for(true));
+    if (!shared_.chosen) {
+      const auto* refusal = std::get_if<Refusal>(&unrolled.path);
+      if (refusal != nullptr && !refusal->reason.empty())
         context_.report.say(refusal->span, "declined to share the loop among real threads: " + refusal->reason);
+      if (summaries.unrolled) explain_unshared(context_, *summaries.unrolled);
       return false;
     }
-    mapping = apply(context_, *summary, *schedule);
-    shares_stores_ = std::holds_alternative<SharedRows>(*schedule);
+    const Schedule& schedule = *shared_.chosen;
+    mapping = apply(context_, *summaries.of(schedule), schedule);
+    note_schedules(schedule, shared_.others);
+    shares_stores_ = schedule.as<SharedRows>() != nullptr;
+    is_for_one_architecture = schedule.as<HalfTiles>() != nullptr && schedule.as<HalfTiles>()->by_groups;
     return cooperates = true;
   }
 
-  std::variant<MainPath, Refusal> main_path() {
+  void note_schedules(const Schedule& chosen, const std::vector<Schedule>& others) {
+    context_.report.say({}, "schedule: " + to_text(chosen));
+    schedules = {to_text(chosen)};
+    for (const Schedule& other : others) {
+      if (std::ranges::count(schedules, to_text(other)) == 0) schedules.push_back(to_text(other));
+    }
+  }
+
+  Found main_path(Unrolling unrolling) {
+    Report before = context_.report;
+    Found found;
     Block body = Substitution(pool_).clone(kernel());
     for (Stmt& stmt : body.statements) {
       if (stmt.likely) walk(Branch(stmt).otherwise(), [](Stmt& seldom) { seldom.no_unroll = is_loop(seldom); });
     }
-    unroll_short(body);
-    if (!contains(body, [](const Stmt& stmt) { return stmt.kind == Kind::For && !stmt.no_unroll; })) return Refusal{};
-    run_("hoist_checks", body, [&] { hoist_checks(context_, body); });
-    tidy(context_, body);
-    unroll_short(body);
-    run_("remove_unread_arrays", body, [&] { remove_unread_arrays(body); });
-    run_("carry_cells", body, [&] { carry_cells(context_, body); });
-    tidy(context_, body);
-    run_("remove_dead_code", body, [&] { remove_dead_code(body); });
-    return find_main_path(pool_, context_.facts, counts_, body);
+    const auto count_loops = [&] {
+      int loops = 0;
+      walk(body, [&](const Stmt& stmt) { loops += stmt.kind == Kind::For && !stmt.no_unroll; });
+      return loops;
+    };
+    const int loops = count_loops();
+    unroll_short(body, unrolling);
+    found.is_unrolled = count_loops() != loops;
+    if (count_loops() != 0) {
+      run_("hoist_checks", body, [&] { hoist_checks(context_, body); });
+      tidy(context_, body);
+      unroll_short(body, unrolling);
+      found.is_unrolled |= count_loops() < loops;
+      run_("remove_unread_arrays", body, [&] { remove_unread_arrays(body); });
+      run_("carry_cells", body, [&] { carry_cells(context_, body); });
+      tidy(context_, body);
+      run_("remove_dead_code", body, [&] { remove_dead_code(body); });
+    }
+    found.path = count_loops() != 0 ? find_main_path(pool_, context_.facts, counts_, body) : Refusal{};
+    found.report = std::exchange(context_.report, std::move(before));
+    return found;
   }
 
   // Says whether there were any.
-  bool unroll_short(Block& body) {
+  bool unroll_short(Block& body, Unrolling unrolling) {
     for (bool unrolled = false;; unrolled = true) {
       bool changed = false;
-      run_("unroll_short_loops", body, [&] { changed = unroll_short_loops(context_, body); });
+      run_("unroll_short_loops", body, [&] { changed = unroll_short_loops(context_, body, unrolling); });
       if (!changed) return unrolled;
       tidy(context_, body);
     }
@@ -209,6 +247,7 @@ class Lowering {
     if (!fast || !chooser_.may_tile_interior(fast->body)) {
       const TilePlan plan = chooser_.single_plan(kernel());
       report_plan(context_, plan);
+      if (!shared_.others.empty()) note_schedules({Unshared()}, shared_.others);
       run_one_each(plan);
     } else if (context_.facts.launch.for_cpu) {
       run_in_loops(*fast);
@@ -230,7 +269,7 @@ class Lowering {
     predict();
     // Offsets from a table, such as a lattice's directions, are constants only once their loop is unrolled.
     const bool has_table = contains(body, reads_integer_table);
-    if (unroll_short(body) && has_table) predict();
+    if (unroll_short(body, Unrolling::Windows) && has_table) predict();
     run_("remove_unread_arrays", body, [&] { remove_unread_arrays(body); });
     run_("carry_cells", body, [&] { carry_cells(context_, body); });
     return fast;
@@ -255,12 +294,22 @@ class Lowering {
     Interior fast = alone;
     Block& body = fast.body;
     if (chooser_.limit_copies(body)) run_("predicate_branches", body, [&] { predicate_branches(pool_, body); });
-    const std::vector<TilePlan> plans = chooser_.plans(body);
+    const auto allowed = [&](std::vector<Schedule> all) {
+      std::erase_if(all, [&](const Schedule& each) {
+        return each.as<TilePlan>() == nullptr || !chooser_.allows(*each.as<TilePlan>(), body);
+      });
+      return all;
+    };
+    std::vector<Schedule> others = allowed(forced_);
+    const std::vector<TilePlan> plans = others.empty() ? chooser_.plans(body) : std::vector{*others[0].as<TilePlan>()};
     run_("unroll_for_wide_loads", body, [&] { unroll_for_wide_loads(context_, body, Chooser::most_steps(plans[0])); });
     if (contains(body, Kind::For)) tidy(context_, body);
 
     TileBuilder builder = cheapest(plans, fast);
     report_plan(context_, builder.plan());
+    if (forced_.empty()) others = allowed(chooser_.alternatives(builder.plan()));
+    others.insert(others.end(), shared_.others.begin(), shared_.others.end());
+    note_schedules({builder.plan()}, others);
     report_interior(context_, builder.jammed(), kernel());
     run_("add_edges", builder.draft(), [&] { builder.add_edges(kernel(), alone); });
     if (!persistent_) module_.resident_blocks = Chooser::resident_blocks(builder.plan(), builder.jammed());
@@ -300,6 +349,8 @@ class Lowering {
   Pool& pool_;
   PassRunner run_;
   Chooser chooser_;
+  std::vector<Schedule> forced_;
+  SharedChoice shared_;
   ThreadCounts counts_{};
   /// Each block loops over its share of the launch, so that it has more atomics to combine.
   bool persistent_ = false;
@@ -331,8 +382,12 @@ Lowered lower(Module prepared, const Traits& traits, const Facts& facts, const S
     lowering.optimised();
   }
   verify(prepared);
-  return {std::move(prepared), lowering.mapping, lowering.cooperates || context.traits.cooperates,
-          context.report.text()};
+  return {std::move(prepared),
+          lowering.mapping,
+          lowering.cooperates || context.traits.cooperates,
+          context.report.text(),
+          lowering.is_for_one_architecture,
+          std::move(lowering.schedules)};
 }
 
 void tidy(Context& context, Block& body) {

@@ -1,28 +1,28 @@
 #pragma once
 
-// All the policy of schedules. The constants were measured on an H200 with benchmarks/run.py --suites expert.
+// All the policy of shared loops. The constants were measured on an H100 and an H200 with benchmarks/run.py --tune.
 
-#include <optional>
-#include <variant>
 #include <vector>
 
-#include "compiler/schedule/folds.h"
-#include "compiler/schedule/reuse.h"
-#include "compiler/schedule/schedule.h"
+#include "compiler/passes/context.h"
+#include "compiler/schedule/summary.h"
 
 namespace cudapy::opt {
 
-/// What a schedule is chosen from.
-struct Summary {
-  Summary(ir::Pool& pool, MainPath found)
-      : path(std::move(found)), reuse(find_reuse(pool, path)), folds(find_folds(pool, path)) {}
+/// With more threads than 2 to this, the device has enough loads in flight when each is a real one.
+constexpr int kFewThreadBits = 14;
 
-  MainPath path;
-  std::optional<Reuse> reuse;
-  std::vector<Fold> folds;
+/// Some may not be legal.
+struct Candidates {
+  /// Those that should beat unshared loops, the likeliest first.
+  std::vector<Schedule> likely;
+  /// Those that might.
+  std::vector<Schedule> possible;
 };
 
-/// The schedules that should beat one of the user's threads to a real one, the likeliest first. Some may not be legal.
-std::vector<Schedule> candidates(const Summary& summary, const LaunchFacts& launch);
+Candidates candidates(const Summaries& summaries, const Context& context);
+
+/// Schedules that differ from this one in a number or two, for `tune` to time. Some may not be legal.
+std::vector<Schedule> neighbours(const Schedule& schedule, const LaunchFacts& launch);
 
 }  // namespace cudapy::opt

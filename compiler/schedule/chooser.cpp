@@ -15,6 +15,7 @@ using namespace ir;
 
 // The back end's time grows with the copies' total weight; a body past the second limit gains nothing from them.
 constexpr int kHeaviestTile = 800;
+constexpr int kHeaviestWindows = 1800;
 constexpr int kHeaviestBody = 400;
 // Before its checks are gone. Past this, finding the interior is not worth the time.
 constexpr int kHeaviestSource = 4 * kHeaviestBody;
@@ -77,7 +78,8 @@ bool Chooser::may_tile_interior(const Block& interior) {
   const auto divergent_along = [&](Expr index) { return first_divergent_loop(interior, {index}); };
   if (std::all_of(indices.begin(), indices.begin() + launch_.rank, divergent_along))
     return decline(divergent_along(indices[0])->span, "threads may leave this loop at different times");
-  return weight_of(interior) <= kHeaviestBody || decline({}, "its time goes to arithmetic");
+  return weight_in_tile(context_.module, context_.facts, interior) <= kHeaviestBody ||
+         decline({}, "its time goes to arithmetic");
 }
 
 TilePlan Chooser::single_plan(const Block& body) {
@@ -108,9 +110,47 @@ bool Chooser::limit_copies(const Block& interior) {
   const bool stays_full = launch_.very_many_threads || flattened_;
   if (!stays_full && contains(interior, Kind::For)) limits_.copies = std::min<int64_t>(limits_.copies, 4);
   // So does much arithmetic.
-  const int affordable = (stays_full ? kHeaviestTile : kHeaviestTile / 4) / std::max(weight_of(interior), 1);
+  weight_ = std::max(weight_in_tile(context_.module, context_.facts, interior), 1);
+  // A large window gains much from each further row of its tile.
+  const int heaviest = 2 * weight_ < weight_of(interior) ? kHeaviestWindows : kHeaviestTile;
+  const int affordable = (stays_full ? heaviest : heaviest / 4) / weight_;
+  may_jam_ = limits_.copies > 1;
   limits_.copies = std::min<int64_t>(limits_.copies, std::bit_floor<uint32_t>(std::max(affordable, 1)));
   return limits_.copies > 1;
+}
+
+bool Chooser::allows(const TilePlan& plan, const Block& interior) const {
+  constexpr int64_t kMostCopies = 32;
+  const std::vector<Expr> indices = thread_indices(context_.pool);
+  for (int real = 0; real < 3; ++real) {
+    if (real >= launch_.rank && (plan.axis[real] != real || plan.lanes[real] * plan.tile[real] > 1)) return false;
+    if (plan.tile[real] > 1 && (!may_jam_ || first_divergent_loop(interior, {indices[plan.axis[real]]}) != nullptr))
+      return false;
+  }
+  return plan.block_threads() >= kWarp && plan.block_threads() <= kMaxBlockThreads && plan.copies() <= kMostCopies;
+}
+
+std::vector<Schedule> Chooser::alternatives(const TilePlan& chosen) const {
+  static constexpr auto kTiles = std::to_array<Extents>(
+      {{1, 1, 1}, {2, 1, 1}, {4, 1, 1}, {8, 1, 1}, {1, 4, 1}, {2, 2, 1}, {4, 2, 1}, {4, 4, 1}, {1, 1, 4}, {4, 2, 2}});
+  std::vector<TilePlan> plans;
+  for (const Extents& tile : kTiles) {
+    if (tile[0] * tile[1] * tile[2] * weight_ <= 2 * kHeaviestWindows)
+      plans.push_back({chosen.axis, chosen.lanes, tile});
+  }
+  if (chosen.tile[0] > 1) plans.push_back({chosen.axis, chosen.lanes, chosen.tile, !chosen.spread});
+  const auto add_lanes = [&](int halved, int doubled) {
+    TilePlan plan = chosen;
+    if (halved >= 0) plan.lanes[halved] /= 2;
+    if (doubled >= 0) plan.lanes[doubled] *= 2;
+    if (plan.block_threads() != 0) plans.push_back(plan);
+  };
+  add_lanes(launch_.rank > 1 ? 1 : 0, -1);
+  add_lanes(0, 1);
+  add_lanes(1, 0);
+  std::vector<Schedule> schedules;
+  for (const TilePlan& plan : plans) schedules.push_back({plan});
+  return schedules;
 }
 
 // A tile's threads would only crowd each other's rows out of the cache.

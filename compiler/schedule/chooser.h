@@ -28,6 +28,9 @@ class Chooser {
   bool limit_copies(const ir::Block& interior);
   /// Those worth trying, the likeliest first.
   std::vector<TilePlan> plans(const ir::Block& interior) { return plan_tiles(context_, interior, limits_); }
+  /// Whether another plan is legal; and some that may be, for `tune` to time.
+  bool allows(const TilePlan& plan, const ir::Block& interior) const;
+  std::vector<Schedule> alternatives(const TilePlan& chosen) const;
   /// For `unroll_for_wide_loads`: copies and steps draw on the same registers.
   static int most_steps(const TilePlan& plan) { return plan.copies() > 2 ? 4 : 16; }
   /// Whether another plan might serve memory better.
@@ -43,6 +46,8 @@ class Chooser {
   const LaunchFacts& launch_;
   TileLimits limits_;
   bool flattened_ = false;
+  bool may_jam_ = false;
+  int weight_ = 1;
 };
 
 }  // namespace cudapy::opt

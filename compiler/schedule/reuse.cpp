@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "compiler/ir/operands.h"
 #include "compiler/ir/rewrite.h"
@@ -27,20 +28,6 @@ Masks split_axes(const std::vector<uint32_t>& loads, uint32_t free) {
   return best;
 }
 
-// The axis along which the kernel's stores lie side by side, or else the first.
-int stored_axis(Pool& pool, const MainPath& path, const std::vector<int>& axes) {
-  Substitution names(pool);
-  int found = -1;
-  walk(path.rest, [&](const Stmt& stmt) {
-    if (stmt.kind == Kind::Let) names.bind(Let(stmt).name(), names(Let(stmt).value()));
-    if (stmt.kind != Kind::Store || found >= 0) return;
-    const Cell cell{.offset = pool.convert(names(Access(stmt).index()), kInt64)};
-    const auto along = std::ranges::find_if(axes, [&](int axis) { return is_along(cell, path.axes[axis]); });
-    if (along != axes.end()) found = *along;
-  });
-  return found >= 0 ? found : axes[0];
-}
-
 void choose_direction(const MainPath& path, Reuse::Side& side) {
   const Expr counter = path.phases[0].counter;
   std::vector<Expr> values;
@@ -61,20 +48,42 @@ void choose_direction(const MainPath& path, Reuse::Side& side) {
   }
 }
 
+// The device's own minimum takes one instruction where Python's takes two. It differs only if it starts from a NaN, or
+// in choosing -0 after +0. So does its maximum, in choosing +0 after -0, which no start of +0 or more can show.
+void quicken_extreme(Pool& pool, const Phase& phase, Reuse& reuse) {
+  const Expr kept = phase.carried[0];
+  const Expr next = reuse.next[0];
+  if (kept->type != kFloat32 || next->operands.size() < 2) return;
+  const Expr offered = (*next)[1];
+  if (offered->type != kFloat32) return;
+  const auto is = [&](Op op, Expr wins) {
+    return next == pool.make(op, {kept, offered}) || next == pool.select(wins, offered, kept);
+  };
+  Dependence carries;
+  carries.add(kept);
+  const Expr start = phase.initial[0];
+  if (carries(offered)) return;
+  if (is(Op::Min, pool.less(offered, kept))) {
+    reuse.next[0] = pool.math(Math::Fmin, kFloat32, {kept, offered});
+    const Expr negative_zero = pool.integer(INT32_MIN, kInt32);
+    reuse.accepts = pool.both(pool.equal(start, start),
+                              pool.make(Op::NotEqual, {pool.bitcast(phase.results[0], kInt32), negative_zero}));
+  } else if (const double least = as_real(start).value_or(-1);
+             least >= 0 && !std::signbit(least) && is(Op::Max, pool.less(kept, offered))) {
+    reuse.next[0] = pool.math(Math::Fmax, kFloat32, {kept, offered});
+  }
+}
+
 }  // namespace
 
 std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
   const Phase& phase = path.phases[0];
   const uint32_t length = path.sources_of(phase.iterations);
-  if (path.phases.size() != 1 || !phase.writes.empty() || (length & kWrittenArray) != 0) return std::nullopt;
+  if (!has_one_reading_loop(path)) return std::nullopt;
   std::vector<uint32_t> loads;
   for (const Cell& cell : path.cells_in(phase.next)) {
     const uint32_t sources = path.sources_of(cell.offset);
-    if ((sources & kCounter) == 0) continue;
-    // The stores come only after the loop here.
-    if (std::ranges::any_of(phase.writes_before, [&](const Write& write) { return write.cell.array == cell.array; }))
-      return std::nullopt;
-    loads.push_back(sources & kAnyAxis);
+    if ((sources & kCounter) != 0) loads.push_back(sources & kAnyAxis);
   }
   uint32_t all = 0;
   for (const int axis : path.axes_in(kAnyAxis)) all |= uint32_t{1} << axis;
@@ -83,7 +92,7 @@ std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
   const int stored = stored_axis(pool, path, path.axes_in(masks[0] | masks[1]));
   if ((masks[0] >> stored & 1) != 0) std::swap(masks[0], masks[1]);
 
-  Reuse reuse{.batch = path.axes_in(all & ~(masks[0] | masks[1])), .next = phase.next};
+  Reuse reuse{.batch = path.axes_in(all & ~(masks[0] | masks[1])), .next = phase.next, .accepts = pool.boolean(true)};
   const std::vector<Term> terms = cut_terms(pool, reuse.next, [&](Expr e) {
     const uint32_t sources = path.sources_of(e);
     // There are too few predicates to hold a condition for each row or column.
@@ -103,6 +112,7 @@ std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
     reuse.suits_matrix_units = sum->op == Op::Fma && sum->type == kFloat64 &&
                                sum->operands == std::vector{terms[0].name, terms[1].name, phase.carried[0]};
   }
+  if (reuse.next.size() == 1) quicken_extreme(pool, phase, reuse);
   reuse.is_triangular = std::ranges::any_of(path.conditions, [&](Expr condition) {
     const uint32_t sources = path.sources_of(condition);
     return (condition->op == Op::Less || condition->op == Op::LessEqual) && (*condition)[0]->operands.empty() &&

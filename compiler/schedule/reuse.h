@@ -27,6 +27,8 @@ struct Reuse {
   std::vector<int> batch;
   /// The phase's, in terms of the terms.
   std::vector<ir::Expr> next;
+  /// Of the loop's results: if false, `next` may not have given what the kernel as written does.
+  ir::Expr accepts = nullptr;
   /// All that remains is one float64 multiply-add, of a row's term and a column's.
   bool suits_matrix_units = false;
   /// A guard compares the two sides, so many tiles have nothing to do.

@@ -1,50 +1,136 @@
 #include "compiler/schedule/schedule.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <bit>
 #include <sstream>
 #include <stdexcept>
-#include <vector>
-
-#include "compiler/analysis/facts.h"
 
 namespace cudapy::opt {
 namespace {
 
-std::vector<int64_t*> numbers_of(Schedule& schedule) {
-  if (auto* tiles = std::get_if<StagedTiles>(&schedule)) {
-    auto& [lanes, each, depth, unroll, resident, on_matrix_units] = *tiles;
-    return {lanes.data(), &lanes[1], each.data(), &each[1], &depth, &unroll, &resident};
+constexpr int64_t kLargestNumber = 1 << 15;
+
+/// Where the words and numbers of a line are kept.
+struct Fields {
+  std::string_view kind;
+  std::vector<int64_t*> numbers;
+  /// Left out when they are 1, or false.
+  std::vector<std::pair<std::string_view, int64_t*>> counts;
+  std::vector<std::pair<std::string_view, bool*>> flags;
+  /// The one number that need not be a power of two.
+  const int64_t* free = nullptr;
+  std::array<int, 3>* axes = nullptr;
+};
+
+Fields fields_of(Unshared& /*unshared*/) { return {.kind = "unshared"}; }
+
+Fields fields_of(TilePlan& plan) {
+  Fields fields{.kind = "threads", .flags = {{"spread", &plan.spread}}, .axes = &plan.axis};
+  for (Extents* extents : {&plan.lanes, &plan.tile}) {
+    for (int64_t& extent : *extents) fields.numbers.push_back(&extent);
   }
-  auto& [near, rows, far, each, resident] = std::get<SharedRows>(schedule);
-  return {&near, &rows, &far, &each, &resident};
+  return fields;
+}
+
+Fields fields_of(StagedTiles& tiles) {
+  auto& [lanes, each, depth, unroll, resident, on_matrix_units] = tiles;
+  return {on_matrix_units ? "matrix" : "tiles",
+          {lanes.data(), &lanes[1], each.data(), &each[1], &depth, &unroll, &resident}};
+}
+
+Fields fields_of(HalfTiles& tiles) {
+  auto& [groups, slabs, columns, stages, resident, by_groups] = tiles;
+  return {"halves", {&groups, &slabs, &columns, &stages, &resident}, {}, {{"hopper", &by_groups}}, &stages};
+}
+
+Fields fields_of(SharedRows& shared) {
+  auto& [near, rows, far, each, resident, copies, each_of_long, is_whole] = shared;
+  return {"rows",
+          {&near, &rows, &far, &each, &resident},
+          {{"copies", &copies}, {"long", &each_of_long}},
+          {{"whole", &is_whole}}};
+}
+
+Fields fields_of(Windows& windows) {
+  auto& [warps, each, depth, unroll, resident] = windows;
+  return {"windows", {&warps, &each, &depth, &unroll, &resident}, {}, {}, &each};
+}
+
+Fields all_fields_of(Schedule& schedule) {
+  Fields fields = std::visit([](auto& layout) { return fields_of(layout); }, schedule.layout);
+  fields.counts.emplace_back("parts", &schedule.parts);
+  fields.flags.emplace_back("nested", &schedule.is_nested);
+  return fields;
+}
+
+const auto& examples() {
+  static const auto all = std::to_array<Schedule>({{Unshared()},
+                                                   {TilePlan{.lanes = {kWarp, 4, 1}}},
+                                                   {StagedTiles()},
+                                                   {StagedTiles{.on_matrix_units = true}},
+                                                   {HalfTiles()},
+                                                   {SharedRows()},
+                                                   {Windows()}});
+  return all;
+}
+
+bool read_fields(std::istream& words, const Fields& fields) {
+  bool is_valid = true;
+  const auto read = [&](int64_t* number) {
+    is_valid &= words >> *number && *number > 0 && *number <= kLargestNumber &&
+                (number == fields.free || std::has_single_bit(static_cast<uint64_t>(*number)));
+  };
+  std::string word;
+  if (fields.axes != nullptr) {
+    if (!(words >> word) || !std::ranges::is_permutation(word, std::string_view("xyz"))) return false;
+    std::ranges::transform(word, fields.axes->begin(), [](char letter) { return letter - 'x'; });
+  }
+  std::ranges::for_each(fields.numbers, read);
+  while (words >> word) {
+    for (const auto& [name, count] : fields.counts) {
+      if (name == word) read(count);
+    }
+    for (const auto& [name, flag] : fields.flags) *flag |= name == word;
+  }
+  return is_valid;
+}
+
+Schedule parse_line(const std::string& line) {
+  std::string all;
+  for (Schedule schedule : examples()) {
+    all += fmt::format("{}'{}'", all.empty() ? "" : ", ", to_text(schedule));
+    std::istringstream words(line);
+    std::string kind;
+    const Fields fields = all_fields_of(schedule);
+    if (words >> kind && kind == fields.kind && read_fields(words, fields) && to_text(schedule) == line)
+      return schedule;
+  }
+  throw std::invalid_argument(fmt::format("'{}' is not a schedule; write powers of two, as in {}", line, all));
 }
 
 }  // namespace
 
 std::string to_text(const Schedule& schedule) {
   Schedule copy = schedule;
-  const auto* tiles = std::get_if<StagedTiles>(&schedule);
-  std::string text = tiles == nullptr ? "rows" : tiles->on_matrix_units ? "matrix" : "tiles";
-  for (const int64_t* number : numbers_of(copy)) text += fmt::format(" {}", *number);
+  const Fields fields = all_fields_of(copy);
+  std::string text(fields.kind);
+  if (fields.axes != nullptr) {
+    text += ' ';
+    for (const int axis : *fields.axes) text += "xyz"[axis];
+  }
+  for (const int64_t* number : fields.numbers) text += fmt::format(" {}", *number);
+  for (const auto& [name, count] : fields.counts) text += *count != 1 ? fmt::format(" {} {}", name, *count) : "";
+  for (const auto& [name, flag] : fields.flags) text += *flag ? fmt::format(" {}", name) : "";
   return text;
 }
 
-Schedule parse_schedule(std::string_view text) {
-  std::istringstream words{std::string(text)};
-  std::string kind;
-  words >> kind;
-  Schedule schedule = kind == "rows" ? Schedule(SharedRows()) : StagedTiles{.on_matrix_units = kind == "matrix"};
-  bool is_valid = true;
-  for (int64_t* number : numbers_of(schedule))
-    is_valid &= words >> *number && *number <= kMaxBlockThreads && std::has_single_bit(static_cast<uint32_t>(*number));
-  if (!is_valid || to_text(schedule) != text) {
-    throw std::invalid_argument(fmt::format("'{}' is not a schedule; write powers of two, as in '{}' or '{}'", text,
-                                            to_text(StagedTiles()), to_text(SharedRows())));
-  }
-  return schedule;
+std::vector<Schedule> parse_schedules(std::string_view text) {
+  std::vector<Schedule> schedules;
+  std::istringstream lines{std::string(text)};
+  for (std::string line; std::getline(lines, line, ';');) schedules.push_back(parse_line(line));
+  return schedules;
 }
 
 }  // namespace cudapy::opt

@@ -1,21 +1,47 @@
 #pragma once
 
-// How the real threads of a block share the work of the user's loops. Every number is a power of two, and no choice of
-// them changes a bit of any result.
+// How the user's threads and loops lie on real threads. Without `reorder`, no choice here changes a bit of any result.
+// Counts are powers of two unless noted.
 
 #include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
+
+#include "compiler/schedule/mapping.h"
 
 namespace cudapy::opt {
 
+constexpr int64_t kWarp = 32;
+/// Of one load or store.
+constexpr int64_t kWidestBytes = 16;
 /// What any GPU from sm_75 on gives a block without being asked.
 constexpr int64_t kSharedBytes = 48 << 10;
 
-/// For a loop whose loads each ignore a thread index: a block takes a tile of the user's threads, and loads each value
-/// once for a whole row or column of it. Arrays are by side: rows, then columns.
+/// "unshared": real threads share no loop, and `Chooser` lays them out.
+struct Unshared {};
+
+/// "threads": each real thread runs a tile of the user's. All is by real axis; axis 0 runs along the warp.
+struct TilePlan {
+  /// The user's axis.
+  std::array<int, 3> axis = {0, 1, 2};
+  /// Real threads to a block.
+  Extents lanes = {1, 1, 1};
+  /// The user's threads to a real one.
+  Extents tile = {1, 1, 1};
+  /// Along axis 0 a tile's threads are `lanes[0]` apart, so that narrow accesses of a warp fall side by side.
+  /// Otherwise they are neighbours, so that their accesses merge.
+  bool spread = false;
+
+  int64_t copies() const { return tile[0] * tile[1] * tile[2]; }
+  int64_t block_threads() const { return lanes[0] * lanes[1] * lanes[2]; }
+  int64_t spacing(int real) const { return real == 0 && spread ? lanes[0] : 1; }
+};
+
+/// "tiles", for a loop whose loads each ignore a thread index: a block takes a tile of the user's threads, and loads
+/// each value once for a whole row or column of it. Arrays are by side: rows, then columns.
 struct StagedTiles {
   std::array<int64_t, 2> lanes = {16, 16};
   /// The user's threads to a real one.
@@ -25,15 +51,35 @@ struct StagedTiles {
   int64_t unroll = 16;
   /// See `Module::resident_blocks`.
   int64_t resident = 2;
-  /// Where the device has float64 matrix units, they take four iterations at a time.
+  /// "matrix": where the device has float64 matrix units, they take four iterations at a time.
   bool on_matrix_units = false;
 
   int64_t block_threads() const { return lanes[0] * lanes[1]; }
   int64_t covered(int side) const { return lanes[side] * each[side]; }
 };
 
-/// For loops that each thread has to itself: several lanes serve one of the user's threads, its row. From the lowest,
-/// the digits of a real thread's number are `near`, `rows` and `far`.
+/// "halves", for such a loop that adds up products of 16-bit floats, which the matrix units do.
+struct HalfTiles {
+  static constexpr int64_t kGroupThreads = 128;
+  /// The rows of a slab, and the iterations of a stage.
+  static constexpr int64_t kSide = 64;
+
+  /// Of four warps. Each has `slabs` slabs of the tile, across all its columns.
+  int64_t groups = 2;
+  int64_t slabs = 1;
+  int64_t columns = 256;
+  /// Any number from 2.
+  int64_t stages = 4;
+  int64_t resident = 1;
+  /// "hopper": a whole group makes one instruction, where otherwise each warp does.
+  bool by_groups = false;
+
+  int64_t block_threads() const { return groups * kGroupThreads; }
+  int64_t covered(int side) const { return side == 0 ? groups * slabs * kSide : columns; }
+};
+
+/// "rows", for loops that each thread has to itself: several lanes serve one of the user's threads, its row. From the
+/// lowest, the digits of a real thread's number are `near`, `rows` and `far`.
 struct SharedRows {
   int64_t near = 8;
   int64_t rows = 4;
@@ -41,17 +87,48 @@ struct SharedRows {
   /// The iterations that a lane takes at a time.
   int64_t each = 8;
   int64_t resident = 1;
+  /// "copies": the neighbouring rows that each lane serves.
+  int64_t copies = 1;
+  /// "long": if not 1, rows that are far longer than a chunk are left to a whole warp, and this is its `each`.
+  int64_t each_of_long = 1;
+  /// "whole": one chunk holds all of every loop, so a row's elements stay in registers from one loop to the next.
+  bool is_whole = false;
 
   int64_t block_threads() const { return near * rows * far; }
   int64_t lanes() const { return near * far; }
   int64_t chunk() const { return lanes() * each; }
 };
 
-using Schedule = std::variant<StagedTiles, SharedRows>;
+/// "windows", for a loop that reads at the sum of its counter and a thread index: each real thread takes neighbours
+/// along that axis, which use the same values in turn.
+struct Windows {
+  int64_t warps = 4;
+  /// A multiple of 4. An odd one keeps wide loads from shared memory free of conflicts.
+  int64_t each = 12;
+  /// The iterations that are staged at a time, and how many of those are written out.
+  int64_t depth = 64;
+  int64_t unroll = 16;
+  int64_t resident = 4;
 
-/// One line: "tiles", "matrix" or "rows", and then the numbers in the order above.
+  int64_t block_threads() const { return warps * kWarp; }
+};
+
+struct Schedule {
+  std::variant<Unshared, TilePlan, StagedTiles, HalfTiles, SharedRows, Windows> layout;
+  /// "parts": each loop is cut into this many, for different blocks. A later step puts their results together.
+  int64_t parts = 1;
+  /// "nested": short loops inside long ones are not written out, so that a nest counts as one loop.
+  bool is_nested = false;
+
+  template <class Layout>
+  const Layout* as() const {
+    return std::get_if<Layout>(&layout);
+  }
+};
+
+/// One line: the layout's word, its numbers in the order above, and then the other words that apply.
 std::string to_text(const Schedule& schedule);
-/// Throws std::invalid_argument unless `text` is such a line.
-Schedule parse_schedule(std::string_view text);
+/// Of such lines with semicolons between them. Throws std::invalid_argument for anything else.
+std::vector<Schedule> parse_schedules(std::string_view text);
 
 }  // namespace cudapy::opt

@@ -89,12 +89,54 @@ std::optional<int64_t> step_of(const Cell& cell, Expr variable) {
 }
 
 bool is_along(const Cell& cell, Expr variable) {
-  const int64_t step = step_of(cell, variable).value_or(0);
+  Polynomials polynomials;
+  const Polynomial offset = polynomials(cell.offset);
+  int64_t step = offset.coefficient_of(variable).as_constant().value_or(0);
+  // The last digit of a flat index moves as that does, but for now and then.
+  for (const Polynomial::Term& term : offset.terms()) {
+    if (step == 0 && term.degree() == 1 && term.atoms[0]->op == Op::FloorMod && std::abs(term.coefficient) == 1)
+      step = polynomials((*term.atoms[0])[0]).coefficient_of(variable).as_constant().value_or(0);
+  }
   return step != 0 && step >= -kLongestStep && step <= kLongestStep;
 }
 
 bool is_along(const Cell& cell, const ThreadAxis& axis) {
   return std::ranges::any_of(axis.spellings, [&](Expr spelling) { return is_along(cell, spelling); });
+}
+
+std::vector<Cell> cells_of(const MainPath& path, const Phase& phase) {
+  std::vector<Expr> values = phase.next;
+  for (const Write& write : phase.writes) values.push_back(write.value);
+  std::vector<Cell> cells = path.cells_in(values);
+  for (const Write& write : phase.writes) cells.push_back(write.cell);
+  return cells;
+}
+
+bool is_ragged(const MainPath& path) {
+  return std::ranges::any_of(path.phases, [&](const Phase& phase) { return path.sources_of(phase.iterations) != 0; });
+}
+
+bool has_one_reading_loop(const MainPath& path) {
+  const Phase& phase = path.phases[0];
+  const auto is_stored_before = [&](const Cell& cell) {
+    return (path.sources_of(cell.offset) & kCounter) != 0 &&
+           std::ranges::any_of(phase.writes_before, [&](const Write& write) { return write.cell.array == cell.array; });
+  };
+  return path.phases.size() == 1 && phase.writes.empty() && (path.sources_of(phase.iterations) & kWrittenArray) == 0 &&
+         std::ranges::none_of(path.cells_in(phase.next), is_stored_before);
+}
+
+int stored_axis(Pool& pool, const MainPath& path, const std::vector<int>& axes) {
+  Substitution names(pool);
+  int found = -1;
+  walk(path.rest, [&](const Stmt& stmt) {
+    if (stmt.kind == Kind::Let) names.bind(Let(stmt).name(), names(Let(stmt).value()));
+    if (stmt.kind != Kind::Store || found >= 0) return;
+    const Cell cell{.offset = pool.convert(names(Access(stmt).index()), kInt64)};
+    const auto along = std::ranges::find_if(axes, [&](int axis) { return is_along(cell, path.axes[axis]); });
+    if (along != axes.end()) found = *along;
+  });
+  return found >= 0 ? found : axes[0];
 }
 
 }  // namespace cudapy::opt

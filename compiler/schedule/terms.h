@@ -37,4 +37,13 @@ constexpr int64_t kLongestStep = 8;
 bool is_along(const Cell& cell, ir::Expr variable);
 bool is_along(const Cell& cell, const ThreadAxis& axis);
 
+/// All that a loop reads and writes.
+std::vector<Cell> cells_of(const MainPath& path, const Phase& phase);
+/// Whether a loop's length can differ between threads.
+bool is_ragged(const MainPath& path);
+/// Whether there is one loop, which stores nothing and reads nothing that was stored before it.
+bool has_one_reading_loop(const MainPath& path);
+/// The one of `axes` along which the kernel's stores lie side by side, or else the first.
+int stored_axis(ir::Pool& pool, const MainPath& path, const std::vector<int>& axes);
+
 }  // namespace cudapy::opt

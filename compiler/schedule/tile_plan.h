@@ -1,30 +1,9 @@
 #pragma once
 
 #include "compiler/passes/context.h"
-#include "compiler/schedule/mapping.h"
+#include "compiler/schedule/schedule.h"
 
 namespace cudapy::opt {
-
-constexpr int64_t kWarp = 32;
-/// Of one load or store.
-constexpr int64_t kWidestBytes = 16;
-
-/// How the user's threads are laid on real ones. All is by real axis; axis 0 runs along the warp.
-struct TilePlan {
-  /// The user's axis.
-  std::array<int, 3> axis = {0, 1, 2};
-  /// Real threads to a block: powers of two.
-  Extents lanes = {1, 1, 1};
-  /// The user's threads to a real one: powers of two.
-  Extents tile = {1, 1, 1};
-  /// Along axis 0 a tile's threads are `lanes[0]` apart, so that narrow accesses of a warp fall side by side.
-  /// Otherwise they are neighbours, so that their accesses merge.
-  bool spread = false;
-
-  int64_t copies() const { return tile[0] * tile[1] * tile[2]; }
-  int64_t block_threads() const { return lanes[0] * lanes[1] * lanes[2]; }
-  int64_t spacing(int real) const { return real == 0 && spread ? lanes[0] : 1; }
-};
 
 struct TileLimits {
   int64_t copies = 1;

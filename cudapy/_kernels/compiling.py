@@ -46,6 +46,7 @@ class Options(NamedTuple):
     stack_bytes: int = 0
     max_registers: int = 0
     reorder: bool = False
+    regroup: bool = False
 
 
 def compile(

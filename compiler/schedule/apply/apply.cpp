@@ -4,55 +4,140 @@
 
 #include <algorithm>
 
-#include "compiler/schedule/apply/draft.h"
+#include "compiler/schedule/apply/multiply_halves.h"
 #include "compiler/schedule/apply/share_rows.h"
+#include "compiler/schedule/apply/slide_windows.h"
 #include "compiler/schedule/apply/stage_tiles.h"
 
 namespace cudapy::opt {
 namespace {
 
-void report_tiles(Context& context, const Summary& summary, const Reuse& reuse, const StagedTiles& tiles) {
-  context.report.set_summary(fmt::format("tuned: a block runs {} x {} of your threads, and each real thread {} x {}",
-                                         tiles.covered(0), tiles.covered(1), tiles.each[0], tiles.each[1]));
-  if (tiles.on_matrix_units)
-    context.report.say(summary.path.phases[0].span, "uses the float64 matrix units, where the GPU has them");
-  for (const Reuse::Side& side : reuse.sides) {
-    for (const Term& term : side.terms) {
-      for (const Cell& cell : summary.path.cells_in({&term.value, 1})) {
-        context.report.say(summary.path.phases[0].span,
-                           fmt::format("the block loads {} once, into shared memory", context.name_of(cell.pointer)));
-      }
+using namespace ir;
+
+// What the step that puts the parts of a table together can hold in `kSharedBytesOfLastStep`, with room to spare.
+constexpr size_t kMostSplitTotals = 16;
+
+class Applier {
+ public:
+  Applier(Context& context, const Summary& summary, const Schedule& schedule)
+      : context_(context), summary_(summary), path_(summary.path), span_(path_.phases[0].span), draft_(context, span_) {
+    if (schedule.parts == 1) return;
+    partials_.emplace(draft_, path_, summary.folds, schedule.parts);
+    for (const Phase& phase : path_.phases)
+      context.report.say(phase.span,
+                         fmt::format("the loop is cut into {} parts, for different blocks", schedule.parts));
+  }
+
+  Mapping operator()(const StagedTiles& tiles) {
+    const Reuse& reuse = summary_.reuse.value();
+    context_.report.set_summary(fmt::format("tuned: a block runs {} x {} of your threads, and each real thread {} x {}",
+                                            tiles.covered(0), tiles.covered(1), tiles.each[0], tiles.each[1]));
+    if (tiles.on_matrix_units) context_.report.say(span_, "uses the float64 matrix units, where the GPU has them");
+    for (const Reuse::Side& side : reuse.sides) report_staged(side.terms, "the block");
+    accept(reuse.accepts);
+    return of_table(tiles, [&] { return stage_tiles(draft_, path_, reuse, summary_.folds[0], tiles, partials()); });
+  }
+
+  Mapping operator()(const HalfTiles& tiles) {
+    const Reuse& reuse = summary_.reuse.value();
+    const HalfProduct& product = summary_.halves.value();
+    context_.report.set_summary(
+        fmt::format("tuned: a block runs {} x {} of your threads", tiles.covered(0), tiles.covered(1)));
+    context_.report.say(span_, "the matrix units add up the products of 16-bit floats, in float32");
+    for (const Reuse::Side& side : reuse.sides) report_staged(side.terms, "the block");
+    const Expr sum = path_.phases[0].results[0];
+    if (product.is_guarded) accept(context_.pool.equal(sum, sum));
+    return of_table(tiles, [&] { return multiply_halves(draft_, path_, reuse, product, tiles, partials()); });
+  }
+
+  Mapping operator()(const SharedRows& rows) {
+    context_.report.set_summary(fmt::format("tuned: {} real threads share the loops of each of yours", rows.lanes()));
+    for (size_t i = 0; i < summary_.folds.size(); ++i) {
+      context_.report.say(
+          path_.phases[i].span,
+          summary_.folds[i].in_order
+              ? "they share the loads and the arithmetic, and one does in order what builds on the iteration before"
+              : "they share out the iterations");
+    }
+    if (rows.each_of_long > 1) context_.report.say(span_, "a whole warp takes each of the longest loops");
+    if (rows.is_whole && path_.phases.size() > 1)
+      context_.report.say(span_, "what it loads stays in registers for the later loops");
+    return finish(rows, share_rows(draft_, path_, summary_.folds, rows, partials()));
+  }
+
+  Mapping operator()(const Windows& windows) {
+    const Sliding& sliding = summary_.sliding.value();
+    context_.report.set_summary(
+        fmt::format("tuned: each real thread runs {} of yours, whose windows overlap", windows.each));
+    if (sliding.is_dense) report_staged(sliding.terms, "a warp");
+    return finish(windows, slide_windows(draft_, path_, sliding, windows));
+  }
+
+  template <class Other>
+  Mapping operator()(const Other& /*other*/) {
+    throw InternalError("a schedule that shares no loop is applied to one");
+  }
+
+ private:
+  Partials* partials() { return partials_ ? &*partials_ : nullptr; }
+
+  /// A thread whose results fail this leaves the path.
+  void accept(Expr results) { path_.stays_to_end = context_.pool.both(path_.stays_to_end, results); }
+
+  void report_staged(const std::vector<Term>& terms, std::string_view who) {
+    for (const Term& term : terms) {
+      for (const Cell& cell : path_.cells_in({&term.value, 1}))
+        context_.report.say(span_,
+                            fmt::format("{} loads {} once, into shared memory", who, context_.name_of(cell.pointer)));
     }
   }
-}
 
-void report_rows(Context& context, const Summary& summary, const SharedRows& rows) {
-  context.report.set_summary(fmt::format("tuned: {} real threads share the loops of each of yours", rows.lanes()));
-  for (size_t i = 0; i < summary.folds.size(); ++i) {
-    context.report.say(
-        summary.path.phases[i].span,
-        summary.folds[i].in_order
-            ? "they share the loads and the arithmetic, and one does in order what builds on the iteration before"
-            : "they share out the iterations");
+  template <class Layout>
+  Mapping of_table(const Layout& tiles, FunctionRef<Mapping()> run_parts) {
+    if (!partials_) return finish(tiles, run_parts());
+    Partials& partials = *partials_;
+    Mapping of_parts;
+    Mapping of_last;
+    draft_.when(
+        context_.pool.equal(partials.step(), draft_.number(0)), [&] { of_parts = run_parts(); },
+        [&] { of_last = finish_parts(draft_, path_, summary_.folds, tiles.block_threads(), partials); });
+    return finish(tiles, partials.mapping(of_parts, of_last));
   }
-}
+
+  template <class Layout>
+  Mapping finish(const Layout& layout, const Mapping& mapping) {
+    context_.module.kernel().body = draft_.finish();
+    context_.module.max_block_threads = static_cast<int>(layout.block_threads());
+    context_.module.resident_blocks = static_cast<int>(layout.resident);
+    return mapping;
+  }
+
+  Context& context_;
+  const Summary& summary_;
+  MainPath path_;
+  Span span_;
+  Draft draft_;
+  std::optional<Partials> partials_;
+};
 
 }  // namespace
 
-bool is_legal(const Schedule& schedule, const Summary& summary, const LaunchFacts& launch) {
-  if (!most_positions(launch, summary.path)) return false;
-  if (const auto* rows = std::get_if<SharedRows>(&schedule)) return is_legal(*rows, summary.path, summary.folds);
-  return summary.reuse && is_legal(std::get<StagedTiles>(schedule), *summary.reuse);
+bool is_legal(const Schedule& schedule, const Summary& summary, const Facts& facts) {
+  const bool is_split = schedule.parts > 1;
+  if (!most_positions(facts.launch, summary.path) || (is_split && !can_split(summary.path, summary.folds)))
+    return false;
+  if (const auto* rows = schedule.as<SharedRows>()) return is_legal(*rows, summary.path, summary.folds, schedule.parts);
+  if (const auto* windows = schedule.as<Windows>())
+    return summary.sliding && !is_split && is_legal(*windows, *summary.sliding);
+  const Fold& fold = summary.folds[0];
+  if (is_split && (!fold.selections.empty() || fold.totals.size() > kMostSplitTotals)) return false;
+  if (const auto* halves = schedule.as<HalfTiles>()) return summary.halves && is_legal(*halves, facts.target);
+  const auto* tiles = schedule.as<StagedTiles>();
+  return tiles != nullptr && summary.reuse && is_legal(*tiles, *summary.reuse, facts.target);
 }
 
 Mapping apply(Context& context, const Summary& summary, const Schedule& schedule) {
-  context.report.say({}, "schedule: " + to_text(schedule));
-  if (const auto* tiles = std::get_if<StagedTiles>(&schedule); tiles != nullptr && summary.reuse) {
-    report_tiles(context, summary, *summary.reuse, *tiles);
-    return stage_tiles(context, summary.path, *summary.reuse, *tiles);
-  }
-  report_rows(context, summary, std::get<SharedRows>(schedule));
-  return share_rows(context, summary.path, summary.folds, std::get<SharedRows>(schedule));
+  return std::visit(Applier(context, summary, schedule), schedule.layout);
 }
 
 }  // namespace cudapy::opt

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "compiler/passes/context.h"
-#include "compiler/schedule/candidates.h"
-#include "compiler/schedule/mapping.h"
+#include "compiler/schedule/summary.h"
 
 namespace cudapy::opt {
 
-bool is_legal(const Schedule& schedule, const Summary& summary, const LaunchFacts& launch);
+/// Of a schedule that shares loops.
+bool is_legal(const Schedule& schedule, const Summary& summary, const Facts& facts);
 
 /// Rewrites the kernel by a legal schedule, and reports it.
 Mapping apply(Context& context, const Summary& summary, const Schedule& schedule);

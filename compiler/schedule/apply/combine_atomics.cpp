@@ -102,9 +102,9 @@ void AtomicCombiner::consider(const std::vector<const Stmt*>& accesses, const Bl
   } else {
     const auto shared_arrays = std::ranges::count(totals_, Expr{}, &Total::cell);
     if (!one_op) return decline("it sees different operations");
-    if (!array->few_cells || shared_arrays == kMostSharedArrays || is_complex(array->input->type.element.scalar)) {
-      return decline("it is not contiguous, or too large for shared memory");
-    }
+    if (is_complex(array->input->type.element.scalar)) return decline("its elements are complex");
+    if (!array->few_cells) return decline("it is not contiguous, or too large for shared memory");
+    if (shared_arrays == kMostSharedArrays) return decline("other arrays have taken the shared memory for that");
     const bool counts =
         type.bits() == 64 && context_.facts.launch.sizes == Sizes::Below2To30 && only_counts(accesses, body);
     totals.push_back({array, target, nullptr, combining_op(first), counts ? kUInt32 : type});

@@ -5,17 +5,49 @@
 #include <utility>
 
 #include "compiler/schedule/apply/map_threads.h"
-#include "compiler/schedule/tile_plan.h"
 
 namespace cudapy::opt {
 
 using namespace ir;
+
+std::vector<Exprs> in_groups(const Exprs& values, size_t count) {
+  std::vector<Exprs> groups(count);
+  for (size_t i = 0; i < values.size(); ++i) groups[i * count / values.size()].push_back(values[i]);
+  return groups;
+}
+
+Exprs joined(const std::vector<Exprs>& groups) {
+  Exprs values;
+  for (const Exprs& group : groups) values.insert(values.end(), group.begin(), group.end());
+  return values;
+}
 
 Expr Draft::name(Expr e, const std::string& name) {
   if (e->operands.empty()) return e;
   const Expr value = pool.value(e->type, name);
   append(let(span_, value, e));
   return value;
+}
+
+Exprs Draft::name(Exprs exprs) {
+  for (Expr& e : exprs) e = name(e);
+  return exprs;
+}
+
+Expr Draft::name_all_of(const Exprs& conditions) {
+  Expr all = pool.boolean(true);
+  for (const Expr condition : conditions) all = pool.both(all->depth > kMaxExprDepth ? name(all) : all, condition);
+  return name(all);
+}
+
+Expr Draft::real_thread(int64_t block_threads) {
+  const Expr thread = pool.special(Special::RealThreadIndex);
+  context.givens.ranges[thread] = {0, block_threads - 1};
+  return pool.convert(thread, kInt64);
+}
+
+Mapping Draft::grid_of(int64_t block_threads, const std::array<Expr, 3>& blocks) const {
+  return {.block = {block_threads, 1, 1}, .covered = {1, 1, 1}, .threads = blocks, .shared_bytes = bytes_at_launch_};
 }
 
 Expr Draft::name_up_to(int64_t most, Expr e, const std::string& name) {
@@ -91,6 +123,31 @@ Exprs Draft::loop(Expr start, Expr stop, int64_t step, Unroll unroll, Exprs init
   return results;
 }
 
+void Draft::repeat(int64_t count, FunctionRef<void(Expr)> body) {
+  if (count == 1) return body(number(0));
+  loop(number(0), number(count), 1, Unroll::Never, {}, [&](Expr counter, const Exprs& none) {
+    body(counter);
+    return none;
+  });
+}
+
+Expr Draft::local_array(const std::string& name, Type type, int64_t count) {
+  const Expr array = pool.value(pointer_to(type.scalar), name);
+  append(allocate(span_, array, static_cast<uint32_t>(count)));
+  return array;
+}
+
+Expr Draft::shared_at_launch(Type type, int64_t count) {
+  std::vector<Global>& globals = context.module.globals;
+  if (memory_at_launch_ == nullptr) {
+    memory_at_launch_ = pool.address(static_cast<uint32_t>(globals.size()), Scalar::UInt8);
+    globals.push_back({"", Global::Space::SharedAtLaunch});
+  }
+  const Expr start = pool.make(Op::Advance, {memory_at_launch_, number(bytes_at_launch_)});
+  bytes_at_launch_ += (count * size_bytes(type.scalar) + kWidestBytes - 1) & -kWidestBytes;
+  return pool.bitcast(start, pointer_to(type.scalar));
+}
+
 Expr Draft::shared_array(const std::string& name, Type type, int64_t count) {
   std::vector<Global>& globals = context.module.globals;
   globals.push_back({name, Global::Space::Shared, type.scalar, count});
@@ -123,18 +180,23 @@ Expr Draft::sync(SyncOp op, Exprs operands, Type result) {
   return value;
 }
 
-Expr Draft::low_word(Expr e) {
-  if (e->op != Op::Add && e->op != Op::Sub && e->op != Op::Mul) return pool.convert(e, kUInt32);
-  return pool.make(e->op, {low_word((*e)[0]), low_word((*e)[1])});
+Expr Draft::as_unsigned(Expr e) {
+  const Type type = context.facts.launch.sizes == Sizes::Below2To30 ? kUInt32 : kUInt64;
+  if (e->op != Op::Add && e->op != Op::Sub && e->op != Op::Mul) return pool.convert(e, type);
+  return pool.make(e->op, {as_unsigned((*e)[0]), as_unsigned((*e)[1])});
 }
 
-// One unsigned minimum keeps the address among those that the array spans. The array is not empty, and spans less than
-// 2^30 elements.
-Expr Draft::read(const Cell& cell, Expr offset, Expr wanted) {
+// One unsigned minimum keeps it among the places that the array spans. No array is empty.
+Expr Draft::clamped(const Polynomial& place, Expr last, Expr wanted) {
+  Expr index = as_unsigned(place.to_expr(pool));
+  if (wanted != nullptr) index = pool.select(wanted, index, pool.zero(index->type));
+  return pool.convert(pool.make(Op::Min, {index, as_unsigned(last)}), kInt64);
+}
+
+Draft::Reach Draft::reach_of(const Cell& cell) {
   const Facts::Array& array = *cell.array;
   const Input& input = *array.input;
-  const int64_t bytes = size_bytes(cell.pointer->type.scalar);
-  const int64_t parts = size_bytes(input.type.element) / bytes;
+  const int64_t parts = size_bytes(input.type.element) / size_bytes(cell.pointer->type.scalar);
   Expr lowest = number(0);
   Expr count = number(1);
   for (int axis = 0; axis < input.type.rank; ++axis) {
@@ -149,23 +211,36 @@ Expr Draft::read(const Cell& cell, Expr offset, Expr wanted) {
     lowest = pool.add(lowest, pool.mul(plus(extent, -1), pool.make(Op::Min, {stride, number(0)})));
     count = pool.add(count, pool.mul(plus(extent, -1), pool.make(Op::Abs, {stride})));
   }
-  const Polynomial place = polynomials_(pool.sub(offset, times(lowest, parts)));
-  const int64_t width =
-      !array.whole_windows
-          ? 1
-          : std::clamp<int64_t>(array.alignment_bytes / bytes, 1, context.givens.multiple_of(place.without_constant()));
+  return {times(lowest, parts), times(count, parts)};
+}
+
+Expr Draft::read(const Cell& cell, Expr offset, Expr wanted) {
+  const Facts::Array& array = *cell.array;
+  const Reach reach = reach_of(cell);
+  const Polynomial place = polynomials_(pool.sub(offset, reach.lowest));
+  const int64_t widest = array.whole_windows ? array.alignment_bytes / size_bytes(cell.pointer->type.scalar) : 1;
+  const int64_t width = std::clamp<int64_t>(widest, 1, context.givens.multiple_of(place.without_constant()));
   const int64_t within = place.constant() & (width - 1);
-  Expr index = low_word((place - within).to_expr(pool));
-  if (wanted != nullptr) index = pool.select(wanted, index, pool.zero(kUInt32));
-  index = pool.make(Op::Min, {index, low_word(plus(times(count, parts), -width))});
+  const Expr index = clamped(place - within, plus(reach.count, -width), wanted);
 
   const std::pair key(cell.pointer->id, index->id);
   for (const Open& open : open_) {
     if (const auto found = open.loaded.find(key); found != open.loaded.end()) return found->second[within];
   }
-  const Expr start = pool.make(Op::Advance, {cell.pointer, times(lowest, parts)});
-  Exprs values = load(start, pool.convert(index, kInt64), width);
+  if (array.written) open_.back().of_written_arrays.push_back(key);
+  Exprs values = load(pool.make(Op::Advance, {cell.pointer, reach.lowest}), index, width);
   return (open_.back().loaded[key] = std::move(values))[within];
+}
+
+Expr Draft::address_of(const Cell& cell, Expr offset, int64_t count) {
+  return pool.make(Op::Advance,
+                   {cell.pointer, clamped(polynomials_(offset), plus(reach_of(cell).count, -count), nullptr)});
+}
+
+void Draft::forget_loads_of_written_arrays() {
+  for (Open& open : open_) {
+    for (const auto& key : std::exchange(open.of_written_arrays, {})) open.loaded.erase(key);
+  }
 }
 
 PathThread::PathThread(Draft& draft, const MainPath& path)
@@ -200,6 +275,15 @@ void PathThread::settle() {
   bind_thread(pool, values_, indices_);
 }
 
+Expr PathThread::position() const {
+  Pool& pool = draft_->pool;
+  Expr position = draft_->number(0);
+  const std::vector<int> axes = path_->axes_in(kAnyAxis);
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis)
+    position = pool.add(pool.mul(position, path_->axes[*axis].count), places_[*axis]);
+  return position;
+}
+
 void PathThread::bind(Expr from, Expr to) {
   values_.bind(from, to);
   seen_.insert(from);
@@ -229,10 +313,10 @@ Substitution& PathThread::prepare(const Block& block) {
   return values_;
 }
 
-void PathThread::run_as_written(const Block& body) {
+void PathThread::run_as_written() {
   Substitution substitution(draft_->pool);
   bind_thread(draft_->pool, substitution, indices_);
-  Block copy = substitution.clone(body);
+  Block copy = substitution.clone(draft_->context.module.kernel().body);
   walk(copy, [](Stmt& stmt) { stmt.no_unroll = stmt.kind == Kind::For; });
   draft_->append(std::move(copy));
 }

@@ -72,7 +72,7 @@ class Flattener {
     }
     Block flat = as_thread.clone(*iteration);
     simplify(pool_, context_.givens, flat);
-    while (unroll_short_loops(context_, flat)) simplify(pool_, context_.givens, flat);
+    while (unroll_short_loops(context_, flat, Unrolling::Short)) simplify(pool_, context_.givens, flat);
     Speculator speculator(state_, context_, flat, sweeps);
     speculator.assume_extreme_data();
     const size_t mark = state_.here.mark();

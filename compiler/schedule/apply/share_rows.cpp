@@ -1,430 +1,273 @@
 #include "compiler/schedule/apply/share_rows.h"
 
 #include <algorithm>
-#include <bit>
-#include <map>
-#include <utility>
 
-#include "compiler/schedule/apply/draft.h"
 #include "compiler/schedule/apply/map_threads.h"
-#include "compiler/schedule/tile_plan.h"
+#include "compiler/schedule/apply/row_loop.h"
 
 namespace cudapy::opt {
 namespace {
 
 using namespace ir;
 
-// The iterations that one wide access serves.
-constexpr int64_t kRun = 4;
-// The bytes of terms that the folding lane loads ahead of their use.
-constexpr int64_t kFoldedAtOnce = 128;
+// A row of more chunks than this is a long one.
+constexpr int64_t kChunksOfShortRow = 4;
 
-// The padding puts neighbouring rows in different banks.
-int64_t row_pitch(const SharedRows& rows) { return rows.chunk() + kRun; }
+SharedRows layout_of_long(const SharedRows& rows) {
+  return {.near = kWarp, .rows = rows.block_threads() / kWarp, .each = rows.each_of_long};
+}
+
+/// The first loop, if its length differs between threads.
+const Phase* ragged_phase(const MainPath& path) {
+  return path.sources_of(path.phases[0].iterations) != 0 ? path.phases.data() : nullptr;
+}
 
 class RowSharer {
  public:
-  RowSharer(Context& context, const MainPath& path, const SharedRows& rows)
-      : draft_(context, path.phases[0].span), pool_(context.pool), path_(path), rows_(rows), own_(draft_, path) {}
+  RowSharer(Draft& draft, const MainPath& path, const std::vector<Fold>& folds, const SharedRows& layout,
+            Partials* partials)
+      : draft_(draft),
+        pool_(draft.pool),
+        path_(path),
+        folds_(folds),
+        rows_{draft, path, layout, Lanes(draft, layout)},
+        partials_(partials) {}
 
-  Block run(const std::vector<Fold>& folds) {
-    place();
-    on_path_ = draft_.name(pool_.both(all_of(pool_, own_.inside()), own_(all_of(pool_, path_.conditions))), "on_path");
+  Expr first_of_block() {
+    const int64_t covered = rows_.layout.rows * rows_.layout.copies;
+    const int64_t most = most_positions(draft_.context.facts.launch, path_).value_or(0);
+    return draft_.times(draft_.name_up_to(most / covered, real_block_index(draft_.context, 0), "block"), covered);
+  }
+
+  void place_in_block(Expr first) { place(pool_.add(first, draft_.times(rows_.lanes.row, rows_.layout.copies))); }
+
+  void place(Expr position) {
+    position_ = position;
+    for (int64_t copy = 0; copy < rows_.layout.copies; ++copy) {
+      PathThread& thread = rows_.threads.emplace_back(thread_at(draft_.number(copy)));
+      Exprs conditions = path_.conditions;
+      for (const Phase& phase : path_.phases) {
+        if (rows_.layout.is_whole)
+          conditions.push_back(
+              pool_.less_equal(phase.iterations, draft_.number(rows_.layout.chunk() - phase.misalignment)));
+      }
+      rows_.on_path.push_back(
+          draft_.name(pool_.both(all_of(pool_, thread.inside()), thread(all_of(pool_, conditions))), "on_path"));
+    }
     // Another of the user's threads may change what a guard reads, between the loads of two lanes.
     const auto may_change = [&](Expr condition) { return (path_.sources_of(condition) & kWrittenArray) != 0; };
-    if (std::ranges::any_of(path_.conditions, may_change)) on_path_ = tell_other_lanes({on_path_})[0];
-    for (size_t i = 0; i < folds.size(); ++i) run_phase(path_.phases[i], folds[i], i + 1 == folds.size());
-    draft_.when(pool_.both(is_first_, all_of(pool_, own_.inside())), [&] {
-      draft_.when(
-          pool_.both(on_path_, own_(path_.stays_to_end)), [&] { append(path_.rest); },
-          [&] { own_.run_as_written(draft_.context.module.kernel().body); });
-    });
-    return draft_.finish();
+    if (std::ranges::any_of(path_.conditions, may_change)) rows_.on_path = rows_.lanes.tell_others(rows_.on_path);
+  }
+
+  /// Leaves out the long rows. Gives a bit for the first lane of each in the warp.
+  Expr leave_long_rows() {
+    const Expr limit = draft_.number(kChunksOfShortRow * rows_.layout.chunk());
+    const Expr is_long =
+        pool_.both(rows_.on_path[0], pool_.less(limit, rows_.threads[0](ragged_phase(path_)->iterations)));
+    const Expr mask =
+        draft_.sync(SyncOp::Ballot, {draft_.whole_warp(), pool_.both(is_long, rows_.lanes.is_first)}, kUInt32);
+    const Expr first_lane =
+        draft_.times(draft_.digit(rows_.lanes.row, 1, kWarp / rows_.layout.near), rows_.layout.near);
+    is_mine_ = pool_.equal(draft_.digit(pool_.make(Op::ShiftRight, {pool_.convert(mask, kInt64), first_lane}), 1, 2),
+                           draft_.number(0));
+    rows_.on_path[0] = draft_.name(pool_.both(rows_.on_path[0], is_mine_), "on_path");
+    return mask;
+  }
+
+  void run(bool runs_parts) {
+    Expr finishes = pool_.both(rows_.lanes.is_first, is_mine_);
+    if (partials_ != nullptr) finishes = pool_.both(finishes, is_past(folds_.size() - 1));
+    for (size_t number = 0; number < folds_.size(); ++number) {
+      begin_phase(path_.phases[number], finishes);
+      const std::vector<Exprs> results = partials_ != nullptr ? run_split(number, runs_parts) : run_whole(number);
+      draft_.forget_loads_of_written_arrays();
+      for (size_t copy = 0; copy < results.size(); ++copy)
+        rows_.threads[copy].bind(path_.phases[number].results, results[copy]);
+    }
+    draft_.when(finishes, [&] { finish(); });
+  }
+
+  Mapping mapping(int64_t parts) const {
+    const Expr rows = count_along(pool_, path_, path_.axes_in(kAnyAxis));
+    return draft_.grid_of(rows_.layout.block_threads(), {draft_.ceil_div(rows, rows_.layout.rows * rows_.layout.copies),
+                                                         draft_.number(parts), draft_.number(1)});
   }
 
  private:
-  void place() {
-    Context& context = draft_.context;
-    context.givens.ranges[pool_.special(Special::RealThreadIndex)] = {0, rows_.block_threads() - 1};
-    const Expr thread = pool_.convert(pool_.special(Special::RealThreadIndex), kInt64);
-    row_ = draft_.digit(thread, rows_.near, rows_.rows);
-    far_ = draft_.digit(thread, rows_.near * rows_.rows, rows_.far);
-    lane_ = draft_.name_up_to(rows_.lanes() - 1,
-                              pool_.add(draft_.digit(thread, 1, rows_.near), draft_.times(far_, rows_.near)), "lane");
-    is_first_ = pool_.equal(lane_, draft_.number(0));
-    const int64_t most = most_positions(context.facts.launch, path_).value_or(0);
-    const Expr block = draft_.name_up_to(most / rows_.rows, real_block_index(context, 0), "block");
-    own_.place(path_.axes_in(kAnyAxis), pool_.add(draft_.times(block, rows_.rows), row_));
-    own_.settle();
+  PathThread thread_at(Expr copy) {
+    PathThread thread(draft_, path_);
+    thread.place(path_.axes_in(kAnyAxis), pool_.add(position_, copy));
+    thread.settle();
+    return thread;
   }
 
-  void append(const Block& block) {
-    PathThread thread = own_;
+  Expr is_past(size_t phase) { return pool_.less(draft_.number(static_cast<int64_t>(phase)), partials_->step()); }
+
+  void append(size_t copy, const Block& block) {
+    PathThread thread = rows_.threads[copy];
     draft_.append(thread.prepare(block).clone(block));
   }
 
-  Expr whole_warp() { return pool_.integer(-1, kUInt32); }
-
-  void meet() {
-    if (rows_.far > 1) return draft_.barrier();
-    draft_.append(sync(path_.phases[0].span, SyncOp::WarpBarrier, {whole_warp()}));
-  }
-
-  Expr from_other_lane(Expr value, int64_t distance) {
-    const Type word = as_word(value->type);
-    const Exprs operands = {whole_warp(), pool_.convert(value, word), pool_.integer(distance, kInt32)};
-    return pool_.convert(draft_.sync(SyncOp::ShuffleXor, operands, word), value->type);
-  }
-
-  void run_phase(const Phase& phase, const Fold& fold, bool is_last) {
-    own_(phase.reads);
-    on_path_ = draft_.name(pool_.both(on_path_, own_(phase.stays)), "on_path");
-    if (path_.reads_written_arrays) meet();
-    if (!phase.writes_before.empty()) {
-      draft_.when(pool_.both(is_first_, on_path_), [&] { append(block_of(phase.writes_before)); });
-      meet();
+  void begin_phase(const Phase& phase, Expr finishes) {
+    for (size_t copy = 0; copy < rows_.threads.size(); ++copy) {
+      rows_.threads[copy](phase.reads);
+      rows_.on_path[copy] = draft_.name(pool_.both(rows_.on_path[copy], rows_.threads[copy](phase.stays)), "on_path");
     }
-    phase_ = &phase;
-    choose_runs(fold);
-    end_ = end_where(on_path_);
-    Exprs results = fold.in_order ? fold_in_order(fold) : run_iterations(fold);
-    if (path_.reads_written_arrays || !phase.writes.empty()) meet();
-    if (fold.in_order && !is_last) results = tell_other_lanes(results);
-    own_.bind(phase.results, results);
+    if (path_.reads_written_arrays) rows_.lanes.meet();
+    if (phase.writes_before.empty()) return;
+    for (size_t copy = 0; copy < rows_.threads.size(); ++copy)
+      draft_.when(pool_.both(finishes, rows_.on_path[copy]), [&] { append(copy, block_of(phase.writes_before)); });
+    draft_.forget_loads_of_written_arrays();
+    rows_.lanes.meet();
   }
 
-  // A lane takes neighbouring iterations where that makes wide accesses. Otherwise neighbouring lanes do.
-  void choose_runs(const Fold& fold) {
-    Exprs values = phase_->next;
-    std::vector<Cell> cells;
-    for (const Write& write : phase_->writes) {
-      values.push_back(write.value);
-      cells.push_back(write.cell);
-    }
-    std::ranges::copy(path_.cells_in(values), std::back_inserter(cells));
-    std::erase_if(cells, [&](const Cell& cell) { return !is_along(cell, phase_->counter); });
-    const auto is_wide = [&](const Cell& cell) {
-      const Polynomial start = Polynomials()(cell.offset).replace(phase_->counter, 0).without_constant();
-      return cell.array->whole_windows && cell.array->alignment_bytes > size_bytes(cell.pointer->type.scalar) &&
-             draft_.context.givens.multiple_of(start) > 1;
+  std::vector<Exprs> merge_lanes(const Fold& fold, const std::vector<Exprs>& outcomes) {
+    const auto merge = [&](const Exprs& ours, const Exprs& theirs) {
+      std::vector<Exprs> merged = in_groups(ours, outcomes.size());
+      const std::vector<Exprs> others = in_groups(theirs, outcomes.size());
+      for (size_t copy = 0; copy < merged.size(); ++copy) merged[copy] = fold.merged(pool_, merged[copy], others[copy]);
+      return joined(merged);
     };
-    run_ = rows_.near == 1 || (cells.empty() ? fold.in_order : std::ranges::any_of(cells, is_wide)) ? kRun : 1;
-    skipped_ = run_ > 1 ? phase_->misalignment : 0;
+    return in_groups(rows_.lanes.merge_all(joined(outcomes), merge), outcomes.size());
   }
 
-  // Places count from `skipped_` before the first iteration, so that their runs are aligned.
-  Expr end_where(Expr runs) {
-    const Expr count = pool_.make(Op::Max, {own_(phase_->iterations), draft_.number(0)});
-    return draft_.name_up_to(kLongestLoop + kRun, pool_.select(runs, draft_.plus(count, skipped_), draft_.number(0)),
-                             "end");
+  std::vector<Exprs> run_whole(size_t number) {
+    const Phase& phase = path_.phases[number];
+    const Fold& fold = folds_[number];
+    RowLoop loop(rows_, phase, fold);
+    std::vector<Exprs> results = fold.in_order ? std::vector<Exprs>{loop.fold_in_order()}
+                                               : merge_lanes(fold, loop.run_apart(nullptr, draft_.number(0)));
+    if (path_.reads_written_arrays || !phase.writes.empty()) rows_.lanes.meet();
+    if (fold.in_order && number + 1 < folds_.size()) results[0] = rows_.lanes.tell_others(results[0]);
+    return results;
   }
 
-  Expr chunks_up_to(Expr end) {
-    return pool_.make(Op::FloorDiv, {draft_.plus(end, rows_.chunk() - 1), draft_.number(rows_.chunk())});
-  }
-
-  struct Iteration {
-    PathThread thread;
-    Expr in_chunk;
-    Expr is_real;
-  };
-
-  std::vector<Iteration> iterations_of(Expr chunk) {
-    std::vector<Iteration> iterations;
-    for (int64_t i = 0; i < rows_.each; ++i) {
-      const Expr in_chunk = draft_.plus(draft_.times(draft_.plus(lane_, i / run_ * rows_.lanes()), run_), i % run_);
-      const Expr place = pool_.add(draft_.times(chunk, rows_.chunk()), in_chunk);
-      Expr is_real = pool_.less(place, end_);
-      if (i < skipped_) is_real = pool_.both(is_real, pool_.less_equal(draft_.number(skipped_), place));
-      Iteration& iteration = iterations.emplace_back(Iteration{own_, in_chunk, is_real});
-      iteration.thread.bind(phase_->counter, draft_.plus(place, -skipped_));
-      // Short rows would otherwise load most of a chunk in vain.
-      if (is_ragged(path_)) iteration.thread.wanted = pool_.less(draft_.plus(place, -(i % run_)), end_);
+  std::vector<Exprs> run_split(size_t number, bool runs_parts) {
+    const Phase& phase = path_.phases[number];
+    const Fold& fold = folds_[number];
+    if (runs_parts) {
+      draft_.when(pool_.equal(partials_->step(), draft_.number(static_cast<int64_t>(number))), [&] {
+        // What a step loads for itself must not outlive it.
+        Rows own = rows_;
+        const Expr part = draft_.name_up_to(partials_->parts() - 1, real_block_index(draft_.context, 1), "part");
+        const std::vector<Exprs> outcomes = merge_lanes(fold, RowLoop(own, phase, fold).run_apart(partials_, part));
+        draft_.when(rows_.lanes.is_first, [&] {
+          for (size_t copy = 0; copy < outcomes.size(); ++copy)
+            partials_->put(number, part, rows_.threads[copy], outcomes[copy]);
+        });
+      });
     }
-    return iterations;
-  }
-
-  // The phase's writes, by iteration. The value of one that is folded is left null.
-  std::vector<Write> writes_of(std::vector<Iteration>& iterations) {
-    std::vector<Write> writes;
-    for (Iteration& iteration : iterations) {
-      for (Write write : phase_->writes) {
-        write.when = pool_.both(iteration.is_real, iteration.thread(write.when));
-        write.cell.offset = iteration.thread(write.cell.offset);
-        write.value = is_folded(path_, write) ? nullptr : iteration.thread(write.value);
-        writes.push_back(write);
-      }
-    }
-    return writes;
-  }
-
-  // A run that is stored whole has its stores in one block, where they can be merged.
-  void store_all(std::vector<Write> writes) {
-    const auto in_run = static_cast<ptrdiff_t>(run_ * std::ssize(phase_->writes));
-    for (auto first = writes.begin(); first != writes.end(); first += in_run) {
-      std::vector<Write> run(first, first + in_run);
-      Exprs conditions;
-      for (Write& write : run) write.value = draft_.name(write.value);
-      const Block guarded = block_of(run);
-      for (Write& write : run) append_conjuncts(std::exchange(write.when, pool_.boolean(true)), conditions);
-      if (run_ == 1) {
-        draft_.append(guarded);
-        continue;
-      }
-      draft_.when(
-          all_of(pool_, conditions), [&] { draft_.append(block_of(run)); }, [&] { draft_.append(guarded); });
-    }
-  }
-
-  // Each lane starts from the loop's own initial values, and notes for each selection where it last won.
-  Exprs run_iterations(const Fold& fold) {
-    const size_t count = phase_->carried.size();
-    Exprs values = own_(phase_->initial);
-    values.resize(count + fold.selections.size(), pool_.integer(-1, kInt32));
-    const auto run_chunk = [&](Expr chunk, Exprs now) {
-      std::vector<Iteration> iterations = iterations_of(chunk);
-      const std::vector<Write> writes = writes_of(iterations);
-      for (Iteration& iteration : iterations) {
-        PathThread& thread = iteration.thread;
-        thread.bind(phase_->carried, now);
-        for (size_t i = 0; i < fold.selections.size(); ++i) {
-          const Expr wins = draft_.name(pool_.both(iteration.is_real, thread(fold.selections[i].wins)), "wins");
-          for (const size_t member : fold.selections[i].members)
-            now[member] = draft_.name(pool_.select(wins, thread((*phase_->next[member])[1]), now[member]));
-          now[count + i] =
-              draft_.name(pool_.select(wins, pool_.convert(thread(phase_->counter), kInt32), now[count + i]));
-        }
-      }
-      store_all(writes);
-      return now;
+    std::vector<Exprs> empty;
+    for (PathThread& thread : rows_.threads)
+      empty.push_back(fold.empty_outcome(pool_, thread(phase.initial), pool_.boolean(false)));
+    if (phase.carried.empty()) return empty;
+    const auto add_part = [&](Expr part, const Exprs& before) {
+      std::vector<Exprs> now = in_groups(before, empty.size());
+      for (size_t copy = 0; copy < now.size(); ++copy)
+        now[copy] = fold.merged(pool_, now[copy], partials_->get(number, part, rows_.threads[copy]));
+      return joined(now);
     };
-    values = draft_.loop(draft_.number(0), chunks_up_to(end_), 1, Draft::Unroll::Never, values, run_chunk);
-    for (size_t i = 0; i < fold.selections.size(); ++i) {
-      const Selection& selection = fold.selections[i];
-      Exprs own;
-      for (const size_t member : selection.members) own.push_back(values[member]);
-      own.push_back(values[count + i]);
-      own = select_among_lanes(selection, own);
-      for (size_t member = 0; member < selection.members.size(); ++member)
-        values[selection.members[member]] = own[member];
-    }
-    values.resize(count);
-    return values;
-  }
-
-  // The first of `own` is the key, and the last is where it won.
-  Exprs select_among_lanes(const Selection& selection, Exprs own) {
-    const auto better_of = [&](Exprs ours, const Exprs& theirs) {
-      const Expr beats = selection.is_maximum ? pool_.less(ours[0], theirs[0]) : pool_.less(theirs[0], ours[0]);
-      const Expr is_earlier = pool_.both(pool_.equal(ours[0], theirs[0]), pool_.less(theirs.back(), ours.back()));
-      const Expr wins = draft_.name(pool_.either(beats, is_earlier), "wins");
-      for (size_t i = 0; i < ours.size(); ++i) ours[i] = draft_.name(pool_.select(wins, theirs[i], ours[i]));
-      return ours;
+    const auto gather = [&] {
+      const Exprs own = draft_.loop(rows_.lanes.lane, draft_.number(partials_->parts()), rows_.layout.lanes(),
+                                    Draft::Unroll::Freely, joined(empty), add_part);
+      return joined(merge_lanes(fold, in_groups(own, empty.size())));
     };
-    for (int64_t distance = 1; distance < rows_.near; distance *= 2) {
-      Exprs theirs;
-      for (const Expr value : own) theirs.push_back(from_other_lane(value, distance));
-      own = better_of(own, theirs);
-    }
-    if (rows_.far == 1) return own;
-    const auto index_of = [&](Expr far) { return pool_.add(draft_.times(far, rows_.rows), row_); };
-    const Expr speaks = pool_.equal(draft_.digit(lane_, 1, rows_.near), draft_.number(0));
-    const Exprs arrays = publish(own, rows_.far * rows_.rows, index_of(far_), speaks);
-    return draft_.loop(
-        draft_.number(0), draft_.number(rows_.far), 1, Draft::Unroll::Freely, own,
-        [&](Expr far, const Exprs& best) { return better_of(best, look_up(arrays, own, index_of(far))); });
+    return in_groups(draft_.choose(is_past(number), gather, joined(empty)), empty.size());
   }
 
-  // Each value goes to a new shared array.
-  Exprs publish(const Exprs& values, int64_t count, Expr index, Expr when) {
-    Exprs arrays;
-    for (const Expr value : values) arrays.push_back(draft_.shared_array("told", as_word(value->type), count));
-    draft_.when(when, [&] {
-      for (size_t i = 0; i < values.size(); ++i)
-        draft_.store(arrays[i], index, {pool_.convert(values[i], as_word(values[i]->type))});
+  void finish() {
+    Expr strays = draft_.number(0);
+    for (size_t copy = 0; copy < rows_.threads.size(); ++copy) {
+      const Expr stays = draft_.name(pool_.both(rows_.on_path[copy], rows_.threads[copy](path_.stays_to_end)), "stays");
+      draft_.when(stays, [&] { append(copy, path_.rest); });
+      strays = pool_.either(strays, pool_.select(stays, draft_.number(0), draft_.number(int64_t{1} << copy)));
+    }
+    draft_.repeat(rows_.layout.copies, [&](Expr copy) {
+      PathThread thread = thread_at(copy);
+      const Expr is_stray =
+          pool_.equal(draft_.digit(pool_.make(Op::ShiftRight, {strays, copy}), 1, 2), draft_.number(1));
+      draft_.when(pool_.both(is_stray, all_of(pool_, thread.inside())), [&] { thread.run_as_written(); });
     });
-    meet();
-    return arrays;
   }
 
-  Exprs look_up(const Exprs& arrays, Exprs like, Expr index) {
-    for (size_t i = 0; i < like.size(); ++i)
-      like[i] = pool_.convert(draft_.load(arrays[i], index, 1)[0], like[i]->type);
-    return like;
-  }
-
-  Exprs tell_other_lanes(const Exprs& values) {
-    return look_up(publish(values, rows_.rows, row_, is_first_), values, row_);
-  }
-
-  // All that meet must make as many chunks as the longest of their rows.
-  Expr common_end() {
-    if (rows_.far > 1) return end_where(draft_.sync(SyncOp::BarrierOr, {on_path_}, kBool));
-    Expr end = pool_.convert(end_, kInt32);
-    for (int64_t distance = 1; distance < kWarp; distance *= 2)
-      end = pool_.make(Op::Max, {end, from_other_lane(end, distance)});
-    return draft_.name_up_to(kLongestLoop + kRun, pool_.convert(end, kInt64), "common_end");
-  }
-
-  // For the terms, and then for the values that are written. Loops use the same ones in turn.
-  Exprs buffers_for(const Fold& fold) {
-    Exprs values;
-    for (const Term& term : fold.terms) values.push_back(term.name);
-    values.insert(values.end(), fold.steps.begin() + std::ssize(phase_->next), fold.steps.end());
-    std::map<Scalar, size_t> used;
-    for (Expr& value : values) {
-      const Type type = as_word(value->type);
-      Exprs& buffers = buffers_[type.scalar];
-      if (used[type.scalar] == buffers.size())
-        buffers.push_back(draft_.shared_array("terms", type, rows_.rows * row_pitch(rows_)));
-      value = buffers[used[type.scalar]++];
-    }
-    return values;
-  }
-
-  Expr in_buffer(Expr in_chunk) { return pool_.add(draft_.times(row_, row_pitch(rows_)), in_chunk); }
-
-  // The next chunk is loaded while this one is folded, so the first turn only loads.
-  Exprs fold_in_order(const Fold& fold) {
-    const Exprs buffers = buffers_for(fold);
-    const Expr chunks = draft_.name(chunks_up_to(common_end()), "chunks");
-    const auto turn = [&](Expr ahead, Exprs values) {
-      const Expr chunk = draft_.plus(ahead, -1);
-      const Expr has_chunk = pool_.less(draft_.number(0), ahead);
-      const Expr has_more = pool_.less(ahead, chunks);
-      std::vector<Iteration> coming = iterations_of(ahead);
-      meet();
-      const Exprs terms = draft_.load_ahead(has_more, [&] {
-        Exprs all;
-        for (const Term& term : fold.terms) {
-          for (Iteration& iteration : coming) all.push_back(iteration.thread(term.value));
-        }
-        return all;
-      });
-      values = draft_.choose(
-          pool_.both(is_first_, has_chunk), [&] { return fold_chunk(fold, buffers, chunk, values); }, values);
-      meet();
-      if (!phase_->writes.empty()) draft_.when(has_chunk, [&] { write_chunk(chunk, buffers, fold.terms.size()); });
-      draft_.when(has_more, [&] {
-        for (auto first = terms.begin(); first != terms.end(); first += run_) {
-          const auto at = first - terms.begin();
-          draft_.store(buffers[at / rows_.each], in_buffer(coming[at % rows_.each].in_chunk), {first, first + run_});
-        }
-      });
-      return values;
-    };
-    return draft_.loop(draft_.number(0), draft_.plus(chunks, 1), 1, Draft::Unroll::Never, own_(phase_->initial), turn);
-  }
-
-  void write_chunk(Expr chunk, const Exprs& buffers, size_t next_buffer) {
-    std::vector<Iteration> iterations = iterations_of(chunk);
-    std::vector<Write> writes = writes_of(iterations);
-    const size_t count = phase_->writes.size();
-    for (size_t number = 0; number < count; ++number) {
-      if (writes[number].value != nullptr) continue;
-      for (size_t first = 0; first < iterations.size(); first += run_) {
-        const Exprs values = draft_.load(buffers[next_buffer], in_buffer(iterations[first].in_chunk), run_);
-        for (size_t i = 0; i < values.size(); ++i)
-          writes[(first + i) * count + number].value = pool_.convert(values[i], phase_->writes[number].value->type);
-      }
-      ++next_buffer;
-    }
-    store_all(std::move(writes));
-  }
-
-  Exprs fold_chunk(const Fold& fold, const Exprs& buffers, Expr chunk, Exprs values) {
-    const Expr start = draft_.times(chunk, rows_.chunk());
-    const auto clamped = [&](Expr e, Expr most) {
-      return draft_.name(pool_.make(Op::Min, {pool_.make(Op::Max, {e, draft_.number(0)}), most}));
-    };
-    const Expr stop = clamped(pool_.sub(end_, start), draft_.number(rows_.chunk()));
-    Expr next = draft_.number(0);
-    const auto fold_until = [&](Expr limit, int64_t count) {
-      values = draft_.loop(next, limit, count, Draft::Unroll::Never, values, [&](Expr first, const Exprs& now) {
-        return fold_steps(fold, buffers, start, first, count, now);
-      });
-      next = limit;
-    };
-    if (skipped_ > 0) {
-      next = clamped(pool_.sub(draft_.number(skipped_), start), stop);
-      fold_until(clamped(pool_.sub(draft_.number(kRun), start), stop), 1);
-    }
-    const auto widest =
-        static_cast<int64_t>(std::bit_floor<uint64_t>(kFoldedAtOnce / std::max<int64_t>(fold.bytes, kRun)));
-    for (int64_t count = std::clamp(widest, kRun, rows_.chunk()); count > 0;
-         count = count > kRun ? kRun : count / kRun) {
-      const Expr whole = pool_.make(Op::And, {pool_.sub(stop, next), draft_.number(-count)});
-      fold_until(draft_.name_up_to(rows_.chunk(), pool_.add(next, whole), "limit"), count);
-    }
-    return values;
-  }
-
-  Exprs fold_steps(const Fold& fold, const Exprs& buffers, Expr start, Expr first, int64_t count, Exprs values) {
-    std::vector<Exprs> held(buffers.size());
-    for (size_t i = 0; i < fold.terms.size(); ++i) held[i] = draft_.load(buffers[i], in_buffer(first), count);
-    for (int64_t step = 0; step < count; ++step) {
-      PathThread thread = own_;
-      thread.bind(phase_->counter, draft_.plus(pool_.add(start, first), step - skipped_));
-      thread.bind(phase_->carried, values);
-      for (size_t i = 0; i < fold.terms.size(); ++i) thread.bind(fold.terms[i].name, held[i][step]);
-      for (size_t i = 0; i < fold.steps.size(); ++i) {
-        const Expr value = thread(fold.steps[i]);
-        if (i < values.size()) {
-          values[i] = draft_.name(value, phase_->carried[i]->name);
-        } else {
-          held[fold.terms.size() + i - values.size()].push_back(pool_.convert(value, as_word(value->type)));
-        }
-      }
-    }
-    for (size_t i = fold.terms.size(); i < buffers.size(); ++i) draft_.store(buffers[i], in_buffer(first), held[i]);
-    return values;
-  }
-
-  Draft draft_;
+  Draft& draft_;
   Pool& pool_;
   const MainPath& path_;
-  const SharedRows& rows_;
-  PathThread own_;
-  Expr row_ = nullptr;
-  Expr far_ = nullptr;
-  Expr lane_ = nullptr;
-  Expr is_first_ = nullptr;
-  Expr on_path_ = nullptr;
-  std::map<Scalar, Exprs> buffers_;
-
-  // Of the loop in hand.
-  const Phase* phase_ = nullptr;
-  int64_t run_ = 1;
-  int64_t skipped_ = 0;
-  /// 0 for a row that is not on the path.
-  Expr end_ = nullptr;
+  const std::vector<Fold>& folds_;
+  Rows rows_;
+  Partials* partials_;
+  Expr position_ = nullptr;
+  Expr is_mine_ = pool_.boolean(true);
 };
+
+// Each warp takes the long rows among its own, one after another.
+void run_long_rows(Draft& draft, const MainPath& path, const std::vector<Fold>& folds, const SharedRows& rows,
+                   Expr first_of_block, Expr mask) {
+  Pool& pool = draft.pool;
+  const Expr count = pool.convert(pool.math(Math::Popc, kInt32, {mask}), kInt64);
+  const Expr warp = draft.digit(draft.real_thread(rows.block_threads()), kWarp, rows.block_threads() / kWarp);
+  draft.loop(draft.number(0), count, 1, Draft::Unroll::Never, {mask}, [&](Expr /*number*/, const Exprs& left) {
+    const Expr lane = draft.plus(pool.convert(pool.math(Math::Ffs, kInt32, {left[0]}), kInt64), -1);
+    const Expr row = pool.add(draft.times(warp, kWarp / rows.near), draft.digit(lane, rows.near, kWarp / rows.near));
+    RowSharer sharer(draft, path, folds, layout_of_long(rows), nullptr);
+    sharer.place(pool.add(first_of_block, row));
+    sharer.run(true);
+    draft.warp_barrier();
+    return Exprs{pool.both(left[0], pool.sub(left[0], pool.integer(1, kUInt32)))};
+  });
+}
+
+// As if no loops shared a buffer, and every value that lanes tell each other had 8 bytes.
+int64_t shared_bytes_of(const SharedRows& rows, const MainPath& path, const std::vector<Fold>& folds, int64_t parts) {
+  int64_t bytes = (rows.rows * 4 + 16) * rows.copies;
+  for (size_t i = 0; i < folds.size(); ++i) {
+    const auto values = std::ssize(path.phases[i].carried) + std::ssize(folds[i].selections);
+    const int64_t told = values * rows.copies * (parts > 1 ? 2 : 1);
+    bytes += rows.rows * (folds[i].bytes * row_pitch(rows) + told * (folds[i].in_order ? 1 : rows.far) * 8) + told * 16;
+  }
+  return bytes;
+}
 
 }  // namespace
 
-bool is_ragged(const MainPath& path) {
-  return std::ranges::any_of(path.phases, [&](const Phase& phase) { return path.sources_of(phase.iterations) != 0; });
-}
-
-bool is_legal(const SharedRows& rows, const MainPath& path, const std::vector<Fold>& folds) {
-  // As if no loops shared a buffer, and every value that lanes tell each other had 8 bytes.
-  int64_t bytes = rows.rows * 4 + 16;
-  for (size_t i = 0; i < folds.size(); ++i) {
-    const auto told = std::ssize(path.phases[i].carried) + std::ssize(folds[i].selections);
-    bytes += rows.rows * (folds[i].bytes * row_pitch(rows) + told * (folds[i].in_order ? 1 : rows.far) * 8) + told * 16;
+bool is_legal(const SharedRows& rows, const MainPath& path, const std::vector<Fold>& folds, int64_t parts) {
+  constexpr int64_t kMostCopies = 8;
+  constexpr int64_t kMostAtOnce = 64;
+  int64_t bytes = shared_bytes_of(rows, path, folds, parts);
+  if (rows.each_of_long > 1) {
+    if (ragged_phase(path) == nullptr || rows.far > 1 || parts > 1 || rows.each_of_long < kRowRun ||
+        rows.each_of_long > kMostAtOnce)
+      return false;
+    bytes += shared_bytes_of(layout_of_long(rows), path, folds, parts);
   }
-  return bytes <= kSharedBytes && rows.near <= kWarp && rows.each >= kRun && rows.block_threads() >= kWarp &&
-         rows.block_threads() * rows.resident <= kMaxBlockThreads && (rows.far == 1 || !is_ragged(path));
+  const bool in_order = any_in_order(folds);
+  if (in_order && (rows.each < kRowRun || (rows.far > 1 && is_ragged(path)))) return false;
+  if (rows.copies > 1 && (in_order || is_ragged(path) || rows.copies > kMostCopies)) return false;
+  if (rows.is_whole && (parts > 1 || is_ragged(path))) return false;
+  return bytes <= kSharedBytes && rows.near <= kWarp && rows.each * rows.copies <= kMostAtOnce &&
+         rows.block_threads() >= kWarp && rows.block_threads() * rows.resident <= kMaxBlockThreads;
 }
 
-Mapping share_rows(Context& context, const MainPath& path, const std::vector<Fold>& folds, const SharedRows& rows) {
-  context.module.kernel().body = RowSharer(context, path, rows).run(folds);
-  context.module.max_block_threads = static_cast<int>(rows.block_threads());
-  context.module.resident_blocks = static_cast<int>(rows.resident);
-  const Expr one = context.pool.integer(1);
-  return {.block = {rows.block_threads(), 1, 1},
-          .covered = {rows.rows, 1, 1},
-          .threads = {count_along(context.pool, path, path.axes_in(kAnyAxis)), one, one}};
+Mapping share_rows(Draft& draft, const MainPath& path, const std::vector<Fold>& folds, const SharedRows& rows,
+                   Partials* partials) {
+  RowSharer sharer(draft, path, folds, rows, partials);
+  const Expr first = sharer.first_of_block();
+  sharer.place_in_block(first);
+  const Expr long_rows = rows.each_of_long > 1 ? sharer.leave_long_rows() : nullptr;
+  sharer.run(true);
+  if (long_rows != nullptr) run_long_rows(draft, path, folds, rows, first, long_rows);
+  return partials != nullptr ? partials->mapping(sharer.mapping(partials->parts()), sharer.mapping(1))
+                             : sharer.mapping(1);
+}
+
+Mapping finish_parts(Draft& draft, const MainPath& path, const std::vector<Fold>& folds, int64_t block_threads,
+                     Partials& partials) {
+  constexpr int64_t kPartsOfALane = 8;
+  const int64_t near = std::clamp<int64_t>(partials.parts() / kPartsOfALane, 1, kWarp);
+  RowSharer sharer(draft, path, folds, {.near = near, .rows = block_threads / near}, &partials);
+  sharer.place_in_block(sharer.first_of_block());
+  sharer.run(false);
+  return sharer.mapping(1);
 }
 
 }  // namespace cudapy::opt

@@ -4,10 +4,9 @@
 #include <map>
 #include <utility>
 
-#include "compiler/schedule/apply/draft.h"
+#include "compiler/schedule/apply/finish_run.h"
 #include "compiler/schedule/apply/jam.h"
-#include "compiler/schedule/apply/map_threads.h"
-#include "compiler/schedule/tile_plan.h"
+#include "compiler/schedule/apply/table_block.h"
 
 namespace cudapy::opt {
 namespace {
@@ -28,44 +27,48 @@ std::array<int64_t, 2> warp_shape(const StagedTiles& tiles) {
 // The padding puts neighbouring iterations in different banks.
 int64_t pitch_of(const StagedTiles& tiles, int side) { return tiles.covered(side) + 4; }
 
+int64_t shared_bytes_of(const StagedTiles& tiles, const Reuse& reuse) {
+  int64_t bytes = 0;
+  for (const int side : {kRows, kColumns})
+    bytes += 2 * tiles.depth * pitch_of(tiles, side) * bytes_of(reuse.sides[side].terms);
+  return bytes + kSharedBytesOfLastStep;
+}
+
 class TileStager {
  public:
-  TileStager(Context& context, const MainPath& path, const Reuse& reuse, const StagedTiles& tiles)
-      : draft_(context, path.phases[0].span),
-        pool_(context.pool),
+  TileStager(Draft& draft, const MainPath& path, const Reuse& reuse, const Fold& fold, const StagedTiles& tiles,
+             Partials* partials)
+      : draft_(draft),
+        pool_(draft.pool),
         path_(path),
         phase_(path.phases[0]),
         reuse_(reuse),
+        fold_(fold),
         tiles_(tiles),
+        partials_(partials),
         copies_(tiles.each[kRows] * tiles.each[kColumns]),
-        thread_(pool_.convert(pool_.special(Special::RealThreadIndex), kInt64)),
-        block_(draft_, path) {}
+        thread_(draft.real_thread(tiles.block_threads())),
+        block_(draft, path, reuse, {tiles.covered(kRows), tiles.covered(kColumns)}, partials) {}
 
-  Block run() {
-    place_block();
+  Mapping run() {
+    place_lanes();
     const Expr on_path = find_on_path();
     std::vector<PathThread> threads;
     for (int64_t copy = 0; copy < copies_; ++copy) {
-      threads.push_back(
-          thread_at(draft_.number(copy / tiles_.each[kColumns]), draft_.number(copy % tiles_.each[kColumns])));
+      threads.push_back(thread_at(draft_.number(copy)));
       threads.back()(phase_.reads);
     }
-    finish(on_path, run_loop(on_path, threads));
-    return draft_.finish();
+    const std::vector<Exprs> results = in_groups(run_loop(on_path, threads), threads.size());
+    partials_ != nullptr ? put_partials(results) : finish(still_on_path(on_path, threads, results), results);
+    return block_.mapping(tiles_.block_threads());
   }
 
  private:
-  void place_block() {
-    Context& context = draft_.context;
-    context.givens.ranges[pool_.special(Special::RealThreadIndex)] = {0, tiles_.block_threads() - 1};
-    const int64_t most = most_positions(context.facts.launch, path_).value_or(0);
-    if (!reuse_.batch.empty())
-      block_.place(reuse_.batch, draft_.name_up_to(most, real_block_index(context, 2), "batch"));
+  void place_lanes() {
+    const bool is_large = shared_bytes_of(tiles_, reuse_) > kSharedBytes;
     const std::array<int64_t, 2> shape = warp_shape(tiles_);
     const int64_t warps_across = tiles_.lanes[kColumns] / shape[kColumns];
     for (const int side : {kRows, kColumns}) {
-      const Expr block = draft_.name_up_to(most / tiles_.covered(side), real_block_index(context, 1 - side), "block");
-      first_[side] = draft_.times(block, tiles_.covered(side));
       const Expr in_warp = draft_.digit(thread_, side == kRows ? shape[kColumns] : 1, shape[side]);
       const Expr warp =
           draft_.digit(thread_, side == kRows ? kWarp * warps_across : kWarp, tiles_.lanes[side] / shape[side]);
@@ -74,8 +77,9 @@ class TileStager {
       run_[side] = tiles_.each[side];
       for (const Term& term : reuse_.sides[side].terms) {
         run_[side] = std::min<int64_t>(run_[side], kWidestBytes / size_bytes(term.name->type.scalar));
-        staged_[side].push_back(
-            draft_.shared_array("staged", term.name->type, 2 * tiles_.depth * pitch_of(tiles_, side)));
+        const int64_t count = 2 * tiles_.depth * pitch_of(tiles_, side);
+        staged_[side].push_back(is_large ? draft_.shared_at_launch(term.name->type, count)
+                                         : draft_.shared_array("staged", term.name->type, count));
       }
     }
   }
@@ -88,11 +92,12 @@ class TileStager {
   }
 
   PathThread thread_at(Expr row, Expr column) {
-    PathThread thread = block_;
-    thread.place(reuse_.sides[kRows].axes, pool_.add(first_[kRows], place_of(kRows, row)));
-    thread.place(reuse_.sides[kColumns].axes, pool_.add(first_[kColumns], place_of(kColumns, column)));
-    thread.settle();
-    return thread;
+    return block_.thread_at(place_of(kRows, row), place_of(kColumns, column));
+  }
+
+  PathThread thread_at(Expr copy) {
+    const int64_t columns = tiles_.each[kColumns];
+    return thread_at(draft_.digit(copy, columns, tiles_.each[kRows]), draft_.digit(copy, 1, columns));
   }
 
   // Conditions on the same axes are joined first, so that a row or a column has one.
@@ -156,10 +161,8 @@ class TileStager {
     return draft_.load_ahead(pool_.both(when, has_items(side)), [&] {
       Exprs values;
       for (const Item& item : items_of(side)) {
-        PathThread thread = block_;
-        thread.place(reuse_.sides[side].axes, pool_.add(first_[side], item.place));
-        thread.settle();
-        thread.bind(phase_.counter, pool_.add(first_iteration, item.iteration));
+        PathThread thread = block_.thread_along(side, item.place);
+        thread.bind(phase_.counter, pool_.add(skipped_, pool_.add(first_iteration, item.iteration)));
         for (const Term& term : reuse_.sides[side].terms) values.push_back(thread(term.value));
       }
       return values;
@@ -202,7 +205,7 @@ class TileStager {
     Exprs next;
     for (int64_t copy = 0; copy < copies_; ++copy) {
       PathThread thread = threads[copy];
-      thread.bind(phase_.counter, iteration);
+      thread.bind(phase_.counter, pool_.add(skipped_, iteration));
       for (size_t i = 0; i < phase_.carried.size(); ++i) thread.bind(phase_.carried[i], carried[next.size() + i]);
       for (const int side : {kRows, kColumns}) {
         const Exprs& values = terms[side][side == kRows ? copy / tiles_.each[kColumns] : copy % tiles_.each[kColumns]];
@@ -259,15 +262,17 @@ class TileStager {
 
   Exprs run_loop(Expr on_path, std::vector<PathThread>& threads) {
     const Expr zero = draft_.number(0);
-    Expr any = draft_.sync(SyncOp::BarrierOr, {pool_.make(Op::NotEqual, {on_path, pool_.zero(kUInt64)})}, kBool);
-    // The back end knows of a vote, and not of a barrier, that the warp agrees on it.
-    any = draft_.sync(SyncOp::VoteAny, {pool_.integer(-1, kUInt32), any}, kBool);
-    const Expr count = draft_.name_up_to(
-        kLongestLoop, pool_.select(any, pool_.make(Op::Max, {threads[0](phase_.iterations), zero}), zero), "count");
+    const Partials::Stretch stretch =
+        block_.iterations(pool_.make(Op::NotEqual, {on_path, pool_.zero(kUInt64)}), std::max<int64_t>(tiles_.depth, 4));
+    skipped_ = stretch.first;
+    const Expr count = stretch.count;
+    const Expr any = pool_.less(zero, count);
     const Expr whole = pool_.make(Op::And, {count, draft_.number(-tiles_.depth)});
     Exprs values;
     for (PathThread& thread : threads) {
-      for (const Expr initial : phase_.initial) values.push_back(thread(initial));
+      Exprs initial = thread(phase_.initial);
+      if (partials_ != nullptr) initial = fold_.empty_outcome(pool_, initial, pool_.equal(block_.part(), zero));
+      values.insert(values.end(), initial.begin(), initial.end());
     }
     const std::array<Exprs, 2> first = {fetch(kRows, zero, any), fetch(kColumns, zero, any)};
     for (const int side : {kRows, kColumns}) put(side, zero, first[side], any);
@@ -300,33 +305,32 @@ class TileStager {
     });
   }
 
+  Expr still_on_path(Expr on_path, std::vector<PathThread> threads, const std::vector<Exprs>& results) {
+    for (int64_t copy = 0; copy < copies_ && as_integer(path_.stays_to_end) != 1; ++copy) {
+      const Expr others = pool_.integer(static_cast<int64_t>(~(uint64_t{1} << copy)), kUInt64);
+      threads[copy].bind(phase_.results, results[copy]);
+      on_path =
+          draft_.name(pool_.select(threads[copy](path_.stays_to_end), on_path, pool_.both(on_path, others)), "on_path");
+    }
+    return on_path;
+  }
+
+  void put_partials(const std::vector<Exprs>& results) {
+    const Exprs kept = keep_results(draft_, results);
+    draft_.repeat(copies_, [&](Expr copy) {
+      partials_->put(0, block_.part(), thread_at(copy), kept_results(draft_, phase_, kept, copy, 1)[0]);
+    });
+  }
+
   // The results go to local memory, so that the rest of the kernel is written out only for one row of copies.
-  void finish(Expr on_path, const Exprs& results) {
-    const Context& context = draft_.context;
+  void finish(Expr on_path, const std::vector<Exprs>& results) {
     const int64_t columns = tiles_.each[kColumns];
     const int64_t run = run_[kColumns];
-    for (int64_t copy = 0; copy < copies_ && phase_.checks_data; ++copy) {
-      const Expr others = pool_.integer(static_cast<int64_t>(~(uint64_t{1} << copy)), kUInt64);
-      const Expr passed = results[(copy + 1) * phase_.results.size() - 1];
-      on_path = draft_.name(pool_.select(passed, on_path, pool_.both(on_path, others)), "on_path");
-    }
-    Exprs kept;
-    for (size_t i = 0; i < phase_.results.size(); ++i) {
-      const Type type = as_word(phase_.results[i]->type);
-      draft_.append(allocate(phase_.span, kept.emplace_back(pool_.value(pointer_to(type.scalar), "results")), copies_));
-      Exprs values;
-      for (size_t at = i; at < results.size(); at += phase_.results.size())
-        values.push_back(pool_.convert(results[at], type));
-      draft_.store(kept.back(), draft_.number(0), values);
-    }
-    Block rest = block_of(phase_.writes_before);
-    splice(rest, path_.rest);
+    const Exprs kept = keep_results(draft_, results);
+    const Block rest = rest_of(path_);
     const auto finish_copies = [&](std::vector<PathThread> threads, Expr first_copy) {
-      for (size_t i = 0; i < kept.size(); ++i) {
-        const Exprs values = draft_.load(kept[i], first_copy, std::ssize(threads));
-        for (size_t copy = 0; copy < threads.size(); ++copy)
-          threads[copy].bind(phase_.results[i], pool_.convert(values[copy], phase_.results[i]->type));
-      }
+      const std::vector<Exprs> values = kept_results(draft_, phase_, kept, first_copy, std::ssize(threads));
+      for (size_t copy = 0; copy < threads.size(); ++copy) threads[copy].bind(phase_.results, values[copy]);
       std::vector<Substitution> substitutions;
       for (PathThread& thread : threads) substitutions.push_back(thread.prepare(rest));
       draft_.append(jam(pool_, rest, substitutions));
@@ -336,14 +340,8 @@ class TileStager {
       const Expr bits = pool_.make(Op::ShiftRight, {on_path, pool_.convert(first_copy, kUInt64)});
       return pool_.equal(pool_.make(Op::And, {bits, mask}), mask);
     };
-    const auto each = [&](int64_t count, FunctionRef<void(Expr)> body) {
-      draft_.loop(draft_.number(0), draft_.number(count), 1, Draft::Unroll::Never, {}, [&](Expr number, const Exprs&) {
-        body(number);
-        return Exprs();
-      });
-    };
 
-    each(tiles_.each[kRows], [&](Expr row) {
+    draft_.repeat(tiles_.each[kRows], [&](Expr row) {
       for (int64_t column = 0; column < columns; column += run) {
         const Expr first_copy = draft_.plus(draft_.times(row, columns), column);
         std::vector<PathThread> threads;
@@ -352,30 +350,31 @@ class TileStager {
       }
     });
     draft_.when(pool_.logical_not(are_on_path(draft_.number(0), copies_)), [&] {
-      each(copies_, [&](Expr copy) {
-        PathThread thread = thread_at(draft_.digit(copy, columns, tiles_.each[kRows]), draft_.digit(copy, 1, columns));
+      draft_.repeat(copies_, [&](Expr copy) {
+        PathThread thread = thread_at(copy);
         const Expr is_done = are_on_path(pool_.make(Op::And, {copy, draft_.number(-run)}), run);
         draft_.when(pool_.both(pool_.logical_not(is_done), all_of(pool_, thread.inside())), [&] {
           draft_.when(
-              are_on_path(copy, 1), [&] { finish_copies({thread}, copy); },
-              [&] { thread.run_as_written(context.module.kernel().body); });
+              are_on_path(copy, 1), [&] { finish_copies({thread}, copy); }, [&] { thread.run_as_written(); });
         });
       });
     });
   }
 
-  Draft draft_;
+  Draft& draft_;
   Pool& pool_;
   const MainPath& path_;
   const Phase& phase_;
   const Reuse& reuse_;
+  const Fold& fold_;
   const StagedTiles& tiles_;
+  Partials* partials_;
   int64_t copies_;
   Expr thread_;
-  /// Placed in its batch, and no further.
-  PathThread block_;
+  TableBlock block_;
+  /// The iterations of earlier parts.
+  Expr skipped_ = nullptr;
   // By side.
-  std::array<Expr, 2> first_{};
   std::array<Expr, 2> lane_{};
   std::array<int64_t, 2> run_{};
   std::array<Exprs, 2> staged_;
@@ -383,26 +382,20 @@ class TileStager {
 
 }  // namespace
 
-bool is_legal(const StagedTiles& tiles, const Reuse& reuse) {
-  int64_t bytes = 0;
+bool is_legal(const StagedTiles& tiles, const Reuse& reuse, const Target& target) {
   for (const int side : {kRows, kColumns}) {
     if (tiles.lanes[side] < warp_shape(tiles)[side]) return false;
     if (tiles.on_matrix_units && (!reuse.suits_matrix_units || tiles.each[side] < 2 || tiles.unroll < kMatrixDepth))
       return false;
-    bytes += 2 * tiles.depth * pitch_of(tiles, side) * bytes_of(reuse.sides[side].terms);
   }
-  return bytes <= kSharedBytes && tiles.block_threads() * tiles.resident <= kMaxBlockThreads &&
+  return shared_bytes_of(tiles, reuse) <= target.shared_bytes &&
+         tiles.block_threads() * tiles.resident <= kMaxBlockThreads &&
          tiles.each[kRows] * tiles.each[kColumns] <= kMostCopies && tiles.unroll <= tiles.depth;
 }
 
-Mapping stage_tiles(Context& context, const MainPath& path, const Reuse& reuse, const StagedTiles& tiles) {
-  context.module.kernel().body = TileStager(context, path, reuse, tiles).run();
-  context.module.max_block_threads = static_cast<int>(tiles.block_threads());
-  context.module.resident_blocks = static_cast<int>(tiles.resident);
-  const auto count = [&](const std::vector<int>& axes) { return count_along(context.pool, path, axes); };
-  return {.block = {tiles.block_threads(), 1, 1},
-          .covered = {tiles.covered(kColumns), tiles.covered(kRows), 1},
-          .threads = {count(reuse.sides[kColumns].axes), count(reuse.sides[kRows].axes), count(reuse.batch)}};
+Mapping stage_tiles(Draft& draft, const MainPath& path, const Reuse& reuse, const Fold& fold, const StagedTiles& tiles,
+                    Partials* partials) {
+  return TileStager(draft, path, reuse, fold, tiles, partials).run();
 }
 
 }  // namespace cudapy::opt

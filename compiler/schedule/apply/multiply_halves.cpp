@@ -1,0 +1,263 @@
+#include "compiler/schedule/apply/multiply_halves.h"
+
+#include <algorithm>
+
+#include "compiler/schedule/apply/finish_run.h"
+#include "compiler/schedule/apply/table_block.h"
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+constexpr Type kHalfBits{Scalar::UInt16};
+constexpr int64_t kSide = HalfTiles::kSide;
+// The elements of one copy, and the copies in a line.
+constexpr int64_t kPiece = 8;
+constexpr int64_t kPiecesInLine = kSide / kPiece;
+constexpr int64_t kStageAlignment = 1024;
+// The threads that finish together.
+constexpr int64_t kFinishedAtOnce = 4;
+
+int64_t stage_elements(const HalfTiles& tiles) { return (tiles.covered(0) + tiles.covered(1)) * kSide; }
+
+// The padding puts neighbouring rows in different banks.
+int64_t pitch_of_sums(const HalfTiles& tiles) { return tiles.columns + 8; }
+
+int64_t shared_bytes_of(const HalfTiles& tiles) {
+  return kStageAlignment +
+         std::max(2 * tiles.stages * stage_elements(tiles), 4 * tiles.covered(0) * pitch_of_sums(tiles));
+}
+
+class HalfMultiplier {
+ public:
+  HalfMultiplier(Draft& draft, const MainPath& path, const Reuse& reuse, const HalfProduct& product,
+                 const HalfTiles& tiles, Partials* partials)
+      : draft_(draft),
+        pool_(draft.pool),
+        path_(path),
+        phase_(path.phases[0]),
+        reuse_(reuse),
+        product_(product),
+        tiles_(tiles),
+        partials_(partials),
+        thread_(draft.real_thread(tiles.block_threads())),
+        block_(draft, path, reuse, {tiles.covered(0), tiles.covered(1)}, partials) {}
+
+  Mapping run() {
+    const Expr memory = draft_.shared_at_launch(Type{Scalar::UInt8}, shared_bytes_of(tiles_));
+    const Expr gap = draft_.digit(pool_.make(Op::Neg, {pool_.bitcast(memory, kInt64)}), 1, kStageAlignment);
+    memory_ = pool_.make(Op::Advance, {memory, draft_.name_up_to(kStageAlignment - 1, gap, "gap")});
+    stretch_ = block_.iterations(is_needed(), kSide);
+    sums_ = draft_.local_array("sums", kFloat32, sum_count());
+    for (int64_t i = 0; i < sum_count(); ++i) draft_.store(sums_, draft_.number(i), {pool_.real(0, kFloat32)});
+    run_loop();
+    hand_over_sums();
+    finish();
+    return block_.mapping(tiles_.block_threads());
+  }
+
+ private:
+  int64_t sum_count() const { return tiles_.slabs * tiles_.columns / 2; }
+  Expr small(int64_t value) { return pool_.integer(value, kInt32); }
+  Expr memory_as(Type type) { return pool_.bitcast(memory_, pointer_to(type.scalar)); }
+
+  // A sample nearly always shows that some thread of the tile is on the path.
+  Expr is_needed() {
+    const auto is_on_path = [&](Expr row, Expr column) {
+      PathThread thread = block_.thread_at(row, column);
+      return pool_.both(all_of(pool_, thread.inside()), thread(all_of(pool_, path_.conditions)));
+    };
+    const Expr sample =
+        is_on_path(draft_.digit(thread_, 1, tiles_.covered(0)), draft_.digit(thread_, 2, tiles_.columns));
+    const Expr found = draft_.sync(SyncOp::BarrierOr, {sample}, kBool);
+    const Expr items = pool_.select(found, draft_.number(0), draft_.number(tiles_.covered(0) * tiles_.columns));
+    return draft_.loop(thread_, items, tiles_.block_threads(), Draft::Unroll::Never, {found},
+                       [&](Expr item, const Exprs& any) {
+                         const Expr row = draft_.digit(item, tiles_.columns, tiles_.covered(0));
+                         return Exprs{pool_.either(any[0], is_on_path(row, draft_.digit(item, 1, tiles_.columns)))};
+                       })[0];
+  }
+
+  /// The element that a side's factor is, if whole pieces of it can be copied as they lie.
+  const Cell* copied_cell(int side) const {
+    const Expr factor = product_.factors[side];
+    const auto* read = factor->op == Op::Bitcast ? path_.reads.find((*factor)[0]) : nullptr;
+    if (read == nullptr) return nullptr;
+    const Cell& cell = read->second;
+    const Reuse::Side& each = reuse_.sides[side];
+    if (!cell.array->whole_windows || cell.array->alignment_bytes < kWidestBytes ||
+        (!each.along_loop && each.axes.size() > 1))
+      return nullptr;
+    const Expr moving = each.along_loop ? phase_.counter : path_.axes[each.axes[0]].spellings[0];
+    const Polynomial start = Polynomials()(cell.offset) - Polynomial::of_atom(moving);
+    const auto moves = [&](Expr atom) { return (path_.sources_of(atom) & path_.sources_of(moving)) != 0; };
+    const bool is_aligned = start.valid() && draft_.context.givens.multiple_of(start) >= kPiece;
+    return is_aligned && start.find_atom(moves) == nullptr ? &cell : nullptr;
+  }
+
+  // A line holds 64 iterations of one thread, or 64 threads at one iteration.
+  void fetch_piece(int side, Expr number, Expr first_iteration, Expr stage) {
+    const bool along_loop = reuse_.sides[side].along_loop;
+    const int64_t across = along_loop ? kPiecesInLine : tiles_.covered(side) / kPiece;
+    const int64_t at_once = tiles_.block_threads() / across;
+    const Expr fast = draft_.digit(thread_, 1, across);
+    const Expr slow = pool_.add(draft_.digit(thread_, across, at_once), draft_.times(number, at_once));
+    const Expr line =
+        along_loop ? slow
+                   : pool_.add(slow, draft_.times(draft_.digit(fast, kPiecesInLine, across / kPiecesInLine), kSide));
+    const Expr swizzled =
+        pool_.make(Op::Xor, {draft_.digit(fast, 1, kPiecesInLine), draft_.digit(slow, 1, kPiecesInLine)});
+    const Expr index = pool_.add(draft_.plus(stage, side == 0 ? 0 : tiles_.covered(0) * kSide),
+                                 pool_.add(draft_.times(line, kSide), draft_.times(swizzled, kPiece)));
+    const auto iteration_of = [&](int64_t i) {
+      return pool_.add(first_iteration, along_loop ? draft_.plus(draft_.times(fast, kPiece), i) : slow);
+    };
+    const auto thread_of = [&](int64_t i) {
+      PathThread thread = block_.thread_along(side, along_loop ? slow : draft_.plus(draft_.times(fast, kPiece), i));
+      thread.bind(phase_.counter, pool_.add(stretch_.first, iteration_of(i)));
+      return thread;
+    };
+    const Expr left = pool_.sub(stretch_.count, iteration_of(0));
+    if (const Cell* cell = copied_cell(side)) {
+      const Expr some =
+          pool_.make(Op::Min, {pool_.make(Op::Max, {left, draft_.number(0)}), draft_.number(along_loop ? kPiece : 1)});
+      const Expr from = draft_.address_of(*cell, thread_of(0)(cell->offset), kPiece);
+      return draft_.call(SyncOp::CopyAhead, {pool_.make(Op::Advance, {memory_as(kHalfBits), index}), from,
+                                             pool_.convert(draft_.times(some, along_loop ? 2 : kWidestBytes), kInt32)});
+    }
+    Exprs values;
+    for (int64_t i = 0; i < kPiece; ++i) {
+      const Expr is_real = pool_.less(draft_.number(along_loop ? i : 0), left);
+      values.push_back(pool_.select(is_real, thread_of(i)(product_.factors[side]), pool_.zero(kHalfBits)));
+    }
+    stores_.emplace_back(index, std::move(values));
+  }
+
+  Expr stage_of(Expr chunk) {
+    return draft_.times(pool_.make(Op::FloorMod, {chunk, draft_.number(tiles_.stages)}), stage_elements(tiles_));
+  }
+
+  void fetch(Expr chunk) {
+    constexpr int64_t kLoadedAtOnce = 2;
+    const Expr first = draft_.times(chunk, kSide);
+    draft_.when(pool_.less(chunk, chunks_), [&] {
+      const Expr stage = draft_.name(stage_of(chunk), "stage");
+      for (const int side : {0, 1}) {
+        const int64_t pieces = tiles_.covered(side) * kPiecesInLine / tiles_.block_threads();
+        const int64_t together = copied_cell(side) != nullptr ? pieces : std::min(pieces, kLoadedAtOnce);
+        draft_.repeat(pieces / together, [&](Expr round) {
+          for (int64_t i = 0; i < together; ++i)
+            fetch_piece(side, draft_.plus(draft_.times(round, together), i), first, stage);
+          for (const auto& [index, values] : std::exchange(stores_, {}))
+            draft_.store(memory_as(kHalfBits), index, values);
+        });
+      }
+    });
+    draft_.call(SyncOp::EndCopies, {});
+  }
+
+  // One stage is being multiplied. Where that goes on after its instructions, the one before may be too.
+  void run_loop() {
+    const int64_t pending = tiles_.by_groups && tiles_.stages > 2 ? 1 : 0;
+    const int64_t ahead = tiles_.stages - 1 - pending;
+    // The back end lets the products overlap only in a loop that always runs.
+    chunks_ = pool_.make(Op::Max, {draft_.ceil_div(stretch_.count, kSide), draft_.number(1)});
+    const auto await_products = [&](int64_t left) {
+      draft_.call(SyncOp::AwaitProducts, {small(left), small(sum_count()), sums_});
+    };
+    draft_.repeat(ahead, [&](Expr chunk) { fetch(chunk); });
+    draft_.loop(draft_.number(0), chunks_, 1, Draft::Unroll::Never, {}, [&](Expr chunk, const Exprs& none) {
+      draft_.call(SyncOp::AwaitCopies, {small(ahead - 1)});
+      draft_.barrier();
+      const auto in_stage = [&](Expr offset) {
+        return pool_.make(Op::Advance, {memory_as(kHalfBits), pool_.add(stage_of(chunk), offset)});
+      };
+      const Expr group = draft_.digit(thread_, HalfTiles::kGroupThreads, tiles_.groups);
+      if (!tiles_.by_groups) fetch(draft_.plus(chunk, ahead));
+      draft_.call(SyncOp::MultiplyHalves,
+                  {pool_.boolean(product_.is_bfloat), pool_.boolean(reuse_.sides[0].along_loop),
+                   pool_.boolean(reuse_.sides[1].along_loop), small(tiles_.slabs), small(tiles_.columns), sums_,
+                   in_stage(draft_.times(group, tiles_.slabs * kSide * kSide)),
+                   in_stage(draft_.number(tiles_.covered(0) * kSide))});
+      if (tiles_.by_groups) fetch(draft_.plus(chunk, ahead));
+      await_products(pending);
+      return none;
+    });
+    await_products(0);
+    draft_.barrier();
+  }
+
+  void hand_over_sums() {
+    const Expr warp = draft_.digit(thread_, kWarp, HalfTiles::kGroupThreads / kWarp);
+    const Expr group = draft_.digit(thread_, HalfTiles::kGroupThreads, tiles_.groups);
+    const Expr row = pool_.add(pool_.add(draft_.times(group, tiles_.slabs * kSide), draft_.times(warp, 16)),
+                               draft_.digit(thread_, 4, 8));
+    const Expr first =
+        pool_.add(draft_.times(row, pitch_of_sums(tiles_)), draft_.times(draft_.digit(thread_, 1, 4), 2));
+    for (int64_t i = 0; i < sum_count(); i += 2) {
+      const int64_t in_slab = i % (tiles_.columns / 2);
+      const int64_t down = i / (tiles_.columns / 2) * kSide + in_slab % 4 * 4;
+      const Exprs pair = {draft_.load(sums_, draft_.number(i), 1)[0], draft_.load(sums_, draft_.number(i + 1), 1)[0]};
+      draft_.store(memory_as(kFloat32), draft_.plus(first, down * pitch_of_sums(tiles_) + in_slab / 4 * 8), pair);
+    }
+    draft_.barrier();
+  }
+
+  void finish() {
+    const int64_t across = tiles_.columns / kFinishedAtOnce;
+    const int64_t rows_at_once = tiles_.block_threads() / across;
+    const Expr column = draft_.times(draft_.digit(thread_, 1, across), kFinishedAtOnce);
+    draft_.repeat(tiles_.covered(0) / rows_at_once, [&](Expr round) {
+      const Expr row = pool_.add(draft_.times(round, rows_at_once), draft_.digit(thread_, across, rows_at_once));
+      const auto thread_at = [&](Expr copy) { return block_.thread_at(row, pool_.add(column, copy)); };
+      const Exprs sums = draft_.load(memory_as(kFloat32), pool_.add(draft_.times(row, pitch_of_sums(tiles_)), column),
+                                     kFinishedAtOnce);
+      std::vector<Exprs> results;
+      for (int64_t copy = 0; copy < kFinishedAtOnce; ++copy) {
+        PathThread thread = thread_at(draft_.number(copy));
+        const Expr start = pool_.select(pool_.equal(block_.part(), draft_.number(0)), thread(phase_.initial[0]),
+                                        pool_.real(0, kFloat32));
+        results.push_back({pool_.make(product_.subtracts ? Op::Sub : Op::Add, {start, sums[copy]})});
+        if (partials_ != nullptr) partials_->put(0, block_.part(), thread, results.back());
+      }
+      if (partials_ == nullptr) finish_run(draft_, path_, thread_at, results);
+    });
+  }
+
+  Draft& draft_;
+  Pool& pool_;
+  const MainPath& path_;
+  const Phase& phase_;
+  const Reuse& reuse_;
+  const HalfProduct& product_;
+  const HalfTiles& tiles_;
+  Partials* partials_;
+  Expr thread_;
+  TableBlock block_;
+  Partials::Stretch stretch_{};
+  Expr chunks_ = nullptr;
+  Expr memory_ = nullptr;
+  Expr sums_ = nullptr;
+  /// The pieces that have been loaded, with their places in shared memory.
+  std::vector<std::pair<Expr, Exprs>> stores_;
+};
+
+}  // namespace
+
+bool is_legal(const HalfTiles& tiles, const Target& target) {
+  constexpr int64_t kMostColumns = 256;
+  constexpr int kHopper = 90;
+  return tiles.columns >= kSide && tiles.slabs * tiles.columns <= kMostColumns && tiles.groups <= 2 &&
+         tiles.stages >= 2 &&
+         tiles.block_threads() * tiles.resident <= 512 * kMostColumns / (2 * tiles.slabs * tiles.columns) &&
+         (!tiles.by_groups || target.architecture == kHopper) &&
+         shared_bytes_of(tiles) + kSharedBytesOfLastStep <= target.shared_bytes;
+}
+
+Mapping multiply_halves(Draft& draft, const MainPath& path, const Reuse& reuse, const HalfProduct& product,
+                        const HalfTiles& tiles, Partials* partials) {
+  return HalfMultiplier(draft, path, reuse, product, tiles, partials).run();
+}
+
+}  // namespace cudapy::opt
