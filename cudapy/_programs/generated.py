@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 
+from .. import _core
 from .._core import Kernel
 from .._kernels import compiling
 
@@ -12,9 +13,12 @@ _IMPORTS = "import math\nimport numpy as np\nimport cudapy as cp\nfrom cudapy im
 
 
 @functools.lru_cache(maxsize=4096)
-def kernel_from(text: str, *, checked: bool = False) -> Kernel:
+def kernel_from(text: str, *, checked: bool = False, regroup: bool = False) -> Kernel:
     """The kernel of some functions' text: the first that returns nothing. It may use `math`, `np`, `cp` and `cuda`.
 
-    A user's function or value is passed to it as an argument, and is never part of the text.
+    A user's function or value is passed to it as an argument, and is never part of the text. With `regroup`, the
+    sums of its loops may be added in any order, and each term still has NumPy's bits.
     """
-    return compiling.compile(_IMPORTS + text, checked=checked)
+    made = compiling.make_kernel(_IMPORTS + text, compiling.Options(checked=checked, regroup=regroup))
+    made.__name__ = made.__qualname__ = _core.check_if_typed(made)
+    return made

@@ -9,16 +9,12 @@ import pytest
 import cudapy as cp
 from cudapy import cuda
 from optimize_mode import optimize
-from shared_loops import assert_same_bits, described, forcing, launch
+from shared_loops import assert_same_bits, both_ways, forcing, launch, noise, shared
 
 TILES = "tiles 4 8 2 2 4 1 1"
 ROWS = "rows 4 8 1 4 1"
 BLOCK_ROWS = "rows 4 4 4 4 1"
 H, W, N = 11, 19, 23
-
-
-def noise(*shape, dtype="f4"):
-    return np.random.default_rng(math.prod(shape)).uniform(-2, 2, shape).astype(dtype)
 
 
 def awkward(*shape):
@@ -27,29 +23,6 @@ def awkward(*shape):
     values[1, 0] = values[2, shape[1] // 2] = values[3] = np.nan
     values[4, -1] = -1
     return values
-
-
-def both_ways(function, threads, arguments, schedule, compiler=cp.compile):
-    """Gives the outcome under `schedule`, and the arguments as that left them."""
-    outcomes, results = [], []
-    for each in (None, schedule):
-        copies = {id(value): cp.CudaArray(value) for value in arguments if isinstance(value, np.ndarray)}
-        passed = [copies.get(id(value), value) for value in arguments]
-        outcomes.append(launch(compiler(function), threads, passed, each))
-        results.append([value.toHost() for value in passed if isinstance(value, cp.CudaArray)])
-    assert described(outcomes[1].fault) == described(outcomes[0].fault)
-    if outcomes[0].fault is None:
-        for actual, expected in zip(results[1], results[0], strict=True):
-            assert_same_bits(actual, expected)
-    return outcomes[1], results[1]
-
-
-def shared(function, threads, arguments, schedule, compiler=cp.compile):
-    """Gives the last array."""
-    outcome, arrays = both_ways(function, threads, arguments, schedule, compiler)
-    assert outcome.fault is None
-    assert outcome.schedule == schedule, outcome.report
-    return arrays[-1]
 
 
 def assert_close(actual, expected):
@@ -410,7 +383,7 @@ def sum_until_negative(a):
 )
 def test_a_loop_that_cannot_be_shared_says_why(function, reason, expected):
     outcome, (a,) = both_ways(function, 2, [np.float32([[1, 2, -4, 8, 0]] * 2)], ROWS)
-    assert outcome.schedule is None
+    assert not outcome.shares_loops
     assert reason in outcome.report
     assert a[1, :4].tolist() == expected
 
@@ -418,6 +391,6 @@ def test_a_loop_that_cannot_be_shared_says_why(function, reason, expected):
 def test_overlapping_arguments_are_declined():
     whole = cp.CudaArray(np.ones((2, 21), "f4"))
     outcome = launch(cp.compile(running_sum), 2, [whole[:, :-1], whole[:, 1:]], ROWS)
-    assert outcome.schedule is None
+    assert not outcome.shares_loops
     assert "overlaps another argument" in outcome.report
     assert whole.toHost()[1].tolist() == [1, *(2**k for k in range(20))]

@@ -143,10 +143,10 @@ class Writer:
             lines.append(text if node.kind is Kind.STATEMENT else f"{names[node]} = {text}")
         return lines, [names[root] for root in self._roots]
 
-    def launch(self, name: str, lines: Iterable[str], threads: Sequence[int], block: int | None = None) -> None:
+    def launch(self, name: str, lines: Iterable[str], threads: Sequence[int], *, regroup: bool = False) -> None:
         text = "\n    ".join([f"def {name}({', '.join(self._parameters)}):", *lines]) + "\n"
         checked = any(node.checked and node not in self.host.stored for node in self._nodes)
-        launcher = kernel_from(text, checked=checked)(tuple(threads), block=block)
+        launcher = kernel_from(text, checked=checked, regroup=regroup)(tuple(threads))
         self.host.add(f"{self.host.constant(launcher)}({', '.join(self._arguments)})")
 
 
