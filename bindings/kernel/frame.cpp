@@ -107,6 +107,26 @@ const ArrayView* Frame::foreign_view(PyObject* object, std::string_view name) {
   return view ? &foreign_views_.emplace_front(Ref::borrow(object), std::move(*view)).second : nullptr;
 }
 
+bool Frame::move_empty_foreign_arrays() {
+  const auto is_movable = [this](const ArrayView* view) {
+    const auto is_it = [&](const auto& known) { return &known.second == view; };
+    return std::any_of(foreign_views_.begin(), foreign_views_.end(), is_it) && element_count(*view) == 0;
+  };
+  const auto fixed = std::find_if(arrays.begin(), arrays.end(), [&](const BoundArray& array) {
+    return array.view != nullptr && !is_movable(array.view);
+  });
+  if (fixed == arrays.end()) return false;
+  runtime::Device& device = fixed->view->device();
+  bool moved = false;
+  for (auto& known : foreign_views_) {
+    ArrayView& view = known.second;
+    if (!is_movable(&view) || &view.device() == &device) continue;
+    view.allocation = device.wrap_memory(nullptr, 0, nullptr);
+    moved = true;
+  }
+  return moved;
+}
+
 void Frame::clear() {
   foreign_views_.clear();
   foreign = {};

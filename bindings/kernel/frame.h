@@ -57,6 +57,9 @@ struct Frame {
   /// A host array that shares written memory with a device array, as `x` can with `cp.asarray(x)`, must not be copied.
   /// This passes it where it lies. Raises TypeError if a kernel could not use it there.
   void share_host_arrays();
+  /// Another library's empty array may not tell its device. This puts such arrays with the others, and says whether
+  /// any moved.
+  bool move_empty_foreign_arrays();
   /// An array or list of that one record, through which a kernel can change it; it lasts until `clear`.
   PyObject* array_of_record(PyObject* record);
   bool refers_to_records() const { return !record_arrays_.empty(); }

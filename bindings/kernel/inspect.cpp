@@ -79,7 +79,8 @@ Ref inspect_kernel(Kernel& kernel, const std::optional<launch::Extents>& threads
   const int architecture = target_of(gpu).architecture;
   launch::Form form = specialisation.chosen_form(frame->key, gpu);
   const runtime::GpuCode code =
-      runtime::compile_for_gpu(form.text.cuda, architecture, specialisation.build_options(form));
+      runtime::compile_for_gpu(form.text.cuda, architecture, specialisation.build_options(form),
+                               gpu != nullptr ? gpu->properties().driver_version : 0);
   if (!form.report.ends_with('\n')) form.report += '\n';
   return call_back("Inspection", form.text.cuda, code.ptx, form.report + describe_resources(code, architecture));
 }

@@ -22,12 +22,13 @@ bool always_wait = false;
 /// The fused functions that are running their own Python. Their deferred steps must precede a launch's stores.
 int64_t launch_watchers = 0;
 
-runtime::Device& choose_device(const Frame& frame, PyObject* stream) {
+runtime::Device& choose_device(Frame& frame, PyObject* stream) {
   const BoundArray* first = nullptr;
   for (const BoundArray& array : frame.arrays) {
     if (array.view == nullptr) continue;
     if (first == nullptr) first = &array;
     if (&array.view->device() == &first->view->device()) continue;
+    if (frame.move_empty_foreign_arrays()) return choose_device(frame, stream);
     raise_error(PyExc_TypeError,
                 fmt::format("`{}` is on the device {}, but `{}` is on {}; copy one of them to the other's device",
                             first->pattern->name, first->view->device().name(), array.pattern->name,

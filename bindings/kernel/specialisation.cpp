@@ -85,7 +85,8 @@ launch::Form Specialisation::make_form(const launch::FormKey& key, const runtime
   opt::Switches switches = switches_from_environment();
   if (!schedule.empty()) switches.schedule = schedule;
   const ReleaseGil released;
-  return program_->specialise(key, {.line_directives = options_.lineinfo}, switches, target_of(device));
+  return program_->specialise(key, {.line_directives = options_.lineinfo, .max_registers = options_.max_registers},
+                              switches, target_of(device));
 }
 
 launch::Form Specialisation::chosen_form(const launch::FormKey& key, const runtime::Device* device) const {

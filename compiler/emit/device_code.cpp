@@ -144,13 +144,21 @@ class DeviceCodeWriter {
     result_.cuda += lines.text(options_.line_directives) + "\n";
   }
 
+  // A multiprocessor has four banks of registers, and gives them to warps in steps of eight for each thread.
+  bool has_launch_bounds() const {
+    constexpr int kRegistersPerLane = 512;
+    if (module_.max_block_threads == 0) return false;
+    const int warps_per_bank = (module_.max_block_threads + 127) / 128;
+    return options_.max_registers == 0 || options_.max_registers >= kRegistersPerLane / warps_per_bank / 8 * 8;
+  }
+
   void define_kernel() {
     Names names(&names_);
     const Parameters parameters(module_, context_.reports_syncs, names, context_.prelude);
     result_.parameters = parameters.layout();
     const std::string blocks = module_.resident_blocks > 0 ? fmt::format(", {}", module_.resident_blocks) : "";
     const std::string bounds =
-        module_.max_block_threads > 0 ? fmt::format("__launch_bounds__({}{}) ", module_.max_block_threads, blocks) : "";
+        has_launch_bounds() ? fmt::format("__launch_bounds__({}{}) ", module_.max_block_threads, blocks) : "";
     Lines lines;
     lines.set_span(module_.kernel().span);
     lines.open(
@@ -184,7 +192,11 @@ KernelText write_device_code(const ir::Module& lowered, const DeviceCodeOptions&
 KernelText emit_kernel(const ir::Module& lowered, const Options& options) {
   Names names;
   Prelude prelude;
-  KernelText text = write_device_code(lowered, {entry_name(lowered), options.line_directives}, names, prelude);
+  KernelText text = write_device_code(lowered,
+                                      {.entry = entry_name(lowered),
+                                       .line_directives = options.line_directives,
+                                       .max_registers = options.max_registers},
+                                      names, prelude);
   text.cuda.insert(0, prelude.text());
   return text;
 }

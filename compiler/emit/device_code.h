@@ -13,6 +13,8 @@ struct DeviceCodeOptions {
   bool line_directives = false;
   /// The CPU device may run it.
   bool for_cpu_too = true;
+  /// See `Options::max_registers`.
+  int max_registers = 0;
 };
 
 /// A name for the `__global__` function, which profilers show. It differs from all that `Names` hands out.

@@ -30,6 +30,8 @@ struct KernelText {
 struct Options {
   /// Adds `#line` directives, by which profilers show the user's Python.
   bool line_directives = false;
+  /// What the back end will be told, or 0. It ignores that under launch bounds, so those go where this is tighter.
+  int max_registers = 0;
 };
 
 KernelText emit_kernel(const ir::Module& lowered, const Options& options = {});

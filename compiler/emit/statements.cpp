@@ -24,10 +24,10 @@ constexpr std::array kSyncFunctions = {
     "__syncthreads",       "__syncthreads_count",   "__syncthreads_and",   "__syncthreads_or",
     "__syncwarp",          "__shfl_sync",           "__shfl_up_sync",      "__shfl_down_sync",
     "__shfl_xor_sync",     "__ballot_sync",         "__any_sync",          "__all_sync",
-    "__uni_sync",          "__match_any_sync",      "cpy::match_all",      "__activemask",
+    "__uni_sync",          "cpy::match_any",        "cpy::match_all",      "__activemask",
     "cpy::multiply_tiles", "cpy::has_matrix_units", "cpy::copy_ahead",     "cpy::end_copies",
     "cpy::await_copies",   "cpy::multiply_halves",  "cpy::await_products", "__threadfence_block",
-    "__threadfence",       "__threadfence_system",  "__nanosleep",         "cpy::try_lock",
+    "__threadfence",       "__threadfence_system",  "cpy::pause",          "cpy::try_lock",
     "cpy::unlock"};
 static_assert(kSyncFunctions.size() == static_cast<size_t>(SyncOp::Unlock) + 1);
 
@@ -152,7 +152,9 @@ class SimpleWriter {
       if (!constants.empty()) function += fmt::format("<{}>", join(constants));
     }
     const Text value = call(function, expressions_.print(operands));
-    if (stmt.sync == SyncOp::MatchAll || stmt.sync == SyncOp::HasMatrixUnits) prelude_.need(Part::Cooperation);
+    if (stmt.sync == SyncOp::MatchAny || stmt.sync == SyncOp::MatchAll || stmt.sync == SyncOp::Sleep ||
+        stmt.sync == SyncOp::HasMatrixUnits)
+      prelude_.need(Part::Cooperation);
     if (stmt.sync == SyncOp::TryLock) prelude_.need(Part::Atomics);
     if (context_.reports_syncs && stmt.site != ir::kNoSite) {
       lines_.add(fmt::format("cpy::sync_site({});", stmt.site));

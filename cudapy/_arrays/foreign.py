@@ -110,6 +110,13 @@ def _whole_steps(shape: tuple[int, ...], strides: Any, itemsize: int) -> tuple[i
     return tuple(stride // itemsize for stride in strides)
 
 
+def _device_of_empty(owner: Any) -> str:
+    """An empty array has no address to ask about. If it names no device either, a launch moves it to its own."""
+    if hasattr(type(owner), "__dlpack_device__") and is_on_gpu(owner):
+        return _core.device_name(f"gpu:{owner.__dlpack_device__()[1]}")
+    return _core.device_name(None)
+
+
 def import_interface(interface: Mapping[str, Any], owner: object, subject: str) -> tuple[CudaArray, int]:
     if interface.get("mask") is not None:
         raise TypeError(f"{subject} has a mask, which a kernel would ignore; pass its data and its mask apart")
@@ -120,11 +127,12 @@ def import_interface(interface: Mapping[str, Any], owner: object, subject: str) 
     if steps is None:
         raise TypeError(f"the strides of {subject} are not whole numbers of elements; pass a contiguous copy")
     address, read_only = interface["data"]
-    device = _core.device_name(None) if 0 in shape else _core.device_of_pointer(address or 0)
+    device = _device_of_empty(owner) if 0 in shape else _core.device_of_pointer(address or 0)
     if device is None:
         raise TypeError(f"the `__cuda_array_interface__` of {subject} does not point to memory that a GPU can reach")
     array = _core.wrap(address or 0, element, shape, steps, read_only, device, owner)
-    return array, interface.get("stream") or streams.current_stream(device).handle
+    # No work is pending on an empty array, and its stream may be of another device.
+    return array, (array.size and interface.get("stream")) or streams.current_stream(device).handle
 
 
 def follow_producer(array: CudaArray, handle: int, stream: Any) -> CudaArray:

@@ -72,10 +72,21 @@ def is_f_contiguous(self: CudaArray) -> bool:
     return not self._ragged and self.T._contiguous
 
 
+class _Flags(dict[str, bool]):
+    """Numba's keys, which are also attributes in lower case, as in NumPy and PyCUDA."""
+
+    def __getattr__(self, name: str) -> bool:
+        if name == "forc":
+            return self["C_CONTIGUOUS"] or self["F_CONTIGUOUS"]
+        if name.upper() not in self:
+            raise AttributeError(f"an array has no flag `{name}`; it has c_contiguous, f_contiguous and writeable")
+        return self[name.upper()]
+
+
 @attribute("flags")
 def flags(self: CudaArray) -> dict[str, bool]:
     """`C_CONTIGUOUS`, `F_CONTIGUOUS` and `WRITEABLE`."""
-    return {"C_CONTIGUOUS": self._contiguous, "F_CONTIGUOUS": is_f_contiguous(self), "WRITEABLE": not self._read_only}
+    return _Flags(C_CONTIGUOUS=self._contiguous, F_CONTIGUOUS=is_f_contiguous(self), WRITEABLE=not self._read_only)
 
 
 @attribute("strides")

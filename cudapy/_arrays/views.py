@@ -145,9 +145,9 @@ def field(array: CudaArray, name: str) -> CudaArray:
 
 
 @method("view")
-def view(self: CudaArray, dtype: Any) -> CudaArray:
+def view(self: CudaArray, dtype: Any = None) -> CudaArray:
     """The same bytes as another type. If that differs in size, the last axis must be contiguous, and changes length."""
-    element = _types.as_element(dtype)
+    element = self._element if dtype is None else _types.as_element(dtype)
     if element.itemsize == self.itemsize:
         return _core.view(self, 0, element, self.shape, self._steps)
     steps = self._steps

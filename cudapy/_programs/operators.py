@@ -222,9 +222,10 @@ for _name, _member in vars(Operators).items():
 
 
 @method("fill")
-def _fill(self: CudaArray, value: Any) -> None:
+def _fill(self: CudaArray, value: Any, stream: Any = None) -> None:
     """Sets every element to one value."""
-    _routines.making.fill(self, value)
+    with stream or contextlib.nullcontext():
+        _routines.making.fill(self, value)
 
 
 @method("sort")

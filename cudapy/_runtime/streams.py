@@ -160,7 +160,8 @@ def current_stream(device: str) -> Stream:
 
 def wrap_handle(handle: int, device: str, owner: object = None) -> Stream:
     """The handle must stay valid as long as `owner` lives, or without one, as long as the result is used."""
-    return _make_stream(_core.wrap_stream(device, handle, owner), device)
+    native = _core.wrap_stream(device, handle, owner)
+    return _make_stream(native, _core.stream_device(native))
 
 
 def owner_of_handle(handle: int, device: str) -> object | None:

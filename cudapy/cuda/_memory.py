@@ -36,7 +36,7 @@ __all__ = [
 
 
 def _device_for(stream: Any) -> str | None:
-    return stream.device if isinstance(stream, streams.Stream) else None
+    return streams.Stream(stream).device if stream else None
 
 
 def _axis_order(shape: tuple[int, ...], itemsize: int, strides: Any, order: str) -> list[int]:

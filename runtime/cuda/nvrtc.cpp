@@ -56,7 +56,9 @@ std::string target_flag(const Nvrtc& nvrtc, int architecture, bool for_it_alone)
     throw Error(ErrorKind::kEnvironment,
                 describe_unknown(nvrtc, architecture) + ". Older GPUs need NVRTC 12: `pip install 'cudapy[cu12]'`");
   }
-  return fmt::format("-arch=compute_{}", *std::prev(newer));
+  // The first of its own generation is safer than a later one, which may be a Tegra's: sm_101 is no older than sm_103.
+  const int generation = architecture / 10 * 10;
+  return fmt::format("-arch=compute_{}", knows(nvrtc, generation) ? generation : *std::prev(newer));
 }
 
 // Only NVRTC knows how many bytes of parameters its version allows.
@@ -142,10 +144,12 @@ std::vector<KernelResources> read_resources(std::string_view log) {
   return kernels;
 }
 
-}  // namespace
+std::string nvrtc_for_gpu(int architecture, int driver_version) {
+  return find_nvrtc(std::min(driver_version / 1000, newest_major_for(architecture)));
+}
 
-GpuCode compile_for_gpu(std::string_view text, int architecture, const BuildOptions& options) {
-  const BlockingSection blocking;
+// For an architecture that the user named, which may be a slip.
+const Nvrtc& nvrtc_for_target(int architecture) {
   std::string path = find_nvrtc(kNewestNvrtcMajor);
   if (architecture < load_nvrtc(path).architectures.front()) {
     try {
@@ -158,7 +162,15 @@ GpuCode compile_for_gpu(std::string_view text, int architecture, const BuildOpti
   const bool is_future = architecture > nvrtc.architectures.back() && architecture < kImplausibleArchitecture;
   if (!knows(nvrtc, architecture) && !is_future)
     throw Error(ErrorKind::kBadRequest, describe_unknown(nvrtc, architecture));
+  return nvrtc;
+}
 
+}  // namespace
+
+GpuCode compile_for_gpu(std::string_view text, int architecture, const BuildOptions& options, int driver_version) {
+  const BlockingSection blocking;
+  const Nvrtc& nvrtc =
+      driver_version != 0 ? load_nvrtc(nvrtc_for_gpu(architecture, driver_version)) : nvrtc_for_target(architecture);
   std::vector<std::string> flags = flags_for(options);
   flags.emplace_back("--ptxas-options=-v");
   Program program(nvrtc, text);
@@ -168,7 +180,7 @@ GpuCode compile_for_gpu(std::string_view text, int architecture, const BuildOpti
 
 std::string loadable_gpu_image(std::string_view text, int architecture, int driver_version,
                                const BuildOptions& options) {
-  const std::string path = find_nvrtc(std::min(driver_version / 1000, newest_major_for(architecture)));
+  const std::string path = nvrtc_for_gpu(architecture, driver_version);
   const std::vector<std::string> flags = flags_for(options);
   const std::string key = fmt::format("gpu sm_{}\n{}\n{}\n{}\n{}", architecture, file_identity(path), flags.size(),
                                       fmt::join(flags, "\n"), text);

@@ -32,8 +32,9 @@ struct GpuCode {
 };
 
 // `architecture` is 90 for sm_90. Uses no cache. Throws kRejected with the log, kBadRequest for an architecture that
-// NVRTC does not know, and kEnvironment if there is no NVRTC.
-GpuCode compile_for_gpu(std::string_view text, int architecture, const BuildOptions& options);
+// NVRTC does not know, and kEnvironment if there is no NVRTC. With a `driver_version` it is for a GPU that is there,
+// and is built as `loadable_gpu_image` would.
+GpuCode compile_for_gpu(std::string_view text, int architecture, const BuildOptions& options, int driver_version = 0);
 
 // What the driver loads on that GPU: a CUBIN, or PTX if NVRTC does not know the GPU. A cache hit does not open NVRTC.
 std::string loadable_gpu_image(std::string_view text, int architecture, int driver_version,

@@ -71,7 +71,7 @@ def test_windows_in_two_dimensions(function):
 
 def running_product(x, y):
     y[idx, -1] = x[idx, -1]
-    for k in range(x.shape[1] - 2, -1, -1):
+    for k in range(y.shape[1] - 2, -1, -1):
         y[idx, k] = y[idx, k + 1] * x[idx, k] + 1
 
 

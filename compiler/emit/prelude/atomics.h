@@ -54,17 +54,21 @@ template <class Word> CPY_INLINE Word swap_if(Word* at, Word expected, Word valu
 }
 
 #ifdef __CUDACC__
-// A GPU swaps no single byte, so this swaps the aligned word around it.
-CPY_INLINE u8 swap_if(u8* at, u8 expected, u8 value) {
-  u32* const word = (u32*)(at - u64(at) % 4);
+// A GPU swaps no single byte, and before sm_70 no pair of them, so this swaps the aligned word around them.
+template <class Part> CPY_INLINE Part swap_part_if(Part* at, Part expected, Part value) {
+  u32* const word = (u32*)((u8*)at - u64(at) % 4);
   const u32 shift = u32(u64(at) % 4) * 8;
   for (u32 seen = *(volatile u32*)word;;) {
-    if (u8(seen >> shift) != expected) return u8(seen >> shift);
+    if (Part(seen >> shift) != expected) return Part(seen >> shift);
     const u32 before = seen;
     seen = atomicCAS(word, before, before ^ u32(expected ^ value) << shift);
     if (seen == before) return expected;
   }
 }
+CPY_INLINE u8 swap_if(u8* at, u8 expected, u8 value) { return swap_part_if(at, expected, value); }
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+CPY_INLINE u16 swap_if(u16* at, u16 expected, u16 value) { return swap_part_if(at, expected, value); }
+#endif
 #endif
 
 template <class A, class B> constexpr bool kSame = false;
@@ -93,6 +97,10 @@ template <class Op, class T, class Value> CPY_INLINE T atomic(T* at, Value opera
     return atomic<Add>(at, opposite(value));
   else if constexpr (kSame<Op, Add> && kWideInteger)
     return T(atomicAdd(word, bits));
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600
+  else if constexpr (kSame<Op, Add> && kSame<T, double>)
+    return atomic_by_swaps<Op>(at, value);
+#endif
   else if constexpr (kSame<Op, Add> && kWide)
     return atomicAdd(at, value);
   else if constexpr ((kSame<Op, Min> || kSame<Op, NanMin>)&&kWideInteger)
@@ -111,7 +119,7 @@ template <class Op, class T, class Value> CPY_INLINE T atomic(T* at, Value opera
     return atomicDec(at, value);
   else if constexpr (kSame<Op, Exchange> && kWide)
     return bit_cast<T>(atomicExch(word, bits));
-#ifdef __CUDACC__
+#if __CUDA_ARCH__ >= 700
   else if constexpr (kSame<Op, Add> && kSame<T, float16>) {
     u16 old;
     asm volatile("atom.add.noftz.f16 %0, [%1], %2;" : "=h"(old) : "l"(at), "h"(bits) : "memory");

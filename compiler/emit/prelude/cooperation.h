@@ -25,10 +25,32 @@ CPY_INLINE void report_syncs_to(u8* status, u64 tag) {
 }
 #endif
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+// These GPUs can neither sleep nor match. CUDA promises no least time for a sleep.
+CPY_INLINE void pause(u32 /*nanoseconds*/) { __threadfence_block(); }
+
+template <class T> CPY_INLINE u32 match_any(u32 mask, T value) {
+  const u64 bits = bit_cast<Bits<T>>(value);
+  u32 equal = 0;
+  for (u32 rest = mask; rest != 0; rest &= rest - 1) {
+    const int lane = __ffs(int(rest)) - 1;
+    equal |= u32(__shfl_sync(mask, bits, lane) == bits) << lane;
+  }
+  return equal & __ballot_sync(mask, 1);
+}
+
+template <class T> CPY_INLINE u32 match_all(u32 mask, T value) {
+  return match_any(mask, value) == __ballot_sync(mask, 1) ? mask : 0;
+}
+#else
+CPY_INLINE void pause(u32 nanoseconds) { __nanosleep(nanoseconds); }
+template <class T> CPY_INLINE u32 match_any(u32 mask, T value) { return __match_any_sync(mask, value); }
+
 template <class T> CPY_INLINE u32 match_all(u32 mask, T value) {
   int all_equal;
   return __match_all_sync(mask, value, &all_equal);
 }
+#endif
 
 // On sm_90 the instruction was measured to round as the four multiply-adds do. The CPU device tests the same layout.
 CPY_INLINE bool has_matrix_units() {

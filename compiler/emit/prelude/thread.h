@@ -8,9 +8,14 @@ namespace cpy {
 
 #ifdef __CUDACC__
 CPY_INLINE u64 stack_pointer() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 520
+  u32 in_this_frame;
+  return __cvta_generic_to_local(&in_this_frame);
+#else
   u32 address;
   asm("stacksave.u32 %0;" : "=r"(address));
   return address;
+#endif
 }
 
 // Never a trap, which would ruin the context. A thread that has exited counts as having reached every barrier.

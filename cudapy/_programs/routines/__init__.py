@@ -77,6 +77,8 @@ def missing(public: str, name: str) -> AttributeError:
     message, theirs = f"module {public!r} has no attribute {name!r}", public.replace("cudapy", "numpy")
     if name == "ndarray":
         message += "; its array is `cp.CudaArray`"
+    elif name.startswith("VERSION"):
+        message += "; in the place of PyCUDA's, use `cudapy.__version__`"
     elif not name.startswith("_") and name in importlib.import_module(theirs).__all__:
         message += (
             f"; use NumPy's `{theirs.replace('numpy', 'np')}.{name}` on the host, with `cp.asnumpy(a)` to copy an "

@@ -40,6 +40,13 @@ TEST_CASE("NVRTC fuses no multiply and add, even with fastmath") {
              !ContainsSubstring("fma.") && ContainsSubstring("div.approx"));
 }
 
+TEST_CASE("a GPU in a gap of NVRTC's list gets the PTX of its generation") {
+  if (!has_nvrtc()) return;
+  CHECK_THAT(compile_for_gpu(kNvrtcText, 81, {}, 13000).ptx, ContainsSubstring(".target sm_80"));
+  if (nvrtc_info().version < 12080) return;
+  CHECK_THAT(compile_for_gpu(kNvrtcText, 104, {}, 13000).ptx, ContainsSubstring(".target sm_100"));
+}
+
 TEST_CASE("NVRTC's refusals say what was wrong") {
   if (!has_nvrtc()) return;
   CHECK_THAT(message_of(ErrorKind::kRejected, [] { compile_for_gpu("int x = nowhere;", 90, {}); }),
