@@ -51,7 +51,9 @@ class HalfMultiplier {
     stretch_ = block_.iterations(is_needed(), kSide);
     sums_ = draft_.local_array("sums", kFloat32, sum_count());
     for (int64_t i = 0; i < sum_count(); ++i) draft_.store(sums_, draft_.number(i), {pool_.real(0, kFloat32)});
-    run_loop();
+    chunks_ = draft_.name(draft_.ceil_div(stretch_.count, kSide), "chunks");
+    // The back end lets products overlap only if no way round the loop leads to the last wait.
+    draft_.when(pool_.less(draft_.number(0), chunks_), [&] { run_loop(); });
     hand_over_sums();
     finish();
     return block_.mapping(tiles_.block_threads());
@@ -161,8 +163,6 @@ class HalfMultiplier {
   void run_loop() {
     const int64_t pending = tiles_.by_groups && tiles_.stages > 2 ? 1 : 0;
     const int64_t ahead = tiles_.stages - 1 - pending;
-    // The back end lets the products overlap only in a loop that always runs.
-    chunks_ = pool_.make(Op::Max, {draft_.ceil_div(stretch_.count, kSide), draft_.number(1)});
     const auto await_products = [&](int64_t left) {
       draft_.call(SyncOp::AwaitProducts, {small(left), small(sum_count()), sums_});
     };
