@@ -12,6 +12,7 @@ HOST = {
     "m": RNG.normal(size=(3, 4)),
     "t": RNG.normal(size=(2, 3, 3)),
     "z": RNG.normal(size=5) + 1j * RNG.normal(size=5),
+    "e": np.array([complex(0, np.nan), complex(0, np.inf), complex(np.inf, 0), 1 + 2j]),
     "f": RNG.normal(size=7).astype(np.float32),
     "k": np.array([3, 0, 2, 2, 6, 0, 2]),
     "g": np.array([[1, np.nan, -3, 2], [np.nan] * 4, [4, 0.5, np.nan, np.inf]]),
@@ -43,6 +44,7 @@ ELEMENTWISE = """
     xp.angle(z, True), xp.nan_to_num(g, nan=7), xp.clip(v, -1, None), xp.isclose(v, f), xp.spacing(v), xp.spacing(h)
     xp.nextafter(h, h[::-1]), xp.nextafter(h, -9), xp.subtract.outer(v, m), xp.maximum.accumulate(m, 1)
     xp.add(v, 1, out=xp.zeros_like(v), where=v > 0), xp.add.reduce(m, initial=2)
+    xp.tanh(e), xp.tan(e), xp.arccosh(e)
     xp.diff(m, 2), xp.diff(v > 0), xp.diff(m, axis=0, prepend=0, append=m), xp.diff(v[:1])
     *xp.gradient(m), xp.gradient(k, 0.5, edge_order=2), xp.gradient(f, 2), xp.gradient(m, [0, 1, 3.5], axis=0)
     xp.gradient(v, xp.cumsum(abs(v)), edge_order=2)
@@ -66,7 +68,7 @@ METHODS = """lower higher nearest midpoint inverted_cdf averaged_inverted_cdf cl
 PICKING = """
     xp.take(m, k), m.take([[-1], [0]], 1), xp.take(v, k * 3, mode="wrap"), xp.take(v, k - 2, mode="clip")
     xp.take(v, [])
-    xp.take(r, [1, 1]), xp.take_along_axis(m, k[None, :4], 1), xp.take_along_axis(m, k, None)
+    v[k[:0] > 0], xp.take(r, [1, 1]), xp.take_along_axis(m, k[None, :4], 1), xp.take_along_axis(m, k, None)
     *xp.nonzero(t > 0), *k.nonzero(), xp.argwhere(m > 0), xp.flatnonzero(m > 9), *xp.unravel_index(k, (2, 2, 3), "F")
     xp.bincount(k, minlength=9), xp.bincount(k, f), xp.bincount(k[:0]), xp.digitize(v, [1, 0, -1], True)
     *xp.histogram(v), *xp.histogram(k, 3, density=True), *xp.histogram(f, 4, (-1, 1), weights=k)

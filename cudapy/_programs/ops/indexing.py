@@ -49,7 +49,7 @@ def _axes_taken(item: Any) -> int:
 
 
 def _check_mask(mask: CudaArray, extents: Shape) -> None:
-    if mask.shape != extents:
+    if any(have not in (0, want) for have, want in zip(mask.shape, extents, strict=True)):  # NumPy allows the 0.
         raise IndexError(f"the mask has the shape {mask.shape}, but the axes that it indexes have {extents}")
 
 
@@ -138,8 +138,7 @@ def _get(array: CudaArray, *key: Any) -> Any:
     if _is_plain(items):
         view = _core.select(array, tuple(items))
         return view if view.ndim or any(item is Ellipsis for item in items) else view[()]
-    if len(items) == 1 and _is_mask(items[0]) and items[0].ndim == dense(array).ndim:
-        _check_mask(items[0], array.shape)
+    if len(items) == 1 and _is_mask(items[0]) and items[0].shape == dense(array).shape:
         return scans.compress(array, items[0])
     return gather(array, items, checked=True)
 

@@ -73,6 +73,10 @@ _FORMULAS: dict[str, dict[str, str]] = {
     "logaddexp2": {"f": "{0} + 1 if {0} == {1} else max({0}, {1}) + np.log1p(np.exp2(-abs({0} - {1}))) / math.log(2)"},
     "sign": {"c": "{0} / abs({0}) if {0} != 0 else {0}"},
     "rint": {"c": "complex(np.rint({0}.real), np.rint({0}.imag))"},
+    # Where a part is zero and the other is not finite, a kernel's functions follow `cmath`, which says less than NumPy.
+    "tanh": {"c": "complex({0}.real, math.nan) if {0}.real == 0 and not math.isfinite({0}.imag) else np.tanh({0})"},
+    "tan": {"c": "complex(math.nan, {0}.imag) if {0}.imag == 0 and not math.isfinite({0}.real) else np.tan({0})"},
+    "arccosh": {"c": "complex(math.nan, math.pi / 2) if {0}.real == 0 and math.isnan({0}.imag) else np.arccosh({0})"},
     "exp2": {"c": "np.exp({0} * math.log(2))"},
     "log1p": {"c": "np.log({0} + 1)"},
     "expm1": {

@@ -15,7 +15,7 @@ UFUNCS = {name: value for name, value in vars(np).items() if isinstance(value, n
 _TABLES = {
     "cudapy": {
         "binning": "bincount digitize histogram interp",
-        "contractions": "cross dot einsum inner kron outer tensordot trace vdot",
+        "contractions": "cross dot einsum inner kron outer tensordot trace vdot vecdot",
         "differences": "diff gradient",
         "elementwise": "allclose angle around array_equal astype clip imag isclose nan_to_num real round",
         "joining": "append column_stack concat concatenate hstack meshgrid pad repeat roll stack tile vstack",
@@ -29,7 +29,7 @@ _TABLES = {
         "statistics": "average corrcoef cov median percentile quantile",
         "summaries": "all amax amin any argmax argmin count_nonzero cumprod cumsum cumulative_prod cumulative_sum max "
         "mean min nanmax nanmean nanmin nanprod nanstd nansum nanvar prod ptp std sum var",
-        "universal": " ".join(UFUNCS),
+        "universal": " ".join(UFUNCS.keys() - {"vecdot"}),
     },
     "cudapy.fft": {
         "fourier": "fft fft2 fftfreq fftn fftshift hfft ifft ifft2 ifftn ifftshift ihfft irfft irfft2 irfftn rfft "
