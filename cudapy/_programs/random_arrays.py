@@ -12,12 +12,13 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _core, _types, cuda
-from .._arrays.views import broadcast
+from .._arrays.host_memory import contiguous_steps
+from .._arrays.views import broadcast, restride
 from .._core import CudaArray
 from .._kernels.compiling import kernel
 from .._kernels.names import idx
 from .._types import float32, float64, int64, uint32, uint64
-from ..random import _normal_pair, _unit32, _units32, _units64, generator
+from ..random import _unit32, _units32, _units64, generator
 from .ops import eager, functions, ufuncs
 from .primitives import sorting
 from .routines import ordering
@@ -38,18 +39,26 @@ from .routines.summaries import extremes
 
 # Keeps these streams apart from those that a user's kernels take with the same seed.
 _TAG = 0xA88A4D5E
+_BLOCK_BYTES = 16  # What the generator makes at a time.
 _lock = threading.Lock()
 
 
+def _box_muller(above_zero: Any, turn: Any) -> Any:
+    """As the generator's own, by a function that only kernels have and that needs no reduction of the angle."""
+    radius = math.sqrt(-2 * math.log(above_zero))
+    sine, cosine = math.sincospi(2 * turn)  # type: ignore[attr-defined]
+    return radius * cosine, radius * sine
+
+
+def _normals64(words: Any) -> Any:
+    first, second = _units64(words)
+    return _box_muller(1 - first, second)
+
+
 def _normals32(words: Any) -> Any:
-    """By the Box-Muller transform. The radius has all 32 bits of its word, for the sake of the tails."""
-
-    def pair(first: Any, second: Any) -> Any:
-        radius = math.sqrt(-2 * math.log((float32(uint32(first)) + 0.5) * 2.0**-32))
-        angle = math.tau * _unit32(second)
-        return radius * math.cos(angle), radius * math.sin(angle)
-
-    return pair(words[0], words[1]) + pair(words[2], words[3])
+    """A radius has all 32 bits of its word, for the sake of the tails."""
+    first, second = [(float32(uint32(word)) + float32(0.5)) * float32(2.0**-32) for word in words[:2]]
+    return _box_muller(first, _unit32(words[2])) + _box_muller(second, _unit32(words[3]))
 
 
 def _words(words: Any) -> Any:
@@ -59,10 +68,8 @@ def _words(words: Any) -> Any:
 @kernel(checked=False)
 def _fill(seed: Any, draw: Any, convert: Any, shift: Any, scale: Any, out: Any) -> None:
     values = convert(generator(seed, (idx, draw, _TAG))._block())
-    first = len(values) * idx
     for k in range(len(values)):
-        if first + k < len(out):
-            out[first + k] = values[k] if scale is None else shift + scale * values[k]
+        out[idx, k] = values[k] if scale is None else shift + scale * values[k]
 
 
 def _up_to(rng: Any, last: Any) -> Any:
@@ -131,10 +138,12 @@ class Generator:
             return self._seed, np.uint64(self._draws)
 
     def _filled(self, shape: Any, element: Any, convert: Any, shift: Any = None, scale: Any = None) -> Any:
-        out = empty(shape, element)
+        count, width = math.prod(shape), _BLOCK_BYTES // element.itemsize
+        blocks = empty((-(-count // width), width), element)
         in_kernel = type(shift) is type(scale) is float
         affine = (shift, scale) if in_kernel else (None, None)
-        _fill(-(-out.nbytes // 16))(*self._next(), convert, *affine, flat(out))
+        _fill(len(blocks))(*self._next(), convert, *affine, blocks)
+        out = restride(blocks, shape, contiguous_steps(shape))
         return as_scalar(out if in_kernel or scale is None else shift + scale * out)
 
     def _standard(self, size: Any, dtype: Any, out: Any, single: Any, double: Any) -> Any:
@@ -152,7 +161,7 @@ class Generator:
 
     def standard_normal(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
         """Normally distributed floats with the mean 0 and the standard deviation 1."""
-        return self._standard(size, dtype, out, _normals32, _normal_pair)
+        return self._standard(size, dtype, out, _normals32, _normals64)
 
     @routine
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
@@ -171,7 +180,7 @@ class Generator:
         loc, scale = _parameter(loc), _parameter(scale)
         if np.any(scale < 0):
             raise ValueError("the `scale` of a normal distribution cannot be negative")
-        return self._filled(_shape(size, loc, scale), float64, _normal_pair, loc, scale)
+        return self._filled(_shape(size, loc, scale), float64, _normals64, loc, scale)
 
     @routine
     def integers(

@@ -32,6 +32,8 @@ def test_the_numbers_are_those_of_the_generator_of_kernels_and_follow_from_the_s
     rng = cp.random.default_rng(7)
     first, copy = rng.random(4).toList(), pickle.loads(pickle.dumps(rng))
     assert first[2:] == cp.random.generator(7, (1, 1, random_arrays._TAG)).random(2).tolist()
+    expected = cp.random.generator(7, (0, 1, random_arrays._TAG)).normal(size=2)
+    np.testing.assert_allclose(cp.random.default_rng(7).normal(size=2).toHost(), expected, 1e-12)
     assert first != rng.random(4).toList() == copy.random(4).toList()
     assert len({cp.random.default_rng(seed).random().item() for seed in (None, None, 2**70, [1, 2], 8)}) == 5
 
@@ -69,6 +71,7 @@ def test_equal_keys_are_shuffled_evenly():
     [
         (lambda rng: rng.integers(3, 3), ValueError, "less than"),
         (lambda rng: rng.integers(300, dtype=np.uint8), ValueError, "fit uint8"),
+        (lambda rng: rng.random((-2, -2)), ValueError, "negative"),
         (lambda rng: rng.normal(0, -1), ValueError, "negative"),
         (lambda rng: rng.uniform([0, 1], 2, 3), ValueError, "broadcast"),
         (lambda rng: rng.random(dtype=int), TypeError, "float32 or float64"),

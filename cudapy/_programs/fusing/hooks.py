@@ -23,10 +23,10 @@ from ..._core import CudaArray, Kernel
 from ..._errors import CompileError
 from ..._runtime.changes import CURRENT, before_change
 from ..._types import ScalarType
+from .. import routines
 from ..operators import where
 from ..ops import eager, plans
 from ..primitives.captures import Captures, is_library
-from ..routines.calls import routine
 from ..routines.universal import Ufunc
 from . import builtin_calls, comprehensions, host_arguments, rewriting
 from .refusals import refuse
@@ -153,8 +153,8 @@ def _on_host(function: Callable[..., Any], touched: Sequence[Any], /, *args: Any
 
 # Calls.
 
-# Their functions know what to do with the values that stand for arrays.
-_TAKING_TRACED = Traced.__module__, Ufunc.__module__, routine.__module__
+# The functions of these modules know what to do with the values that stand for arrays.
+_TAKING_TRACED = Traced.__module__, f"{routines.__name__}."
 
 
 def callee(function: Any) -> Any:
@@ -192,7 +192,7 @@ def _python_callee(trace: Trace, function: FunctionType) -> Any:
     module = str(function.__globals__.get("__name__"))
     package = module.partition(".")[0]
     if package == "cudapy":
-        if hasattr(function, "_is_fused") or function is where or module in _TAKING_TRACED:
+        if hasattr(function, "_is_fused") or function is where or module.startswith(_TAKING_TRACED):
             return function
         return functools.partial(_call_primitive if module in _MAKING_ARRAYS else _call_after_all, function)
     if not is_library(function):

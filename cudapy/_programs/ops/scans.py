@@ -44,9 +44,10 @@ def running_totals(array: CudaArray, ufunc: np.ufunc, axis: Any) -> CudaArray:
             key = line // inner, slice(None), line % inner
             target[key] = scan(combine, source[key])
     elif length:
-        kernel_from(_SCAN_LINES.format(cast=graph.cast_name(array.elemType()), name=ufunc.__name__))(inner, outer)(
-            source, target
-        )
+        scan_lines = kernel_from(_SCAN_LINES.format(cast=graph.cast_name(array.elemType()), name=ufunc.__name__))
+        # The optimiser shares the loops of a launch of one dimension.
+        lines = (source.T, target.T) if inner == 1 else (source, target)
+        scan_lines(lines[0].shape[2], lines[0].shape[0])(*lines)
     return target.reshape(array.shape)
 
 

@@ -120,6 +120,10 @@ def kind(array: Any) -> str:
     return kind_of(array._element)
 
 
+def is_complex(array: Any) -> bool:
+    return isinstance(array._element, ScalarType) and kind(array) == "c"
+
+
 def common_element(*arrays: Any) -> Any:
     first = arrays[0]._element
     if all(array._element is first or array._element == first for array in arrays):

@@ -14,6 +14,7 @@ from ..._core import CudaArray
 from .. import functional, routines
 from ..ops import eager, functions
 from ..ops.ufuncs import refusal
+from .calls import is_complex
 
 
 def _saving(save: Callable[..., None]) -> Callable[..., None]:
@@ -23,15 +24,11 @@ def _saving(save: Callable[..., None]) -> Callable[..., None]:
     return lambda *args, **kwargs: save(*map(fetched, args), **{name: fetched(v) for name, v in kwargs.items()})
 
 
-def _is_complex(x: Any) -> bool:
-    return getattr(x._element, "name", "").startswith("complex")
-
-
 # Those that `routines.find` does not know.
 _OTHERS: dict[Any, Callable[..., Any]] = {
     np.where: functions.where,
-    np.iscomplexobj: _is_complex,
-    np.isrealobj: lambda x: not _is_complex(x),
+    np.iscomplexobj: is_complex,
+    np.isrealobj: lambda x: not is_complex(x),
     np.linalg.inv: lambda a: eager.at_once(functional.inv, a),
     np.linalg.solve: lambda a, b: eager.at_once(functional.solve, a, b),
     **{getattr(np, name): getattr(creation, name) for name in ("zeros_like", "ones_like", "empty_like", "full_like")},

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ... import _core
+from ... import _core, _types
 from ..._arrays import creation
 from ..._arrays.conversion import asarray
 from ..._core import CudaArray
@@ -15,7 +15,7 @@ from ..ops import eager, functions, graph, ufuncs
 from ..ops.eager import operate
 from ..ops.graph import Node, formula, kind_of
 from . import standard
-from .calls import fusable, kind, numbers, operand, real_type, routine
+from .calls import fusable, is_complex, kind, numbers, operand, real_type, routine
 
 
 @fusable
@@ -25,10 +25,15 @@ def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: str | None = Non
     return result if device is None else eager.at_once(lambda each: asarray(each, device=device), result)
 
 
-@fusable
 def clip(a: Any, min: Any = None, max: Any = None, out: Any = None, *, a_min: Any = None, a_max: Any = None) -> Any:
     """The elements, limited to an interval. Each bound is a number, an array or None."""
-    return functions.clip(operand(a), a_min if min is None else min, a_max if max is None else max)
+    return _clip(a, a_min if min is None else min, a_max if max is None else max, out)
+
+
+@fusable
+def _clip(a: Any, low: Any, high: Any, target: Any) -> Any:
+    """Stores straight into the target."""
+    return functions.clip(operand(a), low, high, target)
 
 
 def _part(z: CudaArray, place: int) -> CudaArray:
@@ -41,15 +46,15 @@ def _part(z: CudaArray, place: int) -> CudaArray:
 @fusable
 def real(val: Any) -> Any:
     """A view of the real parts."""
-    z = numbers(val)
-    return eager.at_once(_part, z, 0) if kind(z) == "c" else z
+    z = operand(val)
+    return eager.at_once(_part, z, 0) if is_complex(z) else z
 
 
 @routine
 def imag(val: Any) -> Any:
     """A view of the imaginary parts. Those of real numbers are zeros, and read-only."""
-    z = numbers(val)
-    return _part(z, 1) if kind(z) == "c" else _core.read_only(creation.zeros_like(z))
+    z = operand(val)
+    return _part(z, 1) if is_complex(z) else _core.read_only(creation.zeros_like(z))
 
 
 def conjugated(z: Any) -> Any:
@@ -60,7 +65,7 @@ def _angle(z: Node, factor: Node) -> Node:
     if kind_of(z.type) == "c":
         parts = [formula(f"{{0}}.{name}", real_type(z.type), z) for name in ("imag", "real")]
     else:
-        parts = [formula("0", z.type), z]
+        parts = [formula("0", _types.int64 if z.type is _types.bool_ else z.type), z]
     return ufuncs.apply(np.multiply, ufuncs.apply(np.arctan2, *parts), factor)  # type: ignore[no-any-return]
 
 

@@ -22,6 +22,7 @@ from .calls import (
     empty,
     flat,
     integers,
+    is_complex,
     kind,
     moved_back,
     moved_last,
@@ -77,9 +78,9 @@ def sort(
 ) -> Any:
     """A copy that is sorted along an axis, or flattened. Equal elements keep their order, and NaN comes last."""
     a, axis = _sortable(a, axis, kind)
-    rows, is_complex = _as_rows(a, axis), a._element.name.startswith("complex")
+    rows = _as_rows(a, axis)
     return _from_rows(
-        _sorted_with_order(rows, descending)[0] if is_complex else sorting.sort(rows, descending), a, axis
+        _sorted_with_order(rows, descending)[0] if is_complex(a) else sorting.sort(rows, descending), a, axis
     )
 
 

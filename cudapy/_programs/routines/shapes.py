@@ -15,26 +15,23 @@ from ..._arrays.host_memory import overlap
 from ..._core import CudaArray
 from ..ops import eager
 from ..ops.graph import Shape
-from .calls import along, copied, extents, fusable, moved_back, moved_last, on_host, operand, routine
+from .calls import along, copied, extents, moved_back, moved_last, on_host, operand, routine
 
 
 def _described(a: Any) -> Any:
     return a if isinstance(a, CudaArray | eager.Deferred) else eager.on_host(a)
 
 
-@fusable
 def shape(a: Any) -> Any:
     """The extents."""
     return _described(a).shape
 
 
-@fusable
 def ndim(a: Any) -> Any:
     """The number of dimensions."""
     return _described(a).ndim
 
 
-@fusable
 def size(a: Any, axis: int | None = None) -> Any:
     """The number of elements, in all or along an axis."""
     return _described(a).size if axis is None else _described(a).shape[axis]
@@ -181,7 +178,6 @@ def unstack(x: Any, /, *, axis: int = 0) -> tuple[Any, ...]:
     return tuple(x[along(axis, place)] for place in range(x.shape[axis]))
 
 
-@fusable
 def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
     """Views of a number of equal parts along an axis, or of the parts between some indices."""
     return list(_parts(ary, indices_or_sections, axis))
