@@ -6,7 +6,7 @@ from harness.tables import render
 from kernels.cases import AWKWARD, COOPERATIVE, DESIGN, FIELDS, PLAIN
 from kernels.jobs import JOBS, VERSIONS
 from kernels.varied import PROGRAMS
-from suites import middle
+from suites import functions, middle
 
 AT_MOST, AT_LEAST = "<=", ">="
 ATOMIC = "histogram", "atomic_sum"  # Their gains are so large that they would swamp a mean.
@@ -168,6 +168,14 @@ def primitive_targets():
         yield f"matrix {name} / CuPy", ratio("primitives", name, "cudapy", "cupy"), AT_MOST, 1.05
 
 
+def function_targets():
+    for name in functions.SORTS:
+        yield f"{name} / CuPy", ratio("functions", name, "cudapy", "cupy"), AT_MOST, 1.3
+    others = {name: ratio("functions", name, "cudapy", "cupy") for name in functions.RANDOM | functions.OTHERS}
+    yield f"{len(others)} other NumPy functions / CuPy, geometric mean", mean_of(others.values()), AT_MOST, 1
+    yield "worst other NumPy function / CuPy", worst(max, others), AT_MOST, 1.5
+
+
 def interop_targets():
     yield "launch on torch tensors / on our own", ratio("interop", "torch_launch", "torch_us", "own_us"), AT_MOST, 1.5
     yield "kernel in a replayed graph / from C", ratio("interop", "graph", "cudapy_us", "c_us"), AT_MOST, 1.2
@@ -206,6 +214,7 @@ def target_table(results, markdown=False):
         *throughput_targets(),
         *operator_targets(),
         *primitive_targets(),
+        *function_targets(),
         *overhead_targets(),
         *interop_targets(),
         *application_targets(),
