@@ -28,6 +28,7 @@ from ._arrays.conversion import asarray, elemType
 from ._arrays.creation import *  # noqa: F403
 from ._arrays.pinned import pinned_array
 from ._errors import CompileError, CompileWarning, CudaError, CudaPyError
+from ._gradients import checkpoint, custom_vjp, grad, stop_gradient, torch_function, value_and_grad, vjp
 from ._kernels.compiling import compile, dim3, kernel, translate
 from ._kernels.definition import Template, template
 from ._kernels.names import blockDim, blockIdx, gridDim, idx, idy, idz, threadIdx, warpSize
@@ -63,15 +64,18 @@ __all__ = [
     "blockDim",
     "blockIdx",
     "cache_info",
+    "checkpoint",
     "clear_cache",
     "compile",
     "cuda",
     "current_device",
+    "custom_vjp",
     "device",
     "dim3",
     "elemType",
     "filter",
     "fuse",
+    "grad",
     "gridDim",
     "idx",
     "idy",
@@ -83,14 +87,18 @@ __all__ = [
     "pinned_array",
     "reduce",
     "scan",
+    "stop_gradient",
     "struct",
     "synchronize",
     "template",
     "threadIdx",
+    "torch_function",
     "translate",
     "trapz",
     "trapz2d",
     "types",
+    "value_and_grad",
+    "vjp",
     "warpSize",
     "where",
     "zipWith",

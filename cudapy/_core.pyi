@@ -78,6 +78,7 @@ class CudaArray(Operators):  # Not a base at run time: its members are copied in
     _shared_with_host: bool
     _address: int
     _is_scalar: bool  # It stands for a NumPy scalar, which an in-place operator leaves alone.
+    _is_python_float: bool  # It stands for one, and so takes the type of a float32 that it meets.
     _layout: bytes | None  # All but the address, as a key. None for a ragged or structured array.
     _steps: tuple[int, ...]  # The strides in elements. Raises TypeError for a ragged array.
 
@@ -153,6 +154,41 @@ def pin(host: HostArray, /) -> tuple[object, int]: ...
 def import_dlpack(capsule: object, read_only: bool, /) -> CudaArray: ...
 def export_dlpack(array: CudaArray, versioned: bool, copied: bool, /) -> object: ...
 def report_for_export(array: CudaArray, /) -> None: ...  # Raises a fault that has already spoiled it.
+
+# Gradients. The use of watched memory is reported to `_gradients.hooks`. A span is the bytes of an array, as uint8.
+def watch_memory(array: CudaArray, /) -> object: ...  # Its writes are reported while the result lives.
+def watch_reads(watch: object, sees: bool, /) -> None: ...
+def watch_number(array: CudaArray, /) -> int: ...  # 0 if its memory is not watched.
+def watch_everything(more: int, /) -> None: ...  # While the sum is not 0, allocations and all uses are reported.
+def report_escape(array: CudaArray, /) -> None: ...  # Its address is about to be given out.
+def whole_memory(array: CudaArray, /) -> CudaArray: ...
+def place_in_memory(array: CudaArray, /) -> tuple[int, int, int]: ...  # Of its first element, and its span's ends.
+def is_private(array: CudaArray, /) -> bool: ...  # Its memory is not the host's, nor another library's.
+def as_python_float(array: CudaArray, /) -> CudaArray: ...
+def derive_launch(launch: object, are_active: tuple[bool, ...], /) -> tuple[Any, ...]: ...  # As `launches.Derivative`.
+def check_demand(derivative: object, demand: int, /) -> None: ...  # Raises if it says that threads have met.
+def study_launch(launch: object, /) -> tuple[bool, list[bool]]: ...  # Whether it repeats; which arrays it reads.
+def repeat_launch(launch: object, spans: tuple[CudaArray, ...], /) -> None: ...
+def launch_logging(
+    launch: object,
+    derivative: object,
+    spans: tuple[CudaArray, ...],
+    claims: tuple[CudaArray | None, ...] | None,
+    log: CudaArray,
+    demand: CudaArray | None,
+    is_first_try: bool,
+    /,
+) -> None: ...
+def launch_step(
+    launch: object,
+    derivative: object,
+    number: int,
+    overwriting: bool,
+    spans: tuple[CudaArray | None, ...],
+    adjoints: tuple[CudaArray | None, ...],
+    log: CudaArray | None,
+    /,
+) -> None: ...
 
 # Devices.
 def device_name(name: str | None, /) -> str: ...  # Starts the device.

@@ -35,6 +35,9 @@ class Allocation : public std::enable_shared_from_this<Allocation> {
   // For reading a result, or handing the memory to another library.
   void acquire_on(Stream& stream);
 
+  // Whether it comes from the device's pool, and so is not another library's.
+  bool is_pooled() const { return home_ != nullptr; }
+
   Writers& writers() { return writers_; }
 
   // Whether another library holds it as host memory. No stream can order that one's work after ours.

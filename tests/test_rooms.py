@@ -20,6 +20,7 @@ BELOW = {
     "compiler/analysis": ["compiler/ir"],
     "compiler/passes": ["compiler/analysis"],
     "compiler/schedule": ["compiler/passes"],
+    "compiler/gradient": ["compiler/passes"],
     "compiler/pipeline": ["compiler/schedule"],
     "compiler/emit": ["compiler/ir"],
     "compiler/launch": ["compiler/pipeline", "compiler/emit"],
@@ -28,7 +29,7 @@ BELOW = {
     "bindings/device": ["bindings/support"],
     "bindings/array": ["bindings/device"],
     "bindings/staging": ["bindings/array", "compiler/check"],
-    "bindings/kernel": ["bindings/staging", "compiler/source_host", "compiler/launch"],
+    "bindings/kernel": ["bindings/staging", "compiler/source_host", "compiler/launch", "compiler/gradient"],
     "bindings/raw": ["bindings/array"],
     "bindings/module.cpp": ["bindings/kernel", "bindings/raw"],
 }

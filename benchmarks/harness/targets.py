@@ -6,7 +6,7 @@ from harness.tables import render
 from kernels.cases import AWKWARD, COOPERATIVE, DESIGN, FIELDS, PLAIN
 from kernels.jobs import JOBS, VERSIONS
 from kernels.varied import PROGRAMS
-from suites import functions, middle
+from suites import functions, gradients, middle
 
 AT_MOST, AT_LEAST = "<=", ">="
 ATOMIC = "histogram", "atomic_sum"  # Their gains are so large that they would swamp a mean.
@@ -110,6 +110,19 @@ def tuning_targets():
             yield f"{suite} cases, {version}: longest tune, s", worst(max, seconds), AT_MOST, 10
 
 
+def gradient_targets():
+    def over(key, names=gradients.ITEMS):
+        return {name: ratio("gradients", name, "pullback", key) for name in names}
+
+    over_warp = over("warp", [name for name in gradients.ITEMS if name not in ("column_product", "softmax")])
+    yield "pullback / vjp, geometric mean", mean_of(over("vjp").values()), AT_MOST, 3
+    yield "worst pullback / vjp", worst(max, over("vjp")), AT_MOST, 6
+    yield "pullback / Warp on an H200, geometric mean", mean_of(over_warp.values()), AT_MOST, 0.33
+    yield "worst pullback / Warp on an H200", worst(max, over_warp), AT_MOST, 1
+    yield "pullback / PyTorch, geometric mean", mean_of(over("torch").values()), AT_MOST, 0.5
+    yield "pullback of a product / PyTorch", over("torch")["matmul"], AT_MOST, 1.5
+
+
 def throughput_targets():
     first_eleven = [name for name in DESIGN if name not in ATOMIC]
     floors = {"saxpy": 1.05, "threshold": 1.05, "grey": 1.1, "stencil": 1.1, "swapped": 1.1}
@@ -211,6 +224,7 @@ def target_table(results, markdown=False):
         *expert_targets(),
         *reorder_targets(),
         *tuning_targets(),
+        *gradient_targets(),
         *throughput_targets(),
         *operator_targets(),
         *primitive_targets(),

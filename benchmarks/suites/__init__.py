@@ -12,6 +12,7 @@ from suites import (
     cpu,
     expert,
     functions,
+    gradients,
     interop,
     launch,
     memory,
@@ -37,6 +38,7 @@ class Suite:
 SUITES = {
     **{group: Suite(list(cases), partial(throughput.measure, group)) for group, cases in GROUPS.items()},
     **{suite: Suite(list(names), expert.measure, needs="torch") for suite, names in JOBS.items()},
+    "gradients": Suite(gradients.ITEMS, gradients.measure, needs="torch"),
     "middle": Suite(middle.ITEMS, middle.measure),
     "varied": Suite(list(varied.PROGRAMS), varied.measure),
     "primitives": Suite(primitives.ITEMS, primitives.measure),

@@ -5,6 +5,7 @@
 #include "bindings/array/elements.h"
 #include "bindings/array/host_list.h"
 #include "bindings/array/indexing.h"
+#include "bindings/array/uses.h"
 #include "bindings/device/accesses.h"
 #include "bindings/device/devices.h"
 #include "bindings/support/buffer.h"
@@ -62,6 +63,7 @@ ArrayView empty(PyObject* shape, PyObject* element, PyObject* device, PyObject* 
   const std::vector<int64_t> extents = PySequence_Check(shape) != 0 ? ints_of(shape) : std::vector{int_of(shape)};
   ArrayView view = contiguous_view(element_of_type(element), extents);
   allocate(view, *stream_argument(stream, from_python<runtime::Device&>(device)));
+  report_use(Use::Allocation, view);
   return view;
 }
 
@@ -136,6 +138,7 @@ std::vector<std::vector<int64_t>> ragged_offsets(const ArrayView& ragged) {
 
 void upload(const ArrayView& to, PyObject* host, PyObject* stream, bool pinned) {
   const Buffer from = matching_buffer(host, to, 0);
+  report_use(Use::Overwrite, to, stream);
   const StreamPointer queue = stream_for(to, stream);
   if (pinned) {
     to.device().copy(to.data, from.data(), from.size_bytes(), *queue);
@@ -149,6 +152,7 @@ void upload(const ArrayView& to, PyObject* host, PyObject* stream, bool pinned) 
 
 void download(const ArrayView& from, PyObject* host, PyObject* stream, bool pinned) {
   const Buffer to = matching_buffer(host, from, PyBUF_WRITABLE);
+  report_use(Use::Download, from);
   const StreamPointer queue = stream_for(from, stream);
   if (pinned) {
     from.device().copy(to.data(), from.data, to.size_bytes(), *queue);
@@ -169,18 +173,21 @@ void copy(const ArrayView& to, const ArrayView& from, PyObject* stream) {
               size_bytes(to.type.element) == size_bytes(from.type.element) &&
               std::equal(to.extents().begin(), to.extents().end(), from.extents().begin()),
           "the sides of a copy differ");
+  if (watcher_count != 0) report_watched_copy(to, from, stream);
   stream_for(from, stream);
   copy_view(to, from, *stream_for(to, stream));
 }
 
 void fill_bytes(const ArrayView& to, int64_t byte, PyObject* stream) {
   require_contiguous(to);
+  if (watcher_count != 0) report_watched_fill(to, byte, stream);
   const StreamPointer queue = stream_for(to, stream);
   to.device().fill(to.data, static_cast<uint8_t>(byte), size_bytes(to), *queue);
   finish_call(std::array{Access{to.allocation.get(), true}}, *queue);
 }
 
 void acquire(const ArrayView& used, PyObject* stream) {
+  report_use(Use::Escape, used, stream);
   used.allocation->acquire_on(*stream_argument(stream, used.device()));
 }
 

@@ -85,7 +85,7 @@ Ref layout(const ArrayView& view) {
   std::array<int64_t, 3 + 2 * limits::kRank> words;
   words[0] = reinterpret_cast<intptr_t>(&view.device());
   words[1] = static_cast<int64_t>(view.type.element.scalar);
-  words[2] = view.read_only ? 1 : 0;
+  words[2] = (view.read_only ? 1 : 0) + (view.type.python ? 2 : 0);
   int64_t* end = std::copy_n(view.shape.data(), view.type.rank, words.data() + 3);
   end = std::copy_n(view.strides.data(), view.type.rank, end);
   return make_bytes(words.data(), (end - words.data()) * sizeof(int64_t));
@@ -119,6 +119,7 @@ PyGetSetDef properties[] = {
     property("_element", [](const ArrayView& view) { return element_object(view.type.element); }),
     property("_ragged", [](const ArrayView& view) { return view.is_ragged(); }),
     property("_read_only", [](const ArrayView& view) { return view.read_only; }),
+    property("_is_python_float", [](const ArrayView& view) { return view.type.python; }),
     property("_contiguous", [](const ArrayView& view) { return !view.is_ragged() && is_contiguous(view); }),
     property("_shared_with_host", [](const ArrayView& view) { return view.allocation->is_shared_with_host(); }),
     property("_address", [](const ArrayView& view) { return view.is_ragged() ? flat_elements(view).data : view.data; }),

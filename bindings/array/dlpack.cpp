@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "bindings/array/cuda_array.h"
+#include "bindings/array/uses.h"
 #include "bindings/device/devices.h"
 #include "bindings/support/function.h"
 #include "bindings/support/gil.h"
@@ -133,6 +134,7 @@ Ref make_export(const ArrayView& array, [[maybe_unused]] bool copied) {
 }
 
 Ref export_dlpack(const ArrayView& view, bool versioned, bool copied) {
+  report_use(Use::Escape, view);
   if (view.is_ragged() || view.type.element.record != nullptr) {
     raise_error(PyExc_BufferError, "DLPack cannot describe a ragged or structured array; export a row or a field");
   }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "bindings/device/devices.h"
+#include "bindings/device/watches.h"
 #include "bindings/support/capsule.h"
 #include "bindings/support/function.h"
 #include "runtime/graph.h"
@@ -45,6 +46,9 @@ void launch_graph(PyObject* capsule, PyObject* stream) {
     if (recording.copies_pinned) record_pinned_copy();
     recording.graph->launch(*queue);
     return;
+  }
+  if (watcher_count != 0) {
+    for (const auto& [memory, written] : recording.memory) report_graph_use(memory.get(), written);
   }
   runtime::Status& status = device.status();
   if (status.pending()) report_after_wait(device);

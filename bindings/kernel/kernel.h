@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "bindings/kernel/derivative.h"
 #include "bindings/kernel/describe.h"
 #include "bindings/kernel/origin.h"
 #include "bindings/kernel/parameters.h"
@@ -29,6 +30,8 @@ class Kernel {
   /// The CUDA text for the declared types. It is an error if a parameter has none.
   std::string translate();
 
+  Derivatives& derivatives() { return derivatives_; }
+
   int traverse(visitproc visit, void* arg) const;
 
  private:
@@ -42,6 +45,7 @@ class Kernel {
   std::shared_ptr<const Parameters> parameters_;
   /// The latest used comes first. None is dropped before the kernel is.
   std::vector<std::unique_ptr<Specialisation>> specialisations_;
+  Derivatives derivatives_{options_};
   History history_;
   std::set<std::string> warnings_given_;
 };

@@ -6,8 +6,10 @@
 
 #include "bindings/device/devices.h"
 #include "bindings/device/graphs.h"
+#include "bindings/device/watches.h"
 #include "bindings/kernel/host_turn.h"
 #include "bindings/kernel/kernel_type.h"
+#include "bindings/kernel/recorded_launch.h"
 #include "bindings/support/errors.h"
 #include "bindings/support/function.h"
 #include "bindings/support/gil.h"
@@ -80,8 +82,9 @@ void fill_slots(const launch::Program& program, const LaunchShape& shape, Frame&
   program.set_threads(frame.slots.data(), shape.threads, shape.block);
 }
 
+/// `watched` is the kernel, if the launch may have to be reported to the package's gradients; else null.
 void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame, runtime::Stream& stream, bool staged,
-         bool waits) {
+         bool waits, PyObject* watched) {
   runtime::Device& device = stream.device();
   const launch::Program& program = specialisation.program();
   fill_slots(program, shape, frame, stream, staged);
@@ -104,7 +107,8 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
   std::optional<ReservedFaults> reserved;
   if (waits) reserved = reserve_faults(status);
   frame.foreign.before_launch(stream);
-  loaded.enqueue(frame, stream, status, prints);
+  if (watched == nullptr || !touches_watched(frame) || !report_launch(watched, specialisation, frame, stream))
+    loaded.enqueue(frame, stream, status, prints);
   frame.foreign.after_launch(stream);
   if (!waits) return;
   wait_and_report(frame, stream);
@@ -142,6 +146,11 @@ void keep_for_graph(PyObject* kernel, const Frame& frame, runtime::Stream& strea
   }
 }
 
+void watch_launches(int64_t more) {
+  launch_watchers += more;
+  watcher_count += more;
+}
+
 std::string_view set_optimize(PyObject* mode) {
   constexpr std::array<std::string_view, 3> kModes = {"auto", "off", "always"};  // As `launch::Optimize` lists them.
   const auto* found = std::find(kModes.begin(), kModes.end(), bytes_of(mode));
@@ -153,7 +162,7 @@ std::string_view set_optimize(PyObject* mode) {
 
 const Exports kLaunchExports{{"set_optimize", set_optimize},
                              {"set_sync", [](bool waits) { return std::exchange(always_wait, waits); }},
-                             {"watch_launches", [](int64_t more) { launch_watchers += more; }}};
+                             {"watch_launches", watch_launches}};
 
 }  // namespace
 
@@ -225,14 +234,15 @@ void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream,
   runtime::Device& device = choose_device(*frame, stream);
   const std::shared_ptr<runtime::Stream> given = stream != nullptr ? stream_argument(stream, device) : nullptr;
   if (shape.threads[0] == 0 || shape.threads[1] == 0 || shape.threads[2] == 0) return;
-  if (launch_watchers != 0) announce_stores(*frame);
+  PyObject* watched = watcher_count != 0 ? object : nullptr;
+  if (watched != nullptr && launch_watchers != 0) announce_stores(*frame);
   runtime::Stream& queue = given != nullptr ? *given : implied_stream(*frame, device);
   if (runtime::as_recording(queue) != nullptr) {
     keep_for_graph(object, *frame, queue);
-    return run(specialisation, shape, *frame, queue, /*staged=*/false, /*waits=*/false);
+    return run(specialisation, shape, *frame, queue, /*staged=*/false, /*waits=*/false, watched);
   }
   if (!staged && (device.is_gpu() || !shares_with_host(frame->arrays, kAccessOfArray))) {
-    run(specialisation, shape, *frame, queue, /*staged=*/false, always_wait || frame->foreign.must_wait());
+    run(specialisation, shape, *frame, queue, /*staged=*/false, always_wait || frame->foreign.must_wait(), watched);
   } else {
     const HostTurn turn(frame->arrays);
     // Matching has read the lists, which another thread's launch may have changed since.
@@ -240,7 +250,7 @@ void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream,
       return launch_kernel(object, shape, stream, call);
     }
     run(staged ? lay_out_host_arrays(kernel, specialisation, call, *frame) : specialisation, shape, *frame, queue,
-        staged, /*waits=*/true);
+        staged, /*waits=*/true, watched);
   }
   if (frame->refers_to_records()) frame->refresh_records();
 }

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "bindings/array/cuda_array.h"
+#include "bindings/array/uses.h"
 #include "bindings/device/accesses.h"
 #include "bindings/device/devices.h"
 #include "bindings/support/buffer.h"
@@ -67,6 +68,7 @@ void launch_raw(Capsule<RawKernel> kernel, PyObject* grid, PyObject* block, int6
   const std::shared_ptr<runtime::Stream> queue = stream_argument(stream, device);
   std::vector<Access> accesses;
   for (PyObject* array : items_of(arrays)) {
+    report_use(Use::Escape, from_python<const ArrayView&>(array), stream);
     accesses.push_back({from_python<const ArrayView&>(array).allocation.get(), true});
     accesses.back().memory->use_on(*queue);
   }

@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import _core, _types
 from .._core import CudaArray
+from .._runtime.differentiation import as_constants, is_differentiated
 from .._types import ScalarType, dtypes
 from .._types.dtypes import HostArray
 from . import foreign, records, transfers
@@ -44,6 +45,7 @@ def _length(self: CudaArray) -> int:
 @method("pointer")
 def _pointer(self: CudaArray) -> int:
     """The address of the first element on the device."""
+    _core.report_escape(self)
     return self._address
 
 
@@ -155,12 +157,17 @@ def _read_items(array: CudaArray) -> HostArray:
 
 
 def read_element(array: CudaArray) -> Any:
+    if is_differentiated(array) and isinstance(array._element, ScalarType):
+        element = contiguous_copy(array)
+        element._is_scalar = True
+        return element
     return _read_items(array)[()]
 
 
 @method("__iter__")
 def _iterate(self: CudaArray) -> Iterator[Any]:
-    return iter(_read_items(self)) if self.ndim == 1 else map(self.__getitem__, range(len(self)))
+    reads_all = self.ndim == 1 and not is_differentiated(self)
+    return iter(_read_items(self)) if reads_all else map(self.__getitem__, range(len(self)))
 
 
 @method("__reversed__")
@@ -172,7 +179,8 @@ def _reversed(self: CudaArray) -> Iterator[Any]:
 def _truth(self: CudaArray) -> bool:
     if self.size != 1 or self._ragged:
         raise ValueError("only an array of one element is true or false; test `array.size`, `any()` or `all()`")
-    return bool(_to_host(self))
+    with as_constants():
+        return bool(_to_host(self))
 
 
 @method("__array__")
@@ -194,7 +202,8 @@ def _item(self: CudaArray) -> Any:
 def _round(self: CudaArray, digits: int | None = None) -> Any:
     if self.ndim:
         raise TypeError("`round` takes only an array with no dimensions; use `np.rint` for the elements of another")
-    return round(self[()], digits)
+    with as_constants():
+        return round(self[()], digits)
 
 
 def _add_conversion(kind: Callable[[Any], Any]) -> None:
@@ -202,7 +211,8 @@ def _add_conversion(kind: Callable[[Any], Any]) -> None:
     def convert(self: CudaArray) -> Any:
         if self.ndim:
             raise TypeError(f"only an array with no dimensions converts to `{kind.__name__}`; index it first")
-        return kind(self[()])
+        with as_constants() if kind is int else contextlib.nullcontext():
+            return kind(_read_items(self)[()])
 
 
 for _kind in (int, float, complex):

@@ -106,7 +106,7 @@ def device_ctypes_pointer(self: CudaArray) -> Any:
     """`pointer()` as a `ctypes.c_void_p`."""
     import ctypes
 
-    return ctypes.c_void_p(self._address)
+    return ctypes.c_void_p(self.pointer())
 
 
 def _add_missing(name: str, fix: str) -> None:

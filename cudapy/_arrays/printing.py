@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import _types
 from .._core import CudaArray
+from .._runtime.differentiation import as_constants
 from .._types.dtypes import HostArray
 from .methods import method
 
@@ -20,6 +21,11 @@ def _repr(self: CudaArray) -> str:
 @method("__str__")
 def _str(self: CudaArray) -> str:
     """Waits, and gives NumPy's text. Of a large array, only the elements that it shows are read."""
+    with as_constants():
+        return _text(self)
+
+
+def _text(self: CudaArray) -> str:
     options = np.get_printoptions()
     if self.size <= options["threshold"] or self.ndim == 0:
         return str(self.toList() if self._ragged else self.toHost())
@@ -41,7 +47,8 @@ def _edges(array: CudaArray, count: int) -> HostArray:
 @method("__format__")
 def _format(self: CudaArray, spec: str) -> str:
     if self.ndim == 0:
-        return format(self[()], spec)
+        with as_constants():
+            return format(self[()], spec)
     if spec:
         raise TypeError(f"only an array with no dimensions takes a format such as {spec!r}; index it first")
     return str(self)

@@ -12,6 +12,7 @@ import numpy as np
 from .. import _core
 from .._core import CudaArray
 from .._runtime.changes import before_change
+from .._runtime.differentiation import is_differentiated
 from .._types import Element, bfloat16
 from .._types.dtypes import HostArray
 from . import pinned
@@ -77,6 +78,8 @@ def assign(target: CudaArray, value: Any, stream: Any = None) -> None:
     before_change(target)
     element = target._element
     if isinstance(value, CudaArray):
+        if value.device == target.device and value._element != element and is_differentiated(value):
+            value = value.astype(element)  # The way through the host would lose its gradient.
         if value.device == target.device and value._element == element:
             _core.copy(target, broadcast(value, target.shape), stream)
             return

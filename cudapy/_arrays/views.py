@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import _core, _types
 from .._core import CudaArray
+from .._runtime.differentiation import is_differentiated
 from .host_memory import contiguous_steps, storage_dtype
 from .methods import attribute, method
 
@@ -144,10 +145,19 @@ def field(array: CudaArray, name: str) -> CudaArray:
     return _core.view(array, offset, _types.as_element(dtype.base), shape, (*steps, *contiguous_steps(dtype.shape)))
 
 
+def _parts_of(element: _types.Element) -> set[Any]:
+    """The types of the real numbers in it."""
+    if isinstance(element, _types.ScalarType):
+        return {{"complex64": "float32", "complex128": "float64"}.get(element.name, element.name)}
+    return set().union(*(_parts_of(_types.element_of_dtype(element[name].base)) for name in element.names or ()))
+
+
 @method("view")
 def view(self: CudaArray, dtype: Any = None) -> CudaArray:
     """The same bytes as another type. If that differs in size, the last axis must be contiguous, and changes length."""
     element = self._element if dtype is None else _types.as_element(dtype)
+    if is_differentiated(self) and _parts_of(element) != _parts_of(self._element):
+        raise TypeError("a differentiated array cannot be viewed as numbers of another type; convert it with `astype`")
     if element.itemsize == self.itemsize:
         return _core.view(self, 0, element, self.shape, self._steps)
     steps = self._steps

@@ -19,6 +19,7 @@ TABLE = {
     ".._callbacks.kernel_members": "describe_kernel missing_attribute write_cuda_file",
     ".._callbacks.reports": "format_value join_faults make_exception write_prints",
     ".._errors": "CompileError CompileWarning CudaError CudaPyError OutOfMemoryError",
+    ".._gradients.hooks": "on_allocation on_copy on_download on_escape on_graph on_launch on_overwrite",
     ".._kernels.compiling": "Inspection",
     ".._kernels.tuning": "tuner_of",
     ".._pickling": "reduce_by_value",

@@ -10,6 +10,7 @@ from types import FrameType, TracebackType
 import numpy as np
 
 from .._errors import Fault, make_fault
+from .._runtime.differentiation import note_fault
 
 # Types that print with only the digits that they have.
 _NARROW: dict[str, Callable[..., object]] = {
@@ -46,6 +47,7 @@ def make_exception(
     frames: list[FrameType],
 ) -> Fault:
     """`frames` has the innermost first. `own_class` is a weak reference."""
+    note_fault()
     base = (own_class and own_class()) or getattr(builtins, builtin)
     fault = make_fault(base, message, frames[0].f_code.co_filename, frames[0].f_code.co_firstlineno, thread)
     fault.add_note(f"raised in a kernel, by thread {thread}")

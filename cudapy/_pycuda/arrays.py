@@ -140,6 +140,7 @@ def gpudata(self: CudaArray) -> memory.DeviceAllocation:
     low, high = reach(self.shape, self._steps) if self.size else (0, -1)
     if low < 0:
         raise TypeError("the array runs backwards in memory, so a pointer cannot describe it; use its `copy()`")
+    _core.report_escape(self)
     memory.remember(self)
     return memory.DeviceAllocation(_core.view(self, 0, _types.uint8, ((high + 1) * self.itemsize,), (1,)), self.dtype)
 
@@ -148,7 +149,7 @@ def gpudata(self: CudaArray) -> memory.DeviceAllocation:
 def ptr(self: CudaArray) -> int:
     """The address of the first element."""
     memory.remember(self)
-    return self._address
+    return self.pointer()
 
 
 @attribute("mem_size")

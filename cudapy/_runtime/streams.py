@@ -148,20 +148,20 @@ class Event:
         return f"<Event on {self._device}>"
 
 
-def _make_stream(native: object, device: str) -> Stream:
+def wrap_native(native: object, device: str) -> Stream:
     stream = Stream.__new__(Stream)
     stream._device, stream._native = device, native
     return stream
 
 
 def current_stream(device: str) -> Stream:
-    return _make_stream(_core.current_stream(device), device)
+    return wrap_native(_core.current_stream(device), device)
 
 
 def wrap_handle(handle: int, device: str, owner: object = None) -> Stream:
     """The handle must stay valid as long as `owner` lives, or without one, as long as the result is used."""
     native = _core.wrap_stream(device, handle, owner)
-    return _make_stream(native, _core.stream_device(native))
+    return wrap_native(native, _core.stream_device(native))
 
 
 def owner_of_handle(handle: int, device: str) -> object | None:

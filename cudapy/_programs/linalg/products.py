@@ -13,6 +13,7 @@ from ..._arrays.views import broadcast
 from ..._core import CudaArray
 from ..._kernels.compiling import kernel
 from ..._kernels.names import idx, idy, idz
+from ..._runtime.differentiation import has_rule
 from ..._types import ScalarType, float32
 from ..primitives.operands import empty, is_list
 from . import libraries
@@ -56,6 +57,7 @@ def dot(a: Any, b: Any) -> CudaArray:
     return _matmul(a, columns, is_exact).reshape(*a.shape[:-1], *others)
 
 
+@has_rule("product")
 def _multiply(a: CudaArray, b: CudaArray, batch: tuple[int, ...], element: ScalarType, is_exact: bool) -> CudaArray:
     by_library = element.name in libraries.LETTERS and not _core.is_recording()  # A graph holds only our own kernels.
     if by_library and not libraries.serve(a):

@@ -13,6 +13,7 @@ from ..._arrays.views import broadcast
 from ..._core import CudaArray
 from ..._kernels.compiling import kernel
 from ..._kernels.names import idx, idy, idz
+from ..._runtime.differentiation import has_rule
 from ..._types import ScalarType, complex128, float32, float64, int32, int64
 from ..primitives.operands import empty
 from . import libraries
@@ -26,7 +27,12 @@ def inv(a: Any) -> CudaArray:
     (a,) = numeric("inv", a)
     require_square(a, "inv")
     element = working_type(a)
-    a = converted(a, element)
+    return _invert(converted(a, element))
+
+
+@has_rule("solution")
+def _invert(a: CudaArray) -> CudaArray:
+    element = a.elemType()
     if not libraries.serve(a):
         return by_numpy(np.linalg.inv, a)
     count, n = math.prod(a.shape[:-2]), a.shape[-1]
@@ -43,11 +49,15 @@ def solve(a: Any, b: Any) -> CudaArray:
         raise ValueError(f"solve has a matrix of shape {a.shape}, so `b` needs {a.shape[-1]} rows; it is {b.shape}")
     batch, element = batch_shape("solve", a, sides), working_type(a, b)
     a, sides = (broadcast(converted(each, element), (*batch, *each.shape[-2:])) for each in (a, sides))
-    if libraries.serve(a):
-        solution = _solve_columns(a, transposed(sides).copy(), element)
-    else:
-        solution = by_numpy(np.linalg.solve, a, sides)
+    solution = _solve(a, sides)
     return solution.reshape(solution.shape[:-1]) if b.ndim == 1 else solution
+
+
+@has_rule("solution")
+def _solve(a: CudaArray, sides: CudaArray) -> CudaArray:
+    if libraries.serve(a):
+        return _solve_columns(a, transposed(sides).copy(), a.elemType())
+    return by_numpy(np.linalg.solve, a, sides)
 
 
 def require_square(a: CudaArray, taker: str) -> None:

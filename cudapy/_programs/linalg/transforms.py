@@ -13,6 +13,7 @@ import numpy as np
 from ... import _types
 from ..._arrays import transfers
 from ..._core import CudaArray
+from ..._runtime.differentiation import has_rule
 from ..primitives.operands import empty
 from . import libraries
 
@@ -49,6 +50,7 @@ _idle_plans: list[tuple[_Layout, _Plan]] = []
 _lock = threading.Lock()
 
 
+@has_rule("transform")
 def transform(source: CudaArray, inverse: bool, real_length: int | None = None) -> CudaArray:
     """Over all axes but the first and the last of a contiguous array, one of which has the extent 1. It is not scaled.
 

@@ -58,8 +58,8 @@ def kind_of(element: ScalarType) -> str:
 
 
 @cached
-def array(slot: int, element: Any, shape: Shape, steps: Shape) -> Node:
-    return Node(Kind.ARRAY, element, shape, slot=slot, steps=steps)
+def array(slot: int, element: Any, shape: Shape, steps: Shape, weak: Any = None) -> Node:
+    return Node(Kind.ARRAY, element, shape, slot=slot, steps=steps, weak=weak)
 
 
 @cached
@@ -78,6 +78,8 @@ def _number(slot: int, cls: type) -> Node:
 def leaf(slot: int, value: Any) -> Node:
     """Of a device array or a number."""
     if type(value) is CudaArray:
+        if value._is_python_float and not value.ndim:
+            return array(slot, value._element, (), (), float)
         return array(slot, value._element, value.shape, value._steps)
     cls: type = type(value)
     return _number(slot, cls)
@@ -133,7 +135,7 @@ def require_numbers(node: Node) -> ScalarType:
 @cached
 def convert(node: Node, element: ScalarType) -> Node:
     """A Python number is converted on the host, where one that does not fit raises OverflowError."""
-    if node.weak:
+    if node.weak and node.kind is Kind.ARGUMENT:
         prepare: Any = element if element is _types.bfloat16 else element._storage.type
         return argument(node.slot, element, prepare)
     if node.type is element:

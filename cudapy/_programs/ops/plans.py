@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ... import _core
+from ..._runtime.differentiation import has_rule
 from .graph import Kind, Node, Shape, cached, in_order
 from .reductions import write_reductions
 from .writing import Host, Stored, write_elementwise
@@ -59,11 +60,14 @@ def plan(roots: Node | tuple[Node, ...], device: str, waits: bool) -> Callable[.
         write_elementwise(host, group, targets, shape)
         for place, target in zip(places[shape], targets, strict=False):
             results[place] = target
-    for result in results:
+    for node, result in zip(nodes, results, strict=True):
+        if result and node.weak and node.kind is Kind.FORMULA:
+            host.add(f"{result.name} = {host.constant(_core.as_python_float)}({result.name})")
         if result and not result.shape:
             host.add(f"{result.name}._is_scalar = True")
     names = [result.name if result else "None" for result in results]
-    return _finish(host, nodes, f"({', '.join(names)},)" if isinstance(roots, tuple) else names[0], waits)
+    run = _finish(host, nodes, f"({', '.join(names)},)" if isinstance(roots, tuple) else names[0], waits)
+    return has_rule("plan", roots, device, None)(run) if host.stored else run
 
 
 def plan_into(root: Node, target: Node, device: str) -> Callable[..., Any]:
@@ -73,4 +77,5 @@ def plan_into(root: Node, target: Node, device: str) -> Callable[..., Any]:
     array = host.array_of(target)
     assert array is not None
     write_elementwise(host, [root], [array], target.shape)
-    return _finish(host, [root], array.name, waits=True)
+    run = _finish(host, [root], array.name, waits=True)
+    return has_rule("plan", root, device, target)(run) if host.stored else run

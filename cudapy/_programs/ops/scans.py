@@ -11,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ... import _core, _types
 from ..._core import CudaArray
+from ..._runtime.differentiation import has_rule
 from ..functional import scan
 from ..generated import kernel_from
 from . import eager, graph
@@ -29,6 +30,7 @@ def scan_lines(source, target):
 """
 
 
+@has_rule("running totals")
 def running_totals(array: CudaArray, ufunc: np.ufunc, axis: Any) -> CudaArray:
     """Under `add`, `multiply`, `minimum` or `maximum`, in the array's own type."""
     combine = _OPERATORS.get(ufunc, ufunc)
@@ -51,6 +53,7 @@ def running_totals(array: CudaArray, ufunc: np.ufunc, axis: Any) -> CudaArray:
     return target.reshape(array.shape)
 
 
+@has_rule("compress")
 def compress(values: CudaArray, mask: CudaArray) -> CudaArray:
     """The values where a mask of the same shape is true, in one dimension."""
     from ..primitives import selection

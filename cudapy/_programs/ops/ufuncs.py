@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
 from collections.abc import Sequence
@@ -26,7 +27,8 @@ _COMPARISONS = {
 # Those that a kernel has under the same name and with the same meaning.
 _NATIVE = (
     "sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arccosh arctanh arctan2 hypot exp exp2 expm1 log log2 "
-    "log10 log1p logaddexp sqrt cbrt rint floor ceil trunc absolute fabs sign copysign nextafter heaviside ldexp "
+    "log10 log1p logaddexp logaddexp2 sqrt cbrt rint floor ceil trunc absolute fabs sign copysign nextafter heaviside "
+    "ldexp "
     "degrees radians rad2deg deg2rad minimum maximum fmin fmax isnan isinf isfinite signbit conjugate gcd lcm fmod "
     "logical_and logical_or logical_xor logical_not add subtract multiply divide floor_divide remainder power "
     "spacing negative positive invert bitwise_and bitwise_or bitwise_xor"
@@ -70,7 +72,6 @@ _FORMULAS: dict[str, dict[str, str]] = {
     "bitwise_count": {"iu": "cuda.popc(cp.uint64(abs({0})))"},
     "modf": {"f": "math.modf({0})[0];math.modf({0})[1]"},
     "frexp": {"f": "math.frexp({0})[0];math.frexp({0})[1]"},
-    "logaddexp2": {"f": "{0} + 1 if {0} == {1} else max({0}, {1}) + np.log1p(np.exp2(-abs({0} - {1}))) / math.log(2)"},
     "sign": {"c": "{0} / abs({0}) if {0} != 0 else {0}"},
     "rint": {"c": "complex(np.rint({0}.real), np.rint({0}.imag))"},
     # Where a part is zero and the other is not finite, a kernel's functions follow `cmath`, which says less than NumPy.
@@ -195,6 +196,9 @@ def apply(ufunc: np.ufunc, *nodes: Node, dtype: ScalarType | None = None, castin
         checked, operands[1] = False, graph.argument(nodes[1].slot, types[1], functools.partial(_exponent, types[1]))
     texts = _text_of(ufunc, types).split(";")
     results = [formula(*pair, *operands, checked=checked) for pair in zip(texts, types[ufunc.nin :], strict=True)]
+    if all(node.weak for node in nodes) and any(node.kind is not graph.Kind.ARGUMENT for node in nodes):
+        # Arithmetic on a differentiated Python float gives another.
+        results = [dataclasses.replace(each, weak=float) if each.type is _types.float64 else each for each in results]
     return results[0] if ufunc.nout == 1 else tuple(results)
 
 

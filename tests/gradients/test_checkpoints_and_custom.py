@@ -1,0 +1,170 @@
+"""`checkpoint`, `custom_vjp` and `torch_function`, and what differentiation leaves behind."""
+
+import gc
+import math
+
+import numpy as np
+import pytest
+
+import cudapy as cp
+from cudapy import _core
+from slopes import check_slopes, numbers, score
+
+
+@cp.kernel
+def push(rate, u, v):
+    v[idx] -= 0.1 * math.sin(rate[idx] * u[idx])
+
+
+@cp.kernel
+def move(v, u):
+    u[idx] += 0.1 * v[idx]
+
+
+def bytes_in_arrays():
+    cp.synchronize()
+    return _core.memory_info(None)[2]
+
+
+def test_a_checkpoint_repeats_launches_copies_and_libraries_but_not_python():
+    calls, mixer, traces, gain = [], cp.CudaArray(numbers(4, 4) / 4), cp.zeros((3, 4)), np.ones(4)
+
+    def stage(number, rate, u, v):
+        calls.append(number)
+        gain[:] = number + 1
+        scratch = cp.zeros(4)
+        for _ in range(2):
+            push(4)(rate, u, v)
+            move(4)(v, u)
+            move(4)(gain, scratch)
+        scratch[:2] = [0.5, 0.25]
+        u[:] = np.tanh(mixer @ u) * scratch + u.mean() * u[u > -9].max()
+        traces[number] = u
+        return v * cp.checkpoint(lambda a: a * a)(u)
+
+    def simulation(wrap):
+        def function(rate, u):
+            v = cp.zeros(4)
+            for number in range(3):
+                v = wrap(stage)(number, rate, u, v)
+            return score(u, v, traces)
+
+        return function
+
+    inputs = numbers(4), numbers(4, seed=1)
+    plain = cp.grad(simulation(lambda f: f), (0, 1))(*inputs)
+    calls.clear()
+    _, pullback = cp.vjp(simulation(cp.checkpoint), *inputs)
+    mixer *= 2
+    for _ in range(2):
+        for actual, expected in zip(pullback(1.0), plain, strict=True):
+            np.testing.assert_allclose(actual.toHost(), expected.toHost(), rtol=1e-12)
+    assert calls == [0, 1, 2]
+    check_slopes(simulation(cp.checkpoint), *inputs)
+
+
+def test_only_what_the_backward_pass_needs_is_kept():
+    size = 1 << 12
+
+    def steps(rate, u, v):
+        for _ in range(10):
+            push(size)(rate, u, v)
+            u = u + 0.1 * v
+        return u
+
+    def kept_arrays(stage):
+        def function(rate, u, v):
+            for _ in range(5):
+                u = stage(rate, u, v)
+            return u
+
+        before = bytes_in_arrays()
+        pair = cp.vjp(function, *(numbers(size, seed=k) for k in range(3)))
+        kept = (bytes_in_arrays() - before) / (8 * size)
+        del pair
+        assert bytes_in_arrays() == before
+        return kept
+
+    gc.collect()
+    gc.disable()
+    try:
+        assert 50 <= kept_arrays(steps) <= 53 and kept_arrays(cp.checkpoint(steps)) <= 13
+    finally:
+        gc.enable()
+
+
+def test_nothing_is_watched_once_the_pullback_has_gone():
+    weights = cp.ones(2)
+    _, pullback = cp.vjp(lambda x: x * weights, np.ones(2))
+    assert _core.watch_number(weights) != 0
+    del pullback
+    assert _core.watch_number(weights) == 0
+
+
+def test_importing_cudapy_loads_none_of_the_work(script):
+    output, _ = script("print([name for name in sys.modules if name.startswith('cudapy._gradients.')])").run()
+    assert output == "[]\n"
+
+
+@cp.custom_vjp
+def root(x, degree):
+    y = cp.CudaArray(x.toHost() ** (1 / degree))
+    return y, lambda seed: (seed * y / (degree * x), None)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, cp.checkpoint], ids=["plain", "checkpoint"])
+def test_a_custom_gradient_is_safe_from_changes_to_its_argument_and_result(wrap):
+    @wrap
+    def function(x):
+        x = x * x
+        y = root(x, 3)
+        y *= x
+        x += 1
+        return score(x, y, root(y, 2))
+
+    check_slopes(function, numbers(3))
+
+
+def test_a_custom_gradient_of_several_results():
+    @cp.custom_vjp
+    def split(pair):
+        a, b = pair
+        return (a + b, a * b), lambda seeds: ((seeds[0] + seeds[1] * b, seeds[0] + seeds[1] * a),)
+
+    check_slopes(lambda a, b: score(split((a, b))[1]), numbers(2), numbers(2, seed=1))
+
+
+@pytest.mark.parametrize(
+    "body, error, complaint",
+    [
+        (lambda x, outer: x, TypeError, "as a pair"),
+        (lambda x, outer: (x * outer, abs), TypeError, "not an argument"),
+        (lambda x, outer: (x.__iadd__(1), abs), TypeError, "cannot change"),
+        (lambda x, outer: (x, lambda seed: (seed, seed)), TypeError, "each of its 1"),
+        (lambda x, outer: (x, lambda seed: seed[:1]), ValueError, r"shape \(1,\)"),
+    ],
+)
+def test_a_custom_gradient_that_would_be_wrong_is_refused(body, error, complaint):
+    with pytest.raises(error, match=complaint):
+        cp.grad(lambda outer: cp.custom_vjp(lambda x: body(x, outer))(outer).sum())(np.ones(2))
+
+
+def test_a_torch_function_leaves_its_inputs_alone_and_passes_gradcheck():
+    torch = pytest.importorskip("torch")
+    device = cp.current_device().replace("gpu", "cuda")
+
+    @cp.torch_function
+    def swing(rate, u, v, *, steps):
+        for _ in range(steps):
+            push(len(u))(rate, u, v)
+            move(len(u))(v, u)
+        return u[::-1], (v * v).sum(), u > 1
+
+    rate, u, v = (torch.tensor(numbers(6, seed=k), device=device) for k in range(3))
+    rate, u = rate.requires_grad_()[::2], u[:3].clone().requires_grad_()
+    assert torch.autograd.gradcheck(lambda rate, u: swing(rate, u, v[:3], steps=3)[:2], (rate, u))
+    np.testing.assert_array_equal(v.cpu().numpy(), numbers(6, seed=2))
+    moved, energy, mask = swing(rate, u, v[:3], steps=1)
+    assert moved.requires_grad and energy.shape == () and mask.dtype == torch.bool
+    with pytest.raises(TypeError, match="gradient of its gradient"):
+        torch.autograd.grad(energy, u, create_graph=True)
