@@ -55,7 +55,8 @@ def _ordinals(code: _Code) -> Any:
         if not infinity:
             return word(key ^ flip)
         size = word(key & sign - 1)
-        return word(ones) if size > infinity else word(word(sign - size if key >= sign else sign + size) ^ flip)
+        below, above = word(sign - size), word(sign + size)  # Both, and masks for NaN, so that there is no branch.
+        return word((below if key >= sign else above) ^ flip | word(ones if size > infinity else 0))
 
     return ordinal
 
@@ -182,8 +183,8 @@ def _sweeping(code: _Code, run: int, for_gpu: bool) -> Kernel:
             held_order = cuda.local.array(run, order.dtype)
         warp, lane, mine = threadIdx.x // LANES, threadIdx.x % LANES, threadIdx.x
 
-        def digit_of(key: Any) -> Any:
-            return ordinal(key, flip) >> 8 * (place & 7) & 255
+        def digit_of(key: Any, mask: Any = 255) -> Any:
+            return ordinal(key, flip) >> 8 * (place & 7) & mask & 255
 
         number = take_tile(mail)
         row, part = divmod(number, (length + size - 1) // size)
@@ -216,12 +217,13 @@ def _sweeping(code: _Code, run: int, for_gpu: bool) -> Kernel:
         cuda.syncthreads()
 
         for k in range(run) if unrolled is None else unrolled:
-            digit = digit_of(held[k])
+            # Seen as the digit that was counted, it and its address would each keep a register until now.
+            digit = digit_of(held[k], uint32(255 * one))
             peers = peers_of(digit, one)
-            rank = uint32(counts[warp, digit] + cuda.popc(uint32(peers & cuda.lanemask_lt())))
+            base = counts[warp, digit]
+            rank = uint32(base + cuda.popc(uint32(peers & cuda.lanemask_lt())))
             cuda.syncwarp()
-            if uint32(peers & ~cuda.lanemask_lt() << 1) == 0:
-                counts[warp, digit] = rank + 1
+            counts[warp, digit] = base + cuda.popc(peers)
             cuda.syncwarp()
             tile[rank] = held[k]
             if order is not None:
