@@ -135,7 +135,10 @@ class _Round:
 
     def write(self, targets: Sequence[Stored], count: int) -> None:
         writer = self.writer
-        lines, indices, threads = writer.spread(self.kept.shape, ("idx", "idy"))
+        # For one result the pieces run along idx, or the optimiser would take their elements for neighbours.
+        lines, indices, threads = (
+            writer.spread(self.kept.shape, ("idx", "idy")) if self.results > 1 else ([], ["0"], [])
+        )
         piece = f"id{'xyz'[len(threads)]}"
         item = self._item(indices)
         is_grouped = all(each.widens for each in self.reducers) and len(item) <= _LONGEST_GROUPED
