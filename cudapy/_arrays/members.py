@@ -18,7 +18,7 @@ from . import foreign, records, transfers
 from .conversion import as_data, asarray, copy_as, element_of, from_list, public_type
 from .host_memory import from_storage, unmasked
 from .methods import attribute, method
-from .views import contiguous_copy, dense
+from .views import contiguous_copy, dense, is_fortran_order
 
 
 @method("elemType")
@@ -50,8 +50,10 @@ def _pointer(self: CudaArray) -> int:
 
 
 @method("copy", "__copy__")
-def _copy(self: CudaArray) -> CudaArray:
-    """A C-contiguous copy on the same device."""
+def _copy(self: CudaArray, order: str = "C") -> CudaArray:
+    """A contiguous copy on the same device. With the order "A" or "K", one in Fortran order keeps that."""
+    if order != "C" and not self._ragged and is_fortran_order(self, "A" if order == "K" else order) and self.ndim > 1:
+        return contiguous_copy(self.T).T
     copy = copy_as(self, self._element, self.device) if self._ragged else contiguous_copy(self)
     copy._is_scalar = self._is_scalar
     return copy

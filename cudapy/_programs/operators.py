@@ -206,9 +206,9 @@ class Operators:
         """The elements, limited to an interval. Each bound is a number, an array or None."""
         return _call("clip", self, min, max, out)
 
-    def astype(self, dtype: Any, *, casting: str = "unsafe", copy: bool = True) -> CudaArray:
+    def astype(self, dtype: Any, order: str = "K", casting: str = "unsafe", *, copy: bool = True) -> CudaArray:
         """The elements converted to another type. With `copy=False`, the array itself if it has that type."""
-        return _call("astype", self, dtype, casting, copy)
+        return _call("astype", self, dtype, casting, copy, order)
 
 
 def _call(name: str, *arguments: Any) -> CudaArray:

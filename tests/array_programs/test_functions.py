@@ -60,6 +60,8 @@ SUMMARIES = """
     xp.median(m), xp.median(t, (0, 2), keepdims=True), xp.median(g, 0), xp.median(k), xp.median(f), xp.median(m[:0], 0)
     xp.quantile(m, [[0, 0.3], [1, 0.5]], 1), xp.percentile(f, 30), xp.quantile(g, 0.5, 0), xp.quantile(k, 1)
     *[xp.quantile(v[:4], np.arange(9) / 8, method=method) for method in METHODS]
+    xp.quantile(g, [0, 0.5, 1], 1, method="inverted_cdf", weights=[0, 1, 2, 1])
+    xp.percentile(k, 40, method="inverted_cdf", weights=abs(v)), *xp.histogram(v, "auto"), *xp.histogram(k, "fd")
     xp.average(m, 0, v[:3]), *xp.average(v, weights=k, returned=True), xp.cov(m), xp.cov(v, f, bias=True), xp.cov(z)
     xp.cov(m.T, rowvar=False, fweights=[1, 2, 1, 3], aweights=abs(m[0])), xp.corrcoef(m)
 """
@@ -178,6 +180,21 @@ def test_at_updates_as_often_as_an_element_is_picked(name):
         expected = program(np, *map(np.copy, given))
     for result, wanted in zip(program(cp, *map(cp.CudaArray, given)), expected):
         np.testing.assert_array_equal(result.toHost(), wanted, strict=True)
+
+
+def test_fortran_order_is_kept_where_numpy_keeps_it():
+    def program(xp, c, v):
+        f = c.T
+        updated = f.copy("K")
+        updated += f
+        kept = f + f, 2 * f, f - v[:3], xp.where(f > 0, f, f), f.astype(np.float32), xp.copy(f), *xp.modf(f), updated
+        asked = c.astype(float, "F"), f.astype(float, "C"), c.copy("F"), xp.array(c, order="F"), xp.array(f, order="C")
+        return *kept, *asked, f[::2] + f[::2], f + f.copy(), xp.array(f), xp.eye(2, 3, 1, order="F"), xp.tril(f)
+
+    given = HOST["m"], HOST["v"]
+    for place, (result, wanted) in enumerate(zip(program(cp, *map(cp.CudaArray, given)), program(np, *given))):
+        np.testing.assert_array_equal(result.toHost(), wanted, strict=True)
+        assert result.strides == wanted.strides, place
 
 
 def test_changes_in_place_and_out():

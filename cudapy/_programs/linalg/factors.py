@@ -54,7 +54,7 @@ def _named(a: CudaArray, real: str, complex: str | None = None) -> str:
 
 def _by_columns(a: CudaArray) -> CudaArray:
     """A copy in which cuSOLVER sees the matrices themselves."""
-    return transposed(a).astype(a._element)
+    return transposed(a).astype(a._element, order="C")
 
 
 def _require_success(info: CudaArray, message: str) -> None:

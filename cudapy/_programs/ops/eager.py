@@ -138,7 +138,7 @@ def operate(operation: Any, *operands: Any, out: Any = None) -> Any:
 def _plan(operation: Any, values: Sequence[Any], out: CudaArray | None, device: str) -> Callable[..., Any]:
     nodes = [graph.leaf(slot, value) for slot, value in enumerate(values)]
     if out is None:
-        return plans.plan(build(operation, nodes), device, True)
+        return plans.plan(build(operation, nodes), device, True, keeps_order=True)
     if out._read_only:
         raise ValueError("the array is read-only; work on its `copy()`")
     *nodes, target = nodes

@@ -7,6 +7,8 @@ from typing import Any, cast
 
 import numpy as np
 
+from ... import _core
+from ..._arrays.views import is_fortran_order
 from ..._core import CudaArray
 from ..._types import ScalarType
 from . import eager, reductions, scans, ufuncs
@@ -81,15 +83,18 @@ def accumulate(ufunc: np.ufunc, a: Any, axis: Any = None, dtype: Any = None, out
     return store(at_once(scans.running_totals, astype(a, element, "unsafe", False), ufunc, axis), out)
 
 
-def astype(a: Any, dtype: Any, casting: str = "unsafe", copy: bool = True) -> Any:
+def astype(a: Any, dtype: Any, casting: str = "unsafe", copy: bool = True, order: str = "K") -> Any:
     element = number_type(dtype)
     if casting != "unsafe":
         ufuncs.check_cast(number_type(a._element), element, casting)
-    if not copy and a._element is element:
+    if order != "K" and is_fortran_order(a, order) and a.ndim > 1:
+        return astype(a.T, element, casting, copy, "C").T
+    reorders = order != "K" and type(a) is CudaArray and not a._ragged and not a._contiguous
+    if not copy and a._element is element and not reorders:
         return a
     if type(a) is CudaArray and a._ragged:
         return CudaArray(a, element)
-    result = operate((ufuncs.cast, element), a)
+    result = operate((ufuncs.cast, element), a, out=_core.empty(a.shape, element, a.device, None) if reorders else None)
     result._is_scalar = a._is_scalar
     return result
 

@@ -10,7 +10,7 @@ from ... import _core
 from ..._runtime.differentiation import has_rule
 from .graph import Kind, Node, Shape, cached, in_order
 from .reductions import write_reductions
-from .writing import Host, Stored, write_elementwise
+from .writing import Host, Stored, is_in_fortran_order, write_elementwise
 
 
 def _write_all_reductions(host: Host, roots: Sequence[Node]) -> None:
@@ -38,11 +38,12 @@ def _finish(host: Host, roots: Sequence[Node], result: str, waits: bool) -> Call
 
 
 @cached
-def plan(roots: Node | tuple[Node, ...], device: str, waits: bool) -> Callable[..., Any]:
+def plan(roots: Node | tuple[Node, ...], device: str, waits: bool, keeps_order: bool = False) -> Callable[..., Any]:
     """A function from the slots' values to a new array for each root, or None for a statement.
 
     As in NumPy, a result with no dimensions is a scalar. If `waits`, a plan that can fault waits for its
-    kernels, so that it raises the fault itself.
+    kernels, so that it raises the fault itself. Results are in C order, unless `keeps_order` lets them follow Fortran
+    operands.
     """
     host = Host(device)
     nodes = roots if isinstance(roots, tuple) else (roots,)
@@ -56,7 +57,9 @@ def plan(roots: Node | tuple[Node, ...], device: str, waits: bool) -> Callable[.
             places[node.shape].append(place)
     for shape in places:
         group = [nodes[place] for place in places[shape]]
-        targets = [host.allocate(node.type, shape) for node in group if node.kind is not Kind.STATEMENT]
+        is_fortran = keeps_order and all(map(_keeps_fortran_order, group))
+        allocate = host.allocate_in_fortran_order if is_fortran else host.allocate
+        targets = [allocate(node.type, shape) for node in group if node.kind is not Kind.STATEMENT]
         write_elementwise(host, group, targets, shape)
         for place, target in zip(places[shape], targets, strict=False):
             results[place] = target
@@ -68,6 +71,16 @@ def plan(roots: Node | tuple[Node, ...], device: str, waits: bool) -> Callable[.
     names = [result.name if result else "None" for result in results]
     run = _finish(host, nodes, f"({', '.join(names)},)" if isinstance(roots, tuple) else names[0], waits)
     return has_rule("plan", roots, device, None)(run) if host.stored else run
+
+
+def _keeps_fortran_order(root: Node) -> bool:
+    """As in NumPy: it is elementwise, and all of its arrays that have an order are in Fortran's."""
+    nodes = in_order([root], lambda _: False)
+    if any(node.kind in (Kind.REDUCTION, Kind.POSITION, Kind.STATEMENT) for node in nodes):
+        return False
+    arrays = [node for node in nodes if node.kind is Kind.ARRAY]
+    ordered = [a for a in arrays if sum(n > 1 and step != 0 for n, step in zip(a.shape, a.steps, strict=True)) > 1]
+    return bool(ordered) and all(is_in_fortran_order(node.shape, node.steps) for node in ordered)
 
 
 def plan_into(root: Node, target: Node, device: str) -> Callable[..., Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -40,6 +41,11 @@ class Host:
         self._lines.append(f"{name} = empty({shape}, {self.constant(element)}, device, None)")
         return Stored(name, element, shape, tuple(contiguous_steps(shape)))
 
+    def allocate_in_fortran_order(self, element: Any, shape: Shape) -> Stored:
+        transposed = self.allocate(element, shape[::-1])
+        self._lines[-1] += ".T"
+        return transposed._replace(shape=shape, steps=transposed.steps[::-1])
+
     def value_of(self, argument: Node) -> str:
         value = f"values[{argument.slot}]"
         return f"{self.constant(argument.prepare)}({value})" if argument.prepare else value
@@ -73,6 +79,12 @@ class Space(NamedTuple):
 def stretched(shape: Shape, steps: Shape, wanted: Shape) -> Shape:
     """The steps of an array that is broadcast to a shape."""
     return (0,) * (len(wanted) - len(shape)) + tuple(step * (n != 1) for n, step in zip(shape, steps, strict=True))
+
+
+def is_in_fortran_order(shape: Shape, steps: Shape) -> bool:
+    """Whether it has several long axes, and the step of each is greater than that of the one before."""
+    sizes = [abs(step) for extent, step in zip(shape, steps, strict=True) if extent > 1 and step]
+    return len(sizes) > 1 and all(map(operator.lt, sizes, sizes[1:]))
 
 
 def merge_axes(shape: Shape, axes: Iterable[int], steps: Sequence[Shape]) -> Space:
@@ -158,8 +170,11 @@ def write_elementwise(host: Host, roots: Sequence[Node], targets: Sequence[Store
                 host.add(host.value_of(node))
         return
     writer = Writer(host, roots, shape)
-    space = merge_axes(shape, range(len(shape)), [*writer.sources.values(), *(target.steps for target in targets)])
     is_serial = any(root.is_serial for root in roots)
+    # Neighbouring threads store neighbouring elements.
+    is_fortran = targets and not is_serial and all(is_in_fortran_order(shape, each.steps) for each in targets)
+    axes = range(len(shape))[:: -1 if is_fortran else 1]
+    space = merge_axes(shape, axes, [*writer.sources.values(), *(target.steps for target in targets)])
     lines, indices, threads = writer.spread(space.shape, ("place",) if is_serial else ("idx", "idy", "idz"))
     body, values = writer.compute(space, indices)
     for target, steps, value in zip(targets, space.steps[len(writer.sources) :], values, strict=False):

@@ -102,15 +102,19 @@ def _are_even(edges: Any) -> bool:
 def histogram(a: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None) -> Any:
     """The count or weight of the values in each bin, and the bins' edges. Without `range` or edges, it waits.
 
-    `bins` is the number of equal bins, or their edges. Only the last bin holds its upper edge.
+    `bins` is the number of equal bins, or their edges. Only the last bin holds its upper edge. For a rule such as
+    "auto", the values are copied to the host, where NumPy chooses the edges.
     """
     a = numbers(a)
-    if isinstance(bins, str) or kind(a) == "c":
-        raise refusal("`histogram` of complex numbers, or with a rule for `bins`")
+    if kind(a) == "c":
+        raise refusal("`histogram` of complex numbers")
     if weights is not None and (weights := numbers(weights)).shape != a.shape:
         raise ValueError(f"the weights have the shape {weights.shape}, and the values {a.shape}")
-    values, bins = flat(converted(a, _types.uint8) if kind(a) == "b" else a), on_host(bins)
-    sample = extremes(values) if bins.ndim == 0 and range is None and a.size else ()
+    values, has_rule = flat(converted(a, _types.uint8) if kind(a) == "b" else a), isinstance(bins, str)
+    if has_rule and weights is not None:
+        raise TypeError("a rule for `bins` does not go with `weights`; give their number or their edges")
+    bins = np.array(bins, object) if has_rule else on_host(bins)
+    sample = values.toHost() if has_rule else extremes(values) if bins.ndim == 0 and range is None and a.size else ()
     limits = None if range is None else [each if type(each) in (int, float) else on_host(each)[()] for each in range]
     edges = np.histogram_bin_edges(np.array(sample, host_dtype(values._element)), bins[()], limits)  # type: ignore[arg-type]
     on_device, totals = numbers(edges), _totals(max(len(edges) - 1, 0), weights, a.size)

@@ -244,7 +244,9 @@ def _contracted(a: _Term, b: _Term, kept: set[Any], result: list[Any], sizes: di
 
 
 @routine
-def einsum(*operands: Any, out: Any = None, dtype: Any = None, casting: str = "safe", optimize: Any = False) -> Any:
+def einsum(
+    *operands: Any, out: Any = None, dtype: Any = None, order: str = "K", casting: str = "safe", optimize: Any = False
+) -> Any:
     """Sums of products, as in `einsum("ij,jk->ik", a, b)`. It takes the operands two at a time, cheapest first."""
     if len(operands) < 2:
         raise ValueError("`einsum` takes subscripts and at least one operand")
@@ -267,4 +269,6 @@ def einsum(*operands: Any, out: Any = None, dtype: Any = None, casting: str = "s
         terms = [*(term for place, term in enumerate(terms) if place not in pair), joined]
     last = _summed(terms[0], set(result))
     is_view = len(arrays) == 1 and last is terms[0]
-    return last.arranged(result) if is_view else as_scalar(contiguous(last.arranged(result)))
+    if is_view:
+        return last.arranged(result)
+    return as_scalar(last.arranged(result).astype(element, "F" if order == "F" else "C", copy=False))

@@ -26,6 +26,7 @@ from .calls import (
     contiguous,
     converted,
     copied,
+    empty,
     extents,
     inexact,
     kind,
@@ -146,7 +147,10 @@ def _transformed(name: str, a: Any, sizes: Any, axes: Any, norm: str | None, as_
     else:
         result = _complex_to_complex(source, axes, name == "ifft")
     if norm == "ortho" or (norm == "forward") != as_inverse:
-        return operate(_scaled, result, 1 / math.sqrt(count) if norm == "ortho" else 1 / count)
+        factor = 1 / math.sqrt(count) if norm == "ortho" else 1 / count
+        return operate(
+            _scaled, result, factor, out=None if result._contiguous else empty(result.shape, result._element)
+        )
     return copied(result) if result is source else contiguous(result)
 
 

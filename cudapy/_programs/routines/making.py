@@ -19,7 +19,14 @@ from .calls import assign, contiguous, fusable, numbers, operand, routine
 
 @fusable
 def array(
-    object: Any, dtype: Any = None, *, copy: bool | None = True, ndmin: int = 0, device: str | None = None
+    object: Any,
+    dtype: Any = None,
+    *,
+    copy: bool | None = True,
+    order: str | None = "K",
+    subok: bool = False,
+    ndmin: int = 0,
+    device: str | None = None,
 ) -> Any:
     """As `cp.asarray`, but a copy by default. Axes of extent 1 go in front, until it has `ndmin`."""
     if device is None and isinstance(object, eager.Deferred):
@@ -27,13 +34,23 @@ def array(
         result = traced.astype(traced._element if dtype is None else dtype, copy=copy is not False)
         result._is_scalar = False
     else:
-        result = _from_data(object, dtype, device, copy)
+        result = _from_data(object, dtype, device, copy, order or "K")
     return result.reshape((1,) * (ndmin - result.ndim) + result.shape) if result.ndim < ndmin else result
 
 
 @routine
-def _from_data(data: Any, dtype: Any, device: str | None, copy: bool | None) -> CudaArray:
-    return asarray(data, dtype, device=device, copy=copy)
+def _from_data(data: Any, dtype: Any, device: str | None, copy: bool | None, order: str) -> Any:
+    if order not in ("K", "A", "C", "F"):
+        raise ValueError(f'`order` must be "K", "A", "C" or "F", not {order!r}')
+    is_dense = type(data) is np.ndarray or (type(data) is CudaArray and not data._ragged)
+    if order != "C" and is_dense and data.flags["F_CONTIGUOUS"] and not data.flags["C_CONTIGUOUS"]:
+        return asarray(data.T, dtype, device=device, copy=copy).T
+    result = asarray(data, dtype, device=device, copy=copy)
+    if order in "KA" or result._ragged or (result.T if order == "F" else result)._contiguous:
+        return result
+    if copy is False:
+        raise ValueError(f"this data needs a copy to be in the order {order!r}; drop `copy=False`")
+    return result.copy(order)
 
 
 def asnumpy(a: Any) -> Any:
@@ -59,11 +76,11 @@ def from_dlpack(x: Any, /, *, device: str | None = None, copy: bool | None = Non
 
 
 @fusable
-def copy(a: Any) -> Any:
-    """A C-contiguous copy."""
+def copy(a: Any, order: str = "K", subok: bool = False) -> Any:
+    """A contiguous copy: by default in C order, unless the array is in Fortran's."""
     a = a if isinstance(a, CudaArray) else operand(a)
     is_list = getattr(a, "_list_depth", 0) > 0  # In a fused function, where its own copy is a list too.
-    result = a.astype(a._element) if is_list else a.copy()
+    result = a.astype(a._element) if is_list else a.copy(order) if type(a) is CudaArray else a.copy()
     result._is_scalar = False
     return result
 
@@ -91,9 +108,15 @@ def _diagonal_of(matrix: CudaArray, k: int) -> CudaArray:
     return restride(corner, [min(corner.shape)], [sum(corner._steps)])
 
 
-def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = float, *, device: str | None = None) -> CudaArray:
+def eye(
+    N: int, M: int | None = None, k: int = 0, dtype: Any = float, order: str = "C", *, device: str | None = None
+) -> CudaArray:
     """A matrix of zeros with ones on a diagonal: the main one, or the `k`-th above it."""
-    matrix = creation.zeros((N, N if M is None else M), dtype, device=device)
+    if order not in ("C", "F"):
+        raise ValueError(f'`order` must be "C" or "F", not {order!r}')
+    shape = N, N if M is None else M
+    matrix = creation.zeros(shape if order == "C" else shape[::-1], dtype, device=device)
+    matrix = matrix if order == "C" else matrix.T
     _diagonal_of(matrix, operator.index(k))[...] = 1
     return matrix
 

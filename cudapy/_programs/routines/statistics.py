@@ -14,7 +14,7 @@ from ..._types import ScalarType
 from ..ops import functions, graph, ufuncs
 from ..ops.eager import operate
 from ..ops.graph import Node, Shape, formula, kind_of
-from . import ordering, shapes
+from . import ordering, shapes, summaries
 from .calls import (
     as_scalar,
     assign,
@@ -30,6 +30,7 @@ from .calls import (
     picked,
     routine,
 )
+from .picking import picked_along
 
 # Hyndman and Fan's alpha and beta.
 _PLOTTING = {"interpolated_inverted_cdf": (0, 1), "hazen": (1 / 2, 1 / 2), "weibull": (0, 0)}
@@ -37,12 +38,12 @@ _PLOTTING |= {"median_unbiased": (1 / 3, 1 / 3), "normal_unbiased": (3 / 8, 3 / 
 _PICKING = "lower", "higher", "nearest", "inverted_cdf", "closest_observation"
 
 
-def _sorted_lines(a: CudaArray, axis: Any, keepdims: bool) -> tuple[Any, Shape]:
-    """A sorted row for each result, and the shape of the results."""
+def _lines(a: CudaArray, axis: Any, keepdims: bool) -> tuple[Any, Shape]:
+    """A row for each result, and the shape of the results."""
     axes = tuple(range(a.ndim)) if axis is None else normalize_axis_tuple(axis, a.ndim)
     shape = tuple(1 if k in axes else n for k, n in enumerate(a.shape) if keepdims or k not in axes)
     lines = contiguous(moved_last(a, axes)).reshape(math.prod(shape), math.prod(a.shape[k] for k in axes))
-    return ordering.sort(lines), shape
+    return lines, shape
 
 
 def _unless_nan(value: Node, last: Node) -> Node:
@@ -53,8 +54,8 @@ def _unless_nan(value: Node, last: Node) -> Node:
 @routine
 def median(a: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False, keepdims: bool = False) -> Any:
     """The middle value, or the mean of the middle two, along some axes or all. NaN if there is one."""
-    lines, shape = _sorted_lines(numbers(a), axis, keepdims)
-    count = lines.shape[1]
+    lines, shape = _lines(numbers(a), axis, keepdims)
+    lines, count = ordering.sort(lines), lines.shape[1]
     middle = lines[:, max(count - 1, 0) // 2 : count // 2 + 1].mean(axis=1)
     if count and kind(lines) in "fc":
         middle = operate(_unless_nan, middle, lines[:, -1])
@@ -85,15 +86,48 @@ def _between(element: ScalarType, low: Node, high: Node, fraction: Node) -> Node
     return formula(text, element, *(graph.convert(node, element) for node in (low, high, fraction)))
 
 
-def _quantiles(theirs: Any, whole: int, a: Any, q: Any, axis: Any, method: str, keepdims: bool) -> Any:
+def _fitted(weights: Any, a: Any, axis: Any) -> Any:
+    """Weights for each element, or for those along `axis`, in the array's shape."""
+    weights = numbers(weights)
+    if weights.shape == a.shape:
+        return weights
+    axes = () if axis is None else normalize_axis_tuple(axis, a.ndim)
+    if axis is None or weights.shape != tuple(a.shape[k] for k in axes):
+        raise ValueError(f"the weights have the shape {weights.shape}, not that of the array or of its `axis`")
+    aligned = shapes.moveaxis(weights[..., *[None] * (a.ndim - len(axes))], range(len(axes)), axes)
+    return shapes.broadcast_to(aligned, a.shape)
+
+
+def _weighted_quantiles(lines: Any, weights: Any, fractions: Any) -> Any:
+    """For each fraction and line, the first value by which that share of the weight is reached."""
+    order = ordering.argsort(lines)
+    totals = picked_along(weights, order, 1, checked=False).cumsum(1, _types.float64)
+    if not ((weights >= 0).all() & (totals[:, -1] > 0).all() & np.isfinite(totals[:, -1]).all()):
+        raise ValueError("the weights must be finite and not negative, and some of each line must be above 0")
+    shares, lines = totals / totals[:, -1:], picked_along(lines, order, 1, checked=False)
+    shares = converted(shares, ufuncs.number_type(fractions.dtype))  # As NumPy compares them.
+    # A value of no weight is not even the least.
+    places = summaries.count_nonzero(shares[:, None] < numbers(fractions)[:, None], 2)
+    places = np.maximum(places, summaries.count_nonzero(totals == 0, 1, keepdims=True))
+    values = picked_along(lines, places, 1, checked=False).T
+    return operate(_unless_nan, values, lines[:, -1]) if kind(lines) == "f" else values
+
+
+def _quantiles(theirs: Any, whole: int, a: Any, q: Any, axis: Any, method: str, keepdims: bool, weights: Any) -> Any:
     a = numbers(a)
     q = q if type(q) in (int, float) else on_host(q)
     # NumPy checks `q`, the method and the type, and knows the result's.
     element = ufuncs.number_type(np.asarray(theirs(np.zeros(1, host_dtype(a._element)), q, method=method)).dtype)
-    lines, shape = _sorted_lines(a, axis, keepdims)
+    lines, shape = _lines(a, axis, keepdims)
     count, shape = lines.shape[1], np.shape(q) + shape
     if count == 0:
         raise ValueError("an empty axis has no quantiles")
+    if weights is not None:
+        if method != "inverted_cdf":
+            raise ValueError('`weights` needs `method="inverted_cdf"`')
+        weights = _lines(_fitted(weights, a, axis), axis, keepdims)[0]
+        return as_scalar(contiguous(_weighted_quantiles(lines, weights, np.ravel(q) / whole)).reshape(shape))
+    lines = ordering.sort(lines)
     places = np.clip(_places(np.ravel(np.asarray(q, float) / whole), count, method), 0, count - 1)
     below = places.astype(np.int64)
     values = picked(lines.T, numbers(below))
@@ -114,9 +148,11 @@ def quantile(
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
+    *,
+    weights: Any = None,
 ) -> Any:
     """The values below which the fractions `q` of the elements lie, along some axes or all."""
-    return _quantiles(np.quantile, 1, a, q, axis, method, keepdims)
+    return _quantiles(np.quantile, 1, a, q, axis, method, keepdims, weights)
 
 
 @routine
@@ -128,9 +164,11 @@ def percentile(
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
+    *,
+    weights: Any = None,
 ) -> Any:
     """As `quantile`, with `q` from 0 to 100."""
-    return _quantiles(np.percentile, 100, a, q, axis, method, keepdims)
+    return _quantiles(np.percentile, 100, a, q, axis, method, keepdims, weights)
 
 
 @routine
@@ -140,14 +178,9 @@ def average(a: Any, axis: Any = None, weights: Any = None, returned: bool = Fals
     if weights is None:
         mean = a.mean(axis, keepdims=keepdims)
         return (mean, np.full_like(mean, a.size / max(mean.size, 1))) if returned else mean
-    weights = numbers(weights)
-    if weights.shape != a.shape:
-        axes = () if axis is None else normalize_axis_tuple(axis, a.ndim)
-        if axis is None or weights.shape != tuple(a.shape[k] for k in axes):
-            raise ValueError(f"the weights have the shape {weights.shape}, not that of the array or of its `axis`")
-        weights = shapes.moveaxis(weights[..., *[None] * (a.ndim - len(axes))], range(len(axes)), axes)
+    weights = _fitted(weights, a, axis)
     element = common_element(a, weights, *[empty(0, _types.float64)] * (kind(a) in "biu"))
-    total = shapes.broadcast_to(weights, a.shape).sum(axis, element, keepdims=keepdims)
+    total = weights.sum(axis, element, keepdims=keepdims)
     if not total.all():
         raise ZeroDivisionError("the weights add up to zero")
     mean = np.multiply(a, weights, dtype=element).sum(axis, keepdims=keepdims) / total
