@@ -13,7 +13,7 @@ import numpy as np
 from .. import _core
 from .._arrays import members, views
 from .._arrays.conversion import device_named
-from .._arrays.methods import method
+from .._arrays.methods import attribute, method
 from .._core import CudaArray
 from .._runtime import devices
 from .._runtime.changes import before_change
@@ -219,6 +219,16 @@ def _call(name: str, *arguments: Any) -> CudaArray:
 for _name, _member in vars(Operators).items():
     if callable(_member) or isinstance(_member, property):
         setattr(CudaArray, _name, _member)
+
+
+def _add_missing(name: str) -> None:
+    @attribute(name)
+    def missing(self: CudaArray) -> None:
+        raise AttributeError(f"a CudaArray does not have NumPy's `{name}`; use that of `cp.asnumpy(a)`, a host copy")
+
+
+for _name in "argpartition byteswap choose compress dump dumps flat partition put resize tobytes tofile".split():
+    _add_missing(_name)
 
 
 @method("fill")

@@ -199,6 +199,8 @@ def test_fortran_order_is_kept_where_numpy_keeps_it():
 
 def test_changes_in_place_and_out():
     z, out = cp.zeros(3, complex), cp.zeros(3)
+    cp.fill(out, 7)
+    assert cp.flatten(out[None]).toList() == [7] * 3
     z.fill(1 + 2j)
     z.imag = [3, 1, 2]
     z.imag.sort()
@@ -213,6 +215,7 @@ def test_in_a_fused_function():
         ordered = cp.concatenate([cp.sort(cp.exp(x)), x[:1]])
         cp.add.at(counts, cp.argsort(x)[:2], 1)
         x.sort()
+        cp.fill(x[:2], 3)
         return np.diff(ordered) + x.real.round(1), cp.array(x)
 
     counts = [cp.zeros(7, int) for _ in range(2)]

@@ -26,7 +26,7 @@ def test_every_name_loads_and_is_numpys_too(module):
     for name in routines.HOMES[module.__name__]:
         value = getattr(module, name)
         assert name in dir(module)
-        assert hasattr(theirs, name) or name in ("asnumpy", "unstack", "cumulative_sum", "cumulative_prod")
+        assert hasattr(theirs, name) or name in "asnumpy fill flatten unstack cumulative_sum cumulative_prod".split()
         if callable(value):
             assert value.__doc__ and pickle.loads(pickle.dumps(value)) is value
 
@@ -36,6 +36,8 @@ def test_a_missing_name_says_what_to_use():
         cp.loadtxt
     with pytest.raises(AttributeError, match="has no attribute 'nonsense'$"):
         cp.nonsense
+    with pytest.raises(AttributeError, match=r"NumPy's `tofile`; use that of `cp\.asnumpy"):
+        cp.zeros(1).tofile
 
 
 def test_types():

@@ -19,12 +19,13 @@ _TABLES = {
         "differences": "diff gradient",
         "elementwise": "allclose angle around array_equal astype clip imag isclose nan_to_num real round",
         "joining": "append column_stack concat concatenate hstack meshgrid pad repeat roll stack tile vstack",
-        "making": "array ascontiguousarray asnumpy copy diag eye from_dlpack identity tril triu",
+        "making": "array ascontiguousarray asnumpy copy diag eye fill from_dlpack identity tril triu",
         "ordering": "argsort isin lexsort searchsorted sort unique unique_all unique_counts unique_inverse "
         "unique_values",
         "picking": "argwhere flatnonzero nonzero take take_along_axis unravel_index",
-        "shapes": "atleast_1d atleast_2d broadcast_arrays broadcast_shapes broadcast_to diagonal expand_dims flip "
-        "matrix_transpose moveaxis ndim permute_dims ravel reshape shape size split squeeze swapaxes transpose unstack",
+        "shapes": "atleast_1d atleast_2d broadcast_arrays broadcast_shapes broadcast_to diagonal expand_dims "
+        "flatten flip matrix_transpose moveaxis ndim permute_dims ravel reshape shape size split squeeze swapaxes "
+        "transpose unstack",
         "standard": "__array_namespace_info__ bool can_cast e finfo iinfo inf isdtype nan newaxis pi result_type",
         "statistics": "average corrcoef cov median percentile quantile",
         "summaries": "all amax amin any argmax argmin count_nonzero cumprod cumsum cumulative_prod cumulative_sum max "

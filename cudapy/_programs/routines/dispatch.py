@@ -41,8 +41,8 @@ def _counterpart(function: Any) -> tuple[str, Callable[..., Any]]:
     name, found = function.__name__, _OTHERS.get(function)
     # Others of NumPy's modules, and other libraries, have functions of the same names.
     for theirs, ours in ((np, "cudapy"), (np.linalg, "cudapy.linalg"), (np.fft, "cudapy.fft")):
-        if getattr(theirs, function.__name__, None) is function:
-            name, found = f"{ours}.{name}".removeprefix("cudapy."), found or routines.find(ours, function.__name__)
+        if getattr(theirs, name, None) is function:
+            name, found = f"{ours}.{name}".removeprefix("cudapy."), found or routines.find(ours, name)
             break
     if found is None:
         raise refusal(f"`np.{name}`")

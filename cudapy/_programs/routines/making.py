@@ -92,11 +92,14 @@ def ascontiguousarray(a: Any, dtype: Any = None) -> Any:
     return contiguous(shapes.atleast_1d(a if dtype is None else asarray(a, dtype)))
 
 
-@routine
-def fill(a: CudaArray, value: Any) -> None:
+@fusable
+def fill(a: Any, value: Any) -> None:
+    """Sets every element of a device array to one value."""
+    if not hasattr(a, "_layout"):
+        raise TypeError(f"`fill` changes a CudaArray, not a `{type(a).__name__}`; for a new one, use `cp.full`")
     if not isinstance(value, tuple) and np.ndim(value) > 0:
         raise ValueError("`fill` takes a single value; for an array of them, write `a[...] = values`")
-    if a._ragged or a._read_only:
+    if type(a) is not CudaArray or a._ragged or a._read_only:
         a[...] = value
     else:
         assign(a, value)

@@ -55,7 +55,8 @@ def ravel(a: Any, order: str = "C") -> Any:
 
 
 @routine
-def flatten(a: Any, order: str) -> Any:
+def flatten(a: Any, order: str = "C") -> Any:
+    """A copy in one dimension."""
     a = operand(a)
     return copied(a.T if views.is_fortran_order(a, order) else a).reshape(a.size)
 
