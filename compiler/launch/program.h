@@ -18,8 +18,11 @@
 #include "compiler/launch/classifier.h"
 #include "compiler/launch/geometry.h"
 #include "compiler/passes/runner.h"
+#include "compiler/schedule/mapping.h"
 
 namespace cudapy::launch {
+
+using opt::Mapping;
 
 struct Form {
   emit::KernelText text;
