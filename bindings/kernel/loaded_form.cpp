@@ -1,5 +1,9 @@
 #include "bindings/kernel/loaded_form.h"
 
+#include <sstream>
+
+#include "runtime/system.h"
+
 namespace cudapy::bindings {
 namespace {
 
@@ -32,6 +36,10 @@ void LoadedForm::enqueue(Frame& frame, runtime::Stream& stream, runtime::Status&
 }
 
 opt::Target target_of(const runtime::Device* device) {
+  opt::Target given;
+  if (std::istringstream numbers(runtime::environment("_CUDAPY_TARGET"));
+      numbers >> given.architecture >> given.processors >> given.shared_bytes)
+    return given;
   if (device == nullptr || !device->is_gpu()) return {};
   const runtime::Properties& gpu = device->properties();
   return {gpu.architecture, gpu.processors, static_cast<int64_t>(gpu.max_shared_bytes)};

@@ -1,4 +1,4 @@
-"""Random kernels whose loops real threads can share: tables, which get tiles, and rows."""
+"""Random kernels whose loops real threads can share: tables, which get tiles, rows and windows."""
 
 import math
 import re
@@ -136,7 +136,15 @@ def matrix_schedule(rng):
 def row_schedule(rng, is_ragged):
     near, far = rng.choice([1, 2, 4, 8, 32]), 1 if is_ragged else rng.choice([1, 1, 2, 4])
     rows = max(32 // (near * far), 1) * rng.choice([1, 2])
-    return f"rows {near} {rows} {far} {rng.choice([4, 4, 4, 8])} 1"
+    plain = f"rows {near} {rows} {far} {rng.choice([4, 4, 4, 8])} 1"
+    words = [" long 4"] if is_ragged else [" copies 2", " whole", " parts 2", " parts 4", " copies 4 parts 2"]
+    # Few kernels allow these words, so the plain schedule follows.
+    return f"{plain}{rng.choice(words)};{plain}" if rng.random() < 0.6 else plain
+
+
+def window_schedule(rng):
+    sizes = f"windows {rng.choice([1, 2])} {rng.choice([4, 4, 8, 12])} {rng.choice([32, 64])} {rng.choice([4, 8])} 1"
+    return f"{sizes} nested;{sizes}"
 
 
 def table_case(rng):
@@ -261,5 +269,37 @@ def row_case(rng):
     return case
 
 
+def window_case(rng):
+    case = Case(rng, schedule=window_schedule(rng))
+    h, w, n = rng.choice([1, 1, rng.randint(2, 9)]), rng.choice([128, rng.randint(1, 300)]), random_length(rng)
+    m = rng.choice([1, 1, 2, 3])
+    case.scalars = {"h": h, "w": w, "n": n, "m": m, "lo": rng.choice([0, 1, 2, 5, n + 1])}
+    guard = rng.choice([None, "i < h and j < w", "i < h and 3 <= j < w - 2", "i < h and j < w and (i + j) % 3 != 1"])
+    surplus = rng.choice([0, 1, 7]) if guard else rng.choice([0] * 8 + [-1, 1])
+    columns = max(w + surplus, 1)
+    coordinates, case.threads = rng.choice([("idy, idx", (columns, h))] * 2 + [("idx, idy", (h, columns))])
+    case.lines = [f"i, j = {coordinates}"]
+    places = ["j + k"] * 4 + ["j - k + n - 1", "j - k", "min(max(j + k - 4, 0), w - 1)", "j + k + 1", "padded"]
+    place, turned = rng.choice(places), rng.random() < 0.2
+    case.add("a", rng.choice(DTYPES), (w + n - 1, h + m) if turned else (h + m, w + n - 1))
+    element = "a[{1}, {0}]" if turned else "a[{0}, {1}]"
+    case.add("b", rng.choice(DTYPES), (m, n))
+    case.add("out", rng.choice(["f4", "f4", "f8"]), (h, w))
+    case.add("more", "f4", (h, w))
+    x = case.as_float(element.format("i + p", "j + k - 3" if place == "padded" else place))
+    y = rng.choice(
+        [case.as_float("b[p, k]"), case.as_float("b[p, n - 1 - k]"), case.as_float(element.format("i", "j"))]
+    )
+    statements = [rng.choice(FOLDS + SELECTIONS).format(x=x, y=y) for _ in range(rng.choice([1, 1, 2]))]
+    if place == "padded":
+        statements = ["if 0 <= j + k - 3 < w:", *indented(statements)]
+    loop = [f"for k in range({rng.choice(['n'] * 4 + ['1, n', 'lo, n', '2, n - 1'])}):", *indented(statements)]
+    body = [f"total, best, low, at = {rng.choice([*STARTS, 'out[i, j], 0.0, 0.0, 0'])}"]
+    body += ["for p in range(m):", *indented(loop)] if rng.random() < 0.4 else ["p = 0", *loop]
+    body += ["out[i, j] = total + at", f"more[i, j] = {rng.choice(['min(low, best)', 'max(low, best)'])}"]
+    case.guard(guard, body)
+    return case
+
+
 def schedule_case(rng):
-    return rng.choice([table_case, row_case])(rng)
+    return rng.choice([table_case, table_case, row_case, row_case, window_case])(rng)
