@@ -92,9 +92,9 @@ class Philox:
 
     def random(self, size: Any = None, dtype: Any = np.float64) -> Any:
         """Floats from 0 up to, but not including, 1. `dtype` is float64 or float32."""
-        if dtype == np.float32:
+        if np.dtype(dtype) == np.float32:
             return _unit32(self._block()[0]) if size is None else self._array(size, dtype, _units32, 4)
-        if dtype != np.float64:
+        if np.dtype(dtype) != np.float64:
             raise TypeError("the `dtype` of random numbers must be float32 or float64")
         return _units64(self._block())[0] if size is None else self._array(size, dtype, _units64, 2)
 
@@ -129,7 +129,7 @@ class Philox:
 
 def _size_for(size: Any, parameters: Any) -> Any:
     """As in NumPy, parameters that are arrays get a number for each element."""
-    return size
+    return np.shape(parameters) if size is None and np.ndim(parameters) > 0 else size
 
 
 def _exact(integer: Any) -> Any:

@@ -107,7 +107,8 @@ Described Describer::describe(PyObject* value, const Route& route) {
   if (const std::optional<DataType> type = type_of_value(value)) return describe_value(value, *type, route);
   if (PyTuple_CheckExact(value) || PyList_Check(value)) return describe_sequence(value, route);
   if (is_host_array(value)) return describe_host_array(value, route);
-  if (const ArrayView* view = frame_.device_view(value, route.name)) return input(Kind::Array, view->type, route);
+  if (const ArrayView* view = frame_.device_view(value, route.name))
+    return with_extents(input(Kind::Array, view->type, route), view->extents());
   return describe_other(value, route);
 }
 
@@ -115,8 +116,10 @@ Described Describer::describe_declared(PyObject* value, const DataType& declared
   if (declared.kind == DataType::Kind::Value) return describe_declared_value(value, declared, route, exact);
   DataType type = declared;
   host::Storage storage;
+  std::span<const int64_t> extents;
   if (const ArrayView* view = value != nullptr ? frame_.device_view(value, route.name) : nullptr) {
     type = view->type;
+    extents = view->extents();
   } else if (value != nullptr) {
     if (!is_sequence(value) && !is_host_array(value)) raise_mismatch(route, declared, found_class(value));
     const StagedArgument& staged = !is_sequence(value) ? frame_.stage(value, std::nullopt, route.name)
@@ -124,6 +127,7 @@ Described Describer::describe_declared(PyObject* value, const DataType& declared
                                                        : frame_.stage(value, declared, route.name);
     type = staged.type;
     storage = staged.storage;
+    extents = staged.view.extents();
   }
   if (!serves(type, declared)) {
     const bool converts = type.element != declared.element && declared.element.record == nullptr;
@@ -132,7 +136,7 @@ Described Describer::describe_declared(PyObject* value, const DataType& declared
   }
   DataType seen = type;
   seen.element = declared.element;  // A declared struct gives its methods to plain records.
-  Described described = input(Kind::Array, seen, route, storage);
+  Described described = with_extents(input(Kind::Array, seen, route, storage), extents);
   described.pattern.type = type;
   described.pattern.declared = declared;
   described.pattern.lists = exact ? Pattern::Lists::AsCudaArray : Pattern::Lists::Declared;
@@ -159,7 +163,17 @@ Described Describer::input(Kind kind, const DataType& type, const Route& route, 
 }
 
 Described Describer::staged_input(const StagedArgument& staged, const Route& route) {
-  return input(Kind::Array, staged.type, route, staged.storage);
+  return with_extents(input(Kind::Array, staged.type, route, staged.storage), staged.view.extents());
+}
+
+Described Describer::with_extents(Described array, std::span<const int64_t> extents) {
+  extents_[array.pattern.slot].assign(extents.begin(), extents.end());
+  return array;
+}
+
+std::span<const int64_t> Describer::extents(uint32_t slot) const {
+  const auto found = extents_.find(slot);
+  return found != extents_.end() ? found->second : std::span<const int64_t>();
 }
 
 Described Describer::value_input(const DataType& type, const Route& route) {
@@ -285,7 +299,7 @@ Described Describer::describe_frozen(PyObject* array, const DataType& type, cons
   if (!snapshot.bytes.empty() && snapshot.bytes.size() <= kLargestFoldedBytes) {
     return {constant_array(snapshot), {.kind = Kind::Frozen}};
   }
-  Described described = input(Kind::Frozen, snapshot.type, route);
+  Described described = with_extents(input(Kind::Frozen, snapshot.type, route), snapshot.shape);
   described.pattern.snapshot = frozen.snapshot;
   captured_arrays_[described.pattern.slot] = {.snapshot = frozen.snapshot};
   return described;

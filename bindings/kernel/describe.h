@@ -107,12 +107,15 @@ class Describer {
   const std::vector<check::host::Input>& lists() const { return lists_; }
   const ExceptionClasses& exception_classes() const { return exception_classes_; }
 
+  /// Of the array in that slot; empty if it has only been declared.
+  std::span<const int64_t> extents(uint32_t slot) const;
   /// The contents of the captured host array in that slot. The caller must see that later launches compare them.
   std::shared_ptr<Snapshot> snapshot(uint32_t slot);
 
  private:
   Described input(Pattern::Kind kind, const DataType& type, const Route& route,
                   const check::host::Storage& storage = {});
+  Described with_extents(Described array, std::span<const int64_t> extents);
   Described staged_input(const StagedArgument& staged, const Route& route);
   Described describe_declared_value(PyObject* value, const DataType& declared, const Route& route, bool exact);
   Described value_input(const DataType& type, const Route& route);
@@ -155,6 +158,7 @@ class Describer {
     std::shared_ptr<Snapshot> snapshot;
   };
   std::map<uint32_t, CapturedArray> captured_arrays_;
+  std::map<uint32_t, std::vector<int64_t>> extents_;
 };
 
 /// The element of a host or device array of numbers that has no dimensions; nothing for any other object.

@@ -67,7 +67,14 @@ Specialisation& Kernel::resolve(const CallArguments& call, Frame& frame) {
 std::string Kernel::check_if_typed() {
   const std::shared_ptr<const Parameters> held = parameters();
   if (held->first_untyped() != nullptr) return held->kernel_name();
-  std::unique_ptr<Specialisation> made = specialise_declared(*held);
+  std::unique_ptr<Specialisation> made;
+  try {
+    made = specialise_declared(*held);
+  } catch (const CompileError& error) {
+    // Only a launch has the extents that its small arrays need.
+    if (error.diagnostic().kind != Problem::ExtentsNotKnown) throw;
+    return held->kernel_name();
+  }
   // Among several signatures, it would match arguments that should choose another.
   if (held->overloads().size() == 1) specialisations_.push_back(std::move(made));
   return held->kernel_name();

@@ -9,6 +9,7 @@
 #include "bindings/kernel/frame.h"
 #include "bindings/kernel/inspect.h"
 #include "bindings/kernel/launcher.h"
+#include "bindings/kernel/source.h"
 #include "bindings/support/errors.h"
 #include "bindings/support/function.h"
 #include "bindings/support/objects.h"
@@ -92,6 +93,18 @@ PyObject* get_attribute(PyObject* self, PyObject* name) {
   if (value != nullptr || PyErr_ExceptionMatches(PyExc_AttributeError) == 0) return value;
   PyErr_Clear();
   return guarded([&] { return call_back("missing_attribute", self, name); });
+}
+
+/// A kernel whose first parameter is `self` is a method. Any other is the same through an instance.
+Ref bind_kernel(PyObject* self, PyObject* instance, PyObject* /*owner*/) {
+  const Ref& definition = kernel_of(self).origin().definition;
+  if (instance == nullptr || !definition) return Ref::borrow(self);
+  PyObject* function = Definition(definition.get()).callable;
+  if (!PyFunction_Check(function)) return Ref::borrow(self);
+  PyObject* code = PyFunction_GET_CODE(function);
+  const bool is_method = reinterpret_cast<PyCodeObject*>(code)->co_argcount > 0 &&
+                         text_of(PyTuple_GET_ITEM(attribute(code, "co_varnames").get(), 0)) == "self";
+  return is_method ? call_back("BoundKernel", self, instance) : Ref::borrow(self);
 }
 
 Ref kernel_repr(PyObject* self) { return call_back("describe_kernel", self); }
@@ -186,6 +199,7 @@ void add_kernel_types(PyObject* module) {
                                 {Py_tp_call, as_slot(PyVectorcall_Call)},
                                 {Py_mp_subscript, as_slot(Guarded<launcher_for_blocks>::call)},
                                 {Py_tp_getattro, as_slot(get_attribute)},
+                                {Py_tp_descr_get, as_slot(Guarded<bind_kernel>::call)},
                                 {Py_tp_repr, as_slot(Guarded<kernel_repr>::call)},
                                 {Py_tp_traverse, as_slot(traverse_kernel)},
                                 {Py_tp_clear, as_slot(clear_kernel)},

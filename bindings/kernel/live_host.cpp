@@ -133,6 +133,19 @@ std::optional<check::host::ConstantArray> LiveHost::freeze(const ir::Input& capt
   return constant_array(*snapshot);
 }
 
+std::optional<int64_t> LiveHost::extent(const ir::Input& array, int axis) {
+  const std::span<const int64_t> extents = describer_.extents(array.slot);
+  const std::optional<int64_t> known = axis < std::ssize(extents) ? std::optional(extents[axis]) : std::nullopt;
+  asked_extents_[array.slot][axis] = known && *known <= limits::kSmallExtent ? *known : -1;
+  return known;
+}
+
+std::vector<std::pair<int, int64_t>> LiveHost::asked_extents(uint32_t slot) const {
+  const auto found = asked_extents_.find(slot);
+  if (found == asked_extents_.end()) return {};
+  return {found->second.begin(), found->second.end()};
+}
+
 std::vector<std::string> LiveHost::names(Handle function_or_object) {
   if (is_text(function_or_object)) return origin_.text->names(function_or_object);
   const Handle handle = live_handle(function_or_object);

@@ -27,6 +27,8 @@ class LiveHost final : public check::Host {
   const std::map<uint32_t, std::shared_ptr<Snapshot>>& frozen() const { return frozen_; }
   /// The slots of the lists whose items the kernel replaces.
   const std::set<uint32_t>& replaced() const { return replaced_; }
+  /// For `Pattern::extents` of the array in that slot.
+  std::vector<std::pair<int, int64_t>> asked_extents(uint32_t slot) const;
   bool has_changed_record() const { return has_changed_record_; }
 
   const check::FunctionSource& source(check::Handle function) override;
@@ -38,6 +40,7 @@ class LiveHost final : public check::Host {
   std::optional<check::HostValue> annotation(check::Handle function, std::string_view parameter) override;
   std::optional<check::host::ConstantArray> freeze(const ir::Input& captured) override;
   std::vector<std::string> names(check::Handle function_or_object) override;
+  std::optional<int64_t> extent(const ir::Input& array, int axis) override;
   std::vector<check::host::Input> lists() override { return describer_.lists(); }
   void note_replaced_items(const ir::Input& list) override { replaced_.insert(list.slot); }
   void note_changed_record() override { has_changed_record_ = true; }
@@ -57,6 +60,7 @@ class LiveHost final : public check::Host {
   std::map<check::Handle, check::FunctionSource> sources_;
   std::map<uint32_t, std::shared_ptr<Snapshot>> frozen_;
   std::set<uint32_t> replaced_;
+  std::map<uint32_t, std::map<int, int64_t>> asked_extents_;
   bool has_changed_record_ = false;
 };
 

@@ -46,10 +46,18 @@ StagedArgument* stage_for(const Pattern& pattern, PyObject* value, Frame& frame)
   return nullptr;
 }
 
+[[gnu::noinline]] bool has_extents(const Pattern& pattern, const ArrayView& view) {
+  return std::ranges::all_of(pattern.extents, [&](const auto& wanted) {
+    const int64_t extent = view.shape[wanted.first];
+    return wanted.second == (extent > limits::kSmallExtent ? -1 : extent);
+  });
+}
+
 [[gnu::noinline]] bool match_host_array(const Pattern& pattern, PyObject* value, Frame& frame) {
   if (PyTuple_Check(value) ? !pattern.takes_tuple : !is_host_array(value)) return false;
   StagedArgument* staged = stage_for(pattern, value, frame);
   if (staged == nullptr || staged->type != pattern.type || staged->storage != pattern.storage) return false;
+  if (!has_extents(pattern, staged->view)) return false;
   frame.arrays.push_back({.pattern = &pattern, .object = Ref::borrow(value), .staged = staged});
   return true;
 }
@@ -58,6 +66,7 @@ bool match_array(const Pattern& pattern, PyObject* value, Frame& frame) {
   const ArrayView* view = frame.device_view(value, pattern.name);
   if (view == nullptr) return match_host_array(pattern, value, frame);
   if (view->type != pattern.type || !pattern.storage.is_ordinary() || pattern.storage.list_depth > 0) return false;
+  if (!pattern.extents.empty() && !has_extents(pattern, *view)) return false;
   frame.arrays.push_back({.pattern = &pattern, .object = Ref::borrow(value), .view = view});
   return true;
 }

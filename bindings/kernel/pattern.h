@@ -67,6 +67,8 @@ struct Pattern {
   DataType type;
   /// Of an Array. Only a host array has any but the default one.
   check::host::Storage storage;
+  /// Of an Array: the axes whose extents the checker asked for, with each one's extent, or -1 for any that is long.
+  std::vector<std::pair<int, int64_t>> extents;
   /// Of an input, for messages.
   std::string name;
   std::optional<DataType> declared;

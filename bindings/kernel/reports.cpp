@@ -12,6 +12,8 @@
 #include "bindings/support/errors.h"
 #include "bindings/support/function.h"
 #include "bindings/support/objects.h"
+#include "compiler/check/check.h"
+#include "compiler/support/limits.h"
 #include "runtime/registry.h"
 
 namespace cudapy::bindings {
@@ -65,11 +67,32 @@ Ref take_value(Scalar scalar, std::span<const cpy::Word>& words) {
   return checked(PyComplex_FromDoubles(std::bit_cast<double>(own[0]), std::bit_cast<double>(own[1])));
 }
 
+/// Formats the array that starts at `parts[0]`, and says how many parts it has. The brackets give its shape.
+size_t append_array(std::string& message, std::span<const ir::MessagePart> parts, std::span<const cpy::Word>& words) {
+  const Ref values = checked(PyList_New(0));
+  std::string between;
+  size_t count = 0;
+  for (; count < parts.size() && (count == 0 || parts[count].conversion == check::kNextElement); ++count) {
+    append(values, take_value(*parts[count].value, words));
+    between += (count == 0 ? std::string(parts[0].conversion, '[') : parts[count].text) + "0";
+  }
+  message.resize(message.size() - parts[0].conversion);
+  message += text_of(call_back("format_value", values.get(), name_of(*parts[0].value), true, between).get());
+  return count;
+}
+
 std::string format_message(const ir::Site& site, std::span<const cpy::Word> words) {
   std::string message;
-  for (const ir::MessagePart& part : site.message) {
-    message += part.text;
+  size_t closed = 0;
+  for (size_t i = 0; i < site.message.size(); ++i) {
+    const ir::MessagePart& part = site.message[i];
+    message += std::string_view(part.text).substr(std::exchange(closed, 0));
     if (!part.value) continue;
+    if (part.conversion > 0 && part.conversion <= limits::kRank) {
+      closed = static_cast<unsigned char>(part.conversion);
+      i += append_array(message, std::span(site.message).subspan(i), words) - 1;
+      continue;
+    }
     const Ref value = take_value(*part.value, words);
     const Ref text = call_back("format_value", value, name_of(*part.value), part.conversion != 0, part.spec);
     message += text_of(text.get());

@@ -83,6 +83,7 @@ void settle(Pattern& pattern, const opt::Traits& traits, const LiveHost& host) {
   if (pattern.kind != Pattern::Kind::Array) return;
   pattern.written = traits.writes(pattern.slot);
   pattern.replaced = host.replaced().contains(pattern.slot);
+  pattern.extents = host.asked_extents(pattern.slot);
   const auto frozen = host.frozen().find(pattern.slot);
   if (frozen == host.frozen().end()) return;
   Pattern contents{

@@ -6,6 +6,7 @@
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/overflow.h"
+#include "compiler/check/numpy/small_arrays.h"
 #include "compiler/check/records/records.h"
 #include "compiler/check/relayed_host.h"
 #include "compiler/check/staging/staging.h"
@@ -63,9 +64,28 @@ void prepend(ir::Block& body, ir::Block opening) {
                          std::move_iterator(opening.statements.begin()), std::move_iterator(opening.statements.end()));
 }
 
+// Throws Retry if other choices may cure the error.
+void reconsider(const Builder& b, const CompileError& error) {
+  Choices choices = b.choices;
+  if (b.has_rolled_tuple || b.has_deferred_slice) {
+    (b.has_rolled_tuple ? choices.unrolls_tuples : choices.slices_are_small) = true;
+    throw Retry{std::move(choices)};
+  }
+  const Problem kind = error.diagnostic().kind;
+  const bool may_be_cause =
+      kind == Problem::NeedsTemporary || kind == Problem::TypesDiffer || kind == Problem::NotConstant;
+  if (!may_be_cause || std::ranges::all_of(choices.extents, [](const auto& asked) { return asked.second.has_value(); }))
+    return;
+  Diagnostic diagnostic = error.diagnostic();
+  diagnostic.kind = Problem::ExtentsNotKnown;
+  diagnostic.fix = "the extents of arguments are not known without a launch: give them in a slice, as in `pos[i, :3]`";
+  throw CompileError(std::move(diagnostic));
+}
+
 template <class Body>
-auto run_checker(Host& host, Handle function, const Body& body) {
+auto run_checker(Host& host, Handle function, const Choices& choices, const Body& body) {
   Checker c(host);
+  c.b.choices = choices;
   // Annotations are evaluated outside any function. They need no statements, but a mistaken one may make some.
   ir::Block block;
   std::vector<ir::Stmt> allocations;
@@ -76,15 +96,26 @@ auto run_checker(Host& host, Handle function, const Body& body) {
     return body(c, definition_of(c, Function{function}));
   } catch (const LimitExceeded& limit) {
     throw CompileError(limit.diagnostic);
+  } catch (const CompileError& error) {
+    reconsider(c.b, error);
+    throw;
   }
 }
 
 template <class Body>
 auto with_checker(Host& host, Handle function, const Body& body) {
-  std::optional<decltype(run_checker(host, function, body))> result;
+  std::optional<decltype(run_checker(host, function, {}, body))> result;
   run_with_stack(kTreeStackBytes, [&](Caller& caller) {
     RelayedHost relayed(host, caller);
-    result.emplace(run_checker(relayed, function, body));
+    for (Choices choices; !result;) {
+      try {
+        result.emplace(run_checker(relayed, function, choices, body));
+      } catch (const Retry& retry) {
+        choices = retry.choices;
+        for (const auto& [array, axis] : retry.wanted)
+          choices.extents[array.extent_slot(axis)] = relayed.extent(array, axis);
+      }
+    }
   });
   return std::move(*result);
 }
@@ -152,12 +183,14 @@ ir::Module check_kernel(Host& host, Handle kernel, const std::vector<HostValue>&
         values[i] = read_as_declared(c, {values[i], parameters[i].name.span}, *type);
     }
     lower_kernel(c, definition, typing, values);
+    check_array_copies(c, values);
     check_list_copies(c);
     require_records_apart(c, values);
     prepend(c.b.module.kernel().body, std::move(*c.b.block));
     if (c.record_changes > 0) c.host.note_changed_record();
     drop_unused(c.b.module);
     check_overflows(c.b);
+    keep_in_registers(c.b);
     if (const std::optional<Diagnostic> refusal = c.b.budget.oversize(c.b.module)) throw CompileError(*refusal);
     check_local_memory(c.b);
     return std::move(c.b.module);

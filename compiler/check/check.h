@@ -46,6 +46,9 @@ struct Options {
 ir::Module check_kernel(Host& host, Handle kernel, const std::vector<HostValue>& arguments, const Options& options,
                         size_t overload = 0);
 
+/// In a message, the first element of an array has the number of its axes as its `conversion`, and the others this.
+constexpr char kNextElement = '+';
+
 /// The dotted names of all the builtins, sorted. The attributes of values are under `number`, `array` and `dtype`.
 std::vector<std::string> builtin_names();
 /// The builtins that `from module import *` brings in Python, and so not CUDA's additions to `math`.

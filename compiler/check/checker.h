@@ -44,6 +44,8 @@ struct Definition {
   std::optional<HostValue> receiver;
   bool numba = false;
   bool has_signature_comment = false;
+  /// It computes on whole arrays, so it is lowered inline, where their extents are known.
+  bool uses_arrays = false;
   std::vector<Instance*> instances;
 
   std::string_view name() const { return name_of(*node); }
@@ -60,6 +62,8 @@ struct Frame {
   struct Loop {
     const Target* done = nullptr;
     const Target* next = nullptr;
+    /// It is, or is inside, a loop over a tuple that has become a counted one.
+    bool is_rolled = false;
   };
 
   const Scope* scope = nullptr;
@@ -153,8 +157,5 @@ struct Checker {
  private:
   uintptr_t stack_base_;
 };
-
-/// Tells one call or operator from every other.
-inline const void* identity_of(Span span) { return span.file != nullptr ? &span.text().back() : nullptr; }
 
 }  // namespace cudapy::check

@@ -150,6 +150,10 @@ class Host {
   /// The names that a function can see, or an object's attributes: asked only for "did you mean".
   virtual std::vector<std::string> names(Handle function_or_object) = 0;
 
+  /// An extent of an array among the inputs, if it is known now. From then on the kernel serves only launches in which
+  /// it is the same or, if it is above `limits::kSmallExtent` or was not known, in which it is above that.
+  virtual std::optional<int64_t> extent(const ir::Input& /*array*/, int /*axis*/) { return std::nullopt; }
+
   /// The inputs so far that have a `list_depth`.
   virtual std::vector<host::Input> lists() { return {}; }
   /// The kernel assigns whole rows or records to that list, and makes no other store to it.

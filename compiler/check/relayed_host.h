@@ -37,6 +37,9 @@ class RelayedHost final : public Host {
   std::vector<std::string> names(Handle function_or_object) override {
     return caller_.result_of([&] { return host_.names(function_or_object); });
   }
+  std::optional<int64_t> extent(const ir::Input& array, int axis) override {
+    return caller_.result_of([&] { return host_.extent(array, axis); });
+  }
   std::vector<host::Input> lists() override {
     return caller_.result_of([&] { return host_.lists(); });
   }

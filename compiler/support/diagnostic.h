@@ -32,7 +32,7 @@ CUDAPY_PROBLEMS(
     NotCallable, NotCalled, ExtraArgument, MissingArgument, UnknownKeyword, MissingSelf, MissingResult,
     // Arrays and tuples
     NotIndexable, TooManyIndices, IndexOutOfRange, ItemsDiffer, ShapeMismatch, WrongView, RaggedArray, ConstantChanged,
-    LostUpdate, LocalArrayReused, AtomicTarget, AtomicElement,
+    LostUpdate, LocalArrayReused, AtomicTarget, AtomicElement, NeedsTemporary, ExtentsNotKnown,
     // Records
     WrongRecord, StaleCopy, StaleElement, ChangedInUse, ElementCopyChanged, CapturedRecordChanged, RecordGivenTwice,
     // The host's lists

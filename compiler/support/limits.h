@@ -40,6 +40,9 @@ constexpr int kTupleDepth = 64;
 constexpr size_t kStringBytes = size_t{16} << 20;
 /// Numbers in the message of one exception.
 constexpr size_t kFaultValues = 16;
+/// The elements of a small array, and the largest extent of an input that a kernel is specialised on for one.
+constexpr int kSmallArrayElements = 256;
+constexpr int kSmallExtent = 16;
 /// A record that is held in a variable, and not in an array.
 constexpr int kRecordValueBytes = 4096;
 /// CUDA's own limits: on a thread's local memory, and on a block's shared memory of fixed size.

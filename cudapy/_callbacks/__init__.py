@@ -15,6 +15,7 @@ TABLE = {
     ".._arrays.members": "read_element",
     ".._arrays.records": "array_of check_listed_records needs_reference refresh",
     ".._arrays.views": "field",
+    ".._callbacks.bound_kernel": "BoundKernel",
     ".._callbacks.captures": "can_freeze classify method_kind special_attribute visible_names",
     ".._callbacks.kernel_members": "describe_kernel missing_attribute write_cuda_file",
     ".._callbacks.reports": "format_value join_faults make_exception write_prints",

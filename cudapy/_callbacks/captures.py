@@ -22,6 +22,7 @@ _LIBRARIES = {
     "math": "math",
     "cmath": "cmath",
     "numpy": "numpy",
+    "numpy.linalg": "numpy.linalg",
     "operator": "operator",
     "_operator": "operator",
 }
@@ -48,7 +49,9 @@ def classify(value: object, is_argument: bool) -> tuple[str, object]:
         and _package_of(value.__self__) == "random"
     ):
         cause = f"`random.{value.__name__}` has one state on the host, which the threads of a kernel cannot share"
-        return "refused", Refusal(cause, "use `cudapy.cuda.random`, which gives each thread its own generator")
+        return "refused", Refusal(
+            cause, "use `cp.random.generator(seed, idx)`, which gives each thread its own generator"
+        )
     if function := _plain_function(value):
         return ("function" if function is value else "method"), None
     if definition := definition_of(_our_equivalent(value)):

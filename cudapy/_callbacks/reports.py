@@ -21,8 +21,14 @@ _NARROW: dict[str, Callable[..., object]] = {
 }
 
 
-def format_value(value: complex, type_name: str, as_text: bool, spec: str) -> str:
-    """As f"{value:spec}", or with `as_text` as f"{value!s:spec}"."""
+def format_value(value: complex | list[complex], type_name: str, as_text: bool, spec: str) -> str:
+    """As f"{value:spec}", or with `as_text` as f"{value!s:spec}". A list is an array, and `spec` its brackets."""
+    if isinstance(value, list):
+        rank = spec.index("0")
+        # How many elements come before the first end of each axis.
+        sizes = [spec.partition("]" * depth)[0].count("0") for depth in range(rank, 0, -1)]
+        shape = [size // inner for size, inner in zip(sizes, [*sizes[1:], 1], strict=True)]
+        return str(np.array(value, _NARROW.get(type_name, type_name)).reshape(shape))  # type: ignore[arg-type]
     try:
         if spec and not as_text:
             return format(value, spec)
@@ -48,7 +54,9 @@ def make_exception(
 ) -> Fault:
     """`frames` has the innermost first. `own_class` is a weak reference."""
     note_fault()
-    base = (own_class and own_class()) or getattr(builtins, builtin)
+    base = (own_class and own_class()) or (
+        np.linalg.LinAlgError if builtin == "LinAlgError" else getattr(builtins, builtin)
+    )
     fault = make_fault(base, message, frames[0].f_code.co_filename, frames[0].f_code.co_firstlineno, thread)
     fault.add_note(f"raised in a kernel, by thread {thread}")
     traceback = None

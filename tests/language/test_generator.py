@@ -43,3 +43,14 @@ def test_bad_arguments():
         random.generator(1, (1, 2, 3, 4))
     with pytest.raises(TypeError):
         random.generator(1.5)
+
+
+def test_arrays_of_numbers(like_python):
+    def draw(seed, out):
+        rng = random.generator(seed, 9)
+        out[0] = rng.random(5, dtype=cp.float32)
+        out[1] = rng.random(5) + rng.integers(-5, 5, size=5)
+        out[2:4] = rng.normal(1, 2, size=(2, 5))
+        out[4] = rng.uniform(0, out[0] + 1)
+
+    like_python(draw, 11, np.zeros((5, 5)), rtol=1e-13)

@@ -26,6 +26,9 @@ void update_element(Checker& c, const Operand& place, syntax::BinaryOp op, Funct
 /// Lowers `a[k] = ...` if its right side computes with `a[k]`. Otherwise it does nothing, and gives false.
 bool assign_as_update(Checker& c, const syntax::Expr& target, const syntax::Expr& value);
 
+/// Emits an update's branch: `assign(result)` in its plain arm, and `atomically` in the other.
+void branch_on_meeting(Checker& c, Assigner assign, const Operand& result, FunctionRef<void()> atomically);
+
 // atomic_updates.cpp: how an update is made atomic: by one instruction, by a loop of compare-and-swaps, or under a
 // lock.
 struct Update {

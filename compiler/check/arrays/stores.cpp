@@ -7,6 +7,7 @@
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/formulas.h"
 #include "compiler/check/statements/statements.h"
 #include "compiler/support/limits.h"
 
@@ -271,10 +272,14 @@ void update_by_view(Checker& c, const Array& target, const Operand& amount, Item
 Expr may_overlap(Checker& c, const Array& x, const Array& y) {
   Builder& b = c.b;
   // A local array overlaps nothing but itself, and only what a branch or a call has passed on may be it in disguise.
+  const auto is_constant_table = [&](const Array& view) {
+    return view.constant && view.pointer->op == Op::Address &&
+           b.module.globals[view.pointer->payload].space == ir::Global::Space::Constant;
+  };
   const auto is_origin = [&](Expr pointer) { return b.age(pointer) <= Builder::kAllocated && pointer->depth == 0; };
   const bool apart = x.pointer != y.pointer && is_origin(x.pointer) && is_origin(y.pointer) &&
                      (x.pointer->op != y.pointer->op || x.pointer->op == Op::Value);
-  if (apart || y.constant) return b.pool.boolean(false);
+  if (apart || y.pointer->op == Op::Constant || is_constant_table(y)) return b.pool.boolean(false);
   const auto end = [&](const Array& array, Op extreme) {
     Array corner = array;
     for (const Array::Axis& axis : array.axes) {
@@ -289,16 +294,19 @@ Expr may_overlap(Checker& c, const Array& x, const Array& y) {
 }
 
 void require_writable(Checker& c, const Operand& array) {
+  if (array.value.is<Lazy>()) refuse_long_array(c, array, "only an array in memory can be changed");
   if (array.value.is<Ragged>())
     unsupported(c, array.span, "assigning to several rows of an array of arrays", "assign to one row at a time");
   if (array.value.as<Array>().constant) {
     c.b.fail(Problem::ConstantChanged, array.span, "this array is a constant, which a kernel cannot change",
-             "pass the array to the kernel as an argument");
+             "pass the array to the kernel as an argument, or change a `.copy()` of it");
   }
 }
 
 void store(Checker& c, const Operand& target, const Operand& source) {
   require_writable(c, target);
+  if (involves_formula(c.b, target.value.as<Array>(), source.value))
+    return write_elements(c, {target.value.as<Array>()}, source);
   if (!source.value.is<Tuple>()) return store_value(c, target.value.as<Array>(), source);
   Operand settled = source;
   settle(c, settled.value, source.span);
@@ -309,6 +317,8 @@ void update_view(Checker& c, const Operand& target, syntax::BinaryOp op, const O
   require_writable(c, target);
   const Array& array = target.value.as<Array>();
   Operand amount = present(c, maybe);
+  if (op == syntax::BinaryOp::MatMul || involves_formula(c.b, array, amount.value))
+    return update_places(c, {array}, target.span, op, amount);
   const auto update = [&](const Array& place, const Value& by) {
     const auto given = [&] { return Operand{by, amount.span}; };
     update_element(c, {place, target.span}, op, given, [&](const Operand& result) { store_value(c, place, result); });

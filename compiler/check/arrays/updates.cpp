@@ -8,6 +8,8 @@
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/formulas.h"
+#include "compiler/check/records/records.h"
 #include "compiler/check/statements/statements.h"
 
 namespace cudapy::check {
@@ -63,21 +65,6 @@ class RightSide {
   size_t first_;
   Accesses writes_;
 };
-
-void branch_on_meeting(Checker& c, Assigner assign, const Operand& result, FunctionRef<void()> atomically) {
-  Builder& b = c.b;
-  ir::Stmt choice = ir::branch(b.span, b.pool.boolean(true), {}, {});
-  choice.update = ir::kThreadsMeet;
-  {
-    const Override plain(b.block, &ir::Branch(choice).then());
-    assign(result);
-  }
-  {
-    const Override atomic(b.block, &ir::Branch(choice).otherwise());
-    atomically();
-  }
-  b.emit(std::move(choice));
-}
 
 void refuse_own_changes(Checker& c, const RightSide& right_side, const Array& place) {
   refuse_if_threads_meet(c, right_side.may_change(place),
@@ -145,6 +132,28 @@ class Formula {
   }
 
   Value compute(const Value& old) { return compute(root_, old).value; }
+
+  /// For a target that is a whole array. Wherever it is read element by element, the formula `reads_old`.
+  Value over_elements() { return over_elements(root_).value; }
+
+  /// Whether those readings were of this view.
+  Expr read_whole(const Array& view) {
+    Expr is_same = c_.b.pool.boolean(true);
+    for (const syntax::Expr* reading : readings_) {
+      const Expr address = address_of(c_.b, noted_.at(reading).as<Array>());
+      is_same = c_.b.shallow(c_.b.pool.both(is_same, c_.b.pool.equal(address, address_of(c_.b, view))));
+    }
+    return is_same;
+  }
+
+  /// Whether its readings are arrays of that many axes, and it works on them element by element.
+  bool is_elementwise(size_t rank) const {
+    const auto has_rank = [&](const syntax::Expr* reading) {
+      const auto* array = noted_.at(reading).get_if<Array>();
+      return array != nullptr && array->axes.size() == rank;
+    };
+    return is_elementwise(root_) && std::ranges::all_of(readings_, has_rank);
+  }
 
   std::optional<Update::Direct> direct() {
     if (readings_.size() != 1) return std::nullopt;
@@ -218,11 +227,40 @@ class Formula {
     return true;
   }
 
+  bool is_elementwise(const syntax::Expr& step) const {
+    const std::vector<const syntax::Expr*> parts = parts_of(step);
+    const auto is_numeric = [&](const syntax::Expr* each) {
+      const Value& value = if_present(noted_.at(each));
+      return value.is<Number>() || value.is<None>() || is_scalar_array(value) || is_array_like(value);
+    };
+    if (!std::ranges::all_of(parts, is_numeric)) return false;
+    if (const auto* binary = step.get_if<syntax::Binary>()) return binary->op != BinaryOp::MatMul;
+    if (!step.is<syntax::Call>()) return true;
+    const auto* builtin = callee_of(step).get_if<Builtin>();
+    return builtin != nullptr && (builtin->name == "builtins.abs" ||
+                                  (builtin->name.starts_with("numpy.") && is_ufunc(builtin->name.substr(6))));
+  }
+
+  Operand over_elements(const syntax::Expr& expr) {
+    if (!leads_to_target(&expr) || (expr.kind != target_.kind && !is_elementwise(expr))) return part(expr);
+    if (expr.kind == target_.kind) {
+      const Array& reading = noted_.at(&expr).as<Array>();
+      return {old_elements(c_, {reading}), expr.span};
+    }
+    Arguments parts;
+    for (const syntax::Expr* each : parts_of(expr)) parts.positional.push_back(over_elements(*each));
+    return apply(expr, std::move(parts));
+  }
+
   Operand compute(const syntax::Expr& expr, const Value& old) {
     if (!leads_to_target(&expr)) return part(expr);
     if (expr.kind == target_.kind) return {old, expr.span};
     Arguments parts;
     for (const syntax::Expr* each : parts_of(expr)) parts.positional.push_back(compute(*each, old));
+    return apply(expr, std::move(parts));
+  }
+
+  Operand apply(const syntax::Expr& expr, Arguments parts) {
     const Override at(c_.b.span, expr.span);
     if (const auto* binary = expr.get_if<syntax::Binary>())
       return {apply_binary(c_, binary->op, parts.positional[0], parts.positional[1]), expr.span};
@@ -241,6 +279,21 @@ class Formula {
 };
 
 }  // namespace
+
+void branch_on_meeting(Checker& c, Assigner assign, const Operand& result, FunctionRef<void()> atomically) {
+  Builder& b = c.b;
+  ir::Stmt choice = ir::branch(b.span, b.pool.boolean(true), {}, {});
+  choice.update = ir::kThreadsMeet;
+  {
+    const Override plain(b.block, &ir::Branch(choice).then());
+    assign(result);
+  }
+  {
+    const Override atomic(b.block, &ir::Branch(choice).otherwise());
+    atomically();
+  }
+  b.emit(std::move(choice));
+}
 
 void update_element(Checker& c, const Operand& place, BinaryOp op, FunctionRef<Operand()> amount, Assigner assign) {
   const auto& element = place.value.as<Array>();
@@ -269,7 +322,14 @@ bool assign_as_update(Checker& c, const syntax::Expr& target, const syntax::Expr
   RightSide right_side(c);
   const Operand result = formula.evaluate();
   right_side.end();
-  with_target(c, target, [&](const std::optional<Value>& view, Assigner assign) {
+  with_target(c, target, [&](const std::optional<Value>& view, const Places* picked, Assigner assign) {
+    if (picked != nullptr || (view && is_ndarray(*view) && !is_thread_private(c.b, view->as<Array>()))) {
+      const Places places = picked != nullptr ? *picked : Places{view->as<Array>()};
+      const size_t rank = places.picked ? places.shape.size() : places.view.axes.size();
+      if (places.view.storage.list_depth > 0 || !formula.is_elementwise(rank)) return assign(result);
+      const Expr is_own = places.picked ? nullptr : formula.read_whole(places.view);
+      return write_elements(c, places, {formula.over_elements(), result.span}, is_own);
+    }
     const auto* element = view ? view->get_if<Array>() : nullptr;
     if (element == nullptr || element->rank() > 0 || is_thread_private(c.b, *element) ||
         !formula.can_repeat(element->element))

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/small_arrays.h"
 #include "compiler/check/staging/staging.h"
 #include "compiler/support/limits.h"
 
@@ -163,7 +164,7 @@ Value input_value(Builder& b, const ir::Input& input) {
   }
   Array array = bare_view(b, type.element, pointer);
   for (int axis = 0; axis < type.rank; ++axis) {
-    array.axes.push_back({pool.slot(input.extent_slot(axis), ir::kInt64),
+    array.axes.push_back({input_extent(b, input.extent_slot(axis)),
                           pool.mul(pool.slot(input.stride_slot(axis), ir::kInt64), b.integer(item_units(array)))});
   }
   return array;
@@ -216,7 +217,9 @@ Selection select_slice(Builder& b, const Value& slice, Expr extent) {
   };
   const Expr start = part(slice.items[0], pool.select(backward, highest, lowest), clamp);
   const Expr stop = part(slice.items[1], pool.select(backward, lowest, highest), clamp);
-  return {start, step, b.let(range_length(b, start, stop, step))};
+  const Expr count = b.let(range_length(b, start, stop, step));
+  note_width(b, count, slice, step);
+  return {start, step, count};
 }
 
 Array element_at(Builder& b, Array array, int axis, Expr position) {

@@ -8,6 +8,7 @@
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/formulas.h"
 #include "compiler/check/staging/staging.h"
 #include "compiler/support/limits.h"
 
@@ -27,6 +28,7 @@ Value per_axis(Call& call, const Array& array, Expr Array::Axis::*part, int64_t 
 }
 
 Value lower_part(Call& call) {
+  if (call.args[0].value.is<Lazy>()) return apply_ufunc(call.c, call.row.detail, {call.args[0].value});
   Array array = array_of(call);
   const bool imag = call.row.detail == "imag";
   if (array.element.record != nullptr || (imag && !is_complex(array.element.scalar))) {
@@ -54,6 +56,33 @@ void require_contiguous(Call& call, const Array& array) {
   }
   call.b.check(pool.either(fits, pool.equal(expected, pool.integer(0))), "ValueError",
                Message(fmt::format("{}() in a kernel needs a C-contiguous array", call.name())));
+}
+
+// NumPy reshapes a view that is not contiguous in place if strides can describe the result, and otherwise copies it.
+Value reshape_small(Call& call, const Array& array, const Shape& shape) {
+  Builder& b = call.b;
+  std::vector<int64_t> offsets;
+  Array from_zero = array;
+  from_zero.offset = b.integer(0);
+  for_positions(b, small_shape(extents_of(array)).value(), [&](const Extents& position) {
+    offsets.push_back(ir::as_integer(view_at(b, from_zero, position).offset).value());
+  });
+  Array view = with_extents(b, from_zero, as_extents(b, shape));
+  for (size_t axis = 0; axis < shape.size() && !offsets.empty(); ++axis) {
+    if (shape[axis] > 1)
+      view.axes[axis].stride =
+          b.integer(offsets[count_of({shape.begin() + static_cast<ptrdiff_t>(axis) + 1, shape.end()})]);
+  }
+  bool fits = call.row.detail != "ravel" || offsets.size() < 2 || offsets[1] == item_units(array);
+  size_t next = 0;
+  for_positions(b, shape, [&](const Extents& position) {
+    fits = view_at(b, view, position).offset == b.integer(offsets[next++]) && fits;
+  });
+  view.offset = array.offset;
+  if (fits) return view;
+  Elements elements = elements_of(call.c, {array, b.span});
+  elements.shape = shape;
+  return small_array(call.c, elements);
 }
 
 Value lower_reshape(Call& call) {
@@ -86,6 +115,23 @@ Value lower_reshape(Call& call) {
   const Expr product = inferred ? b.pool.mul(known, extents[*inferred]) : known;
   b.check(b.pool.both(valid, b.pool.equal(product, size)), "ValueError",
           Message("cannot reshape an array of size ").add(size).add(" into this shape"));
+  const auto has_constant_stride = [](const Array::Axis& axis) { return ir::as_integer(axis.stride).has_value(); };
+  const std::optional<Shape> shape = small_shape(extents);
+  if (shape && small_shape(extents_of(array)) && ir::as_integer(size) == count_of(*shape) &&
+      array.element.record == nullptr && std::ranges::all_of(array.axes, has_constant_stride))
+    return reshape_small(call, array, *shape);
+  if (array.rank() == 1 && call.row.detail != "ravel") {
+    // Any stride will do for a vector.
+    Array view = array;
+    view.axes.resize(extents.size());
+    Expr stride = array.axes[0].stride;
+    for (size_t axis = extents.size(); axis-- > 0;) {
+      view.axes[axis] = {extents[axis], stride};
+      stride = b.shallow(b.pool.mul(stride, extents[axis]));
+    }
+    view.storage.list_depth = std::min<uint8_t>(view.storage.list_depth, view.rank());
+    return view;
+  }
   require_contiguous(call, array);
   return with_extents(b, array, extents);
 }
@@ -144,12 +190,18 @@ Value lower_note_type(Call& call) {
 Array array_of(Call& call, const Operand& maybe) {
   const Operand given = present(call.c, maybe);
   if (given.value.is<Array>()) return given.value.as<Array>();
+  if (given.value.is<Lazy>()) {
+    Array copy = new_small_array(call.b, elements_of(call.c, given));
+    copy.constant = true;
+    return copy;
+  }
   call.b.fail(Problem::RaggedArray, given.span,
               fmt::format("`{}` needs an array with rows of one length, but {}", call.name(), what_is(given)),
               given.value.is<Ragged>() ? "use `len(a)` and `len(a[i])`, and take one row at a time" : "");
 }
 
 Array outline_of(Call& call, const Operand& array) {
+  if (array.value.is<Lazy>()) return array.value.items[0].as<Array>();
   const auto* rows = array.value.get_if<Ragged>();
   return rows != nullptr && rows->rectangular ? outline(call.b, *rows) : array_of(call, array);
 }
@@ -173,10 +225,11 @@ void add_array_rows(Rows& rows) {
   });
   property("ndim", [](Call& call) -> Value {
     const auto* rows = call.args[0].value.get_if<Ragged>();
-    return make_int(
-        call.b.integer(rows != nullptr ? static_cast<int64_t>(rows->offsets.size()) + 1 : array_of(call).rank()));
+    return make_int(call.b.integer(rows != nullptr ? static_cast<int64_t>(rows->offsets.size()) + 1
+                                                   : outline_of(call, call.args[0]).rank()));
   });
   property("T", [](Call& call) -> Value {
+    if (call.args[0].value.is<Lazy>()) return call_builtin(call.c, "array.transpose", {call.args});
     Array array = array_of(call);
     std::reverse(array.axes.begin(), array.axes.end());
     return array;

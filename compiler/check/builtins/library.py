@@ -8,6 +8,8 @@ number in the precision of its parts; `_address` gives the address of a view's f
 
 import math
 
+import numpy as np
+
 # Complex functions. The inverse ones follow Kahan, "Branch Cuts for Complex Elementary Functions". Infinities, NaN and
 # zeros give what `cmath` gives, or C's answer where that raises. Each threshold suits float32 and float64 alike.
 
@@ -261,16 +263,13 @@ def add_with_feedback(so_far, x):
     return rounded, excess if math.isfinite(abs(excess)) else 0
 
 
-def add_chunks(so_far, length, a, b=None):
-    """Adds the items of a vector, or their products with another's. Only `length` of them are ever added plainly."""
+def add_chunks(so_far, length, a):
+    """Adds the items of a vector. Only `length` of them are ever added plainly."""
     accumulator = type(so_far[0])
     for start in range(0, len(a), length):
         chunk = accumulator(0)
         for k in range(start, min(start + length, len(a))):
-            if b is None:
-                chunk += a[k]
-            else:
-                chunk += accumulator(a[k]) * b[k]
+            chunk += a[k]
         so_far = add_with_feedback(so_far, chunk)
     return so_far
 
@@ -433,3 +432,157 @@ def copy_overlapping(target, source):
             if following < 0 or following == first:
                 break
             position = following
+
+
+# Linear algebra on small arrays, which these may change. A loop over `tuple(range(...))` is written out, so that every
+# index is a constant and the elements stay in registers.
+
+
+def cross_in_plane(a, b):
+    return (a[..., :1] * b[..., 1:] - a[..., 1:] * b[..., :1])[..., 0]
+
+
+def cross(a, b):
+    return np.roll(a, -1, -1) * np.roll(b, 1, -1) - np.roll(a, 1, -1) * np.roll(b, -1, -1)
+
+
+def eliminate(a, b):
+    """Makes `a` upper triangular, and does the same to the rows of `b`. Gives the sign of the rows' permutation."""
+    sign = 1
+    for k in tuple(range(len(a))):
+        for i in tuple(range(k + 1, len(a))):
+            if abs(a[i, k]) > abs(a[k, k]):
+                a[k, k:], a[i, k:] = a[i, k:].copy(), a[k, k:].copy()
+                b[k], b[i] = b[i].copy(), b[k].copy()
+                sign = -sign
+        for i in tuple(range(k + 1, len(a))):
+            factor = a[i, k] / a[k, k] if a[k, k] != 0 else a[k, k]
+            a[i, k + 1 :] -= factor * a[k, k + 1 :]
+            b[i] -= factor * b[k]
+    return sign
+
+
+def determinant(a):
+    if len(a) == 2:
+        return a[0, 0] * a[1, 1] - a[0, 1] * a[1, 0]
+    if len(a) == 3:
+        return a[0] @ cross(a[1], a[2])
+    sign = eliminate(a, a[:, :0])
+    return sign * a.diagonal().prod()
+
+
+def solve(a, b):
+    """Also gives whether there is a solution, as do `inverse`, `cholesky` and `svd`."""
+    rows = b[:, None] if b.ndim == 1 else b
+    eliminate(a, rows)
+    for i in tuple(range(len(a) - 1, -1, -1)):
+        for j in tuple(range(i + 1, len(a))):
+            rows[i] -= a[i, j] * rows[j]
+        rows[i] /= a[i, i]
+    return b, (a.diagonal() != 0).all()
+
+
+def inverse(a):
+    return solve(a, np.eye(len(a), dtype=a.dtype))
+
+
+def cholesky(a):
+    is_positive = True
+    for j in tuple(range(len(a))):
+        for k in tuple(range(j)):
+            a[j:, j] -= a[j:, k] * a[j, k].conjugate()
+        is_positive &= a[j, j].real > 0
+        a[j, j] = math.sqrt(a[j, j].real)
+        a[j + 1 :, j] /= a[j, j].real
+        a[:j, j] = 0
+    return a, is_positive
+
+
+def normalise(a):
+    """Scales `a` by a power of two, so that squares neither overflow nor vanish. Gives the factor that undoes this."""
+    size = max(abs(a).max(), np.finfo(a.dtype).tiny)
+    scale = math.ldexp(type(size)(1), math.ilogb(size) if math.isfinite(size) else 0)
+    a *= 1 / scale
+    return scale
+
+
+def jacobi_rotation(first, second, between):
+    """The cosine, sine and tangent of the least turn that makes a symmetric 2 x 2 matrix diagonal."""
+    half = (second - first) * 0.5
+    tangent = between / (half + math.copysign(math.sqrt(half * half + between * between), half))
+    cosine = 1 / math.sqrt(1 + tangent * tangent)
+    return cosine, tangent * cosine, tangent
+
+
+def turn(x, y, cosine, sine):
+    x[:], y[:] = cosine * x - sine * y, sine * x + cosine * y
+
+
+def pairs(a):
+    return [(p, q) for p in range(len(a)) for q in range(p + 1, len(a))]
+
+
+def swap(x, y):
+    x[:], y[:] = y.copy(), x.copy()
+
+
+def eigh(a):
+    """By Jacobi's method, from the lower triangle."""
+    for p, q in pairs(a):
+        a[p, q] = a[q, p]
+    scale = normalise(a)
+    values, vectors = a.diagonal().copy(), np.eye(len(a), dtype=a.dtype)
+    for _ in range(30):
+        has_turned = False
+        for p, q in pairs(a):
+            if abs(a[p, q]) > np.finfo(a.dtype).eps / 16:
+                has_turned = True
+                cosine, sine, tangent = jacobi_rotation(values[p], values[q], a[p, q])
+                shift = tangent * a[p, q]
+                values[p] -= shift
+                values[q] += shift
+                turn(a[:, p], a[:, q], cosine, sine)
+                a[p], a[q] = a[:, p].copy(), a[:, q].copy()
+                a[p, q] = a[q, p] = 0
+                turn(vectors[p], vectors[q], cosine, sine)
+        if not has_turned:
+            break
+    for p, q in pairs(a):
+        if values[q] < values[p]:
+            values[p], values[q] = values[q], values[p]
+            swap(vectors[p], vectors[q])
+    return values * (scale if math.isfinite(a.sum()) else math.nan), vectors.T.copy()
+
+
+def svd(a):
+    """Turns the columns until they are orthogonal (Hestenes), sorts them, and finds `u` by a QR factorisation."""
+    scale = normalise(a)
+    is_finite = math.isfinite(a.sum())
+    eps = np.finfo(a.dtype).eps
+    u, vh = np.eye(len(a), dtype=a.dtype), np.eye(len(a), dtype=a.dtype)
+    for _ in range(30):
+        has_turned = False
+        for p, q in pairs(a):
+            first, second, between = a[:, p] @ a[:, p], a[:, q] @ a[:, q], a[:, p] @ a[:, q]
+            if between * between > 4 * eps * eps * max(first * second, eps * eps):
+                has_turned = True
+                cosine, sine, _ = jacobi_rotation(first, second, between)
+                turn(a[:, p], a[:, q], cosine, sine)
+                turn(vh[p], vh[q], cosine, sine)
+        if not has_turned:
+            break
+    for p, q in pairs(a):
+        if a[:, q] @ a[:, q] > a[:, p] @ a[:, p]:
+            swap(a[:, p], a[:, q])
+            swap(vh[p], vh[q])
+    for p, q in pairs(a):
+        square = a[p, p] * a[p, p] + a[q, p] * a[q, p]
+        if square > eps * eps * eps * eps:
+            length = math.sqrt(square)
+            cosine, sine = a[p, p] / length, -a[q, p] / length
+            turn(a[p], a[q], cosine, sine)
+            turn(u[:, p], u[:, q], cosine, sine)
+    values = abs(a.diagonal())
+    for k in tuple(range(1, len(a))):
+        values[k] = min(values[k], values[k - 1])
+    return (np.where(a.diagonal() < 0, -u, u), values * scale, vh), is_finite

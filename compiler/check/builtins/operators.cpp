@@ -2,6 +2,7 @@
 
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/formulas.h"
 
 namespace cudapy::check {
 namespace {
@@ -20,6 +21,8 @@ Value lower_numpy_binary(Call& call) {
 }
 
 Value lower_comparison(Call& call) {
+  if (auto each = compare_arrays(call.c, static_cast<CompareOp>(call.row.code), call.args[0], call.args[1]))
+    return std::move(*each);
   return make_bool(apply_comparison(call.c, static_cast<CompareOp>(call.row.code), call.args[0], call.args[1]));
 }
 
@@ -56,6 +59,7 @@ void add_operator_rows(Rows& rows) {
   binary("sub isub", "subtract", BinaryOp::Sub);
   binary("mul imul", "multiply", BinaryOp::Mul);
   binary("truediv", "divide true_divide", BinaryOp::Div);
+  rows.add("operator", "matmul", "a, b", Rule::Own, lower_binary, BinaryOp::MatMul);
   binary("floordiv", "floor_divide", BinaryOp::FloorDiv);
   binary("mod", "mod remainder", BinaryOp::Mod);
   binary("pow", "power pow", BinaryOp::Pow);

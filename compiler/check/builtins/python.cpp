@@ -7,6 +7,7 @@
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/numbers/integers.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/formulas.h"
 
 namespace cudapy::check {
 namespace {
@@ -76,11 +77,6 @@ Value lower_reduction(Call& call) {
   const Operand& items = call.args[0];
   Value start = call.has(1) ? call.args[1].value : make_int(call.b.integer(op == BinaryOp::Mul ? 1 : 0));
   return fold(call.c, items, std::move(start), [&](Value so_far, Value item) {
-    if (is_array(item)) {
-      call.b.fail(Problem::WrongOperand, items.span,
-                  fmt::format("the items of {} are arrays, not numbers", quoted(items.span, "this")),
-                  "take one row, or use the array's method, such as `.sum()`, for all its elements");
-    }
     return apply_binary(call.c, op, {std::move(so_far), call.b.span}, {std::move(item), items.span});
   });
 }
@@ -274,7 +270,7 @@ Value extreme_item(Checker& c, bool largest, const Operand& iterable, const Oper
   };
   const auto inner = [](const Value& value) { return value.is<Maybe>() ? value.items[0] : value; };
   Value start = None{};
-  if (is_array(iterable.value) && !keyed && otherwise.value.is<Unbound>()) {
+  if ((is_array(iterable.value) || iterable.value.is<Lazy>()) && !keyed && otherwise.value.is<Unbound>()) {
     c.b.check(c.b.pool.less(c.b.integer(0), length_of(c, iterable.value)), "ValueError", empty);
     start = item_at(c, iterable, c.b.integer(0));
   }

@@ -7,6 +7,8 @@
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/formulas.h"
+#include "compiler/check/records/records.h"
 
 namespace cudapy::check {
 namespace {
@@ -16,22 +18,6 @@ using syntax::BinaryOp;
 
 /// How many floats are added one after another. The error is then about that of NumPy's pairwise sum.
 constexpr int64_t kPlainTerms = 32;
-
-bool is_inexact(Scalar type) { return is_float(type) || is_complex(type); }
-
-/// NumPy's common type, as far as an accumulator can tell.
-Scalar promote(Scalar a, Scalar b) {
-  if (a == b || b == Scalar::Bool) return a;
-  if (a == Scalar::Bool) return b;
-  if (!is_inexact(a) && !is_inexact(b)) {
-    if (is_signed(a) == is_signed(b)) return size_bytes(a) > size_bytes(b) ? a : b;
-    return a == Scalar::UInt64 || b == Scalar::UInt64 ? Scalar::Float64 : Scalar::Int64;
-  }
-  const auto fits_single = [](Scalar each) { return size_bytes(part_of(each)) <= (is_inexact(each) ? 4 : 2); };
-  const bool single = fits_single(a) && fits_single(b);
-  if (is_complex(a) || is_complex(b)) return single ? Scalar::Complex64 : Scalar::Complex128;
-  return single ? Scalar::Float32 : Scalar::Float64;
-}
 
 Scalar product_type(Scalar type) {
   if (is_inexact(type)) return type;
@@ -76,7 +62,7 @@ std::optional<Scalar> numpy_type(const Value& items) {
   if (items.is<Range>()) return Scalar::Int64;
   std::optional<Scalar> joined;
   for (const Value& item : items.items) {
-    if (const std::optional<Scalar> each = numpy_type(item)) joined = joined ? promote(*joined, *each) : *each;
+    if (const std::optional<Scalar> each = numpy_type(item)) joined = joined ? common_scalar(*joined, *each) : *each;
   }
   return joined;
 }
@@ -168,36 +154,117 @@ Value add_products(Call& call, const Number& zero) {
   });
 }
 
+// Tuples, lists and rows of many lengths are folded item by item. Anything else is a formula.
+bool is_folded_by_items(const Call& call) {
+  const Value& given = if_present(call.args[0].value);
+  const bool has_options = std::any_of(call.args.begin() + 1, call.args.end(),
+                                       [](const Operand& each) { return !each.value.is<Unbound>(); });
+  const auto is_formula = [&](const Value& part) { return part.is<Lazy>() || is_small(call.b, part); };
+  return !has_options && !is_ndarray(given) && !any_part(given, is_formula);
+}
+
+Operand option_named(const Call& call, std::string_view name) {
+  const std::vector<Formal> formals = parse_formals(call.row.parameters);
+  const auto found = std::ranges::find(formals, name, &Formal::name);
+  return found != formals.end() ? call.args[found - formals.begin()] : Operand{};
+}
+
+Reduction reduction_for(Call& call, std::string_view function, const Value& formula) {
+  if (!call.rest.empty())
+    call.b.fail(Problem::ExtraArgument, call.rest[0].span, "this argument is one too many",
+                "give `keepdims` and `ddof` by name");
+  return {function, axes_argument(call.c, option_named(call, "axis"), rank_of(formula)),
+          flag_argument(call.c, option_named(call, "keepdims")), dtype_argument(call.c, option_named(call, "dtype"))};
+}
+
+Value lower_array_reduction(Call& call) {
+  const std::string_view name = call.row.detail;
+  if (is_folded_by_items(call) && !name.starts_with("arg")) {
+    return name == "sum" || name == "prod" ? lower_total(call)
+           : name.starts_with('m')         ? lower_array_extreme(call)
+                                           : lower_truth(call);
+  }
+  const Value formula = as_formula(call.c, call.args[0]);
+  Reduction how = reduction_for(call, name, formula);
+  const Scalar type = scalar_of(formula);
+  const bool is_exact = name == "sum" && !how.type && is_unsigned(type) && size_bytes(type) < 8 &&
+                        std::ssize(how.axes) == rank_of(formula) && !how.keeps_axes;
+  if (is_exact) how.type = Scalar::Int64;
+  Value result = reduce(call.c, formula, how);
+  // See `integer_zero`.
+  if (is_exact) result.as<Number>().wraps = false;
+  return result;
+}
+
+Value lower_moment(Call& call) {
+  Checker& c = call.c;
+  const std::string_view name = call.row.detail;
+  if (name == "mean" && is_folded_by_items(call)) return lower_mean(call);
+  const Value formula = as_formula(c, call.args[0]);
+  Reduction how = reduction_for(call, "sum", formula);
+  const Scalar type = how.type.value_or(is_inexact(scalar_of(formula)) ? scalar_of(formula) : Scalar::Float64);
+  if (!is_inexact(type)) unsupported(c, call.b.span, fmt::format("`{}` in integers", name), "leave out the `dtype`");
+  how.type = common_scalar(type, Scalar::Float32);
+  Expr count = c.b.integer(1);
+  for (const int axis : how.axes) count = c.b.shallow(c.b.pool.mul(count, extents_of(formula)[axis]));
+  const auto average = [&](const Value& terms, const Reduction& sum, const Number& divisor) {
+    return apply_ufunc(c, "divide", {reduce(c, terms, sum), convert(c.b, divisor, Grade::PyFloat)});
+  };
+  const auto as_result = [&](const Value& value, Scalar wanted) {
+    return value.is<Number>() || scalar_of(value) == wanted ? value : finish(c, converted(c.b, value, wanted));
+  };
+  if (name == "mean") return as_result(average(formula, how, make_int(count)), type);
+  const Value mean =
+      average(formula, {"sum", how.axes, std::ssize(how.axes) < rank_of(formula), how.type}, make_int(count));
+  const Value deviations = ufunc_formula(c, "subtract", {formula, mean});
+  const Value squares =
+      ufunc_formula(c, "square", {is_complex(type) ? ufunc_formula(c, "abs", {deviations}) : deviations});
+  Number divisor = make_int(count);
+  if (const Operand ddof = option_named(call, "ddof"); !ddof.value.is<Unbound>())
+    divisor = extreme(c.b, true, binary(c.b, BinaryOp::Sub, divisor, real_number(c, ddof, "`ddof`")),
+                      make_int(c.b.integer(0)));
+  how.type = part_of(*how.type);
+  const Value variance = average(squares, how, divisor);
+  return as_result(name == "std" ? apply_ufunc(c, "sqrt", {variance}) : variance, part_of(type));
+}
+
+// The narrow integers of plain vectors compute without wrapping, as their elements do.
+bool is_dot_of_items(Builder& b, const Value& x, const Value& y) {
+  if (x.is<Ragged>() || y.is<Ragged>()) return true;
+  const auto is_plain_vector = [&](const Value& each) {
+    if (each.is<Array>()) return each.as<Array>().rank() == 1 && !is_small(b, each);
+    return each.is<Range>() ||
+           (each.is<Tuple>() && std::ranges::all_of(each.items, [](const Value& item) { return item.is<Number>(); }));
+  };
+  const std::optional<Scalar> type = numpy_type({Tuple{}, {x, y}});
+  return is_plain_vector(x) && is_plain_vector(y) && !(x.is<Array>() && y.is<Array>() && type && is_inexact(*type));
+}
+
 Value lower_dot(Call& call) {
   Builder& b = call.b;
   const Value x = present(call.c, call.args[0]).value;
   const Value y = present(call.c, call.args[1]).value;
+  if (!is_dot_of_items(b, x, y)) {
+    const Value first = as_formula(call.c, call.args[0]);
+    return dot_product(call.c, first, as_formula(call.c, call.args[1]));
+  }
   const std::optional<Scalar> type = numpy_type(make_tuple(call.c, {x, y}));
   if (!type || *type == Scalar::Bool) return add_products(call, make_bool(b.pool.boolean(false)));
   if (!is_inexact(*type)) return add_products(call, integer_zero(b, *type));
-  const Number zero = zero_of(b, *type);
-  const auto is_long_vector = [&](const Value& each) {
-    return each.is<Array>() && each.as<Array>().rank() == 1 && numpy_type(each) && !are_few(b, each);
-  };
-  if (!is_long_vector(x) || !is_long_vector(y)) return add_products(call, zero);
-  const Expr length = x.as<Array>().axes[0].extent;
-  const Expr other_length = y.as<Array>().axes[0].extent;
-  b.check(b.pool.equal(length, other_length), "ValueError",
-          Message("dot() of vectors of different lengths: ").add(length).add(" and ").add(other_length));
-  const Value start = make_tuple(call.c, {zero, zero});
-  return call_library(call.c, "add_chunks", {start, make_int(b.integer(kPlainTerms)), x, y}).items[0];
+  return add_products(call, zero_of(b, *type));
 }
 
 }  // namespace
 
 void add_reduction_rows(Rows& rows) {
   for (const char* prefix : {"array", "numpy"}) {
-    rows.add(prefix, "sum prod", "a", Rule::Own, lower_total);
-    rows.add(prefix, "mean", "a", Rule::Own, lower_mean);
-    rows.add(prefix, "any all", "a", Rule::Own, lower_truth);
-    rows.add(prefix, "min max", "a", Rule::Own, lower_array_extreme);
+    rows.add(prefix, "sum prod", "a, axis?, dtype?, *_, keepdims?", Rule::Own, lower_array_reduction);
+    rows.add(prefix, "any all min max argmin argmax", "a, axis?, *_, keepdims?", Rule::Own, lower_array_reduction);
+    rows.add(prefix, "mean", "a, axis?, dtype?, *_, keepdims?", Rule::Own, lower_moment);
+    rows.add(prefix, "var std", "a, axis?, dtype?, *_, ddof?, keepdims?", Rule::Own, lower_moment);
     rows.add(prefix, "dot", "a, b", Rule::Own, lower_dot);
   }
+  rows.add("numpy", "amin=min amax=max", "a, axis?, *_, keepdims?", Rule::Own, lower_array_reduction);
   rows.add("math", "sumprod", "p, q", Rule::Own,
            [](Call& call) { return add_products(call, make_int(call.b.integer(0))); });
 }

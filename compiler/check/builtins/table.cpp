@@ -8,6 +8,7 @@
 #include "compiler/check/arrays/arrays.h"
 #include "compiler/check/check.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/formulas.h"
 #include "compiler/support/suggest.h"
 
 namespace cudapy::check {
@@ -27,9 +28,9 @@ struct Refusal {
 
 // What people try, and what to use instead. The first match counts.
 constexpr std::array<Refusal, 19> kRefusals = {{
-    {"builtins", " list bytearray bytes ", "use a tuple, or `cuda.local.array(size, dtype)`"},
+    {"builtins", " list bytearray bytes ", "use a tuple, a list in square brackets, or `np.zeros(size)`"},
     {"builtins", " dict set frozenset ", "use a tuple or an array as a table, or a `@cp.struct` for named fields"},
-    {"builtins", " sorted ", "sort a `cuda.local.array` with a loop, or sort before the launch"},
+    {"builtins", " sorted ", "use `np.sort` on a small array, or sort before the launch"},
     {"builtins", " map filter ", "use a generator expression: `f(x) for x in items if test(x)`"},
     {"builtins", " repr format hex bin oct chr ascii ", "use an f-string: `f\"{x:x}\"`"},
     {"builtins", " iter next ", "use a `for` loop, or an index"},
@@ -37,11 +38,9 @@ constexpr std::array<Refusal, 19> kRefusals = {{
      " open input eval exec compile exit quit breakpoint globals locals vars dir help id hash object super "
      "getattr setattr hasattr callable issubclass memoryview slice ",
      "do that in Python, before or after the launch"},
-    {"numpy", " zeros ones empty full array asarray arange linspace zeros_like ones_like empty_like full_like copy ",
-     "a kernel cannot allocate: pass the array as an argument, or use `cuda.local.array(size, dtype)`"},
-    {"numpy", " random ", "use `cudapy.cuda.random`, which gives each thread its own generator"},
-    {"numpy", " linalg matmul cross outer sort argsort argmin argmax cumsum std var median ",
-     "write it as a loop over elements"},
+    {"numpy", " linspace ", "write `start + step * np.arange(n)`"},
+    {"numpy", " random ", "use `cp.random.generator(seed, idx)`, which gives each thread its own generator"},
+    {"numpy", " median einsum tensordot ", "write it with `np.sort`, `@` or a loop over elements"},
     {"numpy", " i0 interp polyval ", "write it as a plain Python function of single numbers"},
     {"numpy.add", " at ", "use `cuda.atomic.add(array, index, value)`"},
     {"cuda", " fp16 bf16 ", "use ordinary operators: float16 and bfloat16 elements compute as float32"},
@@ -50,7 +49,7 @@ constexpr std::array<Refusal, 19> kRefusals = {{
     {"cuda",
      " float32x2 float32x3 float32x4 float64x2 float64x3 float64x4 int32x2 int32x3 int32x4 uint8x4 float2 float3 "
      "float4 ",
-     "use a tuple or a `@cp.struct`; neighbouring loads and stores are merged for you"},
+     "use a small array, as from `np.array`; neighbouring loads and stores are merged for you"},
     {"cuda", " ldg ldca ldcg ldcs ldlu ldcv stcg stcs stwb stwt ",
      "index the array; loads and stores are tuned for you"},
     {"cuda", " to_device device_array device_array_like pinned_array synchronize stream jit ",
@@ -72,7 +71,9 @@ std::pair<std::string_view, std::string_view> split_last(std::string_view name) 
 const std::vector<Row>& table() {
   static const std::vector<Row> kRows = [] {
     Rows all;
-    for (const auto add : {add_python_rows, add_math_rows, add_numpy_rows, add_array_rows, add_cuda_rows}) add(all);
+    for (const auto add : {add_python_rows, add_math_rows, add_numpy_rows, add_array_rows, add_maker_rows,
+                           add_product_rows, add_cuda_rows})
+      add(all);
     // Rows are slow to move, and every process that compiles waits for this.
     std::vector<Row*> order;
     order.reserve(all.rows.size());
@@ -226,6 +227,7 @@ Value call_builtin(Checker& c, std::string_view name, Arguments arguments) {
              members.empty() ? "" : fmt::format("use one of its members, such as `{}.{}`", name, members[0]));
   }
   read_scalar_arrays(c.b, name, arguments);
+  if (std::optional<Value> result = call_on_arrays(c, name, arguments)) return std::move(*result);
   BoundArguments bound = bind_arguments(c.b, as_written(name), parse_formals(row->parameters), std::move(arguments));
   Call call{c, c.b, *row, std::move(bound.named), std::move(bound.rest)};
   apply_rule(call);

@@ -90,6 +90,8 @@ void add_math_rows(Rows& rows);
 void add_numpy_rows(Rows& rows);
 void add_array_rows(Rows& rows);
 void add_reduction_rows(Rows& rows);
+void add_maker_rows(Rows& rows);
+void add_product_rows(Rows& rows);
 void add_cuda_rows(Rows& rows);
 
 /// Whether the table has a row, namespace, exception or refusal of that name.

@@ -11,6 +11,7 @@
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/formulas.h"
 #include "compiler/check/records/records.h"
 #include "compiler/check/statements/statements.h"
 #include "compiler/ir/module.h"
@@ -146,6 +147,7 @@ Value call_function(Checker& c, const Value& function, Arguments arguments) {
   Value& result = handed_back.empty() ? outcome : outcome.items[0];
   if (result.is<Conflict>() && !unused)
     refuse_conflict(c, result, c.b.span, fmt::format("the result of `{}`", definition.name()));
+  name_small_arrays(c.b, result, {});
   c.returned = take_back(c, operands, handed_back, outcome, start);
   return std::move(result);
 }
@@ -155,7 +157,7 @@ void refuse_in_place_function(Checker& c, std::string_view name, const Arguments
   if (arguments.positional.empty() || (name != "operator.iadd" && name != "operator.isub" && name != "operator.imul"))
     return;
   const Value& target = if_present(arguments.positional[0].value);
-  const bool is_mutable = target.is<Tuple>() && target.as<Tuple>().form != Tuple::Form::Tuple;
+  const bool is_mutable = is_ndarray(target) || (target.is<Tuple>() && target.as<Tuple>().form != Tuple::Form::Tuple);
   if (is_mutable || find_method(c, target, fmt::format("__{}__", name.substr(name.find('.') + 1))))
     unsupported(c, c.b.span, fmt::format("`{}` of {}", name, describe(target)), "write the operator, as in `a += b`");
 }
@@ -216,6 +218,8 @@ Value call_type(Checker& c, const DataType& type, Arguments arguments) {
   }
   const Operand given = bind_arguments(c.b, name, parse_formals("x?"), std::move(arguments)).named[0];
   if (given.value.is<Unbound>()) return cast(c.b, make_int(c.b.integer(0)), type);
+  if (is_array_like(given.value) && !type.python)
+    return call_builtin(c, "numpy.asarray", {{given, {Type{type}, c.b.span}}});
   return cast(
       c.b,
       given.value.is<Text>() ? number_in_text(c, given) : number(c, given, fmt::format("the argument of `{}`", name)),

@@ -9,6 +9,7 @@
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/formulas.h"
 #include "compiler/check/records/records.h"
 #include "compiler/check/statements/statements.h"
 #include "compiler/support/limits.h"
@@ -76,6 +77,7 @@ void run_body(Checker& c, Frame& frame, const std::vector<Value>& arguments, con
     Value value = arguments[i];
     c.flow.identities.identify(value);
     for_leaves(value, [&](Expr& leaf) { leaf = frame.is_kernel ? leaf : c.b.let(leaf, parameters[i].name.text); });
+    name_small_arrays(c.b, value, parameters[i].name.text);
     c.flow.set(frame.base + i, {std::move(value), parameters[i].name.span});
     if (definition.annotated[i]) frame.declared[i] = {*frame.typing->parameters[i], 0};
     if (!frame.is_kernel && arguments[i].is<Struct>()) prepare_hand_back(c, frame, i);
@@ -144,12 +146,20 @@ class FunctionRound {
   std::vector<ir::Stmt> allocations_;
 };
 
+// A function's own small arrays end with it, so it returns their elements.
+void gather_small_arrays(Checker& c, Value& shape) {
+  for (Value& item : shape.items) gather_small_arrays(c, item);
+  if (!is_small(c.b, shape) || shape.as<Array>().axes.empty()) return;
+  shape = c.flow.shapes.join(shape, make_bool(c.b.pool.boolean(false))).value_or(shape);
+}
+
 // The join of what an instance returns. A leaf that is a parameter, or is the same everywhere, need not be returned.
 std::optional<Binding> joined_result(Checker& c, const Instance& instance, const std::vector<Flow::Body::Exit>& exits) {
   std::optional<Binding> result = instance.result;
   for (const Flow::Body::Exit& exit : exits) result = result ? c.flow.shapes.join(*result, exit.value) : exit.value;
   const std::vector<Expr>& params = c.b.module.functions[instance.index].params;
   if (result) {
+    gather_small_arrays(c, result->value);
     c.flow.shapes.punch(result->value,
                         [&](Expr leaf) { return c.b.age(leaf) > Builder::kTimeless && !position_in(params, leaf); });
   }
@@ -243,7 +253,9 @@ class Request {
   Instance& resolve() {
     const bool sparing = is_active(c_, definition_) || definition_.instances.size() >= kExactInstances;
     std::vector<Value> key = key_for(Keep::Structure);
-    if (sparing && find(key) == nullptr) key = key_for(Keep::None);
+    // Small arrays need their extents.
+    const bool needs_extents = !c_.b.small_arrays.empty() && definition_.instances.size() < kExactInstances;
+    if (sparing && !needs_extents && find(key) == nullptr) key = key_for(Keep::None);
     Instance& general = obtain(key);
     const auto conflicts = [](const Value& part) { return part.is<Conflict>(); };
     if (!general.error && !(general.result && any_part(general.result->value, conflicts))) return general;
@@ -278,6 +290,7 @@ class Request {
     result = c_.flow.shapes.fill_new(std::move(result), {}, stmt.results);
     pass_identities(instance, stmt, result);
     b.emit(std::move(stmt));
+    rebuild_small_arrays(b, std::array{&result});
     return result;
   }
 
@@ -428,11 +441,26 @@ Value invoke(Checker& c, Definition& definition, const Typing& typing, const std
   c.b.spend(Work::Code, Budget::kPathSteps);
   const Pushed chain(c.b.calls, Note{c.b.span, fmt::format("`{}` is called from here", definition.name())});
   const bool recursive = is_active(c, definition);
-  if (!recursive && (definition.parent != nullptr || std::any_of(arguments.begin(), arguments.end(), has_frame))) {
+  const auto holds_formula = [&](const Value& argument) {
+    return any_part(argument, [&](const Value& part) { return part.is<Lazy>() || is_small(c.b, part); });
+  };
+  const auto holds_lazy = [](const Value& argument) {
+    return any_part(argument, [](const Value& part) { return part.is<Lazy>(); });
+  };
+  if (recursive && std::ranges::any_of(arguments, holds_lazy))
+    unsupported(c, c.b.span, "passing an expression on long views to a recursive function",
+                "store it in an array first");
+  if (!recursive && (definition.uses_arrays || std::ranges::any_of(arguments, holds_formula) ||
+                     definition.parent != nullptr || std::any_of(arguments.begin(), arguments.end(), has_frame))) {
     return inline_call(c, definition, typing, arguments);
   }
   Request request(c, definition, typing, arguments);
+  const size_t array_operations = c.b.array_operations;
   Instance& instance = request.resolve();
+  if (!recursive && c.b.array_operations != array_operations) {
+    definition.uses_arrays = true;
+    return inline_call(c, definition, typing, arguments);
+  }
   if (instance.state == Instance::State::Active) return request.emit_call(instance);
   if (instance.error) {
     request.joins_cycle(instance);

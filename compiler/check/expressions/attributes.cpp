@@ -8,6 +8,8 @@
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/builtins/table.h"
 #include "compiler/check/expressions/expressions.h"
+#include "compiler/check/numpy/formulas.h"
+#include "compiler/check/records/records.h"
 #include "compiler/support/suggest.h"
 
 namespace cudapy::check {
@@ -42,7 +44,7 @@ Value field_of(Checker& c, const Value& record, size_t number) {
 // The prefix of the rows of the table that are its attributes.
 std::string_view family_of(const Value& value) {
   if (value.is<Number>()) return "number";
-  if (is_array(value)) return "array";
+  if (is_array(value) || value.is<Lazy>()) return "array";
   return value.is<Type>() ? "dtype" : "";
 }
 
@@ -92,6 +94,14 @@ Value attribute(Checker& c, const Operand& given, std::string_view name, Span sp
   const Value& value = base.value;
   if (const auto* builtin = value.get_if<Builtin>())
     return builtin_value(c, fmt::format("{}.{}", builtin->name, name), span);
+  if (is_field(value) && is_ndarray(value)) {
+    if (name == "fill" || name == "sort" || name == "view" || name == "real" || name == "imag")
+      unsupported(c, span, fmt::format("`{}` of an array field that is in no array", name),
+                  "assign to the field instead");
+    Value member = attribute(c, {as_formula(c, base), base.span}, name, span);
+    if (member.is<Method>()) member.items[1] = value;
+    return as_field(c, member, value);
+  }
   const std::string_view family = family_of(value);
   std::vector<std::string> names;
   std::optional<Handle> object = value.is<Object>() ? std::optional(value.as<Object>().handle) : std::nullopt;
@@ -114,7 +124,7 @@ Value attribute(Checker& c, const Operand& given, std::string_view name, Span sp
     if (const std::optional<size_t> number = position_of(names, name)) return value.items[*number];
     if (value.as<Tuple>().form == Tuple::Form::List) {
       unsupported(c, span, fmt::format("the list method `{}`", name),
-                  "a list cannot change here: use `cuda.local.array(size, dtype)` and a count");
+                  "a list keeps its length here: use `np.zeros(size)` and a count");
     }
   } else if (value.is<Text>()) {
     unsupported(c, span, fmt::format("the string method `{}`", name), "use an f-string: `f\"{x:.2f}\"`");

@@ -8,6 +8,7 @@
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/integers.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/formulas.h"
 #include "compiler/check/records/records.h"
 #include "compiler/check/statements/statements.h"
 #include "compiler/support/limits.h"
@@ -60,10 +61,7 @@ Value binary_expression(Checker& c, const syntax::Binary& binary, Home& home) {
   Operand left = operand(c, *binary.left);
   const Operand right = operand(c, *binary.right);
   refresh(c, left.value, left.home, left.span);
-  if (record_element(left.value) == nullptr && record_element(right.value) == nullptr) {
-    refuse_field_arithmetic(c, left);
-    refuse_field_arithmetic(c, right);
-  }
+
   if (binary.op == syntax::BinaryOp::Div && is_integral(left.value) && is_integral(right.value))
     c.integer_division = &binary;
   c.returned = {};
@@ -97,6 +95,11 @@ Value comparison(Checker& c, const syntax::Compare& chain, size_t link, Operand 
   const Operand right = operand(c, *chain.operands[link + 1]);
   refresh(c, left.value, left.home, left.span);
   require_current(c, left.value, left.span);
+  if (std::optional<Value> each = compare_arrays(c, chain.ops[link], left, right)) {
+    if (link + 1 < chain.ops.size())
+      unsupported(c, chain.span, "a chain of comparisons of arrays", "write `(a < b) & (b < c)`");
+    return std::move(*each);
+  }
   const ir::Expr holds = apply_comparison(c, chain.ops[link], left, right);
   if (link + 1 == chain.ops.size()) {
     Number result = make_bool(holds);
@@ -299,11 +302,6 @@ Operand current_operand(Checker& c, const syntax::Expr& expr, Parts parts) {
 Operand operand(Checker& c, const syntax::Expr& expr) { return current_operand(c, expr, Parts::All); }
 
 Operand base_operand(Checker& c, const syntax::Expr& expr) { return current_operand(c, expr, Parts::Outermost); }
-
-void refuse_field_arithmetic(Checker& c, const Operand& given) {
-  if (is_field(if_present(given.value)))
-    unsupported(c, given.span, "arithmetic on a whole array field", "loop over its items");
-}
 
 Value evaluate(Checker& c, const syntax::Expr& expr) { return operand(c, expr).value; }
 

@@ -21,8 +21,7 @@ Value evaluate(Checker& c, const syntax::Expr& expr);
 Operand operand(Checker& c, const syntax::Expr& expr);
 /// Of what an attribute or an index selects from. Only the part that is selected need be current.
 Operand base_operand(Checker& c, const syntax::Expr& expr);
-/// An array field is held as a tuple, whose `+` and `*` are not NumPy's.
-void refuse_field_arithmetic(Checker& c, const Operand& given);
+
 ir::Expr condition(Checker& c, const syntax::Expr& expr);
 /// A conditional expression. Its value is never a Conflict.
 Value choose(Checker& c, ir::Expr test, Flow::Arm then, Flow::Arm otherwise);

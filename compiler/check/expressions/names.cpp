@@ -109,6 +109,7 @@ std::optional<Value> outer_name(Checker& c, Function owner, std::string_view nam
   const bool is_thread_name = std::find(kThreadNames.begin(), kThreadNames.end(), name) != kThreadNames.end();
   if (owner.library != nullptr) {
     if (std::optional<Value> function = library_function(name)) return function;
+    if (name == "np") return Builtin{"numpy"};
   } else {
     std::optional<HostValue> found = c.host.enclosed(owner.handle, name);
     if (!found && !is_thread_name) found = c.host.global(owner.handle, name);

@@ -11,6 +11,7 @@
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/integers.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/formulas.h"
 #include "compiler/check/statements/statements.h"
 #include "compiler/support/limits.h"
 
@@ -46,6 +47,9 @@ std::string fix_for_number(const Operand& given) {
     return fmt::format("a thread works on one element at a time: index the array, as in `{}[{}]`", name,
                        flat ? "idx" : "idy, idx");
   }
+  if (value.is<Lazy>())
+    return "a thread usually works on one element: index the arrays in it, as in `a[idx]`; or reduce it, as with "
+           "`.sum()`";
   if (value.is<None>() && value.as<None>().implicit) return "the function that gave it has no `return` with a value";
   if (value.is<Builtin>() && (value.as<Builtin>().name.ends_with("Idx") || value.as<Builtin>().name.ends_with("Dim"))) {
     return fmt::format("choose an axis: `{}.x`", given.span.text());
@@ -88,6 +92,10 @@ Value repeated(Checker& c, const Value& tuple, const Operand& times) {
 }
 
 std::optional<Value> binary_on_others(Checker& c, BinaryOp op, const Operand& x, const Operand& y) {
+  if (std::optional<Value> result = binary_on_arrays(c, op, x, y)) return result;
+  if (is_field(x.value) != is_field(y.value) ? record_element(x.value) == nullptr && record_element(y.value) == nullptr
+                                             : is_field(x.value))
+    unsupported(c, c.b.span, "arithmetic on an array of records", "loop over its items");
   // The class of a named tuple may define the operator otherwise, as one of vectors does.
   const auto is_named = [](const Value& value) { return value.is<Tuple>() && !value.as<Tuple>().names.empty(); };
   const bool has_record = record_element(x.value) != nullptr || record_element(y.value) != nullptr;
@@ -125,7 +133,8 @@ bool is_made_of_literals(const syntax::Expr* node) {
 
 Number arithmetic_operand(Checker& c, BinaryOp op, const Operand& given) {
   if (given.value.is<Number>() && suits(op, given.value.as<Number>())) return given.value.as<Number>();
-  if (op == BinaryOp::MatMul) unsupported(c, c.b.span, "the operator `@`", "write the product as a loop over elements");
+  if (op == BinaryOp::MatMul)
+    refuse_operand(c, given, "an operand of `@`", "an array", "to multiply numbers, write `*`");
   const std::string role = fmt::format("an operand of `{}`", spelling(op));
   if (!takes_only_integers(op) || !given.value.is<Number>()) return real_number(c, given, role);
   refuse_operand(c, given, role, "an integer",
@@ -319,7 +328,7 @@ Expr truth_of(Checker& c, const Operand& given) {
   if (value.is<Number>() || is_scalar_array(value)) return truth(c.b, number(c, given, "a condition"));
   if (value.is<Maybe>()) return pool.both(value.as<Maybe>().present, truth_of(c, {value.items[0], given.span}));
   if (value.is<Range>()) return is_in_range(c.b, value.items[0].as<Number>(), value);
-  if (value.is<Tuple>()) return pool.less(c.b.integer(0), length_of(c, value));
+  if (value.is<Tuple>() && !is_field(value)) return pool.less(c.b.integer(0), length_of(c, value));
   if (value.is<Word>()) return pool.logical_not(pool.equal(value.as<Word>().number, c.b.word_number("")));
   if (value.is<Text>()) return pool.boolean(literal_text(value) != "");
   if (value.is<None>() && !value.as<None>().implicit) return pool.boolean(false);
@@ -327,13 +336,15 @@ Expr truth_of(Checker& c, const Operand& given) {
   if (const std::optional<Value> result = try_method(c, given, "__bool__", {}))
     return truth_of(c, {*result, given.span});
   refuse_operand(c, given, "a condition", "a bool or a number",
-                 is_array(value) ? "test one element, or use `any()`, `all()` or `len()`" : fix_for_number(given));
+                 is_array(value) || value.is<Lazy>() ? "test one element, or use `any()`, `all()` or `len()`"
+                                                     : fix_for_number(given));
 }
 
 Value apply_unary(Checker& c, syntax::UnaryOp op, const Operand& x) {
   if (op == syntax::UnaryOp::Not) return make_bool(c.b.pool.logical_not(truth_of(c, x)));
   if (std::optional<Value> result = try_method(c, x, kUnaryMethods[static_cast<size_t>(op)], {}))
     return std::move(*result);
+  if (std::optional<Value> result = unary_on_arrays(c, op, x)) return std::move(*result);
   const std::string role = fmt::format("the operand of `{}`", spelling(op));
   const Number given = op == syntax::UnaryOp::Invert ? integer(c, x, role) : number(c, x, role);
   const bool is_literal = given.grade == Grade::UInt64 && is_made_of_literals(x.node);

@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <bit>
 
+#include "compiler/check/arrays/arrays.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/formulas.h"
+#include "compiler/check/records/records.h"
 #include "compiler/check/staging/staging.h"
 #include "compiler/check/statements/statements.h"
 #include "compiler/support/limits.h"
@@ -102,6 +105,12 @@ Value index_ragged(Checker& c, const Operand& base, Ragged rows, std::vector<Ope
   return index_array(c, {}, row.as<Array>(), indices);
 }
 
+bool are_all_integers(const Operand& index) {
+  return std::ranges::all_of(split_index(index), [](const Operand& part) {
+    return if_present(part.value).is<Number>() || is_scalar_array(part.value);
+  });
+}
+
 Value slice_tuple(Checker& c, const Value& tuple, const Operand& slice) {
   for (const Value& bound : slice.value.items) {
     if (!bound.is<None>()) constant(c, {bound, slice.span}, "a slice of a tuple");
@@ -191,13 +200,15 @@ Value tuple_item(Checker& c, const Operand& tuple, Expr position) {
   std::vector<std::vector<Expr>> rows(items.size());
   for (size_t i = 0; i < items.size(); ++i) c.flow.shapes.collect(items[i], *shape, rows[i]);
   size_t column = 0;
-  return c.flow.shapes.fill(*shape, [&](ir::Type /*type*/) {
+  Value item = c.flow.shapes.fill(*shape, [&](ir::Type /*type*/) {
     std::vector<Expr> choices;
     for (const std::vector<Expr>& row : rows) choices.push_back(row[column]);
     ++column;
     return pick(c, choices, position,
                 tuple.node != nullptr && tuple.node->is<syntax::Name>() ? tuple.span.text() : "table");
   });
+  rebuild_small_arrays(c.b, std::array{&item});
+  return item;
 }
 
 Value subscript(Checker& c, const Operand& given, const Operand& index) {
@@ -206,6 +217,10 @@ Value subscript(Checker& c, const Operand& given, const Operand& index) {
   if (!literal_text(index.value)) {
     if (std::optional<Value> item = try_method(c, given, "__getitem__", {index})) return std::move(*item);
   }
+  if (picks_elements(value, index.value)) return pick_elements(c, given, index);
+  if (value.is<Lazy>()) return subscript_lazy(c, given, index);
+  if (is_field(value) && is_ndarray(value) && !are_all_integers(index))
+    return as_field(c, subscript(c, {as_formula(c, given), given.span}, index), value);
   if (value.is<Array>() || value.is<Ragged>()) {
     const Value view = list_selection(c, value, index.value, select_view(c, given, index));
     return view.is<Array>() ? read(c.b, view.as<Array>()) : view;

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "compiler/check/arrays/arrays.h"
+#include "compiler/check/check.h"
 #include "compiler/check/expressions/expressions.h"
+#include "compiler/check/numpy/formulas.h"
 #include "compiler/support/unicode.h"
 
 namespace cudapy::check {
@@ -93,6 +95,24 @@ void append_items(Checker& c, Value& text, const Operand& given) {
   append_literal(text, square ? "]" : value.items.size() == 1 ? ",)" : ")");
 }
 
+// The text is right by itself; the conversions let a host that has NumPy line the elements up as that does.
+void append_array(Checker& c, Value& text, const Operand& given) {
+  const Elements elements = elements_of(c, given);
+  const size_t rank = elements.shape.size();
+  if (elements.items.empty()) return append_literal(text, "[]");
+  append_literal(text, std::string(rank, '['));
+  for (size_t i = 0; i < elements.items.size(); ++i) {
+    size_t ended = 0;
+    for (size_t rest = i; i > 0 && rest % elements.shape[rank - 1 - ended] == 0; ++ended)
+      rest /= elements.shape[rank - 1 - ended];
+    if (i > 0)
+      append_literal(text, std::string(ended, ']') + std::string(ended, '\n') +
+                               std::string(ended > 0 ? rank - ended : 1, ' ') + std::string(ended, '['));
+    append_field_value(text, elements.items[i], i == 0 ? static_cast<char>(rank) : kNextElement, "");
+  }
+  append_literal(text, std::string(rank, ']'));
+}
+
 void append_value(Checker& c, Value& text, const Operand& given, bool as_repr) {
   const Value& value = given.value;
   c.b.spend(Work::Data, value.is<Tuple>() || value.is<Struct>() ? 1 : weight(value));
@@ -101,6 +121,7 @@ void append_value(Checker& c, Value& text, const Operand& given, bool as_repr) {
   if (value.is<None>()) return append_literal(text, "None");
   if (value.is<Maybe>() || value.is<Word>()) return append_field_value(text, value, as_repr ? 'r' : 0, "");
   if (value.is<Type>()) return append_literal(text, name_of(value.as<Type>().type));
+  if (is_ndarray(value) && !(as_repr && is_field(value))) return append_array(c, text, given);
   if (value.is<Tuple>() || value.is<Struct>()) return append_items(c, text, given);
   if (!value.is<Text>()) {
     unsupported(c, given.span, fmt::format("printing {}", describe(value)),

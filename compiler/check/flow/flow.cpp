@@ -1,4 +1,5 @@
 #include "compiler/check/flow/flow.h"
+#include "compiler/check/numpy/small_arrays.h"
 
 #include <algorithm>
 #include <iterator>
@@ -202,10 +203,20 @@ Flow::Merge Flow::merge(const Target& target, std::vector<Edge>& edges) {
   return merged;
 }
 
-Binding Flow::adopt(Merge merge, FunctionRef<Expr(ir::Type, std::string_view)> next) {
+Flow::Merge Flow::fill(Merge merge, FunctionRef<Expr(ir::Type, std::string_view)> next) const {
   for (Change& shape : merge) {
     const std::string_view name = name_of(shape.var);
     shape.binding.value = shapes.fill(std::move(shape.binding.value), [&](ir::Type type) { return next(type, name); });
+  }
+  return merge;
+}
+
+Binding Flow::adopt(Merge filled) {
+  std::vector<Value*> values;
+  for (Change& shape : filled) values.push_back(&shape.binding.value);
+  rebuild_small_arrays(b_, values);
+  for (Change& shape : filled) {
+    name_small_arrays(b_, shape.binding.value, name_of(shape.var));
     if (shape.var == kOwnValue) return std::move(shape.binding);
     set(shape.var, std::move(shape.binding));
   }
@@ -224,12 +235,12 @@ void Flow::close(std::vector<Edge>& edges, ir::Stmt& stmt, ir::Kind jump) {
 
 Binding Flow::finish(ir::Stmt stmt, Merge merge, std::vector<Edge>& edges) {
   close(edges, stmt, ir::Kind::Exit);
-  Binding result = adopt(std::move(merge), [&](ir::Type type, std::string_view name) {
+  Merge filled = fill(std::move(merge), [&](ir::Type type, std::string_view name) {
     return stmt.results.emplace_back(b_.pool.value(type, std::string(name)));
   });
   b_.emit(std::move(stmt));
   b_.reachable = !edges.empty();
-  return result;
+  return adopt(std::move(filled));
 }
 
 Binding Flow::branch(Expr condition, Arm then, Arm otherwise, Point end) {
@@ -245,11 +256,11 @@ Binding Flow::branch(Expr condition, Arm then, Arm otherwise, Point end) {
     return finish(std::move(stmt), std::move(merged), edges);
   }
   size_t next = 0;
-  return adopt(std::move(merged), [&](ir::Type /*type*/, std::string_view name) {
+  return adopt(fill(std::move(merged), [&](ir::Type /*type*/, std::string_view name) {
     const Expr chosen = pure_choice(b_.pool, condition, edges[0].leaves[next], edges[1].leaves[next]);
     ++next;
     return name.empty() ? b_.shallow(chosen) : b_.let(chosen, name);
-  });
+  }));
 }
 
 Binding Flow::scope(Point end, FunctionRef<Binding(const Target&)> body) {
@@ -290,6 +301,8 @@ void Flow::remember(const LoopPlan& plan, const Merge& carried) {
   for (size_t i = 0; i < plan.assigned.size(); ++i) {
     const auto found = find_change(carried, plan.assigned[i]);
     if (found == carried.end() || found->var != plan.assigned[i] || has_frame(found->binding.value)) continue;
+    // A small array would come back as a pointer that is not known.
+    if (any_part(found->binding.value, [&](const Value& part) { return is_small(b_, part); })) continue;
     Binding& shape = remembered_[{loop, i}] = found->binding;
     shapes.punch_newer(shape.value, Builder::kTimeless);
   }
@@ -335,7 +348,7 @@ void Flow::loop(const LoopPlan& plan, FunctionRef<void(Expr, const Target&)> bod
     };
     const Expr counter = counted ? parameter(ir::kInt64, plan.counter_name) : nullptr;
     const std::optional<CompileError> error = attempt(stmt.blocks[0], [&] {
-      adopt(carried, parameter);
+      adopt(fill(carried, parameter));
       body(counter, head);
       jump(head);
     });
@@ -353,12 +366,12 @@ void Flow::loop(const LoopPlan& plan, FunctionRef<void(Expr, const Target&)> bod
     stmt.operands = std::move(entry.leaves);
     for (Edge& edge : edges) collect(edge, carried);
     close(edges, stmt, ir::Kind::Continue);
-    if (counted) {
-      adopt(std::move(carried), [&](ir::Type type, std::string_view name) {
-        return stmt.results.emplace_back(b_.pool.value(type, std::string(name)));
-      });
-    }
+    if (!counted) carried.clear();
+    Merge filled = fill(std::move(carried), [&](ir::Type type, std::string_view name) {
+      return stmt.results.emplace_back(b_.pool.value(type, std::string(name)));
+    });
     b_.emit(std::move(stmt));
+    adopt(std::move(filled));
     b_.reachable = counted;
     return;
   }

@@ -134,7 +134,8 @@ class Flow {
   Renaming renaming_at(Point point, uint32_t first_object, const Merge& merged);
   bool add_identities(Merge& merged, const Edge& edge, Renaming& renaming);
   Merge merge(const Target& target, std::vector<Edge>& edges);
-  Binding adopt(Merge merge, FunctionRef<ir::Expr(ir::Type, std::string_view name)> next);
+  Merge fill(Merge merge, FunctionRef<ir::Expr(ir::Type, std::string_view name)> next) const;
+  Binding adopt(Merge filled);
   Binding finish(ir::Stmt stmt, Merge merge, std::vector<Edge>& edges);
   static void close(std::vector<Edge>& edges, ir::Stmt& stmt, ir::Kind jump);
   Merge first_guess(const LoopPlan& plan);

@@ -7,6 +7,7 @@
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/numbers/integers.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/small_arrays.h"
 #include "compiler/check/staging/staging.h"
 #include "compiler/support/limits.h"
 
@@ -147,6 +148,7 @@ std::optional<Value> Shapes::join(const Value& x, const Value& y) {
                    std::back_inserter(word.choices));
     return word;
   }
+  if (meet_by_copy(b_, x, y)) return gathered_shape(b_, x, y, [&](ir::Type type) { return hole(type); });
   if (is_scalar_array(x) && (y.is<Number>() || (is_scalar_array(y) && x.as<Array>().element != y.as<Array>().element)))
     return join(y, detached_shape(x.as<Array>().element));
   if (x.is<Number>() && is_scalar_array(y)) return join(y, x);
@@ -233,6 +235,8 @@ void Shapes::collect(const Value& value, const Value& shape, std::vector<Expr>& 
     if (is_hole(maybe->present)) leaves.push_back(given.flag);
     if (given.value != nullptr) return collect(*given.value, shape.items[0], leaves);
     fill(shape.items[0], [&](ir::Type type) { return leaves.emplace_back(b_.pool.zero(type)); });
+  } else if (shape.is<Gathered>()) {
+    gather_leaves(b_, value, shape.as<Gathered>(), leaves);
   } else if (shape.is<Word>()) {
     if (is_hole(shape.as<Word>().number)) leaves.push_back(b_.as_word(value).value().number);
   } else if (shape.is<Struct>() && value.is<Array>()) {

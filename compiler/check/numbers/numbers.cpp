@@ -141,6 +141,10 @@ Number power(Builder& b, const Number& base, const Number& exponent) {
   // Numba too keeps a float32 raised to an int.
   if (base.grade == Grade::Float32 && exponent.is_integral()) grade = Grade::Float32;
   if (grade <= Grade::UInt64 && known && *known < 0) grade = python_float(b);
+  if (grade <= Grade::UInt64 && !known && b.has_rolled_tuple) {
+    // This is never reported: the loops over tuples are written out instead, and the exponent may then be a constant.
+    b.fail(Problem::NotConstant, b.span, "the exponent may be an item of a tuple");
+  }
   // The host answers this by making constants of the captured numbers again.
   if (grade <= Grade::UInt64 && exponent.grade == Grade::Int && !known &&
       b.first_value(exponent.real).value_or(0) < 0) {

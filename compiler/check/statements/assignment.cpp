@@ -7,6 +7,7 @@
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/formulas.h"
 #include "compiler/check/records/records.h"
 #include "compiler/check/staging/staging.h"
 #include "compiler/check/statements/statements.h"
@@ -22,6 +23,8 @@ struct Member {
   Operand index;
   /// Where `base` is in memory: the view that is meant.
   std::optional<Value> view;
+  /// In place of that, for an index that has arrays.
+  std::optional<Places> picked;
 };
 
 Member evaluate_member(Checker& c, const syntax::Expr& target) {
@@ -34,7 +37,10 @@ Member evaluate_member(Checker& c, const syntax::Expr& target) {
   refresh(c, member.base.value, member.base.home, member.base.span);
   const Value& base = member.base.value;
   const bool has_fields = base.is<Array>() && base.as<Array>().element.record != nullptr;
-  if (has_fields || (access == nullptr && (base.is<Array>() || base.is<Ragged>()))) {
+  if (base.is<Lazy>()) require_writable(c, member.base);
+  if (access == nullptr && picks_elements(base, member.index.value)) {
+    member.picked = places_of(c, member.base, member.index);
+  } else if (has_fields || (access == nullptr && (base.is<Array>() || base.is<Ragged>()))) {
     member.view = select_view(c, member.base, member.index);
   }
   return member;
@@ -84,11 +90,15 @@ Value with_item(Checker& c, const Operand& items, const std::vector<Value>& indi
   return result;
 }
 
+void change_field(Checker& c, const Operand& field, Value changed) {
+  for_identities(changed, [&](Identity& identity) { identity = *own_identity(field.value); });
+  change_objects(c, field, own_identity(field.value)->objects);
+  write_back(c, field, changed);
+}
+
 [[noreturn]] void refuse_member(Checker& c, const Member& member) {
   const Value& base = member.base.value;
-  if (base.is<Tuple>() && base.as<Tuple>().form == Tuple::Form::List) {
-    unsupported(c, member.node.span, "changing an item of a list", "make it an array: `cuda.local.array(size, dtype)`");
-  }
+
   if (base.is<Tuple>()) {
     c.b.fail(Problem::Immutable, member.node.span,
              fmt::format("{} is a tuple, whose items cannot be changed", quoted(member.base.span)),
@@ -128,14 +138,17 @@ void assign_member(Checker& c, const Member& member, Operand value) {
   refresh(c, value.value, value.home, value.span);
   require_current(c, value.value, value.span);
   if (member.view) return store_selected(c, base, member.index.value, {*member.view, member.node.span}, value);
+  if (member.picked) return write_elements(c, *member.picked, value);
   if (base.is<Struct>()) return assign_field(c, member, value);
+  if (base.is<Tuple>() && base.as<Tuple>().form == Tuple::Form::List && member.node.is<syntax::Subscript>())
+    return assign_list_item(c, member.base, member.index, value);
   if (!is_field(base)) refuse_member(c, member);
   const Value& index = member.index.value;
-  Value changed =
-      with_item(c, member.base, index.is<Tuple>() ? index.items : std::vector{index}, 0, member.index.span, value);
-  for_identities(changed, [&](Identity& identity) { identity = *own_identity(base); });
-  change_objects(c, member.base, own_identity(base)->objects);
-  write_back(c, member.base, changed);
+  const bool is_all = index.is<Ellipsis>() || index == Value(Slice{}, {None{}, None{}, None{}});
+  const std::vector<Value> indices = is_all              ? std::vector<Value>()
+                                     : index.is<Tuple>() ? index.items
+                                                         : std::vector{index};
+  change_field(c, member.base, with_item(c, member.base, indices, 0, member.index.span, value));
 }
 
 std::vector<Value> unpack(Checker& c, const syntax::Exprs& targets, const Operand& value) {
@@ -182,7 +195,7 @@ void assign_unpacked(Checker& c, const syntax::Exprs& targets, const Operand& va
 
 Value apply_in_place(Checker& c, syntax::BinaryOp op, const Operand& old, const Operand& amount) {
   const Operand self = present(c, old);
-  refuse_field_arithmetic(c, self);
+  if (is_ndarray(self.value)) return finish(c, in_place_formula(c, op, {as_formula(c, self), self.span}, amount));
   const std::optional<Value> result = try_in_place(c, op, self, amount);
   return result ? *result : apply_binary(c, op, self, amount);
 }
@@ -196,6 +209,7 @@ void set_variable(Checker& c, Variable variable, Span span, Value value) {
                 "return the new value instead");
   }
   for_leaves(value, [&](ir::Expr& leaf) { leaf = c.b.let(leaf, name); });
+  name_small_arrays(c.b, value, name);
   c.flow.identities.note_view(value);
   c.flow.identities.identify(value);
   c.flow.identities.catch_up(value);
@@ -239,9 +253,10 @@ void assign(Checker& c, const syntax::Expr& target, Operand value) {
 }
 
 void with_target(Checker& c, const syntax::Expr& target,
-                 FunctionRef<void(const std::optional<Value>&, Assigner)> visit) {
+                 FunctionRef<void(const std::optional<Value>&, const Places*, Assigner)> visit) {
   const Member member = evaluate_member(c, target);
-  visit(member.view, [&](const Operand& value) { assign_member(c, member, value); });
+  visit(member.view, member.picked ? &*member.picked : nullptr,
+        [&](const Operand& value) { assign_member(c, member, value); });
 }
 
 void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
@@ -251,6 +266,12 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
     refuse_lost_update(c, old, stmt.span);
     const Operand amount = operand(c, *stmt.value);
     refresh(c, old.value, old.home, old.span);
+    if (update_named_array(c, old, stmt.op, amount)) return;
+    if (is_field(if_present(old.value))) {
+      const Operand field = present(c, old);
+      return change_field(
+          c, field, with_item(c, field, {}, 0, stmt.span, {apply_in_place(c, stmt.op, field, amount), stmt.span}));
+    }
     if (stmt.op == syntax::BinaryOp::Div && is_integral(old.value) && is_integral(amount.value))
       warn_of_true_division(c, stmt.span);
     c.returned = {};
@@ -264,6 +285,7 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
     return assign(c, target, std::move(result));
   }
   Member member = evaluate_member(c, target);
+  if (member.picked) return update_places(c, *member.picked, target.span, stmt.op, operand(c, *stmt.value));
   if (member.view && is_array(*member.view)) {
     refuse_update_of_list(c, member.base.value, member.index.value, target.span);
     return update_view(c, {*member.view, target.span}, stmt.op, operand(c, *stmt.value));
@@ -276,7 +298,12 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
   if (!member.base.value.is<Struct>() && !member.base.value.is<Tuple>()) refuse_member(c, member);
   Operand old{subscript(c, member.base, member.index), target.span};
   if (is_changeable(old.value)) old.home = home_of_member(c, member.base, member.index);
-  const Operand result{apply_in_place(c, stmt.op, old, operand(c, *stmt.value)), stmt.span};
+  const Operand amount = operand(c, *stmt.value);
+  if (old.value.is<Lazy>()) require_writable(c, old);
+  if (update_named_array(c, old, stmt.op, amount)) return;
+  if (old.value.is<Tuple>() && old.value.as<Tuple>().form == Tuple::Form::List)
+    unsupported(c, stmt.span, "extending a list within a list", "make a new one: `a[i] = a[i] + [x]`");
+  const Operand result{apply_in_place(c, stmt.op, old, amount), stmt.span};
   // The right side may have changed other fields of the record.
   refresh(c, member.base.value, member.base.home, member.base.span);
   assign_member(c, member, result);

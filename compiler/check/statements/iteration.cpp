@@ -9,6 +9,7 @@
 #include "compiler/check/numbers/integers.h"
 #include "compiler/check/numbers/numbers.h"
 #include "compiler/check/numbers/overflow.h"
+#include "compiler/check/numpy/formulas.h"
 #include "compiler/check/statements/statements.h"
 #include "compiler/support/limits.h"
 
@@ -55,6 +56,10 @@ std::optional<size_t> unrolled_length(Checker& c, const Value& sequence) {
     const bool loops = sequence.items.size() > kMostUnrolled && are_alike(c, sequence.items);
     return loops ? std::nullopt : std::optional(sequence.items.size());
   }
+  // The elements of a small array stay in registers only while its indices are constants.
+  if (const auto length = is_small(c.b, sequence) ? ir::as_integer(length_of(c, sequence)) : std::nullopt;
+      length && *length <= limits::kSmallExtent)
+    return *length;
   std::optional<size_t> least;
   for (size_t i = 0; sequence.is<Iterator>() && i < sequence.items.size(); ++i) {
     if (const std::optional<size_t> length = unrolled_length(c, sequence.items[i]))
@@ -205,6 +210,7 @@ Value item_in(Checker& c, const Value& value, const Operand& place, Expr positio
   }
   if (value.is<Range>()) return make_int(pool.add(range_part(value, 0), pool.mul(position, range_part(value, 2))));
   if (value.is<Ragged>()) return row_at(c.b, value.as<Ragged>(), position);
+  if (value.is<Lazy>()) return lazy_item(c, value, position);
   if (value.is<Array>()) return read(c.b, element_at(c.b, value.as<Array>(), 0, position));
   const auto from = [&](const Value& source, Expr at) { return item_in(c, source, {{}, place.span}, at); };
   if (is_iterator(value, Iterator::Kind::Reversed)) {
@@ -247,7 +253,11 @@ std::vector<Value> unspent_items(Checker& c, const Operand& iterable, std::optio
     Clauses(c, iterable.value, each, guard, consume).run();
     return items;
   }
-  const Expr length = length_of(c, iterable.value);
+  Expr length = length_of(c, iterable.value);
+  if (length != nullptr && !expected) {
+    want_extents(c.b, {length});
+    length = full_width(c.b, length);
+  }
   const std::optional<int64_t> known = length != nullptr ? ir::as_integer(length) : std::nullopt;
   if (length == nullptr || (!known && !expected)) refuse_unknown_length(c, iterable.span);
   const int64_t count = known ? *known : static_cast<int64_t>(*expected);
@@ -264,7 +274,8 @@ std::vector<Value> unspent_items(Checker& c, const Operand& iterable, std::optio
 Operand require_iterable(Checker& c, const Operand& given) {
   Operand iterable = present(c, given);
   const Value& value = iterable.value;
-  if (value.is<Range>() || value.is<Tuple>() || value.is<Iterator>() || is_array(value)) return iterable;
+  if (value.is<Range>() || value.is<Tuple>() || value.is<Iterator>() || value.is<Lazy>() || is_array(value))
+    return iterable;
   if (value.is<Object>()) {
     c.b.fail(Problem::NotIterable, given.span, what_is(iterable) + " of the host's, which a kernel cannot run over",
              "make it a tuple or a NumPy array, or write a `range(...)` in the kernel");
@@ -294,6 +305,7 @@ Expr length_of(Checker& c, const Value& sequence) {
   if (sequence.is<Tuple>()) return c.b.integer(static_cast<int64_t>(sequence.items.size()));
   if (sequence.is<Range>()) return length_of_range(c.b, sequence);
   if (sequence.is<Ragged>()) return sequence.as<Ragged>().count;
+  if (sequence.is<Lazy>()) return length_of(c, sequence.items[0]);
   if (is_array(sequence)) return sequence.as<Array>().axes[0].extent;
   if (!sequence.is<Iterator>() || is_iterator(sequence, Iterator::Kind::Generator)) return nullptr;
   Expr length = sequence.items.empty() ? c.b.integer(0) : length_of(c, sequence.items[0]);

@@ -54,7 +54,7 @@ LoopPlan plan_for(Checker& c, const syntax::Stmt& loop) {
 }
 
 void lower_iteration(Checker& c, const syntax::Block& body, const Target& done, const Target& next) {
-  const Override loop(c.frame->loop, {&done, &next});
+  const Override loop(c.frame->loop, {&done, &next, c.frame->loop.is_rolled});
   lower_block(c, body);
 }
 
@@ -74,9 +74,46 @@ void lower_while(Checker& c, const syntax::While& stmt) {
   });
 }
 
+bool has_loop_over_tuple(const syntax::Block& block) {
+  return std::ranges::any_of(block, [](const syntax::Stmt* stmt) {
+    if (const auto* choice = stmt->get_if<syntax::If>()) {
+      return has_loop_over_tuple(choice->orelse) ||
+             std::ranges::any_of(choice->branches,
+                                 [](const syntax::If::Branch& each) { return has_loop_over_tuple(each.body); });
+    }
+    const auto* loop = stmt->get_if<syntax::For>();
+    return loop != nullptr && (!loop->iterable->is<syntax::Call>() || has_loop_over_tuple(loop->body));
+  });
+}
+
+// Loops over `(-1, 0, 1)` within one another would multiply their code, so each runs over the range of those ints.
+// If something needs the constants, the kernel is checked again: see `Choices`.
+std::optional<Value> as_range(Checker& c, const syntax::For& stmt, const Value& tuple) {
+  if (!tuple.is<Tuple>() || tuple.items.size() < 3 || c.b.choices.unrolls_tuples || c.frame->owner.library != nullptr ||
+      (!c.frame->loop.is_rolled && !has_loop_over_tuple(stmt.body)))
+    return std::nullopt;
+  constexpr int64_t kLargest = INT32_MAX;
+  std::vector<int64_t> items;
+  for (const Value& item : tuple.items) {
+    const int64_t known = constant_integer(item).value_or(kLargest);
+    if (known <= -kLargest || known >= kLargest || item != Value(make_int(c.b.integer(known)))) return std::nullopt;
+    items.push_back(known);
+  }
+  const int64_t step = items[1] - items[0];
+  if (step == 0 ||
+      std::ranges::adjacent_find(items, [&](int64_t x, int64_t y) { return y - x != step; }) != items.end())
+    return std::nullopt;
+  c.b.has_rolled_tuple = true;
+  return Value(Range{}, {tuple.items[0], make_int(c.b.integer(items.back() + (step > 0 ? 1 : -1))),
+                         make_int(c.b.integer(step))});
+}
+
 void lower_for(Checker& c, const syntax::For& stmt) {
   if (stmt.is_async) unsupported(c, stmt.span, "`async for`", "use a plain `for`");
-  const Operand iterable = operand(c, *stmt.iterable);
+  Operand iterable = operand(c, *stmt.iterable);
+  const std::optional<Value> range = as_range(c, stmt, iterable.value);
+  if (range) iterable.value = *range;
+  const Override rolled(c.frame->loop.is_rolled, c.frame->loop.is_rolled || range);
   const Override at(c.b.span, Span{stmt.span.file, stmt.span.begin, stmt.iterable->span.end});
   LoopPlan plan = plan_for(c, stmt);
   if (const auto* name = stmt.target->get_if<syntax::Name>()) plan.counter_name = name->id;

@@ -6,6 +6,8 @@
 
 namespace cudapy::check {
 
+struct Places;
+
 // statements.cpp
 void lower_block(Checker& c, const syntax::Block& block);
 /// Leaves the current function.
@@ -13,10 +15,11 @@ void give_result(Checker& c, Operand result);
 
 // assignment.cpp
 void assign(Checker& c, const syntax::Expr& target, Operand value);
-/// Gives `visit` the view that an attribute or subscript selects, if it is in memory, and the way to assign to it.
+/// Gives `visit` the view that an attribute or subscript selects, if it is in memory; or else what an index of
+/// arrays picks; and the way to assign to it.
 using Assigner = FunctionRef<void(const Operand& value)>;
 void with_target(Checker& c, const syntax::Expr& target,
-                 FunctionRef<void(const std::optional<Value>& view, Assigner assign)> visit);
+                 FunctionRef<void(const std::optional<Value>& view, const Places* picked, Assigner assign)> visit);
 void assign_name(Checker& c, std::string_view name, Span span, const Operand& value);
 void assign_augmented(Checker& c, const syntax::AugAssign& stmt);
 /// Of `n /= k` on ints, where it looks like a slip from Python 2.
@@ -25,6 +28,10 @@ void warn_of_true_division(Checker& c, Span span);
 std::optional<Var> original_of(Variable variable);
 /// Neither converts the value, nor minds `Frame::originals`.
 void set_variable(Checker& c, Variable variable, Span span, Value value);
+
+// list_items.cpp
+
+void assign_list_item(Checker& c, const Operand& list, const Operand& index, const Operand& value);
 
 // iteration.cpp
 using LoopBody = FunctionRef<void(Value item, const Target& next)>;

@@ -43,6 +43,8 @@ void Builder::require_reachable() const {
 void Builder::emit(ir::Stmt stmt) {
   require_reachable();
   spend(Work::Code, Budget::kStatementSteps + stmt.operands.size());
+  if (stmt.kind == ir::Kind::Let && stmt.results[0]->type == ir::kInt64)
+    named_integers[stmt.results[0]] = stmt.operands[0];
   stmt.span = span;
   block->statements.push_back(std::move(stmt));
 }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "compiler/check/values/budget.h"
+#include "compiler/check/values/choices.h"
 #include "compiler/check/values/value.h"
 #include "compiler/ir/module.h"
 #include "compiler/ir/operands.h"
@@ -52,6 +53,20 @@ struct Mark {
   std::string_view function;
 };
 
+/// What is known of the local array behind a small one: see small_arrays.h.
+struct SmallArray {
+  /// The expression that makes it. Null for a copy that is made where paths meet.
+  const void* site = nullptr;
+  /// See `Choices::pinned`.
+  bool is_pinned = false;
+  /// It is more than an operand of the next operation.
+  bool is_held = false;
+  std::string name;
+};
+
+/// Tells one call or operator from every other.
+inline const void* identity_of(Span span) { return span.file != nullptr ? &span.text().back() : nullptr; }
+
 class Builder {
  public:
   ir::Module module;
@@ -62,6 +77,21 @@ class Builder {
   bool numba = false;
   std::vector<Mark> marks;
   std::set<BigInt> big_constants;
+
+  Choices choices;
+  /// What other `choices` would have lowered otherwise, if the kernel fails as it is.
+  bool has_deferred_slice = false;
+  bool has_rolled_tuple = false;
+  /// By pointer.
+  std::map<ir::Expr, SmallArray> small_arrays;
+  /// The ArrayMark of each Let that is one.
+  std::map<ir::Expr, uint8_t> array_marks;
+  /// What each Let of an int64 names.
+  ir::ExprMap named_integers;
+  /// By the extent of a slice: what it is unless the slice is cut short.
+  std::map<ir::Expr, int64_t> slice_widths;
+  /// Counts what depends on extents being constants.
+  size_t array_operations = 0;
 
   // The place being lowered.
   ir::Block* block = nullptr;

@@ -41,6 +41,11 @@ struct Describer {
                                                          : "a field";
     return fmt::format("{} of {}", noun, counted(value.items.size(), "item"));
   }
+  std::string operator()(const Lazy& /*kind*/) const { return "a whole array"; }
+  std::string operator()(const Gathered& array) const {
+    return "a small " + std::string(name_of(array.type)) + " array";
+  }
+
   std::string operator()(const Array& array) const {
     const std::string element = name_of(array.element);
     if (record_reference(value) != nullptr) return with_article(element + " record");
@@ -83,6 +88,7 @@ const Element* record_element(const Value& value) {
 }
 
 const Element& element_of(const Value& value) {
+  if (value.is<Lazy>()) return element_of(value.items[0]);
   if (value.is<Type>()) return value.as<Type>().type.element;
   return value.is<Ragged>() ? value.as<Ragged>().element : value.as<Array>().element;
 }
@@ -110,6 +116,10 @@ void for_own_leaves(Value& value, FunctionRef<void(ir::Expr&)> visit) {
     visit(maybe->present);
   } else if (auto* word = std::get_if<Word>(&value.data)) {
     visit(word->number);
+  } else if (auto* lazy = std::get_if<Lazy>(&value.data)) {
+    visit(lazy->tag);
+  } else if (auto* gathered = std::get_if<Gathered>(&value.data)) {
+    visit(gathered->tag);
   }
 }
 

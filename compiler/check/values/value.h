@@ -173,6 +173,37 @@ struct Ragged {
   bool operator==(const Ragged&) const = default;
 };
 
+/// An array that has no memory: each element is computed where it is needed. Its first item is an Array that has its
+/// type and extents and nothing else. The others are its operands, whose first axes are the same as its own.
+struct Lazy {
+  enum class Kind : uint8_t {
+    Mapped,     ///< NumPy's `function` of the operands' elements.
+    Converted,  ///< Its one operand.
+    Reduced,    ///< The reduction `function`, over its operand's further axes.
+    Taken,      ///< The second operand, at the first along its last axis.
+    Counted,    ///< The offset in its first item.
+    Old,        ///< Its one operand, which is being updated. No variable holds this.
+  };
+
+  Kind kind = Kind::Mapped;
+  std::string function;
+  /// Which result of a function that has two.
+  uint8_t result = 0;
+  /// See `ArrayMark`.
+  ir::Expr tag = nullptr;
+
+  bool operator==(const Lazy&) const = default;
+};
+
+/// A small array while paths meet, and only then. Its items are its elements.
+struct Gathered {
+  Scalar type = Scalar::Float64;
+  std::vector<int64_t> shape;
+  ir::Expr tag = nullptr;
+
+  bool operator==(const Gathered&) const = default;
+};
+
 /// Items: start, stop and step, all ints.
 struct Range {
   bool operator==(const Range&) const = default;
@@ -268,8 +299,9 @@ struct Object {
 };
 
 struct Value {
-  using Data = std::variant<Unbound, None, Ellipsis, Number, Text, Word, Tuple, Struct, Array, Ragged, Range, Slice,
-                            Iterator, Maybe, Conflict, Function, Closure, Method, Builtin, Type, Exception, Object>;
+  using Data =
+      std::variant<Unbound, None, Ellipsis, Number, Text, Word, Tuple, Struct, Array, Ragged, Range, Slice, Iterator,
+                   Maybe, Conflict, Function, Closure, Method, Builtin, Type, Exception, Object, Lazy, Gathered>;
 
   Data data;
   std::vector<Value> items;
@@ -336,7 +368,7 @@ std::optional<int64_t> constant_integer(const Value& value);
 const Array* record_reference(const Value& value);
 /// The type of a Struct, or of the record that `value` refers to; or null.
 const Element* record_element(const Value& value);
-/// Of an Array, a Ragged or a Type.
+/// Of an Array, a Ragged, a Lazy or a Type.
 const Element& element_of(const Value& value);
 /// A Text or a Word.
 bool is_string(const Value& value);

@@ -5,7 +5,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_array_compared.py:3:8: error: an operand of a comparison must be a number, but `x` is a float32 array [WrongOperand]
+# fail_array_compared.py:3:8: error: a condition must be a bool or a number, but `x > 0` is a whole array [WrongOperand]
 #  3 |     if x > 0:
-#    |        ^
-#    = help: a thread works on one element at a time: index the array, as in `x[idx]`
+#    |        ^^^^^
+#    = help: test one element, or use `any()`, `all()` or `len()`

@@ -1,5 +1,5 @@
 LINE = "-" * 1_000_000
-DIGITS = tuple(range(10))
+DIGITS = tuple(k * k for k in range(10))
 
 
 # kernel : void (float* x)

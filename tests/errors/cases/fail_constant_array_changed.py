@@ -16,4 +16,4 @@ def kernel(x):
 # fail_constant_array_changed.py:12:5: error: this array is a constant, which a kernel cannot change [ConstantChanged]
 #  12 |     table[0] = 1
 #     |     ^^^^^^^^
-#     = help: pass the array to the kernel as an argument
+#     = help: pass the array to the kernel as an argument, or change a `.copy()` of it

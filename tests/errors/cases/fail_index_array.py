@@ -1,10 +1,10 @@
 # kernel : void (int* where, float* x)
 def kernel(where, x):
-    x[where] = 0
+    x[where.reshape(300)] = 0
 
 
 # Expected:
-# fail_index_array.py:3:7: error: indexing with an int32 array is unsupported in a kernel [Unsupported]
-#  3 |     x[where] = 0
-#    |       ^^^^^
-#    = help: index one element at a time, as in `a[where[idx]]` or `a[i, j]`
+# fail_index_array.py:3:7: error: a small array is needed here, but `where.reshape(300)` would need a temporary of a size that is large or not known [NeedsTemporary]
+#  3 |     x[where.reshape(300)] = 0
+#    |       ^^^^^^^^^^^^^^^^^^
+#    = help: a small array has at most 256 elements, and comes from extents of at most 16 or slices of constant width; work on anything longer in an array that is passed as an argument

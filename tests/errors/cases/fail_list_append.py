@@ -8,4 +8,4 @@ def kernel(x):
 # fail_list_append.py:4:11: error: the list method `append` is unsupported in a kernel [Unsupported]
 #  4 |     found.append(x[idx])
 #    |           ^^^^^^
-#    = help: a list cannot change here: use `cuda.local.array(size, dtype)` and a count
+#    = help: a list keeps its length here: use `np.zeros(size)` and a count

@@ -10,4 +10,4 @@ def kernel(x):
 # fail_numpy_random.py:6:17: error: `numpy.random` is unsupported in a kernel [Unsupported]
 #  6 |     x[idx] = np.random.rand()
 #    |                 ^^^^^^
-#    = help: use `cudapy.cuda.random`, which gives each thread its own generator
+#    = help: use `cp.random.generator(seed, idx)`, which gives each thread its own generator

@@ -4,7 +4,7 @@ def kernel(x, out):
 
 
 # Expected:
-# fail_row_used_as_number.py:3:16: error: an operand of `**` must be a number, but `x[idx]` is a float32 array [WrongOperand]
+# fail_row_used_as_number.py:3:16: error: a value stored as float32 must be a number, but `x[idx] ** 2` is a whole array [WrongOperand]
 #  3 |     out[idx] = x[idx] ** 2
-#    |                ^^^^^^
-#    = help: a thread works on one element at a time: give an index for each dimension, as in `x[idy, idx]`
+#    |                ^^^^^^^^^^^
+#    = help: a thread usually works on one element: index the arrays in it, as in `a[idx]`; or reduce it, as with `.sum()`

@@ -7,4 +7,4 @@ def kernel(x):
 # fail_sorted.py:3:12: error: `sorted` is unsupported in a kernel [Unsupported]
 #  3 |     x[0] = sorted(x)[0]
 #    |            ^^^^^^
-#    = help: sort a `cuda.local.array` with a loop, or sort before the launch
+#    = help: use `np.sort` on a small array, or sort before the launch

@@ -4,7 +4,7 @@ def kernel(x, y):
 
 
 # Expected:
-# fail_whole_array_arithmetic.py:3:18: error: an operand of `*` must be a number, but `x` is a float32 array [WrongOperand]
+# fail_whole_array_arithmetic.py:3:14: error: a value stored as float32 must be a number, but `2 * x` is a whole array [WrongOperand]
 #  3 |     y[idx] = 2 * x
-#    |                  ^
-#    = help: a thread works on one element at a time: index the array, as in `x[idx]`
+#    |              ^^^^^
+#    = help: a thread usually works on one element: index the arrays in it, as in `a[idx]`; or reduce it, as with `.sum()`
