@@ -39,13 +39,8 @@ def cross_entropy(chances, wanted):
 
 
 @cp.fuse
-def pass_back(error, activation):
-    return error * (activation > 0)
-
-
-@cp.fuse
-def descend(values, gradient, step):
-    return values - step * gradient
+def descend(values, gradient):
+    return values - RATE * gradient
 
 
 def make_layers(sizes):
@@ -58,23 +53,21 @@ def make_layers(sizes):
 
 
 def forward(layers, samples):
-    """The input of each layer, and the chance of each class."""
-    inputs = [samples]
+    """The chance of each class."""
     for weights, bias in layers[:-1]:
-        inputs.append(activate(inputs[-1] @ weights, bias))
+        samples = activate(samples @ weights, bias)
     weights, bias = layers[-1]
-    return inputs, softmax(inputs[-1] @ weights, bias)
+    return softmax(samples @ weights, bias)
+
+
+def mean_loss(layers, samples, wanted):
+    return cross_entropy(forward(layers, samples), wanted) / len(samples)
 
 
 def train_once(layers, samples, wanted):
-    """Takes one step of gradient descent, and returns the mean loss before it."""
-    inputs, chances = forward(layers, samples)
-    error, step = chances - wanted, RATE / len(samples)
-    for depth, (weights, bias) in reversed(list(enumerate(layers))):
-        layers[depth] = descend(weights, inputs[depth].T @ error, step), descend(bias, error.sum(axis=0), step)
-        if depth:
-            error = pass_back(error @ weights.T, inputs[depth])
-    return float(cross_entropy(chances, wanted)) / len(samples)
+    """The layers after one step of gradient descent."""
+    gradients = cp.grad(mean_loss)(layers, samples, wanted)
+    return [tuple(map(descend, layer, gradient)) for layer, gradient in zip(layers, gradients, strict=True)]
 
 
 def load(path):
@@ -122,7 +115,8 @@ def main():
     data = cp.CudaArray(train), cp.CudaArray(np.eye(classes, dtype=np.float32)[train_labels])
     losses = []
     for epoch in range(1, options.epochs + 1):
-        losses.append(train_once(layers, *data))
+        layers = train_once(layers, *data)
+        losses.append(float(mean_loss(layers, *data)))
         print(f"\repoch {epoch} of {options.epochs}: loss {losses[-1]:.4f}", end="", file=sys.stderr, flush=True)
     print(file=sys.stderr)
     plot(losses)
@@ -132,10 +126,10 @@ def main():
     peer.coefs_, peer.intercepts_ = ([array.toHost() for array in part] for part in zip(*layers, strict=True))
     if classes == 2:  # It then has a single output, for the difference of our two.
         peer.coefs_[-1], peer.intercepts_[-1] = np.diff(peer.coefs_[-1]), np.diff(peer.intercepts_[-1])
-    chances = forward(layers, cp.CudaArray(test))[1].toHost()
+    chances = forward(layers, cp.CudaArray(test)).toHost()
     np.testing.assert_allclose(chances, peer.predict_proba(test), atol=1e-4)
     expected_loss = log_loss(train_labels, peer.predict_proba(train))
-    np.testing.assert_allclose(train_once(layers, *data), expected_loss, atol=1e-4)
+    np.testing.assert_allclose(losses[-1], expected_loss, atol=1e-4)
 
     accuracy = np.mean(chances.argmax(axis=1) == test_labels)
     print(f"the network on {cp.current_device()} is correct, and gets {accuracy:.1%} of {len(test)} held-out samples")

@@ -13,7 +13,7 @@ for library in ("matplotlib", "scipy", "skimage", "sklearn"):
     pytest.importorskip(library)
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
-PICTURES = {name: f"{name}.png" for name in ("convolution", "neural_network", "integrate")}
+PICTURES = {name: f"{name}.png" for name in ("convolution", "neural_network", "integrate", "wave_speed")}
 PICTURES["motion_detection"] = "motion.png"
 
 
@@ -77,6 +77,8 @@ def test_ctrl_c_ends_a_video_with_its_result(run, monkeypatch):
         ("integrate", b"time\n1\n2\n", "with no header"),
         ("integrate", b"1\n", "two samples or more"),
         ("integrate", b"1\nnan\n", "all finite"),
+        ("wave_speed", b"words", "as a picture"),
+        ("wave_speed", b"P5 2 2 255 aaaa", "not all alike"),
         ("neural_network", None, "not found"),
         ("neural_network", b"x;class\n1;a\n", "two columns or more"),
         ("neural_network", b"x,class\nnan,a\n", "infinite or NaN"),
@@ -117,6 +119,11 @@ def test_the_network_learns_two_classes_from_a_file(run):
         "x,y,sign\n" + "".join(f"{x},{x % 3},{x > 0}\n" for x in [*range(-30, -10), *range(10, 30)])
     )
     assert "100.0%" in run("neural_network", "signs.csv", "--epochs", "20")[0]
+
+
+def test_a_map_of_wave_speeds_is_recovered(run):
+    output, _ = run("wave_speed", "--size", "32", "--iterations", "6")
+    assert float(output.split("recovers ")[1].split("%")[0]) >= 80
 
 
 def test_integrals_agree_with_closed_forms(run):
