@@ -106,6 +106,7 @@ class Kernel:
         *args: Any,
         threads: int | Sequence[int] | None = None,
         block: int | Sequence[int] | None = None,
+        grad: str | Sequence[str] | None = None,
         **kwargs: Any,
     ) -> Any: ...
     def tune(self, *threads: int | Sequence[int], **options: Any) -> Callable[..., Any]: ...

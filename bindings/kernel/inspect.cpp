@@ -99,7 +99,7 @@ class GradKeyword {
       PyObject* name = PyTuple_GET_ITEM(call.keywords, i);
       PyObject* value = call.values[call.positional_count + i];
       if (is_free && text_of(name) == "grad") {
-        names = PyUnicode_Check(value) ? python_tuple(value) : checked(PySequence_Tuple(value));
+        if (value != Py_None) names = PyUnicode_Check(value) ? python_tuple(value) : checked(PySequence_Tuple(value));
       } else {
         append(others, Ref::borrow(name));
         values_.push_back(value);

@@ -160,9 +160,10 @@ constexpr const char* kKernelDoc =
     "kernel(nx, ny=1, nz=1, *, block=None, stream=None, shared_bytes=0)(*args) runs it in that many threads;\n"
     "kernel[blocks, threads, stream, shared_bytes](*args) runs it in blocks times threads.";
 constexpr const char* kInspectDoc =
-    "inspect($self, /, *args, threads=None, block=None, **kwargs)\n--\n\n"
+    "inspect($self, /, *args, threads=None, block=None, grad=None, **kwargs)\n--\n\n"
     "The `cuda`, `ptx` and `report` of what a launch with these arguments would run on a GPU.\n\n"
-    "`threads` defaults to the extents of the largest array, its last axis along x. Needs NVRTC, but no GPU.";
+    "`threads` defaults to the extents of the largest array, its last axis along x. Needs NVRTC, but no GPU.\n"
+    "With `grad`, the names of differentiated arrays, it shows the forward and backward kernels of their gradient.";
 constexpr const char* kTuneDoc =
     "tune($self, /, *threads, **options)\n--\n\n"
     "`kernel.tune(*threads)(*args)` times the schedules that could serve that launch, and returns a table of them.\n\n"

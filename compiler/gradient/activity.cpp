@@ -102,7 +102,7 @@ void Activity::connect(const Block& block) {
     if (is_update(stmt)) continue;
     if (stmt.kind == Kind::Let) connect(varying_operands(Let(stmt).value()), stmt.results);
     if (stmt.kind == Kind::Call && has_declared_derivative(module_.functions[stmt.callee]))
-      connect(stmt.operands, stmt.results);
+      connect(varying_operands(module_.functions[stmt.callee], stmt.operands), stmt.results);
     if (is_access(stmt)) {
       const std::array memory = {memories_.memory_of(Access(stmt).root())};
       connect(memory, stmt.results);

@@ -104,7 +104,7 @@ Real math_slope(Pool& pool, Expr e, size_t operand, Expr result) {
     case Math::Sin: return x(Math::Cos);
     case Math::Sinh: return x(Math::Cosh);
     case Math::Sinpi: return pi * x(Math::Cospi);
-    case Math::Sqrt: return 0.5 / r;
+    case Math::Sqrt: return 0.5 * (1 / r);  // The kernel often has that quotient already.
     case Math::Tan: return 1 + r * r;
     case Math::Tanh: return (1 - r) * (1 + r);
     case Math::Tgamma: return r * digamma(x);
@@ -160,7 +160,10 @@ std::vector<Share> Rules::shares(Expr e, Expr result, Expr adjoint) {
       case Op::Neg: return (-g).e;
       case Op::Mul: return scaled(adjoint, (*e)[1 - i]);
       case Op::Fma: return i == 2 ? adjoint : scaled(adjoint, (*e)[1 - i]);
-      case Op::Div: return unless_zero(g.is_zero(), (i == 0 ? g / last : -(g / last) * g.with(result)).e);
+      case Op::Div: {
+        const Real quotient = as_real(first.e) == 1 ? g * g.with(result) : g / last;
+        return unless_zero(g.is_zero(), (i == 0 ? quotient : -quotient * g.with(result)).e);
+      }
       case Op::FloorMod:
         return i == 0 ? adjoint : scaled(adjoint, (-first.with(pool_.make(Op::FloorDiv, e->operands))).e);
       case Op::Min: return if_taken(last < first);

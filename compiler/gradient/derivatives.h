@@ -47,5 +47,13 @@ bool is_in_library(const ir::Function& function);
 /// Whether differentiating its body gives its derivative. In the library, special cases often make that untrue.
 bool is_seen_through(const ir::Function& function);
 bool has_declared_derivative(const ir::Function& function);
+/// Of a call of one that has: the operands with which its results vary.
+std::span<const ir::Expr> varying_operands(const ir::Function& callee, std::span<const ir::Expr> operands);
+
+// The library's marks, by which a function of small arrays declares its derivative. See library.py.
+
+/// Whether it is one of those that give their first operand.
+bool only_marks(const ir::Function& function);
+bool asks_for_adjoints(const ir::Function& function);
 
 }  // namespace cudapy::gradient

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "compiler/gradient/derivatives.h"
 #include "compiler/passes/simplify.h"
 
 namespace cudapy::gradient {
@@ -81,6 +82,10 @@ class ForwardWriter {
         Stmt copy = header_of(stmt);
         for (const Block& arm : stmt.blocks) write(arm, frame, copy.blocks.emplace_back());
         out.statements.push_back(std::move(copy));
+      } else if (stmt.kind == Kind::Call && asks_for_adjoints(form_.module.functions[stmt.callee])) {
+        const bool all_have = std::ranges::all_of(stmt.operands, [&](Expr e) { return activity_.has_adjoint(e); });
+        for (const Expr result : stmt.results)
+          out.statements.push_back(let(stmt.span, result, pool_.boolean(all_have)));
       } else if (stmt.kind == Kind::Print && log_.grows()) {
         out.statements.push_back(branch(stmt.span, pool_.slot(slots_.is_first_try, kBool), {{stmt}}, {}));
       } else {

@@ -41,20 +41,10 @@ void add_inputs(Module& module, const Request& request, const Slots& slots) {
   const auto add = [&](std::string name, DataType type, uint32_t slot) {
     module.inputs.push_back({std::move(name), std::move(type), slot});
   };
-  for (uint32_t axis = 0; axis < 3; ++axis)
-    add(
-        std::string("forward_threads_") + "xyz" [axis],
-        {
-          DataType::Kind::Value, { Scalar::Int64 }
-        },
-        slots.extents + axis);
-  for (uint32_t axis = 0; axis < 3; ++axis)
-    add(
-        std::string("forward_block_") + "xyz" [axis],
-        {
-          DataType::Kind::Value, { Scalar::Int64 }
-        },
-        slots.block + axis);
+  const DataType count{DataType::Kind::Value, {Scalar::Int64}};
+  const std::array<std::string, 3> axes = {"x", "y", "z"};
+  for (uint32_t axis = 0; axis < 3; ++axis) add("forward_threads_" + axes[axis], count, slots.extents + axis);
+  for (uint32_t axis = 0; axis < 3; ++axis) add("forward_block_" + axes[axis], count, slots.block + axis);
   add("is_first_try", {DataType::Kind::Value, {Scalar::Bool}}, slots.is_first_try);
   add("saved", {DataType::Kind::Array, {Scalar::UInt32}, kLogRank}, slots.log);
   add("words_needed", {DataType::Kind::Array, {Scalar::Int64}, 0}, slots.demand);

@@ -70,12 +70,16 @@ bool is_among(std::string_view name, std::initializer_list<std::string_view> nam
   return std::ranges::find(names, name) != names.end();
 }
 
-bool is_constant_in_steps(std::string_view name) { return is_among(name, {"round_float", "spacing", "ulp"}); }
+bool is_constant_in_steps(std::string_view name) {
+  return is_among(name, {"round_float", "spacing", "ulp", "as_constant", "are_differentiated"});
+}
 
 // The number of float operands that its rule expects; 0 if it has none.
 size_t operands_of_rule(std::string_view name) {
   if (name == "power") return 4;
-  return holomorphic_functions().contains(name) || is_among(name, {"logaddexp", "logaddexp2", "rect"}) ? 2 : 0;
+  return holomorphic_functions().contains(name) || is_among(name, {"logaddexp", "logaddexp2", "rect", "with_slope_of"})
+             ? 2
+             : 0;
 }
 
 // The slopes of `z ** p` in both. Where z is 0 they are the limits, for a real exponent of at least 1.
@@ -105,10 +109,23 @@ bool has_declared_derivative(const Function& function) {
          (operands_of_rule(function.name) == function.params.size() && std::ranges::all_of(function.params, is_alike));
 }
 
+std::span<const Expr> varying_operands(const Function& callee, std::span<const Expr> operands) {
+  return operands.subspan(is_constant_in_steps(callee.name) ? operands.size() : only_marks(callee) ? 1 : 0);
+}
+
+bool only_marks(const Function& function) {
+  return is_in_library(function) && is_among(function.name, {"as_constant", "with_slope_of"});
+}
+
+bool asks_for_adjoints(const Function& function) {
+  return is_in_library(function) && function.name == "are_differentiated";
+}
+
 std::vector<Share> Rules::shares(const Function& callee, std::span<const Expr> operands, std::span<const Expr> results,
                                  std::span<const Expr> adjoints) {
   const std::string_view name = callee.name;
   if (is_constant_in_steps(name)) return {};
+  if (name == "with_slope_of") return {{operands[1], adjoints[0]}};
   const auto real = [&](Expr e) { return Real{&pool_, e}.as(operands[0]->type); };
   const Complex z{real(operands[0]), real(operands[1])};
   if (name.starts_with("logaddexp")) {

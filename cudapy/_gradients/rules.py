@@ -22,7 +22,7 @@ from .._programs.operators import where
 from .._programs.ops import eager, graph, plans, scans
 from .._programs.ops.graph import Kind, Node
 from .._runtime.differentiation import has_rule
-from .memory import KeptArray, state, tape_of
+from .memory import KeptArray, paused, state, tape_of
 
 # Takes the adjoint of a result, and the place of an argument. Gives that argument's gradient.
 Pull = Callable[[Any, int], Any]
@@ -164,6 +164,16 @@ def _compress(plain: Callable[..., Any], values: CudaArray, mask: CudaArray) -> 
     return plain(values, mask) if tape_of(values) is None else values.reshape(-1)[scans.nonzero(mask.reshape(-1))[0]]
 
 
+def _sort(plain: Callable[..., Any], rows: CudaArray, descending: bool, with_order: bool) -> Any:
+    from .._programs.routines.picking import picked_along
+
+    if tape_of(rows) is None:
+        return plain(rows, descending, with_order)
+    with paused():
+        _, order = plain(rows, descending, True)
+    return picked_along(rows, order, 1, checked=False), order
+
+
 def _plan_with_reductions(plain: Callable[..., Any], roots: Any, device: str, target: Node | None, *values: Any) -> Any:
     """Stores the operand of each reduction, so that the rest is elementwise."""
     # A function among the values may have captured a differentiated array.
@@ -196,4 +206,4 @@ def _split_at_reductions(roots: Any, free_slot: int) -> tuple[list[tuple[Node, N
 
 
 # Each takes the function itself, the details of its `has_rule` and its arguments, and does the work another way.
-REWRITES: dict[str, Callable[..., Any]] = {"compress": _compress, "plan": _plan_with_reductions}
+REWRITES: dict[str, Callable[..., Any]] = {"compress": _compress, "sort": _sort, "plan": _plan_with_reductions}

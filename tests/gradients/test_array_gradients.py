@@ -218,7 +218,7 @@ def into_pinned(x):
 LEAKS = {
     "element": lambda x: float(x[0]),
     "complex": lambda x: complex(x[0]),
-    "list of elements": lambda x: times(1)([x[0]], x, x),
+    "list of elements": lambda x: np.array([x[0], x[1]]),
     "pickle": pickle.dumps,
     "pointer": lambda x: x.pointer(),
     "pinned copy": into_pinned,

@@ -385,7 +385,7 @@ def test_inspect_shows_that_a_product_has_two_products_and_a_running_product_a_l
     a, b, out = (cp.empty((1024, 1024), np.float32) for _ in range(3))
     shown = multiply.inspect(a, b, out, grad=("a", "b"))
     assert "saves 0 bytes" in shown.report and shown.report.count("schedule: tiles") == 3
-    assert "multiply_gather_b" in shown.cuda and "atom" not in shown.ptx
+    assert "multiply_gather_b" in shown.cuda and "is atomic" not in shown.report
     assert "saves 4096 bytes" in chain.inspect(a, out[0], threads=1024, grad="a").report
     with pytest.raises(ValueError, match="`c`"):
         chain.inspect(a, out[0], grad="c")

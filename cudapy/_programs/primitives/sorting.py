@@ -20,6 +20,7 @@ from ... import _core, _types, cuda
 from ..._core import CudaArray, Kernel
 from ..._kernels.compiling import kernel
 from ..._kernels.names import blockIdx, idx, idy, threadIdx
+from ..._runtime.differentiation import has_rule
 from ..._types import int64, uint32
 from .look_back import take_tile
 from .operands import empty
@@ -284,6 +285,7 @@ def _by_digits(code: _Code, matrix: CudaArray, index_type: Any, flip: int) -> tu
     return keys.reshape(rows, length), order.reshape(rows, length) if index_type else None
 
 
+@has_rule("sort")
 def _sort(rows: CudaArray, descending: bool, with_order: bool) -> tuple[CudaArray, Any]:
     element, bits = rows.elemType(), 8 * rows.itemsize
     code, keys = _Code(bits, _INFINITIES.get(element.name, 0)), rows.view(_types.SCALARS[f"uint{bits}"])
