@@ -63,6 +63,41 @@ Habits find_habits(const launch::Program& program) {
   return habits;
 }
 
+// A sum of many shares would stall: in float16, at 2048 ones.
+bool needs_wide_adjoint(const ir::Input& input, const uint64_t* slots) {
+  constexpr uint64_t kMostSharesInFloat32 = 1024;
+  const Scalar type = input.type.element.scalar;
+  if (input.type.element.record != nullptr || !is_float(type) || type == Scalar::Float64) return false;
+  uint64_t elements = 1;
+  for (int axis = 0; axis < input.type.rank; ++axis)
+    elements *= slots[input.stride_slot(axis)] != 0 ? slots[input.extent_slot(axis)] : 1;
+  const uint64_t* threads = slots + ir::kExtentSlot;
+  return type != Scalar::Float32 || threads[0] * threads[1] * threads[2] / kMostSharesInFloat32 > elements;
+}
+
+// Says whether it changed the request.
+bool widen_adjoints(const ir::Module& module, const gradient::Derivative& derived, const uint64_t* slots,
+                    gradient::Request& request) {
+  const auto input_of = [&](const gradient::ArrayUse& use) -> const ir::Input& {
+    return *std::ranges::find(module.inputs, use.slot, &ir::Input::slot);
+  };
+  const auto walk = std::ranges::find(derived.steps, gradient::Step::Role::Walk, &gradient::Step::role);
+  if (walk == derived.steps.end()) return false;
+  bool has_changed = false;
+  for (const uint32_t array : walk->writes) {
+    const gradient::ArrayUse use = request.arrays[array];
+    const auto differs = [&](const gradient::ArrayUse& other) {
+      return other.memory == use.memory && input_of(other).type.element != input_of(use).type.element;
+    };
+    if (use.is_wide || !needs_wide_adjoint(input_of(use), slots) || std::ranges::any_of(request.arrays, differs) ||
+        std::ranges::count(derived.claimed, array) != 0)
+      continue;
+    for (gradient::ArrayUse& other : request.arrays) other.is_wide |= other.memory == use.memory;
+    has_changed = true;
+  }
+  return has_changed;
+}
+
 }  // namespace
 
 Derivative::Derivative(gradient::Derivative derived, gradient::Request request, const KernelOptions& options)
@@ -163,8 +198,11 @@ std::shared_ptr<Derivative> Derivatives::of(const Specialisation& specialisation
       for (const uint32_t array : step.writes) request.arrays[array].may_gather = all_pay = false;
     }
     if (!all_pay) continue;
-    if (request.claims || !found->second->may_meet(all_slots)) return found->second;
-    request.claims = true;
+    if (!request.claims && found->second->may_meet(all_slots)) {
+      request.claims = true;
+    } else if (!widen_adjoints(specialisation.program().module(), found->second->derived(), slots.data(), request)) {
+      return found->second;
+    }
   }
 }
 

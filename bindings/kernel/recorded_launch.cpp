@@ -51,9 +51,11 @@ class Relaunch {
       pass(recorded_.request.arrays[i].slot, items_of(spans)[i], recorded_.leads[i]);
   }
 
-  void pass_adjoints(const gradient::Slots& layout, PyObject* spans) {
-    for (size_t i = 0; i < recorded_.leads.size(); ++i)
-      pass(layout.adjoints[i], items_of(spans)[i], recorded_.leads[i]);
+  void pass_adjoints(const Derivative& derivative, PyObject* spans) {
+    for (size_t i = 0; i < recorded_.leads.size(); ++i) {
+      const int64_t scale = derivative.request().arrays[i].is_wide ? 2 : 1;
+      pass(derivative.layout().adjoints[i], items_of(spans)[i], scale * recorded_.leads[i]);
+    }
   }
 
   void run(Tag& tag) {
@@ -88,7 +90,7 @@ void launch_logging(Capsule<RecordedLaunch> launch, Capsule<Derivative> derivati
                     PyObject* log, PyObject* demand, bool is_first_try) {
   Relaunch forward(*launch, derivative->forward(), derivative->slots_for(launch->slots, words_in(log)));
   forward.pass_spans(spans);
-  if (claims != Py_None) forward.pass_adjoints(derivative->layout(), claims);
+  if (claims != Py_None) forward.pass_adjoints(*derivative, claims);
   forward.pass(derivative->layout().log, log);
   forward.pass(derivative->layout().demand, demand);
   forward.slot(derivative->layout().is_first_try) = is_first_try ? 1 : 0;
@@ -106,7 +108,7 @@ void launch_step(Capsule<RecordedLaunch> launch, Capsule<Derivative> derivative,
   slots[ir::kSharedBytesSlot] = 0;
   Relaunch backward(*launch, kernel, std::move(slots));
   backward.pass_spans(spans);
-  backward.pass_adjoints(derivative->layout(), adjoints);
+  backward.pass_adjoints(*derivative, adjoints);
   backward.pass(derivative->layout().log, log);
   backward.run(kernel.tag());
 }
@@ -122,10 +124,17 @@ Ref derive_launch(Capsule<RecordedLaunch> launch, PyObject* active) {
     append(steps, python_tuple(step.overwriting.has_value(), step.reads, step.writes, step.needs));
   const Ref is_active = checked(PyList_New(0));
   for (const bool each : derived.is_active) append(is_active, to_python(each));
+  std::map<uint32_t, std::vector<uint32_t>> by_memory;
+  for (uint32_t array = 0; array < derivative->request().arrays.size(); ++array) {
+    const gradient::ArrayUse& use = derivative->request().arrays[array];
+    if (use.is_wide) by_memory[use.memory].push_back(array);
+  }
+  const Ref wide = checked(PyList_New(0));
+  for (const auto& [memory, arrays] : by_memory) append(wide, to_python(arrays));
   const uint64_t* threads = &launch->slots[ir::kExtentSlot];
   const int64_t words = ir::evaluate(derived.log_words, launch->slots.data());
   return python_tuple(derivative, is_active, derived.forward.has_value(),
-                      python_tuple(words, threads[2], threads[1], threads[0]), derived.log_grows, derived.claimed,
+                      python_tuple(words, threads[2], threads[1], threads[0]), derived.log_grows, derived.claimed, wide,
                       steps);
 }
 

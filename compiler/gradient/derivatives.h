@@ -12,6 +12,9 @@ namespace cudapy::gradient {
 /// The type of a value's adjoint: 16-bit floats compute as float32.
 inline ir::Type adjoint_type(ir::Type type) { return type.bits() < 32 ? ir::kFloat32 : type; }
 
+/// See `ArrayUse::is_wide`.
+inline Scalar widened(Scalar type) { return type == Scalar::Float32 ? Scalar::Float64 : Scalar::Float32; }
+
 /// The operands with which an operation of the normal form varies. A leaf varies with itself.
 std::vector<ir::Expr> varying_operands(ir::Expr e);
 

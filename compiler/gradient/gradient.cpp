@@ -50,7 +50,9 @@ void add_inputs(Module& module, const Request& request, const Slots& slots) {
   add("words_needed", {DataType::Kind::Array, {Scalar::Int64}, 0}, slots.demand);
   for (size_t i = 0; i < request.arrays.size(); ++i) {
     const Input primal = input_at(module, request.arrays[i].slot);
-    if (primal.type.kind == DataType::Kind::Array) add("d_" + primal.name, primal.type, slots.adjoints[i]);
+    DataType type = primal.type;
+    if (request.arrays[i].is_wide) type.element.scalar = widened(type.element.scalar);
+    if (type.kind == DataType::Kind::Array) add("d_" + primal.name, type, slots.adjoints[i]);
   }
 }
 

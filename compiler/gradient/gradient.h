@@ -29,6 +29,8 @@ struct ArrayUse {
   bool overlaps_itself = false;
   /// Its adjoint may be gathered: see `Step::pays`.
   bool may_gather = true;
+  /// Its adjoint has elements of twice the size, since many shares may add up in each. So has any that it overlaps.
+  bool is_wide = false;
 
   auto operator<=>(const ArrayUse&) const = default;
 };

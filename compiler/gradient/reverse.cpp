@@ -138,8 +138,10 @@ class Reverser {
   }
 
   Expr adjoint_of_root(Expr root) {
-    if (const std::optional<uint32_t> array = memories_.array_at(root))
-      return pool_.slot(slots_.adjoints[*array], root->type);
+    if (const std::optional<uint32_t> array = memories_.array_at(root)) {
+      const bool is_wide = memories_.request().arrays[*array].is_wide;
+      return pool_.slot(slots_.adjoints[*array], is_wide ? pointer_to(widened(root->type.scalar)) : root->type);
+    }
     if (const auto* known = local_adjoints_.find(root)) return known->second;
     const Stmt& made = *std::ranges::find(form_.module.kernel().body.statements, std::vector{root}, &Stmt::results);
     const Expr adjoint = pool_.value(root->type, name_for(root));
@@ -187,9 +189,9 @@ class Reverser {
     const Expr theirs = pool_.convert(kept, adjoint_type(element));
     const Expr own = pool_.convert(here.values(access.value()), adjoint_type(element));
     const Expr are_nan = pool_.both(pool_.make(Op::NotEqual, {own, own}), pool_.make(Op::NotEqual, {theirs, theirs}));
-    const Expr result = std::exchange(take.results[0], pool_.value(element));
+    const Expr result = std::exchange(take.results[0], pool_.value(take.results[0]->type));
     return branch(span_, pool_.either(pool_.equal(own, theirs), are_nan), {{take}, take.results},
-                  {{}, {pool_.zero(element)}}, {result});
+                  {{}, {pool_.zero(result->type)}}, {result});
   }
 
   void undo_access(const Stmt& stmt, Place& here) {
@@ -198,17 +200,17 @@ class Reverser {
     if (access.lanes() != 1) throw InternalError("a wide access before the optimiser");
     const Expr share = stmt.kind == Kind::Load ? collect(here, stmt.results[0]) : nullptr;
     if (stmt.kind == Kind::Load && share == nullptr) return;
-    const Type element{access.element()};
     const Expr pointer = adjoint_pointer(access.pointer(), here);
+    const Type element{pointer->type.scalar};
     const Expr index = here.values(access.index());
     const Expr old = pool_.value(element);
-    const Expr widened = pool_.convert(old, adjoint_type(element));
+    const Expr found = pool_.convert(old, adjoint_type({access.element()}));
     std::vector<Stmt>& out = here.out.statements;
     if (access.root()->op != Op::Slot) {
       out.push_back(load(span_, old, pointer, index));
       out.back().misaligned = stmt.misaligned;
       if (stmt.kind != Kind::Atomic) {
-        const Expr next = share != nullptr ? pool_.convert(pool_.add(widened, share), element) : pool_.zero(element);
+        const Expr next = share != nullptr ? pool_.convert(pool_.add(found, share), element) : pool_.zero(element);
         out.push_back(store(span_, pointer, index, next));
         out.back().misaligned = stmt.misaligned;
       }
@@ -222,7 +224,7 @@ class Reverser {
     }
     if (stmt.kind == Kind::Load) return;
     const bool subtracts = stmt.kind == Kind::Atomic && stmt.atomic == AtomicOp::Sub;
-    give(here, access.value(), subtracts ? pool_.make(Op::Neg, {widened}) : widened);
+    give(here, access.value(), subtracts ? pool_.make(Op::Neg, {found}) : found);
   }
 
   void undo_branch(const Stmt& stmt, Place& here) {

@@ -82,8 +82,30 @@ class Adjoints:
             _accumulate(place.view_in(self.to_change(place.memory)), gradient)
 
 
+class WideAdjoint:
+    """A copy, with elements of twice the size, of the adjoint of overlapping arrays of one type."""
+
+    def __init__(self, adjoints: Adjoints, places: list[Place]) -> None:
+        self._places, self._narrow = places, adjoints.to_change(places[0].memory)
+        self._begin, end = min(place.begin for place in places), max(place.end for place in places)
+        element = places[0].element
+        elements = _core.view(self._narrow, self._begin, element, ((end - self._begin) // element.itemsize,), (1,))
+        self._wide: CudaArray = elements.astype(_types.float64 if element.itemsize == 4 else _types.float32)
+
+    def span(self, place: Place) -> CudaArray:
+        return _core.view(
+            self._wide, 2 * (place.begin - self._begin), _types.uint8, (2 * (place.end - place.begin),), (1,)
+        )
+
+    def put_back(self) -> None:
+        for place in self._places:
+            shape = tuple(n if step else min(n, 1) for n, step in zip(place.shape, place.steps, strict=True))
+            sums = _core.view(self._wide, 2 * (place.offset - self._begin), self._wide._element, shape, place.steps)
+            _core.copy(place._replace(shape=shape).view_in(self._narrow), sums.astype(place.element), None)
+
+
 def _dense_copy(array: CudaArray) -> CudaArray:
-    return array.astype(array._element) if isinstance(array._element, ScalarType) else array.copy()
+    return array.astype(array._element, order="C") if isinstance(array._element, ScalarType) else array.copy()
 
 
 def _converted(gradient: CudaArray, element: Any) -> CudaArray:

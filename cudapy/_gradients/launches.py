@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from .. import _core, _types
 from .._core import CudaArray
-from .adjoints import Adjoints
+from .adjoints import Adjoints, WideAdjoint
 from .memory import Kept, Place, keep_span, paused
 
 # A log whose length depends on the data is first tried with about this much room, and then with what it asked for.
@@ -22,6 +22,7 @@ class Derivative(NamedTuple):
     log_shape: tuple[int, int, int, int]
     log_grows: bool
     claimed: tuple[int, ...]  # The arrays at whose elements threads must turn out not to meet.
+    wide: list[tuple[int, ...]]  # Groups of overlapping arrays, whose adjoints add up in a wider type.
     # Whether it can overwrite; then the arrays whose adjoints it reads, whose adjoints it writes, and that it needs.
     steps: list[tuple[bool, tuple[int, ...], tuple[int, ...], tuple[int, ...]]]
 
@@ -103,6 +104,8 @@ class LaunchStep(NamedTuple):
             return
         spans = tuple(None if kept is None else kept.span for kept in self.kept)
         with paused():
+            groups = {group: WideAdjoint(adjoints, [places[k] for k in group]) for group in self.derivative.wide}
+            wide = {k: each.span(places[k]) for group, each in groups.items() for k in group}
             for number, (can_overwrite, reads, writes, _) in enumerate(self.derivative.steps):
                 overwrites = can_overwrite and all(
                     places[k].is_whole and places[k].memory not in adjoints for k in writes
@@ -110,9 +113,11 @@ class LaunchStep(NamedTuple):
                 given: list[Any] = [None] * len(places)
                 for k in writes:
                     get = adjoints.to_overwrite if overwrites else adjoints.to_change
-                    given[k] = places[k].span_in(get(places[k].memory))
+                    given[k] = wide[k] if k in wide else places[k].span_in(get(places[k].memory))
                 for k in reads:
-                    given[k] = places[k].span_in(adjoints.to_read(places[k].memory))
+                    given[k] = wide[k] if k in wide else places[k].span_in(adjoints.to_read(places[k].memory))
                 _core.launch_step(
                     self.launch.native, self.derivative.native, number, overwrites, spans, tuple(given), self.log
                 )
+            for each in groups.values():
+                each.put_back()

@@ -152,6 +152,10 @@ class Kept:
     def __init__(self, span: CudaArray, memory: Memory | None) -> None:
         self.span, self._memory = span, memory
 
+    @property
+    def is_detached(self) -> bool:
+        return self._memory is None
+
     def detach(self) -> None:
         with paused():
             self.span, self._memory = self.span.copy(), None

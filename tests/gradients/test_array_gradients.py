@@ -25,6 +25,11 @@ def test_reductions():
     check_slopes(function, numbers(2, 3, 4))
 
 
+def test_a_seed_in_fortran_order():
+    seed = cp.CudaArray(numbers(3, 2)).T
+    assert cp.vjp(lambda x: 2 * x, np.ones((2, 3)))[1](seed)[0].toList() == (2 * seed).toList()
+
+
 def test_a_product_with_zeros_and_a_maximum_with_ties():
     rows = np.array([[2.0, 0, 3], [0, 5, 0], [4, 4, 1]])
     assert cp.grad(lambda m: m.prod(axis=1).sum())(rows).toList() == [[0, 6, 0], [0, 0, 0], [4, 4, 16]]
@@ -58,7 +63,7 @@ def test_an_assignment_that_converts():
 def test_joining_and_other_functions_made_of_copies_and_kernels():
     def function(a, b):
         joined = np.concatenate([a, np.roll(b, 1, axis=1)])
-        return score(np.pad(joined, 1), np.diff(joined, axis=0), np.einsum("ij,kj->ik", a, b), np.linalg.norm(a))
+        return score(np.pad(joined, 1), np.diff(joined, axis=0), np.einsum("ij,kj->ik", a, b), np.linalg.norm(a), np.sort(a))
 
     check_slopes(function, numbers(2, 3), numbers(3, 3))
 

@@ -125,6 +125,23 @@ def test_a_custom_gradient_is_safe_from_changes_to_its_argument_and_result(wrap)
     check_slopes(function, numbers(3))
 
 
+def test_a_custom_pullback_sees_its_constants_as_they_were():
+    weights, scratch = cp.ones(2), cp.zeros(2)
+
+    @cp.custom_vjp
+    def weigh(x, weights):
+        scratch[:] = 2 * x
+        return x * x * weights, lambda seed: (seed * scratch * weights, None)
+
+    def function(x):
+        y = weigh(x, weights)
+        weights[:] = 5
+        return (y + weigh(3 * x, weights)).sum()
+
+    assert cp.grad(function)(np.array([1.0, 2.0])).toList() == [92, 184]
+    assert (weights.toList(), scratch.toList()) == ([5, 5], [6, 12])
+
+
 def test_a_custom_gradient_of_several_results():
     @cp.custom_vjp
     def split(pair):

@@ -290,6 +290,21 @@ def test_narrow_floats(dtype):
     assert gradient.dtype == dtype and gradient.toList() == [3, 9]
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_many_shares_add_up_in_a_wider_type(dtype):
+    @cp.kernel
+    def pick(x, backwards, keys, out):
+        out[idx] = x[keys[idx]] + backwards[idx % 1]
+
+    def function(x):
+        out = cp.zeros(20_000, dtype)
+        pick(len(out))(x[1:], x[:0:-2], cp.zeros(len(out), np.int32), out)
+        return (out * dtype(0.1)).sum(dtype=np.float64) + x.sum()
+
+    many = 20_000 * float(dtype(0.1)) + 1
+    np.testing.assert_allclose(cp.grad(function)(np.ones(4, dtype)).toHost(), [1, many, 1, many], np.finfo(dtype).eps)
+
+
 def halved(v, times):
     return v if times == 0 else halved(v / 2, times - 1)
 

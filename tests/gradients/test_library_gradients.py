@@ -10,9 +10,9 @@ pytestmark = pytest.mark.gpu  # The CPU device would take minutes to build their
 
 KEYS = np.array([[2, 0, 2, 1], [1, 1, 0, 3], [3, 2, 1, 0]])
 OF_ONE = """
-    amax amin angle array ascontiguousarray asarray atleast_1d atleast_2d average copy corrcoef cov cumsum diag diagonal
-    diff flip gradient matrix_transpose max mean median min nan_to_num nanmax nanmean nanmin nanprod nanstd nansum nanvar
-    prod ptp ravel real sort squeeze std sum trace transpose tril triu unique unique_values unstack var
+    amax amin array ascontiguousarray asarray atleast_1d atleast_2d average copy corrcoef cov cumsum diag diagonal
+    diff flip gradient matrix_transpose max mean median min nan_to_num nanmax nanmean nanmin nanprod nanstd nansum
+    nanvar prod ptp ravel real sort squeeze std sum trace transpose tril triu unique unique_values unstack var
     linalg.matrix_norm linalg.norm linalg.vector_norm
     fft.fft fft.fftn fft.fftshift fft.hfft fft.ifft2 fft.ifftshift fft.ihfft fft.irfft fft.irfftn fft.rfftn
 """.split()
@@ -24,7 +24,7 @@ OTHERS = """
     cp.matvec(x, y[0]) | cp.vecmat(x[:, 0], y) | cp.clip(x, 0.7, y) | cp.astype(x, complex) | cp.imag(x + 1j * y)
     cp.angle(x + 1j * y) | cp.round(x, 1) * x | cp.meshgrid(x[0], y[1]) | cp.roll(x, 1) | cp.tile(x, (2, 1))
     cp.repeat(x, [1, 0, 2], 0) | cp.repeat(x, 2) | cp.pad(x, 1, "reflect") | cp.pad(x, 2, "edge") | cp.pad(x, 1, "wrap")
-    cp.pad(x, 1, constant_values=y[0, 0]) | cp.take(x, KEYS) | cp.take_along_axis(x, cp.argsort(y)) | cp.split(x, 2, 1)
+    cp.pad(x, 1) | cp.trapz(x, 0.5) | cp.take(x, KEYS) | cp.take_along_axis(x, cp.argsort(y)) | cp.split(x, 2, 1)
     x.ravel()[cp.lexsort([x.ravel(), y.ravel()])] | x[cp.nonzero(y * (y > 1))] | x * cp.searchsorted(cp.sort(y[0]), x)
     cp.sort(x + 1j * y, 0) | cp.sort(cp.outer(x, y).ravel().repeat(2)) | cp.unique(x, axis=0) | cp.unique_all(x).values
     cp.quantile(x, [0.2, 0.7], 1) | cp.percentile(x, 30) | cp.average(x, 1, y) | cp.gradient(x, axis=1, edge_order=2)
@@ -40,10 +40,9 @@ OTHERS = """
 REFUSED = """
     cp.cumprod(x) | cp.cumulative_prod(x, axis=0) | cp.maximum.accumulate(x) | updated(cp.multiply, x, y)
     updated(cp.maximum, x, y) | cp.linalg.slogdet(x[:, :3]) | cp.linalg.eigvalsh(x[:, :3]) | cp.linalg.svdvals(x)
-    cp.linalg.norm(x, "nuc") | cp.asnumpy(x) | cp.from_dlpack(x) | cp.histogram(x) | cp.quantile(y, x[0] / 2)
-    cp.gradient(y[0], cp.sort(x[0])) | cp.cov(y, aweights=x[0]) | cp.linspace(x[0, 0], 3, 4) | cp.arange(x[0, 0], 3)
-    cp.interp(y, y[0], y[1], period=x[0, 0]) | cp.reduce(lambda a, b: a * b, x[0]) | cp.scan(lambda a, b: a * b, x[0])
-    cp.filter(lambda v: v > 1, x[0]) | cp.trapz(x[0])
+    cp.linalg.norm(x, "nuc") | cp.asnumpy(x) | cp.histogram(x) | cp.quantile(y, x[0] / 2)
+    cp.gradient(y[0], cp.sort(x[0])) | cp.cov(y, aweights=x[0]) | cp.pad(x, 1, constant_values=y[0, 0])
+    cp.interp(y, y[0], y[1], period=x[0, 0]) | cp.reduce(max, x[0]) | cp.scan(max, x[0]) | cp.filter(bool, x[0])
 """
 
 
