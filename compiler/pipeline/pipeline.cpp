@@ -311,6 +311,9 @@ class Lowering {
     others.insert(others.end(), shared_.others.begin(), shared_.others.end());
     note_schedules({builder.plan()}, others);
     report_interior(context_, builder.jammed(), kernel());
+    if (!persistent_)
+      run_("join_atomics", builder.jammed(),
+           [&] { join_atomics(context_, builder.jammed(), builder.plan().copies()); });
     run_("add_edges", builder.draft(), [&] { builder.add_edges(kernel(), alone); });
     if (!persistent_) module_.resident_blocks = Chooser::resident_blocks(builder.plan(), builder.jammed());
     cooperates |= builder.plan().copies() > 1;

@@ -51,4 +51,8 @@ class AtomicCombiner {
   std::unordered_set<uint32_t> late_faults_;
 };
 
+/// Where the `copies` threads of a tile each add a float to an element that data choose, neighbours that choose the
+/// same one share an atomic. They often do, since lists of edges and of sparse entries tend to be sorted.
+void join_atomics(Context& context, ir::Block& tile, size_t copies);
+
 }  // namespace cudapy::opt
