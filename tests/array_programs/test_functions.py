@@ -44,7 +44,7 @@ ELEMENTWISE = """
     xp.angle(z, True), xp.nan_to_num(g, nan=7), xp.clip(v, -1, None), xp.isclose(v, f), xp.spacing(v), xp.spacing(h)
     xp.nextafter(h, h[::-1]), xp.nextafter(h, -9), xp.subtract.outer(v, m), xp.maximum.accumulate(m, 1)
     xp.add(v, 1, out=xp.zeros_like(v), where=v > 0), xp.add.reduce(m, initial=2)
-    xp.tanh(e), xp.tan(e), xp.arccosh(e)
+    xp.tanh(e), xp.tan(e), xp.arccosh(e), xp.sign(e)
     xp.diff(m, 2), xp.diff(v > 0), xp.diff(m, axis=0, prepend=0, append=m), xp.diff(v[:1])
     *xp.gradient(m), xp.gradient(k, 0.5, edge_order=2), xp.gradient(f, 2), xp.gradient(m, [0, 1, 3.5], axis=0)
     xp.gradient(v, xp.cumsum(abs(v)), edge_order=2)

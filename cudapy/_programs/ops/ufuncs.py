@@ -72,7 +72,11 @@ _FORMULAS: dict[str, dict[str, str]] = {
     "bitwise_count": {"iu": "cuda.popc(cp.uint64(abs({0})))"},
     "modf": {"f": "math.modf({0})[0];math.modf({0})[1]"},
     "frexp": {"f": "math.frexp({0})[0];math.frexp({0})[1]"},
-    "sign": {"c": "{0} / abs({0}) if {0} != 0 else {0}"},
+    "sign": {
+        "c": "0j if {0} == 0 else complex({0}.real / abs({0}), {0}.imag / abs({0})) "
+        "if math.isinf({0}.real) == math.isinf({0}.imag) "
+        "else complex(np.sign({0}.real), 0) if math.isinf({0}.real) else complex(0, np.sign({0}.imag))"
+    },
     "rint": {"c": "complex(np.rint({0}.real), np.rint({0}.imag))"},
     # Where a part is zero and the other is not finite, a kernel's functions follow `cmath`, which says less than NumPy.
     "tanh": {"c": "complex({0}.real, math.nan) if {0}.real == 0 and not math.isfinite({0}.imag) else np.tanh({0})"},
