@@ -42,14 +42,16 @@ Py_ssize_t length(PyObject* self) noexcept {
   return -1;
 }
 
-/// Whether an index is, or holds, something with a length: an array or a list.
+/// Whether an index is, or holds, an array or a list; or a bool, which is a mask with no dimensions.
 bool has_arrays(PyObject* key) {
-  const auto has_length = [](PyObject* item) {
-    return Py_TYPE(item)->tp_as_mapping != nullptr && Py_TYPE(item)->tp_as_mapping->mp_length != nullptr;
+  const auto is_array = [](PyObject* item) {
+    if (PyLong_CheckExact(item) || PySlice_Check(item)) return false;
+    const PyMappingMethods* mapping = Py_TYPE(item)->tp_as_mapping;
+    return (mapping != nullptr && mapping->mp_length != nullptr) || number_kind(item) == NumberKind::Bool;
   };
-  if (!PyTuple_Check(key)) return has_length(key);
+  if (!PyTuple_Check(key)) return is_array(key);
   const auto items = items_of(key);
-  return std::any_of(items.begin(), items.end(), has_length);
+  return std::any_of(items.begin(), items.end(), is_array);
 }
 
 Ref subscript(PyObject* self, PyObject* key) {

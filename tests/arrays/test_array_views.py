@@ -92,7 +92,7 @@ def test_assignment_converts_as_numpy():
 @pytest.mark.parametrize(
     "key, error",
     [(2, IndexError), (-3, IndexError), ((0, 3), IndexError), ((0, 0, 0), IndexError), ((..., ...), IndexError)]
-    + [(2**70, IndexError), ("x", IndexError), (0.0, TypeError), (True, TypeError), (np.array([0.0]), IndexError)]
+    + [(2**70, IndexError), ("x", IndexError), (0.0, TypeError), (np.array([0.0]), IndexError)]
     + [(np.s_[::0], ValueError), ((None,) * 31, IndexError)],
     ids=str,
 )

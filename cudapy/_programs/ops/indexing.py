@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import _core, _types
+from ..._arrays.conversion import asarray
 from ..._arrays.host_memory import overlap
 from ..._arrays.views import broadcast, dense
 from ..._core import CudaArray
@@ -16,7 +17,7 @@ from ..._types import ScalarType
 from . import eager, graph, plans, scans
 from .graph import Node, Shape, kind_of
 
-_ARRAYS = (CudaArray, eager.Deferred, np.ndarray, list, tuple, range)
+_ARRAYS = (CudaArray, eager.Deferred, np.ndarray, list, tuple, range, bool, np.bool_)
 
 
 def _items(key: Any) -> tuple[Any, ...]:
@@ -33,6 +34,8 @@ def _prepare(item: Any, device: str) -> Any:
         return item
     is_empty_list = isinstance(item, list | tuple | range) and not item
     index = eager.on_device(np.zeros(0, np.intp) if is_empty_list else item, device)
+    if isinstance(index, bool | np.bool_):
+        return asarray(index, device=device)
     if not isinstance(index, CudaArray):
         return index
     if not isinstance(index._element, ScalarType) or kind_of(index._element) not in "biu":
