@@ -113,7 +113,7 @@ def test_ragged_comprehensions(function):
 )
 def test_steps_share_kernels(function, kernels, monkeypatch):
     launched = []
-    monkeypatch.setattr(writing.Writer, "launch", lambda *arguments: launched.append(arguments))
+    monkeypatch.setattr(writing.Writer, "launch", lambda *arguments, **_: launched.append(arguments))
     plans.plan.cache_clear()
     cp.fuse(function)(X[:20])
     plans.plan.cache_clear()

@@ -63,7 +63,9 @@ def test_an_assignment_that_converts():
 def test_joining_and_other_functions_made_of_copies_and_kernels():
     def function(a, b):
         joined = np.concatenate([a, np.roll(b, 1, axis=1)])
-        return score(np.pad(joined, 1), np.diff(joined, axis=0), np.einsum("ij,kj->ik", a, b), np.linalg.norm(a), np.sort(a))
+        return score(
+            np.pad(joined, 1), np.diff(joined, axis=0), np.einsum("ij,kj->ik", a, b), np.linalg.norm(a), np.sort(a)
+        )
 
     check_slopes(function, numbers(2, 3), numbers(3, 3))
 
