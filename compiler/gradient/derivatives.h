@@ -53,10 +53,8 @@ bool has_declared_derivative(const ir::Function& function);
 /// Of a call of one that has: the operands with which its results vary.
 std::span<const ir::Expr> varying_operands(const ir::Function& callee, std::span<const ir::Expr> operands);
 
-// The library's marks, by which a function of small arrays declares its derivative. See library.py.
-
-/// Whether it is one of those that give their first operand.
-bool only_marks(const ir::Function& function);
-bool asks_for_adjoints(const ir::Function& function);
+/// The marks by which a function of small arrays, which the checker inlines, declares its derivative. See library.py.
+bool is_slope_mark(const ir::Function& function);
+bool is_adjoint_mark(const ir::Function& function);
 
 }  // namespace cudapy::gradient

@@ -82,7 +82,7 @@ class ForwardWriter {
         Stmt copy = header_of(stmt);
         for (const Block& arm : stmt.blocks) write(arm, frame, copy.blocks.emplace_back());
         out.statements.push_back(std::move(copy));
-      } else if (stmt.kind == Kind::Call && asks_for_adjoints(form_.module.functions[stmt.callee])) {
+      } else if (stmt.kind == Kind::Call && is_adjoint_mark(form_.module.functions[stmt.callee])) {
         const bool all_have = std::ranges::all_of(stmt.operands, [&](Expr e) { return activity_.has_adjoint(e); });
         for (const Expr result : stmt.results)
           out.statements.push_back(let(stmt.span, result, pool_.boolean(all_have)));

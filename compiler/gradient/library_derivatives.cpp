@@ -71,13 +71,13 @@ bool is_among(std::string_view name, std::initializer_list<std::string_view> nam
 }
 
 bool is_constant_in_steps(std::string_view name) {
-  return is_among(name, {"round_float", "spacing", "ulp", "as_constant", "are_differentiated"});
+  return is_among(name, {"round_float", "spacing", "ulp", "adjoint_mark"});
 }
 
 // The number of float operands that its rule expects; 0 if it has none.
 size_t operands_of_rule(std::string_view name) {
   if (name == "power") return 4;
-  return holomorphic_functions().contains(name) || is_among(name, {"logaddexp", "logaddexp2", "rect", "with_slope_of"})
+  return holomorphic_functions().contains(name) || is_among(name, {"logaddexp", "logaddexp2", "rect", "slope_mark"})
              ? 2
              : 0;
 }
@@ -110,22 +110,18 @@ bool has_declared_derivative(const Function& function) {
 }
 
 std::span<const Expr> varying_operands(const Function& callee, std::span<const Expr> operands) {
-  return operands.subspan(is_constant_in_steps(callee.name) ? operands.size() : only_marks(callee) ? 1 : 0);
+  return operands.subspan(is_constant_in_steps(callee.name) ? operands.size() : is_slope_mark(callee) ? 1 : 0);
 }
 
-bool only_marks(const Function& function) {
-  return is_in_library(function) && is_among(function.name, {"as_constant", "with_slope_of"});
-}
+bool is_slope_mark(const Function& function) { return is_in_library(function) && function.name == "slope_mark"; }
 
-bool asks_for_adjoints(const Function& function) {
-  return is_in_library(function) && function.name == "are_differentiated";
-}
+bool is_adjoint_mark(const Function& function) { return is_in_library(function) && function.name == "adjoint_mark"; }
 
 std::vector<Share> Rules::shares(const Function& callee, std::span<const Expr> operands, std::span<const Expr> results,
                                  std::span<const Expr> adjoints) {
   const std::string_view name = callee.name;
   if (is_constant_in_steps(name)) return {};
-  if (name == "with_slope_of") return {{operands[1], adjoints[0]}};
+  if (name == "slope_mark") return {{operands[1], adjoints[0]}};
   const auto real = [&](Expr e) { return Real{&pool_, e}.as(operands[0]->type); };
   const Complex z{real(operands[0]), real(operands[1])};
   if (name.starts_with("logaddexp")) {

@@ -60,7 +60,7 @@ class Reverser {
         }
         here.out.statements.push_back(branch(stmt.span, here.values(Branch(stmt).condition()), std::move(arms[0]),
                                              std::move(arms[1]), here.values.renew(stmt.results)));
-      } else if (stmt.kind == Kind::Call && only_marks(form_.module.functions[stmt.callee])) {
+      } else if (stmt.kind == Kind::Call && is_slope_mark(form_.module.functions[stmt.callee])) {
         here.values.bind(stmt.results[0], here.values(stmt.operands[0]));
       } else if (can_repeat(stmt)) {
         here.out.statements.push_back(here.values.clone(stmt));

@@ -447,9 +447,13 @@ def cross(a, b):
 
 
 def eliminate(a, b):
-    """Makes `a` upper triangular, and does the same to the rows of `b`. Gives the sign of the rows' permutation."""
+    """Makes `a` upper triangular, and does the same to the rows of `b`. Gives the sign of the permutation."""
     sign = 1
     for k in tuple(range(len(a))):
+        # A singular matrix's determinant has the right gradient only if the pivot that is 0 comes last.
+        if b.size == 0 and k < len(a) - 1 and not a[k:, k].any():
+            swap(a[:, k], a[:, -1])
+            sign = -sign
         for i in tuple(range(k + 1, len(a))):
             if abs(a[i, k]) > abs(a[k, k]):
                 a[k, k:], a[i, k:] = a[i, k:].copy(), a[k, k:].copy()
@@ -526,10 +530,8 @@ def swap(x, y):
     x[:], y[:] = y.copy(), x.copy()
 
 
-def eigh(a):
-    """By Jacobi's method, from the lower triangle."""
-    for p, q in pairs(a):
-        a[p, q] = a[q, p]
+def diagonalise(a):
+    """By Jacobi's method."""
     scale = normalise(a)
     values, vectors = a.diagonal().copy(), np.eye(len(a), dtype=a.dtype)
     for _ in range(30):
@@ -554,7 +556,7 @@ def eigh(a):
     return values * (scale if math.isfinite(a.sum()) else math.nan), vectors.T.copy()
 
 
-def svd(a):
+def singular_factors(a):
     """Turns the columns until they are orthogonal (Hestenes), sorts them, and finds `u` by a QR factorisation."""
     scale = normalise(a)
     is_finite = math.isfinite(a.sum())
@@ -586,3 +588,61 @@ def svd(a):
     for k in tuple(range(1, len(a))):
         values[k] = min(values[k], values[k - 1])
     return (np.where(a.diagonal() < 0, -u, u), values * scale, vh), is_finite
+
+
+# An iteration that stops early has the wrong derivative, so these two declare theirs. Only compiler/gradient gives the
+# marks a meaning; elsewhere they are inlined, and all that leads to them is dropped.
+
+
+def slope_mark(x, linear):
+    """`x`, with the derivative of `linear`."""
+    return x
+
+
+def adjoint_mark(x, y):
+    """Whether a gradient may pass through both."""
+    return False
+
+
+def with_slopes(a, linear):
+    items, slopes = a.copy().reshape(-1), linear.copy().reshape(-1)
+    for k in tuple(range(len(items))):
+        items[k] = slope_mark(items[k], slopes[k])
+    return items.reshape(a.shape)
+
+
+def mixing(values, change, p, q):
+    """The angle by which a change turns two vectors. Between equal values it has no limit. A result that ignores the
+    values, as a polar factor does, is then not affected by it; for any other, nothing tells what is lost."""
+    gap, between = values[q] - values[p], (change[p, q] + change[q, p]) * 0.5
+    if abs(gap) > 64 * np.finfo(values.dtype).eps * abs(values).max() or gap != gap:
+        return between * (1 / gap)
+    if adjoint_mark(between, change[p, p]) or adjoint_mark(between, change[q, q]):
+        raise ValueError(
+            "cannot differentiate both the values and the vectors of `eigh` or `svd` where two values are equal; "
+            "make them differ a little, or write the kernel's gradient with `@cp.custom_vjp`"
+        )
+    return type(gap)(0)
+
+
+def eigh(a):
+    """From the lower triangle."""
+    for p, q in pairs(a):
+        a[p, q] = a[q, p]
+    values, vectors = diagonalise(with_slopes(a, np.zeros_like(a)))
+    change, angles = vectors.T @ a @ vectors, np.zeros_like(a)
+    for p, q in pairs(a):
+        angles[p, q] = mixing(values, change, p, q)
+        angles[q, p] = -angles[p, q]
+    return with_slopes(values, change.diagonal()), with_slopes(vectors, vectors @ angles)
+
+
+def svd(a):
+    (u, values, vh), is_finite = singular_factors(with_slopes(a, np.zeros_like(a)))
+    change, left, right = u.T @ a @ vh.T, np.zeros_like(a), np.zeros_like(a)
+    for p, q in pairs(a):
+        together, total = mixing(values, change, p, q), values[p] + values[q]
+        apart = (change[p, q] - change[q, p]) * (0.5 / total if total != 0 else total)
+        left[p, q], left[q, p] = together + apart, -together - apart
+        right[p, q], right[q, p] = apart - together, together - apart
+    return (with_slopes(u, u @ left), with_slopes(values, change.diagonal()), with_slopes(vh, right @ vh)), is_finite

@@ -160,8 +160,12 @@ std::optional<Binding> joined_result(Checker& c, const Instance& instance, const
   const std::vector<Expr>& params = c.b.module.functions[instance.index].params;
   if (result) {
     gather_small_arrays(c, result->value);
-    c.flow.shapes.punch(result->value,
-                        [&](Expr leaf) { return c.b.age(leaf) > Builder::kTimeless && !position_in(params, leaf); });
+    // The result of one of the library's marks must come from its call, which differentiation looks for.
+    const ir::Function& function = c.b.module.functions[instance.index];
+    const bool is_mark = function.name.ends_with("_mark") && function.span.file->name() == ir::kLibraryFile;
+    c.flow.shapes.punch(result->value, [&](Expr leaf) {
+      return is_mark || (c.b.age(leaf) > Builder::kTimeless && !position_in(params, leaf));
+    });
   }
   return result;
 }

@@ -1,0 +1,74 @@
+"""NumPy inside a kernel."""
+
+import numpy as np
+import pytest
+
+import cudapy as cp
+from slopes import check_slopes, launched, numbers, score
+
+
+def test_arithmetic_reductions_and_changes_in_place():
+    @cp.kernel
+    def mix(m, keys, out):
+        a, v = m[idx].copy(), np.array([m[idx, 0, 0], 2.0, m[idx, 1, 2]])
+        a[keys[idx]] *= np.sort(v)
+        total = 0
+        for k in range(keys[idx] + 1):
+            total = total + np.tanh(a[k] - v) * np.cross(v, a.T[k])
+            v = np.roll(v, 1) / np.linalg.norm(v)
+        out[idx] = total + a.max(axis=0) * a.std(axis=1) + np.where(v > 0.5, v, -v) @ np.outer(v, a.prod(0).clip(0, 2))
+        out[keys[idx] + 3] += m[keys][:, 0].mean(axis=0) * np.trace(a)
+
+    check_slopes(lambda m: launched(mix, 3, 6, 3)(m, cp.CudaArray([2, 0, 2])), numbers(3, 3, 3))
+
+
+def test_views_of_any_length():
+    @cp.kernel
+    def soften(x, w, out):
+        e = np.exp(x[idx] - x[idx].max())
+        out[idx] = e / e.sum() + np.linalg.norm(x[idx]) * (x[idx] @ w) + x[idx].var()
+        x[idx] *= w
+        out[idx] -= x[idx]
+
+    check_slopes(launched(soften, 2, 2, 70), numbers(2, 70), numbers(70))
+
+
+def test_systems_and_the_determinant_of_a_singular_matrix():
+    @cp.kernel
+    def factor(m, out):
+        a = m[idx, :3, :3] + 2 * np.eye(3)
+        out[idx] = np.linalg.inv(a) + np.linalg.cholesky(a) * np.linalg.solve(a[::-1], m[idx, 3, 1:]) + np.linalg.det(a)
+        out[idx, 0, 0] += np.linalg.det(m[idx])
+
+    m = numbers(3, 4, 4)
+    m[1, :, 0], m[2, 2:, :3] = 0, 0
+    check_slopes(launched(factor, 3, 3, 3, 3), m)
+
+
+@pytest.mark.parametrize("n", [2, 3])
+def test_eigh_and_svd_also_of_a_matrix_that_needs_no_turn(n):
+    @cp.kernel
+    def rebuild(m, out):
+        values, vectors = np.linalg.eigh(m[idx])
+        u, sizes, vh = np.linalg.svd(m[idx])
+        out[idx] = vectors * np.exp(values) @ vectors.T + u * np.sqrt(sizes) @ vh + u * u + vh * vh
+
+    check_slopes(launched(rebuild, 2, 2, n, n), np.array([numbers(n, n), np.diag([2.0, -3, 1][:n])]))
+
+
+def test_equal_singular_values_are_refused_only_beside_their_vectors():
+    @cp.kernel
+    def rotate(m, out):
+        u, _, vh = np.linalg.svd(m[idx])
+        out[idx] = u @ vh * np.linalg.eigvalsh(m[idx]).sum()
+
+    @cp.kernel
+    def stretch(m, out):
+        u, sizes, vh = np.linalg.svd(m[idx])
+        out[idx] = u * sizes**2 @ vh
+
+    check_slopes(launched(rotate, 1, 1, 2, 2), np.eye(2)[None])
+    assert launched(stretch, 1, 1, 2, 2)(cp.eye(2)[None]) == score(cp.eye(2)[None])
+    with pytest.raises(ValueError, match="two values are equal") as refusal:
+        cp.grad(launched(stretch, 1, 1, 2, 2))(np.eye(2)[None])
+    assert refusal.value.lineno == stretch.py_func.__code__.co_firstlineno + 2
