@@ -111,16 +111,17 @@ def tuning_targets():
 
 
 def gradient_targets():
-    def over(key, names=gradients.ITEMS):
+    def over(key, names=gradients.KERNELS):
         return {name: ratio("gradients", name, "pullback", key) for name in names}
 
-    over_warp = over("warp", [name for name in gradients.ITEMS if name not in ("column_product", "softmax")])
+    over_warp = over("warp", [name for name in gradients.KERNELS if name not in ("column_product", "softmax")])
     yield "pullback / vjp, geometric mean", mean_of(over("vjp").values()), AT_MOST, 3
     yield "worst pullback / vjp", worst(max, over("vjp")), AT_MOST, 6
     yield "pullback / Warp on an H200, geometric mean", mean_of(over_warp.values()), AT_MOST, 0.33
     yield "worst pullback / Warp on an H200", worst(max, over_warp), AT_MOST, 1
     yield "pullback / PyTorch, geometric mean", mean_of(over("torch").values()), AT_MOST, 0.5
     yield "pullback of a product / PyTorch", over("torch")["matmul"], AT_MOST, 1.5
+    yield "gradient of 10,000 steps with checkpoints, GB", figure("gradients", "checkpoints", "peak_gb"), AT_MOST, 2
 
 
 def throughput_targets():

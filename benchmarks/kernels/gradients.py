@@ -1,4 +1,4 @@
-"""Eight plain kernels to differentiate, each with the same function in PyTorch."""
+"""Eight plain kernels to differentiate, each with the same function in PyTorch; and a long simulation."""
 
 import math
 from collections.abc import Callable
@@ -140,6 +140,32 @@ def n_body(pos, mass, out):
 def torch_n_body(torch, pos, mass):
     apart = pos[None] - pos[:, None]
     return (apart * (mass * (apart.square().sum(2) + 0.01) ** -1.5)[..., None]).sum(1)
+
+
+@kernel
+def accelerate(speed, u, v):
+    if 0 < idy < u.shape[0] - 1 and 0 < idx < u.shape[1] - 1:
+        around = u[idy - 1, idx] + u[idy + 1, idx] + u[idy, idx - 1] + u[idy, idx + 1]
+        v[idy, idx] += speed[idy, idx] ** 2 * (around - 4 * u[idy, idx])
+
+
+@kernel
+def move(v, u):
+    u[idy, idx] += v[idy, idx]
+
+
+@cp.checkpoint
+def advance(speed, u, v, steps):
+    for _ in range(steps):
+        accelerate(*u.shape)(speed, u, v)
+        move(*u.shape)(v, u)
+
+
+def wave_energy(speed, u, stretches):
+    v = cp.zeros_like(u)
+    for _ in range(stretches):
+        advance(speed, u, v, stretches)
+    return (u * u).sum()
 
 
 CASES = {

@@ -1,10 +1,15 @@
-"""Milliseconds for `cp.vjp` and for its pullback, beside PyTorch's backward pass over the same function."""
+"""Milliseconds for `cp.vjp` and for its pullback, beside PyTorch's backward pass over the same function.
 
+`checkpoints` is the most memory that the gradient of a long simulation takes.
+"""
+
+import gc
 from statistics import median
 
 from harness import host
 
-ITEMS = ["elementwise", "stencil", "bilinear", "springs", "column_product", "softmax", "matmul", "n_body"]
+KERNELS = ["elementwise", "stencil", "bilinear", "springs", "column_product", "softmax", "matmul", "n_body"]
+ITEMS = [*KERNELS, "checkpoints"]
 TOLERANCE = 5e-3  # In float32, the positions in an image of 4096 pixels have only 11 bits left for their fractions.
 
 
@@ -14,7 +19,37 @@ def waiting_ms(torch, call):
     return 1000 * median(host.seconds(call) for _ in range(7))
 
 
+def measure_checkpoints(size, stretches):
+    """Of `stretches` squared steps. The peak is sampled at each launch of the backward pass."""
+    from unittest import mock
+
+    import numpy as np
+
+    import cudapy as cp
+    from cudapy import _core
+    from kernels.gradients import wave_energy
+
+    def sampled(*arguments, launch=_core.launch_step):
+        samples.append(_core.memory_info(None)[2] - before)
+        launch(*arguments)
+
+    gc.collect()
+    before = _core.memory_info(None)[2]
+    line = np.linspace(-4, 4, size, dtype=np.float32)
+    speed, start = cp.full((size, size), 0.5, np.float32), cp.CudaArray(np.exp(-(line**2) - line[:, None] ** 2))
+    samples, found = [], []
+    with mock.patch.object(_core, "launch_step", sampled):
+        seconds = host.seconds(lambda: found.extend(cp.value_and_grad(wave_energy, (0, 1))(speed, start, stretches)))
+    energy, (_, d_start) = found
+    # The energy is a quadratic form of the start.
+    host.require(abs(float((d_start * start).sum() / energy) - 2) < 0.02, "a wrong gradient of the simulation")
+    return {"steps": stretches**2, "peak_gb": max(samples) / 1e9, "seconds": seconds}
+
+
 def measure(name, options):
+    if name == "checkpoints":
+        return measure_checkpoints(*((16, 3) if options.quick else (1024, 100)))
+
     import torch
 
     import cudapy as cp

@@ -66,6 +66,15 @@ def test_a_case_is_timed_in_three_versions_before_and_after_tuning(tmp_path):
         assert record[f"{column}_tune_s"] > 0
 
 
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs torch")
+@pytest.mark.plain_children("its workers run on the CPU device")
+def test_gradients_are_checked_and_measured(tmp_path):
+    path = tmp_path / "results.json"
+    run("run.py", "--quick", "--suites", "gradients", "--kernels", "springs,checkpoints", "--json", path)
+    records = json.loads(path.read_text())["suites"]["gradients"]
+    assert records["springs"]["pullback"] > 0 and records["checkpoints"]["peak_gb"] > 0
+
+
 def test_an_unknown_version_is_refused():
     result = subprocess.run(
         [sys.executable, BENCHMARKS / "run.py", "--options", "fast"], capture_output=True, text=True

@@ -45,7 +45,7 @@ def test_systems_and_the_determinant_of_a_singular_matrix():
     check_slopes(launched(factor, 3, 3, 3, 3), m)
 
 
-@pytest.mark.parametrize("n", [2, 3])
+@pytest.mark.parametrize("n", [2, pytest.param(3, marks=pytest.mark.gpu)])
 def test_eigh_and_svd_also_of_a_matrix_that_needs_no_turn(n):
     @cp.kernel
     def rebuild(m, out):

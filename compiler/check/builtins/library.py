@@ -612,37 +612,35 @@ def with_slopes(a, linear):
 
 
 def mixing(values, change, p, q):
-    """The angle by which a change turns two vectors. Between equal values it has no limit. A result that ignores the
-    values, as a polar factor does, is then not affected by it; for any other, nothing tells what is lost."""
+    """The angle by which a change turns two vectors, and whether that will do. Between equal values it has no limit,
+    which cannot matter to a smooth result that ignores the values, such as a polar factor."""
     gap, between = values[q] - values[p], (change[p, q] + change[q, p]) * 0.5
-    if abs(gap) > 64 * np.finfo(values.dtype).eps * abs(values).max() or gap != gap:
-        return between * (1 / gap)
-    if adjoint_mark(between, change[p, p]) or adjoint_mark(between, change[q, q]):
-        raise ValueError(
-            "cannot differentiate both the values and the vectors of `eigh` or `svd` where two values are equal; "
-            "make them differ a little, or write the kernel's gradient with `@cp.custom_vjp`"
-        )
-    return type(gap)(0)
+    are_equal = abs(gap) <= 64 * np.finfo(values.dtype).eps * abs(values).max()
+    uses_values = adjoint_mark(between, change[p, p]) | adjoint_mark(between, change[q, q])
+    return between * (0 if are_equal else 1 / gap), not (are_equal & uses_values)
 
 
 def eigh(a):
-    """From the lower triangle."""
+    """From the lower triangle. Also gives whether it has the derivative that is needed, as does `svd`."""
     for p, q in pairs(a):
         a[p, q] = a[q, p]
     values, vectors = diagonalise(with_slopes(a, np.zeros_like(a)))
-    change, angles = vectors.T @ a @ vectors, np.zeros_like(a)
+    change, angles, is_smooth = vectors.T @ a @ vectors, np.zeros_like(a), True
     for p, q in pairs(a):
-        angles[p, q] = mixing(values, change, p, q)
-        angles[q, p] = -angles[p, q]
-    return with_slopes(values, change.diagonal()), with_slopes(vectors, vectors @ angles)
+        angle, will_do = mixing(values, change, p, q)
+        angles[p, q], angles[q, p] = angle, -angle
+        is_smooth &= will_do
+    return (with_slopes(values, change.diagonal()), with_slopes(vectors, vectors @ angles)), is_smooth
 
 
 def svd(a):
     (u, values, vh), is_finite = singular_factors(with_slopes(a, np.zeros_like(a)))
-    change, left, right = u.T @ a @ vh.T, np.zeros_like(a), np.zeros_like(a)
+    change, left, right, is_smooth = u.T @ a @ vh.T, np.zeros_like(a), np.zeros_like(a), True
     for p, q in pairs(a):
-        together, total = mixing(values, change, p, q), values[p] + values[q]
+        (together, will_do), total = mixing(values, change, p, q), values[p] + values[q]
         apart = (change[p, q] - change[q, p]) * (0.5 / total if total != 0 else total)
         left[p, q], left[q, p] = together + apart, -together - apart
         right[p, q], right[q, p] = apart - together, together - apart
-    return (with_slopes(u, u @ left), with_slopes(values, change.diagonal()), with_slopes(vh, right @ vh)), is_finite
+        is_smooth &= will_do
+    factors = with_slopes(u, u @ left), with_slopes(values, change.diagonal()), with_slopes(vh, right @ vh)
+    return (factors, is_smooth), is_finite

@@ -208,19 +208,28 @@ Value real_matrix(Call& call) {
   return small_array(call.c, matrix);
 }
 
+Value unless_kinked(Call& call, const Value& outcome) {
+  call.b.check(outcome.items[1].as<Number>().real, "ValueError",
+               "cannot differentiate both the values and the vectors where two values are equal; make them differ a "
+               "little, or write the kernel's gradient with `@cp.custom_vjp`");
+  return outcome.items[0];
+}
+
 Value lower_eigh(Call& call) {
   const std::string triangle = call.has(1) ? literal_text(call.args[1].value).value_or("") : "L";
   if (triangle != "L" && triangle != "U")
     call.b.fail(Problem::WrongValue, call.args[1].span, "`UPLO` must be \"L\" or \"U\"",
                 "leave it out for a symmetric matrix");
   const Value matrix = real_matrix(call);
-  Value result = call_library(call.c, "eigh", {triangle == "U" ? with_last_two_swapped(matrix) : matrix});
+  Value result =
+      unless_kinked(call, call_library(call.c, "eigh", {triangle == "U" ? with_last_two_swapped(matrix) : matrix}));
   result.as<Tuple>().names = {"eigenvalues", "eigenvectors"};
   return call.row.detail == "eigh" ? result : result.items[0];
 }
 
 Value lower_svd(Call& call) {
-  Value result = unless_failed(call, call_library(call.c, "svd", {real_matrix(call)}), "SVD did not converge");
+  Value result = unless_kinked(
+      call, unless_failed(call, call_library(call.c, "svd", {real_matrix(call)}), "SVD did not converge"));
   result.as<Tuple>().names = {"U", "S", "Vh"};
   return call.args[2].value.is<Unbound>() || flag_argument(call.c, call.args[2]) ? result : result.items[1];
 }
