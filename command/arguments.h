@@ -18,6 +18,10 @@ enum class Form : uint8_t { Cuda, Ptx, Ir, Passes };
 struct Arguments {
   std::string input;
   std::string output{kStandardStream};
+  /// Empty if not wanted.
+  std::string header;
+  std::string depfile;
+  std::vector<std::string> import_folders;
   std::vector<std::string> kernels;
   std::optional<std::string> signature;
   Form form = Form::Cuda;
@@ -26,6 +30,7 @@ struct Arguments {
   /// By the name of a slot.
   std::map<std::string, int64_t> launch;
   int architecture = 90;
+  bool is_plain = false;
   bool help = false;
   bool version = false;
 };

@@ -10,6 +10,7 @@
 #include "command/arguments.h"
 #include "command/encoding.h"
 #include "command/files.h"
+#include "command/imports.h"
 #include "command/translate.h"
 #include "compiler/support/diagnostic.h"
 #include "runtime/error.h"
@@ -19,12 +20,29 @@ namespace {
 
 enum ExitStatus : int { kSuccess, kFailure, kWrongUsage };
 
+void refuse_overwriting(const Arguments& arguments, std::vector<std::string> others) {
+  const size_t inputs = others.size();
+  for (const std::string& output : {arguments.output, arguments.header, arguments.depfile}) {
+    for (size_t i = 0; i < others.size() && !output.empty(); ++i) {
+      if (!is_same_file(output, others[i]) && (i < inputs || output != others[i])) continue;
+      throw UsageError(i < inputs ? "the output would overwrite the input" : "two outputs would go to one file");
+    }
+    others.push_back(output);
+  }
+}
+
 void run(const Arguments& arguments, std::string& warnings) {
   if (arguments.help) return write_output(std::string(kStandardStream), fmt::format("{}{}", usage(), help()));
   if (arguments.version) return write_output(std::string(kStandardStream), "cudapy-translate " CUDAPY_VERSION "\n");
-  if (is_same_file(arguments.input, arguments.output)) throw UsageError("the output would overwrite the input");
+  ImportedFiles imports(arguments);
   SourceFile source = decode_source(display_name(arguments.input), read_input(arguments.input));
-  write_output(arguments.output, translate(std::move(source), arguments, warnings));
+  refuse_overwriting(arguments, imports.files_read());
+  const Translation translation = translate(std::move(source), imports, arguments, warnings);
+  refuse_overwriting(arguments, imports.files_read());
+  // The output comes last, so that a build tool does not take it for done when another file could not be written.
+  if (!arguments.header.empty()) write_output(arguments.header, translation.header);
+  if (!arguments.depfile.empty()) write_output(arguments.depfile, make_rule(arguments.output, imports.files_read()));
+  write_output(arguments.output, translation.text);
 }
 
 int run_and_report(int argc, char** argv) {

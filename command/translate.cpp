@@ -1,13 +1,14 @@
 #include "command/translate.h"
 
+#include <deque>
 #include <set>
 #include <utility>
 #include <vector>
 
-#include "compiler/emit/emit.h"
 #include "compiler/ir/print.h"
 #include "compiler/launch/program.h"
 #include "compiler/source_host/kernels.h"
+#include "compiler/standalone/standalone.h"
 #include "runtime/cuda/nvrtc.h"
 
 namespace cudapy::command {
@@ -40,22 +41,29 @@ std::vector<ir::Module> check_file(source_host::SourceHost& host, const Argument
 
 }  // namespace
 
-std::string translate(SourceFile file, const Arguments& arguments, std::string& warnings) {
-  source_host::SourceHost host(std::move(file));
+Translation translate(SourceFile file, source_host::Modules& imports, const Arguments& arguments,
+                      std::string& warnings) {
+  source_host::SourceHost host(std::move(file), &imports);
   std::vector<ir::Module> modules = check_file(host, arguments, warnings);
-  std::string text;
   if (arguments.form == Form::Ir || arguments.form == Form::Passes) {
+    std::string text;
     for (ir::Module& module : modules)
       text += arguments.form == Form::Ir ? ir::print(module) : show_passes(std::move(module), arguments);
-    return text;
+    return {text};
   }
-  std::vector<emit::StandaloneKernel> kernels;
-  kernels.reserve(modules.size());
-  for (ir::Module& module : modules) kernels.push_back(launch::Program(std::move(module)).standalone());
-  text = emit::emit_standalone(kernels);
-  if (arguments.form == Form::Cuda) return text;
+  std::deque<launch::Program> programs;
+  std::vector<standalone::Kernel> kernels;
+  for (ir::Module& module : modules) {
+    const launch::Program& program = programs.emplace_back(std::move(module));
+    kernels.push_back({&program, program.module().inputs});
+    if (!arguments.launch.empty()) kernels.back().example = example_launch(program.module(), arguments.launch);
+  }
+  if (arguments.form == Form::Cuda) {
+    return {standalone::write_source(kernels, {.is_plain = arguments.is_plain, .architecture = arguments.architecture}),
+            arguments.header.empty() ? "" : standalone::write_header(kernels)};
+  }
   runtime::add_nvrtc_folders_near_executable();
-  return runtime::compile_for_gpu(text, arguments.architecture, {}).ptx;
+  return {runtime::compile_for_gpu(standalone::write_device_source(kernels), arguments.architecture, {}).ptx};
 }
 
 }  // namespace cudapy::command

@@ -15,7 +15,13 @@ target_link_libraries(cudapy_compiler PUBLIC fmt::fmt cudapy_common PRIVATE cuda
 set_source_files_properties(check/flow/scopes.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB prelude CONFIGURE_DEPENDS emit/prelude/* ${PROJECT_SOURCE_DIR}/common/records.h)
-cudapy_embed(cudapy_stages ${prelude} ${CMAKE_CURRENT_SOURCE_DIR}/check/builtins/library.py)
+cudapy_embed(cudapy_stages ${prelude} ${CMAKE_CURRENT_SOURCE_DIR}/check/builtins/library.py
+             ${PROJECT_SOURCE_DIR}/cudapy/random.py)
+
+# A standalone file chooses its forms and its grids with the runtime's own source.
+file(GLOB host_code CONFIGURE_DEPENDS standalone/host/*.h launch/classify.* launch/geometry.h launch/serves.cpp
+     analysis/facts.h ir/slots.h)
+cudapy_embed(cudapy_stages ${host_code})
 
 execute_process(COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/cmake/unicode_tables.py
                 OUTPUT_VARIABLE tables COMMAND_ERROR_IS_FATAL ANY)

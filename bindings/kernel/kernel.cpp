@@ -8,7 +8,10 @@
 #include "bindings/kernel/source.h"
 #include "bindings/kernel/specialise.h"
 #include "bindings/support/errors.h"
+#include "bindings/support/gil.h"
 #include "bindings/support/objects.h"
+#include "compiler/ir/rewrite.h"
+#include "compiler/standalone/standalone.h"
 
 namespace cudapy::bindings {
 namespace {
@@ -18,6 +21,32 @@ constexpr size_t kMaxSpecialisations = 1024;
 [[noreturn]] void refuse(Problem kind, const Origin& origin, std::string message, std::string fix) {
   const check::FunctionSource source = origin.kernel_source();
   throw CompileError({kind, header_of(source), std::move(message), std::move(fix)});
+}
+
+/// The inputs that are the declared parameters. A file has no way to be given any other.
+std::vector<ir::Input> standalone_parameters(const Origin& origin, const ir::Module& module,
+                                             const std::vector<check::Parameter>& declared) {
+  std::vector<ir::Input> parameters;
+  for (const ir::Input& input : module.inputs) {
+    const size_t number = parameters.size();
+    if (number < declared.size()) {
+      if (declared[number].type && declared[number].type->kind == input.type.kind) {
+        parameters.push_back(input);
+        continue;
+      }
+      refuse(Problem::NeedsRunning, origin,
+             fmt::format("a standalone kernel cannot take `{}` as it is declared, or change it", declared[number].name),
+             "declare it as an array, or as a number or a struct that is only read");
+    }
+    const auto is_its = [&](ir::Expr e) {
+      return e->op == ir::Op::Slot && e->payload - input.slot < ir::slot_count(input.type);
+    };
+    if (std::ranges::any_of(module.functions, [&](const auto& function) { return uses_node(function.body, is_its); })) {
+      refuse(Problem::NeedsRunning, origin, fmt::format("a standalone kernel cannot capture `{}`", input.name),
+             "pass it as an argument, or make an array a constant with `cuda.const.array_like`");
+    }
+  }
+  return parameters;
 }
 
 }  // namespace
@@ -80,14 +109,28 @@ std::string Kernel::check_if_typed() {
   return held->kernel_name();
 }
 
-std::string Kernel::translate() {
+std::string Kernel::translate(bool is_standalone) {
   const std::shared_ptr<const Parameters> held = parameters();
   if (const check::Parameter* untyped = held->first_untyped()) {
     refuse(Problem::UndeclaredType, origin_,
            fmt::format("the type of `{}` is not known without a launch", untyped->name),
            "give the kernel a signature or annotations, or call `inspect(*arguments)` on the compiled kernel");
   }
-  return specialise_declared(*held)->program().general().text.cuda;
+  if (!is_standalone) return specialise_declared(*held)->program().general();
+  if (held->overloads().size() > 1) {
+    refuse(Problem::SeveralSignatures, origin_, fmt::format("`{}` has several signatures", held->kernel_name()),
+           "pass the function to `cp.translate` with one of them");
+  }
+  // With no history, every captured number is a constant.
+  History history;
+  const BorrowedFrame frame = borrow_frame();
+  const std::vector<check::Parameter>& declared = held->overloads().front().parameters;
+  frame->arguments.resize(declared.size());
+  const std::unique_ptr<Specialisation> made = bindings::specialise(origin_, options_, *held, history, *frame);
+  announce(*made, held->kernel_name());
+  const standalone::Kernel kernel{&made->program(), standalone_parameters(origin_, made->program().module(), declared)};
+  const ReleaseGil released;
+  return standalone::write_source({&kernel, 1});
 }
 
 int Kernel::traverse(visitproc visit, void* arg) const {
@@ -143,7 +186,7 @@ void Kernel::announce(const Specialisation& specialisation, const std::string& n
     warnings_given_.insert(std::move(rendered));
   }
   if (options_.debug) {
-    call_back("write_cuda_file", name, specialisation.program().general().text.cuda);
+    call_back("write_cuda_file", name, specialisation.program().general());
   }
 }
 

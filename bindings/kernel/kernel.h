@@ -28,7 +28,7 @@ class Kernel {
   /// Checks the kernel now if all its parameters have types. Gives its name.
   std::string check_if_typed();
   /// The CUDA text for the declared types. It is an error if a parameter has none.
-  std::string translate();
+  std::string translate(bool is_standalone);
 
   Derivatives& derivatives() { return derivatives_; }
 

@@ -151,9 +151,10 @@ Ref make_kernel(PyObject* functions, PyObject* signatures, PyObject* options) {
   return self;
 }
 
-const Exports kKernelExports{{"make_kernel", make_kernel},
-                             {"check_if_typed", [](PyObject* kernel) { return kernel_of(kernel).check_if_typed(); }},
-                             {"translate", [](PyObject* kernel) { return kernel_of(kernel).translate(); }}};
+const Exports kKernelExports{
+    {"make_kernel", make_kernel},
+    {"check_if_typed", [](PyObject* kernel) { return kernel_of(kernel).check_if_typed(); }},
+    {"translate", [](PyObject* kernel, bool standalone) { return kernel_of(kernel).translate(standalone); }}};
 
 constexpr const char* kKernelDoc =
     "A function that runs on a device, in many threads. Made by `compile`, `kernel` or `cuda.jit`.\n\n"

@@ -99,9 +99,26 @@ class BodyWriter {
   void statements(const Block& block, const Variables& targets, bool carried) {
     const bool forward = !carried && !targets.empty() && forwards_results(block);
     for (const Stmt& stmt : block.statements) {
-      statement(stmt, forward && &stmt == &block.statements.back() ? &targets : nullptr);
+      const bool is_last = &stmt == &block.statements.back();
+      if (context_.for_reading) lines_.quote(stmt.span);
+      if (context_.for_reading && is_last && is_only_yielded(stmt, block)) {
+        expressions_.bind(ir::Let(stmt).name(), expressions_.print(ir::Let(stmt).value()));
+      } else {
+        statement(stmt, forward && is_last ? &targets : nullptr);
+      }
     }
     assign(targets, block.yields);
+  }
+
+  bool is_only_yielded(const Stmt& stmt, const Block& block) const {
+    return stmt.kind == Kind::Let && expressions_.is_used_once(ir::Let(stmt).name()) &&
+           std::ranges::count(block.yields, ir::Let(stmt).name()) == 1;
+  }
+
+  std::vector<Text> assigned(std::span<const Expr> values) {
+    std::vector<Text> texts;
+    for (const Expr value : values) texts.push_back(expressions_.print_loosely(value));
+    return texts;
   }
 
   void scoped(const Block& block, const Variables& targets, bool carried = false) {
@@ -128,7 +145,7 @@ class BodyWriter {
 
   /// Assigns all at once: `a, b = b, a + b` saves what it is about to overwrite.
   void assign(const Variables& targets, const std::vector<Expr>& values) {
-    std::vector<Text> texts = expressions_.print(values);
+    std::vector<Text> texts = assigned(values);
     std::unordered_set<std::string_view> overwritten;
     for (size_t i = 0; i < texts.size(); ++i) {
       if (texts[i].code == targets[i]) continue;
@@ -160,6 +177,7 @@ class BodyWriter {
   }
 
   void branch(const Stmt& stmt, const Variables* storage) {
+    const bool is_chained = &stmt == chained_;
     const Variables results = result_variables(stmt, storage);
     const bool inverted = stmt.blocks[0].statements.empty() && results.empty();
     const Block& then = stmt.blocks[inverted ? 1 : 0];
@@ -167,9 +185,11 @@ class BodyWriter {
     const Expr condition = ir::Branch(stmt).condition();
     lines_.open(fmt::format("if ({})",
                             (inverted ? expressions_.print_negated(condition) : expressions_.print(condition)).code));
+    const size_t if_line = lines_.size() - 1;
     scoped(then, results);
     const size_t else_line = lines_.size();
     lines_.otherwise();
+    chained_ = otherwise.statements.size() == 1 ? otherwise.statements.data() : nullptr;
     scoped(otherwise, results);
     if (lines_.size() == else_line + 1) {
       lines_.pop();
@@ -178,6 +198,7 @@ class BodyWriter {
       return;
     }
     lines_.close();
+    if (context_.for_reading && !is_chained) lines_.drop_braces(if_line);
   }
 
   const Target& add_target(const Stmt& stmt, Variables variables, std::string_view stem) {
@@ -200,7 +221,7 @@ class BodyWriter {
   /// Makes the variables of the carried values.
   Variables carry(const Stmt& stmt, const Variables* storage) {
     const ir::AnyLoop parts(stmt);
-    const std::vector<Text> initial = expressions_.print(parts.initial());
+    const std::vector<Text> initial = assigned(parts.initial());
     Variables variables = storage != nullptr ? *storage : Variables();
     for (size_t i = 0; i < initial.size(); ++i) {
       if (storage != nullptr) {
@@ -228,14 +249,19 @@ class BodyWriter {
     const std::string head = range_head(stmt, counter);
     if (stmt.no_unroll) lines_.add("#pragma unroll 1");
     loop(stmt, head, carried);
+    names_.release(counter);
     bind(stmt.results, carried);
   }
 
   std::string range_head(const Stmt& stmt, const std::string& counter) {
     const ir::Type type = ir::ForLoop(stmt).counter()->type;
-    const std::string start = expressions_.print(ir::ForLoop(stmt).start()).code;
-    const std::string stop = expressions_.print_named(ir::ForLoop(stmt).stop()).code;
-    const std::string step = expressions_.print_named(ir::ForLoop(stmt).step()).code;
+    const std::string start = expressions_.print_loosely(ir::ForLoop(stmt).start()).code;
+    std::string stop = expressions_.print_named(ir::ForLoop(stmt).stop()).code;
+    std::string step = expressions_.print_named(ir::ForLoop(stmt).step()).code;
+    if (context_.for_reading && (stmt.proven || ir::as_integer(ir::ForLoop(stmt).step()) == 1)) {
+      if (ir::as_integer(ir::ForLoop(stmt).stop())) stop = expressions_.print_loosely(ir::ForLoop(stmt).stop()).code;
+      if (ir::as_integer(ir::ForLoop(stmt).step())) step = expressions_.print_loosely(ir::ForLoop(stmt).step()).code;
+    }
     const std::string declaration = fmt::format("{} {} = {}", type_name(type, context_.prelude), counter, start);
     const int64_t constant = ir::as_integer(ir::ForLoop(stmt).step()).value_or(0);
     const bool descends = constant < 0 && is_signed(type.scalar);
@@ -276,6 +302,8 @@ class BodyWriter {
   GotoFinder gotos_;
   std::unordered_map<Label, Target> targets_;
   std::string iteration_counter_;
+  /// The statement that is all of the latest `else`.
+  const Stmt* chained_ = nullptr;
   int loop_depth_ = 0;
 };
 

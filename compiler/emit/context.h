@@ -36,6 +36,9 @@ struct Context {
   /// Barriers and warp operations tell the CPU device their sites.
   bool reports_syncs = false;
   bool has_local_arrays = false;
+  /// See `DeviceCodeOptions`.
+  bool for_nvcc = false;
+  bool for_reading = false;
   /// By function.
   std::vector<Helper> helpers;
   std::vector<std::string> global_names;

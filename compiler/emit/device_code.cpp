@@ -14,20 +14,6 @@ namespace {
 
 constexpr size_t kColumns = 120;
 
-/// `head(items...)`, over several lines if it is long.
-std::string signature(const std::string& head, const std::vector<std::string>& items) {
-  const std::string flat = fmt::format("{}({})", head, join(items));
-  if (flat.size() + 2 <= kColumns) return flat;
-  std::string text = head + "(";
-  size_t column = kColumns;
-  for (const std::string& item : items) {
-    const bool wraps = column + item.size() + 4 > kColumns;
-    text += (wraps ? "\n    " : " ") + item + (&item == &items.back() ? "" : ",");
-    column = (wraps ? 4 : column + 1) + item.size() + 1;
-  }
-  return text + ")";
-}
-
 /// The bits of each element, which every float survives exactly.
 std::string constant_array(const ir::Global& global, const std::string& name) {
   const auto size = static_cast<size_t>(size_bytes(global.element));
@@ -48,15 +34,19 @@ class DeviceCodeWriter {
   DeviceCodeWriter(const ir::Module& module, const DeviceCodeOptions& options, Names& names, Prelude& prelude)
       : module_(module),
         options_(options),
-        names_(names),
+        own_names_(Names::Style::Bare),
+        names_(options.for_reading ? own_names_ : names),
         context_{module, prelude, ir::call_graph_of(module)},
         out_of_line_(kept_out_of_line(module, context_.calls)) {
-    context_.reports_syncs = options.for_cpu_too && contains(module, [](const ir::Stmt& stmt) {
-                               return effects_of(stmt).cooperates && stmt.site != ir::kNoSite;
-                             });
+    context_.reports_syncs = !options.for_nvcc && contains(module, [](const ir::Stmt& stmt) {
+      return effects_of(stmt).cooperates && stmt.site != ir::kNoSite;
+    });
+    context_.for_nvcc = options.for_nvcc;
+    context_.for_reading = options.for_reading;
+    if (options.for_reading) reserve_names();
     context_.has_local_arrays = contains(module, ir::Kind::Allocate);
     if (context_.reports_syncs) prelude.need(Part::Cooperation);
-    if (options.for_cpu_too && contains(module, may_wait)) prelude.need(Part::Waiting);
+    if (!options.for_nvcc && contains(module, may_wait)) prelude.need(Part::Waiting);
   }
 
   KernelText write() {
@@ -68,14 +58,34 @@ class DeviceCodeWriter {
     for (uint32_t function = 1; function < module_.functions.size(); ++function) {
       if (context_.calls.callers[function] != 0) reached.push_back(function);
     }
+    if (options_.for_reading) {
+      reached = context_.calls.callees_first;
+      std::erase_if(reached, [this](uint32_t each) { return each == 0 || context_.calls.callers[each] == 0; });
+    }
     for (const uint32_t function : reached) declare_helper(function);
     if (!result_.cuda.empty()) result_.cuda += '\n';
     for (const uint32_t function : reached) define_helper(function);
+    const bool needs_namespace = options_.for_reading && !result_.cuda.empty();
     define_kernel();
+    if (needs_namespace) {
+      result_.cuda = fmt::format("namespace {0}_code {{\n\n{1}\n}}  // namespace {0}_code\nusing {0}_code::{0};\n",
+                                 options_.entry, result_.cuda);
+    }
     return std::move(result_);
   }
 
  private:
+  void reserve_names() {
+    names_.reserve(options_.entry);
+    names_.reserve(options_.reports);
+    for (const ir::Function& function : module_.functions) {
+      ir::visit_nodes(function.body, [this](ir::Expr e) {
+        if (e->op != ir::Op::Math) return;
+        for (const char* ending : {"", "f"}) names_.reserve(fmt::format("{}{}", describe(e->math()).name, ending));
+      });
+    }
+  }
+
   void declare_global(const ir::Global& global) {
     if (global.space == ir::Global::Space::SharedAtLaunch) {
       context_.prelude.need(Part::Cooperation);
@@ -122,6 +132,7 @@ class DeviceCodeWriter {
     const ir::Function& function = module_.functions[index];
     context_.helpers[index].name = names_.fresh(function.name.empty() ? "helper" : function.name);
     context_.helpers[index].result_type = result_type(function);
+    if (options_.for_reading && !context_.calls.has_recursion()) return;
     std::vector<std::string> types;
     for (const ir::Expr param : function.params) types.push_back(param_type(index, param));
     result_.cuda += signature(helper_head(index), types) + ";\n";
@@ -138,9 +149,11 @@ class DeviceCodeWriter {
     }
     Lines lines;
     lines.set_span(function.span);
+    if (options_.for_reading) lines.quote(function.span);
     lines.open(signature(helper_head(index), declarations));
     write_body(context_, index, param_names, nullptr, names, lines);
     lines.close();
+    if (options_.for_reading) lines.wrap();
     result_.cuda += lines.text(options_.line_directives) + "\n";
   }
 
@@ -154,13 +167,18 @@ class DeviceCodeWriter {
 
   void define_kernel() {
     Names names(&names_);
-    const Parameters parameters(module_, context_.reports_syncs, names, context_.prelude);
+    const Parameters parameters(context_, options_.reports, names);
     result_.parameters = parameters.layout();
-    const std::string blocks = module_.resident_blocks > 0 ? fmt::format(", {}", module_.resident_blocks) : "";
+    std::string blocks = module_.resident_blocks > 0 ? fmt::format(", {}", module_.resident_blocks) : "";
+    if (options_.for_nvcc && !blocks.empty()) {
+      context_.prelude.need(Part::Launch);
+      blocks = fmt::format(", cpy::resident_blocks({}{})", module_.max_block_threads, blocks);
+    }
     const std::string bounds =
         has_launch_bounds() ? fmt::format("__launch_bounds__({}{}) ", module_.max_block_threads, blocks) : "";
     Lines lines;
     lines.set_span(module_.kernel().span);
+    if (options_.for_reading) lines.quote(module_.kernel().span);
     lines.open(
         signature(fmt::format("extern \"C\" __global__ void {}{}", bounds, options_.entry), parameters.declarations()));
     if (context_.reports_syncs) {
@@ -169,11 +187,13 @@ class DeviceCodeWriter {
     }
     write_body(context_, 0, {}, &parameters, names, lines);
     lines.close();
+    if (options_.for_reading) lines.wrap();
     result_.cuda += lines.text(options_.line_directives);
   }
 
   const ir::Module& module_;
   const DeviceCodeOptions& options_;
+  Names own_names_;
   Names& names_;
   Context context_;
   std::vector<bool> out_of_line_;
@@ -182,11 +202,47 @@ class DeviceCodeWriter {
 
 }  // namespace
 
+std::string signature(const std::string& head, const std::vector<std::string>& items) {
+  const std::string flat = fmt::format("{}({})", head, join(items));
+  if (flat.size() + 2 <= kColumns) return flat;
+  std::string text = head + "(";
+  size_t column = head.size() < kColumns / 3 ? text.size() : kColumns;
+  for (const std::string& item : items) {
+    const bool wraps = column + item.size() + 4 > kColumns;
+    text += (wraps ? "\n    " : &item == &items.front() ? "" : " ") + item + (&item == &items.back() ? "" : ",");
+    column = (wraps ? 4 : column + 1) + item.size() + 1;
+  }
+  return text + ")";
+}
+
 std::string entry_name(const ir::Module& module) { return identifier(module.kernel().name) + "_kernel"; }
 
 KernelText write_device_code(const ir::Module& lowered, const DeviceCodeOptions& options, Names& names,
                              Prelude& prelude) {
   return DeviceCodeWriter(lowered, options, names, prelude).write();
+}
+
+std::string write_formula(const ir::Module& module, ir::Expr e, const std::string& name, Prelude& prelude) {
+  ir::Pool& pool = *module.pool;
+  ir::ExprMap done;
+  e = transform(pool, e, done, [&](ir::Expr node) {
+    return node->op == ir::Op::Axis ? pool.add((*node)[0], pool.mul((*node)[1], (*node)[2])) : node;
+  });
+  const ir::Function function{.body = {.yields = {e}}};
+  const Context context{module, prelude, {}};
+  Names names;
+  Lines lines;
+  Expressions expressions(context, function, nullptr, names, lines);
+  ir::visit_nodes(function.body, [&](ir::Expr node) {
+    if (node->op != ir::Op::Slot) return;
+    const std::string type = node->type.is_bool() ? "u8" : type_name(node->type, prelude);
+    const Text bits = call(type, {{fmt::format("slots[{}]", node->payload)}});
+    expressions.bind(node, node->type.is_bool() ? call("bool", {bits}) : bits);
+  });
+  lines.open(fmt::format("inline int64_t {}([[maybe_unused]] const uint64_t* slots)", name));
+  lines.add(fmt::format("return {};", expressions.print(e).code));
+  lines.close();
+  return lines.text(false);
 }
 
 KernelText emit_kernel(const ir::Module& lowered, const Options& options) {
@@ -199,6 +255,14 @@ KernelText emit_kernel(const ir::Module& lowered, const Options& options) {
                                       names, prelude);
   text.cuda.insert(0, prelude.text());
   return text;
+}
+
+std::string emit_for_reading(const ir::Module& lowered) {
+  Names names;
+  Prelude prelude;
+  const DeviceCodeOptions options{.entry = entry_name(lowered), .for_nvcc = true, .for_reading = true};
+  const std::string code = write_device_code(lowered, options, names, prelude).cuda;
+  return fmt::format("{}\n{}", prelude.text_for(code), code);
 }
 
 }  // namespace cudapy::emit

@@ -36,15 +36,7 @@ struct Options {
 
 KernelText emit_kernel(const ir::Module& lowered, const Options& options = {});
 
-struct StandaloneKernel {
-  /// Real threads are the user's own. Reads no stride slot; reads the extent, block and origin slots as it needs.
-  ir::Module lowered;
-  bool cooperates = false;
-  /// Its numbers of threads are rounded up to whole blocks.
-  bool whole_blocks = false;
-};
-
-/// The command's `.cu`: each kernel with its helpers and its host function `launch_<name>`.
-std::string emit_standalone(const std::vector<StandaloneKernel>& kernels);
+/// A module from `lower_for_reading` as a person would write it for nvcc, with no more of the prelude than it uses.
+std::string emit_for_reading(const ir::Module& lowered);
 
 }  // namespace cudapy::emit

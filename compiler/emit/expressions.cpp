@@ -11,12 +11,13 @@ namespace {
 using ir::Expr;
 using ir::Op;
 
-Text spell_special(Expr e) {
+Text spell_special(Expr e, std::string_view type) {
   if (e->special() < ir::Special::RealThreadIndex)
     throw InternalError("a thread position was not lowered before the emitter");
   constexpr std::array kVariables = {"threadIdx", "blockIdx", "blockDim", "gridDim"};
   const int which = static_cast<int>(e->special()) - static_cast<int>(ir::Special::RealThreadIndex);
-  return {fmt::format("i32({}.{})", kVariables[which], "xyz"[e->axis()])};
+  const Text variable{fmt::format("{}.{}", kVariables[which], "xyz"[e->axis()])};
+  return type.empty() ? variable : call(type, {variable});
 }
 
 Text prefix(char symbol, const Text& operand) {
@@ -29,6 +30,7 @@ Expressions::Expressions(const Context& context, const ir::Function& function, c
                          Names& names, Lines& lines)
     : context_(context), parameters_(parameters), names_(names), lines_(lines) {
   ir::walk_uses(function.body, [this](Expr e) { count_use(e); });
+  if (context.for_reading) reading_ = read_ahead(function);
 }
 
 void Expressions::count_use(Expr e) {
@@ -37,9 +39,28 @@ void Expressions::count_use(Expr e) {
 }
 
 Text Expressions::print(Expr e) {
-  if (const auto found = name_of_.find(e); found != name_of_.end()) return {found->second};
+  if (const auto found = name_of_.find(e); found != name_of_.end()) return found->second;
   const Text text = spell(e);
-  return !e->operands.empty() && uses_[e] > 1 ? name(e, text) : text;
+  return needs_name(e) ? name(e, text) : text;
+}
+
+bool Expressions::needs_name(Expr e) {
+  return context_.for_reading ? reading_.repeated.contains(e) : !e->operands.empty() && uses_[e] > 1;
+}
+
+// Whether it is an int64 that reads better as the narrower number that it is made from.
+bool Expressions::is_widened(Expr e) const {
+  if (!context_.for_reading || e->type != ir::kInt64 || name_of_.contains(e) || reading_.repeated.contains(e))
+    return false;
+  if (const auto value = ir::as_integer(e)) return *value > INT32_MIN && *value <= INT32_MAX;
+  return e->op == Op::Convert && (*e)[0]->type.is_integer() && (*e)[0]->type.bits() <= 32;
+}
+
+Text Expressions::print_loosely(Expr e) {
+  if (!is_widened(e)) return print(e);
+  if (const auto value = ir::as_integer(e))
+    return {std::to_string(*value), *value < 0 ? Precedence::Unary : Precedence::Primary};
+  return (*e)[0]->op == Op::Special ? spell_special((*e)[0], "") : print((*e)[0]);
 }
 
 std::vector<Text> Expressions::print(std::span<const Expr> expressions) {
@@ -54,7 +75,10 @@ Text Expressions::print_named(Expr e) {
 }
 
 Text Expressions::print_negated(Expr condition) {
-  if (uses_[condition] == 1 && !name_of_.contains(condition)) {
+  if (!needs_name(condition) && !name_of_.contains(condition)) {
+    const bool is_order = condition->op == Op::Less || condition->op == Op::LessEqual;
+    if (context_.for_reading && is_order && (*condition)[0]->type.is_integer())
+      return spell_comparison(condition, true);
     if (condition->op == Op::Not) return print((*condition)[0]);
     if (condition->op == Op::Equal) return infix(condition, "!=", Precedence::Comparison);
     if (condition->op == Op::NotEqual) return infix(condition, "==", Precedence::Comparison);
@@ -83,8 +107,8 @@ std::string Expressions::declare(ir::Type type, std::string_view users_name, con
   return variable;
 }
 
-void Expressions::bind(Expr e, std::string name) {
-  name_of_[e] = std::move(name);
+void Expressions::bind(Expr e, Text text) {
+  name_of_[e] = std::move(text);
   bound_.push_back(e);
 }
 
@@ -100,7 +124,7 @@ Text Expressions::spell(Expr e) {
     case Op::Slot:
       if (parameters_ == nullptr) throw InternalError("a helper reads a slot after lowering");
       return parameters_->read(static_cast<uint32_t>(e->payload), e->type);
-    case Op::Special: return spell_special(e);
+    case Op::Special: return spell_special(e, "i32");
     case Op::Address: return spell_address(e);
 
     case Op::Add: return spell_arithmetic(e, "+", Precedence::Sum, "add");
@@ -127,8 +151,8 @@ Text Expressions::spell(Expr e) {
 
     case Op::Equal: return infix(e, "==", Precedence::Comparison);
     case Op::NotEqual: return infix(e, "!=", Precedence::Comparison);
-    case Op::Less: return infix(e, "<", Precedence::Comparison);
-    case Op::LessEqual: return infix(e, "<=", Precedence::Comparison);
+    case Op::Less:
+    case Op::LessEqual: return spell_comparison(e, false);
     case Op::AddFits:
     case Op::SubFits:
     case Op::MulFits: return helper(Part::Integers, name_of(e->op), e);
@@ -139,22 +163,60 @@ Text Expressions::spell(Expr e) {
           Precedence::Conditional};
     }
 
-    case Op::Convert: return convert(print((*e)[0]), (*e)[0]->type.scalar, e->type.scalar, context_.prelude);
+    case Op::Convert:
+      if (context_.for_reading && (*e)[0]->op == Op::Special && e->type == ir::kInt64)
+        return spell_special((*e)[0], "i64");
+      return convert(print((*e)[0]), (*e)[0]->type.scalar, e->type.scalar, context_.prelude);
     case Op::Bitcast: return spell_bitcast(e);
     case Op::Math: return spell_math(e);
 
     case Op::WrapIndex: return helper(Part::Base, "wrap_index", e);
     case Op::InBounds: return helper(Part::Base, "in_bounds", e);
-    case Op::Axis: throw InternalError("an axis was not flattened before the emitter");
+    case Op::Axis: return spell_offset(e);
     case Op::Advance: return infix(e, "+", Precedence::Sum);
 
-    case Op::MakeThread: return helper(Part::Thread, "make_thread", e);
+    case Op::MakeThread: return spell_thread(e);
     case Op::EnterCall: {
       const uint64_t site = e->payload >> ir::kCallSiteBits == 0 ? e->payload : 0;
       return call("cpy::enter_call", {print((*e)[0]), {std::to_string(site)}});
     }
   }
   throw InternalError("unknown operation");
+}
+
+// An offset into an array that exists cannot overflow.
+Text Expressions::spell_offset(Expr e) {
+  if (!context_.for_reading) throw InternalError("an axis was not flattened before the emitter");
+  const bool is_first = ir::as_integer((*e)[0]) == 0;
+  const Text rest = is_first ? Text{} : print((*e)[0]);
+  Text term;
+  if (ir::as_integer((*e)[2]) == 1) {
+    term = is_first ? print((*e)[1]) : print_loosely((*e)[1]);
+  } else if (ir::as_integer((*e)[1]) == 1) {
+    term = print((*e)[2]);
+  } else {
+    const auto [position, stride] = sides((*e)[1], (*e)[2]);
+    term = binary(position, "*", Precedence::Product, stride);
+  }
+  return is_first ? term : binary(rest, "+", Precedence::Sum, term);
+}
+
+Text Expressions::spell_thread(Expr e) {
+  if (!context_.for_reading || context_.stack_margin_bytes != 0) return helper(Part::Thread, "make_thread", e);
+  context_.prelude.need(Part::Thread);
+  const std::vector<Text> parts = print(e->operands);
+  return {fmt::format("cpy::Thread{{{}, {}, {}, {}, {}}}", parameters_->status(), parts[1].code, parts[3].code,
+                      parts[4].code, parts[5].code)};
+}
+
+Text Expressions::spell_comparison(Expr e, bool negated) {
+  // The IR has no `>`. What is fixed for the launch reads better on the right.
+  const auto fixedness = [](Expr side) { return side->op == Op::Constant ? 2 : side->op == Op::Slot ? 1 : 0; };
+  const bool turned = context_.for_reading && fixedness((*e)[0]) > fixedness((*e)[1]);
+  const auto [left, right] = sides((*e)[0], (*e)[1]);
+  const std::string symbol =
+      fmt::format("{}{}", turned != negated ? '>' : '<', (e->op == Op::Less) == negated ? "=" : "");
+  return binary(turned ? right : left, symbol, Precedence::Comparison, turned ? left : right);
 }
 
 Text Expressions::spell_address(Expr e) {
@@ -165,7 +227,14 @@ Text Expressions::spell_address(Expr e) {
 }
 
 Text Expressions::spell_arithmetic(Expr e, std::string_view symbol, Precedence precedence, std::string_view function) {
-  if (is_signed(e->type.scalar) && !e->proven) return helper(Part::Integers, function, e);
+  const bool is_offset = context_.for_reading && has_axes(e);
+  if (is_signed(e->type.scalar) && !e->proven && !is_offset) return helper(Part::Integers, function, e);
+  if (context_.for_nvcc) {
+    const bool may_fuse =
+        e->op == Op::Mul && e->type.is_float() && (!context_.for_reading || reading_.summed.contains(e));
+    if (may_fuse) return call(e->type == ir::kFloat32 ? "__fmul_rn" : "__dmul_rn", print(e->operands));
+    return infix(e, symbol, precedence);
+  }
   if (e->op == Op::Sub && e->type.is_float() && (*e)[0]->op == Op::Mul) return helper(Part::Floats, "unfused_sub", e);
   // g++ takes `0.0 - float(n)` for `-float(n)`, which is wrong for 0, unless the operand has a name.
   const auto is_zero = [](Expr operand) { return ir::as_real(operand) == 0.0; };
@@ -181,7 +250,7 @@ Text Expressions::spell_division(Expr e, std::string_view symbol, std::string_vi
     const bool is_wide = e->type.bits() == 64 && (*e)[1]->op != Op::Constant;
     return helper(Part::Integers, fmt::format("{}{}", is_wide ? "wide_" : "", function), e);
   }
-  if (is_unsigned(e->type.scalar)) return infix(e, symbol, Precedence::Product);
+  if (is_unsigned(e->type.scalar) || context_.for_reading) return infix(e, symbol, Precedence::Product);
   // The back end cannot see that neither is negative, and signed division takes several instructions more.
   return helper(Part::Integers, e->op == Op::FloorDiv ? "natural_div" : "natural_mod", e);
 }
@@ -229,8 +298,19 @@ Text Expressions::spell_bit_function(Expr e) {
 }
 
 Text Expressions::infix(Expr e, std::string_view symbol, Precedence precedence) {
-  const std::vector<Text> sides = print(e->operands);
-  return binary(sides[0], symbol, precedence, sides[1]);
+  if (e->op == Op::ShiftLeft || e->op == Op::ShiftRight) {
+    const Text shifted = print((*e)[0]);
+    return binary(shifted, symbol, precedence, print_loosely((*e)[1]));
+  }
+  const auto [left, right] = sides((*e)[0], (*e)[1]);
+  return binary(left, symbol, precedence, right);
+}
+
+// One of them gives the operation its type.
+std::pair<Text, Text> Expressions::sides(Expr left, Expr right) {
+  const bool right_is_loose = is_widened(right);
+  Text first = right_is_loose ? print(left) : print_loosely(left);
+  return {std::move(first), right_is_loose ? print_loosely(right) : print(right)};
 }
 
 Text Expressions::helper(Part part, std::string_view function, Expr e) {

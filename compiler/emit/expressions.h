@@ -8,6 +8,7 @@
 #include "compiler/emit/lines.h"
 #include "compiler/emit/names.h"
 #include "compiler/emit/parameters.h"
+#include "compiler/emit/reading.h"
 #include "compiler/emit/spelling.h"
 #include "compiler/ir/node_map.h"
 
@@ -25,14 +26,22 @@ class Expressions {
   std::vector<Text> print(std::span<const ir::Expr> expressions);
   /// As a name or a literal, for code that evaluates it repeatedly.
   Text print_named(ir::Expr e);
+  /// Where C++ will convert it to its type, as in an assignment or an index.
+  Text print_loosely(ir::Expr e);
   /// The opposite of a condition.
   Text print_negated(ir::Expr condition);
 
   /// Adds `const type name = code;` and returns the name.
   std::string declare(ir::Type type, std::string_view users_name, const std::string& code);
   /// From here to the end of the scope, `e` is printed as `name`.
-  void bind(ir::Expr e, std::string name);
+  void bind(ir::Expr e, std::string name) { bind(e, Text{std::move(name)}); }
+  void bind(ir::Expr e, Text text);
   bool is_used(ir::Expr e) const { return uses_.contains(e); }
+  bool is_used_once(ir::Expr e) const { return is_used(e) && uses_.find(e)->second == 1; }
+  /// Whether the load that gives it can be written where it is used.
+  bool may_defer(ir::Expr loaded) const {
+    return context_.for_reading && loaded->name.empty() && !reading_.held.contains(loaded);
+  }
 
   /// Names that are bound after `enter_scope` are forgotten by the matching `leave_scope`.
   void enter_scope() { scopes_.push_back(bound_.size()); }
@@ -40,8 +49,13 @@ class Expressions {
 
  private:
   void count_use(ir::Expr e);
+  bool needs_name(ir::Expr e);
+  bool is_widened(ir::Expr e) const;
   Text name(ir::Expr e, const Text& value);
   Text spell(ir::Expr e);
+  Text spell_offset(ir::Expr e);
+  Text spell_thread(ir::Expr e);
+  Text spell_comparison(ir::Expr e, bool negated);
   Text spell_address(ir::Expr e);
   Text spell_arithmetic(ir::Expr e, std::string_view symbol, Precedence precedence, std::string_view helper);
   Text spell_division(ir::Expr e, std::string_view symbol, std::string_view helper);
@@ -51,6 +65,7 @@ class Expressions {
   Text spell_math(ir::Expr e);
   Text spell_bit_function(ir::Expr e);
   Text infix(ir::Expr e, std::string_view symbol, Precedence precedence);
+  std::pair<Text, Text> sides(ir::Expr left, ir::Expr right);
   Text helper(Part part, std::string_view function, ir::Expr e);
   std::string constness(ir::Expr pointer) const;
 
@@ -59,7 +74,8 @@ class Expressions {
   Names& names_;
   Lines& lines_;
   ir::NodeMap<uint32_t> uses_;
-  ir::NodeMap<std::string> name_of_;
+  Reading reading_;
+  ir::NodeMap<Text> name_of_;
   std::vector<ir::Expr> bound_;
   std::vector<size_t> scopes_;
 };

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "compiler/support/source.h"
@@ -14,6 +16,8 @@ class Lines {
   void set_span(Span span) { span_ = span; }
 
   void add(std::string text) { lines_.push_back({std::move(text), span_}); }
+  /// Adds the user's line at `span` as a comment, unless it is there already.
+  void quote(Span span);
   /// Adds `head {`.
   void open(const std::string& head) { lines_.push_back({head.empty() ? "{" : head + " {", span_, false, true}); }
   /// Adds `} else {`.
@@ -27,6 +31,12 @@ class Lines {
   /// That `if` must be all that the `else` holds.
   bool chain_else(size_t index);
 
+  /// Drops the braces of the `if` at `index`, which has just been closed, if each arm is one short statement.
+  void drop_braces(size_t index);
+
+  /// Breaks the long lines between their terms.
+  void wrap() { wraps_ = true; }
+
   std::string text(bool line_directives) const;
 
  private:
@@ -39,6 +49,8 @@ class Lines {
 
   std::vector<Line> lines_;
   Span span_;
+  bool wraps_ = false;
+  std::set<std::pair<const SourceFile*, int>> quoted_;
 };
 
 }  // namespace cudapy::emit

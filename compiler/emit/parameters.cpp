@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
-#include "compiler/emit/context.h"
 #include "compiler/ir/operands.h"
 #include "compiler/ir/print.h"
 
@@ -26,16 +26,42 @@ ir::Type covering(ir::Type a, ir::Type b) {
   return {unsigned_of(std::max(width_bytes(a), width_bytes(b)))};
 }
 
+std::string launch_member(uint32_t slot) {
+  if (slot >= ir::kStepSlot) throw InternalError("a form for reading has steps");
+  if (slot < ir::kExtentSlot) return std::array{"status", "tag", "stack_bytes", "shared_bytes"}[slot];
+  const uint32_t place = slot - ir::kExtentSlot;
+  return fmt::format("{}[{}]", std::array{"threads", "block", "origin"}[place / 3], place % 3);
+}
+
 }  // namespace
 
-Parameters::Parameters(const ir::Module& module, bool reports_syncs, Names& names, Prelude& prelude)
-    : prelude_(prelude) {
-  if (reports_syncs) {
+std::string readable_slot_name(const ir::Module& module, uint32_t slot) {
+  for (const ir::Input& input : module.inputs) {
+    if (input.type.kind == DataType::Kind::Array && input.type.rank == 1 && slot == input.extent_slot(0))
+      return input.name + "_size";
+  }
+  std::string name = ir::slot_name(module, slot);
+  if (const size_t bracket = name.rfind('['); bracket != std::string::npos && name.find('.') < bracket)
+    name.erase(bracket, 1);
+  return name;
+}
+
+Parameters::Parameters(const Context& context, std::string reports, Names& names)
+    : prelude_(context.prelude), reports_(std::move(reports)) {
+  const ir::Module& module = context.module;
+  if (context.reports_syncs) {
     note_read(ir::kStatusSlot, ir::pointer_to(Scalar::UInt8));
     note_read(ir::kTagSlot, ir::kUInt64);
   }
   scan(module.kernel().body);
-  for (auto& [slot, parameter] : by_slot_) parameter.name = names.fresh(ir::slot_name(module, slot));
+  if (!reports_.empty()) by_slot_.erase(ir::kStatusSlot);
+  if (context.for_reading) {
+    prelude_.need(Part::Launch);
+    launch_ = names.fresh("launch");
+    by_slot_.erase(by_slot_.begin(), by_slot_.lower_bound(ir::kFirstInputSlot));
+  }
+  for (auto& [slot, parameter] : by_slot_)
+    parameter.name = names.fresh(context.for_reading ? readable_slot_name(module, slot) : ir::slot_name(module, slot));
   // `__restrict__` lets a compiler keep written memory in registers across a barrier, where other threads change it.
   const bool communicates = threads_communicate(module);
   for (const uint32_t slot : module.restricted_slots) {
@@ -88,6 +114,7 @@ std::vector<KernelParameter> Parameters::layout() const {
 
 std::vector<std::string> Parameters::declarations() const {
   std::vector<std::string> result;
+  if (!launch_.empty()) result.push_back("cpy::Launch " + launch_);
   for (const auto& [slot, parameter] : by_slot_) {
     result.push_back(fmt::format("{}{}{} {}", parameter.is_const() ? "const " : "", type_name(parameter.type, prelude_),
                                  parameter.restricted ? " __restrict__" : "", parameter.name));
@@ -95,7 +122,17 @@ std::vector<std::string> Parameters::declarations() const {
   return result;
 }
 
+std::string Parameters::status() const {
+  if (reports_.empty()) return launch_ + ".status";
+  return fmt::format("&{}[{} - 1].status", reports_, read(ir::kTagSlot, ir::kUInt64).code);
+}
+
 Text Parameters::read(uint32_t slot, ir::Type type) const {
+  if (slot == ir::kStatusSlot && !by_slot_.contains(slot)) return {"(u8*)" + status(), Precedence::Unary};
+  if (slot < ir::kFirstInputSlot && !launch_.empty()) {
+    const Text member{launch_ + "." + launch_member(slot)};
+    return slot == ir::kTagSlot || type == ir::kInt64 ? member : call(type_name(type, prelude_), {member});
+  }
   const Parameter& parameter = by_slot_.at(slot);
   Text value{parameter.name};
   if (type == parameter.type) return value;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/emit/context.h"
 #include "compiler/emit/emit.h"
 #include "compiler/emit/names.h"
 #include "compiler/emit/spelling.h"
@@ -11,15 +12,21 @@
 
 namespace cudapy::emit {
 
+/// What a person would call a slot of an input: `x`, `x_size`, `a_shape1`.
+std::string readable_slot_name(const ir::Module& module, uint32_t slot);
+
 /// A kernel's parameters: one for each slot that it reads, in order, wide enough for every read of it.
 class Parameters {
  public:
-  /// `reports_syncs` adds the status and tag slots, whether or not the kernel reads them.
-  Parameters(const ir::Module& module, bool reports_syncs, Names& names, Prelude& prelude);
+  /// `reports` is that of `DeviceCodeOptions`.
+  Parameters(const Context& context, std::string reports, Names& names);
 
+  /// For reading, these follow the `cpy::Launch`.
   std::vector<KernelParameter> layout() const;
   std::vector<std::string> declarations() const;
   Text read(uint32_t slot, ir::Type type) const;
+  /// As a `cpy::Status*`.
+  std::string status() const;
   /// Whether the pointer comes from a parameter that is declared to point to const.
   bool points_to_const(ir::Expr pointer) const;
 
@@ -40,6 +47,9 @@ class Parameters {
   Parameter& note_read(uint32_t slot, ir::Type type);
 
   Prelude& prelude_;
+  std::string reports_;
+  /// The name of the `cpy::Launch`, if the kernel takes one.
+  std::string launch_;
   std::map<uint32_t, Parameter> by_slot_;
   ir::ExprSet scanned_;
 };

@@ -3,19 +3,21 @@
 #include <array>
 #include <mutex>
 
+#include "compiler/emit/excerpt.h"
+
 namespace cudapy::emit {
 namespace {
 
-constexpr size_t kParts = static_cast<size_t>(Part::HostLaunch) + 1;
+constexpr size_t kParts = static_cast<size_t>(Part::Launch) + 1;
 
 // Both are in the order of `Part`.
 constexpr auto kFileNames = std::to_array<std::string_view>(
-    {"common/records.h", "base.h", "integers.h", "floats.h", "half.h", "memory.h", "thread.h", "fault.h", "recursion.h",
-     "waiting.h", "poll.h", "print.h", "atomics.h", "cooperation.h", "matrix.h", "host_messages.h", "host_launch.h"});
+    {"base.h", "common/records.h", "integers.h", "floats.h", "half.h", "memory.h", "thread.h", "fault.h", "recursion.h",
+     "waiting.h", "poll.h", "print.h", "atomics.h", "cooperation.h", "matrix.h", "launch.h"});
 constexpr auto kTexts = std::to_array<std::string_view>({
-#include "embedded/common/records.h.inc"
-    ,
 #include "embedded/compiler/emit/prelude/base.h.inc"
+    ,
+#include "embedded/common/records.h.inc"
     ,
 #include "embedded/compiler/emit/prelude/integers.h.inc"
     ,
@@ -43,9 +45,7 @@ constexpr auto kTexts = std::to_array<std::string_view>({
     ,
 #include "embedded/compiler/emit/prelude/matrix.h.inc"
     ,
-#include "embedded/compiler/emit/prelude/host_messages.h.inc"
-    ,
-#include "embedded/compiler/emit/prelude/host_launch.h.inc"
+#include "embedded/compiler/emit/prelude/launch.h.inc"
 });
 static_assert(kFileNames.size() == kParts && kTexts.size() == kParts);
 
@@ -94,6 +94,11 @@ std::string Prelude::text() const {
     if ((parts >> i & 1) != 0) result.append(header_of(i).body).push_back('\n');
   }
   return result;
+}
+
+std::string Prelude::text_for(std::string_view code) const {
+  const std::string whole = text();
+  return excerpt(std::array<std::string_view, 1>{whole}, code).declarations;
 }
 
 }  // namespace cudapy::emit

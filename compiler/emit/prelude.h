@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace cudapy::emit {
 
 /// A header of prelude/. Each comes after those that it includes.
 enum class Part : uint8_t {
-  Records,
   Base,
+  Records,
   Integers,
   Floats,
   Half,
@@ -22,8 +23,7 @@ enum class Part : uint8_t {
   Atomics,
   Cooperation,
   Matrix,
-  HostMessages,
-  HostLaunch,
+  Launch,
 };
 
 /// The headers that some emitted code needs. Every one of them costs compile time.
@@ -32,6 +32,8 @@ class Prelude {
   void need(Part part) { needed_ |= 1U << static_cast<unsigned>(part); }
   /// Their text and that of the headers that they include, once each.
   std::string text() const;
+  /// Only the declarations of those that `code` needs, on a GPU.
+  std::string text_for(std::string_view code) const;
 
  private:
   uint32_t needed_ = 1U << static_cast<unsigned>(Part::Base);

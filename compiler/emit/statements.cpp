@@ -38,7 +38,7 @@ class SimpleWriter {
 
   void write(const Stmt& stmt, const std::string& counter) {
     switch (stmt.kind) {
-      case Kind::Let: return define(ir::Let(stmt).name(), expressions_.print(ir::Let(stmt).value()));
+      case Kind::Let: return define(ir::Let(stmt).name(), expressions_.print_loosely(ir::Let(stmt).value()));
       case Kind::Allocate: return allocate(stmt);
       case Kind::Load: return load(stmt);
       case Kind::Store: return store(stmt);
@@ -72,14 +72,14 @@ class SimpleWriter {
   Text address(const Stmt& stmt, size_t offset = 0) {
     Text sum = expressions_.print(ir::Access(stmt).pointer());
     if (ir::as_integer(ir::Access(stmt).index()) != 0)
-      sum = binary(sum, "+", Precedence::Sum, expressions_.print(ir::Access(stmt).index()));
+      sum = binary(sum, "+", Precedence::Sum, expressions_.print_loosely(ir::Access(stmt).index()));
     return offset == 0 ? sum : binary(sum, "+", Precedence::Sum, {std::to_string(offset)});
   }
 
   Text element(const Stmt& stmt) {
     const Text pointer = expressions_.print(ir::Access(stmt).pointer());
-    return {
-        fmt::format("{}[{}]", pointer.within(Precedence::Primary), expressions_.print(ir::Access(stmt).index()).code)};
+    return {fmt::format("{}[{}]", pointer.within(Precedence::Primary),
+                        expressions_.print_loosely(ir::Access(stmt).index()).code)};
   }
 
   void allocate(const Stmt& stmt) {
@@ -110,7 +110,8 @@ class SimpleWriter {
         value = count == 1 ? element(stmt) : Text{fmt::format("{}[{}]", pack, i)};
       }
       const Expr result = stmt.results[i];
-      define(result, result->type.is_bool() ? convert(value, Scalar::UInt8, Scalar::Bool, prelude_) : value);
+      if (result->type.is_bool()) value = convert(value, Scalar::UInt8, Scalar::Bool, prelude_);
+      !one_by_one&& expressions_.may_defer(result) ? expressions_.bind(result, value) : define(result, value);
     }
   }
 
@@ -132,11 +133,15 @@ class SimpleWriter {
   }
 
   void atomic(const Stmt& stmt) {
-    prelude_.need(Part::Atomics);
     std::vector<Text> arguments = expressions_.print(ir::Access(stmt).values());
     arguments.insert(arguments.begin(), address(stmt));
     const ir::Op root = ir::Access(stmt).root()->op;
     const bool may_be_local = context_.has_local_arrays && root != ir::Op::Slot && root != ir::Op::Address;
+    const ir::Type type = ir::Access(stmt).value()->type;
+    const bool is_cudas = stmt.atomic == ir::AtomicOp::Add && type.scalar == ir::Access(stmt).element() &&
+                          (type.bits() == 32 || type == ir::kUInt64);
+    if (context_.for_reading && is_cudas && !may_be_local) return finish(stmt, call("atomicAdd", arguments));
+    prelude_.need(Part::Atomics);
     finish(stmt, call(fmt::format("cpy::atomic{}<cpy::{}>", may_be_local ? "_or_local" : "", name_of(stmt.atomic)),
                       arguments));
   }
@@ -180,7 +185,7 @@ class SimpleWriter {
     std::vector<Text> arguments = {expressions_.print(ir::Reporter(stmt).thread()), {std::to_string(stmt.site)}};
     for (const Expr e : ir::Reporter(stmt).values()) {
       const Scalar scalar = e->type.scalar;
-      const Text value = expressions_.print(e);
+      const Text value = expressions_.print_loosely(e);
       arguments.push_back(convert(value, scalar, is_half(scalar) ? Scalar::Float32 : scalar, prelude_));
     }
     return call(function, arguments).code + ";";

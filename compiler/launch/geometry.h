@@ -22,15 +22,15 @@ constexpr Extents kMaxGrid = {2147483647, 65535, 65535};
 
 constexpr int64_t blocks_for(int64_t threads, int64_t covered) { return (threads - 1) / covered + 1; }
 
+constexpr int64_t whole_blocks(int64_t threads, int64_t block) { return blocks_for(threads, block) * block; }
+
 /// Calls `start(origin, grid)` once, or several times if one grid cannot hold the blocks.
 template <class Start>
 void split_into_grids(const Extents& blocks, const Start& start) {
   const auto extent = [&](int axis, int64_t first) { return std::min(kMaxGrid[axis], blocks[axis] - first); };
-  for (int64_t z = 0; z < blocks[2]; z += kMaxGrid[2]) {
-    for (int64_t y = 0; y < blocks[1]; y += kMaxGrid[1]) {
+  for (int64_t z = 0; z < blocks[2]; z += kMaxGrid[2])
+    for (int64_t y = 0; y < blocks[1]; y += kMaxGrid[1])
       for (int64_t x = 0; x < blocks[0]; x += kMaxGrid[0]) start({x, y, z}, {extent(0, x), extent(1, y), extent(2, z)});
-    }
-  }
 }
 
 template <class AnyMapping, class Start>

@@ -4,8 +4,6 @@
 
 #include "common/stack.h"
 #include "compiler/ir/module.h"
-#include "compiler/passes/bind_facts.h"
-#include "compiler/passes/lowering.h"
 #include "compiler/pipeline/pipeline.h"
 
 namespace cudapy::launch {
@@ -23,10 +21,8 @@ Program::Program(ir::Module checked)
 void Program::set_threads(uint64_t* slots, const Extents& threads, const std::optional<Extents>& block) const {
   const Extents dims = block.value_or(default_block(threads));
   for (int axis = 0; axis < 3; ++axis) {
-    const auto count = static_cast<uint64_t>(threads[axis]);
-    const auto dim = static_cast<uint64_t>(dims[axis]);
-    slots[ir::kExtentSlot + axis] = traits_.whole_blocks ? (count + dim - 1) / dim * dim : count;
-    slots[ir::kBlockSlot + axis] = dim;
+    slots[ir::kExtentSlot + axis] = traits_.whole_blocks ? whole_blocks(threads[axis], dims[axis]) : threads[axis];
+    slots[ir::kBlockSlot + axis] = dims[axis];
   }
 }
 
@@ -46,17 +42,9 @@ Form Program::specialise(const FormKey& key, const emit::Options& options, const
   });
 }
 
-Form Program::general() const { return specialise({}); }
-
-emit::StandaloneKernel Program::standalone() const {
+std::string Program::general() const {
   const std::lock_guard lock(pool_mutex_);
-  return with_stack(stack_bytes_, [&] {
-    ir::Module contiguous = module_;
-    opt::test_separations_in_kernel(contiguous, traits_);
-    opt::bind_contiguous_strides(contiguous);
-    return emit::StandaloneKernel{opt::lower(std::move(contiguous), traits_, {}).module, traits_.cooperates,
-                                  traits_.whole_blocks};
-  });
+  return with_stack(stack_bytes_, [&] { return emit::emit_for_reading(opt::lower_for_reading(module_, traits_)); });
 }
 
 }  // namespace cudapy::launch

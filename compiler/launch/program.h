@@ -45,6 +45,7 @@ class Program {
   /// For its inputs, sites, call sites and warnings.
   const ir::Module& module() const { return module_; }
   const opt::Traits& traits() const { return traits_; }
+  const Classifier& classifier() const { return classifier_; }
 
   /// Fills in the extent and block slots. Every extent must be positive.
   void set_threads(uint64_t* slots, const Extents& threads, const std::optional<Extents>& block) const;
@@ -56,9 +57,7 @@ class Program {
                   const opt::Target& target = {}) const;
 
   /// The plain form for any strides, in a launch whose threads keep apart where they can: what `cp.translate` shows.
-  Form general() const;
-  /// The plain form for C-contiguous arrays, for the command.
-  emit::StandaloneKernel standalone() const;
+  std::string general() const;
 
  private:
   ir::Module module_;

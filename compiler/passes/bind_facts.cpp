@@ -145,7 +145,7 @@ void bind_contiguous_strides(Module& module) {
     Expr stride = pool.integer(1);
     for (int axis = input.type.rank - 1; axis >= 0; --axis) {
       substitution.bind(pool.slot(input.stride_slot(axis), kInt64), stride);
-      stride = pool.mul(stride, pool.slot(input.extent_slot(axis), kInt64));
+      stride = pool.make(Op::Mul, {stride, pool.slot(input.extent_slot(axis), kInt64)}, true);
     }
   }
   for (Function& function : module.functions) substitution.apply(function.body);

@@ -24,4 +24,7 @@ void split_addresses(Context& context, ir::Block& body);
 /// and marks the operations and loops that cannot overflow as proven. It runs last: a proof holds only where it stands.
 void narrow_integers(ir::Pool& pool, const Givens& givens, ir::Block& body);
 
+/// Makes the proofs of `narrow_integers`, and keeps every type.
+void prove_arithmetic(ir::Pool& pool, const Givens& givens, ir::Block& body);
+
 }  // namespace cudapy::opt

@@ -29,6 +29,10 @@ void pass_ambient_values(ir::Module& module);
 /// for a shared array takes a fixed size and a known block.
 void zero_arrays(Context& context);
 
+/// For a form that a person will read, once its threads are mapped: writes conditions as expressions, drops the names
+/// that are not the user's, and proves what it can of the arithmetic.
+void shorten_for_reading(Context& context);
+
 /// Turns each `Op::Axis` into its product and sum. Every form needs it, once it is scheduled.
 void flatten_axes(ir::Module& module);
 

@@ -33,6 +33,7 @@ class ExpressionNarrower : public FlowWalker {
 
   /// The counted loops whose bounds and counter fit in 32 bits.
   std::unordered_set<Label> narrow_loops;
+  bool only_proves = false;
 
  protected:
   void visit(Stmt stmt, Block& out) override {
@@ -148,10 +149,16 @@ class ExpressionNarrower : public FlowWalker {
     return at_full_width(e);
   }
 
+  Expr proved(Expr e) {
+    if (e->op == Op::InBounds && here_.range((*e)[0]).low >= 0)
+      return pool_.less(same_type((*e)[0]), same_type((*e)[1]));
+    return e->proven ? e : at_full_width(e);
+  }
+
   Expr same_type(Expr e) {
     if (e->operands.empty()) return e;
     if (const auto found = same_.find(e); found != same_.end()) return found->second;
-    const Expr result = narrowed(e);
+    const Expr result = only_proves ? proved(e) : narrowed(e);
     return same_[e] = result;
   }
 
@@ -240,6 +247,14 @@ class ValueNarrower {
 };
 
 }  // namespace
+
+void prove_arithmetic(Pool& pool, const Givens& givens, Block& body) {
+  FlowState state(pool, givens);
+  FlowWalker::find_carried_ranges(state, body);
+  ExpressionNarrower expressions(state);
+  expressions.only_proves = true;
+  body = expressions.run(std::move(body));
+}
 
 void narrow_integers(Pool& pool, const Givens& givens, Block& body) {
   FlowState state(pool, givens);

@@ -76,9 +76,8 @@ class Lowering {
         forced_(parse_schedules(context.switches.schedule)) {}
 
   /// Keeps the user's helpers and names.
-  void as_written() {
-    run_("flatten_axes", [&] { flatten_axes(module_); });
-
+  void as_written(bool keeps_axes = false) {
+    if (!keeps_axes) run_("flatten_axes", [&] { flatten_axes(module_); });
     run_("bind_facts", [&] { bind_facts(context_); });
     for (Function& function : module_.functions)
       run_("simplify", function.body,
@@ -391,6 +390,17 @@ Lowered lower(Module prepared, const Traits& traits, const Facts& facts, const S
           context.report.text(),
           lowering.is_for_one_architecture,
           std::move(lowering.schedules)};
+}
+
+Module lower_for_reading(Module prepared, const Traits& traits) {
+  Context context{prepared, *prepared.pool, traits, {.launch = {.sizes = Sizes::Below2To48}}};
+  choose_updates(prepared, 0, context.report);
+  Lowering(context).as_written(/*keeps_axes=*/true);
+  shorten_for_reading(context);
+  // Registers are short only in the large blocks that a kernel which cooperates may be given.
+  if (!traits.cooperates) prepared.max_block_threads = 0;
+  verify(prepared);
+  return prepared;
 }
 
 void tidy(Context& context, Block& body) {

@@ -22,6 +22,9 @@ void prepare(ir::Module& checked, const Switches& switches = {});
 /// The form of a prepared kernel for launches with these facts.
 Lowered lower(ir::Module prepared, const Traits& traits, const Facts& facts, const Switches& switches = {});
 
+/// The plain form, for the emitter's `for_reading`. It serves any launch whose sizes are below 2^48.
+ir::Module lower_for_reading(ir::Module prepared, const Traits& traits);
+
 /// The passes that clean up a body and make different spellings of it alike. They follow each larger rewrite.
 void tidy(Context& context, ir::Block& body);
 

@@ -54,7 +54,7 @@ int64_t round_up(int64_t size, int64_t alignment) { return (size + alignment - 1
 }  // namespace
 
 check::Handle Evaluator::define_function(const Node& definition) {
-  return add({.source = {.module = module_, .definition = &definition}});
+  return add({.source = {.module = scope_->module, .definition = &definition}, .scope = scope_});
 }
 
 check::Handle Evaluator::define_decorated(const FunctionDef& definition) {

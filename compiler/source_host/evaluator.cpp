@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "compiler/check/known_names.h"
-#include "compiler/source_host/libraries.h"
 #include "compiler/support/limits.h"
 #include "compiler/syntax/parser.h"
 
@@ -91,18 +90,12 @@ std::optional<Numeric> apply_builtin(std::string_view function, const HostValue&
   return number ? compute(function, *number) : std::nullopt;
 }
 
-std::string module_of(const Binding& star) { return star.imported.substr(0, star.imported.rfind('.')); }
+std::string module_of(const std::string& star) { return star.substr(0, star.rfind('.')); }
 
-/// The last `from module import *` of a module whose names are not known, or null.
-const Binding* last_unknown_star(const std::vector<Binding>& bindings) {
-  const auto found = std::find_if(bindings.rbegin(), bindings.rend(), [](const Binding& binding) {
-    return binding.name == "*" && !library_value(module_of(binding));
-  });
-  return found != bindings.rend() ? &*found : nullptr;
-}
+}  // namespace
 
-/// Replaces each star import by the names that it is known to bind. Those yield to any later binding.
-std::vector<Binding> expand_stars(std::vector<Binding> bindings) {
+// Replaces each star import by the names that it is known to bind. Those yield to any later binding.
+std::vector<Binding> Evaluator::expand_stars(std::vector<Binding> bindings) {
   std::unordered_map<std::string, const Binding*> last_stars;
   for (const Binding& binding : bindings) {
     if (binding.name == "*") last_stars[binding.imported] = &binding;
@@ -117,8 +110,8 @@ std::vector<Binding> expand_stars(std::vector<Binding> bindings) {
       continue;
     }
     if (last_stars[binding.imported] != &binding) continue;
-    const std::string module = module_of(binding);
-    for (const std::string& name : exported_names(module)) {
+    const std::string module = module_of(absolute(binding.imported));
+    for (const std::string& name : starred_names(module).value_or(std::vector<std::string>())) {
       last[name] = all.size();
       all.emplace_back(Binding{.name = name, .span = binding.span, .imported = module + "." + name}, true);
     }
@@ -130,16 +123,32 @@ std::vector<Binding> expand_stars(std::vector<Binding> bindings) {
   return bindings;
 }
 
-}  // namespace
+Evaluator::Evaluator(std::shared_ptr<const Module> module, Modules* modules) : modules_(modules) {
+  scope_ = &scopes_.emplace_back(Scope{.module = std::move(module)});
+  bind_globals(*scope_);
+}
 
-Evaluator::Evaluator(std::shared_ptr<const Module> module) : module_(std::move(module)) {
-  for (const Binding& binding : effective_bindings()) globals_.try_emplace(binding.name, bound_value(binding));
+void Evaluator::bind_globals(Scope& scope) {
+  Scope* const outer = std::exchange(scope_, &scope);
+  for (const Binding& binding : effective_bindings()) {
+    const bool is_bound = scope.globals.contains(binding.name) || scope.imports.contains(binding.name);
+    if (binding.imported.empty()) {
+      HostValue value = bound_value(binding);
+      if (!is_bound) scope.globals.emplace(binding.name, std::move(value));
+    } else if (!is_bound) {
+      scope.imports.emplace(binding.name, absolute(binding.imported));
+    }
+  }
+  scope_ = outer;
 }
 
 // Defaults, then `from settings import *`, is a common way to let another file replace them.
 void Evaluator::warn_of_replaceable(const std::vector<Binding>& bindings) {
-  const Binding* star = last_unknown_star(bindings);
-  if (star == nullptr) return;
+  const auto unknown_star = std::find_if(bindings.rbegin(), bindings.rend(), [this](const Binding& binding) {
+    return binding.name == "*" && !starred_names(module_of(absolute(binding.imported)));
+  });
+  if (unknown_star == bindings.rend()) return;
+  const Binding* star = &*unknown_star;
   const Binding* above = std::find_if(bindings.data(), star, [](const Binding& binding) {
     return binding.value != nullptr && !binding.name.starts_with('_');
   });
@@ -152,17 +161,18 @@ void Evaluator::warn_of_replaceable(const std::vector<Binding>& bindings) {
 }
 
 std::vector<Binding> Evaluator::effective_bindings() {
-  std::vector<Binding> bindings = bindings_in(module_->body);
+  std::vector<Binding> bindings = bindings_in(scope_->module->body);
+  note_attribute_stores(bindings);
   warn_of_replaceable(bindings);
   bindings = expand_stars(std::move(bindings));
-  for (Binding& binding : bindings_through_global(module_->body)) bindings.push_back(std::move(binding));
+  for (Binding& binding : bindings_through_global(scope_->module->body)) bindings.push_back(std::move(binding));
   // A name with two meanings is refused from the start, so that no constant is computed from either.
   std::unordered_map<std::string_view, const Binding*> first;
   for (const Binding& binding : bindings) {
     const Binding& earlier = *first.try_emplace(binding.name, &binding).first->second;
     if (&earlier == &binding) continue;
     if (!earlier.imported.empty() && (binding.fallback || binding.imported == earlier.imported)) continue;
-    globals_.try_emplace(
+    scope_->globals.try_emplace(
         binding.name,
         host::Refused{
             fmt::format("`{}` is bound in line {} and again in line {}, so only running the file would tell its value",
@@ -173,11 +183,11 @@ std::vector<Binding> Evaluator::effective_bindings() {
 }
 
 HostValue Evaluator::bound_value(const Binding& binding) {
-  if (!binding.imported.empty()) return imported(binding.imported);
   if (binding.definition != nullptr) {
     if (const auto* type = binding.definition->get_if<ClassDef>()) return define_class(*type);
-    functions_.push_back(define_decorated(binding.definition->as<FunctionDef>()));
-    return host::Function{functions_.back()};
+    const check::Handle function = define_decorated(binding.definition->as<FunctionDef>());
+    if (scope_ == &scopes_.front()) functions_.push_back(function);
+    return host::Function{function};
   }
   HostValue value = binding.value != nullptr ? assigned_value(binding) : unknown();
   if (auto* refused = std::get_if<host::Refused>(&value); refused != nullptr && refused->cause.empty()) {
@@ -200,22 +210,6 @@ HostValue Evaluator::assigned_value(const Binding& binding) {
   return again ? copy_of(*part) : *part;
 }
 
-HostValue Evaluator::imported(const std::string& dotted) {
-  std::optional<HostValue> value = library_value(dotted);
-  if (!value) {
-    return host::Refused{fmt::format("`{}` is in another module, and only this text is read", dotted),
-                         "copy what the kernel needs into this file, or pass the function itself to `cp.compile`"};
-  }
-  // The checker knows no more of these packages than what they hold for kernels.
-  const auto* builtin = std::get_if<host::Builtin>(&*value);
-  if (builtin == nullptr || (builtin->name != "cudapy" && builtin->name != "numba")) return *value;
-  if (!packages_.contains(builtin->name)) {
-    packages_[builtin->name] =
-        host::Object{add({.package = builtin->name}), fmt::format("the module `{}`", builtin->name)};
-  }
-  return packages_[builtin->name];
-}
-
 check::Handle Evaluator::add(Entity entity) {
   entities_.push_back(std::move(entity));
   return static_cast<check::Handle>(entities_.size() - 1);
@@ -223,6 +217,7 @@ check::Handle Evaluator::add(Entity entity) {
 
 std::optional<HostValue> Evaluator::member(check::Handle object, std::string_view name) {
   const Entity& owner = entity(object);
+  if (owner.is_module) return module_member(*owner.scope, name);
   if (!owner.package.empty()) return imported(fmt::format("{}.{}", owner.package, name));
   const auto found = owner.members.find(name);
   return found != owner.members.end() ? std::optional(found->second) : std::nullopt;
@@ -240,9 +235,16 @@ HostValue Evaluator::evaluate(const Expr& expr) {
   return result ? or_unknown(number_of(*result)) : unknown();
 }
 
+HostValue Evaluator::evaluate_in(Scope& scope, const Expr& expr) {
+  Scope* const outer = std::exchange(scope_, &scope);
+  HostValue value = evaluate(expr);
+  scope_ = outer;
+  return value;
+}
+
 HostValue Evaluator::look_up(const std::string& name) {
-  const auto found = globals_.find(name);
-  return found != globals_.end() ? copy_of(found->second) : host::Builtin{"builtins." + name};
+  if (const auto own = scope_->globals.find(name); own != scope_->globals.end()) return copy_of(own->second);
+  return copy_of(global(*scope_, name).value_or(host::Builtin{"builtins." + name}));
 }
 
 HostValue Evaluator::copy_of(const HostValue& value) {
@@ -269,7 +271,7 @@ HostValue Evaluator::attribute(const Attribute& node) {
     return builtin->name.size() <= kLongestLibraryName ? imported(builtin->name + "." + node.name.text) : unknown();
   }
   const auto* object = std::get_if<host::Object>(&owner);
-  return object != nullptr ? member(object->handle, node.name.text).value_or(unknown()) : unknown();
+  return object != nullptr ? copy_of(member(object->handle, node.name.text).value_or(unknown())) : unknown();
 }
 
 HostValue Evaluator::subscript(const Subscript& node) {

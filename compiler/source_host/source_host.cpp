@@ -19,9 +19,9 @@ using check::parameters_of;
 
 }  // namespace
 
-SourceHost::SourceHost(SourceFile file)
+SourceHost::SourceHost(SourceFile file, Modules* modules)
     : evaluator_(with_stack(kTreeStackBytes, [&] {
-        return std::make_unique<Evaluator>(syntax::parse_indented_module(std::move(file)));
+        return std::make_unique<Evaluator>(syntax::parse_indented_module(std::move(file)), modules);
       })) {}
 
 Handle SourceHost::first_kernel() {
@@ -67,9 +67,8 @@ std::optional<HostValue> SourceHost::enclosed(Handle function, std::string_view 
   return evaluator_->member(function, name);
 }
 
-std::optional<HostValue> SourceHost::global(Handle /*function*/, std::string_view name) {
-  const auto found = evaluator_->globals().find(name);
-  return found != evaluator_->globals().end() ? std::optional(found->second) : std::nullopt;
+std::optional<HostValue> SourceHost::global(Handle function, std::string_view name) {
+  return evaluator_->global(*entity(function).scope, name);
 }
 
 std::optional<HostValue> SourceHost::attribute(Handle object, std::string_view name) {
@@ -79,7 +78,8 @@ std::optional<HostValue> SourceHost::attribute(Handle object, std::string_view n
 std::optional<HostValue> SourceHost::default_value(Handle function, std::string_view parameter) {
   for (const syntax::Parameter& each : parameters_of(definition(function))) {
     if (each.name.text != parameter || each.default_value == nullptr) continue;
-    HostValue value = with_stack(kTreeStackBytes, [&] { return evaluator_->evaluate(*each.default_value); });
+    HostValue value = with_stack(kTreeStackBytes,
+                                 [&] { return evaluator_->evaluate_in(*entity(function).scope, *each.default_value); });
     if (auto* refused = std::get_if<check::host::Refused>(&value); refused != nullptr && refused->cause.empty()) {
       refused->cause = fmt::format("the default of `{}` is computed by host code", parameter);
     }
@@ -92,8 +92,7 @@ std::vector<std::string> SourceHost::names(Handle function_or_object) {
   const Entity& entity = evaluator_->entity(function_or_object);
   std::vector<std::string> result = exported_names(entity.package);
   for (const auto& member : entity.members) result.push_back(member.first);
-  if (entity.source.definition == nullptr) return result;
-  for (const auto& variable : evaluator_->globals()) result.push_back(variable.first);
+  if (entity.scope != nullptr) std::ranges::copy(names_in(*entity.scope), std::back_inserter(result));
   return result;
 }
 

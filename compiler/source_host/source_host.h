@@ -1,6 +1,6 @@
 #pragma once
 
-// Answers the checker from the text of one file, which is never run.
+// Answers the checker from the text of a file and of what it imports, which are never run.
 
 #include <memory>
 #include <optional>
@@ -16,8 +16,8 @@ namespace cudapy::source_host {
 /// file, and one that is bound more than once, is refused where a kernel uses it. Not thread-safe.
 class SourceHost final : public check::Host {
  public:
-  /// The text may be indented as a whole. Throws CompileError for a syntax error.
-  explicit SourceHost(SourceFile file);
+  /// The text may be indented as a whole. Throws CompileError for a syntax error. `modules` must outlive this.
+  explicit SourceHost(SourceFile file, Modules* modules = nullptr);
 
   const syntax::Module& module() const { return evaluator_->module(); }
   /// About the file as a whole.

@@ -123,11 +123,14 @@ def kernel(
     return lambda function: make_kernel(_with_signature(function, signature, "kernel"), options)
 
 
-def translate(fn: Source, sig: Sig = None, *, sigs: Sig = None) -> str:
-    """The CUDA C++ text of a kernel whose parameters all have types. Takes what `compile` takes, and needs no GPU."""
+def translate(fn: Source, sig: Sig = None, *, sigs: Sig = None, standalone: bool = False) -> str:
+    """The CUDA C++ text of a kernel whose parameters all have types. Takes what `compile` takes, and needs no GPU.
+
+    With `standalone`, it is the file that `cudapy-translate` writes, with tuned forms and host functions.
+    """
     if isinstance(fn, Kernel) and sig is None and sigs is None:
-        return _core.translate(fn)
-    return _core.translate(_make(fn, _one_of(sig, sigs), Options()))
+        return _core.translate(fn, bool(standalone))
+    return _core.translate(_make(fn, _one_of(sig, sigs), Options()), bool(standalone))
 
 
 def make_kernel(functions: Definition | list[Definition] | str, options: Options, signatures: Any = ()) -> Kernel:

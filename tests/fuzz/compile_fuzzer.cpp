@@ -9,6 +9,7 @@
 #include "compiler/ir/verify.h"
 #include "compiler/launch/program.h"
 #include "compiler/source_host/kernels.h"
+#include "compiler/standalone/standalone.h"
 
 namespace cudapy::fuzz {
 namespace {
@@ -49,7 +50,6 @@ bool compile_every_form(std::string_view text) {
   try {
     source_host::SourceHost host(SourceFile("fuzz.py", text));
     std::vector<Diagnostic> warnings;
-    std::vector<emit::StandaloneKernel> kernels;
     for (ir::Module& module : source_host::check_kernels(host, {}, warnings)) {
       ir::verify(module);
       ir::print(module);
@@ -58,9 +58,10 @@ bool compile_every_form(std::string_view text) {
       program.general();
       tune(program, {kExtent * kExtent, 1, 1}, launch::DeviceKind::Gpu);
       tune(program, {kExtent, kExtent, 1}, launch::DeviceKind::Gpu);
-      kernels.push_back(program.standalone());
+      const std::vector<standalone::Kernel> kernels = {{&program, program.module().inputs}};
+      standalone::write_source(kernels, {.is_plain = true});
+      standalone::write_header(kernels);
     }
-    emit::emit_standalone(kernels);
     return true;
   } catch (const CompileError&) {
     return false;

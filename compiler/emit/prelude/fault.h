@@ -16,18 +16,14 @@ static __device__ __noinline__ void report(Status* status, Word tag, u32 site, W
   if (*(volatile u32*)&status->faulted == launch || atomicExch(&status->faulted, launch) == launch) return;
   // Each launch claims the next record. In `ready`, 1 means written, 2 claimed, and 4 that the records have ended.
   // A wider atomic or a counter would cost every kernel registers.
-  FaultRecord* vacant = status->fault;
+  FaultRecord* vacant = status->fault ? status->fault : (FaultRecord*)(status + 1);  // See `Reports`.
 #pragma unroll 1
   for (u32 state; (state = atomicOr(&vacant->ready, 2u)) != 0; ++vacant) {
     if (state >= 4) return;
   }
   volatile FaultRecord* record = vacant;
-  record->site = site;
-  record->tag = tag;
-  record->calls = calls;
-  record->thread[0] = x;
-  record->thread[1] = y;
-  record->thread[2] = z;
+  record->site = site, record->tag = tag, record->calls = calls;
+  record->thread[0] = x, record->thread[1] = y, record->thread[2] = z;
   volatile Word* next = record->values;
   (void(*next++ = values), ...);
 #if __CUDA_ARCH__ >= 700

@@ -30,8 +30,7 @@ struct Thread {
   Word tag;
   i64 x, y, z;
   u64 stack_top;
-  u32 stack_bytes;
-  u32 depth;
+  u32 stack_bytes, depth;
   Word calls;
 };
 
@@ -46,7 +45,7 @@ template <class AnyThread> CPY_INLINE AnyThread enter_call(AnyThread thread, u32
 }
 
 template <class T> CPY_INLINE Word to_word(T value) { return Word(value); }
-CPY_INLINE Word to_word(double value) { return bit_cast<Word>(value); }
+CPY_INLINE Word to_word(double value) { return Word(__double_as_longlong(value)); }
 CPY_INLINE Word to_word(float value) { return to_word(double(value)); }
 
 }  // namespace cpy

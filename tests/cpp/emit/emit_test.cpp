@@ -215,20 +215,4 @@ TEST_CASE_METHOD(Fixture, "line directives name the user's file, as text") {
              ContainsSubstring("#line 2 \"a\\\"\\nb.py\"\n  out_[0ll]"));
 }
 
-TEST_CASE_METHOD(Fixture, "standalone kernels share a prelude, and their names do not clash") {
-  module.functions.push_back({.name = "f"});
-  module.kernel().body.statements = {{.kind = Kind::Call, .callee = 1}};
-  std::vector<StandaloneKernel> kernels = {{module}, {module, true, true}};
-  kernels[0].lowered.kernel().name = "k_kernel";
-  kernels[1].lowered.kernel().name = "launch_k";
-  const std::string text = emit_standalone(kernels);
-  CHECK(text.find("class Launch") == text.rfind("class Launch"));
-  CHECK_THAT(text, ContainsSubstring("void f_()") && ContainsSubstring("void f_2()") &&
-                       ContainsSubstring("void launch_k_kernel_kernel()"));
-  CHECK_THAT(text, ContainsSubstring("int launch_k_kernel(int64_t nx, int64_t ny, int64_t nz, int64_t* out_, "
-                                     "int64_t out_length_, int64_t n_)"));
-  CHECK_THAT(text,
-             ContainsSubstring("int64_t nz, int64_t bx, int64_t by, int64_t bz, int64_t shared_bytes, int64_t* out_"));
-}
-
 }  // namespace cudapy::emit

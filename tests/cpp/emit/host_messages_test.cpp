@@ -1,12 +1,14 @@
-#include "compiler/emit/prelude/host_messages.h"
+#include "compiler/standalone/host/values.h"
 
 #include <bit>
 #include <limits>
 
 #include "tests/cpp/catch.h"
 
-namespace cpy::host {
+namespace cudapy::host {
 namespace {
+
+using cpy::Word;
 
 std::string show(Kind kind, const char* spec, Word first, Word second = 0) {
   const Word words[] = {first, second};
@@ -64,4 +66,4 @@ TEST_CASE("a message takes the parts of its own site, and its text is no format"
   CHECK(Messages{parts, parts + 3}.text(1, values) == "%s 7  |False");
 }
 
-}  // namespace cpy::host
+}  // namespace cudapy::host

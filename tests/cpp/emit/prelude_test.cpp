@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
+#include "compiler/emit/excerpt.h"
 #include "compiler/ir/module.h"
-#include "compiler/launch/geometry.h"
 #include "tests/cpp/catch.h"
 
 namespace cudapy::emit {
@@ -13,27 +15,34 @@ namespace {
 TEST_CASE("the prelude's numbers are the compiler's") {
   Prelude prelude;
   prelude.need(Part::Thread);
-  prelude.need(Part::HostLaunch);
-  const std::string text = prelude.text();
-  const launch::Extents flat = launch::default_block({9, 1, 1});
-  const launch::Extents square = launch::default_block({9, 9, 1});
-  for (const std::string& expected : {
-           fmt::format("kStatus = {},", ir::kStatusSlot),
-           fmt::format("kTag = {},", ir::kTagSlot),
-           fmt::format("kStackBytes = {},", ir::kStackBytesSlot),
-           fmt::format("kSharedBytes = {},", ir::kSharedBytesSlot),
-           fmt::format("kExtents = {},", ir::kExtentSlot),
-           fmt::format("kBlock = {},", ir::kBlockSlot),
-           fmt::format("kOrigin = {},", ir::kOriginSlot),
-           fmt::format("kInputs = {}\n", ir::kFirstInputSlot),
-           fmt::format("thread.calls << {} |", ir::kCallSiteBits),
-           fmt::format("block_[3] = {{{}, {}, {}}}", flat[0], flat[1], flat[2]),
-           fmt::format("set_block({}, {}, {}, 0)", square[0], square[1], square[2]),
-           fmt::format("most[3] = {{{}, {}, {}}}", launch::kMaxGrid[0], launch::kMaxGrid[1], launch::kMaxGrid[2]),
-       }) {
-    CAPTURE(expected);
-    CHECK(text.find(expected) != std::string::npos);
-  }
+  CHECK(prelude.text().find(fmt::format("thread.calls << {} |", ir::kCallSiteBits)) != std::string::npos);
+}
+
+TEST_CASE("an excerpt has what the code needs on a GPU, and nothing else") {
+  constexpr std::string_view kLibrary = R"(#include <vector>
+using Number = int;  // A comment.
+namespace lib {
+template <class T>
+Box<T> leaf(T a) { return a; }
+#ifdef __CUDACC__
+int used(Number n) {
+  return leaf(n);
+}
+#else
+int used(Number n) { return for_the_cpu(n); }
+#endif
+#if ARCH > 1
+int unused() { return 1; }
+#endif
+int for_the_cpu(int n) { return n; }
+}  // namespace lib
+)";
+  const std::array<std::string_view, 2> files = {kLibrary, "#include <map>\nint other;\n"};
+  const Excerpt taken = excerpt(files, "int unused = lib::used(1);  // lib::unused\n\"other\"");
+  CHECK(taken.includes == "#include <vector>\n");
+  CHECK(taken.declarations ==
+        "using Number = int;\nnamespace lib {\ntemplate <class T>\nBox<T> leaf(T a) { return a; }\n"
+        "int used(Number n) {\n  return leaf(n);\n}\n}  // namespace lib\n");
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 
 #include "common/records.h"
 
-#ifndef __CUDACC_RTC__
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
@@ -12,19 +11,9 @@
 
 #include <string>
 
-namespace cpy::host {
+namespace cudapy::host {
 
 enum class Kind { None, Bool, Signed, Unsigned, Float, Double, ComplexFloat, ComplexDouble };
-
-// Literal text, then maybe one value.
-struct Part {
-  unsigned site;
-  const char* text;
-  size_t text_bytes;
-  Kind kind;
-  bool as_string;  // By !s, !r or !a.
-  const char* spec;
-};
 
 // [[fill]align][sign][z][#][0][width][grouping][.precision][type]
 struct Spec {
@@ -121,7 +110,7 @@ inline std::string real_text(double value, bool single, const Spec& spec) {
   return number_text(negative, "", digits, true, spec);
 }
 
-inline std::string utf8_of(Word code) {
+inline std::string utf8_of(cpy::Word code) {
   if (code > 0x10FFFF) code = 0xFFFD;
   const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
   std::string text(1, char((more == 0 ? 0 : 0xFF80 >> more) | code >> 6 * more));
@@ -129,11 +118,11 @@ inline std::string utf8_of(Word code) {
   return text;
 }
 
-inline std::string integer_text(bool negative, Word magnitude, const Spec& spec) {
+inline std::string integer_text(bool negative, cpy::Word magnitude, const Spec& spec) {
   if (spec.type != 0 && strchr("eEfFgG%", spec.type))
     return real_text(negative ? -double(magnitude) : magnitude, false, spec);
   if (spec.type == 'c') return padded("", utf8_of(magnitude), spec, '>');
-  const Word base = spec.type == 'b' ? 2 : spec.type == 'o' ? 8 : tolower(spec.type) == 'x' ? 16 : 10;
+  const cpy::Word base = spec.type == 'b' ? 2 : spec.type == 'o' ? 8 : tolower(spec.type) == 'x' ? 16 : 10;
   std::string digits;
   do digits.insert(0, 1, (spec.type == 'X' ? "0123456789ABCDEF" : "0123456789abcdef")[magnitude % base]);
   while (magnitude /= base);
@@ -156,16 +145,16 @@ inline std::string complex_text(double real, double imaginary, bool single, cons
   return padded("", spec.type == 0 ? "(" + text + ")" : text, spec, '>');
 }
 
-inline double as_double(Word word) {
+inline double as_double(cpy::Word word) {
   double value;
   memcpy(&value, &word, sizeof value);
   return value;
 }
 
 // Moves `words` past the value.
-inline std::string value_text(Kind kind, const char* format, const Word*& words) {
+inline std::string value_text(Kind kind, const char* format, const cpy::Word*& words) {
   const Spec spec(format);
-  const Word word = *words++;
+  const cpy::Word word = *words++;
   if (kind == Kind::Bool && *format == 0) return word ? "True" : "False";
   if (kind == Kind::Signed && (long long)word < 0) return integer_text(true, 0 - word, spec);
   if (kind <= Kind::Unsigned) return integer_text(false, word, spec);
@@ -173,23 +162,11 @@ inline std::string value_text(Kind kind, const char* format, const Word*& words)
   return complex_text(as_double(word), as_double(*words++), kind == Kind::ComplexFloat, spec);
 }
 
-struct Messages {
-  const Part* begin = nullptr;
-  const Part* end = nullptr;
+// `as_string` is for !s, !r and !a.
+inline std::string formatted(Kind kind, bool as_string, const char* format, const cpy::Word* words) {
+  if (!as_string) return value_text(kind, format, words);
+  const Spec spec(format);
+  return padded("", value_text(kind, "", words).substr(0, spec.precision), spec, '<');
+}
 
-  std::string text(unsigned site, const Word* words) const {
-    std::string result;
-    for (const Part* part = begin; part != end; ++part) {
-      if (part->site != site) continue;
-      result.append(part->text, part->text_bytes);
-      if (part->kind == Kind::None) continue;
-      const Spec spec(part->spec);
-      const std::string value = value_text(part->kind, part->as_string ? "" : part->spec, words);
-      result += part->as_string ? padded("", value.substr(0, spec.precision), spec, '<') : value;
-    }
-    return result;
-  }
-};
-
-}  // namespace cpy::host
-#endif
+}  // namespace cudapy::host
