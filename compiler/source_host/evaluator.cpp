@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "compiler/check/known_names.h"
+#include "compiler/source_host/libraries.h"
 #include "compiler/support/limits.h"
 #include "compiler/syntax/parser.h"
 
@@ -145,7 +146,8 @@ void Evaluator::bind_globals(Scope& scope) {
 // Defaults, then `from settings import *`, is a common way to let another file replace them.
 void Evaluator::warn_of_replaceable(const std::vector<Binding>& bindings) {
   const auto unknown_star = std::find_if(bindings.rbegin(), bindings.rend(), [this](const Binding& binding) {
-    return binding.name == "*" && !starred_names(module_of(absolute(binding.imported)));
+    const std::string module = binding.name == "*" ? module_of(absolute(binding.imported)) : "";
+    return binding.name == "*" && !library_value(module) && !starred_names(module);
   });
   if (unknown_star == bindings.rend()) return;
   const Binding* star = &*unknown_star;
