@@ -150,10 +150,17 @@ class Lowering {
     Found unrolled = main_path(Unrolling::Short);
     const std::optional<Found> nested = unrolled.is_unrolled ? std::optional(main_path(Unrolling::None)) : std::nullopt;
     const auto summaries_for = [&](bool reorder) {
+      // Under `reorder`, NumPy's sums would have been plain ones.
+      const auto supposed = [&](MainPath path) {
+        for (Phase& phase : path.phases)
+          phase.next = reorder == module_.reorder ? phase.next : usual_steps(phase, phase.next);
+        return path;
+      };
       Summaries summaries;
-      if (const auto* path = std::get_if<MainPath>(&unrolled.path)) summaries.unrolled.emplace(pool_, *path, reorder);
+      if (const auto* path = std::get_if<MainPath>(&unrolled.path))
+        summaries.unrolled.emplace(pool_, supposed(*path), reorder);
       if (const auto* path = nested ? std::get_if<MainPath>(&nested->path) : nullptr)
-        summaries.nested.emplace(pool_, *path, reorder);
+        summaries.nested.emplace(pool_, supposed(*path), reorder);
       return summaries;
     };
     const Summaries summaries = summaries_for(module_.reorder);

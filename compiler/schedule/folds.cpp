@@ -204,6 +204,17 @@ std::vector<Fold> find_folds(Pool& pool, const MainPath& path, bool reorder) {
   return folds;
 }
 
+std::vector<Expr> usual_steps(const Phase& phase, std::vector<Expr> steps) {
+  constexpr int64_t kLeastMask = 7;
+  const auto is_seldom = [&](Expr test) {
+    if (test->op != Op::Equal || as_integer((*test)[1]) != 0) return false;
+    const Expr bits = (*test)[0];
+    return bits->op == Op::And && (*bits)[0] == phase.counter && as_integer((*bits)[1]) >= kLeastMask;
+  };
+  for (Expr& step : steps) step = step->op == Op::Select && is_seldom((*step)[0]) ? (*step)[2] : step;
+  return steps;
+}
+
 bool any_in_order(const std::vector<Fold>& folds) { return std::ranges::any_of(folds, &Fold::in_order); }
 
 }  // namespace cudapy::opt

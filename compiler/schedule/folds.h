@@ -57,6 +57,10 @@ struct Fold {
 /// One for each phase. Floats make totals only with `reorder`.
 std::vector<Fold> find_folds(ir::Pool& pool, const MainPath& path, bool reorder);
 
+/// Leaves out what `steps` do only where the counter's low bits are 0, as NumPy's sums do. A fold is written out, so
+/// that costs next to nothing.
+std::vector<ir::Expr> usual_steps(const Phase& phase, std::vector<ir::Expr> steps);
+
 bool any_in_order(const std::vector<Fold>& folds);
 
 inline bool is_folded(const MainPath& path, const Write& write) {

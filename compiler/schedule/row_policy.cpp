@@ -60,7 +60,8 @@ RowWork work_of(const Summary& summary, const LaunchFacts& launch) {
     std::vector<Expr> values = phase.next;
     for (const Write& write : phase.writes) values.push_back(write.value);
     work.iteration += weight_of(values);
-    if (summary.folds[i].in_order) work.step = std::max(work.step, weight_of(summary.folds[i].steps));
+    if (summary.folds[i].in_order)
+      work.step = std::max(work.step, weight_of(usual_steps(phase, summary.folds[i].steps)));
     work.terms = std::max(work.terms, summary.folds[i].bytes / 4);
     work.registers = std::max(work.registers, registers_for(phase.carried));
     work.length = std::max(work.length, power_above(length_of(phase.iterations, launch)));

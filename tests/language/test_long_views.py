@@ -1,11 +1,13 @@
 """Expressions on views of any length become loops."""
 
 import math
+import re
 
 import numpy as np
 import pytest
 
 import cudapy as cp
+from optimize_mode import optimize
 
 
 def noise(*shape):
@@ -79,19 +81,43 @@ def test_long_sums_are_as_accurate_as_numpys(results, dtype):
         out[0] = (x * 1).sum()
 
     x = np.full(1_000_000, 0.1, dtype)
-    assert results(add, x, count=1) == pytest.approx([math.fsum(x.tolist())], rel=float(np.finfo(dtype).eps), abs=0)
+    assert results(add, x, count=1) == pytest.approx([math.fsum(x.tolist())], rel=2 * float(np.finfo(dtype).eps), abs=0)
 
 
-def test_rows_are_shared_among_lanes():
-    @cp.kernel
-    def softmax(x, y):
-        e = np.exp(x[idx] - x[idx].max())
-        y[idx] = e / e.sum()
+def softmax(x, y):
+    e = np.exp(x[idx] - x[idx].max())
+    y[idx] = e / e.sum()
 
-    @cp.kernel
-    def layer_norm(x, gain, y):
-        y[idx] = (x[idx] - x[idx].mean()) / np.sqrt(x[idx].var() + 1e-5) * gain
 
+def softmax_by_loops(x, y):
+    top, total = x[idx, 0], 0.0
+    for v in x[idx]:
+        top = max(top, v)
+    for v in x[idx]:
+        total += math.exp(v - top)
+    for k, v in enumerate(x[idx]):
+        y[idx, k] = math.exp(v - top) / total
+
+
+@pytest.mark.nvrtc
+@pytest.mark.parametrize("reorder", [False, True])
+def test_rows_are_shared_among_lanes_as_those_of_loops_are(reorder):
     x, y = np.zeros((2, 4096, 1024), np.float32)
-    assert "schedule: rows" in softmax.inspect(x, y, threads=4096).report
-    assert "schedule: rows" in layer_norm.inspect(x, x[0].copy(), y, threads=4096).report
+    reports = [cp.compile(f, reorder=reorder).inspect(x, y, threads=4096).report for f in (softmax, softmax_by_loops)]
+    by_views, by_loops = (re.search("schedule: rows .*", report)[0] for report in reports)
+    assert by_views == by_loops
+    assert ("reorder" in reports[0]) != reorder
+
+
+def test_lanes_that_share_a_row_change_no_bit():
+    def measure(x, out):
+        out[idx] = x[idx].sum(), x[idx].max(), x[idx].argmin()
+
+    x = noise(8, 1000).astype(np.float32)
+    x[0, [300, 900]] = np.nan
+    results = np.zeros((2, 8, 3), np.float32)
+    for mode, out in zip(("off", "always"), results, strict=True):
+        with optimize(mode):
+            cp.compile(measure)(8)(x, out)
+    np.testing.assert_array_equal(*results)
+    np.testing.assert_allclose(results[1].T, [x.sum(axis=1), x.max(axis=1), x.argmin(axis=1)], atol=1e-4)

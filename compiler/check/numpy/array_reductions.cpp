@@ -47,31 +47,21 @@ class Terms {
     return make_bool(all ? b_.pool.logical_not(truth(b_, found[0])) : truth(b_, found[0]));
   }
 
-  // Whether there was a NaN is a running value of its own, so that each is a plain minimum or maximum.
   Number extreme_value(bool largest) {
-    const Running found =
-        run({weakest(largest), make_int(b_.integer(0))}, [&](const Number& x, Expr /*index*/, const Running& so_far) {
-          const Expr best = b_.pool.make(largest ? Op::Max : Op::Min, {so_far[0].real, comparable(x)});
-          return Running{make_number(so_far[0].grade, b_.shallow(best)), raised(so_far[1], is_missing(x))};
-        });
-    if (found[0].is_integral()) return found[0];
-    const Expr nan = b_.pool.real(NAN, found[0].real->type);
-    return make_number(found[0].grade, b_.pool.select(truth(b_, found[1]), nan, found[0].real));
+    return run({weakest(largest)}, [&](const Number& x, Expr /*index*/, const Running& so_far) {
+      const Expr best = so_far[0].real;
+      const Expr next = x.is_integral() ? b_.pool.make(largest ? Op::Max : Op::Min, {best, comparable(x)})
+                                        : b_.pool.select(wins(largest, x.real, best), x.real, best);
+      return Running{make_number(so_far[0].grade, b_.let(next))};
+    })[0];
   }
 
   Number extreme_index(bool largest) {
-    ir::Pool& pool = b_.pool;
-    const Expr none = b_.integer(INT64_MAX);
-    const auto step = [&](const Number& x, Expr index, const Running& so_far) {
-      const Expr offered = comparable(x);
-      const Expr wins = largest ? pool.less(so_far[0].real, offered) : pool.less(offered, so_far[0].real);
-      const Expr first_nan = pool.make(Op::Min, {so_far[2].real, pool.select(is_missing(x), index, none)});
-      return Running{make_number(so_far[0].grade, b_.let(pool.select(wins, offered, so_far[0].real))),
-                     make_int(b_.let(pool.select(wins, index, so_far[1].real))), make_int(b_.shallow(first_nan))};
-    };
-    const Running found = run({weakest(largest), make_int(b_.integer(0)), make_int(none)}, step);
-    if (found[0].is_integral()) return found[1];
-    return make_int(pool.select(pool.less(found[2].real, none), found[2].real, found[1].real));
+    return run({weakest(largest), make_int(b_.integer(0))}, [&](const Number& x, Expr index, const Running& so_far) {
+      const Expr replaces = b_.let(wins(largest, comparable(x), so_far[0].real));
+      return Running{make_number(so_far[0].grade, b_.let(b_.pool.select(replaces, comparable(x), so_far[0].real))),
+                     make_int(b_.let(b_.pool.select(replaces, index, so_far[1].real)))};
+    })[1];
   }
 
  private:
@@ -116,30 +106,43 @@ class Terms {
     return in_order(sums, add);
   }
 
-  // Single precision is added up in double. In double, what each addition has lost is added up beside the sum.
+  // Short runs are added up plainly, as NumPy's are, so most steps cost what those of a plain loop do. Their sums are
+  // added up in double, beside what each such addition has lost if they are doubles themselves.
   Number accurate_sum(Scalar type) {
-    const Number zero = convert(b_, make_int(b_.integer(0)), Grade::Float64, is_complex(type));
-    if (grade_of(type) == Grade::Float32 || b_.module.reorder) {
-      return run({zero}, [&](const Number& x, Expr /*index*/, const Running& so_far) {
-        return Running{combined(BinaryOp::Add, so_far[0], x)};
-      })[0];
-    }
-    const Running found = run({zero, zero}, [&](const Number& given, Expr /*index*/, const Running& so_far) {
-      const Number x = named(given);
-      const Number sum = named(combined(BinaryOp::Add, so_far[0], x));
-      const Number lost = combined(BinaryOp::Sub, x, combined(BinaryOp::Sub, sum, so_far[0]));
-      return Running{sum, combined(BinaryOp::Add, so_far[1], lost)};
-    });
-    const auto mended = [&](Expr sum, Expr lost) {
-      return b_.pool.select(b_.pool.math(ir::Math::Isfinite, ir::kBool, {lost}), b_.pool.add(sum, lost), sum);
+    constexpr int64_t kRun = 16;
+    ir::Pool& pool = b_.pool;
+    const auto add = [&](const Number& x, const Number& y) { return combined(BinaryOp::Add, x, y); };
+    const auto zero_in = [&](Grade grade) { return convert(b_, make_int(b_.integer(0)), grade, is_complex(type)); };
+    const Number zero = zero_in(Grade::Float64);
+    if (b_.module.reorder)
+      return run({zero}, [&](const Number& x, Expr, const Running& so_far) { return Running{add(so_far[0], x)}; })[0];
+    // The running values are the present run, the total of those before it, and for doubles what that has lost.
+    const auto after_run = [&](Running sums) {
+      const Number total = add(sums[1], sums[0]);
+      if (sums.size() > 2)
+        sums[2] = add(sums[2], combined(BinaryOp::Sub, sums[0], combined(BinaryOp::Sub, total, sums[1])));
+      sums[1] = total;
+      return sums;
     };
-    return make_number(Grade::Float64, mended(found[0].real, found[1].real),
-                       is_complex(type) ? mended(found[0].imag, found[1].imag) : nullptr);
-  }
-
-  Number named(Value x) {
-    for_leaves(x, [&](Expr& leaf) { leaf = b_.let(leaf); });
-    return x.as<Number>();
+    Running start{zero_in(grade_of(type)), zero};
+    if (grade_of(type) == Grade::Float64) start.push_back(zero);
+    const Running found = after_run(run(start, [&](const Number& x, Expr index, Running next) {
+      const Expr begins = pool.equal(pool.both(index, b_.integer(kRun - 1)), b_.integer(0));
+      Running at_beginning = after_run(next);
+      at_beginning[0] = x;
+      next[0] = add(next[0], x);
+      for (size_t i = 0; i < next.size(); ++i) {
+        next[i].real = b_.let(pool.select(begins, at_beginning[i].real, next[i].real));
+        if (is_complex(type)) next[i].imag = b_.let(pool.select(begins, at_beginning[i].imag, next[i].imag));
+      }
+      return next;
+    }));
+    if (found.size() == 2) return found[1];
+    const auto mended = [&](Expr sum, Expr lost) {
+      return pool.select(pool.math(ir::Math::Isfinite, ir::kBool, {lost}), pool.add(sum, lost), sum);
+    };
+    return make_number(Grade::Float64, mended(found[1].real, found[2].real),
+                       is_complex(type) ? mended(found[1].imag, found[2].imag) : nullptr);
   }
 
   Number raised(const Number& flag, Expr condition) {
@@ -148,8 +151,11 @@ class Terms {
 
   Expr comparable(const Number& x) { return x.grade == Grade::Bool ? b_.pool.convert(x.real, ir::kInt64) : x.real; }
 
-  Expr is_missing(const Number& x) {
-    return x.is_integral() ? b_.pool.boolean(false) : b_.pool.math(ir::Math::Isnan, ir::kBool, {x.real});
+  // The first of equals is kept, and so is the first NaN.
+  Expr wins(bool largest, Expr offered, Expr best) {
+    ir::Pool& pool = b_.pool;
+    const Expr loses = largest ? pool.less_equal(offered, best) : pool.less_equal(best, offered);
+    return pool.both(pool.logical_not(loses), pool.equal(best, best));
   }
 
   // What any element replaces or equals.

@@ -51,7 +51,8 @@ Value fitted_source(Checker& c, Extents& target, const Operand& source) {
              "give as many items as the target has");
     }
     b.check(fits, "ValueError", Message("could not broadcast ").add(from).add(" items into ").add(to));
-    if (ir::as_integer(from).value_or(1) != 1) to = from;
+    // Loops of one length can share their loads if they spell it alike.
+    if (is_never_one(b, from) && (ir::as_integer(from) || !ir::as_integer(to))) to = from;
   }
   return broadcast_to(b, small_shape(target) ? std::move(formula) : detached(c, formula), target);
 }
