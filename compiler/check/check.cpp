@@ -64,14 +64,33 @@ void prepend(ir::Block& body, ir::Block opening) {
                          std::move_iterator(opening.statements.begin()), std::move_iterator(opening.statements.end()));
 }
 
+// Where views meet, it is lost which extents theirs came from. So this asks for all, and says whether it learnt any.
+bool learn_every_extent(Checker& c, Choices& choices) {
+  bool has_learnt = false;
+  for (const ir::Input& input : c.b.module.inputs) {
+    for (int axis = 0; input.type.kind == DataType::Kind::Array && axis < input.type.rank; ++axis) {
+      if (choices.extents.contains(input.extent_slot(axis))) continue;
+      if (const std::optional<int64_t> extent = c.host.extent(input, axis)) {
+        choices.extents[input.extent_slot(axis)] = extent;
+        has_learnt = true;
+      }
+    }
+  }
+  return has_learnt;
+}
+
 // Throws Retry if other choices may cure the error.
-void reconsider(const Builder& b, const CompileError& error) {
+void reconsider(Checker& c, const CompileError& error) {
+  const Builder& b = c.b;
   Choices choices = b.choices;
   if (b.has_rolled_tuple || b.has_deferred_slice) {
     (b.has_rolled_tuple ? choices.unrolls_tuples : choices.slices_are_small) = true;
     throw Retry{std::move(choices)};
   }
   const Problem kind = error.diagnostic().kind;
+  const bool may_need_extents =
+      kind == Problem::NeedsTemporary || (kind == Problem::TypesDiffer && !b.array_marks.empty());
+  if (may_need_extents && learn_every_extent(c, choices)) throw Retry{std::move(choices)};
   const bool may_be_cause =
       kind == Problem::NeedsTemporary || kind == Problem::TypesDiffer || kind == Problem::NotConstant;
   if (!may_be_cause || std::ranges::all_of(choices.extents, [](const auto& asked) { return asked.second.has_value(); }))
@@ -97,7 +116,7 @@ auto run_checker(Host& host, Handle function, const Choices& choices, const Body
   } catch (const LimitExceeded& limit) {
     throw CompileError(limit.diagnostic);
   } catch (const CompileError& error) {
-    reconsider(c.b, error);
+    reconsider(c, error);
     throw;
   }
 }

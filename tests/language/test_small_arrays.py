@@ -154,6 +154,24 @@ def test_a_change_shows_under_every_name(like_python):
         like_python(share, noise(3, 3), n, np.zeros((6, 3)), rtol=CLOSE)
 
 
+def test_reshaping_gives_a_view_or_a_copy_where_numpy_does(like_python):
+    def flatten(t, out):
+        copied, shared, strided = t[0].T.reshape(-1), t[:, :, 0].reshape(6), t[:, ::2].ravel()
+        copied[1] = shared[1] = strided[1] = 9
+        t[0] += 1
+        out[:] = copied[:6], shared, strided[:6], t[1, :, 1:].reshape(3, 1, 2).ravel()
+
+    like_python(flatten, noise(2, 3, 3), np.zeros((4, 6)))
+
+
+def test_a_view_of_either_of_two_arguments_is_small(like_python):
+    def pick(a, b, first, out):
+        row = a[0] if first else b[1]
+        out[:] = np.sort(row)
+
+    like_python(pick, noise(2, 3), noise(40, 3), False, np.zeros(3))
+
+
 def test_helpers_and_recursion(like_python):
     def scaled(v, n):
         if n == 0:
@@ -256,6 +274,19 @@ def test_printing_is_numpys(capsys):
     assert capsys.readouterr().out == expected
 
 
+@pytest.mark.nvrtc
+def test_a_loop_fuses_its_sum_of_products_and_keeps_it_in_registers():
+    @cp.kernel
+    def pull(pos, mass, out):
+        total = np.zeros(3)
+        for j in range(len(pos)):
+            total += (pos[j] - pos[idx]) * (mass[j] * mass[idx] + 1)
+        out[idx] = total
+
+    ptx = pull.inspect(np.zeros((50, 3)), np.zeros(50), np.zeros((50, 3)), threads=50).ptx
+    assert "fma.rn.f64" in ptx and ".local" not in ptx
+
+
 def test_only_small_extents_are_specialised_on():
     @cp.kernel
     def length(x, out):
@@ -283,6 +314,7 @@ def test_a_kernel_with_a_signature_waits_for_its_extents():
         (2, np.linalg.LinAlgError, "not positive definite"),
         (3, IndexError, "index 9"),
         (4, TypeError, "no number but 0"),
+        (5, np.linalg.LinAlgError, "Singular"),
     ],
 )
 def test_faults(case, error, words):
@@ -296,6 +328,8 @@ def test_faults(case, error, words):
             out[:] = np.linalg.cholesky(-np.eye(2))[0]
         elif case == 3:
             out[:] = out[byte]
+        elif case == 5:
+            out[:] = np.linalg.inv(np.arange(1, 10).reshape(3, 3))[0, :2]
         if case != 4:
             start = out * 2
         out[:] = start

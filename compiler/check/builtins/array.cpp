@@ -7,6 +7,7 @@
 #include "compiler/check/arrays/arrays.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/builtins/table.h"
+#include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/numbers.h"
 #include "compiler/check/numpy/formulas.h"
 #include "compiler/check/staging/staging.h"
@@ -61,33 +62,57 @@ void require_contiguous(Call& call, const Array& array) {
 // NumPy reshapes a view that is not contiguous in place if strides can describe the result, and otherwise copies it.
 Value reshape_small(Call& call, const Array& array, const Shape& shape) {
   Builder& b = call.b;
-  std::vector<int64_t> offsets;
-  Array from_zero = array;
-  from_zero.offset = b.integer(0);
-  for_positions(b, small_shape(extents_of(array)).value(), [&](const Extents& position) {
-    offsets.push_back(ir::as_integer(view_at(b, from_zero, position).offset).value());
-  });
-  Array view = with_extents(b, from_zero, as_extents(b, shape));
-  for (size_t axis = 0; axis < shape.size() && !offsets.empty(); ++axis) {
-    if (shape[axis] > 1)
-      view.axes[axis].stride =
-          b.integer(offsets[count_of({shape.begin() + static_cast<ptrdiff_t>(axis) + 1, shape.end()})]);
+  const Shape own = small_shape(extents_of(array)).value();
+  Array view = with_extents(b, array, as_extents(b, shape));
+  if (count_of(own) == 0) return view;
+  const auto distance_to = [&](int64_t flat) {
+    Expr sum = b.integer(0);
+    for (size_t axis = own.size(); axis-- > 0; flat /= own[axis])
+      sum = b.let(b.pool.add(sum, b.pool.mul(array.axes[axis].stride, b.integer(flat % own[axis]))));
+    return sum;
+  };
+  // How many elements a step along each new axis passes over. An old axis that ends elsewhere must go on into the next.
+  std::vector<int64_t> steps{1};
+  for (size_t axis = shape.size(); axis-- > 0; steps.push_back(steps.back() * shape[axis]))
+    view.axes[axis].stride = distance_to(steps.back());
+  Expr fits = b.pool.boolean(true);
+  Expr packed = b.integer(item_units(array));
+  int64_t step = 1;
+  for (size_t axis = own.size(); axis-- > 0; step *= own[axis]) {
+    if (own[axis] == 1) continue;
+    if (call.row.detail == "ravel" || std::ranges::count(steps, step) == 0)
+      fits = b.shallow(b.pool.both(fits, b.pool.equal(array.axes[axis].stride, packed)));
+    packed = b.pool.mul(array.axes[axis].stride, b.integer(own[axis]));
   }
-  bool fits = call.row.detail != "ravel" || offsets.size() < 2 || offsets[1] == item_units(array);
-  size_t next = 0;
-  for_positions(b, shape, [&](const Extents& position) {
-    fits = view_at(b, view, position).offset == b.integer(offsets[next++]) && fits;
-  });
-  view.offset = array.offset;
-  if (fits) return view;
+  if (ir::as_integer(fits) == 1) return view;
   Elements elements = elements_of(call.c, {array, b.span});
   elements.shape = shape;
-  return small_array(call.c, elements);
+  const Value copy = small_array(call.c, elements);
+  return ir::as_integer(fits) == 0 ? copy : either(call.c, fits, {view, b.span}, {copy, b.span});
+}
+
+// Whether it is seen to be a view of an argument, and not just the last axes of that.
+bool is_rearranged(Builder& b, const Array& view) {
+  if (view.pointer->op != Op::Slot || view.element.record != nullptr || b.numba) return false;
+  const auto input = std::ranges::find(b.module.inputs, view.pointer->payload, &ir::Input::slot);
+  if (input == b.module.inputs.end() || input->type.kind != DataType::Kind::Array) return false;
+  const std::vector<Array::Axis> whole = input_value(b, *input).as<Array>().axes;
+  if (view.axes.size() > whole.size()) return true;
+  for (size_t axis = 0; axis < view.axes.size(); ++axis) {
+    const Array::Axis& each = view.axes[axis];
+    const Array::Axis& original = whole[whole.size() - view.axes.size() + axis];
+    const auto named = b.named_integers.find(each.stride);
+    const Expr stride = named != b.named_integers.end() ? named->second : each.stride;
+    if (stride != original.stride || (axis > 0 && each.extent != original.extent)) return true;
+  }
+  return false;
 }
 
 Value lower_reshape(Call& call) {
   Builder& b = call.b;
   const Array array = array_of(call);
+  const bool may_copy = is_rearranged(b, array);
+  if (may_copy) want_extents(b, extents_of(array));
   const Expr size = size_of(b, array);
   std::vector<Operand> given = call.row.detail == "ravel" ? std::vector<Operand>{{make_int(b.integer(-1))}} : call.rest;
   if (given.size() == 1 && given[0].value.is<Tuple>()) {
@@ -118,7 +143,7 @@ Value lower_reshape(Call& call) {
   const auto has_constant_stride = [](const Array::Axis& axis) { return ir::as_integer(axis.stride).has_value(); };
   const std::optional<Shape> shape = small_shape(extents);
   if (shape && small_shape(extents_of(array)) && ir::as_integer(size) == count_of(*shape) &&
-      array.element.record == nullptr && std::ranges::all_of(array.axes, has_constant_stride))
+      array.element.record == nullptr && (may_copy || std::ranges::all_of(array.axes, has_constant_stride)))
     return reshape_small(call, array, *shape);
   if (array.rank() == 1 && call.row.detail != "ravel") {
     // Any stride will do for a vector.

@@ -447,7 +447,7 @@ def cross(a, b):
 
 
 def eliminate(a, b):
-    """Makes `a` upper triangular, and does the same to the rows of `b`. Gives the sign of the permutation."""
+    """Factors `a` in place into L and U, and applies L's inverse to `b`. Gives the sign of the rows' permutation."""
     sign = 1
     for k in tuple(range(len(a))):
         # A singular matrix's determinant has the right gradient only if the pivot that is 0 comes last.
@@ -456,13 +456,14 @@ def eliminate(a, b):
             sign = -sign
         for i in tuple(range(k + 1, len(a))):
             if abs(a[i, k]) > abs(a[k, k]):
-                a[k, k:], a[i, k:] = a[i, k:].copy(), a[k, k:].copy()
+                a[k], a[i] = a[i].copy(), a[k].copy()
                 b[k], b[i] = b[i].copy(), b[k].copy()
                 sign = -sign
         for i in tuple(range(k + 1, len(a))):
             factor = a[i, k] / a[k, k] if a[k, k] != 0 else a[k, k]
             a[i, k + 1 :] -= factor * a[k, k + 1 :]
             b[i] -= factor * b[k]
+            a[i, k] = factor
     return sign
 
 
@@ -483,7 +484,12 @@ def solve(a, b):
         for j in tuple(range(i + 1, len(a))):
             rows[i] -= a[i, j] * rows[j]
         rows[i] /= a[i, i]
-    return b, (a.diagonal() != 0).all()
+    is_singular = False
+    for k in tuple(range(len(a))):
+        # A pivot that is smaller than the rounding of what was taken from it may as well be 0.
+        taken = abs(a[k, :k]) @ abs(a[:k, k])
+        is_singular |= (a[k, k] == 0) | (abs(a[k, k]) < np.finfo(a.real.dtype).eps / 2 * taken)
+    return b, not is_singular
 
 
 def inverse(a):

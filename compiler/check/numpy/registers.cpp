@@ -82,11 +82,20 @@ class RegisterKeeper {
   }
 
   void keep_stored(Cell cell, const ir::Stmt& store, ir::Block& out) {
+    const auto named = [&](Expr e) {
+      if (e->depth == 0) return e;
+      const Expr name = b_.pool.value(e->type, about(cell).name);
+      out.statements.push_back(ir::let(store.span, name, e));
+      return name;
+    };
     const Expr value = ir::Access(store).value();
     // The product in `total += a * b` stays in sight of the sum, so that a loop fuses the two as it does for numbers.
-    const bool is_bare_product = value->op == ir::Op::Mul && value->depth <= 2 && !about(cell).is_held;
-    values_[cell] = value->depth == 0 || is_bare_product ? value : b_.pool.value(value->type, about(cell).name);
-    if (values_[cell] != value) out.statements.push_back(ir::let(store.span, values_[cell], value));
+    if (value->op == ir::Op::Mul && value->type.is_float() && !about(cell).is_held) {
+      const Expr first = named((*value)[0]);
+      values_[cell] = b_.pool.mul(first, named((*value)[1]));
+    } else {
+      values_[cell] = named(value);
+    }
   }
 
   // An array that is made inside a loop never lasts into the next iteration, which has a copy.
