@@ -8,7 +8,8 @@ import pytest
 def pytest_generate_tests(metafunc):
     if "seed" in metafunc.fixturenames:
         first = metafunc.config.getoption("first_seed")
-        metafunc.parametrize("seed", range(first, first + metafunc.config.getoption("random_kernels")))
+        count = metafunc.config.getoption("random_kernels") // getattr(metafunc.module, "COST_OF_A_SEED", 1)
+        metafunc.parametrize("seed", range(first, first + max(count, 1)))
 
 
 @pytest.fixture
