@@ -6,7 +6,7 @@ from harness.tables import render
 from kernels.cases import AWKWARD, COOPERATIVE, DESIGN, FIELDS, PLAIN
 from kernels.jobs import JOBS, VERSIONS
 from kernels.varied import PROGRAMS
-from suites import functions, gradients, middle
+from suites import functions, gradients, middle, small_arrays
 
 AT_MOST, AT_LEAST = "<=", ">="
 ATOMIC = "histogram", "atomic_sum"  # Their gains are so large that they would swamp a mean.
@@ -190,6 +190,14 @@ def function_targets():
     yield "worst other NumPy function / CuPy", worst(max, others), AT_MOST, 1.5
 
 
+def small_array_targets():
+    for name in small_arrays.SMALL:
+        yield f"{name} on small arrays / in scalars", ratio("small_arrays", name, "arrays", "scalars"), AT_MOST, 1.05
+        yield f"{name} on small arrays: local memory, bytes", figure("small_arrays", name, "local_bytes"), AT_MOST, 0
+    rows = {name: ratio("small_arrays", name, "arrays", "scalars") for name in small_arrays.ROWS}
+    yield "worst softmax or layer norm by view expressions / by loops", worst(max, rows), AT_MOST, 1.1
+
+
 def interop_targets():
     yield "launch on torch tensors / on our own", ratio("interop", "torch_launch", "torch_us", "own_us"), AT_MOST, 1.5
     yield "kernel in a replayed graph / from C", ratio("interop", "graph", "cudapy_us", "c_us"), AT_MOST, 1.2
@@ -230,6 +238,7 @@ def target_table(results, markdown=False):
         *operator_targets(),
         *primitive_targets(),
         *function_targets(),
+        *small_array_targets(),
         *overhead_targets(),
         *interop_targets(),
         *application_targets(),

@@ -26,6 +26,7 @@ def run(script, *arguments):
         ("primitives", None),
         ("functions", "sort_int32,normal,fft,stack,det"),
         ("interop", None),
+        ("small_arrays", "springs,svd,softmax_128"),
         ("applications,sizes", "motion,convolution,saxpy_256,matmul_8,mandelbrot_4"),
         ("awkward,middle,varied,launch,first_call,startup,memory,cpu,compile", "saxpy,block_sums,arrays,1000"),
     ],
