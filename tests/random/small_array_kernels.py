@@ -118,13 +118,13 @@ class Writer:
                 lambda: f"np.{reduction}({self.array((3, shape[0]), depth)}, axis=0)",
                 lambda: f"np.cross({self.array((3,), depth)}, {self.array((3,), depth)})[:{shape[0]}]",
                 lambda: f"np.diag({self.array((3, shape[0]), depth)}) + np.arange({shape[0]})",
-                lambda: f"{self.array((inner, 3), depth)}.reshape(-1)[1:{shape[0] + 1}]",
+                lambda: f"{self.view((inner, 3))}.reshape(-1)[1:{shape[0] + 1}]",
             ]
         else:
             options += [
                 lambda: f"np.outer({self.array(shape[:1], depth)}, {self.array(shape[1:], depth)})",
                 lambda: f"np.stack([{', '.join(self.array(shape[:1], depth) for _ in range(shape[1]))}], axis=1)",
-                lambda: f"{self.array(shape[::-1], depth)}.reshape{shape}",
+                lambda: f"{self.view(shape[::-1])}.reshape{shape}",
             ]
         return self.random.choice(options)()
 

@@ -21,8 +21,8 @@ def test_a_random_kernel_on_small_arrays_agrees_with_numpy(seed, load_kernel, ou
         with optimize("always" if seed % 2 else "auto"):
             cp.compile(function)(THREADS)(*arguments)
     except cp.CompileError as error:
-        # A second name can last longer than the memory that a loop uses again.
-        assert "loop" in str(error) or "may be another one" in str(error)
+        # An array that has to stay in memory cannot outlast its loop's next use of that memory.
+        assert "from an earlier iteration of the loop is still in use" in str(error)
         outcome_counts["kernels on small arrays refused"] += 1
         return
     for actual, wanted in zip(arguments, expected, strict=True):
