@@ -221,6 +221,14 @@ def test_slices_of_constant_width(like_python):
         cp.compile(window)(1)(noise(31), 10, np.zeros(3))
 
 
+def test_windows_can_be_flattened(like_python):
+    def medians(image, points, i, out):
+        out[0] = np.sort(image[i - 1 : i + 2, i : i + 3].ravel())[4]
+        out[1] = np.sort(points[i - 1 : i + 2].reshape(-1))[4]
+
+    like_python(medians, noise(30, 30), noise(30, 3), 7, np.zeros(2))
+
+
 def test_fields_of_records(like_python):
     body = np.dtype([("x", np.float64, 3), ("turn", np.float64, (3, 3))])
 

@@ -108,11 +108,24 @@ bool is_rearranged(Builder& b, const Array& view) {
   return false;
 }
 
+// Gives slices of constant width that width, if the view is then small. Unless `is_needed`, that waits for a failure.
+void settle_widths(Builder& b, Array& view, bool is_needed) {
+  Extents extents = extents_of(view);
+  for (Expr& extent : extents) extent = b.slice_widths.contains(extent) ? b.integer(b.slice_widths.at(extent)) : extent;
+  if (extents == extents_of(view) || !small_shape(extents)) return;
+  if (!is_needed && !b.choices.slices_are_small) {
+    b.has_deferred_slice = true;
+    return;
+  }
+  for (Array::Axis& axis : view.axes) axis.extent = full_width(b, axis.extent);
+}
+
 Value lower_reshape(Call& call) {
   Builder& b = call.b;
-  const Array array = array_of(call);
+  Array array = array_of(call);
   const bool may_copy = is_rearranged(b, array);
   if (may_copy) want_extents(b, extents_of(array));
+  settle_widths(b, array, may_copy && array.rank() > 1);
   const Expr size = size_of(b, array);
   std::vector<Operand> given = call.row.detail == "ravel" ? std::vector<Operand>{{make_int(b.integer(-1))}} : call.rest;
   if (given.size() == 1 && given[0].value.is<Tuple>()) {
