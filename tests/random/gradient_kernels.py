@@ -8,6 +8,7 @@ THREADS, WIDTH = 6, 4
 
 _SOURCE = """\
 import math
+import numpy as np
 import cudapy as cp
 from cudapy import cuda
 
@@ -27,6 +28,7 @@ def kernel(a, b, keys, own, twin, each, sums):
 {body}
 """
 _LOCALS = ["first = cuda.local.array(4, cp.float64)", "second = cuda.local.array(4, cp.float64)", "row = own[idx]"]
+_LOCALS += ["small = a[idx] * b[2]"]
 _FORMS = [
     "({} + {})",
     "({} - {})",
@@ -65,6 +67,7 @@ class _Writer:
         at = self.column()
         return self.rng.choice(
             [f"own[idx, {at}]", f"own[idx, {at}]", f"twin[idx, {at}]", "each[idx]", f"first[{at}]", f"row[{at}]"]
+            + [f"small[{at}]"]
         )
 
     def value(self, depth=2):
@@ -78,6 +81,17 @@ class _Writer:
         read = f"{rng.choice('ab')}[{self.row()}, {self.column()}]"
         return rng.choice(["x", "y", "z", read, read, read if self.is_pure else self.cell()])
 
+    def vector(self):
+        """Of `WIDTH` numbers."""
+        views = [f"a[{self.row()}]", f"b[{self.row()}, ::-1]", f"np.array([x, y, z, {self.value(1)}])"]
+        views += [] if self.is_pure else ["small", "own[idx]", "twin[idx]"]
+        return self.rng.choice(["{}", "({} * {})", "({} - {})"]).format(*self.rng.choices(views, k=2))
+
+    def on_vectors(self):
+        forms = ["x = {} @ {} / 4", "y += {}.sum()", "z = max({})", "sums[keys[idx]] += {}", "own[idx] = {}"]
+        forms += [] if self.is_pure else ["small[:] = {}", "small[1:] += {}[:-1]", "twin[idx] *= {}", "own[idx] -= {}"]
+        return self.rng.choice(forms).format(self.vector(), self.vector())
+
     def condition(self):
         if self.rng.random() < 0.35:
             return f"{self.rng.choice(['idx', 'keys[idx]', *self.counters])} % {self.rng.randint(2, 3)} == 1"
@@ -85,6 +99,8 @@ class _Writer:
 
     def simple(self):
         rng, name, at = self.rng, self.rng.choice("xyz"), f"{self.row()}, {self.column()}"
+        if rng.random() < 0.12:
+            return self.on_vectors()
         anywhere = [
             f"{name} = {self.value()}",
             f"{name} += {self.value()}",
