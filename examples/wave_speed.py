@@ -132,8 +132,8 @@ def draw(survey, maps):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", nargs="?", help="a picture of the true map, in which brighter is faster")
-    parser.add_argument("--size", type=int, default=96, help="the cells along each side")
-    parser.add_argument("--iterations", type=int, default=20)
+    parser.add_argument("--size", type=int, default=64, help="the cells along each side")
+    parser.add_argument("--iterations", type=int, default=12)
     options = parser.parse_args()
     if options.size < 24 or options.iterations < 1:
         parser.error("--size must be at least 24, and --iterations at least 1")
@@ -150,6 +150,8 @@ def main():
     draw(survey, {"the true map": truth, "recovered from the traces": found})
     explained = 1 - ((found - truth) ** 2).sum() / (truth**2).sum()
     print(f"the traces on {cp.current_device()} are correct, and the search recovers {explained:.1%} of the map")
+    if len(sys.argv) == 1 and explained < 0.95:
+        sys.exit("it should recover at least 95% of the blobs")
 
 
 if __name__ == "__main__":

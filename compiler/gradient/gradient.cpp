@@ -10,6 +10,7 @@
 #include "compiler/gradient/forward.h"
 #include "compiler/gradient/modules.h"
 #include "compiler/gradient/reverse.h"
+#include "compiler/passes/cheapen_divisions.h"
 
 namespace cudapy::gradient {
 namespace {
@@ -58,6 +59,8 @@ void add_inputs(Module& module, const Request& request, const Slots& slots) {
 
 Derivative derive(const Module& prepared, const Request& request) {
   Module module = in_new_pool(prepared);
+  // Once for all the derived kernels, since the way back must compute the very bits that the way forward did.
+  if (std::exchange(module.fastmath, false)) opt::cheapen_divisions(module);
   merge_same_views(module, request);
   const Slots slots(request);
   add_inputs(module, request, slots);
@@ -80,7 +83,7 @@ Derivative derive(const Module& prepared, const Request& request) {
   log.settle(reversal.body);
   derivative.log_words = log.least_words();
   derivative.log_grows = log.grows();
-  if (!log.is_empty() || !derivative.ordered_updates.empty())
+  if (!log.is_empty() || !derivative.ordered_updates.empty() || prepared.fastmath)
     derivative.forward = logging_kernel(form, memories, activity, slots, log);
   derivative.steps = backward_steps(form.module, memories, slots, std::move(reversal));
   return derivative;

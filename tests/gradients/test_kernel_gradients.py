@@ -64,7 +64,7 @@ def test_logaddexp_of_equals_is_shared_evenly():
     assert [each.toList() for each in gradients] == [[1, 1], [1, 1]]
 
 
-@pytest.mark.parametrize("mode", ["auto", "always"])
+@pytest.mark.parametrize("mode", ["auto", pytest.param("always", marks=pytest.mark.gpu)])  # It is slow to build.
 def test_stencils_products_and_windows(mode):
     @cp.kernel
     def diffuse(rate, u, out):
@@ -211,6 +211,14 @@ def test_of_stores_to_one_element_the_one_that_stayed_gets_the_gradient():
     expected = 2.0 * np.isin(2 * x, out.toHost()[:2])
     expected[0] += 2 * x[0]
     np.testing.assert_allclose(pullback(np.ones(3))[0].toHost(), expected)
+
+
+def test_a_scatter_under_fastmath_recognises_its_own_quotients():
+    @cp.kernel(fastmath=True)
+    def scatter(x, y, keys, out):
+        out[keys[idx]] = x[idx] / y[idx]
+
+    check_slopes(lambda x, y: launched(scatter, 50)(x, y, np.arange(50)[::-1]), numbers(50), numbers(50, seed=1))
 
 
 def test_a_product_update_is_refused_only_where_threads_meet():

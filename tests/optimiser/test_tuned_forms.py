@@ -237,6 +237,24 @@ def test_a_faulting_thread_keeps_its_combined_atomics():
     assert (bins[9], total[0]) == (1, 9)
 
 
+@pytest.mark.nvrtc
+def test_neighbours_that_add_to_one_element_share_an_atomic():
+    @cp.kernel
+    def flow(sources, targets, amounts, totals):
+        totals[sources[idx]] -= amounts[idx]
+        totals[targets[idx]] += amounts[idx]
+
+    sources, targets = np.sort(noise("i4", 3001, high=900)), noise("i4", 3001, high=3) - 1
+    amounts, expected = noise("f4", 3001), np.zeros(5000, "f4")
+    arrays = [cp.CudaArray(each) for each in (sources, targets, amounts, expected)]
+    with optimize("always"):
+        assert flow.inspect(*arrays, threads=3001).report.count("share an atomic") == 2
+        flow(3001)(*arrays)
+    np.subtract.at(expected, sources, amounts)
+    np.add.at(expected, targets, amounts)
+    np.testing.assert_array_equal(arrays[-1].toHost(), expected)
+
+
 def test_threads_beside_a_faulting_one_keep_their_combined_atomics():
     def gather_then_count(where, table, total, ran):
         cuda.atomic.add(total, 0, table[where[idx]])

@@ -11,6 +11,7 @@ import dual_numbers
 from gradient_kernels import THREADS, WIDTH, random_sharing, random_source
 from optimize_mode import optimize
 
+COST_OF_A_SEED = 4
 SHAPES = [(THREADS, WIDTH), (THREADS, WIDTH), (THREADS, WIDTH + 1), (THREADS, WIDTH), (THREADS,), (THREADS, WIDTH)]
 
 
