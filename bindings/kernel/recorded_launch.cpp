@@ -1,6 +1,7 @@
 #include "bindings/kernel/recorded_launch.h"
 
 #include <algorithm>
+#include <map>
 
 #include "bindings/array/uses.h"
 #include "bindings/device/accesses.h"

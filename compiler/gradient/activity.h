@@ -3,7 +3,8 @@
 // Which values and memories of a kernel in normal form take part in its derivative.
 
 #include <map>
-#include <set>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "compiler/gradient/gradient.h"

@@ -2,6 +2,7 @@
 
 // The derivative of each operation and library function.
 
+#include <array>
 #include <span>
 #include <vector>
 

@@ -2,6 +2,7 @@
 
 // Small tools for making modules.
 
+#include <span>
 #include <string>
 #include <vector>
 
