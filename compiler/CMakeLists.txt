@@ -16,7 +16,7 @@ set_source_files_properties(check/flow/scopes.cpp PROPERTIES SKIP_UNITY_BUILD_IN
 
 file(GLOB prelude CONFIGURE_DEPENDS emit/prelude/* ${PROJECT_SOURCE_DIR}/common/records.h)
 cudapy_embed(cudapy_stages ${prelude} ${CMAKE_CURRENT_SOURCE_DIR}/check/builtins/library.py
-             ${PROJECT_SOURCE_DIR}/cudapy/random.py)
+             ${PROJECT_SOURCE_DIR}/cudapy/random.py ${CMAKE_CURRENT_SOURCE_DIR}/instrument/device/detector.h)
 
 # A standalone file chooses its forms and its grids with the runtime's own source.
 file(GLOB host_code CONFIGURE_DEPENDS standalone/host/*.h launch/classify.* launch/geometry.h launch/serves.cpp

@@ -27,7 +27,7 @@ from ._arrays import creation as _creation
 from ._arrays.conversion import asarray, elemType
 from ._arrays.creation import *  # noqa: F403
 from ._arrays.pinned import pinned_array
-from ._errors import CompileError, CompileWarning, CudaError, CudaPyError
+from ._errors import CompileError, CompileWarning, CudaError, CudaPyError, RaceError
 from ._gradients import checkpoint, custom_vjp, grad, stop_gradient, torch_function, value_and_grad, vjp
 from ._kernels.compiling import compile, dim3, kernel, translate
 from ._kernels.definition import Template, template
@@ -38,6 +38,7 @@ from ._programs.operators import arange, linspace, where
 from ._runtime import process as _process
 from ._runtime.devices import cache_info, clear_cache, current_device, device, synchronize
 from ._runtime.graphs import Graph
+from ._runtime.process import debugging
 from ._runtime.streams import Event, Stream
 from ._runtime.timing import benchmark
 from ._types import *  # noqa: F403
@@ -56,6 +57,7 @@ __all__ = [
     "Event",
     "Graph",
     "Kernel",
+    "RaceError",
     "Stream",
     "Template",
     "arange",
@@ -70,6 +72,7 @@ __all__ = [
     "cuda",
     "current_device",
     "custom_vjp",
+    "debugging",
     "device",
     "dim3",
     "elemType",

@@ -38,6 +38,20 @@ class CompileWarning(UserWarning):
     """A kernel compiles, but probably does not mean what its author did."""
 
 
+class RaceError(CudaPyError):
+    """Two threads touched one element with no barrier between them, and at least one of them changed it.
+
+    `filename`, `lineno` and `thread` tell of one access; the same names after `other_` tell of the other.
+    """
+
+    filename: str
+    lineno: int
+    thread: tuple[int, int, int]
+    other_filename: str
+    other_lineno: int
+    other_thread: tuple[int, int, int]
+
+
 class Fault(CudaPyError):
     """What a thread of a kernel raised. Each subclass also derives from the exception that Python would raise."""
 

@@ -17,8 +17,8 @@ BINDINGS = Path(__file__).parents[1] / "bindings"
 
 # Each may use those before it.
 ROOMS = (
-    "_public _errors _types _source _runtime _kernels _arrays _staging cuda _pycuda random _programs _gradients "
-    "_kernel_format _pickling _callbacks types linalg fft scan gpuarray driver compiler characterize cumath "
+    "_public _errors _types _source _runtime _kernels _arrays _staging cuda _interpreter _pycuda random _programs "
+    "_gradients _kernel_format _pickling _callbacks types linalg fft scan gpuarray driver compiler characterize cumath "
     "curandom elementwise reduction tools autoinit autoprimaryctx debug gl sparse __init__ __main__"
 ).split()
 PROGRAM_ROOMS = (

@@ -64,6 +64,13 @@ Ref tune(PyObject* self, PyObject* const* values, Py_ssize_t count, PyObject* ke
   return call_back("tuner_of", launcher_for_threads(self, {values, static_cast<size_t>(count), keywords}));
 }
 
+Ref in_python(PyObject* self, PyObject* const* values, Py_ssize_t count, PyObject* keywords) {
+  const Ref launcher = launcher_for_threads(self, {values, static_cast<size_t>(count), keywords});
+  const LaunchShape shape = planned_by(launcher.get()).shape;
+  return call_back("interpreter_of", self, shape.threads, shape.block.value_or(launch::default_block(shape.threads)),
+                   shape.shared_bytes);
+}
+
 /// The element type that the kernel gave to `_note_type`, or a tuple of them. Checks the kernel, and builds nothing.
 Ref noted_type(PyObject* self, PyObject* const* values, Py_ssize_t count) {
   const BorrowedFrame frame = borrow_frame();
@@ -170,6 +177,10 @@ constexpr const char* kTuneDoc =
     "`kernel.tune(*threads)(*args)` times the schedules that could serve that launch, and returns a table of them.\n\n"
     "It works on copies of the arrays that the kernel writes. Such launches use the quickest from then on, in later "
     "processes too.";
+constexpr const char* kInPythonDoc =
+    "in_python($self, /, *threads, block=None, shared_bytes=0)\n--\n\n"
+    "`kernel.in_python(*threads)(*args)` runs the function itself in the interpreter, once for each thread.\n\n"
+    "So `breakpoint()`, pdb and coverage work. It gets NumPy copies of device arrays, which are then copied back.";
 constexpr const char* kForallDoc =
     "forall($self, /, ntasks, tpb=0, stream=0, sharedmem=0)\n--\n\n"
     "A launcher for `ntasks` threads, rounded up to whole blocks of `tpb` if that is given.";
@@ -185,6 +196,7 @@ void add_kernel_types(PyObject* module) {
   static PyMethodDef methods[] = {
       {"inspect", as_method(Guarded<inspect>::call), METH_FASTCALL | METH_KEYWORDS, kInspectDoc},
       {"tune", as_method(Guarded<tune>::call), METH_FASTCALL | METH_KEYWORDS, kTuneDoc},
+      {"in_python", as_method(Guarded<in_python>::call), METH_FASTCALL | METH_KEYWORDS, kInPythonDoc},
       {"forall", as_method(Guarded<launcher_for_tasks>::call), METH_VARARGS | METH_KEYWORDS, kForallDoc},
       {"_noted_type", as_method(Guarded<noted_type>::call), METH_FASTCALL, nullptr},
       {"__reduce__", Guarded<reduce>::call, METH_NOARGS, nullptr},

@@ -88,8 +88,12 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
   runtime::Device& device = stream.device();
   const launch::Program& program = specialisation.program();
   fill_slots(program, shape, frame, stream, staged);
+  const bool may_look = debugging.is_on || (program.traits().cooperates && !device.is_gpu());
+  const InstrumentedCopies::Chosen chosen =
+      may_look ? specialisation.instrumented().choose(specialisation, frame, optimize, stream)
+               : InstrumentedCopies::Chosen{&specialisation, optimize};
   uint64_t* slots = frame.slots.data();
-  const LoadedForm& loaded = specialisation.form_for(frame, optimize, device);
+  const LoadedForm& loaded = chosen.specialisation->form_for(frame, chosen.optimize, device);
 
   runtime::Status& status = device.status();
   const bool prints = program.traits().prints;
@@ -98,7 +102,7 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
   if (waits) wait_and_report(frame, stream);
   if (status.pending()) report_after_wait(device);
   const bool in_graph = runtime::as_recording(stream) != nullptr;
-  slots[ir::kTagSlot] = status.tag(specialisation.tag().begin_launch(), in_graph);
+  slots[ir::kTagSlot] = status.tag(chosen.specialisation->tag().begin_launch(), in_graph);
   if (in_graph) {
     for (const BoundArray& array : frame.arrays) record_access(kAccessOfArray(array));
   } else {
@@ -112,7 +116,7 @@ void run(Specialisation& specialisation, const LaunchShape& shape, Frame& frame,
   frame.foreign.after_launch(stream);
   if (!waits) return;
   wait_and_report(frame, stream);
-  specialisation.tag().end_launch();
+  chosen.specialisation->tag().end_launch();
   if (staged) frame.staging->copy_back(stream);
 }
 
@@ -242,7 +246,8 @@ void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream,
     return run(specialisation, shape, *frame, queue, /*staged=*/false, /*waits=*/false, watched);
   }
   if (!staged && (device.is_gpu() || !shares_with_host(frame->arrays, kAccessOfArray))) {
-    run(specialisation, shape, *frame, queue, /*staged=*/false, always_wait || frame->foreign.must_wait(), watched);
+    const bool waits = always_wait || debugging.is_on || frame->foreign.must_wait();
+    run(specialisation, shape, *frame, queue, /*staged=*/false, waits, watched);
   } else {
     const HostTurn turn(frame->arrays);
     // Matching has read the lists, which another thread's launch may have changed since.

@@ -13,6 +13,7 @@
 #include "bindings/support/function.h"
 #include "bindings/support/objects.h"
 #include "compiler/check/check.h"
+#include "compiler/instrument/instrument.h"
 #include "compiler/support/limits.h"
 #include "runtime/registry.h"
 
@@ -143,10 +144,26 @@ Ref make_frames(const Sites& sites, const ir::Site& site, cpy::Word calls) {
   return frames;
 }
 
+/// A `cudapy._callbacks.races.Access`, but for its thread.
+Ref describe_access(const Sites& sites, cpy::Word number, cpy::Word calls) {
+  const ir::Site& site = sites.sites.at(number);
+  const std::string_view line = site.span.file != nullptr ? site.span.file->line_at(site.span.begin) : "";
+  return python_tuple(site.message.at(0).text, site.message.at(1).text, line, make_frames(sites, site, calls));
+}
+
+/// See `instrument::kRaceError`.
+Ref make_race(const Sites& sites, const ir::Site& site, const cpy::FaultRecord& fault) {
+  const std::vector<int64_t> thread(std::begin(fault.thread), std::end(fault.thread));
+  const std::vector<int64_t> values(fault.values + 2, fault.values + site.message.size());
+  return call_back("make_race", describe_access(sites, fault.values[0], fault.calls), thread,
+                   describe_access(sites, fault.values[1], 0), values, site.function == "shared");
+}
+
 Ref make_exception(const cpy::FaultRecord& fault) {
   const std::shared_ptr<const Sites> sites = find_sites(fault.tag, fault.site);
   if (sites == nullptr) throw InternalError("a kernel reported a fault at a place that is not known");
   const ir::Site& site = sites->sites[fault.site];
+  if (site.exception == instrument::kRaceError) return make_race(*sites, site, fault);
   const std::string message = format_message(site, fault.values);
   const std::array<int64_t, 3> thread = {fault.thread[0], fault.thread[1], fault.thread[2]};
   const bool is_own = site.host_class && sites->exception_classes.contains(*site.host_class);
@@ -196,6 +213,15 @@ Tag::Tag(const ir::Module& module, const ExceptionClasses& exception_classes) : 
     sites->exception_classes[handle] = checked(PyWeakref_NewRef(type.get(), nullptr));
   }
   registry().sites[value_] = std::move(sites);
+}
+
+ExceptionClasses Tag::exception_classes() const {
+  ExceptionClasses alive;
+  for (const auto& [handle, reference] : registry().sites.at(value_)->exception_classes) {
+    Ref type = checked(PyObject_CallNoArgs(reference.get()));
+    if (type.get() != Py_None) alive[handle] = std::move(type);
+  }
+  return alive;
 }
 
 Tag::~Tag() {

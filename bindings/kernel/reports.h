@@ -30,6 +30,8 @@ class Tag {
   }
   /// The launch has been waited for and reported.
   void end_launch() { --unreported_; }
+  /// Those that it was made with, and that are still alive.
+  ExceptionClasses exception_classes() const;
 
  private:
   uint32_t value_;

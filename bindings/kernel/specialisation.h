@@ -9,6 +9,7 @@
 #include <mutex>
 #include <vector>
 
+#include "bindings/kernel/debugging.h"
 #include "bindings/kernel/loaded_form.h"
 #include "bindings/kernel/pattern.h"
 #include "bindings/kernel/reports.h"
@@ -50,7 +51,9 @@ class Specialisation {
 
   const launch::Program& program() const { return *program_; }
   const Assumptions& assumptions() const { return assumptions_; }
+  const KernelOptions& options() const { return options_; }
   Tag& tag() { return tag_; }
+  InstrumentedCopies& instrumented() { return instrumented_; }
   /// Sets the frame's key, and gives it.
   const launch::FormKey& classify(Frame& frame, launch::Optimize optimize, const runtime::Device& device) const;
   /// By that schedule, if it is legal, and else by the optimiser's choice. Without a device, it is for an H100.
@@ -76,6 +79,7 @@ class Specialisation {
   KernelOptions options_;
   Tag tag_;
   std::vector<std::unique_ptr<LoadedForm>> forms_;
+  InstrumentedCopies instrumented_;
 
   /// Loops often repeat a launch exactly, and comparing its slots is quicker than classifying them.
   struct Latest {

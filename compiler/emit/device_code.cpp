@@ -52,11 +52,16 @@ class DeviceCodeWriter {
   KernelText write() {
     result_.entry = options_.entry;
     result_.stack_margin_bytes = context_.stack_margin_bytes;
+    result_.cuda = module_.native_code;
     for (const ir::Global& global : module_.globals) declare_global(global);
     context_.helpers.resize(module_.functions.size());
     std::vector<uint32_t> reached;
     for (uint32_t function = 1; function < module_.functions.size(); ++function) {
-      if (context_.calls.callers[function] != 0) reached.push_back(function);
+      if (module_.functions[function].is_native) {
+        context_.helpers[function].name = module_.functions[function].name;
+      } else if (context_.calls.callers[function] != 0) {
+        reached.push_back(function);
+      }
     }
     if (options_.for_reading) {
       reached = context_.calls.callees_first;

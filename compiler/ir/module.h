@@ -23,6 +23,8 @@ struct Function {
   std::vector<Type> results;
   /// Yields nothing: results leave by Return.
   Block body;
+  /// It has no body: `name` is C++ for a function in `Module::native_code`.
+  bool is_native = false;
 };
 
 /// An array that no argument supplies.
@@ -39,6 +41,10 @@ struct Global {
   int64_t count = 0;
   /// The contents of a Constant.
   std::string bytes;
+  /// Of a shared array, as the user made it: where, its extents unless it is sized at launch, and an element's size.
+  Span span;
+  std::vector<int64_t> shape;
+  int64_t item_bytes = 0;
 };
 
 /// Literal text, then maybe one value, formatted as Python's f"{value!conversion:spec}".
@@ -93,6 +99,8 @@ struct Module {
   std::vector<Diagnostic> warnings;
   /// Whatever keeps the files of the spans alive.
   std::vector<std::shared_ptr<const void>> sources;
+  /// Defines the native functions, for both devices.
+  std::string_view native_code;
   bool fastmath = false;
   /// Float sums and products may be regrouped.
   bool reorder = false;

@@ -153,6 +153,8 @@ struct Stmt {
   /// Of a Let, while the checker runs: which result that may overflow it names, from 1; what it says of a list.
   uint32_t overflow_mark = 0;
   uint8_t list_mark = 0;
+  /// Of an access: it is an update's, to its own target. Of a Call: it computes an update's record. See `mark_updates`.
+  bool in_update = false;
 };
 
 constexpr size_t kMostSeparations = 31;

@@ -21,6 +21,7 @@ class Verifier {
   Verifier(const Module& module, const Function& function) : module_(module), function_(function) {}
 
   void run() {
+    if (function_.is_native) return;
     define(function_.params);
     block(function_.body, {});
     require(function_.results.empty() || !completes(function_.body), "the function ends without its result");

@@ -18,6 +18,22 @@ Program::Program(ir::Module checked)
                          })),
       classifier_(module_, traits_) {}
 
+Program::Program(ir::Module prepared, const Program& original)
+    : module_(std::move(prepared)),
+      stack_bytes_(ir::stack_bytes_for(module_)),
+      traits_(original.traits_),
+      classifier_(module_, traits_),
+      pool_mutex_(original.pool_mutex_) {}
+
+std::unique_ptr<Program> Program::instrumented(const instrument::Request& request, instrument::Shadows& shadows) const {
+  const std::lock_guard lock(*pool_mutex_);
+  return with_stack(stack_bytes_, [&] {
+    ir::Module copy = module_;
+    shadows = instrument::instrument(copy, request);
+    return std::unique_ptr<Program>(new Program(std::move(copy), *this));
+  });
+}
+
 void Program::set_threads(uint64_t* slots, const Extents& threads, const std::optional<Extents>& block) const {
   const Extents dims = block.value_or(default_block(threads));
   for (int axis = 0; axis < 3; ++axis) {
@@ -28,7 +44,7 @@ void Program::set_threads(uint64_t* slots, const Extents& threads, const std::op
 
 Form Program::specialise(const FormKey& key, const emit::Options& options, const opt::Switches& switches,
                          const opt::Target& target) const {
-  const std::lock_guard lock(pool_mutex_);
+  const std::lock_guard lock(*pool_mutex_);
   return with_stack(stack_bytes_, [&] {
     opt::Facts facts = classifier_.decode(key);
     facts.target = target;
@@ -43,7 +59,7 @@ Form Program::specialise(const FormKey& key, const emit::Options& options, const
 }
 
 std::string Program::general() const {
-  const std::lock_guard lock(pool_mutex_);
+  const std::lock_guard lock(*pool_mutex_);
   return with_stack(stack_bytes_, [&] { return emit::emit_for_reading(opt::lower_for_reading(module_, traits_)); });
 }
 

@@ -7,6 +7,7 @@
 //   `form.text.parameters` lists.
 
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -14,6 +15,7 @@
 
 #include "compiler/analysis/traits.h"
 #include "compiler/emit/emit.h"
+#include "compiler/instrument/instrument.h"
 #include "compiler/ir/module.h"
 #include "compiler/launch/classifier.h"
 #include "compiler/launch/geometry.h"
@@ -59,12 +61,18 @@ class Program {
   /// The plain form for any strides, in a launch whose threads keep apart where they can: what `cp.translate` shows.
   std::string general() const;
 
+  /// A copy that also looks for mistakes, and what its launches must provide.
+  std::unique_ptr<Program> instrumented(const instrument::Request& request, instrument::Shadows& shadows) const;
+
  private:
+  Program(ir::Module prepared, const Program& original);
+
   ir::Module module_;
   size_t stack_bytes_;
   opt::Traits traits_;
   Classifier classifier_;
-  mutable std::mutex pool_mutex_;
+  /// Copies share the pool.
+  std::shared_ptr<std::mutex> pool_mutex_ = std::make_shared<std::mutex>();
 };
 
 }  // namespace cudapy::launch

@@ -46,7 +46,8 @@ class Inliner {
 
  private:
   bool may_inline(uint32_t function) const {
-    return !recursive_[function] && !is_slow_path(module_.functions[function]);
+    const Function& callee = module_.functions[function];
+    return !recursive_[function] && !is_slow_path(callee) && !callee.is_native;
   }
 
   size_t expanded_size(uint32_t function) {

@@ -15,6 +15,9 @@ void add_sync_sites(ir::Module& checked);
 /// nothing: so every form, and every thread of a tile, rounds alike.
 void fuse_multiply_adds(ir::Module& module);
 
+/// Sets `Stmt::in_update`, by which a search for races knows an update once it has become plain or atomic.
+void mark_updates(ir::Module& module);
+
 /// Finds the updates at which no two threads can meet. Those that are so in any launch become plain. For the others it
 /// fills in `Module::separations`, and names in each update's branch those that it needs. It runs once, before any form
 /// is made, so that all forms choose alike.

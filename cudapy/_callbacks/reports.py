@@ -57,12 +57,22 @@ def make_exception(
     base = (own_class and own_class()) or (
         np.linalg.LinAlgError if builtin == "LinAlgError" else getattr(builtins, builtin)
     )
-    fault = make_fault(base, message, frames[0].f_code.co_filename, frames[0].f_code.co_firstlineno, thread)
+    code = own_frame(frames).f_code
+    fault = make_fault(base, message, code.co_filename, code.co_firstlineno, thread)
     fault.add_note(f"raised in a kernel, by thread {thread}")
+    return fault.with_traceback(traceback_of(frames))
+
+
+def own_frame(frames: list[FrameType]) -> FrameType:
+    """The innermost that is not in one of the builtins that are written in the kernel language."""
+    return next((frame for frame in frames if frame.f_code.co_filename != "<cudapy>"), frames[0])
+
+
+def traceback_of(frames: list[FrameType]) -> TracebackType | None:
     traceback = None
     for frame in frames:
         traceback = TracebackType(traceback, frame, 0, frame.f_code.co_firstlineno)
-    return fault.with_traceback(traceback)
+    return traceback
 
 
 def join_faults(faults: list[Fault], maybe_more: bool) -> Fault:

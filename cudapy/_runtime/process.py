@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import functools
 import os
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import NoReturn
 
 from .. import _core, _source
 
 _FAILED, _INTERRUPTED = 1, 130
+
+# Of the open blocks of `debugging`, which several threads may leave in any order. The latest counts.
+_debugging_modes: list[tuple[object, bool, bool]] = []
 
 
 def start() -> None:
@@ -25,7 +29,36 @@ def start() -> None:
     os.register_at_fork(after_in_child=_expect_worker)
     _finish_with_worker()
     _core.set_optimize(os.environ.get("CUDAPY_OPTIMIZE", "").strip().lower() or "auto")
-    _core.set_sync(os.environ.get("CUDAPY_SYNC", "").strip().lower() not in ("", "0", "false", "no", "off"))
+    _core.set_sync(_is_set("CUDAPY_SYNC"))
+    if _is_set("CUDAPY_DEBUG"):
+        _debugging_modes.append((object(), True, True))
+        _apply_debugging()
+
+
+def _is_set(variable: str) -> bool:
+    return os.environ.get(variable, "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
+@contextlib.contextmanager
+def debugging(races: bool = True, nans: bool = True) -> Iterator[None]:
+    """Inside a `with` block, every launch of the process waits for its kernel, and looks for mistakes.
+
+    races: two threads that touch one element with no barrier between them raise `RaceError`.
+    nans: the first operation that makes a NaN of operands that are not NaN raises `FloatingPointError`.
+    """
+    mode = object(), bool(races), bool(nans)
+    _debugging_modes.append(mode)
+    try:
+        _apply_debugging()
+        yield
+    finally:
+        _debugging_modes.remove(mode)
+        _apply_debugging()
+
+
+def _apply_debugging() -> None:
+    _, races, nans = _debugging_modes[-1] if _debugging_modes else (None, False, False)
+    _core.set_debugging(bool(_debugging_modes), races, nans)
 
 
 def warn(message: str) -> None:

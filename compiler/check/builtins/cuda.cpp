@@ -108,9 +108,12 @@ Value lower_shared_array(Call& call) {
   std::vector<ir::Global>& globals = b.module.globals;
   const auto [entry, added] = call.c.shared_arrays.try_emplace(
       {identity_of(b.span), call.c.frame->owner.handle, layout.unit(), count}, globals.size());
-  if (added)
-    globals.push_back(
-        {"shared", at_launch ? ir::Global::Space::SharedAtLaunch : ir::Global::Space::Shared, layout.unit(), count});
+  if (added) {
+    const auto space = at_launch ? ir::Global::Space::SharedAtLaunch : ir::Global::Space::Shared;
+    globals.push_back({"shared", space, layout.unit(), count, {}, b.span, {}, size_bytes(layout.element)});
+    for (size_t axis = 0; axis < layout.extents.size() && !at_launch; ++axis)
+      globals.back().shape.push_back(ir::as_integer(layout.extents[axis]).value());
+  }
   int64_t total_bytes = 0;
   for (const ir::Global& global : globals) {
     if (global.space == ir::Global::Space::Shared) total_bytes += global.count * size_bytes(global.element);

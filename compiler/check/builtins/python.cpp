@@ -318,6 +318,7 @@ void add_python_rows(Rows& rows) {
       [](Call& call) -> Value { return make_bool(result_fits(call.b.pool, Op::Mul, call[0].real, call[1].real)); });
   add("complex _complex", "real?, imag?", Rule::Numbers, lower_complex);
   add("print", "*values, sep?, end?, flush?", Rule::Own, lower_print);
+  add("breakpoint", "", Rule::Own, [](Call& /*call*/) -> Value { return None{}; });
   add("isinstance", "value, types", Rule::Own, lower_isinstance);
   add("ord", "character", Rule::Own, lower_ord);
   add("str", "value", Rule::Own, [](Call& call) {

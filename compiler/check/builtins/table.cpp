@@ -35,7 +35,7 @@ constexpr std::array<Refusal, 19> kRefusals = {{
     {"builtins", " repr format hex bin oct chr ascii ", "use an f-string: `f\"{x:x}\"`"},
     {"builtins", " iter next ", "use a `for` loop, or an index"},
     {"builtins",
-     " open input eval exec compile exit quit breakpoint globals locals vars dir help id hash object super "
+     " open input eval exec compile exit quit globals locals vars dir help id hash object super "
      "getattr setattr hasattr callable issubclass memoryview slice ",
      "do that in Python, before or after the launch"},
     {"numpy", " linspace ", "write `start + step * np.arange(n)`"},
