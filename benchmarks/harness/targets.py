@@ -6,7 +6,7 @@ from harness.tables import render
 from kernels.cases import AWKWARD, COOPERATIVE, DESIGN, FIELDS, PLAIN
 from kernels.jobs import JOBS, VERSIONS
 from kernels.varied import PROGRAMS
-from suites import functions, gradients, middle, small_arrays
+from suites import debugging, functions, gradients, middle, small_arrays
 
 AT_MOST, AT_LEAST = "<=", ">="
 ATOMIC = "histogram", "atomic_sum"  # Their gains are so large that they would swamp a mean.
@@ -221,6 +221,13 @@ def application_targets():
     yield "plain convolution / shared-memory CUDA C", convolution, AT_MOST, 1.25
 
 
+def debugging_targets():
+    costs = {name: figure("debugging", name, "debugging/off") for name in debugging.ITEMS}
+    yield "worst kernel under debugging / with the optimiser off", worst(max, costs), AT_MOST, 30
+    costs = {name: figure("standing_check", name, "checked/unchecked") for name in debugging.SHARED}
+    yield "CPU device: worst kernel with its shared memory checked / unchecked", worst(max, costs), AT_MOST, 2
+
+
 def growth(key):
     return lambda results: results["compile"]["10000"][key] / results["compile"]["1000"][key]
 
@@ -242,6 +249,7 @@ def target_table(results, markdown=False):
         *overhead_targets(),
         *interop_targets(),
         *application_targets(),
+        *debugging_targets(),
     )
     for label, compute, relation, bound in targets:
         try:

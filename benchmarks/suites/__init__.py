@@ -10,6 +10,7 @@ from suites import (
     applications,
     compiling,
     cpu,
+    debugging,
     expert,
     functions,
     gradients,
@@ -54,5 +55,7 @@ SUITES = {
     "applications": Suite(list(applications.ITEMS), applications.measure),
     "sizes": Suite(sizes.ITEMS, sizes.measure),
     "cpu": Suite(["saxpy", "mandelbrot"], cpu.measure, on_gpu=False),
+    "debugging": Suite(debugging.ITEMS, debugging.measure),
+    "standing_check": Suite(list(debugging.SHARED), debugging.measure_standing_check, on_gpu=False),
     "compile": Suite(["saxpy", "1000", "10000"], compiling.translation, on_gpu=False, fresh_process=True),
 }

@@ -21,7 +21,7 @@ constexpr std::string_view kDetectorText =
 constexpr Type kWordsType = pointer_to(Scalar::UInt64);
 constexpr int64_t kWarpLanes = 32;
 /// Of the detector's `Thread`, without its `lane_times`.
-constexpr uint32_t kThreadWords = 14;
+constexpr uint32_t kThreadWords = 16;
 
 class RaceFinder {
  public:
@@ -97,12 +97,13 @@ class RaceFinder {
     return global.space == Global::Space::Shared ? global.count * size_bytes(global.element) : 0;
   }
 
-  // Shared memory is much the quicker place, but other blocks cannot read there what this one has released.
+  // Shared memory is much the quicker place, but other blocks cannot read there what this one has released, and
+  // fewer blocks could wait for each other.
   void place_block_words(int64_t words) {
     constexpr int64_t kPaddingBytes = 16;
     int64_t shared_bytes = 8 * words + kPaddingBytes;
     for (const Global& global : module_.globals) shared_bytes += bytes_of(global) + kPaddingBytes;
-    const bool fits = !has(kFences) && shared_bytes <= limits::kSharedArrayBytes;
+    const bool fits = !has(kFences) && !has(kGridBarriers) && shared_bytes <= limits::kSharedArrayBytes;
     if (words == 0) {
       block_words_ = pool_.zero(kWordsType);
     } else if (fits || request_.races == Races::InSharedMemory) {
@@ -168,6 +169,8 @@ class RaceFinder {
       if (calls_user && stmt.in_update) tell(out, "count_updates", {pool_.integer(1)});
       out.statements.push_back(std::move(copy));
       if (calls_user && stmt.in_update) tell(out, "count_updates", {pool_.integer(-1)});
+      if (calls_user && watches_.grid_barriers.contains(&module_.functions[stmt.callee]))
+        tell(out, "after_grid_barrier");
       if (watches_.acquiring.contains(&stmt)) tell(out, "acquire");
       if (stmt.kind == Kind::Sync) after_sync(out, stmt);
     }
@@ -176,7 +179,8 @@ class RaceFinder {
 
   void after_sync(Block& out, const Stmt& stmt) {
     const Effects effects = effects_of(stmt);
-    if (is_fence(stmt)) tell(out, "after_fence", {pool_.boolean(stmt.sync != SyncOp::FenceBlock)});
+    if (is_fence(stmt) && !watches_.grid_barriers.contains(function_))
+      tell(out, "after_fence", {pool_.boolean(stmt.sync != SyncOp::FenceBlock)});
     if (effects.meets_block) return tell(out, "after_barrier");
     if (effects.cooperates && has(kFences)) tell(out, "after_warp_operation");
     if (!effects.is_barrier) return;

@@ -37,10 +37,14 @@ class WatchChooser {
   WatchChooser(const Module& module, const Request& request) : module_(module), request_(request), flow_(module) {}
 
   Watches run() {
-    walk_functions(module_, [&](const Stmt& stmt) {
-      watches_.features |= features_of(stmt);
-      if (phases_.contains(&stmt)) note(stmt);
-    });
+    for (const Function& function : module_.functions) {
+      const bool is_barrier = contains(function.body, [&](const Stmt& stmt) { return counts_grid(stmt); });
+      if (is_barrier) watches_.grid_barriers.insert(&function);
+      walk(function.body, [&](const Stmt& stmt) {
+        watches_.features |= is_barrier ? kGridBarriers | kBarriers : features_of(stmt);
+        if (phases_.contains(&stmt)) note(stmt);
+      });
+    }
     for (const auto& [access, watch] : candidates_) {
       if (!could_race(*access, watch)) continue;
       Region& region = watches_.regions[watch.region];
@@ -54,6 +58,12 @@ class WatchChooser {
   }
 
  private:
+  // The blocks of a grid meet at a counter in the launch's scratch.
+  bool counts_grid(const Stmt& stmt) const {
+    const auto is_scratch = [](Expr root) { return root->op == Op::Slot && root->payload == kScratchSlot; };
+    return stmt.kind == Kind::Atomic && std::ranges::any_of(flow_.roots({Access(stmt).pointer()}), is_scratch);
+  }
+
   std::optional<size_t> region_of(Expr root) {
     Region region{.is_shared = root->op == Op::Address, .memory = static_cast<uint32_t>(root->payload)};
     if (region.is_shared) {
@@ -100,7 +110,7 @@ class WatchChooser {
     ExprSet atomic_roots;
     for (const Function& function : module_.functions) visit_nodes(function.body, [&](Expr e) { used.insert(e); });
     walk_functions(module_, [&](const Stmt& stmt) {
-      if (stmt.kind != Kind::Atomic || stmt.in_update) return;
+      if (stmt.kind != Kind::Atomic || stmt.in_update || counts_grid(stmt)) return;
       for (const Expr root : flow_.roots({Access(stmt).pointer()})) atomic_roots.insert(root);
     });
     walk_functions(module_, [&](const Stmt& stmt) {

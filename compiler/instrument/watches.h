@@ -12,7 +12,7 @@ namespace cudapy::instrument {
 
 /// These two are as in device/detector.h.
 enum class Touch : uint8_t { Load, Update, Atomic, Store };
-enum Feature : uint8_t { kBarriers = 1, kWarpBarriers = 2, kMasks = 4, kFences = 8 };
+enum Feature : uint8_t { kBarriers = 1, kWarpBarriers = 2, kMasks = 4, kFences = 8, kGridBarriers = 16 };
 
 /// Memory with one shadow: arrays that overlap, a shared array, or all those that are sized at launch.
 struct Region {
@@ -40,6 +40,8 @@ struct Watches {
   size_t count = 0;
   /// The Features by which the kernel's threads order their accesses.
   uint32_t features = 0;
+  /// The functions that are barriers for the whole grid. Their own fences and atomics hand nothing else over.
+  std::unordered_set<const ir::Function*> grid_barriers;
   /// The statements that can learn that data has been handed over, if the kernel has fences.
   std::unordered_set<const ir::Stmt*> acquiring;
 };

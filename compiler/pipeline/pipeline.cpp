@@ -374,8 +374,10 @@ void prepare(Module& checked, const Switches& switches) {
   const PassRunner run(checked, switches);
   run("add_sync_sites", [&] { add_sync_sites(checked); });
   run("fuse_multiply_adds", [&] { fuse_multiply_adds(checked); });
-  run("mark_updates", [&] { mark_updates(checked); });
-  run("find_meetings", [&] { find_meetings(checked); });
+  run("find_meetings", [&] {
+    mark_updates(checked);
+    find_meetings(checked);
+  });
 }
 
 Lowered lower(Module prepared, const Traits& traits, const Facts& facts, const Switches& switches) {

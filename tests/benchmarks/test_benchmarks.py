@@ -27,6 +27,7 @@ def run(script, *arguments):
         ("functions", "sort_int32,normal,fft,stack,det"),
         ("interop", None),
         ("small_arrays", "springs,svd,softmax_128"),
+        ("debugging,standing_check", "block_sums"),
         ("applications,sizes", "motion,convolution,saxpy_256,matmul_8,mandelbrot_4"),
         ("awkward,middle,varied,launch,first_call,startup,memory,cpu,compile", "saxpy,block_sums,arrays,1000"),
     ],

@@ -16,19 +16,19 @@ using Shadow = volatile Word*;
 
 // These two are as in compiler/instrument/watches.h.
 enum Touch { kLoad, kUpdate, kAtomic, kStore };
-enum Feature { kBarriers = 1, kWarpBarriers = 2, kMasks = 4, kFences = 8 };
+enum Feature { kBarriers = 1, kWarpBarriers = 2, kMasks = 4, kFences = 8, kGridBarriers = 16 };
 
 constexpr int kLanes = 32, kLaneBits = 5, kThreadBits = 10;
 
 // The bits of a record are, from the top: its time, its block, its thread in that block, and its site, from 1. The time
-// counts the block's barriers, then the warp's since the last of those, then the thread's own steps since then.
+// counts the grid's barriers, the block's since the last of those, the warp's since then, and the thread's own steps.
 struct Thread {
   // Its record, but for the site.
   Word now;
   Word time_mask;
-  Word barrier_unit, warp_unit, step_unit;
-  // It comes after the records of its block, and of its warp, that are below these.
-  Word block_time, warp_time;
+  Word grid_unit, barrier_unit, warp_unit, step_unit;
+  // It comes after the records of the grid, of its block and of its warp that are below these.
+  Word grid_time, block_time, warp_time;
   // Its block's tables, and the distance to the next block's.
   Shadow tables;
   long long block_words;
@@ -158,6 +158,9 @@ template <int kSiteBits, int kFeatures, int kThreads> struct Detector {
   static __device__ __forceinline__ bool comes_after(const Thread& self, Word record) {
     const Word apart = ((self.now ^ record) & ~self.time_mask) >> kSiteBits;
     if (record == 0 || apart == 0 || (apart >> kThreadBits == 0 && record < self.block_time)) return true;
+    if constexpr ((kFeatures & kGridBarriers) != 0) {
+      if (record < self.grid_time) return true;
+    }
     if constexpr ((kFeatures & kWarpBarriers) != 0) {
       if (apart < kLanes && record < self.warp_time) return true;
     }
@@ -257,7 +260,8 @@ template <int kSiteBits, int kFeatures, int kThreads> struct Detector {
   static __device__ __forceinline__ void start(Word* state, Word* tables, long long block_words, long long blocks,
                                                long long block, long long thread) {
     constexpr bool kHasWarps = (kFeatures & kWarpBarriers) != 0, kHasSteps = kHasMasks || kHasFences;
-    constexpr int kCounts = (kFeatures & kBarriers) + kHasWarps + kHasSteps, kFewestTimeBits = 6;
+    constexpr int kHasGrid = (kFeatures & kGridBarriers) != 0, kFewestTimeBits = 8;
+    constexpr int kCounts = kHasGrid + (kFeatures & kBarriers) + kHasWarps + kHasSteps;
     Thread& self = *(Thread*)state;
     const int place_bits = kBlockShift + 64 - __clzll(blocks - 1);
     const int count_bits = (64 - place_bits) / (kCounts > 0 ? kCounts : 1);
@@ -267,7 +271,9 @@ template <int kSiteBits, int kFeatures, int kThreads> struct Detector {
     self.time_mask = -self.step_unit;
     self.warp_unit = self.step_unit << (kHasSteps ? count_bits & 63 : 0);
     self.barrier_unit = self.warp_unit << (kHasWarps ? count_bits & 63 : 0);
-    self.block_time = self.warp_time = self.fenced[0] = self.fenced[1] = self.has_acquired = self.in_update = 0;
+    self.grid_unit = kHasGrid ? self.barrier_unit << (count_bits & 63) : 0;
+    self.grid_time = self.block_time = self.warp_time = 0;
+    self.fenced[0] = self.fenced[1] = self.has_acquired = self.in_update = 0;
     self.tables = tables;
     self.block_words = block_words;
     for (int lane = 0; kHasMasks && lane < kLanes; ++lane) self.lane_times[lane] = 0;
@@ -282,9 +288,14 @@ template <int kSiteBits, int kFeatures, int kThreads> struct Detector {
     return time;
   }
 
+  static __device__ __forceinline__ void after_grid_barrier(Word* state) {
+    Thread& self = *(Thread*)state;
+    self.grid_time = advance(self, self.grid_unit, 0);
+  }
+
   static __device__ __forceinline__ void after_barrier(Word* state) {
     Thread& self = *(Thread*)state;
-    self.block_time = advance(self, self.barrier_unit, 0);
+    self.block_time = advance(self, self.barrier_unit, self.grid_unit);
     if constexpr (kHasFences) self.has_acquired |= self.tables[kBlockEntry];
   }
 
