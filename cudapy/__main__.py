@@ -7,6 +7,7 @@ import platform
 import sys
 import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -67,7 +68,12 @@ def _report() -> Iterator[tuple[str, str]]:
 def _main() -> None:
     parser = argparse.ArgumentParser("python -m cudapy", description="Shows devices, versions and what is missing.")
     parser.add_argument("--clear-cache", action="store_true", help="delete the compiled kernels, and do nothing else")
-    if parser.parse_args().clear_cache:
+    parser.add_argument("--cmake-dir", action="store_true", help="print the folder for CMake's find_package(cudapy)")
+    options = parser.parse_args()
+    if options.cmake_dir:
+        print(Path(__file__).resolve().with_name("cmake"))
+        return
+    if options.clear_cache:
         before = devices.cache_info()
         devices.clear_cache()
         left = devices.cache_info().entries

@@ -73,10 +73,14 @@ def load_program(name):
     return build_and_load([os.environ.get("CXX", "c++"), *flags, ROOT / f"programs/{name}.cpp"])
 
 
-def load_cuda_program(name):
-    """Builds programs/NAME.cu for this machine's GPU and loads it."""
+def load_cuda_files(*arguments):
+    """Builds for this machine's GPU, and loads the result."""
     nvcc = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
-    return build_and_load([nvcc, "-arch=native", "-Xcompiler", "-fPIC", ROOT / f"programs/{name}.cu"])
+    return build_and_load([nvcc, "-arch=native", "-Xcompiler", "-fPIC", *arguments])
+
+
+def load_cuda_program(name):
+    return load_cuda_files(ROOT / f"programs/{name}.cu")
 
 
 def tolerance_of(case, spec):

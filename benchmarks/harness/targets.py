@@ -6,7 +6,7 @@ from harness.tables import render
 from kernels.cases import AWKWARD, COOPERATIVE, DESIGN, FIELDS, PLAIN
 from kernels.jobs import JOBS, VERSIONS
 from kernels.varied import PROGRAMS
-from suites import debugging, functions, gradients, middle, small_arrays
+from suites import command, debugging, functions, gradients, middle, small_arrays
 
 AT_MOST, AT_LEAST = "<=", ">="
 ATOMIC = "histogram", "atomic_sum"  # Their gains are so large that they would swamp a mean.
@@ -228,6 +228,15 @@ def debugging_targets():
     yield "CPU device: worst kernel with its shared memory checked / unchecked", worst(max, costs), AT_MOST, 2
 
 
+def command_targets():
+    for name in command.LAUNCHES:
+        yield f"{name} through enqueue_ / from Python", ratio("command", name, "enqueue", "python"), AT_MOST, 1.05
+    overheads = {name: ratio("command", name, "enqueue_us", "bare_us") for name in command.OVERHEADS}
+    yield "warm enqueue_ / cudaLaunchKernel", worst(max, overheads), AT_MOST, 1.2
+    yield "saxpy with --plain: lines", figure("command", "plain_text", "lines"), AT_MOST, 199
+    yield "saxpy with --plain: lines of its kernel", figure("command", "plain_text", "kernel_lines"), AT_MOST, 14
+
+
 def growth(key):
     return lambda results: results["compile"]["10000"][key] / results["compile"]["1000"][key]
 
@@ -250,6 +259,7 @@ def target_table(results, markdown=False):
         *interop_targets(),
         *application_targets(),
         *debugging_targets(),
+        *command_targets(),
     )
     for label, compute, relation, bound in targets:
         try:

@@ -8,6 +8,7 @@ from kernels.cases import GROUPS, PLAIN
 from kernels.jobs import JOBS
 from suites import (
     applications,
+    command,
     compiling,
     cpu,
     debugging,
@@ -52,6 +53,7 @@ SUITES = {
     "startup": Suite(["saxpy"], startup.measure),
     "memory": Suite(["launches", "arrays"], memory.measure),
     "interop": Suite(["torch_launch", "graph", "to_device", "to_host"], interop.measure),
+    "command": Suite(command.ITEMS, command.measure),
     "applications": Suite(list(applications.ITEMS), applications.measure),
     "sizes": Suite(sizes.ITEMS, sizes.measure),
     "cpu": Suite(["saxpy", "mandelbrot"], cpu.measure, on_gpu=False),

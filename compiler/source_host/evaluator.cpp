@@ -126,6 +126,7 @@ std::vector<Binding> Evaluator::expand_stars(std::vector<Binding> bindings) {
 
 Evaluator::Evaluator(std::shared_ptr<const Module> module, Modules* modules) : modules_(modules) {
   scope_ = &scopes_.emplace_back(Scope{.module = std::move(module)});
+  add({.scope = scope_, .is_module = true});  // Handle 0 stands for the file.
   bind_globals(*scope_);
 }
 

@@ -26,6 +26,7 @@ def run(script, *arguments):
         ("primitives", None),
         ("functions", "sort_int32,normal,fft,stack,det"),
         ("interop", None),
+        ("command", "saxpy,plain_text"),
         ("small_arrays", "springs,svd,softmax_128"),
         ("debugging,standing_check", "block_sums"),
         ("applications,sizes", "motion,convolution,saxpy_256,matmul_8,mandelbrot_4"),

@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 import textwrap
 
@@ -16,5 +18,23 @@ def command(translate_command, tmp_path):
         done = subprocess.run(line, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=120, **options)
         assert done.returncode == status, done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def nvcc():
+    found = shutil.which("nvcc") or shutil.which("nvcc", path=os.environ.get("CUDA_HOME", "/usr/local/cuda") + "/bin")
+    return found or pytest.skip("needs nvcc")
+
+
+@pytest.fixture(scope="session")
+def build(nvcc):
+    """Runs nvcc in a folder, with every warning an error."""
+
+    def run(folder, *arguments):
+        line = [nvcc, "-Xcompiler", "-Wall,-Wextra,-Werror", "-Werror", "all-warnings", *arguments]
+        done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
+        assert done.returncode == 0 and done.stderr == "", done.stderr
 
     return run

@@ -1,25 +1,25 @@
-"""The command's .cu in a C++ program."""
+"""Two of the command's files in one C++ program."""
 
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
+import cudapy as cp
+
 HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="module")
-def program(translate_command, tmp_path_factory):
-    nvcc = shutil.which("nvcc") or shutil.which("nvcc", path=os.environ.get("CUDA_HOME", "/usr/local/cuda") + "/bin")
-    if nvcc is None:
-        pytest.skip("needs nvcc")
+def program(translate_command, build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("program")
-    subprocess.run([translate_command, HERE / "kernels.py", "-o", "kernels.cu"], cwd=folder, check=True)
-    build = [nvcc, "kernels.cu", HERE / "caller.cpp", "-o", "caller"]
-    done = subprocess.run(build, cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    for name, options in {"kernels": [], "more_kernels": ["--plain"]}.items():
+        line = [translate_command, HERE / f"{name}.py", "-o", f"{name}.cu", "--header", f"{name}.h", *options]
+        subprocess.run(line, cwd=folder, check=True)
+    # With the headers, so that a definition that differs from its declaration is an error.
+    headers = ["-I.", "-include", "kernels.h", "-include", "more_kernels.h"]
+    build(folder, *headers, "kernels.cu", "more_kernels.cu", HERE / "caller.cpp", "-o", "caller")
     return folder / "caller"
 
 
@@ -30,13 +30,14 @@ def results(done):
 def test_without_a_device_a_launch_returns_a_cuda_error(program):
     no_device = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
     done = subprocess.run([program], capture_output=True, text=True, check=True, env=no_device)
-    statuses = [int(line.partition(":")[0].split()[1]) for line in results(done)[1:]]
-    assert len(statuses) == 6 and min(statuses) > 0
+    statuses = [int(line.partition(":")[0].split()[1]) for line in results(done)]
+    assert len(statuses) > 20 and min(statuses) > 0
 
 
 @pytest.mark.gpu
 def test_launches_give_the_right_answers_also_after_a_fault(program):
     done = subprocess.run([program], capture_output=True, text=True, check=True)
+    drawn = " ".join(str(cp.random.generator(7, i).integers(0, 1000)) for i in range(2))
     assert results(done) == [
         "nothing 0: 0 0 0",
         "fault -1:",
@@ -45,5 +46,22 @@ def test_launches_give_the_right_answers_also_after_a_fault(program):
         "row_sums 0: 3 0 7",
         "reverse 0: 1 0 127 126",
         "new 0: 42 42",
+        "negative 9:",
+        "volumes 0: 21 9",
+        "talk 0:",
+        "talk_again -1:",
+        "factorials 0: 6 24",
+        "add_rows 0: 6 0 9",
+        "rotate 0: 2 3 1",
+        f"draw 0: {drawn}",
+        "linux 0: 11",
+        "unchecked 0: 0 15360",
+        "other_stream 0:",
+        "own_stream -1:",
+        "reported_once 0:",
+        "graph_elsewhere -1:",
+        "after_graph 0: 13 15 20",
     ]
-    assert "IndexError" in done.stderr and "kernels.py" in done.stderr
+    assert done.stdout.count("0 5.0 (1+2j)\n") == 2
+    assert "kernels.py:17: in lengths: IndexError: index 3 is out of bounds" in done.stderr
+    assert "in thread (3, 0, 0)" in done.stderr

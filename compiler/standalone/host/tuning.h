@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <type_traits>
 #include <vector>
 
 #include "compiler/launch/serves.h"
@@ -57,7 +58,13 @@ template <size_t kSlots, size_t kKeyBytes> class TunedLaunch {
     std::memcpy(slots_, &given, sizeof given);
   }
 
-  template <class Value> void set(size_t slot, const Value& value) { std::memcpy(slots_ + slot, &value, sizeof value); }
+  template <class Value> void set(size_t slot, const Value& value) {
+    if constexpr (std::is_integral_v<Value>) {
+      slots_[slot] = static_cast<uint64_t>(value);
+    } else {
+      std::memcpy(slots_ + slot, &value, sizeof value);
+    }
+  }
 
   void set_array(size_t slot, const void* data, std::initializer_list<int64_t> extents) {
     set(slot, data);
@@ -67,22 +74,15 @@ template <size_t kSlots, size_t kKeyBytes> class TunedLaunch {
       slots_[slot + 1 + extents.size() + axis] = stride;
   }
 
-  // The first that serves, or null.
+  // The first that serves, or null. A launch is often the last one over again.
   const Form* choose(const Tuning& tuning) const {
-    constexpr int64_t kSharedBytesOfAnyDevice = 48 << 10;
-    uint32_t failed = 0;
-    for (size_t i = 0; i < tuning.separations.size(); ++i)
-      failed |= evaluate(tuning.separations[i], slots_) ? 0 : 1u << i;
-    uint8_t key[kKeyBytes];
-    launch::classify(tuning.outline, slots_, failed, launch::Optimize::Auto, launch::DeviceKind::Gpu, key);
-    for (const Choice& choice : tuning.choices) {
-      if (!launch::serves(tuning.outline, choice.key.data(), key)) continue;
-      const Form& form = tuning.forms[choice.form];
-      if (form.shared_bytes <= kSharedBytesOfAnyDevice ||
-          form.shared_bytes <= device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin))
-        return &form;
-    }
-    return nullptr;
+    static thread_local Chosen last;
+    if (last.tuning == &tuning && std::memcmp(last.slots, slots_, sizeof slots_) == 0) return last.form;
+    bool suits_any_device = true;
+    last.form = search(tuning, suits_any_device);
+    last.tuning = suits_any_device ? &tuning : nullptr;
+    std::memcpy(last.slots, slots_, sizeof slots_);
+    return last.form;
   }
 
   int run(const Form& form, cudaStream_t stream) {
@@ -98,6 +98,30 @@ template <size_t kSlots, size_t kKeyBytes> class TunedLaunch {
   }
 
  private:
+  struct Chosen {
+    const Tuning* tuning;
+    const Form* form;
+    uint64_t slots[kSlots];
+  };
+
+  const Form* search(const Tuning& tuning, bool& suits_any_device) const {
+    constexpr int64_t kSharedBytesOfAnyDevice = 48 << 10;
+    uint32_t failed = 0;
+    for (size_t i = 0; i < tuning.separations.size(); ++i) {
+      if (evaluate(tuning.separations[i], slots_) == 0) failed |= 1u << i;
+    }
+    uint8_t key[kKeyBytes];
+    launch::classify(tuning.outline, slots_, failed, launch::Optimize::Auto, launch::DeviceKind::Gpu, key);
+    for (const Choice& choice : tuning.choices) {
+      if (!launch::serves(tuning.outline, choice.key.data(), key)) continue;
+      const Form& form = tuning.forms[choice.form];
+      if (form.shared_bytes <= kSharedBytesOfAnyDevice) return &form;
+      suits_any_device = false;
+      if (form.shared_bytes <= device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)) return &form;
+    }
+    return nullptr;
+  }
+
   uint64_t slots_[kSlots] = {};
 };
 
