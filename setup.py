@@ -83,6 +83,8 @@ class CMakeBuild(build_ext):
         target = Path(self.get_ext_fullpath(extension.name))
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(self.folder / "lib" / target.name, target)
+        if self.editable_mode:  # CMake's package is then far from the environment's commands.
+            shutil.copy(self.folder / "bin" / COMMAND, ROOT / "cudapy" / "cmake")
 
 
 class BuildCommand(Command):

@@ -11,7 +11,9 @@ if(CMAKE_VERSION VERSION_LESS 3.22)
 endif()
 
 # The command of the installation that this file is in, which is <prefix>/lib/python3.x/site-packages/cudapy/cmake.
+# The last two places are for a checkout.
 find_program(CUDAPY_TRANSLATE cudapy-translate HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../../../bin"
+             PATHS "${CMAKE_CURRENT_LIST_DIR}/../../build/bin" "${CMAKE_CURRENT_LIST_DIR}"
              DOC "The command that turns Python kernels into CUDA C++")
 if(NOT CUDAPY_TRANSLATE)
   set(cudapy_FOUND FALSE)

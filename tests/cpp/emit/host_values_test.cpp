@@ -58,12 +58,10 @@ TEST_CASE("a standalone kernel prints other numbers as Python does") {
   CHECK(complex(1, 2, ".1f") == "1.0+2.0j");
 }
 
-TEST_CASE("a message takes the parts of its own site, and its text is no format") {
-  const Part parts[] = {{0, "other", 5, Kind::Signed, false, ""},
-                        {1, "%s ", 3, Kind::Signed, true, "3"},
-                        {1, "|", 1, Kind::Bool, false, ""}};
-  const Word values[] = {7, 0};
-  CHECK(Messages{parts, parts + 3}.text(1, values) == "%s 7  |False");
+TEST_CASE("a value that is converted to a string is cut and padded as one") {
+  const Word word = 12345;
+  CHECK(formatted(Kind::Signed, true, "5.3", &word) == "123  ");
+  CHECK(formatted(Kind::Signed, false, "7", &word) == "  12345");
 }
 
 }  // namespace cudapy::host
