@@ -16,13 +16,13 @@ using ir::Stmt;
 struct Fixture {
   ir::Module module;
   ir::Pool& pool = *module.pool;
-  Expr out = pool.slot(13, ir::pointer_to(Scalar::Int64));
-  Expr n = pool.slot(16, ir::kInt64);
+  Expr out = pool.slot(15, ir::pointer_to(Scalar::Int64));
+  Expr n = pool.slot(18, ir::kInt64);
 
   Fixture() {
     module.functions.push_back({.name = "k"});
-    module.inputs = {{"out", {DataType::Kind::Array, {Scalar::Int64}, 1}, 13},
-                     {"n", {DataType::Kind::Value, {Scalar::Int64}}, 16}};
+    module.inputs = {{"out", {DataType::Kind::Array, {Scalar::Int64}, 1}, 15},
+                     {"n", {DataType::Kind::Value, {Scalar::Int64}}, 18}};
   }
 
   Expr number(int64_t value) { return pool.integer(value); }
@@ -65,7 +65,7 @@ struct Fixture {
 }  // namespace
 
 TEST_CASE_METHOD(Fixture, "only proven signed arithmetic uses C++'s operators") {
-  const Expr m = pool.slot(14, ir::kInt64);
+  const Expr m = pool.slot(16, ir::kInt64);
   CHECK(expression(pool.add(n, m)).starts_with("cpy::add("));
   const Expr difference = pool.make(Op::Sub, {n, m}, true);
   CHECK(expression(difference) == "n_ - out_shape_0_");
@@ -169,17 +169,17 @@ TEST_CASE_METHOD(Fixture, "a chain of branches stays flat and shares its result"
 }
 
 TEST_CASE_METHOD(Fixture, "a slot is one parameter, as wide as its widest read") {
-  const Expr narrow = pool.convert(pool.slot(16, ir::kInt32), ir::kInt64);
+  const Expr narrow = pool.convert(pool.slot(18, ir::kInt32), ir::kInt64);
   CHECK(emit({store(narrow)}).parameters.back().size_bytes == 4);
   const KernelText text = emit({store(narrow), store(n)});
   REQUIRE(text.parameters.size() == 2);
-  CHECK(text.parameters[1].slot == 16);
+  CHECK(text.parameters[1].slot == 18);
   CHECK(text.parameters[1].size_bytes == 8);
   CHECK_THAT(text.cuda, ContainsSubstring("i64(i32(n_))"));
 }
 
 TEST_CASE_METHOD(Fixture, "a written pointer is not restricted where threads communicate") {
-  module.restricted_slots = {13};
+  module.restricted_slots = {15};
   const Stmt load = ir::load({}, value("x"), out, n);
   const Stmt barrier{.kind = Kind::Sync};
   CHECK_THAT(emit({load, barrier}).cuda, ContainsSubstring("(const i64* __restrict__ out_"));
