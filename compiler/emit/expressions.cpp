@@ -157,6 +157,9 @@ Text Expressions::spell(Expr e) {
     case Op::SubFits:
     case Op::MulFits: return helper(Part::Integers, name_of(e->op), e);
     case Op::Select: {
+      for (const Expr side : {(*e)[1], (*e)[2]}) {
+        if (context_.module.computes_both_sides && !may_trap(side)) print_named(side);
+      }
       const std::vector<Text> parts = print(e->operands);
       return {
           fmt::format("{} ? {} : {}", parts[0].within(Precedence::Or), parts[1].within(Precedence::Or), parts[2].code),
@@ -253,6 +256,14 @@ Text Expressions::spell_division(Expr e, std::string_view symbol, std::string_vi
   if (is_unsigned(e->type.scalar) || context_.for_reading) return infix(e, symbol, Precedence::Product);
   // The back end cannot see that neither is negative, and signed division takes several instructions more.
   return helper(Part::Integers, e->op == Op::FloorDiv ? "natural_div" : "natural_mod", e);
+}
+
+// A division may rely on the condition of the select around it.
+bool Expressions::may_trap(Expr e) const {
+  if (name_of_.contains(e)) return false;
+  if (e->proven && (e->op == Op::FloorDiv || e->op == Op::FloorMod)) return true;
+  return std::ranges::any_of(e->operands,
+                             [this](Expr operand) { return uses_.find(operand)->second == 1 && may_trap(operand); });
 }
 
 Text Expressions::spell_logic(Expr e) {

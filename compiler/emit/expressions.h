@@ -59,6 +59,7 @@ class Expressions {
   Text spell_address(ir::Expr e);
   Text spell_arithmetic(ir::Expr e, std::string_view symbol, Precedence precedence, std::string_view helper);
   Text spell_division(ir::Expr e, std::string_view symbol, std::string_view helper);
+  bool may_trap(ir::Expr e) const;
   Text spell_logic(ir::Expr e);
   Text spell_extremum(ir::Expr e);
   Text spell_bitcast(ir::Expr e);

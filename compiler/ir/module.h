@@ -117,6 +117,9 @@ struct Module {
   int max_block_threads = 0;
   /// If not 0, a processor need hold only this many blocks at once, so the back end may use the registers that leaves.
   int resident_blocks = 0;
+  /// Both sides of a select are computed ahead of it. The back end would otherwise branch, and move into each branch
+  /// the loads that only it uses, so that they no longer wait for memory together.
+  bool computes_both_sides = false;
 
   Function& kernel() { return functions.front(); }
   const Function& kernel() const { return functions.front(); }

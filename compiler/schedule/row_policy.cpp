@@ -87,7 +87,7 @@ void set_resident(SharedRows& rows, int64_t registers) {
 void add_ragged(const RowWork& work, std::vector<Schedule>& to) {
   // A warp takes as long as its longest row, so it should have few.
   const int64_t near = work.length >= 128 ? 16 : 8;
-  SharedRows rows{.near = near, .rows = 2 * kWarp / near, .each = 4, .resident = 16, .each_of_long = 8};
+  SharedRows rows{.near = near, .rows = kWarp / near, .each = 4, .resident = 32, .each_of_long = 8};
   to.push_back({rows});
   rows.each_of_long = 1;
   to.push_back({rows});
@@ -96,16 +96,17 @@ void add_ragged(const RowWork& work, std::vector<Schedule>& to) {
 void add_in_order(const RowWork& work, const LaunchFacts& launch, std::vector<Schedule>& to) {
   constexpr int kFullDeviceBits = 17;
   // The more there is to do in order, the more rows a warp should do it for at once.
-  SharedRows rows{.near = work.step <= 4    ? 8
-                          : work.step <= 12 ? 4
-                                            : 2,
+  SharedRows rows{.near = work.step <= 4 && (work.terms == 1 || work.repeats || work.writes) ? 8
+                          : work.step <= 12                                                  ? 4
+                                                                                             : 2,
                   .each = work.iteration > 200 ? 4
                           : work.terms > 2     ? 8
                                                : 16};
   if (work.across && !work.along) rows.near = 1;
   rows.near = std::min(rows.near, work.length / 16);
   rows.rows = std::min(kWarp / rows.near, power_of_two(launch.thread_bits - 7));
-  rows.rows = std::max<int64_t>(rows.rows, rows.near == 1 ? 8 : 1);
+  // Few blocks would not share out evenly among the processors.
+  if (rows.near == 1) rows.rows = std::clamp<int64_t>(rows.rows, 8, launch.thread_bits <= 13 ? 16 : kWarp);
   if (rows.near > 1) rows.near = kWarp / rows.rows;
   // Many lanes to a row fill the device from few rows, and keep few rows in the cache between their loops. Too many
   // leave too few rows being folded at once.
@@ -154,7 +155,9 @@ void add_apart(const RowWork& work, const LaunchFacts& launch, std::vector<Sched
   } else {
     // Neighbouring rows share wide loads, or the loads that are common to all.
     rows = {.near = 1, .rows = std::min(threads, kWarp), .copies = threads >= 1024 && work.registers <= 8 ? 4 : 1};
-    rows.each = std::clamp<int64_t>(affordable / rows.copies, 1, 8);
+    // What is common to all rows takes no more registers for more copies.
+    const int64_t common = power_below(1024 / std::max(work.iteration, 1));
+    rows.each = std::clamp<int64_t>((work.across ? affordable : 2 * common) / rows.copies, 1, work.across ? 8 : 16);
     rows.far = std::clamp<int64_t>(work.length / (4 * rows.each), 4 * kWarp / rows.rows, kLargestBlock / rows.rows);
   }
   set_resident(rows, rows.copies * (rows.each * work.streams + work.registers));

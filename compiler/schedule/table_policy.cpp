@@ -51,9 +51,15 @@ void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>
   if (threads * parts < power_of_two(kFewThreadBits) || (parts == 1 && most[0] * most[1] < kSmallestTable)) return;
   copies = std::min(copies, std::max<int64_t>(threads * parts >> kFullDeviceBits, 4));
 
-  StagedTiles tiles{.lanes = {8, 16}, .on_matrix_units = reuse.suits_matrix_units};
+  // Where the loop is nearly all of the time, a larger block loads less. A sum on the matrix units has two registers.
+  const bool is_large =
+      weight <= 2 && terms == 1 && threads >= 1 << 23 && length >= 2048 && std::min(most[0], most[1]) > 256;
+  if (reuse.suits_matrix_units) copies = std::min<int64_t>(copies, is_large ? 32 : 16);
+
+  StagedTiles tiles{.lanes = {is_large ? 16 : 8, 16}, .on_matrix_units = reuse.suits_matrix_units};
   tiles.each[1] = power_of_two(std::countr_zero(static_cast<uint64_t>(copies)) / 2);
   tiles.each[0] = copies / tiles.each[1];
+  if (tiles.on_matrix_units) std::swap(tiles.each[0], tiles.each[1]);
   if (most[1] < tiles.covered(1)) std::swap(tiles.lanes[0], tiles.lanes[1]);
   for (const int side : {0, 1}) {
     while (tiles.covered(side) > most[side]) (tiles.lanes[side] > 8 ? tiles.lanes : tiles.each)[side] /= 2;
@@ -63,11 +69,12 @@ void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>
   if (terms > 2 && threads >= 1 << 22 && most[1] >= 2 * tiles.covered(1)) tiles.lanes[1] *= 2;
   // Narrow loads in flight take more registers than wide ones.
   const bool is_crowded = copies * registers > 64 || (terms == 1 && reuse.sides[0].run + reuse.sides[1].run == 2);
+  if (is_crowded && is_large) tiles.lanes[0] /= 2;
   tiles.resident = std::max<int64_t>((is_crowded ? 256 : 512) / tiles.block_threads(), 1);
   // A loop over the staged iterations measured a quarter slower than writing them all out.
   const int64_t bytes = bytes_of(reuse.sides[0].terms) + bytes_of(reuse.sides[1].terms);
-  for (int64_t depth = power_below(std::min(kStagedBytes / bytes, kLongestUnrolled / (copies * weight))); depth > 0;
-       depth /= 2) {
+  const int64_t staged = (is_large ? 2 : 1) * kStagedBytes / bytes;
+  for (int64_t depth = power_below(std::min(staged, kLongestUnrolled / (copies * weight))); depth > 0; depth /= 2) {
     tiles.depth = tiles.unroll = depth;
     to.push_back({tiles, parts});
   }

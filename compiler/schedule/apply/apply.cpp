@@ -62,6 +62,7 @@ class Applier {
     if (rows.each_of_long > 1) context_.report.say(span_, "a whole warp takes each of the longest loops");
     if (rows.is_whole && path_.phases.size() > 1)
       context_.report.say(span_, "what it loads stays in registers for the later loops");
+    context_.module.computes_both_sides = true;
     return finish(rows, share_rows(draft_, path_, summary_.folds, rows, partials()));
   }
 
