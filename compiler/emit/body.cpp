@@ -247,7 +247,7 @@ class BodyWriter {
     const std::string counter = names_.fresh(ir::ForLoop(stmt).counter()->name);
     expressions_.bind(ir::ForLoop(stmt).counter(), counter);
     const std::string head = range_head(stmt, counter);
-    if (stmt.no_unroll) lines_.add("#pragma unroll 1");
+    if (stmt.no_unroll) lines_.add(stmt.unrolls_late ? "#pragma unroll" : "#pragma unroll 1");
     loop(stmt, head, carried);
     names_.release(counter);
     bind(stmt.results, carried);

@@ -155,6 +155,9 @@ struct Stmt {
   uint8_t list_mark = 0;
   /// Of an access: it is an update's, to its own target. Of a Call: it computes an update's record. See `mark_updates`.
   bool in_update = false;
+  /// Of a For with `no_unroll`, which keeps the passes off it: the back end does write it all out. It takes much less
+  /// time over that than over a loop that is written out already.
+  bool unrolls_late = false;
 };
 
 constexpr size_t kMostSeparations = 31;

@@ -26,6 +26,60 @@ bool compares(Op op) {
   return op == Op::Equal || op == Op::NotEqual || op == Op::Less || op == Op::LessEqual || op == Op::InBounds;
 }
 
+/// Bounds an integer that a nest of loops only hands on or replaces, such as the index of a minimum, by all that it can
+/// be given. Walking the nest finds nothing, since the range in each loop waits for that in the other.
+class HandedOnBounder : public FlowWalker {
+ public:
+  using FlowWalker::FlowWalker;
+
+  void bound(const Block& body) {
+    std::unordered_set<Label> targets;
+    walk(body, [&](const Stmt& stmt) {
+      if (stmt.kind == Kind::Exit || stmt.kind == Kind::Continue) targets.insert(stmt.label);
+    });
+    std::vector<Expr> values;
+    walk(body, [&](const Stmt& stmt) {
+      if (stmt.kind == Kind::Let && Let(stmt).name()->type == kInt64 && Let(stmt).value()->op == Op::Select)
+        sources_[values.emplace_back(Let(stmt).name())] = {Let(stmt).value(), Let(stmt).value()};
+      if (stmt.kind != Kind::For || targets.contains(stmt.label) || !completes(stmt.blocks[0])) return;
+      const AnyLoop loop(stmt);
+      for (size_t i = 0; i < stmt.results.size(); ++i) {
+        if (stmt.results[i]->type != kInt64) continue;
+        for (const Expr value : {loop.carried()[i], stmt.results[i]})
+          sources_[values.emplace_back(value)] = {loop.initial()[i], stmt.blocks[0].yields[i]};
+      }
+    });
+    for (const Expr value : values) {
+      Range& known = state_.givens.ranges.try_emplace(value, Range::of(kInt64)).first->second;
+      if (!known.fits(kInt32)) known = intersect(known, hull_of_sources(value));
+    }
+  }
+
+ private:
+  Range hull_of_sources(Expr value) {
+    constexpr int kMostSources = 200;
+    std::optional<Range> all;
+    ExprSet seen;
+    std::vector<Expr> left = {value};
+    for (int count = 0; !left.empty(); ++count) {
+      if (count == kMostSources) return Range::of(kInt64);
+      const Expr e = left.back();
+      left.pop_back();
+      if (!seen.insert(e)) continue;
+      if (const auto found = sources_.find(e); found != sources_.end()) {
+        left.insert(left.end(), found->second.begin(), found->second.end());
+      } else if (e->op == Op::Select) {
+        left.insert(left.end(), {(*e)[1], (*e)[2]});
+      } else {
+        all = hull(all.value_or(here_.range(e)), here_.range(e));
+      }
+    }
+    return all.value_or(Range::of(kInt64));
+  }
+
+  NodeMap<std::array<Expr, 2>> sources_;
+};
+
 /// Rewrites expressions. Values keep their types, and are converted where they are used.
 class ExpressionNarrower : public FlowWalker {
  public:
@@ -260,6 +314,7 @@ void narrow_integers(Pool& pool, const Givens& givens, Block& body) {
   FlowState state(pool, givens);
   // The second time finds what an inner loop takes over from an outer one.
   for (int time = 0; time < 2; ++time) FlowWalker::find_carried_ranges(state, body);
+  HandedOnBounder(state).bound(body);
   ExpressionNarrower expressions(state);
   body = expressions.run(std::move(body));
   ValueNarrower(pool, state.givens, expressions.narrow_loops).run(body, {});

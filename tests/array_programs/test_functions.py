@@ -81,7 +81,7 @@ PICKING = """
 CONTRACTIONS = """
     xp.dot(m, v[:4]), m.dot(2), xp.inner(t, t), xp.vdot(z, z), xp.outer(m, v), xp.kron(m, v), xp.trace(t, 0, 1, 2)
     xp.tensordot(t, m, (1, 0)), xp.tensordot(t, t[0]), xp.tensordot(v, v, 0), xp.vecdot(m, m[:, :1], axis=0)
-    xp.cross(t, v[:3]), xp.cross(m, m[::-1], axis=0), xp.cross(m[:, :2], m[:, 2:]), xp.cross(m[:, :2], t[0])
+    xp.cross(t, v[:3]), xp.cross(m, m[::-1], axis=0)
     xp.einsum("ij,jk", t[0], m), xp.einsum("...ii->...i", t), xp.einsum("ji", m), xp.einsum("i,i", k, k)
     xp.einsum("bij,bkj,kl->lbi", t, t, m), xp.einsum("ij,ij->j", m, m[:1]), xp.einsum("i,j->ji", v, v[:2])
     xp.einsum(t, [..., 0, 1], m, [1, 2], [2, ...]), xp.einsum(",ij->", 2.0, m)

@@ -115,7 +115,8 @@ Exprs Draft::loop(Expr start, Expr stop, int64_t step, Unroll unroll, Exprs init
   const Exprs carried = results_like(initial);
   Stmt stmt =
       for_loop(span_, pool.label(), counter, start, stop, number(step), nested([&] { return body(counter, carried); }));
-  stmt.no_unroll = unroll == Unroll::Never;
+  stmt.no_unroll = unroll != Unroll::Freely;
+  stmt.unrolls_late = unroll == Unroll::Wholly;
   stmt.params.insert(stmt.params.end(), carried.begin(), carried.end());
   stmt.operands.insert(stmt.operands.end(), initial.begin(), initial.end());
   Exprs results = stmt.results = results_like(initial);

@@ -60,7 +60,7 @@ class Draft {
   /// Makes the loads of `compute` here, if `condition` holds. What it gives is computed where it is used.
   Exprs load_ahead(ir::Expr condition, FunctionRef<Exprs()> compute);
 
-  enum class Unroll : uint8_t { Never, Freely };
+  enum class Unroll : uint8_t { Never, Freely, Wholly };
   Exprs loop(ir::Expr start, ir::Expr stop, int64_t step, Unroll unroll, Exprs initial,
              FunctionRef<Exprs(ir::Expr counter, Exprs carried)> body);
 

@@ -284,13 +284,14 @@ class TileStager {
       const Expr ahead = draft_.plus(start, tiles_.depth);
       const Expr more = pool_.less(ahead, count);
       const std::array<Exprs, 2> fetched = {fetch(kRows, ahead, more), fetch(kColumns, ahead, more)};
-      const auto steps = [&](Expr offset, Exprs now) {
+      const auto steps = [&](Expr offset, const Exprs& now) {
         if (tiles_.on_matrix_units) return steps_on_matrix_units(threads, start, offset, now);
-        for (int64_t i = 0; i < tiles_.unroll; ++i) {
-          const Expr within = draft_.plus(offset, i);
-          now = step(threads, pool_.add(start, within), pool_.add(slot_of(start), within), now);
-        }
-        return now;
+        const auto one = [&](Expr i, const Exprs& before) {
+          const Expr within = pool_.add(offset, i);
+          return step(threads, pool_.add(start, within), pool_.add(slot_of(start), within), before);
+        };
+        return tiles_.unroll == 1 ? one(zero, now)
+                                  : draft_.loop(zero, draft_.number(tiles_.unroll), 1, Draft::Unroll::Wholly, now, one);
       };
       carried = tiles_.unroll == tiles_.depth ? steps(zero, carried)
                                               : draft_.loop(zero, draft_.number(tiles_.depth), tiles_.unroll,
