@@ -1,4 +1,4 @@
-"""C++ includes run one way between the rooms that docs/architecture.md describes."""
+"""C++ includes run one way between the rooms that docs/internals/architecture.md describes."""
 
 import graphlib
 import re

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-REFERENCE = Path(__file__).resolve().parents[2] / "docs" / "language.md"
+REFERENCE = Path(__file__).resolve().parents[2] / "docs" / "reference" / "language.md"
 # Later versions of Python have them.
 RECENT = {"math": {"fma", "sumprod"}}
 # These came to `math` after CUDA's functions of those names, and are left to an import by name.

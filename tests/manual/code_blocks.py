@@ -1,6 +1,6 @@
 """As a program, runs the Python blocks of PAGE that have what they need.
 
-The conventions are under "The manual's code" in docs/building.md.
+The conventions are under "The manual's code" in docs/internals/building.md.
 """
 
 import ast

@@ -14,7 +14,7 @@ from fences import PAGES, ROOT, blocks_of
 
 QUOTE = re.compile(r"(?:#|//) In (\S+)\n")
 QUOTES = [block for page in PAGES for block in blocks_of(page) if QUOTE.match(block.code)]
-COMMAND_PAGE = ROOT / "docs" / "command.md"
+COMMAND_PAGE = ROOT / "docs" / "reference" / "command.md"
 
 
 def words(text):

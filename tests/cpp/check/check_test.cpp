@@ -119,7 +119,7 @@ TEST_CASE("a long kernel may take more steps than a short one, up to a bound") {
 
 // The last section of the reference has a table whose rows start with a namespace. `sin[f]` stands for two names.
 std::set<std::string> documented_builtins() {
-  std::ifstream page(CUDAPY_SOURCE_DIR "/docs/language.md");
+  std::ifstream page(CUDAPY_SOURCE_DIR "/docs/reference/language.md");
   std::set<std::string> names;
   std::string line;
   while (std::getline(page, line) && line != "## Every builtin") continue;
