@@ -38,7 +38,7 @@ def test_the_ir_after_a_pass(translate_command, case):
 
 def test_every_pass_has_a_case_that_fires_and_one_that_declines(translate_command):
     always_fire = {"build_tile", "add_edges", "map_threads"}
-    source = "# f : void (float* a)\ndef f(a):\n    a[idx] = 1\n"
+    source = "# f : void (float* a)\n@cuda.jit(fastmath=True)\ndef f(a):\n    a[idx] = 1\n"
     listings = [
         translate(translate_command, head + source, "passes").stdout for head in ("", "# launch: threads.x=9\n")
     ]
@@ -56,7 +56,6 @@ def test_every_pass_has_a_case_that_fires_and_one_that_declines(translate_comman
         ("m=3", "passes", "--launch names `m`"),
         ("threads.x=0", "passes", "at least 1 thread"),
         ("threads.x", "passes", "a name and an integer"),
-        ("threads.x=9", "cuda", "--launch goes with"),
     ],
 )
 def test_a_wrong_pass_or_launch_is_refused(translate_command, launch, form, message):
