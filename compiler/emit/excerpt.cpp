@@ -41,8 +41,12 @@ Tokens tokens_of(std::string_view text, bool keeps_comment = false) {
 }
 
 std::string_view without_comment(std::string_view line) {
-  const Tokens tokens = tokens_of(line, true);
-  if (!tokens.empty() && tokens.back().starts_with("//")) line.remove_suffix(tokens.back().size());
+  size_t comment = line.find("//");
+  if (comment != std::string_view::npos && line.find('"') < comment) {
+    const std::string_view last = tokens_of(line, true).back();
+    comment = last.starts_with("//") ? line.size() - last.size() : line.size();
+  }
+  line = line.substr(0, comment);
   return line.substr(0, line.find_last_not_of(' ') + 1);
 }
 
@@ -179,16 +183,17 @@ class Library {
   size_t add_declaration(const std::vector<std::string_view>& lines, size_t at) {
     std::string text;
     const bool is_macro = lines[at].starts_with('#');
-    for (int depth = 0;; ++at) {
+    for (bool is_block = false;; ++at) {
       const std::string_view line = lines.at(at);
+      const bool ends = line.ends_with(';') || line.ends_with('}') || (line.starts_with("CPY_") && line.ends_with(')'));
+      const bool is_open = is_block && !line.starts_with('}');
+      is_block |= line.ends_with('{');
       text += line;
-      for (const std::string_view token : tokens_of(line))
-        depth += token == "{" || token == "(" ? 1 : token == "}" || token == ")" ? -1 : 0;
-      const bool ends = line.ends_with(';') || line.ends_with('}') || (text.starts_with("CPY_") && line.ends_with(')'));
-      if (is_macro ? !line.ends_with('\\') : depth == 0 && ends) break;
+      if (is_macro ? !line.ends_with('\\') : ends && !is_open) break;
       text += '\n';
     }
-    by_name_[std::string(declared_name(tokens_of(text)))].push_back(pieces_.size());
+    const std::string_view head = std::string_view(text).substr(0, text.find('{'));
+    by_name_[std::string(declared_name(tokens_of(head)))].push_back(pieces_.size());
     append(text, Role::Declares);
     return at;
   }
