@@ -11,8 +11,6 @@ import shutil
 from pathlib import Path
 
 KERNEL_TEXT = re.compile(rb'^#line 1 "kernel.cu"\n(.*?)^CPY_ENTRY\(', re.DOTALL | re.MULTILINE)
-# The CPU device's standing check of shared memory keeps more there than a GPU has room for.
-SHADOW = re.compile(rb"(?<=__shared__ __align__\(16\) u64 shadow\[)\d+")
 OPTIONS = [b"-arch=sm_90", b"--std=c++17", b"--fmad=false"]
 NEWER_OPTIONS = {(12, 4): b"--minimal", (12, 9): b"--no-cache"}
 STAND_IN = """\
@@ -53,6 +51,6 @@ class NvrtcCheck:
         """Those built since the last call."""
         texts = set()
         for path in self.folder.glob("*.cpp"):
-            texts.update(KERNEL_TEXT.findall(SHADOW.sub(b"1", path.read_bytes())))
+            texts.update(KERNEL_TEXT.findall(path.read_bytes()))
             path.unlink()
         return texts

@@ -148,7 +148,7 @@ InstrumentedCopies::Chosen InstrumentedCopies::choose(Specialisation& original, 
   const Copy& copy = copy_for(original, request);
   if (copy.specialisation == nullptr) return {&original, optimize};
   if (frame.slots.size() < copy.shadows.slot_count) frame.slots.resize(copy.shadows.slot_count);
-  // The optimiser would move the user's threads about, where the standing check finds them cooperating and in place.
+  // The optimiser may move threads and accesses about. It leaves those of a kernel with shared memory in place.
   return {copy.specialisation.get(), debugging.races || debugging.nans ? launch::Optimize::Off : optimize,
           provide_shadows(copy.shadows, request.free_slot, memories, frame.slots.data(), stream)};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/may_be_nan.h"
 #include "compiler/ir/rewrite.h"
 
 namespace cudapy::instrument {
@@ -43,7 +44,7 @@ class NanFinder {
   void run(Block& block, Span span) {
     for (Stmt& stmt : std::exchange(block.statements, {})) {
       for (Block& inner : stmt.blocks) run(inner, stmt.span);
-      check_all(block, stmt.span, stmt.operands);
+      if (stmt.kind != Kind::Let || Let(stmt).name()->name != kMayBeNan) check_all(block, stmt.span, stmt.operands);
       const bool adds = stmt.kind == Kind::Atomic && (stmt.atomic == AtomicOp::Add || stmt.atomic == AtomicOp::Sub) &&
                         Access(stmt).value()->type.is_float();
       if (adds && stmt.results.empty()) stmt.results = {pool_.value(Access(stmt).value()->type, "old")};

@@ -67,28 +67,22 @@ class RaceFinder {
   // A block's words are its tables, and then the shadows of its shared memory.
   void lay_out() {
     shadows_.slot_count = request_.free_slot + 1;
-    int64_t words = (has(kFences) ? 3 * (request_.block_threads + kWarpLanes + 1) : 0) +
-                    (has(kMasks) ? request_.block_threads * kWarpLanes : 0);
-    std::vector<int64_t> starts;
+    block_words_ = (has(kFences) ? 3 * (request_.block_threads + kWarpLanes + 1) : 0) +
+                   (has(kMasks) ? request_.block_threads * kWarpLanes : 0);
     for (const Region& region : watches_.regions) {
-      starts.push_back(words);
       Place& place = places_.emplace_back();
       if (region.touches == 0) continue;
       if (region.is_shared) {
         const Global& global = module_.globals[region.memory];
         const int64_t cells = (bytes_of(global) + region.cell_bytes - 1) / region.cell_bytes;
-        place = {pool_.bitcast(pool_.address(region.memory, global.element), kInt64), pool_.integer(cells)};
-        words += cells * region.words_per_cell();
+        place = {pool_.bitcast(pool_.address(region.memory, global.element), kInt64), pool_.integer(cells),
+                 pool_.integer(block_words_)};
+        block_words_ += cells * region.words_per_cell();
       } else {
         const uint32_t slot = std::exchange(shadows_.slot_count, shadows_.slot_count + 3);
         shadows_.memories.push_back({region.memory, region.cell_bytes, region.words_per_cell(), slot});
-        place = {pool_.slot(slot, kInt64), pool_.slot(slot + 1, kInt64), pool_.slot(slot + 2, kWordsType)};
+        place = {pool_.slot(slot, kInt64), pool_.slot(slot + 1, kInt64), pool_.slot(slot + 2, kInt64)};
       }
-    }
-    place_block_words(words);
-    for (size_t i = 0; i < places_.size(); ++i) {
-      if (watches_.regions[i].is_shared)
-        places_[i].shadow = pool_.make(Op::Advance, {block_words_, pool_.integer(starts[i])});
     }
   }
 
@@ -99,21 +93,18 @@ class RaceFinder {
 
   // Shared memory is much the quicker place, but other blocks cannot read there what this one has released, and
   // fewer blocks could wait for each other.
-  void place_block_words(int64_t words) {
+  Expr place_block_words() {
     constexpr int64_t kPaddingBytes = 16;
-    int64_t shared_bytes = 8 * words + kPaddingBytes;
+    if (block_words_ == 0) return pool_.zero(kWordsType);
+    int64_t shared_bytes = 8 * block_words_ + kPaddingBytes;
     for (const Global& global : module_.globals) shared_bytes += bytes_of(global) + kPaddingBytes;
-    const bool fits = !has(kFences) && !has(kGridBarriers) && shared_bytes <= limits::kSharedArrayBytes;
-    if (words == 0) {
-      block_words_ = pool_.zero(kWordsType);
-    } else if (fits || request_.races == Races::InSharedMemory) {
-      block_words_ = pool_.address(static_cast<uint32_t>(module_.globals.size()), Scalar::UInt64);
-      module_.globals.push_back({.name = "shadow", .element = Scalar::UInt64, .count = words});
-    } else {
-      shadows_.words_per_block = words;
-      block_words_ = pool_.make(
-          Op::Advance, {pool_.slot(request_.free_slot, kWordsType), pool_.mul(block_number(), pool_.integer(words))});
+    if (!has(kFences) && !has(kGridBarriers) && shared_bytes <= limits::kSharedArrayBytes) {
+      module_.globals.push_back({.name = "shadow", .element = Scalar::UInt64, .count = block_words_});
+      return pool_.address(static_cast<uint32_t>(module_.globals.size() - 1), Scalar::UInt64);
     }
+    shadows_.words_per_block = block_words_;
+    return pool_.make(Op::Advance, {pool_.slot(request_.free_slot, kWordsType),
+                                    pool_.mul(block_number(), pool_.integer(block_words_))});
   }
 
   Expr block_number() {
@@ -132,11 +123,14 @@ class RaceFinder {
       thread = pool_.add(pool_.mul(thread, pool_.slot(kBlockSlot + axis, kInt64)),
                          pool_.special(Special::ThreadIndex, axis));
     }
+    body.statements.push_back(allocate(span_, state_, kThreadWords + (has(kMasks) ? kWarpLanes : 0)));
+    if (request_.races == Races::InSharedMemory)
+      return tell(body, fmt::format("start_in_turn<{}>", block_words_), {thread});
+    const Expr words = place_block_words();
     // Where no two blocks meet, each can pass for the first, which leaves more bits for the time.
     const bool blocks_meet = !shadows_.memories.empty();
-    body.statements.push_back(allocate(span_, state_, kThreadWords + (has(kMasks) ? kWarpLanes : 0)));
     tell(body, "start",
-         {block_words_, pool_.integer(shadows_.words_per_block), blocks_meet ? blocks : pool_.integer(1),
+         {words, pool_.integer(shadows_.words_per_block), blocks_meet ? blocks : pool_.integer(1),
           blocks_meet ? block_number() : pool_.integer(0), thread});
   }
 
@@ -269,7 +263,7 @@ class RaceFinder {
   uint32_t sites_used_ = 0;
   Shadows shadows_;
   std::vector<Place> places_;
-  Expr block_words_ = nullptr;
+  int64_t block_words_ = 0;
   std::vector<bool> users_;
   /// They join the module last, since the watches point into its functions.
   std::vector<Function> added_;

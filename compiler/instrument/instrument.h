@@ -14,7 +14,7 @@ namespace cudapy::instrument {
 
 enum class Races : uint8_t {
   None,
-  /// For the CPU device, where the shadows are shared memory too, of any size. The launch has nothing to provide.
+  /// For the CPU device, where each host thread keeps the shadows of its block. The launch has nothing to provide.
   InSharedMemory,
   All,
 };

@@ -43,6 +43,8 @@ def operations(case, x, out):
         out[0] = 1
     elif case == 10:
         out[0] = math.nan
+    elif case == 11:
+        out[0] = x.sum() + (2 * x).sum() + math.fsum(x)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +69,15 @@ def test_the_first_operation_raises_at_its_line(case, values, mark, text):
 
 @pytest.mark.parametrize(
     ("case", "values"),
-    [(0, [1, 0]), (1, [math.nan, 0]), (2, [0, 0]), (3, [0, 0]), (6, [-math.inf, -math.inf]), (10, [0, 0])],
+    [
+        (0, [1, 0]),
+        (1, [math.nan, 0]),
+        (2, [0, 0]),
+        (3, [0, 0]),
+        (6, [-math.inf, -math.inf]),
+        (10, [0, 0]),
+        (11, [math.inf] + [1] * 40),
+    ],
 )
 def test_no_error_where_python_makes_no_nan(case, values):
     debugged, plain = np.zeros(1), np.zeros(1)

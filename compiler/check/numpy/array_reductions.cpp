@@ -8,6 +8,7 @@
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/numbers.h"
 #include "compiler/check/numpy/formulas.h"
+#include "compiler/ir/may_be_nan.h"
 
 namespace cudapy::check {
 namespace {
@@ -132,13 +133,15 @@ class Terms {
       at_beginning[0] = x;
       next[0] = add(next[0], x);
       for (size_t i = 0; i < next.size(); ++i) {
-        next[i].real = b_.let(pool.select(begins, at_beginning[i].real, next[i].real));
-        if (is_complex(type)) next[i].imag = b_.let(pool.select(begins, at_beginning[i].imag, next[i].imag));
+        const std::string_view name = i == 2 ? ir::kMayBeNan : "";
+        next[i].real = b_.let(pool.select(begins, at_beginning[i].real, next[i].real), name);
+        if (is_complex(type)) next[i].imag = b_.let(pool.select(begins, at_beginning[i].imag, next[i].imag), name);
       }
       return next;
     }));
     if (found.size() == 2) return found[1];
     const auto mended = [&](Expr sum, Expr lost) {
+      lost = b_.let(lost, ir::kMayBeNan);
       return pool.select(pool.math(ir::Math::Isfinite, ir::kBool, {lost}), pool.add(sum, lost), sum);
     };
     return make_number(Grade::Float64, mended(found[1].real, found[2].real),

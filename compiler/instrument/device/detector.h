@@ -29,7 +29,7 @@ struct Thread {
   Word grid_unit, barrier_unit, warp_unit, step_unit;
   // It comes after the records of the grid, of its block and of its warp that are below these.
   Word grid_time, block_time, warp_time;
-  // Its block's tables, and the distance to the next block's.
+  // Its block's words, which start with the tables, and the distance to the next block's.
   Shadow tables;
   long long block_words;
   // The times of its fences, for its block and for the device, that no atomic or barrier has followed yet.
@@ -225,9 +225,10 @@ template <int kSiteBits, int kFeatures, int kThreads> struct Detector {
   }
 
   // An access to `kBytes` at `offset` in a region whose cells have 2 to the `kShift` bytes; it may lie outside.
+  // `shadow` is an address, or with `kInBlock` a place among the block's words.
   // `bits` are what a store stores. Gives the record that it races with, without its time, or 0.
   template <int kTouch, int kBytes, int kTouches, int kWords, int kShift, bool kInBlock>
-  static __device__ __noinline__ Word touch(Word* state, Word* shadow, long long cells, long long offset, Word bits,
+  static __device__ __noinline__ Word touch(Word* state, long long shadow, long long cells, long long offset, Word bits,
                                             long long site) {
     static_assert(kWords == Cell<kTouches>::kWords, "the host makes room for another shadow");
     const Thread& self = *(const Thread*)state;
@@ -237,7 +238,7 @@ template <int kSiteBits, int kFeatures, int kThreads> struct Detector {
     for (int byte = 0; byte < kBytes && other == 0; byte += 1 << kShift) {
       const long long number = (offset + byte) >> kShift;
       if (Word(number) >= Word(cells)) break;
-      const Cell<kTouches> cell(shadow, cells, number);
+      const Cell<kTouches> cell(kInBlock ? self.tables + shadow : (Shadow)shadow, cells, number);
       const Word part = bits >> 8 * byte & ~Word(0) >> (64 - (8 << kShift));
       for (int done = 0; done == 0;) {
         const Word a = cell.record(kTouch, 0), b = a != 0 ? cell.record(kTouch, 1) : 0;
@@ -277,6 +278,15 @@ template <int kSiteBits, int kFeatures, int kThreads> struct Detector {
     self.tables = tables;
     self.block_words = block_words;
     for (int lane = 0; kHasMasks && lane < kLanes; ++lane) self.lane_times[lane] = 0;
+  }
+
+  // For the CPU device alone, where a block's first thread runs first, and so can clear its words with no barrier.
+  template <long long kWords> static __device__ __forceinline__ void start_in_turn(Word* state, long long thread) {
+#ifndef __CUDACC__
+    static thread_local Word words[kWords + 1];
+    if (thread == 0) __builtin_memset(words, 0, sizeof words);
+    start(state, words, 0, 1, 0, thread);
+#endif
   }
 
   // Adds one to a count, below which the others start again, and gives the new time. `limit` is the next count's unit.
