@@ -22,6 +22,8 @@ constexpr Type kWordsType = pointer_to(Scalar::UInt64);
 constexpr int64_t kWarpLanes = 32;
 /// Of the detector's `Thread`, without its `lane_times`.
 constexpr uint32_t kThreadWords = 16;
+/// Without calls that `Thread` stays in registers, which a light kernel needs; a long one would take long to build.
+constexpr size_t kMostInlinedWatches = 6;
 
 class RaceFinder {
  public:
@@ -204,9 +206,10 @@ class RaceFinder {
     module_.sites[first_site_ + sites_used_] = site_of_access(module_, *function_, span_, watch);
     const Expr site = pool_.integer(++sites_used_);
     const int bytes = size_bytes(access.element());
-    const std::string touch = fmt::format("touch<{}, {}, {}, {}, {}, {}>", static_cast<int>(watch.touch), bytes,
-                                          region.touches, region.words_per_cell(),
-                                          std::countr_zero(static_cast<unsigned>(region.cell_bytes)), region.is_shared);
+    const std::string touch =
+        fmt::format("{}touch<{}, {}, {}, {}, {}, {}>", watches_.count > kMostInlinedWatches ? "call_" : "",
+                    static_cast<int>(watch.touch), bytes, region.touches, region.words_per_cell(),
+                    std::countr_zero(static_cast<unsigned>(region.cell_bytes)), region.is_shared);
     for (int64_t lane = 0; lane < access.lanes(); ++lane) {
       const Expr index = pool_.add(pool_.convert(access.index(), kInt64), pool_.integer(lane));
       const Expr address = pool_.add(pool_.bitcast(access.pointer(), kInt64), pool_.mul(index, pool_.integer(bytes)));

@@ -228,8 +228,8 @@ template <int kSiteBits, int kFeatures, int kThreads> struct Detector {
   // `shadow` is an address, or with `kInBlock` a place among the block's words.
   // `bits` are what a store stores. Gives the record that it races with, without its time, or 0.
   template <int kTouch, int kBytes, int kTouches, int kWords, int kShift, bool kInBlock>
-  static __device__ __noinline__ Word touch(Word* state, long long shadow, long long cells, long long offset, Word bits,
-                                            long long site) {
+  static __device__ __forceinline__ Word touch(Word* state, long long shadow, long long cells, long long offset,
+                                               Word bits, long long site) {
     static_assert(kWords == Cell<kTouches>::kWords, "the host makes room for another shadow");
     const Thread& self = *(const Thread*)state;
     if (self.has_stopped != 0 || (kTouch == kLoad && self.in_update != 0)) return 0;
@@ -256,6 +256,12 @@ template <int kSiteBits, int kFeatures, int kThreads> struct Detector {
       }
     }
     return other & ~self.time_mask;
+  }
+
+  template <int kTouch, int kBytes, int kTouches, int kWords, int kShift, bool kInBlock>
+  static __device__ __noinline__ Word call_touch(Word* state, long long shadow, long long cells, long long offset,
+                                                 Word bits, long long site) {
+    return touch<kTouch, kBytes, kTouches, kWords, kShift, kInBlock>(state, shadow, cells, offset, bits, site);
   }
 
   static __device__ __forceinline__ void start(Word* state, Word* tables, long long block_words, long long blocks,
