@@ -26,7 +26,7 @@ def _storable(value: Any) -> Any:
     return value
 
 
-class _Record(np.void):
+class _Record(np.void):  # type: ignore[misc]
     """One whose fields are attributes."""
 
     def __getattribute__(self, name: str) -> Any:
