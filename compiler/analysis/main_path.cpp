@@ -262,7 +262,7 @@ class PathFinder {
       const Stmt& loop = *inner[0];
       if (inner.size() > 1 || loop.kind != Kind::For || varies.any(ForLoop(loop).range()) ||
           !passes_through(nest_.back()->blocks[0], ForLoop(*nest_.back()).carried(), loop))
-        refuse(outermost, "it has more to do than a loop inside it, or that loop's length changes");
+        throw Refusal{outermost.span, "it has more to do than a loop inside it, or that loop's length changes", true};
       const Expr count = iterations_of(loop);
       const Expr one = pool_.integer(1);
       require(loop, pool_.both(pool_.less_equal(one, count), pool_.less_equal(one, phase_.iterations)));
@@ -272,8 +272,11 @@ class PathFinder {
       nest_.push_back(&loop);
     }
     const ForLoop first(outermost);
-    if (nest_.size() == 1 && as_integer(first.step()) == 1)
+    if (nest_.size() == 1 && as_integer(first.step()) == 1) {
       phase_.misalignment = as_integer(first.start()).value_or(0) & 3;
+      phase_.start = pure(outermost, first.start());
+      phase_.stop = pure(outermost, first.stop());
+    }
     Expr rest = phase_.counter = pool_.value(kInt64, first.counter()->name);
     path_.leaf_sources[phase_.counter] = kCounter;
     for (size_t level = nest_.size(); level-- > 0;) {

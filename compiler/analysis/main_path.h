@@ -52,6 +52,11 @@ struct Phase {
   ir::Expr inner_count = nullptr;
   /// The user's counter starts at this much more than a multiple of 4.
   int64_t misalignment = 0;
+  /// The user's limits, for one loop with a step of 1; otherwise null.
+  ir::Expr start = nullptr;
+  ir::Expr stop = nullptr;
+  /// After `square_off`: the axis that moves them. An iteration outside them changes nothing. Otherwise -1.
+  int slants_with = -1;
   std::vector<ir::Expr> carried;
   std::vector<ir::Expr> initial;
   std::vector<ir::Expr> next;
@@ -111,6 +116,7 @@ struct MainPath {
 struct Refusal {
   Span span;
   std::string reason;
+  bool is_for_inner_loop = false;
 };
 
 /// `body` is a kernel whose checks are hoisted. A thread takes the arm of each branch that has a loop.

@@ -13,6 +13,8 @@ using namespace ir;
 
 struct Uses {
   std::vector<Expr> written, accessed, updated, indices, limits, divisors, loop_limits;
+  /// The stops of the loops that start at a constant.
+  std::vector<Expr> lengths;
 };
 
 void note_statement(const Stmt& stmt, Traits& traits, Uses& uses) {
@@ -31,6 +33,7 @@ void note_statement(const Stmt& stmt, Traits& traits, Uses& uses) {
       std::ranges::copy(ForLoop(stmt).range(), std::back_inserter(uses.limits));
       if (as_integer(ForLoop(stmt).step()))
         uses.loop_limits.insert(uses.loop_limits.end(), {ForLoop(stmt).start(), ForLoop(stmt).stop()});
+      if (as_integer(ForLoop(stmt).start())) uses.lengths.push_back(ForLoop(stmt).stop());
       break;
     case Kind::Loop: traits.has_loops = traits.has_open_limits = true; break;
     default: break;
@@ -100,6 +103,11 @@ Traits traits_as_settled(const Module& checked) {
   for (const Expr leaf : flow.origins(uses.loop_limits, is_limit_term)) {
     if (leaf->op == Op::Value) traits.has_open_limits = true;
     if ((leaf->op == Op::Slot || leaf->op == Op::Constant) && leaf->type.is_integer() && leaf->type.bits() >= 32)
+      traits.loop_limits.push_back(leaf);
+  }
+  // A loop over a triangle is as long as the launch.
+  for (const Expr leaf : flow.origins(uses.lengths, is_limit_term)) {
+    if (leaf->op == Op::Special && (leaf->special() == Special::GlobalIndex || leaf->special() == Special::BlockIndex))
       traits.loop_limits.push_back(leaf);
   }
   for (const auto* more : {&uses.indices, &uses.divisors})

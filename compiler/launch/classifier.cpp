@@ -35,6 +35,8 @@ Classifier::Classifier(const ir::Module& module, const opt::Traits& traits)
   for (const ir::Expr limit : traits.loop_limits) {
     if (limit->op == ir::Op::Slot) {
       outline_.loop_limits.push_back(integer_slot(limit));
+    } else if (limit->op == ir::Op::Special) {
+      outline_.loop_limits.push_back({ir::kExtentSlot + static_cast<uint32_t>(limit->axis()), true, true});
     } else {
       const uint64_t size = static_cast<int64_t>(limit->payload) < 0 ? -limit->payload : limit->payload;
       outline_.largest_constant_limit = std::max(outline_.largest_constant_limit, size);

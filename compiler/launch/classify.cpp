@@ -27,6 +27,8 @@ constexpr uint64_t kLongLoop = 1 << 14;
 constexpr uint64_t kLongReorderedLoop = 1 << 8;
 constexpr uint64_t kShortestSharedLoop = 32;
 constexpr uint64_t kShortestSharedNest = 8;
+// In a kernel with nested loops, an extent up to this counts as short.
+constexpr uint64_t kShortInnerLoop = 64;
 constexpr uint64_t kManyElements = 1 << 20;
 constexpr int64_t kLargestKnownStride = 8;
 constexpr int64_t kMostChannels = 4;
@@ -59,7 +61,7 @@ uint64_t value_of(const IntegerSlot& place, const uint64_t* slots) {
 }
 
 IntegerFacts integer_facts(const IntegerUse& integer, const uint64_t* slots, const LaunchFacts& launch,
-                           Optimize optimize) {
+                           Optimize optimize, bool is_nested) {
   const uint64_t value = value_of(integer.place, slots);
   IntegerFacts facts;
   if (magnitude(value) >= kSmall) return facts;
@@ -67,8 +69,9 @@ IntegerFacts integer_facts(const IntegerUse& integer, const uint64_t* slots, con
   if (launch.level != Level::Tuned) return facts;
   if (integer.divisor && launch.iteration_bits != 0) facts.most = small_bound(value);
   if (integer.divisor && value >= IntegerFacts::kLong && value < kSmall) facts.size = IntegerFacts::Size::SmallAndLong;
-  if (integer.is_loop_extent && launch.many_threads && optimize == Optimize::Auto && value <= IntegerFacts::kShortLoop)
-    facts.exact = static_cast<uint16_t>(value);
+  const bool is_short = (launch.many_threads && value <= IntegerFacts::kShortLoop) ||
+                        (is_nested && launch.iteration_bits != 0 && value <= kShortInnerLoop);
+  if (integer.is_loop_extent && optimize == Optimize::Auto && is_short) facts.exact = static_cast<uint16_t>(value);
   if (integer.index_term) facts.multiple = value % 16 == 0 ? 16 : value % 4 == 0 ? 4 : 1;
   return facts;
 }
@@ -295,7 +298,8 @@ void classify(const Outline& outline, const uint64_t* slots, uint32_t failed, Op
   find_sharing(outline, slots, footprints.data(), arrays.data());
   write(launch);
   for (size_t i = 0; i < count; ++i) write(arrays.data()[i]);
-  for (const IntegerUse& integer : outline.integers) write(integer_facts(integer, slots, launch, optimize));
+  for (const IntegerUse& integer : outline.integers)
+    write(integer_facts(integer, slots, launch, optimize, outline.has_nested_loops));
 }
 
 }  // namespace cudapy::launch

@@ -17,6 +17,8 @@ using namespace ir;
 
 constexpr int64_t kMostIterations = 33;
 constexpr int kHeaviestUnrolled = 240;
+constexpr int64_t kMostInnerIterations = 64;
+constexpr int kHeaviestInner = 1200;
 constexpr int kHeaviestWidened = 24;
 // Narrow accesses to a row for each thread cost more than this much arithmetic.
 constexpr int kHeaviestInOwnRows = 80;
@@ -50,7 +52,10 @@ class ShortLoops : public FlowWalker {
         step ? here_.exact(ForLoop(stmt).stop()) - here_.exact(ForLoop(stmt).start()) : Polynomial();
     const bool measured = step && ForLoop(stmt).counter()->type == kInt64 && *step > -kMostIterations &&
                           *step < 1 << 20 && here_.range(length).fits(kInt64);
+    const int opens = is_loop(stmt) ? 1 : 0;
+    depth_ += opens;
     keep(std::move(stmt), out);
+    depth_ -= opens;
     if (!measured) return;
     Stmt& loop = out.statements.back();
     if (const auto distance = length.as_constant(); distance && runs_straight(loop)) {
@@ -63,6 +68,9 @@ class ShortLoops : public FlowWalker {
 
  private:
   bool is_short(int64_t iterations, const Block& body) const {
+    if (unrolling_ == Unrolling::Inner && depth_ > 0 && iterations <= kMostInnerIterations &&
+        !contains(body, Kind::For))
+      return iterations * weight_of(body) <= kHeaviestInner;
     if (unrolling_ == Unrolling::None || iterations > kMostIterations) return false;
     const int weight =
         unrolling_ == Unrolling::Windows ? weight_in_tile(context_.module, context_.facts, body) : weight_of(body);
@@ -94,6 +102,7 @@ class ShortLoops : public FlowWalker {
   Context& context_;
   Unrolling unrolling_;
   Dependence varies_;
+  int depth_ = 0;
 };
 
 class WideLoops : public FlowWalker {

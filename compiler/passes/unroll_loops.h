@@ -11,6 +11,7 @@ enum class Unrolling : uint8_t {
   None,
   Short,
   Windows,  ///< Longer ones too, whose loads the threads of a tile will share.
+  Inner,    ///< Longer ones too that are inside another loop, so that what they load can stay in registers throughout.
 };
 bool unroll_short_loops(Context& context, ir::Block& body, Unrolling unrolling);
 

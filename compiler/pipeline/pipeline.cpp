@@ -148,6 +148,11 @@ class Lowering {
   bool share_loops() {
     if (context_.facts.launch.iteration_bits == 0 || weight_of(kernel()) > kHeaviestShared) return false;
     Found unrolled = main_path(Unrolling::Short);
+    if (const auto* refusal = std::get_if<Refusal>(&unrolled.path); refusal != nullptr && refusal->is_for_inner_loop) {
+      Found wider = main_path(Unrolling::Inner);
+      unrolls_inner_ = std::holds_alternative<MainPath>(wider.path);
+      if (unrolls_inner_) unrolled = std::move(wider);
+    }
     const std::optional<Found> nested = unrolled.is_unrolled ? std::optional(main_path(Unrolling::None)) : std::nullopt;
     const auto summaries_for = [&](bool reorder) {
       // Under `reorder`, NumPy's sums would have been plain ones.
@@ -209,7 +214,7 @@ class Lowering {
       run_("hoist_checks", body, [&] { hoist_checks(context_, body); });
       tidy(context_, body);
       unroll_short(body, unrolling);
-      found.is_unrolled |= count_loops() < loops;
+      found.is_unrolled |= count_loops() != loops;
       run_("remove_unread_arrays", body, [&] { remove_unread_arrays(body); });
       run_("carry_cells", body, [&] { carry_cells(context_, body); });
       tidy(context_, body);
@@ -273,6 +278,7 @@ class Lowering {
       tidy(context_, body);
     };
     predict();
+    if (unrolls_inner_) unroll_short(body, Unrolling::Inner);
     // Offsets from a table, such as a lattice's directions, are constants only once their loop is unrolled.
     const bool has_table = contains(body, reads_integer_table);
     if (unroll_short(body, Unrolling::Windows) && has_table) predict();
@@ -363,6 +369,7 @@ class Lowering {
   ThreadCounts counts_{};
   /// Each block loops over its share of the launch, so that it has more atomics to combine.
   bool persistent_ = false;
+  bool unrolls_inner_ = false;
   bool has_schedule_ = false;
   /// One real thread may use what another has stored.
   bool shares_stores_ = false;

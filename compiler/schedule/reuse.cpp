@@ -78,7 +78,7 @@ void quicken_extreme(Pool& pool, const Phase& phase, Reuse& reuse) {
 
 std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
   const Phase& phase = path.phases[0];
-  const uint32_t length = path.sources_of(phase.iterations);
+  const uint32_t length = phase.slants_with >= 0 ? 0 : path.sources_of(phase.iterations);
   if (!has_one_reading_loop(path)) return std::nullopt;
   std::vector<uint32_t> loads;
   for (const Cell& cell : path.cells_in(phase.next)) {
@@ -89,6 +89,8 @@ std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
   for (const int axis : path.axes_in(kAnyAxis)) all |= uint32_t{1} << axis;
   Masks masks = split_axes(loads, all & ~length);
   if (masks[0] == 0) return std::nullopt;
+  const uint32_t slant = phase.slants_with >= 0 ? uint32_t{1} << phase.slants_with : 0;
+  if (slant != 0 && masks[0] != slant && masks[1] != slant) return std::nullopt;
   const int stored = stored_axis(pool, path, path.axes_in(masks[0] | masks[1]));
   if ((masks[0] >> stored & 1) != 0) std::swap(masks[0], masks[1]);
 
@@ -113,11 +115,12 @@ std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
                                sum->operands == std::vector{terms[0].name, terms[1].name, phase.carried[0]};
   }
   if (reuse.next.size() == 1) quicken_extreme(pool, phase, reuse);
-  reuse.is_triangular = std::ranges::any_of(path.conditions, [&](Expr condition) {
-    const uint32_t sources = path.sources_of(condition);
-    return (condition->op == Op::Less || condition->op == Op::LessEqual) && (*condition)[0]->operands.empty() &&
-           (*condition)[1]->operands.empty() && (sources & masks[0]) != 0 && (sources & masks[1]) != 0;
-  });
+  reuse.is_triangular = slant != 0 || std::ranges::any_of(path.conditions, [&](Expr condition) {
+                          const uint32_t sources = path.sources_of(condition);
+                          return (condition->op == Op::Less || condition->op == Op::LessEqual) &&
+                                 (*condition)[0]->operands.empty() && (*condition)[1]->operands.empty() &&
+                                 (sources & masks[0]) != 0 && (sources & masks[1]) != 0;
+                        });
   return reuse;
 }
 

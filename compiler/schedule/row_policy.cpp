@@ -29,19 +29,25 @@ struct RowWork {
 
 void note_cells(const MainPath& path, const Phase& phase, std::vector<const Facts::Array*>& walked, RowWork& work) {
   Polynomials polynomials;
-  const std::vector<int> axes = path.axes_in(kAnyAxis);
+  // A few threads along an axis find what they share in the cache.
+  constexpr int64_t kShortAxis = 8;
+  std::vector<int> axes = path.axes_in(kAnyAxis);
+  const auto is_short = [&](int axis) { return path.axes[axis].most != 0 && path.axes[axis].most <= kShortAxis; };
+  if (!std::ranges::all_of(axes, is_short)) std::erase_if(axes, is_short);
+  uint32_t long_axes = 0;
+  for (const int axis : axes) long_axes |= uint32_t{1} << axis;
   const auto earlier = walked;
   int64_t streams = 0;
   for (const Cell& cell : cells_of(path, phase)) {
     const uint32_t sources = path.sources_of(cell.offset);
     if ((sources & kCounter) == 0) continue;
-    if ((sources & kAnyAxis) == 0) continue;
+    if ((sources & long_axes) == 0) continue;
     const bool is_near = std::ranges::any_of(polynomials(cell.offset).terms(), [&](const Polynomial::Term& term) {
       const uint32_t of_term = path.sources_of(term.atoms[0]);
-      return term.degree() == 1 && std::abs(term.coefficient) <= kLongestStep && (of_term & kAnyAxis) != 0 &&
+      return term.degree() == 1 && std::abs(term.coefficient) <= kLongestStep && (of_term & long_axes) != 0 &&
              (of_term & kRead) == 0;
     });
-    const bool is_own = std::ranges::all_of(axes, [&](int axis) { return (sources >> axis & 1) != 0; });
+    const bool is_own = (sources & long_axes) == long_axes;
     work.across |= is_near && !is_along(cell, phase.inner);
     work.along |= !is_near && is_own && is_along(cell, phase.inner);
     work.repeats |= std::ranges::count(earlier, cell.array) > 0;
@@ -63,7 +69,7 @@ RowWork work_of(const Summary& summary, const LaunchFacts& launch) {
     if (summary.folds[i].in_order)
       work.step = std::max(work.step, weight_of(usual_steps(phase, summary.folds[i].steps)));
     work.terms = std::max(work.terms, summary.folds[i].bytes / 4);
-    work.registers = std::max(work.registers, registers_for(phase.carried));
+    work.registers = std::max(work.registers, registers_for(phase.carried) + registers_for(phase.reads));
     work.length = std::max(work.length, power_above(length_of(phase.iterations, launch)));
     work.writes |= !phase.writes.empty();
   }
@@ -158,6 +164,7 @@ void add_apart(const RowWork& work, const LaunchFacts& launch, std::vector<Sched
     // What is common to all rows takes no more registers for more copies.
     const int64_t common = power_below(1024 / std::max(work.iteration, 1));
     rows.each = std::clamp<int64_t>((work.across ? affordable : 2 * common) / rows.copies, 1, work.across ? 8 : 16);
+    if (work.registers > 16) rows.each = 1;
     rows.far = std::clamp<int64_t>(work.length / (4 * rows.each), 4 * kWarp / rows.rows, kLargestBlock / rows.rows);
   }
   set_resident(rows, rows.copies * (rows.each * work.streams + work.registers));
@@ -189,8 +196,10 @@ void add_rows(const Summary& summary, const Context& context, Candidates& to) {
   const bool are_few = launch.thread_bits <= (in_order ? kFewThreadBits : kSomeThreadBits) &&
                        work.length >= (in_order || launch.thread_bits > kFewThreadBits ? 256 : 64);
   // Loads that the cache serves, and little arithmetic, leave nothing to share around a step in order.
+  // One warp that reads a long array has nothing else to hide the wait behind.
+  const bool is_lone = launch.thread_bits <= 5 && work.length >= 4096;
   const bool is_bound_by_steps =
-      in_order && !work.along && !work.across && work.iteration < 4 * work.step + kLightestShared;
+      in_order && !is_lone && !work.along && !work.across && work.iteration < 4 * work.step + kLightestShared;
   std::vector<Schedule>& list =
       (are_few || (work.along && !work.across)) && !is_bound_by_steps ? to.likely : to.possible;
   const bool are_few_and_long = launch.thread_bits <= kFewThreadBits && work.length >= 1024;

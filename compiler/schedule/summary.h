@@ -7,14 +7,20 @@
 #include "compiler/schedule/half_product.h"
 #include "compiler/schedule/reuse.h"
 #include "compiler/schedule/schedule.h"
+#include "compiler/schedule/slant.h"
 #include "compiler/schedule/sliding.h"
 
 namespace cudapy::opt {
 
+inline MainPath squared_if_shared(ir::Pool& pool, MainPath path) {
+  std::optional<MainPath> squared = square_off(pool, path);
+  return squared && !find_reuse(pool, path) && find_reuse(pool, *squared) ? std::move(*squared) : std::move(path);
+}
+
 /// What a schedule is chosen from.
 struct Summary {
   Summary(ir::Pool& pool, MainPath found, bool reorder)
-      : path(std::move(found)),
+      : path(squared_if_shared(pool, std::move(found))),
         reuse(find_reuse(pool, path)),
         halves(reuse && reorder ? find_half_product(pool, path, *reuse) : std::nullopt),
         sliding(find_sliding(pool, path)),

@@ -74,7 +74,9 @@ void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>
   // A loop over the staged iterations measured a quarter slower than writing them all out.
   const int64_t bytes = bytes_of(reuse.sides[0].terms) + bytes_of(reuse.sides[1].terms);
   const int64_t staged = (is_large ? 2 : 1) * kStagedBytes / bytes;
-  for (int64_t depth = power_below(std::min(staged, kLongestUnrolled / (copies * weight))); depth > 0; depth /= 2) {
+  const int64_t unrolled = kLongestUnrolled / (copies * weight);
+  for (int64_t depth = power_below(std::min(staged, std::max(unrolled, std::min<int64_t>(2 * unrolled, 8)))); depth > 0;
+       depth /= 2) {
     tiles.depth = tiles.unroll = depth;
     to.push_back({tiles, parts});
   }

@@ -394,3 +394,44 @@ def test_overlapping_arguments_are_declined():
     assert not outcome.shares_loops
     assert "overlaps another argument" in outcome.report
     assert whole.toHost()[1].tolist() == [1, *(2**k for k in range(20))]
+
+
+def lower_product(a, b, c):
+    total = 0.0
+    for k in range(idy + 1):
+        total += a[idy, k] * b[k, idx]
+    c[idy, idx] = total
+
+
+def upper_product(a, b, c):
+    total = 0.0
+    for k in range(idy + 1, a.shape[1]):
+        total += a[idy, k] * b[k, idx] + k
+    c[idy, idx] = total
+
+
+@pytest.mark.parametrize("function", [lower_product, upper_product])
+def test_a_loop_over_a_triangle_gets_tiles(function):
+    a, b = noise(37, 37), noise(37, 21)
+    # What lies outside a thread's limits must not reach it.
+    a[np.triu_indices(37, 1) if function is lower_product else np.tril_indices(37)] = np.nan
+    assert np.isfinite(shared(function, (21, 37), [a, b, np.zeros((37, 21), "f4")], "tiles 4 8 2 2 4 2 1")).all()
+
+
+def nearest(points, centres, labels):
+    best, at = np.inf, -1
+    for k in range(len(centres)):
+        squared = 0.0
+        for axis in range(centres.shape[1]):
+            squared += (points[idx, axis] - centres[k, axis]) ** 2
+        if squared < best:
+            best, at = squared, k
+    labels[idx] = at
+
+
+@pytest.mark.nvrtc
+def test_a_short_inner_loop_is_written_out_so_that_the_outer_can_be_shared():
+    points, centres = np.zeros((4096, 40), "f4"), np.zeros((1 << 15, 40), "f4")
+    report = cp.compile(nearest).inspect(points, centres, np.zeros(4096, "i4"), threads=4096).report
+    assert "unrolled the loop's 40 iterations" in report
+    assert "schedule: rows" in report

@@ -12,6 +12,7 @@ FLOATS = ["f4", "f4", "f4", "f8", "f2"]
 DTYPES = [*FLOATS, *FLOATS, "i1", "u1", "i2", "i4", "i8", "?", "c8", "c16"]
 RANGES = ["n"] * 6 + ["1, n", "3, n", "2, n - 1", "lo, n", "0, n, 2", "1, n, 3", "n - 1, -1, -1", "n - 1, lo, -2"]
 OWN_RANGES = ["i % 5, n", "min(i, n)", "ends[i]", "ends[i], n", "ends[i] - 1, -1, -1"]
+SLANTED_RANGES = ["i + 1", "i + 1", "i, n", "i, n", "j + 1, n", "lo, j", "n - i", "i - 2, n", "i, 2 * i"]
 FOLDS = [
     "total += {x} * {y}",
     "total += {x} * {y}",
@@ -155,6 +156,7 @@ def table_case(rng):
         random_length(rng),
     )
     batches = rng.choice([1, 1, 1, 3])
+    n += h if rng.random() < 0.3 else 0  # So that a triangle fits.
     h += h == 1 and rng.random() < 0.9
     case.scalars = {"h": h, "w": w, "n": n, "lo": rng.choice([0, 1, 2, 5, n + 1])}
     guard = rng.choice([None, None, "i < h and j < w", "j <= i", "i < h and i < j < w", "(i + j) % 3 != 1"])
@@ -205,7 +207,7 @@ def table_case(rng):
         body += ["for p in range(n // max(m, 1)):", "    for q in range(m):"]
         body += indented(indented(["k = p * m + q", *statements]))
     else:
-        body += [f"for k in range({rng.choice([*RANGES * 2, 'n + 1'])}):", *indented(statements)]
+        body += [f"for k in range({rng.choice([*RANGES * 2, *SLANTED_RANGES, 'n + 1'])}):", *indented(statements)]
     if shape != "in memory":
         body += [
             rng.choice(["out[g, i, j] = total + at", "out[g, i, j] += total - at", "if total != 0: out[g, i, j] = at"])

@@ -70,9 +70,10 @@ def sum_case(rng, on_hopper):
         return case
     row, column, case.threads = rng.choice([("idy", "idx", (w + rng.choice([0, 3]), h)), ("idx", "idy", (h, w))])
     case.lines = [f"i = {row}"]
+    spans = SPANS + ["i, n"] * 2 + ["i + 1"] * 2 * (h <= n)
     if kind == "halves":
         case.schedule = half_schedule(rng, on_hopper)
     else:
         case.schedule = tile_schedule(rng) + rng.choice([" parts 2", " parts 4"])
-    case.add_sum(dtype, w, TERMS[0] if kind == "halves" else rng.choice([TERMS[0], *TERMS[2:]]), SPANS, column)
+    case.add_sum(dtype, w, TERMS[0] if kind == "halves" else rng.choice([TERMS[0], *TERMS[2:]]), spans, column)
     return case

@@ -49,9 +49,24 @@ Partials::Stretch TableBlock::iterations(Expr is_needed, int64_t granule) {
   Expr any = draft_.sync(SyncOp::BarrierOr, {is_needed}, kBool);
   // The back end knows of a vote, and not of a barrier, that the warp agrees on it.
   any = draft_.sync(SyncOp::VoteAny, {draft_.whole_warp(), any}, kBool);
-  const Expr all = pool_.make(Op::Max, {thread_along(0, zero)(path_.phases[0].iterations), zero});
-  const Expr count = draft_.name_up_to(kLongestLoop, pool_.select(any, all, zero), "count");
-  return partials_ != nullptr ? partials_->stretch_of(part_, count, granule) : Partials::Stretch{zero, count};
+  const Phase& phase = path_.phases[0];
+  Partials::Stretch all{zero, thread_along(0, zero)(phase.iterations)};
+  if (phase.slants_with >= 0) {
+    // The limits are linear, so those of the tile's first and last threads enclose the rest.
+    const int side = reuse_.sides[0].axes[0] == phase.slants_with ? 0 : 1;
+    const auto extreme = [&](Op op, Expr limit) {
+      const Expr found = pool_.make(
+          op, {thread_along(side, zero)(limit), thread_along(side, draft_.number(covered_[side] - 1))(limit)});
+      return pool_.make(Op::Min, {pool_.make(Op::Max, {found, zero}), draft_.number(kLongestLoop)});
+    };
+    const Expr granules = pool_.make(Op::FloorDiv, {extreme(Op::Min, phase.start), draft_.number(granule)});
+    all.first = draft_.times(draft_.name_up_to(kLongestLoop / granule, granules, "first"), granule);
+    all.count = pool_.sub(extreme(Op::Max, phase.stop), all.first);
+  }
+  all.count = draft_.name_up_to(kLongestLoop, pool_.select(any, pool_.make(Op::Max, {all.count, zero}), zero), "count");
+  if (partials_ == nullptr) return all;
+  const Partials::Stretch own = partials_->stretch_of(part_, all.count, granule);
+  return {pool_.add(all.first, own.first), own.count};
 }
 
 Mapping TableBlock::mapping(int64_t block_threads) {
