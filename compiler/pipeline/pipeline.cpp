@@ -25,6 +25,7 @@
 #include "compiler/schedule/apply/tile_builder.h"
 #include "compiler/schedule/choice.h"
 #include "compiler/schedule/chooser.h"
+#include "compiler/schedule/narrow_totals.h"
 #include "compiler/schedule/tile_plan.h"
 
 namespace cudapy::opt {
@@ -221,6 +222,7 @@ class Lowering {
       run_("remove_dead_code", body, [&] { remove_dead_code(body); });
     }
     found.path = count_loops() != 0 ? find_main_path(pool_, context_.facts, counts_, body) : Refusal{};
+    if (auto* path = std::get_if<MainPath>(&found.path)) narrow_totals(context_, *path);
     found.report = std::exchange(context_.report, std::move(before));
     return found;
   }

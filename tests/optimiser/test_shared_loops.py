@@ -435,3 +435,17 @@ def test_a_short_inner_loop_is_written_out_so_that_the_outer_can_be_shared():
     report = cp.compile(nearest).inspect(points, centres, np.zeros(4096, "i4"), threads=4096).report
     assert "unrolled the loop's 40 iterations" in report
     assert "schedule: rows" in report
+
+
+def byte_product(a, b, c):
+    total = 7
+    for k in range(a.shape[1]):
+        total += a[idy, k] * b[k, idx]
+    c[idy, idx] = total
+
+
+@pytest.mark.parametrize("length", [50, 70_000])
+def test_a_sum_of_products_of_bytes_is_exact_within_32_bits_and_past_them(length):
+    a, b = np.full((2, length), 255, "u1"), np.full((length, 3), 255, "u1")
+    c = shared(byte_product, (3, 2), [a, b, np.zeros((2, 3), "i8")], "tiles 4 8 1 1 16 1 1")
+    assert (c == 7 + length * 255**2).all()
