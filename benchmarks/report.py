@@ -1,110 +1,122 @@
-"""Writes the tables of docs/performance.md and its chart from run.py's JSON. The chart needs Matplotlib."""
+"""Writes the figures of the README and the performance pages from run.py's JSON. The charts need Matplotlib.
+
+A page marks a place with `<!-- NAME -->` and `<!-- end -->`. NAME is a suite, `headline`, or `targets` and some suites.
+Whatever comes from a suite that the results lack stays as it is.
+"""
 
 import argparse
 import json
 import re
 from pathlib import Path
 
-from harness.tables import suite_table
-from harness.targets import target_table
+from harness import charts
+from harness.tables import render, rows_of, suite_table, with_tuned
+from harness.targets import IN_MEAN, TARGET_COLUMNS, mean_over_expert, target_rows
+from kernels.jobs import JOBS, VERSIONS
 
-PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
-BARS = {"cudapy": ("cudapy", "#1b7f5c"), "numba": ("numba-cuda", "#c98a2b"), "cupyx": ("cupyx.jit", "#7d8fb3")}
-SWEEPS = {"saxpy": "elements", "matmul": "side of the matrices", "mandelbrot": "side of the image"}
-LINES = {"numpy": ("NumPy", {"color": "black"})} | {
-    system + suffix: (BARS[system][0] + note, {"color": BARS[system][1], "linestyle": dashes})
-    for system in ("cudapy", "numba")
-    for suffix, note, dashes in [("", "", "-"), ("_host", " with transfers", "--")]
-}
+MARKED = re.compile(r"<!-- ([\w ]+) -->\n(.*?)<!-- end -->", re.DOTALL)
 
 
-def draw_chart(results, title, path):
-    from matplotlib.figure import Figure
+class Results:
+    """Several runs as one. Each item remembers the machine that it ran on."""
 
-    records = {name: record for suite in ("design", "fields") for name, record in results.get(suite, {}).items()}
-    records = {name: record for name, record in records.items() if "cudapy" in record}
-    figure = Figure(figsize=(8, 1.2 + 0.36 * len(records)), layout="constrained")
-    axes = figure.subplots()
-    for position, (system, (label, colour)) in enumerate(BARS.items()):
-        rows = {row: record for row, record in enumerate(records.values()) if system in record}
-        speedups = [record["cuda_c"] / record[system] for record in rows.values()]
-        heights = [row + (position - 1) * 0.28 for row in rows]
-        bars = axes.barh(heights, [value - 1 for value in speedups], 0.28, left=1, color=colour, label=label)
-        if system == "cudapy":
-            axes.bar_label(
-                bars, [f"{value:.{0 if value >= 100 else 2}f}x" for value in speedups], padding=3, fontsize=8
-            )
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(xscale="log", xlabel="speed relative to plain CUDA C (higher is faster)", title=title)
-    axes.xaxis.set_major_formatter("{x:g}x")
-    axes.margins(x=0.1, y=0.01)
-    axes.set_yticks(range(len(records)), records)
-    axes.invert_yaxis()
-    axes.legend(loc="upper right")
-    figure.savefig(path, metadata={"Date": None})
+    def __init__(self, documents):
+        self.suites, self.machines = {}, {}
+        for document in documents:
+            for name, records in with_tuned(document["suites"]).items():
+                self.suites.setdefault(name, {}).update(records)
+                self.machines.setdefault(name, {}).update(dict.fromkeys(records, document["machine"]))
+
+    def gpus(self, *suites):
+        machines = (machine for suite in suites for machine in self.machines[suite].values())
+        return " and ".join(dict.fromkeys(machine.get("gpu", "no GPU").split(",")[0] for machine in machines))
+
+    def hardware(self, suite):
+        lines = (
+            "; ".join(f"{key}: {value}" for key, value in each.items()) for each in self.machines[suite].values()
+        )
+        return "\n\n".join(f"*Measured with {line}.*" for line in dict.fromkeys(lines))
 
 
-def draw_sweeps(records, title, path):
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(11, 4), layout="constrained")
-    for axes, (name, unit) in zip(figure.subplots(1, len(SWEEPS), sharey=True), SWEEPS.items(), strict=True):
-        sizes = {int(item.split("_")[1]): record for item, record in records.items() if item.startswith(f"{name}_")}
-        for key, (label, style) in LINES.items():
-            points = sorted((size, record[key]) for size, record in sizes.items() if key in record)
-            axes.loglog([size for size, _ in points], [time for _, time in points], label=label, marker=".", **style)
-        axes.set(title=name, xlabel=unit)
-    figure.axes[0].set_ylabel("milliseconds for one call (lower is faster)")
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(LINES))
-    figure.suptitle(title)
-    figure.savefig(path, metadata={"Date": None})
+def figures_table(results, name):
+    """The figures after `kernel.tune` are only in SUITE_tuned, and the others only in SUITE."""
+    records = {
+        item: {key: value for key, value in record.items() if ("_tune" in key) == name.endswith("_tuned")}
+        for item, record in results.suites[name].items()
+    }
+    return f"{suite_table(name, records, markdown=True)}\n\n{results.hardware(name)}"
 
 
-def suite_tables(results):
-    """A table for each suite. Its figures after `kernel.tune`, if it has any, make another, named SUITE_tuned."""
-    tables = {}
-    for name, records in results.items():
-        untuned, tuned = {}, {}
-        for item, record in records.items():
-            for key, value in record.items():
-                (tuned if "_tune" in key else untuned).setdefault(item, {})[key] = value
-        tables[name] = suite_table(name, untuned, markdown=True)
-        if tuned:
-            tables[f"{name}_tuned"] = suite_table(name, tuned, markdown=True)
-    return tables
+def headline_rows(results, suite):
+    def mean(column):
+        try:
+            return mean_over_expert(suite, column)(results.suites)
+        except KeyError:
+            return "not measured"
+
+    return [[suite, len(IN_MEAN[suite]), *(mean(column) for column, _ in VERSIONS.values()), results.gpus(suite)]]
 
 
-def fill_page(page, tables):
-    """Replaces what stands between `<!-- NAME -->` and `<!-- end -->`."""
+def by_suite(results, suites, header, new_rows, old_text):
+    """A table whose rows start with their suite. Those of a suite that was not run are taken from the old one."""
+    rows = []
+    for suite in suites:
+        rows += new_rows(suite) if suite in results.suites else [row for row in rows_of(old_text) if row[0] == suite]
+    return render(header, rows, markdown=True) if rows else None
 
+
+def new_text(results, marker, old_text):
+    """Or None, to keep the old."""
+    name, *suites = marker.split()
+    if name == "headline":
+        header = ["suite", "kernels", *VERSIONS, "GPU"]
+        return by_suite(results, JOBS, header, lambda suite: headline_rows(results, suite), old_text)
+    if name == "targets":
+        rows = target_rows(results.suites)
+        return by_suite(results, suites, TARGET_COLUMNS, lambda suite: [r for r in rows if r[0] == suite], old_text)
+    return figures_table(results, name) if name in results.suites else None
+
+
+def fill_page(page, results):
     def replace(match):
-        return f"<!-- {match[1]} -->\n{tables[match[1]]}\n<!-- end -->" if match[1] in tables else match[0]
+        text = new_text(results, *match.groups())
+        return f"<!-- {match[1]} -->\n\n{text}\n\n<!-- end -->" if text else match[0]
 
-    page.write_text(re.sub(r"<!-- (\w+) -->.*?<!-- end -->", replace, page.read_text(), flags=re.DOTALL))
+    page.write_text(MARKED.sub(replace, page.read_text()))
+
+
+def draw_charts(results, pages, folder):
+    if any(suite in results.suites for suite in JOBS):
+        # From the pages, which also hold the suites that these results lack.
+        texts = dict(found for page in pages for found in MARKED.findall(page.read_text()))
+        tables = [table for suite in JOBS if (table := rows_of(texts.get(suite, "")))]
+        cases = {row[0]: dict(zip(header[1:], row[1:], strict=True)) for header, *rows in tables for row in rows}
+        gpus = " and ".join(dict.fromkeys(row[-1] for row in rows_of(texts["headline"])[1:]))
+        charts.draw_over_expert(cases, gpus, folder / "expert.svg")
+    if {"design", "fields"} <= results.suites.keys():
+        records = results.suites["design"] | results.suites["fields"]
+        charts.draw_speedups(records, results.gpus("design", "fields"), folder / "kernels.svg")
+    if "sizes" in results.suites:
+        charts.draw_sweeps(results.suites["sizes"], results.gpus("sizes"), folder / "sizes.svg")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, nargs="+", help="an item in a later file replaces an earlier one")
-    parser.add_argument("--page", type=Path, default=PAGE)
+    parser.add_argument("--root", type=Path, default=Path(__file__).resolve().parent.parent, help="the checkout")
     parser.add_argument("--no-chart", action="store_true")
     options = parser.parse_args()
+    documents = [json.loads(path.read_text()) for path in options.results]
+    if any(document.get("quick") for document in documents):
+        parser.error("the times of a run with --quick mean nothing; measure without it")
 
-    results = {}
-    for path in options.results:
-        document = json.loads(path.read_text())
-        for name, records in document["suites"].items():
-            results.setdefault(name, {}).update(records)
-    machine = document["machine"]
-    tables = suite_tables(results)
-    tables["targets"] = target_table(results, markdown=True)
-    tables["machine"] = "; ".join(f"{key}: {value}" for key, value in machine.items())
-    fill_page(options.page, tables)
+    results = Results(documents)
+    patterns = "README.md", "docs/performance.md", "docs/performance/*.md"
+    pages = [page for pattern in patterns for page in options.root.glob(pattern)]
+    for page in pages:
+        fill_page(page, results)
     if not options.no_chart:
-        title = machine.get("gpu", "").split(",")[0]
-        draw_chart(results, title, options.page.with_suffix(".svg"))
-        if "sizes" in results:
-            draw_sweeps(results["sizes"], title, options.page.with_name("sizes.svg"))
+        draw_charts(results, pages, options.root / "docs" / "performance")
 
 
 if __name__ == "__main__":

@@ -2,13 +2,14 @@
 
 from statistics import geometric_mean
 
-from harness.tables import render
+from harness.tables import render, with_tuned
 from kernels.cases import AWKWARD, COOPERATIVE, DESIGN, FIELDS, PLAIN
 from kernels.jobs import JOBS, VERSIONS
 from kernels.varied import PROGRAMS
 from suites import command, debugging, functions, gradients, middle, small_arrays
 
 AT_MOST, AT_LEAST = "<=", ">="
+TARGET_COLUMNS = ["suite", "figure", "measured", "target", "verdict"]
 ATOMIC = "histogram", "atomic_sum"  # Their gains are so large that they would swamp a mean.
 # The cases of each suite's geometric mean. That of `expert` has one float16 product, not both.
 IN_MEAN = {suite: [name for name in names if name != "gemm_f16_a_bt"] for suite, names in JOBS.items()}
@@ -39,6 +40,10 @@ def over_expert(names, suite="expert", column="cudapy"):
     return {name: ratio(suite, name, column, "expert") for name in names}
 
 
+def mean_over_expert(suite, column):
+    return mean_of(over_expert(IN_MEAN[suite], suite, column).values())
+
+
 def least_gain_on_numba(suite):
     """Among the cases that numba-cuda can run."""
 
@@ -57,7 +62,7 @@ def mean_targets():
         bounds = (1.6, 1.2, 1.1) if suite == "expert" else (1.9, None, 1.35)
         for (version, (column, _)), bound in zip(VERSIONS.items(), bounds, strict=True):
             cases = f"{len(names)} {suite} cases" + ("" if version == "default" else f", {version}")
-            mean = mean_of(over_expert(names, suite, column).values())
+            mean = mean_over_expert(suite, column)
             yield f"{cases} / expert, geometric mean", mean, AT_MOST if bound else None, bound
 
 
@@ -104,9 +109,9 @@ def reorder_targets():
 def tuning_targets():
     for suite, names in JOBS.items():
         for version, (column, _) in VERSIONS.items():
-            mean = mean_of([ratio(suite, name, column, f"{column}_tuned") for name in names])
+            mean = mean_of([ratio(f"{suite}_tuned", name, column, f"{column}_tuned") for name in names])
             yield f"{suite} cases, {version}: untuned / tuned, geometric mean", mean, AT_MOST, 1.1
-            seconds = {name: figure(suite, name, f"{column}_tune_s") for name in names}
+            seconds = {name: figure(f"{suite}_tuned", name, f"{column}_tune_s") for name in names}
             yield f"{suite} cases, {version}: longest tune, s", worst(max, seconds), AT_MOST, 10
 
 
@@ -241,9 +246,30 @@ def growth(key):
     return lambda results: results["compile"]["10000"][key] / results["compile"]["1000"][key]
 
 
-def target_table(results, markdown=False):
-    """The targets whose figures are all in `results`, and the names of the others."""
-    rows, unmeasured = [], []
+def suite_of(compute):
+    """A figure comes from one suite, which is the first key that it looks up."""
+    try:
+        compute({})
+    except KeyError as error:
+        return error.args[0]
+
+
+def target_row(results, label, compute, relation, bound):
+    suite, target = suite_of(compute), relation and f"{relation} {bound}"
+    try:
+        value = compute(results)
+    except (KeyError, ZeroDivisionError):
+        return [suite, label, None, target, "not measured"]
+    if isinstance(value, tuple):
+        value, label = value[0], f"{label} ({value[1]})"
+    if relation is None:
+        return [suite, label, value, None, None]
+    met = value <= bound if relation == AT_MOST else value >= bound
+    return [suite, label, value, target, "met" if met else "MISSED"]
+
+
+def target_rows(results):
+    """A row of TARGET_COLUMNS for every target. `results` has been through `with_tuned`."""
     targets = (
         *mean_targets(),
         *expert_targets(),
@@ -261,18 +287,10 @@ def target_table(results, markdown=False):
         *debugging_targets(),
         *command_targets(),
     )
-    for label, compute, relation, bound in targets:
-        try:
-            value = compute(results)
-        except (KeyError, ZeroDivisionError):
-            unmeasured.append(label)
-            continue
-        if isinstance(value, tuple):
-            value, label = value[0], f"{label} ({value[1]})"
-        if relation is None:
-            rows.append([label, value, None, None])
-        else:
-            met = value <= bound if relation == AT_MOST else value >= bound
-            rows.append([label, value, f"{relation} {bound}", "met" if met else "MISSED"])
-    table = render(["figure", "measured", "target", ""], rows, markdown)
-    return f"{table}\n\nNot measured: {'; '.join(unmeasured)}." if unmeasured else table
+    return [target_row(results, *target) for target in targets]
+
+
+def target_table(results):
+    """The targets of the suites in `results`."""
+    results = with_tuned(results)
+    return render(TARGET_COLUMNS, [row for row in target_rows(results) if row[0] in results])

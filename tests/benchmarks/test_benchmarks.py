@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import re
 import runpy
 import subprocess
 import sys
@@ -107,50 +108,85 @@ def test_a_dump_needs_no_gpu(tmp_path):
     assert ".entry" in (tmp_path / "design-erosion.ptx").read_text()
 
 
+def report(root, markers, *runs, chart=False):
+    """Each run is a GPU's name and its suites. Without markers, the page of an earlier call is filled again."""
+    page = root / "docs" / "performance" / "page.md"
+    page.parent.mkdir(parents=True, exist_ok=True)
+    if markers:
+        page.write_text("Before\n" + "".join(f"<!-- {name} -->\nstale\n<!-- end -->\n" for name in markers) + "After\n")
+    files = [root / f"{gpu}.json" for gpu, _ in runs]
+    for file, (gpu, suites) in zip(files, runs):
+        file.write_text(json.dumps({"machine": {"gpu": gpu}, "suites": suites}))
+    run("report.py", *files, "--root", root, *([] if chart else ["--no-chart"]))
+    return page.read_text()
+
+
+def cases_of(suite, record):
+    return dict.fromkeys(runpy.run_path(str(BENCHMARKS / "kernels" / "jobs.py"))["JOBS"][suite], record)
+
+
 def test_the_report_shows_met_and_missed_targets(tmp_path):
     design = {"saxpy": {"floor": 1.0, "cudapy": 1.0}, "grey": {"floor": 1.0, "cudapy": 1.5}}
-    results, page = tmp_path / "results.json", tmp_path / "page.md"
-    results.write_text(json.dumps({"machine": {}, "suites": {"design": design}}))
-    page.write_text("Before\n<!-- targets -->\nstale\n<!-- end -->\nAfter\n")
-    run("report.py", results, "--page", page, "--no-chart")
-    text = page.read_text()
-    assert "| saxpy / memory floor | 1 | <= 1.05 | met |" in text
-    assert "| grey / memory floor | 1.5 | <= 1.1 | MISSED |" in text
+    text = report(tmp_path, ["targets design"], ("A", {"design": design}))
+    assert "| design | saxpy / memory floor | 1 | <= 1.05 | met |" in text
+    assert "| design | grey / memory floor | 1.5 | <= 1.1 | MISSED |" in text
     assert text.startswith("Before\n") and text.endswith("After\n") and "stale" not in text
 
 
 def test_the_report_names_the_worst_case_of_a_group(tmp_path):
     times = {"stencil7": 1.0, "filter7x7": 3.0, "fdtd_step": 2.0, "max_pool": 1.0, "fir": 2.5, "gemm_f64": 2.6}
     expert = {name: {"cudapy": ms, "expert": 2.0, "winner": "hand"} for name, ms in times.items()}
-    results, page = tmp_path / "results.json", tmp_path / "page.md"
-    results.write_text(json.dumps({"machine": {}, "suites": {"expert": expert}}))
-    page.write_text("<!-- targets -->\n<!-- end -->\n")
-    run("report.py", results, "--page", page, "--no-chart")
-    text = page.read_text()
+    text = report(tmp_path, ["targets expert"], ("A", {"expert": expert}))
     assert "| worst window or filter / expert (filter7x7) | 1.5 | <= 1.3 | MISSED |" in text
     assert "| float64 product / expert | 1.3 | <= 1.4 | met |" in text
-    assert "Not measured: 32 expert cases / expert" in text
+    assert "| 32 expert cases / expert, geometric mean |  | <= 1.6 | not measured |" in text
 
 
 def test_the_report_has_the_means_of_each_version_and_a_table_for_tuning(tmp_path):
-    jobs = runpy.run_path(str(BENCHMARKS / "kernels" / "jobs.py"))["JOBS"]
     record = {"cudapy": 3.0, "reorder": 2.5, "fastmath": 2.0, "expert": 2.0, "reorder_tuned": 2.0, "reorder_tune_s": 4}
-    suites = {suite: dict.fromkeys(jobs[suite], record) for suite in ("expert", "fresh3")}
+    suites = {suite: cases_of(suite, record) for suite in ("expert", "fresh3")}
     suites["expert"]["gemm_f16_a_bt"] = record | {"cudapy": 300.0}
     suites["fresh3"]["reslice"] = record | {"numba": 6.0, "tuning": {"reorder": [{"schedule": "some tiles"}]}}
-    results, page = tmp_path / "results.json", tmp_path / "page.md"
-    results.write_text(json.dumps({"machine": {}, "suites": suites}))
-    page.write_text("".join(f"<!-- {name} -->\n<!-- end -->\n" for name in ("targets", "fresh3", "fresh3_tuned")))
-    run("report.py", results, "--page", page, "--no-chart")
-    lines = page.read_text().splitlines()
+    markers = "headline", "targets expert fresh3 fresh3_tuned", "fresh3", "fresh3_tuned"
+    lines = report(tmp_path, markers, ("A", suites)).splitlines()
     assert {
-        "| 32 expert cases / expert, geometric mean | 1.5 | <= 1.6 | met |",
-        "| 32 expert cases, reorder / expert, geometric mean | 1.25 | <= 1.2 | MISSED |",
-        "| 20 fresh3 cases, fastmath / expert, geometric mean | 1 | <= 1.35 | met |",
-        "| float16 a @ b.T, reorder / expert | 1.25 | <= 1.5 | met |",
-        "| fresh3 cases, reorder: untuned / tuned, geometric mean | 1.25 | <= 1.1 | MISSED |",
-        "| fresh3 cases: least speed-up on numba-cuda (reslice) | 2 | >= 0.95 | met |",
+        "| expert | 32 | 1.5 | 1.25 | 1 | A |",
+        "| expert | 32 expert cases / expert, geometric mean | 1.5 | <= 1.6 | met |",
+        "| expert | 32 expert cases, reorder / expert, geometric mean | 1.25 | <= 1.2 | MISSED |",
+        "| fresh3 | 20 fresh3 cases, fastmath / expert, geometric mean | 1 | <= 1.35 | met |",
+        "| expert | float16 a @ b.T, reorder / expert | 1.25 | <= 1.5 | met |",
+        "| fresh3_tuned | fresh3 cases, reorder: untuned / tuned, geometric mean | 1.25 | <= 1.1 | MISSED |",
+        "| fresh3 | fresh3 cases: least speed-up on numba-cuda (reslice) | 2 | >= 0.95 | met |",
         "| fresh3 | cudapy | reorder | fastmath | expert | numba |",
-        "| fresh3 | reorder_tuned | reorder_tune_s |",
+        "| fresh3_tuned | reorder_tuned | reorder_tune_s |",
     } <= set(lines)
     assert not any("some tiles" in line for line in lines)
+
+
+def test_the_report_keeps_the_figures_and_hardware_of_suites_that_were_not_run(tmp_path):
+    pytest.importorskip("matplotlib")
+
+    def timed(suite, ms):
+        return {suite: cases_of(suite, {"cudapy": ms, "expert": 1.0, "cudapy/expert": ms})}
+
+    markers = "headline", "targets fresh fresh2", "fresh", "fresh2"
+    report(tmp_path, markers, ("A", timed("fresh", 2.0)), ("B", timed("fresh2", 3.0)))
+    text = report(tmp_path, None, ("C", timed("fresh2", 8.0)), chart=True)
+    assert re.findall(r"gpu: (\w)", text) == ["A", "C"]
+    assert re.findall(r"\| (\w+) \| 20 \| (\d) .* (\w) \|", text) == [("fresh", "2", "A"), ("fresh2", "8", "C")]
+    assert re.findall(r"cases / expert, geometric mean \| (\d)", text) == ["2", "8"]
+    assert "4.00: geometric mean of 40" in (tmp_path / "docs" / "performance" / "expert.svg").read_text()
+
+
+def test_every_suite_and_every_target_has_one_place_in_the_manual():
+    program = """
+from harness.targets import JOBS, target_rows
+from suites import SUITES
+print(*SUITES, *(f"{suite}_tuned" for suite in JOBS))
+print(*{row[0] for row in target_rows({})})
+"""
+    output = subprocess.check_output([sys.executable, "-c", program], cwd=BENCHMARKS, text=True)
+    suites, with_targets = map(str.split, output.splitlines())
+    text = "".join(page.read_text() for page in BENCHMARKS.parent.glob("docs/performance/*.md"))
+    assert sorted(re.findall(r"<!-- (?!end)(\w+) -->", text)) == sorted(suites)
+    assert sorted(" ".join(re.findall(r"<!-- targets (.*) -->", text)).split()) == sorted(with_targets)

@@ -272,6 +272,6 @@ def test_every_public_name_is_listed_documented_and_has_a_docstring():
     unlisted = imported_by_name | set(routines.listing({"__name__": "cudapy"})) - set(cp.__all__)
     assert sorted(cp.__all__) == [name for name in dir(cp) if not name.startswith("_") and name not in unlisted]
     page = (Path(__file__).resolve().parents[2] / "docs" / "reference" / "api.md").read_text()
-    first_columns = "".join(re.findall(r"^\| (`.*?) \|", page, re.MULTILINE))
-    assert sorted(re.findall(r"`(\w+)`", first_columns)) == sorted(cp.__all__)
+    lists = "".join(re.findall(r"<!-- names -->\n\n((?:.+\n)+)", page))
+    assert sorted(re.findall(r"`(\w+)`", lists)) == sorted(cp.__all__)
     assert [name for name in cp.__all__ if not getattr(cp, name).__doc__] == []

@@ -5,6 +5,7 @@ The conventions are under "The manual's code" in docs/internals/building.md.
 
 import ast
 import contextlib
+import functools
 import importlib.util
 import io
 import re
@@ -27,7 +28,17 @@ def missing(block):
     return [need for need in needs[1].split(", ") if not is_present(need)] if needs else []
 
 
+@functools.cache
+def has_nvrtc():
+    try:
+        return bool(cp.compile("def clear(out):\n    out[idx] = 0\n").inspect([0.0], threads=1).ptx)
+    except cp.CudaError:
+        return False
+
+
 def is_present(need):
+    if need == "NVRTC":
+        return has_nvrtc()
     return cp.current_device().startswith("gpu") if need == "GPU" else importlib.util.find_spec(need) is not None
 
 
@@ -59,7 +70,8 @@ def run(block, names):
     output = re.sub(rf"{re.escape(str(Path.cwd()))}/line_\d+/", "", written.getvalue())
     rest = iter(output.splitlines())
     for shown in (block.output or "").splitlines():
-        assert shown in rest, f"the block at line {block.line} did not write {shown!r}, but:\n{output}"
+        pattern = re.compile(".*".join(map(re.escape, shown.split("..."))))
+        assert any(map(pattern.fullmatch, rest)), f"the block at line {block.line} did not write {shown!r}, but:\n{output}"
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The manual's `python` blocks. test_other_blocks.py has the rest."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import pytest
 import code_blocks
 import cudapy as cp
 from code_blocks import missing, python_blocks
-from fences import PAGES
+from fences import PAGES, ROOT
 
 
 def run_page(page, folder):
@@ -19,11 +20,12 @@ def run_page(page, folder):
     return subprocess.run(command, cwd=folder, env=settings, capture_output=True, text=True, timeout=300)
 
 
-@pytest.mark.parametrize("page", list(filter(python_blocks, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(python_blocks, PAGES)), ids=lambda page: str(page.relative_to(ROOT)))
 def test_the_code_of_a_page_does_what_the_page_says(page, tmp_path):
     blocks = python_blocks(page)
     result = run_page(page, tmp_path)
     assert result.returncode == 0, result.stderr
+    assert set(re.findall(r"!\[.*?\]\((\w+\.png)\)", page.read_text())) == {path.name for path in tmp_path.glob("*.png")}
     skipped = [f"line {block.line} needs {' and '.join(missing(block))}" for block in blocks if missing(block)]
     if skipped:
         pytest.skip(f"{page.name}: {len(blocks) - len(skipped)} blocks passed, but {'; '.join(skipped)}")
@@ -34,9 +36,10 @@ def test_the_code_of_a_page_does_what_the_page_says(page, tmp_path):
     [
         ("1 + 1  # 3", "", "AssertionError: 2"),
         ("print('a')\nprint('b')", "b\na\n", "did not write 'a'"),
+        ("print('a b c')", "a ... b\n", "did not write 'a ... b'"),
         ("import cudapy\nprint('a')\ncudapy.compile('def')", "a\n", "CompileError"),
     ],
-    ids=["value", "output", "error"],
+    ids=["value", "output", "dots", "error"],
 )
 @pytest.mark.plain_children("the sanitizer loses the status of a program that never starts CUDA")
 def test_a_page_that_is_wrong_fails(code, output, complaint, tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -61,6 +62,20 @@ def test_the_caller_fits_what_the_command_declares(translate_command):
     program = f"#include <stdint.h>\nint64_t n;\nfloat *x, *y;\n{declaration};\n{code_of(COMMAND_PAGE, 'cpp')[0]}"
     compiler = (os.environ.get("CXX") or "c++").split()
     subprocess.run([*compiler, "-fsyntax-only", "-xc++", "-"], input=program, text=True, check=True)
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+def test_the_lesson_on_cpp_builds_and_prints_what_python_does(translate_command, tmp_path):
+    """Without a GPU it only compiles the caller against the header."""
+    page = ROOT / "docs" / "guide" / "cpp.md"
+    (tmp_path / "cooling.py").write_text(python_blocks(page)[0].code)
+    (tmp_path / "main.cpp").write_text(code_of(page, "cpp")[0])
+    translate, build_and_run = code_of(page, "sh")
+    on_gpu = cp.current_device().startswith("gpu")
+    script = translate + (build_and_run if on_gpu else "nvcc -c main.cpp")
+    settings = os.environ | {"PATH": os.path.dirname(translate_command) + os.pathsep + os.environ["PATH"]}
+    output = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, env=settings, text=True)
+    assert output == (python_blocks(page)[0].output if on_gpu else "")
 
 
 @pytest.mark.parametrize("text", ["~~~sh\nls\n~~~\n", "- Run:\n  ```sh\n  ls\n  ```\n", "```sh\nls\n"])
