@@ -3,11 +3,9 @@ site_description: Compiles plain Python functions to fast, checked CUDA kernels
 site_dir: build/site
 
 theme:
-  name: material
-  font: false # So that a page fetches nothing from other hosts.
-  palette:
-    primary: teal
-  features: [content.code.copy, navigation.footer, navigation.indexes, navigation.tabs, search.highlight]
+  name: readthedocs
+  highlightjs: false # It would come from another host. Pygments colours the code instead.
+  navigation_depth: 2
 extra_css: [site.css]
 
 plugins: [search]
@@ -15,15 +13,16 @@ hooks:
   - scripts/manual/api_page.py
   - scripts/manual/outside_pages.py
 markdown_extensions:
-  - pymdownx.highlight
-  - pymdownx.superfences
+  - codehilite: { guess_lang: false }
   - toc: { permalink: true }
 
 validation:
   omitted_files: warn
   unrecognized_links: warn
   anchors: warn
-not_in_nav: /examples/
+not_in_nav: |
+  /examples/
+  /LICENSE.md
 
 nav:
   - Home: index.md
@@ -36,7 +35,7 @@ nav:
       - guide/mistakes.md
       - guide/gradients.md
       - guide/cpp.md
-  - Examples: examples/README.md
+      - examples/README.md
   - Reference:
       - reference/api.md
       - reference/kernels.md

@@ -32,9 +32,7 @@ class Results:
         return " and ".join(dict.fromkeys(machine.get("gpu", "no GPU").split(",")[0] for machine in machines))
 
     def hardware(self, suite):
-        lines = (
-            "; ".join(f"{key}: {value}" for key, value in each.items()) for each in self.machines[suite].values()
-        )
+        lines = ("; ".join(f"{key}: {value}" for key, value in each.items()) for each in self.machines[suite].values())
         return "\n\n".join(f"*Measured with {line}.*" for line in dict.fromkeys(lines))
 
 

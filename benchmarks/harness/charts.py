@@ -26,7 +26,9 @@ def draw_over_expert(cases, title, path):
         if not ratios:
             axes.text(1.1, row, "not measured", va="center", color="grey")
             continue
-        heights = {name: row + (place % 9 - 4) / 20 for place, name in enumerate(ratios)}  # So that few dots hide others.
+        heights = {
+            name: row + (place % 9 - 4) / 20 for place, name in enumerate(ratios)
+        }  # So that few dots hide others.
         axes.scatter(ratios.values(), heights.values(), s=16, color=colour, alpha=0.7, linewidths=0)
         mean, worst = geometric_mean(ratios.values()), max(ratios, key=ratios.get)
         axes.vlines(mean, row - 0.28, row + 0.28, color="black", linewidth=2)

@@ -8,6 +8,7 @@ import cudapy as cp
 PAGE = "reference/api.md"
 NAMES = re.compile(r"^<!-- names -->\n\n((?:.+\n)+)", re.MULTILINE)
 MODULE = re.compile(r"^<!-- rest of ([\w.]+) -->$", re.MULTILINE)
+CALL_IN_PLAIN_TEXT = re.compile(r"^(\w+[(\[].*\(\*args\)) ", re.MULTILINE)
 
 
 class Shown(str):
@@ -34,7 +35,8 @@ def parameters_of(value):
 
 def description(value):
     """A docstring as Markdown. A line that starts with `name: ` describes a parameter."""
-    return re.sub(r"^(\w+(?: \(or \w+\))?): ", r"- **\1**: ", inspect.getdoc(value), flags=re.MULTILINE)
+    text = CALL_IN_PLAIN_TEXT.sub(r"`\1` ", inspect.getdoc(value))
+    return re.sub(r"^(\w+(?: \(or \w+\))?): ", r"- **\1**: ", text, flags=re.MULTILINE)
 
 
 def table(members):
@@ -49,7 +51,9 @@ def documented_members(owner):
     """A constant has only the docstring of its type, and a member that only explains its own absence has none."""
     members = {name: getattr(owner, name) for name in dir(owner) if not name.startswith("_")}
     return {
-        name: value for name, value in members.items() if inspect.getdoc(value) and not isinstance(value, int | float | str)
+        name: value
+        for name, value in members.items()
+        if inspect.getdoc(value) and not isinstance(value, int | float | str)
     }
 
 
@@ -81,7 +85,9 @@ def rest_of(match):
         {
             name: value
             for name, value in documented_members(module).items()
-            if name not in listed and not inspect.ismodule(value) and getattr(value, "__module__", "").startswith("cudapy")
+            if name not in listed
+            and not inspect.ismodule(value)
+            and getattr(value, "__module__", "").startswith("cudapy")
         }
     )
 

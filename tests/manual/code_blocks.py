@@ -71,7 +71,9 @@ def run(block, names):
     rest = iter(output.splitlines())
     for shown in (block.output or "").splitlines():
         pattern = re.compile(".*".join(map(re.escape, shown.split("..."))))
-        assert any(map(pattern.fullmatch, rest)), f"the block at line {block.line} did not write {shown!r}, but:\n{output}"
+        assert any(map(pattern.fullmatch, rest)), (
+            f"the block at line {block.line} did not write {shown!r}, but:\n{output}"
+        )
 
 
 if __name__ == "__main__":

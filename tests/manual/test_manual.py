@@ -25,7 +25,9 @@ def test_the_code_of_a_page_does_what_the_page_says(page, tmp_path):
     blocks = python_blocks(page)
     result = run_page(page, tmp_path)
     assert result.returncode == 0, result.stderr
-    assert set(re.findall(r"!\[.*?\]\((\w+\.png)\)", page.read_text())) == {path.name for path in tmp_path.glob("*.png")}
+    assert set(re.findall(r"!\[.*?\]\((\w+\.png)\)", page.read_text())) == {
+        path.name for path in tmp_path.glob("*.png")
+    }
     skipped = [f"line {block.line} needs {' and '.join(missing(block))}" for block in blocks if missing(block)]
     if skipped:
         pytest.skip(f"{page.name}: {len(blocks) - len(skipped)} blocks passed, but {'; '.join(skipped)}")
