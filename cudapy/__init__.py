@@ -43,6 +43,8 @@ from ._runtime.streams import Event, Stream
 from ._runtime.timing import benchmark
 from ._types import *  # noqa: F403
 from ._types.structs import struct
+from .cuda import _missing as _numba_missing
+from .cuda import guvectorize, vectorize
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
@@ -80,6 +82,7 @@ __all__ = [
     "fuse",
     "grad",
     "gridDim",
+    "guvectorize",
     "idx",
     "idy",
     "idz",
@@ -101,6 +104,7 @@ __all__ = [
     "trapz2d",
     "types",
     "value_and_grad",
+    "vectorize",
     "vjp",
     "warpSize",
     "where",
@@ -113,6 +117,7 @@ __all__ += _types.__all__
 def __getattr__(name: str) -> _Any:
     from ._programs import routines
 
+    _numba_missing.refuse_if_known("numba", name)
     return routines.load(globals(), name)
 
 

@@ -24,6 +24,7 @@ from ._core import Kernel
 from ._errors import CudaPyError
 from ._kernels import compiling
 from ._kernels.definition import Definition, Template, Wrapper
+from ._kernels.names import KernelOnly
 from ._source.bytecode import in_scope, indent_of
 from ._types import dtypes
 from ._types.structs import struct
@@ -139,6 +140,11 @@ def library(name: str) -> ModuleType:
 def public(name: str) -> Any:
     """One of cudapy's own names, such as "idx" or "cuda.atomic.add"."""
     return operator.attrgetter(name)(sys.modules["cudapy"])
+
+
+def intrinsic(name: str) -> KernelOnly:
+    """A function that only kernels have, such as "math.rsqrt"."""
+    return KernelOnly(name)
 
 
 def array_type(element: Any, ndim: int, ragged: bool) -> _types.ArrayType:

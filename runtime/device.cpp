@@ -170,6 +170,15 @@ Module Device::build(std::string_view text, std::span<const std::string> kernels
   return module;
 }
 
+void Device::refuse_blocks_at_once(Dim3 grid, Dim3 block) const {
+  throw Error(
+      ErrorKind::kBadRequest,
+      fmt::format("the kernel waits for its whole grid, but {} cannot run {} blocks of {} threads at once; launch "
+                  "at most `kernel.overloads[types].max_cooperative_grid_blocks(threads)` blocks, and loop "
+                  "over the rest of the work",
+                  name(), std::uint64_t{grid.x} * grid.y * grid.z, block.x * block.y * block.z));
+}
+
 void Device::launch(const Function& function, Dim3 grid, Dim3 block, std::size_t shared_bytes, Stream& stream,
                     Arguments arguments) {
   if (is_empty(grid) || is_empty(block)) return;

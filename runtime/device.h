@@ -31,6 +31,10 @@ constexpr Dim3 kMaxGrid{2147483647, 65535, 65535};
 constexpr Dim3 kMaxBlock{1024, 1024, 64};
 constexpr unsigned kMaxThreadsPerBlock = 1024;
 
+// The most that the CPU device runs at once, for a launch that is `all_at_once`: each block takes a thread of the host.
+constexpr unsigned kMaxCpuBlocksAtOnce = 256;
+constexpr unsigned kMaxCpuThreadsAtOnce = 16384;
+
 // CUDA's handles 0 and 1 name the default stream, and 2 another stream in each thread. The default stream is ordered
 // with all of those, so it stands in for them.
 constexpr std::uintptr_t kFirstStreamHandle = 3;
@@ -63,6 +67,8 @@ struct Arguments {
   // it.
   bool has_status = false;
   bool prints = false;
+  // The blocks wait for one another, so a launch whose blocks cannot all run at once is a kBadRequest.
+  bool all_at_once = false;
 };
 
 // Devices live until the process ends. Every member is safe from any thread, and throws `Error` on failure.
@@ -147,6 +153,8 @@ class Device {
   void start(Properties properties);
   // Drops what `start` made. Begins the destructor of a subclass, which only tests and a failed start reach.
   void stop();
+
+  [[noreturn]] void refuse_blocks_at_once(Dim3 grid, Dim3 block) const;
 
   // These four have something to do, within the limits, on a stream that is not recording.
   virtual void enqueue_copy_from_host(void* to, const void* host, std::size_t size_bytes, Stream& stream) = 0;

@@ -17,13 +17,14 @@ void GraphStream::launch(const Function& function, Dim3 grid, Dim3 block, std::s
   prints_ = prints_ || arguments.prints;
   steps_.emplace_back([function, grid, block, shared_bytes, packed = std::make_shared<PackedArguments>(arguments),
                        sizes = std::vector(arguments.sizes, arguments.sizes + arguments.count),
-                       has_status = arguments.has_status, prints = arguments.prints](Stream& stream) {
+                       has_status = arguments.has_status, prints = arguments.prints,
+                       all_at_once = arguments.all_at_once](Stream& stream) {
     Status& status = stream.device().status();
     cpy::Status* address = status.address(prints);
     std::vector<void*> values(packed->pointers(), packed->pointers() + sizes.size());
     if (has_status) values.front() = static_cast<void*>(&address);
     stream.device().launch(function, grid, block, shared_bytes, stream,
-                           {values.data(), sizes.data(), sizes.size(), has_status, prints});
+                           {values.data(), sizes.data(), sizes.size(), has_status, prints, all_at_once});
     status.count_launch();
   });
 }

@@ -17,9 +17,9 @@ BINDINGS = Path(__file__).parents[1] / "bindings"
 
 # Each may use those before it.
 ROOMS = (
-    "_public _errors _types _source _runtime _kernels _arrays _staging cuda _interpreter _pycuda random _programs "
+    "_public _errors _types _source _runtime _kernels _arrays _staging random _programs cuda _interpreter _pycuda "
     "_gradients _kernel_format _pickling _callbacks types linalg fft scan gpuarray driver compiler characterize cumath "
-    "curandom elementwise reduction tools autoinit autoprimaryctx debug gl sparse __init__ __main__"
+    "curandom elementwise reduction tools autoinit autoprimaryctx core debug gl sparse __init__ __main__"
 ).split()
 PROGRAM_ROOMS = (
     "__init__ generated primitives linalg functional ops operators routines random_arrays fusing fuse".split()

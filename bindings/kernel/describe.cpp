@@ -27,6 +27,12 @@ Pattern same(PyObject* value) { return {.object = Ref::borrow(value)}; }
 
 Ref class_of(PyObject* value) { return Ref::borrow(reinterpret_cast<PyObject*>(Py_TYPE(value))); }
 
+/// The class of a member of an `IntEnum`, or null.
+const void* enumeration_of(PyObject* value) {
+  const bool is_member = PyLong_Check(value) && !PyLong_CheckExact(value) && optional_attribute(value, "_value_");
+  return is_member ? Py_TYPE(value) : nullptr;
+}
+
 bool same_number(const host::Number& first, const host::Number& second) {
   using Bits = std::array<uint64_t, 2>;
   const auto bits = [](const host::Number& number) {
@@ -200,19 +206,21 @@ Described Describer::describe_declared_value(PyObject* value, const DataType& de
 
 Described Describer::describe_value(PyObject* value, const DataType& type, const Route& route) {
   if (type.element.record == nullptr) {
-    const std::optional<host::Number> number = number_of(value, type);
+    std::optional<host::Number> number = number_of(value, type);
     if (!number) {
       const std::string cause =
           quoted(route.name) + " does not fit in 64 bits, which is the size of a kernel's integers";
       if (route.is_argument) raise_error(PyExc_OverflowError, cause);
       return refuse(value, route, cause, "make it a float");
     }
+    number->enumeration = enumeration_of(value);
     if (!route.is_argument && !is_variable(*number, route)) return {*number, same(value)};
   } else if (route.is_argument ? policy_.records_by_reference : policy_.captured_by_reference) {
     return record_in(describe(frame_.array_of_record(value), route));
   }
   Described described = value_input(type, route);
   described.pattern.object = class_of(value);
+  std::get<host::Input>(described.value).enumeration = enumeration_of(value);
   if (const auto first = history_.numbers.find(route.path); !route.is_argument && first != history_.numbers.end())
     std::get<host::Input>(described.value).first_value = static_cast<int64_t>(first->second.bits);
   return described;
@@ -328,7 +336,9 @@ Described Describer::describe_other(PyObject* value, const Route& route) {
   } catch (const PythonError&) {
     return refuse(value, route, take_conversion_error(), "");
   }
-  return describe_object(value, bytes_of(detail), route);
+  Described object = describe_object(value, bytes_of(detail), route);
+  std::get<host::Object>(object.value).is_member = kind == "member";
+  return object;
 }
 
 Described Describer::describe_function(PyObject* function, const Route& route) {

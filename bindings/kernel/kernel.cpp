@@ -49,6 +49,17 @@ std::vector<ir::Input> standalone_parameters(const Origin& origin, const ir::Mod
   return parameters;
 }
 
+/// Replaces `cuda.In(a)` and its kin, which no specialisation matches. Says whether there were any.
+bool remove_hints(std::vector<Ref>& arguments) {
+  bool found = false;
+  for (Ref& argument : arguments) {
+    Ref plain = call_back("without_hints", argument);
+    found = found || plain.get() != argument.get();
+    argument = std::move(plain);
+  }
+  return found;
+}
+
 }  // namespace
 
 Kernel::Kernel(Origin origin, const KernelOptions& options) : origin_(std::move(origin)), options_(options) {
@@ -82,6 +93,7 @@ Specialisation& Kernel::resolve(const CallArguments& call, Frame& frame) {
     const std::shared_ptr<const Parameters> held = parameters();
     frame.arguments.clear();
     held->bind(call, frame.arguments);
+    if (Specialisation* known = remove_hints(frame.arguments) ? find(frame) : nullptr) return *known;
     std::unique_ptr<Specialisation> made = specialise(*held, frame);
     if (Specialisation* other = find(frame)) return *other;
     if (!made->assumptions().match(frame)) continue;
@@ -128,6 +140,10 @@ std::string Kernel::translate(bool is_standalone) {
   frame->arguments.resize(declared.size());
   const std::unique_ptr<Specialisation> made = bindings::specialise(origin_, options_, *held, history, *frame);
   announce(*made, held->kernel_name());
+  if (made->program().traits().syncs_grid) {
+    refuse(Problem::NeedsRunning, origin_, "a standalone kernel cannot wait for its whole grid",
+           "end the kernel there, and launch another");
+  }
   const standalone::Kernel kernel{&made->program(), standalone_parameters(origin_, made->program().module(), declared)};
   const ReleaseGil released;
   return standalone::write_source({&kernel, 1});

@@ -20,6 +20,8 @@ class Kernel {
   Kernel(Origin origin, const KernelOptions& options);
 
   const Origin& origin() const { return origin_; }
+  const KernelOptions& options() const { return options_; }
+  const std::vector<std::unique_ptr<Specialisation>>& specialisations() const { return specialisations_; }
   /// Declares the kernel, the first time.
   const std::shared_ptr<const Parameters>& parameters();
 

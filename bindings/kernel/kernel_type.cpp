@@ -99,7 +99,7 @@ PyObject* get_attribute(PyObject* self, PyObject* name) {
   PyObject* value = PyObject_GenericGetAttr(self, name);
   if (value != nullptr || PyErr_ExceptionMatches(PyExc_AttributeError) == 0) return value;
   PyErr_Clear();
-  return guarded([&] { return call_back("missing_attribute", self, name); });
+  return guarded([&] { return call_back("numba_member", self, name); });
 }
 
 /// A kernel whose first parameter is `self` is a method. Any other is the same through an instance.
@@ -147,7 +147,9 @@ KernelOptions options_of(PyObject* options) {
           .stack_bytes = number("stack_bytes"),
           .max_registers = static_cast<int>(number("max_registers")),
           .lineinfo = flag("lineinfo"),
-          .debug = flag("debug")};
+          .debug = flag("debug"),
+          .waits = flag("waits"),
+          .max_block_threads = number("max_block_threads")};
 }
 
 Ref make_kernel(PyObject* functions, PyObject* signatures, PyObject* options) {

@@ -155,6 +155,14 @@ void watch_launches(int64_t more) {
   watcher_count += more;
 }
 
+void require_within_bounds(Kernel& kernel, const launch::Extents& block) {
+  const int64_t threads = block[0] * block[1] * block[2];
+  if (threads <= kernel.options().max_block_threads) return;
+  raise_error(PyExc_ValueError,
+              fmt::format("the `launch_bounds` of `{}` allow {} threads in a block, not {}",
+                          kernel.parameters()->kernel_name(), kernel.options().max_block_threads, threads));
+}
+
 std::string_view set_optimize(PyObject* mode) {
   constexpr std::array<std::string_view, 3> kModes = {"auto", "off", "always"};  // As `launch::Optimize` lists them.
   const auto* found = std::find(kModes.begin(), kModes.end(), bytes_of(mode));
@@ -234,6 +242,7 @@ void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream,
                     "launch needs `block=`, as in {0}(n, block=256)(...)",
                     kernel.parameters()->kernel_name()));
   }
+  if (kernel.options().max_block_threads != 0 && shape.block) require_within_bounds(kernel, *shape.block);
   const bool staged = check_arrays(*frame);
   runtime::Device& device = choose_device(*frame, stream);
   const std::shared_ptr<runtime::Stream> given = stream != nullptr ? stream_argument(stream, device) : nullptr;
@@ -246,7 +255,7 @@ void launch_kernel(PyObject* object, const LaunchShape& shape, PyObject* stream,
     return run(specialisation, shape, *frame, queue, /*staged=*/false, /*waits=*/false, watched);
   }
   if (!staged && (device.is_gpu() || !shares_with_host(frame->arrays, kAccessOfArray))) {
-    const bool waits = always_wait || debugging.is_on || frame->foreign.must_wait();
+    const bool waits = always_wait || kernel.options().waits || debugging.is_on || frame->foreign.must_wait();
     run(specialisation, shape, *frame, queue, /*staged=*/false, waits, watched);
   } else {
     const HostTurn turn(frame->arrays);

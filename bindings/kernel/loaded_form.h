@@ -16,6 +16,8 @@ struct LoadedForm {
   std::vector<uint32_t> parameter_sizes;
   runtime::Module module;
   uint64_t stack_bytes = 0;
+  /// See `Traits::syncs_grid`.
+  bool syncs_grid = false;
 
   /// Queues its steps, for a frame whose slots are filled in.
   void enqueue(Frame& frame, runtime::Stream& stream, runtime::Status& status, bool prints) const;

@@ -18,6 +18,9 @@ namespace {
 /// About a hundred small frames. A GPU sets this much aside for each thread that it can hold: 1 GB on an H100.
 constexpr int64_t kDefaultStackBytes = 4096;
 
+/// So that the number of blocks that can wait for one another is the same in every form.
+constexpr int kRegistersOfGridKernel = 64;
+
 opt::Switches switches_from_environment() {
   try {
     opt::Switches switches = opt::Switches::without(runtime::environment("_CUDAPY_SKIP_PASSES"));
@@ -80,13 +83,17 @@ Specialisation::Specialisation(std::unique_ptr<launch::Program> program, Assumpt
       options_(options),
       tag_(program_->module(), exception_classes) {}
 
+int Specialisation::max_registers() const {
+  return options_.max_registers == 0 && program_->traits().syncs_grid ? kRegistersOfGridKernel : options_.max_registers;
+}
+
 launch::Form Specialisation::make_form(const launch::FormKey& key, const runtime::Device* device,
                                        const std::string& schedule) const {
   opt::Switches switches = switches_from_environment();
   if (!schedule.empty()) switches.schedule = schedule;
   const ReleaseGil released;
-  return program_->specialise(key, {.line_directives = options_.lineinfo, .max_registers = options_.max_registers},
-                              switches, target_of(device));
+  return program_->specialise(key, {.line_directives = options_.lineinfo, .max_registers = max_registers()}, switches,
+                              target_of(device));
 }
 
 launch::Form Specialisation::chosen_form(const launch::FormKey& key, const runtime::Device* device) const {
@@ -110,7 +117,7 @@ runtime::BuildOptions Specialisation::build_options(const launch::Form& form) co
           .lineinfo = options_.lineinfo,
           .cooperative = form.cooperates,
           .for_one_architecture = form.is_for_one_architecture,
-          .max_registers = options_.max_registers};
+          .max_registers = max_registers()};
 }
 
 const launch::FormKey& Specialisation::classify(Frame& frame, launch::Optimize optimize,
@@ -167,6 +174,7 @@ std::unique_ptr<LoadedForm> Specialisation::load(const launch::Form& form, const
     loaded->parameter_slots.push_back(parameter.slot);
     loaded->parameter_sizes.push_back(parameter.size_bytes);
   }
+  loaded->syncs_grid = program_->traits().syncs_grid;
   loaded->module = device.build(form.text.cuda, {&form.text.entry, 1}, build_options(form));
   if (program_->traits().recursive)
     loaded->stack_bytes = reserve_stack(device, *loaded, form.text, options_.stack_bytes);

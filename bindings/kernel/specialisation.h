@@ -25,6 +25,10 @@ struct KernelOptions {
   bool lineinfo = false;
   /// Writes the CUDA text to a file.
   bool debug = false;
+  /// Each launch waits, and so raises its own fault.
+  bool waits = false;
+  /// The largest block that a launch may ask for; 0 for any.
+  int64_t max_block_threads = 0;
 };
 
 /// What must hold of a launch for a specialisation to serve it.
@@ -52,6 +56,8 @@ class Specialisation {
   const launch::Program& program() const { return *program_; }
   const Assumptions& assumptions() const { return assumptions_; }
   const KernelOptions& options() const { return options_; }
+  /// For each thread; 0 leaves it to the back end.
+  int max_registers() const;
   Tag& tag() { return tag_; }
   InstrumentedCopies& instrumented() { return instrumented_; }
   /// Sets the frame's key, and gives it.

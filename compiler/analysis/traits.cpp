@@ -44,6 +44,7 @@ void note_node(Expr e, Traits& traits, Uses& uses) {
   if (e->op == Op::Special && (e->special() == Special::BlockDim || e->special() == Special::GridDim)) {
     traits.whole_blocks = true;
   }
+  if (e->op == Op::Slot && e->payload == kScratchSlot) traits.syncs_grid = true;
   const bool orders = e->op == Op::Less || e->op == Op::LessEqual;
   if ((orders || tests_fit(e->op)) && (*e)[0]->type.is_integer())
     uses.limits.insert(uses.limits.end(), e->operands.begin(), e->operands.end());

@@ -18,6 +18,8 @@ struct Traits {
   bool has_loops = false;
   bool has_nested_loops = false;
   bool has_fences = false;
+  /// Its blocks wait for one another, by a counter in the scratch slot, so they must all run at once.
+  bool syncs_grid = false;
   /// Sorted: the first slots of the array inputs that it can write, can read or write, and can update atomically.
   std::vector<uint32_t> written;
   std::vector<uint32_t> accessed;

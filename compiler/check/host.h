@@ -35,6 +35,8 @@ struct Number {
   uint64_t bits = 0;
   /// Of a float or complex number.
   std::complex<double> real;
+  /// Of a member of an `IntEnum`: stands for its class.
+  const void* enumeration = nullptr;
 };
 
 struct Text {
@@ -64,6 +66,8 @@ struct Input {
   DataType seen;
   /// It is an array of one record, and stands for that record.
   bool is_record = false;
+  /// As for a Number.
+  const void* enumeration = nullptr;
 };
 
 struct Function {
@@ -93,6 +97,8 @@ struct Object {
   Handle handle;
   /// For messages: "a dict", "the module `os`".
   std::string description;
+  /// Of an enumeration.
+  bool is_member = false;
 };
 
 /// Something that a kernel cannot use. It is an error only where it is used.
@@ -137,7 +143,11 @@ class Host {
   virtual std::optional<HostValue> enclosed(Handle function, std::string_view name) = 0;
   /// Searches the function's module. Predefined names and Python's builtins are the checker's business.
   virtual std::optional<HostValue> global(Handle function, std::string_view name) = 0;
-  /// Of an Object, or of a record's `host_class`, whose methods come back unbound.
+  /// Of an Object, or of a record's `host_class`, whose methods come back unbound. A host may also answer to these:
+  /// - "(fields)", of a named tuple's class: a tuple of its names, and one of its defaults;
+  /// - "(members)", of an enumeration: a tuple of them;
+  /// - `([("float32", 0), ("int64", 2), [...], None], {"key": ...})`, the types and ranks of a call's arguments, with a
+  ///   list for a tuple: the function that the object stands for in such a call.
   virtual std::optional<HostValue> attribute(Handle object, std::string_view name) = 0;
   /// Of a function that is an attribute of a record's `host_class`. A property's function is its getter.
   virtual MethodKind method_kind(Handle /*host_class*/, std::string_view /*name*/) { return MethodKind::Plain; }

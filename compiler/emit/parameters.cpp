@@ -58,7 +58,7 @@ Parameters::Parameters(const Context& context, std::string reports, Names& names
   if (context.for_reading) {
     prelude_.need(Part::Launch);
     launch_ = names.fresh("launch");
-    by_slot_.erase(by_slot_.begin(), by_slot_.lower_bound(ir::kFirstInputSlot));
+    by_slot_.erase(by_slot_.begin(), by_slot_.lower_bound(ir::kScratchSlot));  // A grid's counter stays a parameter.
   }
   for (auto& [slot, parameter] : by_slot_)
     parameter.name = names.fresh(context.for_reading ? readable_slot_name(module, slot) : ir::slot_name(module, slot));
@@ -129,7 +129,7 @@ std::string Parameters::status() const {
 
 Text Parameters::read(uint32_t slot, ir::Type type) const {
   if (slot == ir::kStatusSlot && !by_slot_.contains(slot)) return {"(u8*)" + status(), Precedence::Unary};
-  if (slot < ir::kFirstInputSlot && !launch_.empty()) {
+  if (slot < ir::kScratchSlot && !launch_.empty()) {
     const Text member{launch_ + "." + launch_member(slot)};
     return slot == ir::kTagSlot || type == ir::kInt64 ? member : call(type_name(type, prelude_), {member});
   }

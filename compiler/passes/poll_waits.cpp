@@ -58,6 +58,7 @@ class Poller {
   bool others_may_write(Expr root) const {
     if (root->op == Op::Address) return context_.module.globals[root->payload].space != Global::Space::Constant;
     if (const Facts::Array* array = context_.facts.array_at(root)) return array->written || array->overlaps != 0;
+    if (root->op == Op::Slot && root->payload == kScratchSlot) return context_.traits.syncs_grid;
     return root->op == Op::Slot && context_.traits.writes(static_cast<uint32_t>(root->payload));
   }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -109,6 +110,12 @@ def device_ctypes_pointer(self: CudaArray) -> Any:
     return ctypes.c_void_p(self.pointer())
 
 
+@attribute("gpu_data")
+def gpu_data(self: CudaArray) -> SimpleNamespace:
+    """Numba's names for the address, for other libraries. The array must outlive its use."""
+    return SimpleNamespace(device_pointer=self._address, device_pointer_value=self._address, size=self.nbytes)
+
+
 def _add_missing(name: str, fix: str) -> None:
     @attribute(name)
     def missing(self: CudaArray) -> None:
@@ -117,5 +124,4 @@ def _add_missing(name: str, fix: str) -> None:
 
 _add_missing("bind", "pass `stream=` to each copy, or use `with stream:`")
 _add_missing("stream", "keep the stream yourself, and pass it to each copy")
-_add_missing("gpu_data", "`pointer()` gives the address")
 _add_missing("get_ipc_handle", "pickle the array to send it to another process")

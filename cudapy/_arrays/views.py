@@ -57,7 +57,7 @@ def reshape(self: CudaArray, *shape: Any, order: str = "C") -> CudaArray:
     extents = _resolve_shape(as_integers(shape), self.size)
     if is_fortran_order(self, order):
         return reshape(self.T, extents[::-1]).T
-    steps = _reshaped_steps(self.shape, self._steps, extents) if not self._contiguous else contiguous_steps(extents)
+    steps = reshaped_steps(self.shape, self._steps, extents) if not self._contiguous else contiguous_steps(extents)
     if steps is None:
         return restride(contiguous_copy(self), extents, contiguous_steps(extents))
     return restride(self, extents, steps)
@@ -79,7 +79,7 @@ def _resolve_shape(shape: tuple[int, ...], size: int) -> tuple[int, ...]:
     return extents
 
 
-def _reshaped_steps(shape: Sequence[int], steps: Sequence[int], wanted: Sequence[int]) -> tuple[int, ...] | None:
+def reshaped_steps(shape: Sequence[int], steps: Sequence[int], wanted: Sequence[int]) -> tuple[int, ...] | None:
     """Merges the axes that continue each other into runs, then splits the runs. None if an axis would span two."""
     runs: list[tuple[int, int]] = []
     for extent, step in zip(shape, steps, strict=True):

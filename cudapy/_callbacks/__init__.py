@@ -17,7 +17,7 @@ TABLE = {
     ".._arrays.views": "field",
     ".._callbacks.bound_kernel": "BoundKernel",
     ".._callbacks.captures": "can_freeze classify method_kind special_attribute visible_names",
-    ".._callbacks.kernel_members": "describe_kernel is_own_file missing_attribute write_cuda_file",
+    ".._callbacks.kernel_members": "describe_kernel is_own_file write_cuda_file",
     ".._callbacks.races": "make_race",
     ".._callbacks.reports": "format_value join_faults make_exception write_prints",
     ".._errors": "CompileError CompileWarning CudaError CudaPyError OutOfMemoryError",
@@ -35,8 +35,10 @@ TABLE = {
     ".._staging.lists": "brief_repr pack_row unpack_row",
     ".._staging.plan": "Plan",
     ".._staging.records": "change_in_place",
-    ".._types": "SCALARS describe_element describe_signature describe_type",
+    ".._types": "SCALARS describe_element describe_signature describe_type from_description",
     ".._types.dtypes": "STRUCT_CLASSES record_bytes record_value unsupported",
+    "..cuda._dispatcher": "numba_member",
+    "..cuda._hints": "without_hints",
 }
 
 

@@ -8,13 +8,15 @@ import functools
 import inspect
 import sys
 from types import BuiltinMethodType, FunctionType, MemberDescriptorType, MethodType, ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import _types, cuda
 from .._kernels.definition import Definition, definition_of, only_forwards
 from .._kernels.names import KernelOnly
 from .._types import Array
+from . import numba_objects
 
 # The modules that the checker knows, with the names that it has for them.
 _LIBRARIES = {
@@ -26,7 +28,7 @@ _LIBRARIES = {
     "operator": "operator",
     "_operator": "operator",
 }
-_CUDA_MODULES = ("cudapy.cuda", "numba.cuda")
+_CUDA_MODULES = ("cudapy.cuda", "cudapy._kernels.intrinsics", "numba.cuda")
 _GENERATED_METHODS = ("__eq__", "__lt__", "__le__", "__gt__", "__ge__")
 _MISSING = object()
 
@@ -52,9 +54,12 @@ def classify(value: object, is_argument: bool) -> tuple[str, object]:
         return "refused", Refusal(
             cause, "use `cp.random.generator(seed, idx)`, which gives each thread its own generator"
         )
-    if function := _plain_function(value):
+    if callable(value) and "numba" in sys.modules and numba_objects.overloads_of(value):
+        return "object", f"`{getattr(value, '__name__', 'a function')}`, a function with Numba's overloads"
+    ours = _our_equivalent(value)
+    if function := ours is value and _plain_function(value):
         return ("function" if function is value else "method"), None
-    if definition := definition_of(_our_equivalent(value)):
+    if definition := definition_of(ours):
         return "wrapper", definition
     if isinstance(value, tuple):
         return "tuple", None
@@ -62,19 +67,15 @@ def classify(value: object, is_argument: bool) -> tuple[str, object]:
         return "exception", next(base.__name__ for base in value.__mro__ if base.__module__ == "builtins")
     if refusal := _refusal(value, is_argument):
         return "refused", refusal
-    return "object", _description(value)
+    return "member" if isinstance(value, enum.Enum) else "object", _description(value)
 
 
 def special_attribute(owner: object, name: str) -> object | None:
     """What a kernel sees for `owner.name`, where that is not just what Python would give."""
+    if name.startswith("("):
+        return _class_facts(owner, name)
     if isinstance(owner, ModuleType):
-        if owner.__name__ not in _CUDA_MODULES:
-            return None
-        if name == "random":
-            from ..cuda import random
-
-            return random
-        return KernelOnly(f"cuda.{name}")
+        return _module_attribute(owner, name)
     found = inspect.getattr_static(owner, name, None)
     if hasattr(owner, "_struct_dtype") and isinstance(found, FunctionType) and found.__code__.co_filename == "<string>":
         if name in _GENERATED_METHODS:
@@ -90,6 +91,23 @@ def special_attribute(owner: object, name: str) -> object | None:
             "read it on the host and pass the value as an argument, or make it a method",
         )
     return None
+
+
+def _module_attribute(module: Any, name: str) -> object | None:
+    if module.__name__ in _CUDA_MODULES:
+        if name in ("types", "literal_unroll") or name in _types.__all__:
+            own: object = getattr(cuda, name)
+            return own
+        return numba_objects.our_module(f"numba.cuda.{name}") or KernelOnly(f"cuda.{name}")
+    if not module.__name__.startswith(("cudapy.cuda.", "numba.cuda.")):
+        return None
+    ours = numba_objects.our_module(module.__name__) or module
+    try:
+        found: object = getattr(ours, name)
+    except AttributeError as error:
+        cause, _, fix = str(error).partition("; ")
+        return Refusal(cause, fix) if fix else None
+    return found
 
 
 def method_kind(owner: type, name: str) -> str:
@@ -118,7 +136,7 @@ def _builtin_name(value: object) -> str | None:
     if isinstance(value, ModuleType):
         return _LIBRARIES.get(value.__name__) if sys.modules.get(value.__name__) is value else None
     if _package_of(value) == "numba":
-        return _numba_intrinsic(value)
+        return numba_objects.intrinsic_name(value)
     if not callable(value) or (isinstance(value, type) and issubclass(value, np.generic)):
         return None
     name = getattr(value, "__name__", None)
@@ -135,28 +153,36 @@ def _package_of(value: object) -> str:
     return str(module).partition(".")[0]
 
 
-def _numba_intrinsic(value: object) -> str | None:
-    from ..cuda import _device_code
-
-    theirs = sys.modules.get("numba.cuda")
-    for name, ours in vars(_device_code).items():
-        if isinstance(ours, KernelOnly):
-            group = getattr(theirs, name, _MISSING)
-            if group is value:
-                return ours._name
-            for member in vars(ours):
-                if not member.startswith("_") and getattr(group, member, _MISSING) is value:
-                    return f"{ours._name}.{member}"
-    return None
-
-
 def _our_equivalent(value: object) -> object:
-    """Numba's random functions are written against its own internals."""
-    if _package_of(value) != "numba" or getattr(value, "__module__", None) != "numba.cuda.random":
-        return value
-    from ..cuda import random
+    return numba_objects.our_equivalent(value) if _package_of(value) == "numba" else value
 
-    return getattr(random, getattr(value, "__name__", ""), value)
+
+def _is_plain_named_tuple(cls: object) -> bool:
+    """One that is built, indexed and compared as any tuple is."""
+    if not (isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_field_defaults")):
+        return False
+    changed = (name for base in cls.__mro__ for name, item in vars(base).items() if _is_users_special(name, item))
+    return set(changed) <= {"__repr__", "__str__", "__annotate_func__"}
+
+
+def _is_users_special(name: str, item: object) -> bool:
+    function = getattr(item, "__func__", item)
+    home = function.__globals__.get("__name__", "") if isinstance(function, FunctionType) else "collections"
+    return name.startswith("__") and home not in ("collections", "typing") and not home.startswith("namedtuple_")
+
+
+def _members(cls: Any) -> tuple[object, ...] | None:
+    """None if it takes other values too, as a `Flag` does."""
+    return tuple(cls) if cls._missing_.__qualname__ == "Enum._missing_" else None
+
+
+def _class_facts(owner: Any, name: str) -> object | None:
+    """The attributes that `Host::attribute` describes."""
+    if name == "(fields)" and _is_plain_named_tuple(owner):
+        return owner._fields, tuple(owner._field_defaults.values())
+    if name == "(members)" and isinstance(owner, enum.EnumType):
+        return _members(owner)
+    return numba_objects.choose_overload(owner, name) if name.startswith("([") else None
 
 
 def _plain_function(value: object) -> FunctionType | None:

@@ -47,6 +47,8 @@ class Options(NamedTuple):
     max_registers: int = 0
     reorder: bool = False
     regroup: bool = False
+    waits: bool = False  # Each launch, so that it raises its own fault.
+    max_block_threads: int = 0
 
 
 def compile(

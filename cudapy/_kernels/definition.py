@@ -106,7 +106,7 @@ def definition_of(value: object) -> Definition | None:
     if isinstance(value, staticmethod | functools._lru_cache_wrapper):
         return definition_of(value.__wrapped__)
     if type(value).__module__.partition(".")[0] == "numba":
-        function = getattr(value, "py_func", None)
+        function = getattr(getattr(value, "_dispatcher", value), "py_func", None)  # A ufunc has it inside.
         return Definition(function) if isinstance(function, FunctionType) else None
     return None
 

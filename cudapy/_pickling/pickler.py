@@ -131,6 +131,8 @@ def _cell_values(function: FunctionType) -> dict[str, Any]:
 
 
 def _reduce_type(value: Any) -> Reduced | None:
+    if isinstance(value, KernelOnly) and value._name.startswith("math."):
+        return form.intrinsic, (value._name,)
     if isinstance(value, KernelOnly):
         return form.public, (value._name.removeprefix("cudapy."),)
     if isinstance(value, _types.ScalarType | _types.VoidType):
@@ -142,7 +144,7 @@ def _reduce_type(value: Any) -> Reduced | None:
     if isinstance(value, np.dtype) and (struct := dtypes.struct_class(value)) is not None:
         return getattr, (struct, "dtype")
     if isinstance(value, _types.Signature):
-        return form.signature, tuple(value)
+        return form.signature, (value.return_type, value.args)
     return None
 
 

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .. import _core, _types, cuda
+from .. import _core, _types
 from .._arrays.host_memory import contiguous_steps
 from .._arrays.views import broadcast, restride
 from .._core import CudaArray
+from .._kernels import intrinsics as cuda
 from .._kernels.compiling import kernel
 from .._kernels.names import idx
 from .._types import float32, float64, int64, uint32, uint64

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import opcode
-import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
+
+from .._public import lacking
 
 TEXTURES = "CUDA 12 has no texture references; pass the array as a `const __restrict__` pointer, and index it"
 _LINKING = "give all the source to one `SourceModule`, and launch each kernel from the host"
@@ -57,11 +57,7 @@ def refuse(owner: str, name: str) -> NoReturn:
     """For a `__getattr__` to call."""
     for names, replacement in _REPLACEMENTS.get(owner, {}).items():
         if name in names.split():
-            # `from ... import` would drop the text of an AttributeError.
-            user = sys._getframe(2)
-            is_import = opcode.opname[user.f_code.co_code[user.f_lasti]] == "IMPORT_FROM"
-            error = ImportError if is_import else AttributeError
-            raise error(f"cudapy does not have PyCUDA's `{owner}.{name}`; {replacement}")
+            raise lacking(f"cudapy does not have PyCUDA's `{owner}.{name}`; {replacement}")
     raise AttributeError(f"cudapy's `{owner}` has no attribute {name!r}")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from .. import _core
@@ -63,6 +63,25 @@ class Stream:
             other.wait(self)
         else:
             _core.stream_run_after(self._native, as_stream(other, self._device)._native)
+
+    def add_callback(self, callback: Callable[[Stream, int, Any], object], arg: Any = None) -> None:
+        """Numba's: waits for the work queued so far, then calls `callback(stream, 0, arg)`."""
+        self.synchronize()
+        callback(self, 0, arg)
+
+    def async_done(self) -> Any:
+        """Numba's: a future of `asyncio` that gives this stream once the work queued so far has finished."""
+        import asyncio
+
+        with self:
+            done = Event(timing=False)
+            done.record(self)
+
+        def wait() -> Stream:
+            done.synchronize()
+            return self
+
+        return asyncio.get_running_loop().run_in_executor(None, wait)
 
     @contextlib.contextmanager
     def auto_synchronize(self) -> Iterator[Self]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -24,11 +24,25 @@ _MAX_RANK = 32
 _VOID, _VALUE, _ARRAY, _RAGGED = range(4)
 
 
-class Signature(NamedTuple):
-    """What `void(float32[:], int32)` gives."""
+class Signature:
+    """What `void(float32[:], int32)` gives. It is no tuple, which programs for Numba take for parameters alone."""
 
     return_type: Type
     args: tuple[Type, ...]
+
+    def __new__(cls, return_type: Type, args: tuple[Type, ...]) -> Signature:
+        made = super().__new__(cls)
+        made.return_type, made.args = return_type, args
+        return made
+
+    def __getnewargs__(self) -> tuple[Type, tuple[Type, ...]]:
+        return self.return_type, self.args
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Signature) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self.return_type, self.args))
 
     def __repr__(self) -> str:
         return f"{self.return_type!r}({', '.join(map(repr, self.args))})"
@@ -58,6 +72,12 @@ class ScalarType:
         self.name = name
         self._storage: DType = np.dtype("uint16" if name == "bfloat16" else name)
         self.itemsize = self._storage.itemsize
+        self.bitwidth = 8 * self.itemsize
+
+    @property
+    def underlying_float(self) -> ScalarType:
+        """Of a complex type, that of each part."""
+        return SCALARS[np.finfo(self.dtype).dtype.name]
 
     @property
     def dtype(self) -> DType:
@@ -133,6 +153,10 @@ Type: TypeAlias = VoidType | ScalarType | ArrayType | DType
 
 class Array:
     """`Array[t]` is the type of a one-dimensional array of `t`, and `Array[t, n]` of one with `n` dimensions."""
+
+    def __new__(cls, dtype: Any, ndim: int, layout: str, readonly: bool = False) -> ArrayType:  # type: ignore[misc]
+        """As Numba writes it. Any layout is taken."""
+        return ArrayType(as_element(dtype), ndim)
 
     def __class_getitem__(cls, key: Any) -> ArrayType:
         if isinstance(key, tuple) and len(key) != 2:
@@ -302,3 +326,10 @@ def describe_signature(value: Any, numba: bool) -> tuple[Any, ...] | None:
         return None
     described = [describe_type(require_type(parameter, c_builtins=False), False) for parameter in parameters]
     return describe_type(result, False), *described
+
+
+def from_description(kind: int, element: Element, ndim: int) -> Type:
+    """The reverse of `describe_type`."""
+    if kind in (_VOID, _VALUE):
+        return void if kind == _VOID else element
+    return ArrayType(element, ndim, ragged=kind == _RAGGED)

@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
+from . import times
+
 DType: TypeAlias = np.dtype[Any]
 HostArray: TypeAlias = npt.NDArray[Any]
 
@@ -62,10 +64,19 @@ def describe(dtype: DType) -> str | tuple[Any, ...]:
         dtype = native(dtype)
         index = _struct_index(dtype)
         return _describe_record(dtype, index, _inner_structs(dtype) if index is None else ())
+    if dtype.kind in "mM":
+        return _describe_time(native(dtype))
     name = number_name(dtype)
     if name is None:
         raise TypeError(unsupported(dtype, "an array"))
     return name
+
+
+@functools.cache
+def _describe_time(dtype: DType) -> tuple[Any, ...]:
+    """The checker knows it by its name. The field has that too, so that no other unit has the same layout."""
+    STRUCT_CLASSES.append(cls := times.class_of(dtype))
+    return str(dtype), ((str(dtype), "int64", 0, (), 1),), dtype, STRUCT_CLASSES.index(cls)
 
 
 def _inner_structs(dtype: DType) -> tuple[Any, ...]:
@@ -77,7 +88,7 @@ def _inner_structs(dtype: DType) -> tuple[Any, ...]:
 def unsupported(dtype: DType, subject: str) -> str:
     return (
         f"{subject} has the dtype {dtype}, but a device holds only bools, integers, floats and complex numbers of up "
-        "to 64 bits a part, and structs without Python objects; convert it with `astype`"
+        "to 64 bits a part, times with a unit, and structs without Python objects; convert it with `astype`"
     )
 
 
@@ -120,6 +131,8 @@ def as_plain_data(value: Any) -> Any:
 
 def record_bytes(value: Any, dtype: DType) -> bytes | None:
     """None unless the value is a record with those fields."""
+    if dtype.kind in "mM":
+        return value.tobytes() if isinstance(value, np.generic) and value.dtype == dtype else None
     found = value.dtype if isinstance(value, np.void) else getattr(type(value), "_struct_dtype", None)
     if found is None or found.names != dtype.names:
         return None
@@ -129,7 +142,8 @@ def record_bytes(value: Any, dtype: DType) -> bytes | None:
 
 
 def record_value(data: bytes, dtype: DType) -> Any:
-    return as_instance(np.frombuffer(bytearray(data), dtype)[0])
+    value = np.frombuffer(bytearray(data), dtype)[0]
+    return value if dtype.kind in "mM" else as_instance(value)
 
 
 def as_instance(value: Any) -> Any:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import operator
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .. import _core
@@ -15,6 +16,7 @@ from . import _attributes
 
 __all__ = [
     "close",
+    "cuda_error",
     "current_context",
     "default_stream",
     "defer_cleanup",
@@ -25,8 +27,12 @@ __all__ = [
     "get_current_device",
     "gpus",
     "is_available",
+    "is_float16_supported",
+    "is_supported_version",
     "legacy_default_stream",
     "list_devices",
+    "per_thread_default_stream",
+    "require_context",
     "select_device",
     "stream",
     "synchronize",
@@ -40,6 +46,8 @@ class MemoryInfo(NamedTuple):
 
 class Device:
     """A device and its limits, under the names of CUDA's attributes. `with device:` makes it the current one."""
+
+    supports_float16 = True
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -86,11 +94,27 @@ class Device:
         return f"<Device {self._name}: {self.name.decode()}>"
 
 
+class Deallocations:
+    """Stands for Numba's list of pending frees. `clear` waits, and gives the device's unused memory back."""
+
+    def __init__(self, device: Device) -> None:
+        self.clear = device.reset
+
+    def __len__(self) -> int:
+        return 0
+
+
 class Context:
     """What `current_context()` gives."""
 
     def __init__(self, device: Device) -> None:
         self.device = device
+        self.deallocations = Deallocations(device)
+
+    @property
+    def memory_manager(self) -> Context:
+        """Programs go through it to `deallocations`."""
+        return self
 
     def get_memory_info(self) -> MemoryInfo:
         return MemoryInfo(*_core.memory_info(self.device._name)[:2])
@@ -157,11 +181,31 @@ def current_context(devnum: int | None = None) -> Context:
 
 def is_available() -> bool:
     """Whether there is a device to run kernels on. The CPU counts; `cp.current_device()` tells which it is."""
+    return cuda_error() is None
+
+
+def cuda_error() -> str | None:
+    """Why there is no device to run kernels on, or None."""
     try:
         _device_names()
-    except CudaError:
-        return False
+    except CudaError as error:
+        return str(error)
+    return None
+
+
+def is_supported_version() -> bool:
+    """True, since cudapy needs no CUDA runtime."""
     return True
+
+
+def is_float16_supported() -> bool:
+    """True, on every device."""
+    return True
+
+
+def require_context(fn: Callable[..., Any]) -> Callable[..., Any]:
+    """The function itself, since a device starts when it is first used."""
+    return fn
 
 
 def detect() -> bool:
@@ -201,6 +245,16 @@ def default_stream() -> Stream:
 
 
 legacy_default_stream = default_stream
+
+
+_own_streams = threading.local()
+
+
+def per_thread_default_stream() -> Stream:
+    """A stream on the current device, which is the same at each call from this thread."""
+    made: dict[str, Stream] = vars(_own_streams)
+    name = _core.device_name(None)
+    return made.get(name) or made.setdefault(name, Stream())
 
 
 def external_stream(ptr: int) -> Stream:

@@ -11,11 +11,10 @@ from .._kernels.compiling import Options, make_kernel
 from .._kernels.definition import Definition, Wrapper, definition_of, require_definition
 
 # Numba's options that change nothing here.
-_IGNORED = ("forceinline", "lto", "boundscheck")
+_IGNORED = ("forceinline", "lto", "boundscheck", "shared_memory_carveout")
 _INSTEAD_OF = {
     "link": "write the linked functions in Python, as device functions",
     "extensions": "convert the arguments before the launch",
-    "launch_bounds": "use `max_registers`",
     "abi": "write the caller in Python too",
 }
 
@@ -36,6 +35,16 @@ class DeviceFunction(Wrapper):
         raise TypeError(f"`{name}` is a device function, which cannot be launched: remove `device=True`")
 
 
+def _most_threads(launch_bounds: int | tuple[int, ...] | None) -> int:
+    """The other bounds, on the blocks of a multiprocessor and of a cluster, are only hints."""
+    if launch_bounds is None:
+        return 0
+    bounds = launch_bounds if isinstance(launch_bounds, tuple | list) else (launch_bounds,)
+    if not 1 <= len(bounds) <= 3 or min(map(operator.index, bounds)) < 1:
+        raise ValueError(f"launch_bounds is a positive int or a tuple of up to three, not {launch_bounds!r}")
+    return operator.index(bounds[0])
+
+
 def jit(
     func_or_sig: Any = None,
     device: bool = False,
@@ -47,15 +56,17 @@ def jit(
     opt: bool | None = None,
     cache: bool = False,
     max_registers: int | None = None,
+    launch_bounds: int | tuple[int, ...] | None = None,
     checked: bool = True,
     reorder: bool = False,
     **others: Any,
 ) -> Any:
     """Makes a kernel, or with `device=True` a helper, that keeps Numba's rules for floats and captured arrays.
 
-    Use it bare, or give it a signature (text or type objects) or a list of them. `debug` and `lineinfo` let profilers
-    show Python's lines. `inline`, `opt` and `cache` are accepted and change nothing. `checked=False` removes the checks
-    of indices and divisions, and `reorder` is as for `cp.compile`.
+    Use it bare, or give it a signature (text or type objects) or a list of them. `debug` makes each launch wait, and so
+    raise its own exception; it and `lineinfo` let profilers show Python's lines. `launch_bounds` is the most threads in
+    a block. `inline`, `opt` and `cache` are accepted and change nothing. `checked=False` removes the checks of indices
+    and divisions, and `reorder` is as for `cp.compile`.
     """
     for name, value in others.items():
         if name not in _IGNORED and (value or name not in _INSTEAD_OF):
@@ -64,7 +75,13 @@ def jit(
     if max_registers is not None and not 0 <= operator.index(max_registers) <= 255:
         raise ValueError(f"max_registers must be at most 255, and not negative, but is {max_registers}")
     options = Options(
-        checked, bool(fastmath), lineinfo=bool(lineinfo or debug), max_registers=max_registers or 0, reorder=reorder
+        checked,
+        bool(fastmath),
+        lineinfo=bool(lineinfo or debug),
+        max_registers=max_registers or 0,
+        reorder=reorder,
+        waits=bool(debug),
+        max_block_threads=_most_threads(launch_bounds),
     )
 
     def decorate(function: object, signatures: tuple[object, ...] = ()) -> Any:

@@ -39,6 +39,11 @@ def _device_for(stream: Any) -> str | None:
     return streams.Stream(stream).device if stream else None
 
 
+def on_stream(stream: Any) -> contextlib.AbstractContextManager[Any]:
+    """For a `stream=` argument, where 0 is the current one."""
+    return streams.Stream(stream) if stream else contextlib.nullcontext()
+
+
 def _axis_order(shape: tuple[int, ...], itemsize: int, strides: Any, order: str) -> list[int]:
     """From the outermost axis to the innermost."""
     if strides is None:

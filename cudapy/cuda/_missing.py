@@ -1,59 +1,100 @@
-"""What `numba.cuda` has and we lack, each with what to use in its place."""
+"""What Numba has and we lack, each with what to use in its place."""
 
 from __future__ import annotations
 
 import importlib
-import sys
-from types import SimpleNamespace
+from collections.abc import Callable
 from typing import Any
 
-from .._core import CudaArray
+from .._public import lacking
 
-_VECTOR_TYPES = [
-    f"{name}x{count}"
-    for name in ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float32", "float64")
-    for count in range(1, 5)
-]
-_VECTOR_ALIASES = [
-    f"{name}{count}"
-    for name in ("char", "short", "int", "long", "uchar", "ushort", "uint", "ulong", "float", "double")
-    for count in range(1, 5)
-]
+# Loaded when they are first named.
+_SUBMODULES = {
+    "cuda": {
+        **{name: f"cuda.{name}" for name in ("cg", "cudadrv", "fp16", "libdevice", "random", "types")},
+        **{name: f"cuda.cudadrv.{name}" for name in ("devicearray", "devices", "driver")},
+    },
+    "cuda.cudadrv": {name: f"cuda.cudadrv.{name}" for name in ("devicearray", "devices", "driver", "error")},
+}
 
+INSTEAD_OF_CORE = "catch `cp.CompileError` in the place of `TypingError`; cudapy gives no performance warnings"
+_IN_PYTHON = "write the function in Python, as a device function"
+_PICKLE = "pickle the array to send it to another process"
+_OWN_POOL = "cudapy has its own pool of memory; `cuda.device_array` allocates, and `array.pointer()` is the address"
+_OF_BOTH = {
+    "config": "remove the setting; cudapy warns of neither small grids nor host arrays, and has `CUDAPY_*` variables",
+    "core errors": INSTEAD_OF_CORE,
+    "extending intrinsic": "write a plain function or a `@cp.struct`; Numba's own `overload` also works",
+    "typeof": "use the value's `dtype`, or leave the signature out",
+}
 _REPLACEMENTS = {
-    "cg": "end the kernel and launch another where the whole grid must wait",
-    "libdevice": "CUDA's math functions are in `math` under their C names, as in `math.rsqrt`",
-    "fp16 is_float16_supported": "float16 arrays work on every device, with the ordinary operators and `math`",
-    "bf16 is_bfloat16_supported": "`cp.bfloat16` arrays work on every device, with the ordinary operators and `math`",
-    "is_fp8_supported": "use float16 or bfloat16",
-    "ldca ldcg ldcs ldlu ldcv stcg stcs stwb stwt": "index the array; cudapy chooses the loads and stores",
-    " ".join(_VECTOR_TYPES + _VECTOR_ALIASES): "use a tuple or a `@cp.struct`",
-    "declare_device CUSource PTXSource Cubin Fatbin LTOIR Archive Object LinkableCode": "write the function in Python",
-    "compile compile_for_current_device compile_ptx compile_ptx_for_current_device": "use `kernel.inspect(*args).ptx`",
-    "In Out InOut": "pass the array itself, which is copied back only if the kernel can write it",
-    "per_thread_default_stream": "make a `cuda.stream()` in each thread",
-    "open_ipc_array IpcHandle": "pickle the array to send it to another process",
-    "profiling profile_start profile_stop": "profile the whole program, or time a part with `cuda.event()`",
-    "set_memory_manager BaseCUDAMemoryManager HostOnlyCUDAMemoryManager": "cudapy has its own pool of memory",
-    "require_context": "leave it out, since a device starts when it is first used",
-    "CudaSupportError cuda_error": "catch `cp.CudaError`",
-    "KernelRuntimeError": "catch `cp.CudaPyError`",
-    "literal_unroll": "loop over the tuple itself",
-    "simulator": 'run on the CPU with `CUDAPY_DEVICE=cpu` or `with cp.device("cpu"):`',
-    "driver devices runtime nvvm": "use `cuda.gpus` for devices, and `cp.CudaArray` as the class of arrays",
+    "numba": {
+        **_OF_BOTH,
+        "jit njit stencil cfunc objmode jitclass experimental typed get_num_threads set_num_threads": (
+            "keep importing it from `numba` for the host's code; kernels can call functions under `numba.njit`"
+        ),
+        "prange": "write `range`, or keep importing it from `numba`",
+        "literal_unroll": "loop over the tuple itself, or use `cuda.literal_unroll`",
+        "carray farray": "pass the array itself",
+        "NumbaPerformanceWarning NumbaWarning NumbaDeprecationWarning TypingError": INSTEAD_OF_CORE,
+    },
+    "cuda": {
+        **_OF_BOTH,
+        "bf16 is_bfloat16_supported": "`cp.bfloat16` arrays work on every device, with the operators and `math`",
+        "fp8 is_fp8_supported": "use float16 or bfloat16",
+        "ldca ldcg ldcs ldlu ldcv stcg stcs stwb stwt": "index the array; cudapy chooses the loads and stores",
+        "declare_device CUSource PTXSource Cubin Fatbin LTOIR Archive Object LinkableCode": _IN_PYTHON,
+        "compile compile_all compile_for_current_device compile_ptx compile_ptx_for_current_device nvvm": (
+            "use `kernel.inspect(*args).ptx`"
+        ),
+        "open_ipc_array IpcHandle": _PICKLE,
+        "profiling profile_start profile_stop": "profile the whole program, or time a part with `cuda.event()`",
+        "set_memory_manager BaseCUDAMemoryManager HostOnlyCUDAMemoryManager MemoryPointer": _OWN_POOL,
+        "KernelRuntimeError": "catch `cp.CudaPyError`",
+        "simulator": 'run on the CPU with `CUDAPY_DEVICE=cpu` or `with cp.device("cpu"):`',
+        "runtime": "cudapy needs no CUDA runtime; `cudapy.driver.get_version()` is the version of its compiler",
+        "kernels": "transpose with `a.T.copy()`, and reduce with `cuda.reduce`",
+        "dispatcher compiler": "the class of kernels is `cp.Kernel`",
+    },
+    "types": {
+        "UniTuple Tuple NamedTuple Optional optional Omitted": "leave the signature out, and types are inferred",
+        "CPointer voidptr": "pass an array",
+    },
+    "cuda.cudadrv.driver": {
+        "MemoryPointer AutoFreePointer MappedMemory PinnedMemory ManagedMemory device_pointer": _OWN_POOL,
+        "host_to_device device_to_host device_to_device device_memset": "use `copy_to_device`, `copy_to_host`, `fill`",
+        "IpcHandle": _PICKLE,
+        "Linker LinkerError Module Function launch_kernel": "use `cudapy.compiler.SourceModule` for CUDA C",
+    },
+    "cuda.cudadrv.devicearray": {
+        "DeviceRecord from_record_like": "use an array of one record",
+        "MappedNDArray ManagedNDArray": "`mapped_array` and `managed_array` give NumPy arrays",
+    },
+}
+# For any other name of these.
+_OTHERWISE = {
+    "cuda.cg": "it has `this_grid().sync()`; in a block, use `cuda.syncthreads()`",
+    "cuda.cudadrv": "use the functions of `cuda` itself, or `cudapy.driver`",
+    "cuda.fp16": "use the operators and `math`, and round with `cp.float16(x)`",
+    "cuda.libdevice": "it has no directed rounding of floats; use the operators and `math`",
 }
 
 
-def find(name: str) -> Any:
-    """The `__getattr__` of the `cuda` module."""
-    if name == "random":
-        return importlib.import_module(f"{__package__}.random")
-    if name in ("devicearray", "cudadrv"):  # Programs name the class of arrays by either path.
-        devicearray = SimpleNamespace(DeviceNDArray=CudaArray)
-        return devicearray if name == "devicearray" else SimpleNamespace(devicearray=devicearray)
-    for names, replacement in _REPLACEMENTS.items():
-        if name in names.split():
-            # `from ... import` would drop the text of an AttributeError.
-            error = ImportError if sys._getframe(1).f_code.co_name == "_handle_fromlist" else AttributeError
-            raise error(f"cudapy does not have Numba's `cuda.{name}`; {replacement}")
-    raise AttributeError(f"module {__package__!r} has no attribute {name!r}")
+def refuse_if_known(module: str, name: str) -> None:
+    """`module` is Numba's, without the `numba.` in front."""
+    known = (fix for names, fix in _REPLACEMENTS.get(module, {}).items() if name in names.split())
+    fix = next(known, _OTHERWISE.get(".".join(module.split(".")[:2])))
+    if fix and not name.startswith("_"):
+        raise lacking(f"cudapy does not have Numba's `{module}.{name}`; {fix}")
+
+
+def getattr_of(module: str) -> Callable[[str], Any]:
+    """A module's `__getattr__`."""
+
+    def find(name: str) -> Any:
+        if name in _SUBMODULES.get(module, ()):
+            return importlib.import_module(f"cudapy.{_SUBMODULES[module][name]}")
+        refuse_if_known(module, name)
+        raise AttributeError(f"module 'cudapy.{module}' has no attribute {name!r}")
+
+    return find

@@ -5,60 +5,44 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from .._arrays.host_memory import unmasked
 from .._core import CudaArray
-from .._kernels.names import idx
 from . import _jit
-from ._memory import device_array
+from ._memory import is_cuda_array, on_stream, to_device
 
-# How many items each thread of a round combines.
-_FAN_IN = 32
+
+def total_of(function: Any, items: CudaArray, initial: Any) -> CudaArray:
+    """An array of one element, of the items' own type."""
+    from .._programs.primitives import kernels, reduction
+
+    return reduction.as_tree(kernels.under_numbas_rules(function), items, initial, items._element)
+
+
+def vector_on_device(data: Any) -> CudaArray:
+    items = to_device(data)
+    if items.ndim != 1:
+        raise TypeError(f"reduce takes a one-dimensional array, and this one has {items.ndim} dimensions")
+    return items
 
 
 class Reduce:
-    """Reduces one-dimensional arrays with a function of two values, which must be associative and commutative."""
+    """Reduces one-dimensional arrays with a function of two values, which must be associative."""
 
     def __init__(self, functor: Callable[[Any, Any], Any]) -> None:
-        combine = _jit.jit(functor, device=True)
-
-        def shrink(source: Any, target: Any) -> None:
-            total = source[idx]
-            for k in range(idx + len(target), len(source), len(target)):
-                total = combine(total, source[k])
-            target[idx] = total
-
-        def finish(source: Any, init: Any, result: Any) -> None:
-            result[0] = combine(source[0], init)
-
-        self._shrink = _jit.jit(shrink)
-        self._finish = _jit.jit(finish)
+        self._combine = _jit.jit(functor, device=True)
 
     def __call__(self, arr: Any, size: int | None = None, res: Any = None, init: Any = 0, stream: Any = 0) -> Any:
         """Combines the first `size` items of `arr` with `init`.
 
         Returns the result, or writes it to the first element of the device array `res` without waiting.
         """
-        if not isinstance(arr, CudaArray):
-            arr = np.asarray(unmasked(arr, "the array"))
-        if arr.ndim != 1:
-            raise TypeError(f"reduce takes a one-dimensional array, and this one has {arr.ndim} dimensions")
-        items = arr[:size]
-        init = items.dtype.type(init)
-        if len(items) == 0:
+        with on_stream(stream):
+            items = vector_on_device(arr)[:size]
+            total = total_of(self._combine, items, items.dtype.type(init))
             if res is None:
-                return init
-            res[0] = init
+                return total[0]
+            target = to_device(res) if is_cuda_array(res) else res
+            target[:1] = total
             return None
-
-        while len(items) > 1:
-            fewer = device_array(-(-len(items) // _FAN_IN), items.dtype, stream=stream)
-            self._shrink(len(fewer), stream=stream)(items, fewer)
-            items = fewer
-        result = np.empty(1, items.dtype) if res is None else res
-        self._finish(1, stream=stream)(items, init, result)
-        return result[0] if res is None else None
 
 
 reduce = Reduce

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/cpu/blocks_at_once.h"
 #include "runtime/cpu/host_compiler.h"
 #include "runtime/cpu/host_pool.h"
 #include "runtime/cpu/work_queue.h"
@@ -146,13 +147,20 @@ class CpuDevice final : public Device {
         {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, static_cast<unsigned>(shared_bytes), packed->pointers()};
     const auto entry = reinterpret_cast<cpy::cpu::Entry>(function.handle);
     const std::size_t stack_bytes = stack_bytes_ + kStackHeadroomBytes;
-    submit(std::uint64_t{grid.x} * grid.y * grid.z,
-           [packed, shape, entry, stack_bytes](Scratch& scratch, std::uint64_t first, std::uint64_t end) {
-             if (entry(&shape, scratch.worker(shape.shared_bytes, stack_bytes), first, end)) return;
-             throw Error(ErrorKind::kOutOfMemory,
-                         "a launch on the CPU device was cut short: there is no memory for the stacks of a block's "
-                         "threads. Use a smaller block or stack_bytes, or raise `ulimit -v`");
-           });
+    const std::uint64_t blocks = std::uint64_t{grid.x} * grid.y * grid.z;
+    if (arguments.all_at_once) {
+      if (blocks > std::min(kMaxCpuBlocksAtOnce, kMaxCpuThreadsAtOnce / (block.x * block.y * block.z)))
+        refuse_blocks_at_once(grid, block);
+      return submit(1, [packed, shape, entry, stack_bytes](Scratch&, std::uint64_t, std::uint64_t) {
+        run_blocks_at_once(entry, shape, stack_bytes);
+      });
+    }
+    submit(blocks, [packed, shape, entry, stack_bytes](Scratch& scratch, std::uint64_t first, std::uint64_t end) {
+      if (entry(&shape, scratch.worker(shape.shared_bytes, stack_bytes), first, end)) return;
+      throw Error(ErrorKind::kOutOfMemory,
+                  "a launch on the CPU device was cut short: there is no memory for the stacks of a block's "
+                  "threads. Use a smaller block or stack_bytes, or raise `ulimit -v`");
+    });
   }
 
  private:

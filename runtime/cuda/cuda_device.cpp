@@ -128,6 +128,15 @@ class CudaDevice final : public Device {
       driver_.check(driver_.func_set_attribute, handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                     static_cast<int>(function.max_dynamic_shared_bytes));
     }
+    if (arguments.all_at_once) {
+      const bool fits =
+          driver_.launch_cooperative_kernel.call != nullptr &&
+          driver_.check_unless(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, driver_.launch_cooperative_kernel, handle,
+                               grid.x, grid.y, grid.z, block.x, block.y, block.z, static_cast<unsigned>(shared_bytes),
+                               stream_handle(stream), arguments.values);
+      if (!fits) refuse_blocks_at_once(grid, block);
+      return;
+    }
     driver_.check(driver_.launch_kernel, handle, grid.x, grid.y, grid.z, block.x, block.y, block.z,
                   static_cast<unsigned>(shared_bytes), stream_handle(stream), arguments.values, nullptr);
   }

@@ -64,6 +64,7 @@
 // Kernels run without these, so they are null where a stand-in for the driver lacks them.
 #define CUDAPY_OPTIONAL_DRIVER_FUNCTIONS(X)                   \
   X(module_get_global, cuModuleGetGlobal_v2)                  \
+  X(launch_cooperative_kernel, cuLaunchCooperativeKernel)     \
   X(ctx_get_device, cuCtxGetDevice)                           \
   X(stream_get_ctx, cuStreamGetCtx)                           \
   X(stream_get_flags, cuStreamGetFlags)                       \

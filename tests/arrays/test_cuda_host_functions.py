@@ -108,7 +108,5 @@ def test_what_is_not_a_device_array():
 def test_what_we_lack_fails_by_name_and_says_what_to_use():
     with pytest.raises(AttributeError, match=r"`cuda.compile_ptx`; use `kernel.inspect"):
         cuda.compile_ptx
-    with pytest.raises(ImportError, match="`cuda.libdevice`; CUDA's math functions"):
-        from cudapy.cuda import libdevice  # noqa: F401
-    with pytest.raises(AttributeError, match=r"`gpu_data`; `pointer\(\)`"):
-        cuda.device_array(1).gpu_data
+    with pytest.raises(AttributeError, match="`bind`; pass `stream=`"):
+        cuda.device_array(1).bind

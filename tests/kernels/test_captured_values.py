@@ -212,7 +212,7 @@ def test_pythons_random_numbers_are_refused_in_the_users_file():
         out[0] = random.random()
 
     for draw in (in_python, in_c):
-        with pytest.raises(cp.CompileError, match=r"cudapy\.cuda\.random") as caught:
+        with pytest.raises(cp.CompileError, match=r"cp\.random\.generator") as caught:
             result(cp.compile(draw))
         assert caught.value.filename == __file__
 

@@ -54,7 +54,7 @@ def test_numbas_options_are_accepted():
         (lambda: cuda.jit(devise=True), TypeError, "`devise`"),
         (lambda: cuda.jit(max_registers=1000), ValueError, "max_registers"),
         (lambda: cuda.jit("void(flaot32)")(scale), cp.CompileError, "flaot32"),
-        (lambda: cuda.jit(scale).inspect_asm(), AttributeError, "inspect"),
+        (lambda: cuda.jit(scale).inspect_llvm(), AttributeError, "inspect"),
         (lambda: cuda.jit(scale, device=True)(1, 2, 3), TypeError, "py_func"),
         (lambda: cuda.jit(scale, device=True)[1, 1], TypeError, "cannot be launched"),
         (lambda: cuda.jit(scale).forall(-1), ValueError, "negative"),

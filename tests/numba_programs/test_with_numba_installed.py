@@ -38,3 +38,36 @@ def test_a_seed_gives_numbas_numbers():
     out = np.zeros(1)
     draw[1, 1](ours, out)
     assert out[0] == their_random.xoroshiro128p_uniform_float64(theirs, 49)
+
+
+def test_overloads_choose_by_type_and_numbas_loops_are_plain_ones():
+    from numba.extending import overload, register_jitable
+
+    def size(x, scale=1):
+        raise NotImplementedError
+
+    @overload(size)
+    def _(x, scale=1):
+        if isinstance(x, numba.types.Array):
+            return lambda x, scale=1: len(x) * scale
+
+    @overload(size)
+    def _(x, scale=1):
+        if isinstance(x, numba.types.Float):
+            return lambda x, scale=1: abs(x) * scale
+
+    @register_jitable
+    def total(items):
+        found = 0
+        for item in numba.literal_unroll(items):
+            found += size(item, scale=2)
+        return found
+
+    @cuda.jit
+    def fill(out):
+        for k in numba.prange(len(out)):
+            out[k] = total((out, -0.25 * k))
+
+    out = np.zeros(2)
+    fill[1, 1](out)
+    assert out.tolist() == [4, 4.5]

@@ -182,7 +182,13 @@ Expr position_in(Builder& b, const Number& index, Expr extent, std::string_view 
   const Expr inside = b.pool.make(Op::InBounds, {position, extent});
   if (b.must_check(inside)) {
     b.check(inside, "IndexError",
-            Message("index ").add(index).add(" is out of bounds for ").add(what).add(" with size ").add(extent));
+            Message("index ")
+                .add(index)
+                .add(" is out of bounds for ")
+                .add(what)
+                .add(" with size ")
+                .add(extent)
+                .add(b.numba ? "; `cuda.jit(checked=False)` leaves indices unchecked, as Numba does" : ""));
   }
   return position;
 }
@@ -275,7 +281,13 @@ Expr address_of(Builder& b, const Array& array) {
   return b.pool.add(b.pool.bitcast(array.pointer, ir::kInt64), offset_bytes);
 }
 
+bool is_time(const Element& element) {
+  return element.record != nullptr &&
+         (element.record->name.starts_with("datetime64[") || element.record->name.starts_with("timedelta64["));
+}
+
 Value read(Builder& b, const Array& array) {
+  if (array.axes.empty() && is_time(array.element)) return snapshot(b, array);
   if (!array.axes.empty() || array.element.record != nullptr) return array;
   return as_element_of(b, array, is_encoded(array) ? read_encoded(b, array) : load_number(b, array));
 }

@@ -51,7 +51,9 @@ Location location_of(Builder& b, const Array& array);
 /// The address of a view's first element, as an int64.
 ir::Expr address_of(Builder& b, const Array& array);
 
-/// The number in a view that has no axes. Any other view, and a record, stand for themselves.
+/// NumPy's dates and durations come as records, and are values all the same.
+bool is_time(const Element& element);
+/// The number or time in a view that has no axes. Any other view, and a record, stand for themselves.
 Value read(Builder& b, const Array& array);
 /// Copies out all of a view whose extents are constants: a Number, a Struct or nested Tuples.
 Value snapshot(Builder& b, const Array& array);

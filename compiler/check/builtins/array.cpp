@@ -134,23 +134,29 @@ Value lower_reshape(Call& call) {
   }
   if (given.size() > limits::kRank) b.fail(Problem::TooManyDimensions, b.span, "this view has too many dimensions");
   std::vector<Expr> extents;
-  std::optional<size_t> inferred;
+  for (const Operand& each : given) extents.push_back(to_int(b, integer(call.c, each, "an extent")));
+  // Of each extent, whether it is the one that follows from the others: the constant -1, or else the first -1.
+  const auto written = std::ranges::find(extents, b.integer(-1));
+  std::vector<Expr> inferred;
+  Expr any_inferred = b.pool.boolean(false);
   Expr known = b.integer(1);
   Expr valid = b.pool.boolean(true);
-  for (const Operand& each : given) {
-    extents.push_back(to_int(b, integer(call.c, each, "an extent")));
-    if (ir::as_integer(extents.back()) == -1 && !inferred) {
-      inferred = extents.size() - 1;
-    } else {
-      known = b.shallow(b.pool.mul(known, extents.back()));
-      // The bound keeps the product from wrapping; beside an extent of 0, any other will do.
-      const Expr bound =
-          b.pool.select(b.pool.equal(size, b.integer(0)), b.integer(INT32_MAX), b.pool.add(size, b.integer(1)));
-      valid = b.shallow(b.pool.both(valid, b.pool.make(Op::InBounds, {extents.back(), bound})));
-    }
+  for (const Expr& extent : extents) {
+    const Expr is_free = written != extents.end()
+                             ? b.pool.boolean(&extent == &*written)
+                             : b.pool.both(b.pool.equal(extent, b.integer(-1)), b.pool.logical_not(any_inferred));
+    inferred.push_back(is_free);
+    any_inferred = b.shallow(b.pool.either(any_inferred, is_free));
+    known = b.shallow(b.pool.mul(known, b.pool.select(is_free, b.integer(1), extent)));
+    // The bound keeps the product from wrapping; beside an extent of 0, any other will do.
+    const Expr bound =
+        b.pool.select(b.pool.equal(size, b.integer(0)), b.integer(INT32_MAX), b.pool.add(size, b.integer(1)));
+    valid = b.shallow(b.pool.both(valid, b.pool.either(is_free, b.pool.make(Op::InBounds, {extent, bound}))));
   }
-  if (inferred) extents[*inferred] = b.let(b.pool.make(Op::FloorDiv, {size, known}));
-  const Expr product = inferred ? b.pool.mul(known, extents[*inferred]) : known;
+  const Expr rest = ir::as_integer(any_inferred) == 0 ? b.integer(1) : b.let(b.pool.make(Op::FloorDiv, {size, known}));
+  for (size_t axis = 0; axis < extents.size(); ++axis)
+    extents[axis] = b.shallow(b.pool.select(inferred[axis], rest, extents[axis]));
+  const Expr product = b.pool.mul(known, b.pool.select(any_inferred, rest, b.integer(1)));
   b.check(b.pool.both(valid, b.pool.equal(product, size)), "ValueError",
           Message("cannot reshape an array of size ").add(size).add(" into this shape"));
   const auto has_constant_stride = [](const Array::Axis& axis) { return ir::as_integer(axis.stride).has_value(); };
@@ -271,6 +277,10 @@ void add_array_rows(Rows& rows) {
     Array array = array_of(call);
     std::reverse(array.axes.begin(), array.axes.end());
     return array;
+  });
+  property("flat", [](Call& call) -> Value {
+    const Array array = array_of(call);
+    return array.rank() == 1 ? array : Value(Flat{}, {array});
   });
   property("real imag", lower_part);
   property("dtype", dtype);

@@ -376,6 +376,11 @@ void add_cuda_rows(Rows& rows) {
   rows.add("cuda.local", "array=local", "shape, dtype, alignment?", Rule::Own, lower_local_array);
   rows.add("cuda.shared", "array=shared", "shape, dtype, alignment?", Rule::Own, lower_shared_array);
   rows.add("cuda.const", "array_like", "ndarray", Rule::Own, lower_constant_array);
+  // For cudapy/cuda/cg.py: see `Traits::syncs_grid`.
+  rows.add("cudapy", "_grid_counter", "", Rule::Own, [](Call& call) -> Value {
+    const Expr scratch = call.b.pool.slot(ir::kScratchSlot, ir::pointer_to(Scalar::Int64));
+    return contiguous_view(call.b, {Scalar::Int64}, scratch, {call.b.integer(1)});
+  });
   rows.add("cuda", "popc clz ffs brev", "x", Rule::Own, lower_bits);
   rows.add("cuda", "selp", "test, a, b", Rule::Numbers,
            [](Call& call) -> Value { return select(call.b, truth(call.b, call[0]), call[1], call[2]); });

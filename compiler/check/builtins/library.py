@@ -650,3 +650,39 @@ def svd(a):
         is_smooth &= will_do
     factors = with_slopes(u, u @ left), with_slopes(values, change.diagonal()), with_slopes(vh, right @ vh)
     return (factors, is_smooth), is_finite
+
+
+# Reductions of a whole array that pass over some of its elements.
+
+
+def count_nonzero(a):
+    return (a != 0).sum()
+
+
+def nansum(a):
+    return np.where(a != a, a.dtype.type(0), a).sum()
+
+
+def nanprod(a):
+    return np.where(a != a, a.dtype.type(1), a).prod()
+
+
+def nanmean(a):
+    return nansum(a) / int((a == a).sum())
+
+
+def nan_extreme(a, better):
+    if a.size == 0:
+        raise ValueError("an empty array has no least or greatest element")
+    best = a.flat[0]
+    for item in a.flat:
+        best = better(best, item)
+    return best
+
+
+def nanmin(a):
+    return nan_extreme(a, np.fmin)
+
+
+def nanmax(a):
+    return nan_extreme(a, np.fmax)

@@ -37,7 +37,7 @@ Value lower_range(Call& call) {
       call.b.fail(Problem::WrongOperand, given.span, "`range` takes integers, but " + what_is(given),
                   fmt::format("to run over its indices, write `range(len({}))`", given.span.text()));
     }
-    range.items[only_stop && i == 0 ? 1 : i] = make_int(to_int(call.b, integer(call.c, given, call.role())));
+    range.items[only_stop && i == 0 ? 1 : i] = make_int(to_int(call.b, bound_of(call.c, given, call.role())));
   }
   call.b.check(truth(call.b, range.items[2].as<Number>()), "ValueError", "range() arg 3 must not be zero");
   return range;

@@ -264,6 +264,10 @@ void add_reduction_rows(Rows& rows) {
     rows.add(prefix, "var std", "a, axis?, dtype?, *_, ddof?, keepdims?", Rule::Own, lower_moment);
     rows.add(prefix, "dot", "a, b", Rule::Own, lower_dot);
   }
+  rows.add("numpy", "count_nonzero nansum nanprod nanmean nanmin nanmax", "a", Rule::Own, [](Call& call) {
+    outline_of(call, call.args[0]);  // Refuses anything but an array, at the user's line.
+    return call_library(call.c, call.row.detail, {present(call.c, call.args[0]).value});
+  });
   rows.add("numpy", "amin=min amax=max", "a, axis?, *_, keepdims?", Rule::Own, lower_array_reduction);
   rows.add("math", "sumprod", "p, q", Rule::Own,
            [](Call& call) { return add_products(call, make_int(call.b.integer(0))); });

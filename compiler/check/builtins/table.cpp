@@ -27,7 +27,7 @@ struct Refusal {
 };
 
 // What people try, and what to use instead. The first match counts.
-constexpr std::array<Refusal, 19> kRefusals = {{
+constexpr std::array<Refusal, 18> kRefusals = {{
     {"builtins", " list bytearray bytes ", "use a tuple, a list in square brackets, or `np.zeros(size)`"},
     {"builtins", " dict set frozenset ", "use a tuple or an array as a table, or a `@cp.struct` for named fields"},
     {"builtins", " sorted ", "use `np.sort` on a small array, or sort before the launch"},
@@ -46,10 +46,6 @@ constexpr std::array<Refusal, 19> kRefusals = {{
     {"cuda", " fp16 bf16 ", "use ordinary operators: float16 and bfloat16 elements compute as float32"},
     {"cuda", " libdevice ", "use `math`, which has CUDA's functions under their C names: `math.sinf`, `math.rsqrt`"},
     {"cuda", " cg ", "to synchronise a whole grid, end the kernel and launch another"},
-    {"cuda",
-     " float32x2 float32x3 float32x4 float64x2 float64x3 float64x4 int32x2 int32x3 int32x4 uint8x4 float2 float3 "
-     "float4 ",
-     "use a small array, as from `np.array`; neighbouring loads and stores are merged for you"},
     {"cuda", " ldg ldca ldcg ldcs ldlu ldcv stcg stcs stwb stwt ",
      "index the array; loads and stores are tuned for you"},
     {"cuda", " to_device device_array device_array_like pinned_array synchronize stream jit ",
@@ -184,7 +180,7 @@ void Rows::add(std::string_view prefix, std::string_view names, std::string_view
 bool is_known_builtin(std::string_view name) {
   const auto [prefix, word] = split_last(name);
   return find_row(name) != nullptr || is_namespace(name) || find_refusal(name) != nullptr ||
-         (prefix == "builtins" && has_word(kExceptions, word));
+         (prefix == "builtins" && has_word(kExceptions, word)) || (prefix == "cuda" && vector_type(word));
 }
 
 Value builtin_value(Checker& c, std::string_view written, Span span) {
@@ -195,6 +191,8 @@ Value builtin_value(Checker& c, std::string_view written, Span span) {
     return row->rule == Rule::Constant ? row->lower(call) : Builtin{name};
   }
   if (const std::optional<Scalar> scalar = type_named(prefix, word)) return Type{{DataType::Kind::Value, {*scalar}}};
+  if (const auto vector = prefix == "cuda" ? vector_type(word) : std::nullopt)
+    return Type{{DataType::Kind::Value, *vector}};
   if (prefix == "builtins" && has_word(kExceptions, word)) return Exception{std::string(word)};
   if (is_namespace(name)) return Builtin{name};
   const std::string subject = fmt::format("`{}`", as_written(name));

@@ -210,6 +210,7 @@ Value call_type(Checker& c, const DataType& type, Arguments arguments) {
     c.b.fail(Problem::NotCallable, c.b.span, fmt::format("the type {} cannot be called", name_of(type)),
              "make an array with `cuda.local.array(size, dtype)`");
   }
+  spread_vectors(type.element, arguments);
   if (type.element.record != nullptr) return construct(c, type.element, std::move(arguments));
   const std::string name = name_of(type);
   const bool complex = is_complex(type.element.scalar);
@@ -252,6 +253,7 @@ Value call(Checker& c, const Operand& callee, Arguments arguments) {
                                 {value.items[1], self != nullptr ? self->span : callee.span, self, callee.home});
     return call(c, {value.items[0], callee.span}, std::move(arguments));
   }
+  if (std::optional<Value> result = call_object(c, callee, arguments)) return std::move(*result);
   const bool is_attribute = callee.node != nullptr && callee.node->is<syntax::Attribute>();
   c.b.fail(Problem::NotCallable, callee.span, what_is(callee) + ", which a kernel cannot call",
            value.is<Object>() ? "a kernel can call plain Python functions, the builtins and `@cp.struct` classes"

@@ -23,6 +23,16 @@ Value call(Checker& c, const Operand& callee, Arguments arguments);
 Value call_library(Checker& c, std::string_view name, std::vector<Value> arguments);
 std::optional<Value> library_function(std::string_view name);
 
+// object_calls.cpp
+/// Makes a named tuple, finds a member of an enumeration, or calls one of Numba's overloads. Nothing for any other.
+std::optional<Value> call_object(Checker& c, const Operand& callee, const Arguments& arguments);
+
+// vector_types.cpp
+/// Numba's `float32x3` or `float3`: a record with the fields x, y and z.
+std::optional<Element> vector_type(std::string_view name);
+/// If `made` is such a type, replaces each argument of such a type by its fields.
+void spread_vectors(const Element& made, Arguments& arguments);
+
 // streamed_lists.cpp
 /// Whether the first argument is a list comprehension that the callee only runs over: `sum([f(x) for x in a])`.
 bool can_stream_list(const syntax::Call& call, const Value& callee);

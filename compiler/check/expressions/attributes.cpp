@@ -94,6 +94,12 @@ Value attribute(Checker& c, const Operand& given, std::string_view name, Span sp
   const Value& value = base.value;
   if (const auto* builtin = value.get_if<Builtin>())
     return builtin_value(c, fmt::format("{}.{}", builtin->name, name), span);
+  if (value.is<EnumChoice>()) return attribute_of_choice(c, value.as<EnumChoice>(), name, span);
+  if (value.is<Number>() && value.as<Number>().enumeration != nullptr && name == "value") {
+    Number plain = value.as<Number>();
+    plain.enumeration = nullptr;
+    return plain;
+  }
   if (is_field(value) && is_ndarray(value)) {
     if (name == "fill" || name == "sort" || name == "view" || name == "real" || name == "imag")
       unsupported(c, span, fmt::format("`{}` of an array field that is in no array", name),

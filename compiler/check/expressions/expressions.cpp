@@ -154,9 +154,9 @@ Value slice(Checker& c, const syntax::Slice& bounds) {
     const bool may_be_none = given.value.is<Maybe>();
     if (may_be_none && is_scalar_array(given.value.items[0]))
       unsupported(c, given.span, "a bound that is None or an array", "read the array first, as in `n[()]`");
-    if (!given.value.is<None>())
-      integer(c, may_be_none ? Operand{given.value.items[0], given.span} : given, "a bound of a slice");
-    result.items.push_back(given.value);
+    if (may_be_none) integer(c, {given.value.items[0], given.span}, "a bound of a slice");
+    const bool stays = may_be_none || given.value.is<None>();
+    result.items.push_back(stays ? given.value : Value(bound_of(c, given, "a bound of a slice")));
   }
   return result;
 }

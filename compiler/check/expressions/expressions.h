@@ -38,6 +38,8 @@ Operand present(Checker& c, Operand given);
 Number number(Checker& c, const Operand& given, std::string_view role);
 Number real_number(Checker& c, const Operand& given, std::string_view role);
 Number integer(Checker& c, const Operand& given, std::string_view role);
+/// Of a range or a slice. Under Numba's rules it may be a whole float, as `math.floor` gives there.
+Number bound_of(Checker& c, const Operand& given, std::string_view role);
 int64_t constant(Checker& c, const Operand& given, std::string_view role);
 ir::Expr truth_of(Checker& c, const Operand& given);
 ir::Expr is_none(Checker& c, const Value& value);
@@ -56,7 +58,20 @@ bool is_property(Checker& c, const Value& record, std::string_view name);
 /// The number of a record's field.
 size_t field_number(Checker& c, const Element& element, std::string_view name, Span span);
 
+// enums.cpp
+/// A tuple, if `value` is an enumeration.
+std::optional<Value> members_of_enum(Checker& c, const Value& value);
+/// `Phase(1)`.
+Value find_enum_member(Checker& c, const Value& members, const Operand& wanted);
+Value attribute_of_choice(Checker& c, const EnumChoice& member, std::string_view name, Span span);
+/// Null unless one of the two is a member of an enumeration, and the answer to `is` is known from that.
+ir::Expr same_enum_member(Checker& c, const Value& x, const Value& y);
+
 // subscripts.cpp
+/// The index in its array of the item of a Flat at a position that is in range.
+Value index_of_flat(Checker& c, const Value& flat, ir::Expr position);
+/// Turns `a.flat[k]` into `a[i, j]`, and leaves any other base alone.
+void unflatten(Checker& c, Operand& base, Operand& index);
 /// The number of the field that a name or a number in brackets selects.
 size_t selected_field(Checker& c, const Element& element, const Operand& index);
 [[noreturn]] void refuse_subscript(Checker& c, const Operand& base);

@@ -42,7 +42,9 @@ struct FromHost {
   Value operator()(const host::Builtin& builtin) const { return builtin_value(c, builtin.name, span); }
   Value operator()(const host::Type& type) const { return Type{type.type}; }
   Value operator()(const host::ExceptionClass& type) const { return Exception{type.base, type.handle}; }
-  Value operator()(const host::Object& object) const { return Object{object.handle, object.description}; }
+  Value operator()(const host::Object& object) const {
+    return Object{object.handle, object.description, object.is_member};
+  }
   Value operator()(const host::Refused& refused) const {
     c.b.fail(Problem::HostValue, span, refused.cause, refused.fix);
   }
@@ -54,7 +56,9 @@ struct FromHost {
                                           : c.b.pool.integer(static_cast<int64_t>(given.bits), type);
     const Number number =
         widen(c.b, scalar, real, is_complex(scalar) ? c.b.pool.real(given.real.imag(), type) : nullptr);
-    return given.type.python ? as_python(c.b, number) : number;
+    Number result = given.type.python ? as_python(c.b, number) : number;
+    result.enumeration = given.enumeration;
+    return result;
   }
 
   Value operator()(const host::Tuple& tuple) const {
@@ -74,9 +78,18 @@ struct FromHost {
     Value value = staged_input(c.b, given);
     if (given.first_value && value.is<Number>() && value.as<Number>().real->type.is_integer())
       c.b.note_first_value(value.as<Number>().real, *given.first_value);
+    if (value.is<Number>()) value.as<Number>().enumeration = given.enumeration;
     return value;
   }
 };
+
+// What Numba reads from an unassigned variable. Nothing unless it holds only numbers.
+std::optional<Value> zero_like(Builder& b, Value value) {
+  if (any_part(value, [](const Value& part) { return !part.is<Number>() && !part.is<Tuple>(); })) return std::nullopt;
+  if (value.is<Number>()) value.as<Number>().big = nullptr;
+  for_leaves(value, [&](ir::Expr& leaf) { leaf = b.pool.zero(leaf->type); });
+  return value;
+}
 
 Value read_variable(Checker& c, Variable variable, Span span) {
   const Symbol& symbol = variable.frame->scope->symbols[variable.symbol];
@@ -87,6 +100,8 @@ Value read_variable(Checker& c, Variable variable, Span span) {
   const std::string message =
       fmt::format("cannot access local variable '{}' where it is not associated with a value", symbol.name);
   if (maybe != nullptr) {
+    if (const std::optional<Value> zero = c.b.numba ? zero_like(c.b, value.items[0]) : std::nullopt)
+      return either(c, maybe->present, {value.items[0], span}, {*zero, span});
     c.b.check(maybe->present, "UnboundLocalError", Message(message));
     return value.items[0];
   }
@@ -101,6 +116,7 @@ Value read_variable(Checker& c, Variable variable, Span span) {
                          "even if there is one of that name outside",
                          symbol.name));
   }
+  if (c.b.numba) return make_int(c.b.integer(0));
   c.b.raise({"UnboundLocalError"}, Message(message));
   throw Unreachable{};
 }
@@ -194,12 +210,6 @@ std::optional<Value> host_attribute(Checker& c, Handle object, std::string_view 
 void refuse_conflict(Checker& c, const Value& value, Span span, std::string_view subject) {
   if (!value.is<Conflict>()) return;
   auto [first, second] = *value.as<Conflict>().sides;
-  if (first.description.empty()) std::swap(first, second);
-  if (second.description.empty()) {
-    c.b.fail(Problem::MissingResult, span, fmt::format("{} is used here, but on one path there is no result", subject),
-             "end every path of the function with `return` and a value",
-             {{second.origin, "this path gives no result"}, {first.origin, "this one gives " + first.description}});
-  }
   // Builtins are described by their quoted names.
   const bool same = first.description == second.description;
   const bool alike = same || (first.description.starts_with('`') && second.description.starts_with('`'));

@@ -73,8 +73,9 @@ std::string fix_for_number(const Operand& given) {
       notes.push_back({origin, fmt::format("`{}` becomes {} here", name->id, describe(given.value))});
     }
   }
-  c.b.fail(Problem::WrongOperand, given.span, fmt::format("{} must be {}, but {}", role, wanted, what_is(given)),
-           std::move(fix), std::move(notes));
+  const bool lacks_result = given.value == Value(None{.implicit = true});
+  c.b.fail(lacks_result ? Problem::MissingResult : Problem::WrongOperand, given.span,
+           fmt::format("{} must be {}, but {}", role, wanted, what_is(given)), std::move(fix), std::move(notes));
 }
 
 void spend_on(Checker& c, const Operand& x, const Operand& y) {
@@ -178,6 +179,7 @@ bool same_constant(const Value& x, const Value& y) {
 
 Expr identical(Checker& c, const Operand& x, const Operand& y) {
   if (x.value.is<None>() || y.value.is<None>()) return is_none(c, x.value.is<None>() ? y.value : x.value);
+  if (const Expr same = same_enum_member(c, x.value, y.value)) return same;
   if (is_compile_time(x.value) || is_compile_time(y.value)) return c.b.pool.boolean(same_constant(x.value, y.value));
   const auto is_bool = [](const Value& value) { return value.is<Number>() && value.as<Number>().grade == Grade::Bool; };
   if (is_bool(x.value) && is_bool(y.value)) return c.b.pool.equal(x.value.as<Number>().real, y.value.as<Number>().real);
@@ -242,7 +244,8 @@ Expr equal_values(Checker& c, const Operand& x, const Operand& y) {
     unsupported(c, c.b.span, fmt::format("comparing {} with {}", describe(x.value), describe(y.value)),
                 "compare their attributes, or use `is`");
   }
-  if (x.value.is<None>() || y.value.is<None>() || is_compile_time(x.value) || is_compile_time(y.value)) {
+  if (x.value.is<None>() || y.value.is<None>() || is_compile_time(x.value) || is_compile_time(y.value) ||
+      x.value.is<EnumChoice>() || y.value.is<EnumChoice>()) {
     // Comparing a function or `threadIdx` with a number is always a slip.
     const Operand& other = x.value.is<Number>() ? y : x;
     if ((x.value.is<Number>() || y.value.is<Number>()) && other.value != Value(None{}) && !other.value.is<Text>()) {
@@ -308,6 +311,16 @@ Number integer(Checker& c, const Operand& given, std::string_view role) {
   return result;
 }
 
+Number bound_of(Checker& c, const Operand& given, std::string_view role) {
+  const Number x = number(c, given, role);
+  if (!c.b.numba || x.is_integral() || x.is_complex()) return integer(c, given, role);
+  c.b.check(c.b.pool.equal(c.b.pool.math(ir::Math::Trunc, x.real->type, {x.real}), x.real), "TypeError",
+            Message(fmt::format("{} must be a whole number, but {} is ", role, quoted(given.span)))
+                .add(x)
+                .add("; divide with `//`, or convert it with `int()`"));
+  return truncated(c.b, x);
+}
+
 int64_t constant(Checker& c, const Operand& given, std::string_view role) {
   const std::optional<int64_t> value = ir::as_integer(integer(c, given, role).real);
   if (!value) {
@@ -331,7 +344,7 @@ Expr truth_of(Checker& c, const Operand& given) {
   if (value.is<Tuple>() && !is_field(value)) return pool.less(c.b.integer(0), length_of(c, value));
   if (value.is<Word>()) return pool.logical_not(pool.equal(value.as<Word>().number, c.b.word_number("")));
   if (value.is<Text>()) return pool.boolean(literal_text(value) != "");
-  if (value.is<None>() && !value.as<None>().implicit) return pool.boolean(false);
+  if (value.is<None>()) return pool.boolean(false);
   if (value.is<Function>() || value.is<Closure>() || value.is<Type>()) return pool.boolean(true);
   if (const std::optional<Value> result = try_method(c, given, "__bool__", {}))
     return truth_of(c, {*result, given.span});

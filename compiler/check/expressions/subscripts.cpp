@@ -156,6 +156,26 @@ std::optional<Value> common_shape(Checker& c, const std::vector<Value>& items) {
 
 }  // namespace
 
+Value index_of_flat(Checker& c, const Value& flat, Expr position) {
+  const std::vector<Array::Axis>& axes = flat.items[0].as<Array>().axes;
+  std::vector<Value> indices(axes.size());
+  for (size_t axis = axes.size(); axis-- > 0;) {
+    // The extent is 0 only where there is no position, but a constant 0 cannot divide.
+    const Expr extent = c.b.pool.make(ir::Op::Max, {axes[axis].extent, c.b.integer(1)});
+    indices[axis] = make_int(axis == 0 ? position : c.b.let(c.b.pool.make(ir::Op::FloorMod, {position, extent})));
+    if (axis != 0) position = c.b.let(c.b.pool.make(ir::Op::FloorDiv, {position, extent}));
+  }
+  return make_tuple(c, std::move(indices));
+}
+
+void unflatten(Checker& c, Operand& base, Operand& index) {
+  if (!base.value.is<Flat>()) return;
+  const Expr position = position_in(c.b, integer(c, index, "an index of `flat`"), length_of(c, base.value),
+                                    quoted(base.span, "an array"));
+  index = {index_of_flat(c, base.value, position), index.span};
+  base = {Value(base.value.items[0]), base.span};
+}
+
 Value select_view(Checker& c, const Operand& base, const Operand& index) {
   if (const auto* rows = base.value.get_if<Ragged>()) return index_ragged(c, base, *rows, split_index(index));
   const auto& array = base.value.as<Array>();
@@ -214,6 +234,14 @@ Value tuple_item(Checker& c, const Operand& tuple, Expr position) {
 Value subscript(Checker& c, const Operand& given, const Operand& index) {
   const Value& value = given.value;
   if (value.is<Maybe>()) return subscript(c, present(c, given), index);
+  if (value.is<Flat>()) {
+    Operand array = given;
+    Operand indices = index;
+    unflatten(c, array, indices);
+    return subscript(c, array, indices);
+  }
+  if (const std::optional<std::string> name = literal_text(index.value); name && members_of_enum(c, value))
+    return attribute(c, given, *name, index.span);
   if (!literal_text(index.value)) {
     if (std::optional<Value> item = try_method(c, given, "__getitem__", {index})) return std::move(*item);
   }

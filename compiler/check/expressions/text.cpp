@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/check/arrays/arrays.h"
+#include "compiler/check/arrays/views.h"
 #include "compiler/check/check.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numpy/formulas.h"
@@ -122,6 +123,8 @@ void append_value(Checker& c, Value& text, const Operand& given, bool as_repr) {
   if (value.is<Maybe>() || value.is<Word>()) return append_field_value(text, value, as_repr ? 'r' : 0, "");
   if (value.is<Type>()) return append_literal(text, name_of(value.as<Type>().type));
   if (is_ndarray(value) && !(as_repr && is_field(value))) return append_array(c, text, given);
+  if (value.is<Struct>() && is_time(value.as<Struct>().element))
+    unsupported(c, given.span, "printing a date or a duration", "print its count of units, `t.astype(np.int64)`");
   if (value.is<Tuple>() || value.is<Struct>()) return append_items(c, text, given);
   if (!value.is<Text>()) {
     unsupported(c, given.span, fmt::format("printing {}", describe(value)),

@@ -84,6 +84,7 @@ Number Shapes::join_numbers(const Number& x, const Number& y) {
   if (x.grade != y.grade || x.is_complex() != y.is_complex() || x.is_unsigned != y.is_unsigned) return result;
   if (x.width == y.width) result.width = x.width;
   if (x.big == y.big) result.big = x.big;
+  result.enumeration = x.enumeration == y.enumeration ? x.enumeration : nullptr;
   result.real = join_leaves(x.real, y.real);
   if (complex) result.imag = join_leaves(x.imag, y.imag);
   return result;
@@ -93,7 +94,6 @@ std::optional<Value> Shapes::join_maybes(const Value& x, const Value& y, bool or
   const Presence first = presence(b_.pool, x, or_unbound);
   const Presence second = presence(b_.pool, y, or_unbound);
   if (first.value == nullptr && second.value == nullptr) return lacks_result(x) ? x : y;
-  if (!or_unbound && (lacks_result(x) || lacks_result(y))) return std::nullopt;
   std::optional<Value> inner = first.value == nullptr    ? *second.value
                                : second.value == nullptr ? *first.value
                                                          : join(*first.value, *second.value);
@@ -148,6 +148,13 @@ std::optional<Value> Shapes::join(const Value& x, const Value& y) {
                    std::back_inserter(word.choices));
     return word;
   }
+  if (const auto first = as_enum_choice(b_.pool, x), second = as_enum_choice(b_.pool, y); first && second && x != y) {
+    EnumChoice member{{}, join_leaves(first->handle, second->handle)};
+    std::set_union(first->choices.begin(), first->choices.end(), second->choices.begin(), second->choices.end(),
+                   std::back_inserter(member.choices),
+                   [](const Object& p, const Object& q) { return p.handle < q.handle; });
+    return member;
+  }
   if (meet_by_copy(b_, x, y)) return gathered_shape(b_, x, y, [&](ir::Type type) { return hole(type); });
   if (is_scalar_array(x) && (y.is<Number>() || (is_scalar_array(y) && x.as<Array>().element != y.as<Array>().element)))
     return join(y, detached_shape(x.as<Array>().element));
@@ -188,9 +195,7 @@ Binding Shapes::join(const Binding& x, const Binding& y) {
       second = &second->items[i];
       within += "a tuple that holds ";
     }
-    const auto side = [&](const Value& value, Span origin) {
-      return Conflict::Side{lacks_result(value) ? "" : within + describe(value), origin};
-    };
+    const auto side = [&](const Value& value, Span origin) { return Conflict::Side{within + describe(value), origin}; };
     return {Conflict{std::make_shared<const std::pair<Conflict::Side, Conflict::Side>>(side(*first, x.origin),
                                                                                        side(*second, y.origin))},
             x.origin};
@@ -239,6 +244,8 @@ void Shapes::collect(const Value& value, const Value& shape, std::vector<Expr>& 
     gather_leaves(b_, value, shape.as<Gathered>(), leaves);
   } else if (shape.is<Word>()) {
     if (is_hole(shape.as<Word>().number)) leaves.push_back(b_.as_word(value).value().number);
+  } else if (shape.is<EnumChoice>()) {
+    if (is_hole(shape.as<EnumChoice>().handle)) leaves.push_back(as_enum_choice(b_.pool, value).value().handle);
   } else if (shape.is<Struct>() && value.is<Array>()) {
     collect(snapshot(b_, value.as<Array>()), shape, leaves);
   } else if (!shape.is<Conflict>()) {

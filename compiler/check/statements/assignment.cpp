@@ -35,6 +35,7 @@ Member evaluate_member(Checker& c, const syntax::Expr& target) {
   member.index = access != nullptr ? Operand{text_value(access->name.text), access->name.span}
                                    : operand(c, *target.as<syntax::Subscript>().index);
   refresh(c, member.base.value, member.base.home, member.base.span);
+  if (access == nullptr) unflatten(c, member.base, member.index);
   const Value& base = member.base.value;
   const bool has_fields = base.is<Array>() && base.as<Array>().element.record != nullptr;
   if (base.is<Lazy>()) require_writable(c, member.base);

@@ -210,6 +210,8 @@ Value item_in(Checker& c, const Value& value, const Operand& place, Expr positio
   }
   if (value.is<Range>()) return make_int(pool.add(range_part(value, 0), pool.mul(position, range_part(value, 2))));
   if (value.is<Ragged>()) return row_at(c.b, value.as<Ragged>(), position);
+  if (value.is<Flat>())
+    return subscript(c, {value.items[0], place.span}, {index_of_flat(c, value, position), place.span});
   if (value.is<Lazy>()) return lazy_item(c, value, position);
   if (value.is<Array>()) return read(c.b, element_at(c.b, value.as<Array>(), 0, position));
   const auto from = [&](const Value& source, Expr at) { return item_in(c, source, {{}, place.span}, at); };
@@ -274,8 +276,10 @@ std::vector<Value> unspent_items(Checker& c, const Operand& iterable, std::optio
 Operand require_iterable(Checker& c, const Operand& given) {
   Operand iterable = present(c, given);
   const Value& value = iterable.value;
-  if (value.is<Range>() || value.is<Tuple>() || value.is<Iterator>() || value.is<Lazy>() || is_array(value))
+  if (value.is<Range>() || value.is<Tuple>() || value.is<Iterator>() || value.is<Lazy>() || value.is<Flat>() ||
+      is_array(value))
     return iterable;
+  if (std::optional<Value> members = members_of_enum(c, value)) return {std::move(*members), given.span};
   if (value.is<Object>()) {
     c.b.fail(Problem::NotIterable, given.span, what_is(iterable) + " of the host's, which a kernel cannot run over",
              "make it a tuple or a NumPy array, or write a `range(...)` in the kernel");
@@ -306,6 +310,7 @@ Expr length_of(Checker& c, const Value& sequence) {
   if (sequence.is<Range>()) return length_of_range(c.b, sequence);
   if (sequence.is<Ragged>()) return sequence.as<Ragged>().count;
   if (sequence.is<Lazy>()) return length_of(c, sequence.items[0]);
+  if (sequence.is<Flat>()) return size_of(c.b, sequence.items[0].as<Array>());
   if (is_array(sequence)) return sequence.as<Array>().axes[0].extent;
   if (!sequence.is<Iterator>() || is_iterator(sequence, Iterator::Kind::Generator)) return nullptr;
   Expr length = sequence.items.empty() ? c.b.integer(0) : length_of(c, sequence.items[0]);

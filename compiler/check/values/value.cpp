@@ -23,6 +23,8 @@ struct Describer {
   std::string operator()(const Method& /*kind*/) const { return "a method"; }
   std::string operator()(const Exception& /*kind*/) const { return "an exception"; }
   std::string operator()(const Object& object) const { return object.description; }
+  std::string operator()(const EnumChoice& member) const { return member.choices[0].description; }
+  std::string operator()(const Flat& /*kind*/) const { return "the `flat` of an array"; }
   std::string operator()(const Type& type) const { return "the type " + name_of(type.type); }
   std::string operator()(const Struct& record) const { return with_article(name_of(record.element) + " record"); }
   std::string operator()(const Ragged& rows) const { return "an array of " + name_of(rows.element) + " arrays"; }
@@ -99,6 +101,13 @@ bool is_integral(const Value& value) { return value.is<Number>() && value.as<Num
 
 bool is_array(const Value& value) { return value.is<Ragged>() || (value.is<Array>() && value.as<Array>().rank() > 0); }
 
+std::optional<EnumChoice> as_enum_choice(ir::Pool& pool, const Value& value) {
+  if (value.is<EnumChoice>()) return value.as<EnumChoice>();
+  const auto* object = value.get_if<Object>();
+  if (object == nullptr || !object->is_member) return std::nullopt;
+  return EnumChoice{{*object}, pool.integer(object->handle)};
+}
+
 void for_own_leaves(Value& value, FunctionRef<void(ir::Expr&)> visit) {
   if (auto* number = std::get_if<Number>(&value.data)) {
     visit(number->real);
@@ -116,6 +125,8 @@ void for_own_leaves(Value& value, FunctionRef<void(ir::Expr&)> visit) {
     visit(maybe->present);
   } else if (auto* word = std::get_if<Word>(&value.data)) {
     visit(word->number);
+  } else if (auto* member = std::get_if<EnumChoice>(&value.data)) {
+    visit(member->handle);
   } else if (auto* lazy = std::get_if<Lazy>(&value.data)) {
     visit(lazy->tag);
   } else if (auto* gathered = std::get_if<Gathered>(&value.data)) {

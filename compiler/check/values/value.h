@@ -14,6 +14,7 @@
 #include "compiler/check/host.h"
 #include "compiler/check/values/override.h"
 #include "compiler/ir/expr.h"
+#include "compiler/ir/pool.h"
 #include "compiler/support/big_int.h"
 
 namespace cudapy::check {
@@ -59,6 +60,8 @@ struct Number {
   bool from_array = false;
   /// A constant that neither an int64 nor a uint64 holds. The builder owns it.
   const BigInt* big = nullptr;
+  /// See `host::Number`.
+  const void* enumeration = nullptr;
 
   bool is_negative_constant() const {
     return was_negative || (grade == Grade::Int && !is_unsigned && ir::as_integer(real).value_or(0) < 0);
@@ -294,14 +297,30 @@ struct Exception {
 struct Object {
   Handle handle = 0;
   std::string description;
+  bool is_member = false;
 
   bool operator==(const Object&) const = default;
 };
 
+/// One of several members of enumerations, chosen at run time.
+struct EnumChoice {
+  /// Sorted by handle.
+  std::vector<Object> choices;
+  /// That of the chosen one.
+  ir::Expr handle = nullptr;
+
+  bool operator==(const EnumChoice&) const = default;
+};
+
+/// `a.flat`. Its item is the array.
+struct Flat {
+  bool operator==(const Flat&) const = default;
+};
+
 struct Value {
-  using Data =
-      std::variant<Unbound, None, Ellipsis, Number, Text, Word, Tuple, Struct, Array, Ragged, Range, Slice, Iterator,
-                   Maybe, Conflict, Function, Closure, Method, Builtin, Type, Exception, Object, Lazy, Gathered>;
+  using Data = std::variant<Unbound, None, Ellipsis, Number, Text, Word, Tuple, Struct, Array, Ragged, Range, Slice,
+                            Iterator, Maybe, Conflict, Function, Closure, Method, Builtin, Type, Exception, Object,
+                            Lazy, Gathered, EnumChoice, Flat>;
 
   Data data;
   std::vector<Value> items;
@@ -376,6 +395,9 @@ bool is_string(const Value& value);
 bool is_integral(const Value& value);
 /// An Array with axes, or a Ragged.
 bool is_array(const Value& value);
+
+/// Nothing unless `value` is an EnumChoice or a member of an enumeration.
+std::optional<EnumChoice> as_enum_choice(ir::Pool& pool, const Value& value);
 
 /// Visits the leaves of `value` itself, not those of its items.
 void for_own_leaves(Value& value, FunctionRef<void(ir::Expr&)> visit);

@@ -10,8 +10,8 @@ from typing import Any
 
 from ..._core import Kernel
 from ..._errors import CompileError
-from ..._kernels.compiling import kernel
-from ..._kernels.definition import definition_of
+from ..._kernels.compiling import Options, make_kernel
+from ..._kernels.definition import definition_of, require_definition
 from ..._kernels.names import kernel_only
 
 note_type = kernel_only("cudapy._note_type", "Tells `Kernel._noted_type` the element type that would hold a value.")
@@ -22,14 +22,25 @@ def kernel_for(f: Any, body: Callable[..., Any], *sizes: int) -> Kernel:
 
     Each function's code has a kernel of its own, since one for all would run out of specialisations.
     """
+    numba = hasattr(f, "_follows_numba")
     f = getattr(f, "_stands_for", f)
     definition = definition_of(f)
-    return _kernel(f if definition is None else definition.plain_function.__code__, body, sizes)
+    return _kernel(f if definition is None else definition.plain_function.__code__, body, sizes, numba)
 
 
 @functools.lru_cache(maxsize=1024)
-def _kernel(owner: object, body: Callable[..., Any], sizes: tuple[int, ...]) -> Kernel:
-    return kernel(body(*sizes) if sizes else body)
+def _kernel(owner: object, body: Callable[..., Any], sizes: tuple[int, ...], numba: bool) -> Kernel:
+    return make_kernel(require_definition(body(*sizes) if sizes else body, "kernel")._replace(numba=numba), Options())
+
+
+def under_numbas_rules(f: Any) -> Any:
+    """`f` of two values, whose kernels compute as under `cuda.jit`."""
+
+    def combine(earlier: Any, later: Any) -> Any:
+        return f(earlier, later)
+
+    vars(combine).update(_stands_for=f, _follows_numba=True)
+    return combine
 
 
 def _python_number(value: Any) -> Any:

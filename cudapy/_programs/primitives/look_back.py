@@ -10,8 +10,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ... import _core, cuda
+from ... import _core
 from ..._core import CudaArray
+from ..._kernels import intrinsics as cuda
 from ..._kernels.names import threadIdx
 from ..._types import int64, uint8
 from .operands import empty

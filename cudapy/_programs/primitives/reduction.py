@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ... import cuda
 from ..._core import CudaArray
+from ..._kernels import intrinsics as cuda
 from ..._kernels.names import blockIdx, threadIdx
 from ..._types import Element
 from .associativity import may_regroup
@@ -88,13 +88,13 @@ def reduce(f: Any, data: Any, initial: Any) -> CudaArray:
             total = empty(1, element, items)
             kernel_for(f, _fold)(1)(combining, items, initial, total)
         else:
-            total = _as_tree(combining, items, initial, element)
+            total = as_tree(combining, items, initial, element)
         scalar = total.reshape(())
         scalar._is_scalar = True
         return scalar
 
 
-def _as_tree(f: Any, items: CudaArray, initial: Any, element: Element) -> CudaArray:
+def as_tree(f: Any, items: CudaArray, initial: Any, element: Element) -> CudaArray:
     total = _shrink(f, items, element) if len(items) else empty(1, element, items)
     while len(total) > 1:
         total = _shrink(f, total, element)

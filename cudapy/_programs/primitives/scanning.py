@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ... import cuda
 from ..._core import CudaArray
+from ..._kernels import intrinsics as cuda
 from ..._kernels.names import threadIdx
 from ..._types import ScalarType, bool_
 from .associativity import may_regroup

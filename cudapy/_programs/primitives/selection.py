@@ -5,8 +5,8 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from ... import cuda
 from ..._core import CudaArray
+from ..._kernels import intrinsics as cuda
 from ..._kernels.names import threadIdx
 from ..._types import int64, uint32
 from .kernels import calling, kernel_for, on_python_ints

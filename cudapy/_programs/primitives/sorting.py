@@ -16,8 +16,9 @@ from __future__ import annotations
 import functools
 from typing import Any, NamedTuple
 
-from ... import _core, _types, cuda
+from ... import _core, _types
 from ..._core import CudaArray, Kernel
+from ..._kernels import intrinsics as cuda
 from ..._kernels.compiling import kernel
 from ..._kernels.names import blockIdx, idx, idy, threadIdx
 from ..._runtime.differentiation import has_rule

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ... import cuda
+from ..._kernels import intrinsics as cuda
 from ..._kernels.names import kernel_only, threadIdx
 
 LANES = 32

@@ -74,15 +74,17 @@ def listing(namespace: dict[str, Any]) -> list[str]:
     return sorted({*namespace, *HOMES[public], *_SUBMODULES.get(public, ())})
 
 
-def missing(public: str, name: str) -> AttributeError:
+def missing(public: str, name: str) -> Exception:
     message, theirs = f"module {public!r} has no attribute {name!r}", public.replace("cudapy", "numpy")
     if name == "ndarray":
-        message += "; its array is `cp.CudaArray`"
+        fix = "its array is `cp.CudaArray`"
     elif name.startswith("VERSION"):
-        message += "; in the place of PyCUDA's, use `cudapy.__version__`"
+        fix = "in the place of PyCUDA's, use `cudapy.__version__`"
     elif not name.startswith("_") and name in importlib.import_module(theirs).__all__:
-        message += (
-            f"; use NumPy's `{theirs.replace('numpy', 'np')}.{name}` on the host, with `cp.asnumpy(a)` to copy an "
+        fix = (
+            f"use NumPy's `{theirs.replace('numpy', 'np')}.{name}` on the host, with `cp.asnumpy(a)` to copy an "
             "array there and `cp.asarray` to copy one back, or write a kernel"
         )
-    return AttributeError(message)
+    else:
+        return AttributeError(message)
+    return _public.lacking(f"{message}; {fix}")

@@ -8,7 +8,7 @@ def kernel(x):
 
 
 # Expected:
-# fail_helper_without_return.py:7:14: error: a value stored as float32 must be a number, but `twice(x[idx])` is None [WrongOperand]
+# fail_helper_without_return.py:7:14: error: a value stored as float32 must be a number, but `twice(x[idx])` is None [MissingResult]
 #  7 |     x[idx] = twice(x[idx])
 #    |              ^^^^^^^^^^^^^
 #    = help: the function that gave it has no `return` with a value

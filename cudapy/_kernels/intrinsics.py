@@ -1,7 +1,9 @@
 """The names of `cuda` that work only inside a kernel."""
 
-from .._kernels.names import kernel_only as _only
-from .._kernels.names import per_axis as _per_axis
+from typing import Any as _Any
+
+from .names import kernel_only as _only
+from .names import per_axis as _per_axis
 
 threadIdx = _per_axis("cuda.threadIdx", "This thread's index in its block.")
 blockIdx = _per_axis("cuda.blockIdx", "The index of this thread's block.")
@@ -71,3 +73,24 @@ fma = _only("cuda.fma", "fma(a, b, c): a * b + c, rounded once.")
 cbrt = _only("cuda.cbrt", "cbrt(x): the cube root.")
 selp = _only("cuda.selp", "selp(test, a, b): a if test else b, with both evaluated.")
 nanosleep = _only("cuda.nanosleep", "nanosleep(nanoseconds): pauses this thread for about that long.")
+
+
+def literal_unroll(items: _Any) -> _Any:
+    """The tuple itself: any loop over a tuple may meet items of different types."""
+    return items
+
+
+def _vector_types() -> dict[str, _Any]:
+    """`float32x3` and its kin, and their names from C, such as `float3`."""
+    integers = {"char": "int8", "short": "int16", "int": "int32", "long": "int64", "longlong": "int64"}
+    parts = integers | {f"u{alias}": f"u{name}" for alias, name in integers.items()}
+    found: dict[str, _Any] = {}
+    for alias, part in (parts | {"float": "float32", "double": "float64"}).items():
+        for count in range(1, 5):
+            name = f"{part}x{count}"
+            made = _only(f"cuda.{name}", f"A record of {count} {part}, in the first of the fields x, y, z and w.")
+            found[f"{alias}{count}"] = found.setdefault(name, made)
+    return found
+
+
+globals().update(_vector_types())

@@ -1,0 +1,202 @@
+"""What `cudapy.cuda` has of Numba's library, beside `jit`."""
+
+import asyncio
+import math
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import cudapy as cp
+from cudapy import cuda
+from cudapy.cuda import fp16, libdevice
+
+
+@cuda.vectorize(["int32(int32, int32)", "float32(float32, float32)", "float64(float64, float64)"], target="cuda")
+def plus(x, y):
+    return x + y
+
+
+def test_vectorize_broadcasts_and_chooses_a_signature():
+    rows, columns = np.arange(6, dtype=np.int32).reshape(3, 1, 2), np.arange(4, dtype=np.int16)[::-1, None]
+    assert_array_equal(plus(rows, columns), rows + columns, strict=True)
+    assert_array_equal(plus(np.float32([1, 2]), 0.5), np.float32([1.5, 2.5]), strict=True)
+    assert plus(np.zeros((0, 2)), 1).shape == (0, 2)
+    with pytest.raises(TypeError, match="no signature"):
+        plus(np.ones(1, np.complex64), 1)
+
+
+def test_vectorize_stays_on_the_device_and_reads_before_it_writes():
+    values = cuda.to_device(np.arange(5, dtype=np.int32))
+    assert isinstance(plus(values, values), cp.CudaArray)
+    plus(values[:-1], values[:-1], out=values[1:])
+    assert values.tolist() == [0, 0, 2, 4, 6]
+    host = np.zeros(5)
+    assert pickle.loads(pickle.dumps(plus))(values, values, out=host) is host and host.tolist() == [0, 0, 4, 8, 12]
+    assert plus.reduce(values) == 12
+
+
+def test_vectorize_without_a_signature_infers_its_result():
+    assert_array_equal(cp.vectorize(lambda x: x > 1)(np.arange(3)), [False, False, True], strict=True)
+
+
+def test_guvectorize_takes_rows_numbers_and_several_outputs():
+    @cp.guvectorize(["void(f8[:], f8, f8[:], i8[:])"], "(n),()->(n),()", target="cuda")
+    def clip(row, limit, clipped, count):
+        for k in range(len(row)):
+            clipped[k] = min(row[k], limit)
+            count[0] += row[k] > limit
+
+    rows, limits = np.arange(6).reshape(2, 3), np.array([[1.0], [3.0]])
+    clipped, counts = clip(rows, limits)
+    assert_array_equal(clipped, np.minimum(rows, limits[..., None]), strict=True)
+    assert counts.tolist() == [[1, 3], [0, 2]]
+    with pytest.raises(ValueError, match="does not fit the layout"):
+        clip(rows, 1.0, np.zeros((2, 4)), np.zeros(2, int))
+    with pytest.raises(TypeError, match="does not suit the layout"):
+        cp.guvectorize(["void(f8[:], f8)"], "(n)->()")(lambda row, out: None)
+
+
+@cuda.jit("void(int32[:, :], int64)")
+def mirror_rows(table, failing):
+    grid, column = cuda.cg.this_grid(), cuda.grid(1)
+    for row in range(1, len(table)):
+        table[row, column] = table[row - 1, -1 - column] + 1
+        if column == failing:
+            raise KeyError
+        grid.sync()
+
+
+def test_the_blocks_of_a_grid_wait_for_one_another():
+    table = np.zeros((9, 5 * 32), np.int32)
+    table[0] = np.arange(160)
+    for _ in range(2):
+        mirror_rows[5, 32](table, -1)
+        assert table[7].tolist() == list(range(166, 6, -1))
+    with pytest.raises(KeyError):
+        mirror_rows[5, 32](table, 64)
+
+
+def test_a_grid_stops_waiting_after_a_fault_on_a_gpu_too():
+    assert "scratch" in cp.translate(mirror_rows)
+    try:
+        assert "cpy::poll(" in mirror_rows.inspect(np.zeros((2, 64), np.int32), 0, threads=64, block=32).cuda
+    except cp.CudaError as error:
+        pytest.skip(str(error))
+
+
+def test_a_grid_that_cannot_run_at_once_is_refused():
+    (overload,) = mirror_rows.overloads.values()
+    most = overload.max_cooperative_grid_blocks((16, 16))
+    assert overload.cooperative
+    mirror_rows[most, 256](cuda.device_array((2, 256 * most), np.int32), -1)
+    cuda.synchronize()
+    with pytest.raises((ValueError, cp.CudaError), match="max_cooperative_grid_blocks"):
+        mirror_rows[most * 40, 256](cuda.device_array((1, 1), np.int32), -1)
+
+
+def test_libdevice_converts_as_c_does():
+    sqrtf = libdevice.sqrtf
+
+    @cuda.jit
+    def apply(reals, ints, x, big):
+        reals[0], reals[1] = libdevice.sqrt(np.float32(x)), sqrtf(x)
+        reals[2], reals[3] = cuda.libdevice.sincos(x)[1], libdevice.fmul_rn(x, 0.1) - np.float32(0.2)
+        reals[4], reals[5] = libdevice.saturatef(x), libdevice.int_as_float(0x40400000)
+        ints[0], ints[1] = libdevice.mul64hi(big, -big), libdevice.umulhi(-1, -1)
+        ints[2], ints[3] = libdevice.float2int_rd(-x * 1e10), libdevice.double2uint_rn(x + 0.5)
+        ints[4], ints[5] = libdevice.byte_perm(0x44332211, 0x08776655, 0x7041), libdevice.clz(1)
+        ints[6], ints[7] = libdevice.mul24(0x1FFFFFF, 3), libdevice.frexp(x)[1]
+
+    reals, ints, big = np.zeros(6), np.zeros(8, np.int64), 2**62 + 12345
+    pickle.loads(pickle.dumps(apply))[1, 1](reals, ints, 2.0, big)
+    assert reals.tolist() == [math.sqrt(2), np.sqrt(np.float32(2)), pytest.approx(math.cos(2)), 0, 1, 3]
+    assert ints.tolist() == [-big * big >> 64, 2**32 - 2, -(2**31), 2, 0x08115522, 31, -3, 2]
+
+
+def test_fp16_rounds_each_result_and_vectors_convert_their_parts():
+    @cuda.jit
+    def apply(out, h):
+        out[0], out[1], out[2] = fp16.hadd(h[0], h[1]), fp16.hdiv(h[1], h[2]), cuda.fp16.hfma(h[2], h[0], h[2])
+        low = cuda.uchar2(257, 2)
+        four = cuda.float32x4(0.1, low, h[2])
+        out[3], out[4], out[5], out[6] = four.x, four.y, four.z, four.w
+
+    out, h = np.zeros(7), np.float16([2048, 1, 3])
+    apply[1, 1](out, h)
+    assert out.tolist() == [2048, float(h[1] / h[2]), 6148, float(np.float32(0.1)), 1, 2, 3]
+
+
+def test_hints_say_what_comes_back():
+    @cuda.jit
+    def swap(a, b):
+        a[0], b[0] = b[0], a[0]
+
+    a, b = np.array([1]), np.array([2])
+    kept = cuda.In(a)
+    for value in 3, 4:
+        a[0] = value
+        swap[1, 1](kept, b=cuda.Out(b))
+        assert (a[0], b[0]) == (value, value)
+
+
+def test_a_kernel_tells_what_each_specialisation_uses():
+    @cuda.jit
+    def spread(a):
+        tile = cuda.shared.array(12, a.dtype)
+        tile[cuda.threadIdx.x] = a[0]
+        cuda.syncthreads()
+        a[cuda.threadIdx.x] = tile[11 - cuda.threadIdx.x]
+
+    special = spread.specialize(np.zeros(1, np.float32))
+    assert special.specialized and not spread.specialized and special is spread.specialize(cp.float32[:])
+    assert special.signatures == [(cp.float32[:],)]
+    try:
+        assert special.get_shared_mem_per_block() == 48
+    except cp.CudaError as error:
+        pytest.skip(str(error))
+    assert spread.get_shared_mem_per_block("void(f8[:])") == 96
+    assert 0 < spread.get_regs_per_thread()[cp.float64[:],] < 256
+
+
+def test_a_stream_tells_when_it_is_done():
+    stream, calls = cuda.per_thread_default_stream(), []
+    stream.add_callback(lambda *given: calls.append(given), "tag")
+
+    async def wait():
+        return await stream.async_done()
+
+    assert calls == [(stream, 0, "tag")] and asyncio.run(wait()) is cuda.per_thread_default_stream()
+
+
+def test_the_classes_and_errors_of_cudadrv_are_ours():
+    from cudapy.cuda.cudadrv.driver import CudaAPIError, Stream
+
+    assert (CudaAPIError, Stream, cuda.devicearray.DeviceNDArray) == (cp.CudaError, cp.Stream, cp.CudaArray)
+
+
+@pytest.mark.parametrize(
+    "statement, message",
+    [
+        ("from cudapy import njit", "`numba.njit`; keep importing"),
+        ("from cudapy import polyfit", "np.polyfit"),
+        ("from cudapy.core.errors import TypingError", "cp.CompileError"),
+        ("from cudapy.types import UniTuple", "leave the signature out"),
+        ("from cudapy.cuda import declare_device", "`cuda.declare_device`; write"),
+        ("from cudapy.cuda.cudadrv import nvvm", "`cuda.cudadrv.nvvm`; use"),
+        ("from cudapy.cuda.cudadrv.driver import device_memset", "`fill`"),
+    ],
+)
+def test_a_missing_import_says_what_to_use(statement, message):
+    with pytest.raises(ImportError, match=message):
+        exec(statement, {})
+
+
+def test_a_missing_function_of_libdevice_is_refused_at_its_line():
+    @cuda.jit
+    def add(out):
+        out[0] = cuda.libdevice.fadd_ru(1, 2)
+
+    with pytest.raises(cp.CompileError, match=r"(?s)`cuda.libdevice.fadd_ru`.*directed rounding"):
+        add[1, 1](np.zeros(1))
