@@ -174,6 +174,24 @@ def test_the_update_of_a_row_is_an_update():
         assert race_in(rows, rows(40), cp.zeros((2, 3)), cp.zeros(40, cp.int32), peeks, cp.zeros(1)) == expected
 
 
+@cuda.jit
+def rotate(a, waits):
+    grid, i = cuda.cg.this_grid(), cuda.grid(1)
+    for _ in range(2):
+        value = a[(i + 5) % len(a)]  # load
+        grid.sync()
+        a[i] = value  # store
+        if waits:
+            grid.sync()
+
+
+def test_a_barrier_of_the_grid_orders_all_blocks():
+    a = cp.arange(8)
+    assert race_in(rotate, rotate[2, 4], a, True) is None
+    assert a.toList() == [2, 3, 4, 5, 6, 7, 0, 1]
+    assert race_in(rotate, rotate[2, 4], a, False) == {"load", "store"}
+
+
 def put(row, k, value):
     row[k] = value
 
