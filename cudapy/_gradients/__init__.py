@@ -37,7 +37,11 @@ def value_and_grad(fn: _Function, argnums: int | tuple[int, ...] = 0, has_aux: b
 
 
 def grad(fn: _Function, argnums: int | tuple[int, ...] = 0, has_aux: bool = False) -> _Function:
-    """As `value_and_grad`, but the function gives only the gradient; with `has_aux`, `(gradient, aux)`."""
+    """Makes a function that gives the gradient of `fn`, which returns one real number as an array of one element.
+
+    argnums: the position of the argument to differentiate; for a tuple of positions, the gradient is a tuple.
+    has_aux: `fn` returns `number, anything`, and the new function gives `gradient, anything`.
+    """
     _load("transforms", fn, "grad")
     both = value_and_grad(fn, argnums, has_aux)
 
@@ -83,7 +87,7 @@ def checkpoint(fn: _Function) -> _Function:
 
 
 def stop_gradient(x: Any) -> Any:
-    """A copy of a device array, or of each in a list, tuple or dict, that counts as a constant."""
+    """A copy of a device array, or of each in a list, tuple or dict, that `grad` and `vjp` treat as a constant."""
     return _load("custom").constant(x)
 
 

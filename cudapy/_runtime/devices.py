@@ -48,7 +48,10 @@ class CacheInfo(NamedTuple):
 
 
 def cache_info() -> CacheInfo:
-    """The state of the disk cache of compiled kernels."""
+    """The state of the disk cache of compiled kernels.
+
+    The result has the `hits` and `misses` of this process, and the cache's `entries`, `bytes` and `folder`.
+    """
     return CacheInfo(*_core.cache_info())
 
 
