@@ -33,9 +33,10 @@ def draw_over_expert(cases, title, path):
         mean, worst = geometric_mean(ratios.values()), max(ratios, key=ratios.get)
         axes.vlines(mean, row - 0.28, row + 0.28, color="black", linewidth=2)
         axes.text(mean, row - 0.32, f" {mean:.2f}: geometric mean of {len(ratios)}", fontsize=9)
-        axes.text(ratios[worst], heights[worst] + 0.08, worst, fontsize=8, ha="right", va="top")
+        axes.text(ratios[worst], heights[worst], f"  {worst}", fontsize=8, va="center")
     axes.axvline(1, color="grey", linewidth=0.8, zorder=0)
     axes.set_xscale("log", base=2)
+    axes.set_xlim(right=axes.get_xlim()[1] * 1.8)  # Room for the names.
     axes.set(xlabel="cudapy's time over the expert's (lower is faster)", title=title, ylim=(len(VERSIONS) - 0.5, -0.6))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.set_yticks(range(len(VERSIONS)), VERSIONS)
