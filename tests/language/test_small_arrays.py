@@ -164,6 +164,39 @@ def test_reshaping_gives_a_view_or_a_copy_where_numpy_does(like_python):
     like_python(flatten, noise(2, 3, 3), np.zeros((4, 6)))
 
 
+def test_reshaping_a_result_that_numpy_has_in_another_order(like_python):
+    def harmless(x, out):
+        turned, straight, mixed, copied = x.T * 2, x * 2, x.T + x, x.T.copy()
+        out[0] = turned.ravel() + (x.T * 2).reshape(-1)
+        straight.ravel()[1] = mixed.reshape(-1)[2] = copied.ravel()[3] = 9
+        turned[0, 1] = 7
+        out[1] = (straight + mixed + copied + turned).reshape(-1)
+
+    like_python(harmless, noise(3, 3), np.zeros((2, 9)))
+
+    @cp.kernel(checked=False)
+    def telling(x, which, out):
+        turned, sorted_rows, like, picked, straight = x.T * 2, np.sort(x.T), np.zeros_like(x.T), x[:, [1, 0]], x + 1
+        if which == 0:
+            turned.ravel()[1] = 9
+        if which == 1:
+            (sorted_rows + 1)[0, 0] = sorted_rows.reshape(-1)[1] = 9
+        if which == 2:
+            flat = like.ravel()
+            like[0, 1] = 9
+            out[0, 0] = flat[1]
+        if which == 3:
+            picked.ravel()[1] = 9
+        if which == 4:
+            straight.ravel()[1] = 9
+        out[:] = turned + sorted_rows + like + picked + straight
+
+    x = noise(2, 2)
+    for which, given in enumerate([x, x, x, x, cp.CudaArray(x).T]):
+        with pytest.raises(ValueError, match="not in C order"):
+            telling(1)(given, which, np.zeros((2, 2)))
+
+
 def test_a_view_of_either_of_two_arguments_is_small(like_python):
     def pick(a, b, first, out):
         row = a[0] if first else b[1]

@@ -65,6 +65,7 @@ Value reshape_small(Call& call, const Array& array, const Shape& shape) {
   const Shape own = small_shape(extents_of(array)).value();
   Array view = with_extents(b, array, as_extents(b, shape));
   if (count_of(own) == 0) return view;
+  if (std::optional<Value> copy = reshaped_in_any_order(call.c, array, shape)) return std::move(*copy);
   const auto distance_to = [&](int64_t flat) {
     Expr sum = b.integer(0);
     for (size_t axis = own.size(); axis-- > 0; flat /= own[axis])

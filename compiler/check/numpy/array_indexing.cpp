@@ -165,7 +165,10 @@ Value pick_elements(Checker& c, const Operand& base, const Operand& index) {
   elements.shape = for_picked(c, base, index, [&](const Value& view, const Extents& position) {
     elements.items.push_back(element_in(c, view, position));
   });
-  return small_array(c, elements);
+  // NumPy puts the picked axes first in memory.
+  const bool picks_first = is_array_like(parts_of_index(index.value).front());
+  return in_c_order_if(c.b, picks_first ? gives_c_order(c.b, base.value) : c.b.pool.boolean(false),
+                       small_array(c, elements));
 }
 
 Value subscript_lazy(Checker& c, const Operand& base, const Operand& index) {

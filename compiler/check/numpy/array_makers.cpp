@@ -48,7 +48,9 @@ Value lower_copy(Call& call) {
     call.b.fail(Problem::ListAsArray, call.args[0].span, "a kernel cannot copy a list that was passed to it",
                 "for a small array of its items, write `np.array(...)`");
   }
-  return copy_as(call, std::nullopt);
+  Value copy = copy_as(call, std::nullopt);
+  // Unlike `np.copy`, the method gives C order.
+  return call.row.name == "array.copy" ? in_c_order_if(call.b, call.b.pool.boolean(true), std::move(copy)) : copy;
 }
 
 Extents shape_argument(Call& call, const Operand& given) {
@@ -82,7 +84,8 @@ Value lower_filled(Call& call) {
              "index it");
   for (size_t axis = 0; axis < extents.size(); ++axis)
     require_equal(c, filled[axis], extents[axis], "the value does not fit the array that it fills");
-  return finish(c, make_lazy(c.b, {Lazy::Kind::Converted}, type, filled, {both[1]}));
+  return in_c_order_if(c.b, like.is<Unbound>() ? c.b.pool.boolean(true) : gives_c_order(c.b, like),
+                       finish(c, make_lazy(c.b, {Lazy::Kind::Converted}, type, filled, {both[1]})));
 }
 
 int64_t constant_extent(Call& call, const Operand& given) {
@@ -201,7 +204,11 @@ Value lower_join(Call& call) {
   Checker& c = call.c;
   const std::string_view name = call.row.detail;
   std::vector<Elements> parts;
-  for (const Value& item : items_of(c, call.args[0])) parts.push_back(elements_of(c, {item, call.args[0].span}));
+  Expr in_order = c.b.pool.boolean(true);
+  for (const Value& item : items_of(c, call.args[0])) {
+    parts.push_back(elements_of(c, {item, call.args[0].span}));
+    if (item.is<Array>()) in_order = c.b.shallow(c.b.pool.both(in_order, gives_c_order(c.b, item)));
+  }
   if (parts.empty())
     c.b.fail(Problem::WrongValue, call.args[0].span, "there are no arrays to join", "give at least one");
   const bool takes_axis = name == "stack" || name == "concatenate";
@@ -228,11 +235,12 @@ Value lower_join(Call& call) {
     type = common_scalar(type, part.type);
   }
   shape[axis] = length;
-  return small_array(c, tabulated(call, type, shape, [&](Shape at) {
-                       const Elements* part = parts.data();
-                       for (; at[axis] >= part->shape[axis]; ++part) at[axis] -= part->shape[axis];
-                       return element_of_small(*part, at);
-                     }));
+  const Elements joined = tabulated(call, type, shape, [&](Shape at) {
+    const Elements* part = parts.data();
+    for (; at[axis] >= part->shape[axis]; ++part) at[axis] -= part->shape[axis];
+    return element_of_small(*part, at);
+  });
+  return in_c_order_if(c.b, in_order, small_array(c, joined));
 }
 
 // Applies `change` to each line along the axis that is argument number `index`; with None, to all the elements.
@@ -252,7 +260,10 @@ Value along_axis(Call& call, size_t index, bool flat_by_default, FunctionRef<voi
     for (int64_t k = 0; k < shape[axis]; ++k) elements.items[first + k * stride] = line[k];
   }
   if (call.row.detail == "argsort") elements.type = Scalar::Int64;
-  return small_array(call.c, elements);
+  const Value& given = call.args[0].value;
+  const bool has_order = given.is<Array>() || given.is<Lazy>();
+  return in_c_order_if(call.b, has_order ? gives_c_order(call.b, given) : call.b.pool.boolean(true),
+                       small_array(call.c, elements));
 }
 
 Number chosen_number(Builder& b, Expr condition, const Number& then, const Number& otherwise) {

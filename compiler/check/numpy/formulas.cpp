@@ -358,7 +358,7 @@ Value finish(Checker& c, Value formula) {
   if (b.choices.slices_are_small) formula = with_full_widths(b, std::move(formula));
   const Extents extents = extents_of(formula);
   if (const std::optional<Shape> shape = small_shape(extents))
-    return small_array(c, compute_elements(c, formula, *shape));
+    return in_c_order_if(b, gives_c_order(b, formula), small_array(c, compute_elements(c, formula, *shape)));
   if (!formula.is<Lazy>()) formula = make_lazy(b, {Lazy::Kind::Converted}, scalar_of(formula), extents, {formula});
   const auto has_width = [&](Expr extent) { return b.slice_widths.contains(extent); };
   b.has_deferred_slice =

@@ -58,6 +58,17 @@ using Running = std::vector<Number>;
 Running run_over(Checker& c, const Extents& extents, Running start,
                  FunctionRef<Running(const Extents& position, Running so_far)> step);
 
+// layouts.cpp: a small array is always in C order, while NumPy's results follow the order of their operands. Only
+// `reshape` and `ravel` show that, by giving a view or a copy.
+
+/// Whether NumPy would compute the formula into an array in C order.
+ir::Expr gives_c_order(Builder& b, const Value& formula);
+/// Notes that NumPy has this new array in C order only if the condition holds.
+Value in_c_order_if(Builder& b, ir::Expr condition, Value array);
+/// Where the order of a small array is in doubt, a copy in that shape, provided that a view would give the same
+/// answers. Otherwise nothing, after a check that the order is NumPy's.
+std::optional<Value> reshaped_in_any_order(Checker& c, const Array& view, const Shape& shape);
+
 // ufuncs.cpp
 
 /// Whether `numpy.<name>` works element by element.

@@ -1,0 +1,69 @@
+// Where NumPy's order in memory may differ from that of a small array.
+
+#include "compiler/check/numpy/formulas.h"
+
+namespace cudapy::check {
+
+using ir::Expr;
+
+Expr gives_c_order(Builder& b, const Value& formula) {
+  ir::Pool& pool = b.pool;
+  const int rank = rank_of(formula);
+  Expr in_order = pool.boolean(true);
+  if (rank < 2) return in_order;
+  std::vector<Array> views;
+  Value whole = formula;
+  for_views(whole, [&](Array& view) { views.push_back(view); });
+  for (const Array& view : views) {
+    const Expr own = is_small(b, view) ? b.small_arrays.at(view.pointer).is_in_c_order : nullptr;
+    if (own != nullptr && own != in_order) in_order = b.shallow(pool.both(in_order, own));
+  }
+  // Two axes change places if an operand has them so, and none has them the other way. A stride of 0 has no say.
+  const auto step = [&](const Array::Axis& axis) {
+    return ir::as_integer(axis.extent) == 1 ? b.integer(0) : pool.make(ir::Op::Abs, {axis.stride});
+  };
+  for (int inner = 1; inner < rank; ++inner) {
+    for (int outer = 0; outer < inner; ++outer) {
+      Expr is_kept = pool.boolean(false);
+      Expr is_turned = pool.boolean(false);
+      for (const Array& view : views) {
+        const Expr first = step(view.axes[outer]);
+        const Expr second = step(view.axes[inner]);
+        const Expr has_say = pool.both(pool.less(b.integer(0), first), pool.less(b.integer(0), second));
+        is_kept = b.shallow(pool.either(is_kept, pool.both(has_say, pool.less_equal(second, first))));
+        is_turned = b.shallow(pool.either(is_turned, pool.both(has_say, pool.less(first, second))));
+      }
+      in_order = b.shallow(pool.both(in_order, pool.either(is_kept, pool.logical_not(is_turned))));
+    }
+  }
+  return in_order;
+}
+
+Value in_c_order_if(Builder& b, Expr condition, Value array) {
+  if (is_small(b, array) && rank_of(array) > 1)
+    b.small_arrays.at(array.as<Array>().pointer).is_in_c_order = ir::as_integer(condition) == 1 ? nullptr : condition;
+  return array;
+}
+
+// The copy is of the kind that is made where paths meet. If a store tells it from the original, that gets pinned.
+std::optional<Value> reshaped_in_any_order(Checker& c, const Array& view, const Shape& shape) {
+  Builder& b = c.b;
+  if (!is_small(b, view) || shape.empty()) return std::nullopt;
+  const SmallArray whole = b.small_arrays.at(view.pointer);
+  if (whole.is_in_c_order == nullptr) return std::nullopt;
+  if (whole.is_pinned) {
+    const Override always(b.checked, true);
+    b.check(whole.is_in_c_order, "ValueError",
+            "this array comes from one that is not in C order, so NumPy may reshape it to a view or to a copy, and a "
+            "later store tells which; take a `.copy()` where the array is made");
+    return std::nullopt;
+  }
+  const Expr tag = mark_array(b, ArrayMark::Copied, {view.pointer});
+  const Elements elements = elements_of(c, {view, b.span});
+  Value copy(Gathered{elements.type, shape, tag}, {elements.items.begin(), elements.items.end()});
+  rebuild_small_arrays(b, std::array{&copy});
+  copy.as<Array>().constant = view.constant;
+  return in_c_order_if(b, whole.is_in_c_order, std::move(copy));
+}
+
+}  // namespace cudapy::check
