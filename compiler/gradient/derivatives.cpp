@@ -154,12 +154,17 @@ std::vector<Share> Rules::shares(Expr e, Expr result, Expr adjoint) {
     const auto if_taken = [&](Expr takes_last) {
       return (i + 1 == e->operands.size() ? choose(takes_last, g, zero) : choose(takes_last, zero, g)).e;
     };
+    // Any function of a square is even, so its slope at 0 is 0, also where that of a root around it is infinite.
+    const auto times_other_factor = [&] {
+      if ((*e)[0] != (*e)[1]) return scaled(adjoint, (*e)[1 - i]);
+      return unless_zero(pool_.either(g.is_zero(), first.is_zero()), (g * first).e);
+    };
     switch (e->op) {
       case Op::Add: return adjoint;
       case Op::Sub: return i == 0 ? adjoint : (-g).e;
       case Op::Neg: return (-g).e;
-      case Op::Mul: return scaled(adjoint, (*e)[1 - i]);
-      case Op::Fma: return i == 2 ? adjoint : scaled(adjoint, (*e)[1 - i]);
+      case Op::Mul: return times_other_factor();
+      case Op::Fma: return i == 2 ? adjoint : times_other_factor();
       case Op::Div: {
         const Real quotient = as_real(first.e) == 1 ? g * g.with(result) : g / last;
         return unless_zero(g.is_zero(), (i == 0 ? quotient : -quotient * g.with(result)).e);

@@ -104,6 +104,8 @@ class OperationNamer {
       for (Block& inner : stmt.blocks) run(inner, done);
       if (stmt.kind == Kind::Let && Let(stmt).name()->type.is_float()) {
         done[Let(stmt).name()] = Let(stmt).value();
+      } else if (const Expr earlier = loaded_already(stmt, out)) {
+        done[stmt.results[0]] = earlier;
       } else if (only_chooses(stmt)) {
         for (size_t i = 0; i < stmt.results.size(); ++i) {
           const Expr chosen = pool_.select(stmt.operands[0], stmt.blocks[0].yields[i], stmt.blocks[1].yields[i]);
@@ -118,6 +120,20 @@ class OperationNamer {
   }
 
  private:
+  // So that `a[i] * a[i]` is seen to be a square.
+  static Expr loaded_already(const Stmt& stmt, const Block& before) {
+    constexpr size_t kFarthest = 16;
+    if (stmt.kind != Kind::Load || stmt.is_volatile) return nullptr;
+    for (size_t back = 1; back <= std::min(kFarthest, before.statements.size()); ++back) {
+      const Stmt& other = before.statements[before.statements.size() - back];
+      if (other.kind != Kind::Load && other.kind != Kind::Let && other.kind != Kind::Check) break;
+      if (other.kind == Kind::Load && other.operands == stmt.operands &&
+          other.results[0]->type == stmt.results[0]->type)
+        return other.results[0];
+    }
+    return nullptr;
+  }
+
   static bool only_chooses(const Stmt& stmt) {
     return stmt.kind == Kind::If && !is_update(stmt) && stmt.blocks[0].statements.empty() &&
            stmt.blocks[1].statements.empty();

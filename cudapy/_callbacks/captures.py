@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _types, cuda
+from .._gradients import stop_gradient
 from .._kernels.definition import Definition, definition_of, only_forwards
 from .._kernels.names import KernelOnly
 from .._types import Array
@@ -56,6 +57,11 @@ def classify(value: object, is_argument: bool) -> tuple[str, object]:
         )
     if callable(value) and "numba" in sys.modules and numba_objects.overloads_of(value):
         return "object", f"`{getattr(value, '__name__', 'a function')}`, a function with Numba's overloads"
+    if value is stop_gradient:
+        return "refused", Refusal(
+            "`cp.stop_gradient` works only outside kernels",
+            "call it before the launch, and pass the kernel its result as another argument",
+        )
     ours = _our_equivalent(value)
     if function := ours is value and _plain_function(value):
         return ("function" if function is value else "method"), None

@@ -62,7 +62,7 @@ def test_equal_singular_values_are_refused_only_beside_their_vectors():
         u, _, vh = np.linalg.svd(m[idx])
         out[idx] = u @ vh * np.linalg.eigvalsh(m[idx]).sum()
 
-    @cp.kernel
+    @cp.kernel(checked=False)
     def stretch(m, out):
         u, sizes, vh = np.linalg.svd(m[idx])
         out[idx] = u * sizes**2 @ vh
@@ -72,3 +72,47 @@ def test_equal_singular_values_are_refused_only_beside_their_vectors():
     with pytest.raises(ValueError, match="two values are equal") as refusal:
         cp.grad(launched(stretch, 1, 1, 2, 2))(np.eye(2)[None])
     assert refusal.value.lineno == stretch.py_func.__code__.co_firstlineno + 2
+
+
+@pytest.mark.parametrize("checked", [True, False])
+def test_eigenvectors_of_equal_values_are_refused(checked):
+    @cp.kernel(checked=checked)
+    def square(m, out):
+        vectors = np.linalg.eigh(m[idx])[1]
+        out[idx] = vectors * np.linalg.eigvalsh(m[idx]) ** 2 @ vectors.T
+
+    with pytest.raises(ValueError, match="two values are equal"):
+        cp.grad(launched(square, 1, 1, 2, 2))(np.eye(2)[None])
+
+
+@pytest.mark.gpu  # The CPU device takes long to build it.
+def test_the_eigenvector_beside_two_equal_values_has_its_gradient():
+    @cp.kernel
+    def normal(m, out):
+        vector = np.linalg.eigh(m[idx])[1][:, 0]
+        out[idx] = np.outer(vector, vector)
+
+    check_slopes(launched(normal, 1, 1, 3, 3), np.diag([2.0, 1, 2])[None])
+
+
+def test_the_distance_of_a_point_from_itself_adds_nothing():
+    @cp.kernel
+    def distances(points, out):
+        for other in range(len(points)):
+            out[idx] += np.linalg.norm(points[idx] - points[other])
+
+    def function(points):
+        gaps = points[:, None] - points
+        return launched(distances, 3)(points) + score(np.linalg.norm(gaps, axis=-1), np.sqrt((gaps * gaps).sum(-1)))
+
+    check_slopes(function, numbers(3, 2))
+
+
+def test_stop_gradient_is_refused_in_a_kernel():
+    @cp.kernel
+    def hold(x):
+        x[idx] *= cp.stop_gradient(x[idx])
+
+    with pytest.raises(cp.CompileError, match="only outside kernels") as refusal:
+        hold(1)(np.ones(1))
+    assert refusal.value.lineno == hold.py_func.__code__.co_firstlineno + 2

@@ -209,8 +209,10 @@ Value real_matrix(Call& call) {
 }
 
 Value unless_kinked(Call& call, const Value& outcome) {
+  // It folds away unless the kernel is being differentiated.
+  const Override always(call.b.checked, true);
   call.b.check(outcome.items[1].as<Number>().real, "ValueError",
-               "cannot differentiate both the values and the vectors where two values are equal; make them differ a "
+               "cannot differentiate this use of the vectors where two values are equal; make them differ a "
                "little, or write the kernel's gradient with `@cp.custom_vjp`");
   return outcome.items[0];
 }
