@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from .. import _core
 from .._core import CudaArray
 from .._programs.ops import eager
 from . import trees
-from .memory import Place, is_inexact, keep_span, memory_of, paused, span_of, state, tape_of
+from .captured import Restorer
+from .memory import Place, is_inexact, memory_of, paused, state, tape_of
 from .tape import Call, common_tape
 from .transforms import as_gradient, result_arrays
 
@@ -51,7 +51,9 @@ def call(fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) 
         raise TypeError(f"`{name}` has a `custom_vjp`, so a differentiated argument must be passed by position")
     tape = common_tape(map(_tape_of, found))
     given = trees.map_leaves(lambda leaf: _copy(leaf) if _tape_of(leaf) else leaf, args) if tape else args
-    frozen = [memory_of(copy) for copy, leaf in zip(trees.leaves(given), found, strict=True) if copy is not leaf]
+    # What it stored in a constant argument would have lost its gradient.
+    arrays = [leaf for leaf in trees.leaves((given, kwargs)) if type(leaf) is CudaArray] if tape else []
+    frozen = [memory_of(array) for array in arrays if is_inexact(array._element)]
     for memory in frozen:
         memory.frozen_by = name
     try:
@@ -73,7 +75,7 @@ def call(fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) 
     sources = [Place.of(leaf) if _tape_of(leaf) else None for leaf in found]
     args_model, result_model = trees.outline(args), trees.outline(result)
 
-    as_they_were = _Restorer([given, kwargs, _captured_by(pullback)])
+    as_they_were = Restorer([given, kwargs, pullback])
 
     def pull(seeds: list[CudaArray]) -> list[CudaArray | None]:
         with as_they_were.restored():
@@ -99,35 +101,6 @@ def call(fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) 
             tape.activate(place.memory)
     tape.add(Call(results, sources, pull))
     return result
-
-
-def _captured_by(function: Any) -> list[Any]:
-    values = []
-    for cell in getattr(function, "__closure__", None) or ():
-        with contextlib.suppress(ValueError):  # It has no value yet.
-            values.append(cell.cell_contents)
-    return values
-
-
-class _Restorer:
-    """A user's pullback reads its arrays where they lie, so any that have changed get their old contents meanwhile."""
-
-    def __init__(self, tree: Any) -> None:
-        arrays = [leaf for leaf in trees.leaves(tree) if type(leaf) is CudaArray and _core.is_private(leaf)]
-        self._spans = [(span, keep_span(span)) for span in map(span_of, arrays)]
-
-    @contextlib.contextmanager
-    def restored(self) -> Iterator[None]:
-        with paused():
-            changed = [(span, kept.span, span.copy()) for span, kept in self._spans if kept.is_detached]
-            for span, old, _ in changed:
-                _core.copy(span, old, None)
-        try:
-            yield
-        finally:
-            with paused():
-                for span, _, new in changed:
-                    _core.copy(span, new, None)
 
 
 def _own(gradient: CudaArray | None) -> CudaArray | None:

@@ -72,8 +72,8 @@ class Memory:
         """Saves what backward passes need of those bytes."""
         if self.frozen_by is not None and not state.is_paused:
             raise TypeError(
-                f"`{self.frozen_by}` has a `custom_vjp`, so it cannot change a differentiated argument; change a "
-                "`copy()`, and return that"
+                f"`{self.frozen_by}` has a `custom_vjp`, so it cannot change an argument; change a `copy()` or a new "
+                "array, and return that"
             )
         if self.segment is not None and self.segment is not state.segment:
             self.segment.forget(self)

@@ -41,13 +41,16 @@ class _Call:
         self._fn, self._arguments = fn, (args, kwargs)
         self.tensors = [leaf for leaf in trees.leaves(self._arguments) if isinstance(leaf, torch.Tensor)]
         self.result_model: Any = None
+        self._wants_gradients = torch.is_grad_enabled()
         if len({tensor.device for tensor in self.tensors}) != 1:
             raise TypeError("a `torch_function` takes at least one tensor, and all its tensors on one device")
 
     def on_arrays(self, *arrays: CudaArray) -> tuple[CudaArray, ...]:
         rest = iter(arrays)
         args, kwargs = trees.map_leaves(lambda x: next(rest) if isinstance(x, torch.Tensor) else x, self._arguments)
-        result = self._fn(*args, **kwargs)
+        # PyTorch has turned this off. Then what comes from a captured parameter could be exported, as a constant.
+        with torch.set_grad_enabled(self._wants_gradients):
+            result = self._fn(*args, **kwargs)
         self.result_model = trees.outline(result)
         return tuple(transforms.result_arrays(result))
 

@@ -66,8 +66,10 @@ def _solution(result: CudaArray, a: CudaArray, sides: CudaArray | None = None) -
 
     def pull(seed: Any, which: int) -> Any:
         of_sides = systems.solve(transposed(_conjugate(matrices.get())), seed)
-        gradient = of_sides if which == 1 else -(of_sides @ transposed(_conjugate(solutions.get())))
-        return _unless_unused(seed, gradient, (-2, -1))
+        if which == 1:
+            return _unless_unused(seed, of_sides, (-2, -1))
+        used = _unless_unused(seed, solutions.get(), -2)
+        return _unless_unused(seed, -(of_sides @ transposed(_conjugate(used))), (-2, -1))
 
     return pull
 

@@ -110,6 +110,12 @@ def _device_bytes(place: Any, size: int, subject: str, stream: Any = None) -> Cu
     return _core.view(array, 0, _types.uint8, (size,), (1,))
 
 
+def _source_bytes(place: Any, size: int, stream: Any) -> CudaArray:
+    source = _device_bytes(place, size, "the source", stream)
+    _core.report_escape(source)  # Bytes carry no gradient.
+    return source
+
+
 def host_bytes(buffer: Any, subject: str, *, written: bool = False) -> HostArray:
     """A view of a contiguous buffer's memory."""
     unmasked(buffer, subject)
@@ -160,13 +166,13 @@ def memcpy_dtoh(dest: Any, src: Any) -> None:
 def memcpy_dtoh_async(dest: Any, src: Any, stream: Any = None) -> None:
     """As `memcpy_dtoh`, on a stream. It does not wait if the destination is page-locked."""
     target = host_bytes(dest, "the destination", written=True)
-    transfers.read_into(_device_bytes(src, target.size, "the source", stream), target, stream or None)
+    transfers.read_into(_source_bytes(src, target.size, stream), target, stream or None)
     foreign.hold_back_producer(src, stream)
 
 
 def memcpy_dtod(dest: Any, src: Any, size: int, stream: Any = None) -> None:
     """Copies bytes between places in device memory."""
-    source = _device_bytes(src, size, "the source", stream)
+    source = _source_bytes(src, size, stream)
     transfers.assign(_device_bytes(dest, size, "the destination", stream), source, stream or None)
     for place in (dest, src):
         foreign.hold_back_producer(place, stream)

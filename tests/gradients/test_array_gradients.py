@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import cudapy as cp
+from cudapy import driver
 from slopes import check_slopes, numbers, score
 
 
@@ -76,6 +77,11 @@ def test_batches_of_products_and_systems():
         return score(a @ b, z @ z[0], np.linalg.solve(z, b), np.linalg.inv(a), b[:, 0] @ a, np.dot(b[0], b[1]))
 
     check_slopes(function, numbers(2, 3, 3) + 3 * np.eye(3), numbers(3, 2))
+
+
+def test_a_solution_that_is_unused_may_be_nan():
+    sides = cp.CudaArray(np.array([[1, np.nan], [2, 1]]))
+    check_slopes(lambda a: score(np.linalg.solve(a, sides)[:, 0]), numbers(2, 2) + 2 * np.eye(2))
 
 
 @pytest.mark.parametrize("n", [4, 5])
@@ -229,6 +235,8 @@ LEAKS = {
     "pickle": pickle.dumps,
     "pointer": lambda x: x.pointer(),
     "pinned copy": into_pinned,
+    "bytes to the host": lambda x: driver.memcpy_dtoh(np.zeros(4), x),
+    "bytes on the device": lambda x: driver.memcpy_dtod(cp.zeros(4), x, x.nbytes),
     "bits": lambda x: x.view(np.int64),
     "host list": lambda x: times(4)(x, x, [0.0] * 4),
     "graph": in_graph,

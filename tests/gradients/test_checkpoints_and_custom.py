@@ -1,7 +1,9 @@
 """`checkpoint`, `custom_vjp` and `torch_function`, and what differentiation leaves behind."""
 
+import functools
 import gc
 import math
+import types
 
 import numpy as np
 import pytest
@@ -142,6 +144,65 @@ def test_a_custom_pullback_sees_its_constants_as_they_were():
     assert (weights.toList(), scratch.toList()) == ([5, 5], [6, 12])
 
 
+def by_default(weights):
+    return lambda seed, weights=weights: seed * weights
+
+
+def by_global(weights):
+    scope = {"model": types.SimpleNamespace(weights=weights)}
+    exec("def times(seed): return seed * model.weights", scope)
+    return lambda seed, times=scope["times"]: times(seed)
+
+
+class Layer:
+    __slots__ = ("_weights",)
+
+    def __init__(self, weights):
+        self._weights = weights
+
+    @property
+    def weights(self):
+        return self._weights
+
+    def __call__(self, seed):
+        return seed * self.weights
+
+
+def by_kernel(weights):
+    @cp.kernel
+    def weigh(seed):
+        seed[idx] *= weights[idx]
+
+    return lambda seed: weigh(2)(seed) or seed
+
+
+ROUTES = [by_default, by_global, Layer, by_kernel, lambda weights: functools.partial(np.multiply, weights)]
+
+
+@pytest.mark.parametrize("make", [cp.CudaArray, np.array, cp.asarray])
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_custom_pullback_finds_old_contents_by_any_route(route, make):
+    weights = make(np.array([2.0, 3.0]))
+    pullback = route(weights)
+
+    def function(x):
+        y = cp.custom_vjp(lambda x: (x * weights, pullback))(x)
+        weights[:] = 5
+        return y.sum()
+
+    assert (cp.grad(function)(np.ones(2)).toList(), weights.tolist()) == ([2, 3], [5, 5])
+
+
+def test_a_custom_function_cannot_store_in_a_constant_argument():
+    @cp.custom_vjp
+    def double(x, out):
+        out[:] = 2 * x
+        return out, lambda seed: (2 * seed, None)
+
+    with pytest.raises(TypeError, match="cannot change an argument"):
+        cp.vjp(lambda x: double(x, cp.zeros(2)), np.ones(2))
+
+
 def test_a_custom_gradient_of_several_results():
     @cp.custom_vjp
     def split(pair):
@@ -185,3 +246,14 @@ def test_a_torch_function_leaves_its_inputs_alone_and_passes_gradcheck():
     assert moved.requires_grad and energy.shape == () and mask.dtype == torch.bool
     with pytest.raises(TypeError, match="gradient of its gradient"):
         torch.autograd.grad(energy, u, create_graph=True)
+
+
+def test_a_parameter_that_a_torch_function_captures_is_refused():
+    torch = pytest.importorskip("torch")
+    device = cp.current_device().replace("gpu", "cuda")
+    x, rate = (torch.ones(2, device=device, requires_grad=True) for _ in range(2))
+    scale = cp.torch_function(lambda x: x * cp.asarray(rate + 1))
+    with pytest.raises((TypeError, BufferError), match="gradient"):
+        scale(x)
+    with torch.no_grad():
+        assert scale(x).tolist() == [2, 2]
