@@ -135,9 +135,23 @@ class PathFinder {
     return result;
   }
 
+  // A branch often guards against a zero, which sends the GPU's division and root down their slow paths.
+  Expr with_easy_operands(Expr e, Expr when) {
+    const uint32_t sources = path_.sources_of(when);
+    if ((sources & kRead) == 0 || (sources & kCarried) != 0) return e;
+    ExprMap done;
+    return transform(pool_, e, done, [&](Expr node) {
+      if (node->op != Op::Div && (node->op != Op::Math || node->math() != Math::Sqrt)) return node;
+      std::vector<Expr> operands = node->operands;
+      if ((sources & ~path_.sources_of(pure_(operands[0]))) != 0) return node;
+      operands[0] = pool_.select(when, operands[0], pool_.real(1, node->type));
+      return pool_.rebuild(node, std::move(operands));
+    });
+  }
+
   void add(const Stmt& stmt, Expr when) {
     switch (stmt.kind) {
-      case Kind::Let: return pure_.bind(Let(stmt).name(), pure(stmt, Let(stmt).value()));
+      case Kind::Let: return pure_.bind(Let(stmt).name(), pure(stmt, with_easy_operands(Let(stmt).value(), when)));
       case Kind::Load: return add_read(stmt);
       case Kind::Store: return add_write(stmt, when);
       case Kind::Check:
@@ -263,7 +277,7 @@ class PathFinder {
       if (inner.size() > 1 || loop.kind != Kind::For || varies.any(ForLoop(loop).range()) ||
           !passes_through(nest_.back()->blocks[0], ForLoop(*nest_.back()).carried(), loop))
         throw Refusal{outermost.span, "it has more to do than a loop inside it, or that loop's length changes", true};
-      const Expr count = iterations_of(loop);
+      const Expr count = phase_.inner_length = iterations_of(loop);
       const Expr one = pool_.integer(1);
       require(loop, pool_.both(pool_.less_equal(one, count), pool_.less_equal(one, phase_.iterations)));
       counts.push_back(pool_.make(Op::Min, {pool_.make(Op::Max, {count, one}), pool_.integer(kLongestLoop)}));

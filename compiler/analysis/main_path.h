@@ -50,6 +50,8 @@ struct Phase {
   ir::Expr inner = nullptr;
   ir::Expr outer = nullptr;
   ir::Expr inner_count = nullptr;
+  /// Of a nest: `inner_count` for a thread on the path, as the user wrote it.
+  ir::Expr inner_length = nullptr;
   /// The user's counter starts at this much more than a multiple of 4.
   int64_t misalignment = 0;
   /// The user's limits, for one loop with a step of 1; otherwise null.

@@ -72,7 +72,8 @@ IntegerFacts integer_facts(const IntegerUse& integer, const uint64_t* slots, con
   const bool is_short = (launch.many_threads && value <= IntegerFacts::kShortLoop) ||
                         (is_nested && launch.iteration_bits != 0 && value <= kShortInnerLoop);
   if (integer.is_loop_extent && optimize == Optimize::Auto && is_short) facts.exact = static_cast<uint16_t>(value);
-  if (integer.index_term) facts.multiple = value % 16 == 0 ? 16 : value % 4 == 0 ? 4 : 1;
+  if (integer.index_term || (integer.is_loop_extent && is_nested && launch.iteration_bits != 0))
+    facts.multiple = value % 16 == 0 ? 16 : value % 4 == 0 ? 4 : 1;
   return facts;
 }
 

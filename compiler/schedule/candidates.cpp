@@ -47,7 +47,10 @@ Candidates candidates(const Summaries& summaries, const Context& context) {
   };
   for (const bool is_nested : {true, false})
     add(is_nested, [&](const Summary& summary, Candidates& to) { add_halves(summary, facts, to.likely); });
-  for (const bool is_nested : {false, true})
+  // Many terms to an iteration run no faster than the nest that they came from, and take twice as long to compile.
+  const bool has_many_terms =
+      summaries.unrolled && summaries.unrolled->reuse && summaries.unrolled->reuse->sides[0].terms.size() > 8;
+  for (const bool is_nested : {has_many_terms, !has_many_terms})
     add(is_nested, [&](const Summary& summary, Candidates& to) { add_tiles(summary, facts, to.likely); });
   add(summaries.nested.has_value(),
       [&](const Summary& summary, Candidates& to) { add_windows(summary, facts.launch, to); });

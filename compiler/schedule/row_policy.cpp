@@ -2,6 +2,7 @@
 
 #include "compiler/analysis/polynomial.h"
 #include "compiler/analysis/weight.h"
+#include "compiler/ir/rewrite.h"
 #include "compiler/schedule/policy.h"
 
 namespace cudapy::opt {
@@ -27,7 +28,19 @@ struct RowWork {
   int64_t length = 1;
 };
 
-void note_cells(const MainPath& path, const Phase& phase, std::vector<const Facts::Array*>& walked, RowWork& work) {
+// Whether a thread's step is an argument other than the loop's length, as in a filter that keeps every nth output.
+bool is_strided_window(const Polynomial::Term& term, const Phase& phase, const Facts& facts) {
+  constexpr int64_t kWidestWindow = 64;
+  return term.degree() == 2 && length_of(phase.iterations, facts.launch) <= kWidestWindow &&
+         std::ranges::any_of(facts.integers, [&](const Facts::Integer& integer) {
+           Dependence uses;
+           uses.add(integer.slot);
+           return !integer.is_loop_extent && !uses(phase.iterations) && (uses(term.atoms[0]) || uses(term.atoms[1]));
+         });
+}
+
+void note_cells(const MainPath& path, const Phase& phase, const Facts& facts, std::vector<const Facts::Array*>& walked,
+                RowWork& work) {
   Polynomials polynomials;
   // A few threads along an axis find what they share in the cache.
   constexpr int64_t kShortAxis = 8;
@@ -44,6 +57,7 @@ void note_cells(const MainPath& path, const Phase& phase, std::vector<const Fact
     if ((sources & long_axes) == 0) continue;
     const bool is_near = std::ranges::any_of(polynomials(cell.offset).terms(), [&](const Polynomial::Term& term) {
       const uint32_t of_term = path.sources_of(term.atoms[0]);
+      if (is_strided_window(term, phase, facts)) return true;
       return term.degree() == 1 && std::abs(term.coefficient) <= kLongestStep && (of_term & long_axes) != 0 &&
              (of_term & kRead) == 0;
     });
@@ -57,12 +71,12 @@ void note_cells(const MainPath& path, const Phase& phase, std::vector<const Fact
   work.streams = std::max(work.streams, streams);
 }
 
-RowWork work_of(const Summary& summary, const LaunchFacts& launch) {
+RowWork work_of(const Summary& summary, const Facts& facts) {
   RowWork work;
   std::vector<const Facts::Array*> walked;
   for (size_t i = 0; i < summary.folds.size(); ++i) {
     const Phase& phase = summary.path.phases[i];
-    note_cells(summary.path, phase, walked, work);
+    note_cells(summary.path, phase, facts, walked, work);
     std::vector<Expr> values = phase.next;
     for (const Write& write : phase.writes) values.push_back(write.value);
     work.iteration += weight_of(values);
@@ -70,7 +84,7 @@ RowWork work_of(const Summary& summary, const LaunchFacts& launch) {
       work.step = std::max(work.step, weight_of(usual_steps(phase, summary.folds[i].steps)));
     work.terms = std::max(work.terms, summary.folds[i].bytes / 4);
     work.registers = std::max(work.registers, registers_for(phase.carried) + registers_for(phase.reads));
-    work.length = std::max(work.length, power_above(length_of(phase.iterations, launch)));
+    work.length = std::max(work.length, power_above(length_of(phase.iterations, facts.launch)));
     work.writes |= !phase.writes.empty();
   }
   return work;
@@ -116,7 +130,7 @@ void add_in_order(const RowWork& work, const LaunchFacts& launch, std::vector<Sc
   if (rows.near > 1) rows.near = kWarp / rows.rows;
   // Many lanes to a row fill the device from few rows, and keep few rows in the cache between their loops. Too many
   // leave too few rows being folded at once.
-  int64_t lanes = power_of_two(kFullDeviceBits - launch.thread_bits);
+  int64_t lanes = power_of_two(kFullDeviceBits - launch.thread_bits - (rows.near > 1 && rows.near < 8 ? 1 : 0));
   if (work.repeats) lanes = std::max(lanes, std::min<int64_t>(work.length / 32, work.writes ? 64 : 32));
   lanes = std::min({lanes, work.length / rows.each, 512 / rows.rows});
   rows.far = std::max<int64_t>({lanes / rows.near, kWarp / (rows.near * rows.rows), 1});
@@ -187,7 +201,7 @@ void add_rows(const Summary& summary, const Context& context, Candidates& to) {
   // Up to this many threads gain from more real ones, where those need not wait for each other.
   constexpr int kSomeThreadBits = 17;
   const LaunchFacts& launch = context.facts.launch;
-  const RowWork work = work_of(summary, launch);
+  const RowWork work = work_of(summary, context.facts);
   const bool in_order = any_in_order(summary.folds);
   if (work.length * (in_order ? 1 : std::min<int64_t>(work.streams, 4)) < kShortestRow || work.step > kHeaviestStep ||
       (in_order && work.iteration > kHeaviestIteration))
@@ -196,8 +210,8 @@ void add_rows(const Summary& summary, const Context& context, Candidates& to) {
   const bool are_few = launch.thread_bits <= (in_order ? kFewThreadBits : kSomeThreadBits) &&
                        work.length >= (in_order || launch.thread_bits > kFewThreadBits ? 256 : 64);
   // Loads that the cache serves, and little arithmetic, leave nothing to share around a step in order.
-  // One warp that reads a long array has nothing else to hide the wait behind.
-  const bool is_lone = launch.thread_bits <= 5 && work.length >= 4096;
+  // A warp that has a processor to itself has nothing to hide its wait for memory behind.
+  const bool is_lone = launch.thread_bits <= 12 && work.length >= 4096;
   const bool is_bound_by_steps =
       in_order && !is_lone && !work.along && !work.across && work.iteration < 4 * work.step + kLightestShared;
   std::vector<Schedule>& list =

@@ -29,6 +29,7 @@ void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>
   constexpr int64_t kLongestUnrolled = 1280;
   constexpr int64_t kStagedBytes = 128;
   constexpr int64_t kShortestPart = 256;
+  constexpr int64_t kLongInOrder = 4096;
   constexpr int kFullDeviceBits = 16;
   if (!summary.reuse) return;
   const Reuse& reuse = *summary.reuse;
@@ -48,6 +49,12 @@ void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>
   const bool may_split = !summary.folds[0].in_order && summary.folds[0].selections.empty();
   const int64_t wanted = std::min(copies, std::max<int64_t>(most[0] * most[1] / kWarp, 1)) << kFullDeviceBits;
   const int64_t parts = may_split && threads * 4 <= wanted ? parts_for(threads, wanted, length, kShortestPart) : 1;
+  if (parts == 1 && threads < power_of_two(kFewThreadBits) && length >= kLongInOrder && weight <= 4) {
+    // The time is that of one thread's sum, so each has a real thread, and enough is staged to cover the wait for more.
+    const int64_t bytes = bytes_of(reuse.sides[0].terms) + bytes_of(reuse.sides[1].terms);
+    const int64_t depth = power_below(8 * kStagedBytes / bytes);
+    return to.push_back({StagedTiles{{8, 8}, {1, 1}, depth, std::min<int64_t>(depth, 32), 1}});
+  }
   if (threads * parts < power_of_two(kFewThreadBits) || (parts == 1 && most[0] * most[1] < kSmallestTable)) return;
   copies = std::min(copies, std::max<int64_t>(threads * parts >> kFullDeviceBits, 4));
 

@@ -74,3 +74,11 @@ def test_a_result_can_be_stored():
 @pytest.mark.parametrize("shape, axis", [((5, 6), None), ((4, 5, 3), 1), ((2, 0), -1), ((2**14, 2), 0), ((0,), 0)])
 def test_running_sums(shape, axis):
     check(lambda a: a.cumsum(axis), pair_of(np.random.default_rng(0), np.int8, shape))
+
+
+@pytest.mark.parametrize("shape, axis", [((3 * 2**14 + 64,), None), ((2**15 + 11, 3), 0)])
+def test_pieces_that_are_short_or_interleaved_take_every_element(shape, axis):
+    a = np.random.default_rng(0).integers(-1000, 1000, shape).astype("f4")
+    a[-2:] = 1000
+    for name in ("sum", "max", "argmax"):
+        np.testing.assert_array_equal(cp.asnumpy(getattr(cp.asarray(a), name)(axis)), getattr(a, name)(axis))

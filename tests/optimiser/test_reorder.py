@@ -180,3 +180,21 @@ def test_fastmath_divides_by_a_root_with_rsqrt():
     np.testing.assert_allclose(y, x / (x * x + 1) ** 1.5, rtol=1e-5)
     assert "rsqrtf(" in kernel.inspect(x, y).cuda
     assert "rsqrtf(" not in reordering(pull).inspect(x, y).cuda
+
+
+def convolve_channels_last(x, w, y):
+    total = cp.float32(0)
+    for p in range(3):
+        if 0 <= idy + p - 1 < len(x):
+            for c in range(x.shape[1]):
+                total += x[idy + p - 1, c] * w[idx, p, c]
+    y[idy, idx] = total
+
+
+@pytest.mark.parametrize("channels", [48, 12])
+def test_a_padded_convolution_with_its_channels_last(channels):
+    x, w = whole_numbers(70, channels, dtype="f2"), whole_numbers(24, 3, channels, dtype="f2")
+    arguments = [x, w, np.zeros((70, 24), "f4")]
+    y = shared(convolve_channels_last, (24, 70), arguments, "halves 1 1 64 2 1 nested", reordering)
+    padded = np.pad(x.astype("f4"), [(1, 1), (0, 0)])
+    np.testing.assert_array_equal(y, sum(padded[p : p + 70] @ w[:, p].T for p in range(3)))

@@ -161,6 +161,13 @@ Number power(Builder& b, const Number& base, const Number& exponent) {
   if (known && std::fabs(*known) == 0.5) {
     return multiply_out(b, make_number(grade, b.pool.math(ir::Math::Sqrt, y->type, {x.real})), *known > 0 ? 1 : -1);
   }
+  // As in an inverse-square law. This is as exact as CUDA's `pow`, and several times as quick.
+  if (known && std::fabs(*known) == 1.5 && !x.is_complex()) {
+    const Expr infinity = b.pool.real(INFINITY, y->type);
+    const Expr size = b.pool.select(b.pool.equal(x.real, b.pool.real(-INFINITY, y->type)), infinity, x.real);
+    const Expr power = b.pool.mul(size, b.pool.math(ir::Math::Sqrt, y->type, {size}));
+    return multiply_out(b, make_number(grade, power), *known > 0 ? 1 : -1);
+  }
   return make_number(grade, b.pool.math(ir::Math::Pow, y->type, {x.real, y}));
 }
 

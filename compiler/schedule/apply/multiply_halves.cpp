@@ -81,21 +81,41 @@ class HalfMultiplier {
                        })[0];
   }
 
+  bool inner_loop_has_whole_pieces() const {
+    return phase_.outer == nullptr || draft_.context.givens.multiple_of(phase_.inner_length) >= kPiece;
+  }
+
+  struct Copied {
+    const Cell* cell;
+    /// If false, the piece is zeros.
+    Expr when;
+  };
+
   /// The element that a side's factor is, if whole pieces of it can be copied as they lie.
-  const Cell* copied_cell(int side) const {
-    const Expr factor = product_.factors[side];
+  std::optional<Copied> copied(int side) const {
+    Expr factor = product_.factors[side];
+    Expr when = pool_.boolean(true);
+    while (factor->op == Op::Select && (as_integer((*factor)[1]) == 0 || as_integer((*factor)[2]) == 0)) {
+      const bool is_first = as_integer((*factor)[2]) == 0;
+      when = pool_.both(when, is_first ? (*factor)[0] : pool_.logical_not((*factor)[0]));
+      factor = (*factor)[is_first ? 1 : 2];
+    }
     const auto* read = factor->op == Op::Bitcast ? path_.reads.find((*factor)[0]) : nullptr;
-    if (read == nullptr) return nullptr;
+    if (read == nullptr) return std::nullopt;
     const Cell& cell = read->second;
     const Reuse::Side& each = reuse_.sides[side];
     if (!cell.array->whole_windows || cell.array->alignment_bytes < kWidestBytes ||
-        (!each.along_loop && each.axes.size() > 1))
-      return nullptr;
-    const Expr moving = each.along_loop ? phase_.counter : path_.axes[each.axes[0]].spellings[0];
+        (each.along_loop ? !inner_loop_has_whole_pieces() : each.axes.size() > 1))
+      return std::nullopt;
+    const Expr moving = each.along_loop ? phase_.inner : path_.axes[each.axes[0]].spellings[0];
+    // The outer loops of a nest stand still for a whole piece.
+    Substitution still(pool_);
+    if (each.along_loop && phase_.outer != nullptr) still.bind(phase_.outer, draft_.number(0));
+    const auto moves = [&](Expr e) { return (path_.sources_of(still(e)) & path_.sources_of(moving)) != 0; };
     const Polynomial start = Polynomials()(cell.offset) - Polynomial::of_atom(moving);
-    const auto moves = [&](Expr atom) { return (path_.sources_of(atom) & path_.sources_of(moving)) != 0; };
     const bool is_aligned = start.valid() && draft_.context.givens.multiple_of(start) >= kPiece;
-    return is_aligned && start.find_atom(moves) == nullptr ? &cell : nullptr;
+    if (!is_aligned || start.find_atom(moves) != nullptr || moves(when)) return std::nullopt;
+    return Copied{&cell, when};
   }
 
   // A line holds 64 iterations of one thread, or 64 threads at one iteration.
@@ -121,10 +141,11 @@ class HalfMultiplier {
       return thread;
     };
     const Expr left = pool_.sub(stretch_.count, iteration_of(0));
-    if (const Cell* cell = copied_cell(side)) {
-      const Expr some =
-          pool_.make(Op::Min, {pool_.make(Op::Max, {left, draft_.number(0)}), draft_.number(along_loop ? kPiece : 1)});
-      const Expr from = draft_.address_of(*cell, thread_of(0)(cell->offset), kPiece);
+    if (const std::optional<Copied> piece = copied(side)) {
+      PathThread thread = thread_of(0);
+      const Expr most = pool_.select(thread(piece->when), draft_.number(along_loop ? kPiece : 1), draft_.number(0));
+      const Expr some = pool_.make(Op::Min, {pool_.make(Op::Max, {left, draft_.number(0)}), most});
+      const Expr from = draft_.address_of(*piece->cell, thread(piece->cell->offset), kPiece);
       return draft_.call(SyncOp::CopyAhead, {pool_.make(Op::Advance, {memory_as(kHalfBits), index}), from,
                                              pool_.convert(draft_.times(some, along_loop ? 2 : kWidestBytes), kInt32)});
     }
@@ -147,7 +168,7 @@ class HalfMultiplier {
       const Expr stage = draft_.name(stage_of(chunk), "stage");
       for (const int side : {0, 1}) {
         const int64_t pieces = tiles_.covered(side) * kPiecesInLine / tiles_.block_threads();
-        const int64_t together = copied_cell(side) != nullptr ? pieces : std::min(pieces, kLoadedAtOnce);
+        const int64_t together = copied(side) ? pieces : std::min(pieces, kLoadedAtOnce);
         draft_.repeat(pieces / together, [&](Expr round) {
           for (int64_t i = 0; i < together; ++i)
             fetch_piece(side, draft_.plus(draft_.times(round, together), i), first, stage);

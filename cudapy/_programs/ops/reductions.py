@@ -21,6 +21,7 @@ from .graph import Kind, Node, Shape, cached, cast_name, kind_of
 from .writing import Host, Space, Stored, Writer, merge_axes
 
 _PIECE = 1 << 14
+_WARP = 32
 _GROUP = 4  # The elements that are added in float32, before their sum goes to a float64.
 _LONGEST_GROUPED = 24  # In lines. Beside more arithmetic than this, a float64 sum costs little.
 
@@ -132,6 +133,10 @@ class _Round:
         self.reduced = merge_axes(shape, axes, steps)
         self.results, self.length = math.prod(self.kept.shape), math.prod(self.reduced.shape)
         self.pieces = -(-self.length // _PIECE)
+        # A few results that lie side by side cannot fill a warp's loads, unless neighbouring pieces do too.
+        is_innermost = all(0 < abs(each[-1]) < _WARP for each in (*self.kept.steps, *self.reduced.steps))
+        has_indices = any(reducer.has_index for reducer in reducers)
+        self.interleaves = self.pieces > 1 and 1 < self.results < _WARP and is_innermost and not has_indices
 
     def write(self, targets: Sequence[Stored], count: int) -> None:
         writer = self.writer
@@ -155,8 +160,11 @@ class _Round:
     def _item(self, indices: list[str]) -> list[str]:
         """Gives the parts of each reducer's total, for the element `r` alone."""
         lines, inner = self.writer.split("r", self.reduced.shape, "r")
-        steps = [a + b for a, b in zip(self.kept.steps, self.reduced.steps, strict=True)]
-        body, values = self.writer.compute(Space(self.kept.shape + self.reduced.shape, steps), indices + inner)
+        if self.results == 1:  # An axis of one would hide that the elements are contiguous.
+            body, values = self.writer.compute(self.reduced, inner)
+        else:
+            steps = [a + b for a, b in zip(self.kept.steps, self.reduced.steps, strict=True)]
+            body, values = self.writer.compute(Space(self.kept.shape + self.reduced.shape, steps), indices + inner)
         rest = iter(values)
         totals = [
             f"({next(rest)}, {next(rest) if each.has_index and self.has_indices else 'r'})," for each in self.reducers
@@ -170,18 +178,30 @@ class _Round:
         return lines
 
     def _loop(self, piece: str, group: int) -> list[str]:
+        lines = ["first = item(0)"] * any(each.name not in _NEUTRAL for each in self.reducers)
+        lines += [each.start(f"total{k}", f"first[{k}]") for k, each in enumerate(self.reducers)]
+        return lines + (self._every_nth if self.interleaves else self._stretch)(piece, group)
+
+    def _every_nth(self, piece: str, group: int) -> list[str]:
+        count = self.length // (self.pieces * group) * group
+        size, step, length = map(self.writer.parameter, (count, self.pieces, self.length))
+        body = self._add([f"{piece} + (k + {i}) * {step}" for i in range(group)])
+        lines = [f"for k in range(0, {size}, {group}):", *_indented(body)]
+        for place in (f"{piece} + ({size} + {i}) * {step}" for i in range(group)):
+            lines += [f"if {place} < {length}:", *_indented(self._add([place]))]
+        return lines
+
+    def _stretch(self, piece: str, group: int) -> list[str]:
         parameter = self.writer.parameter
         whole = self.length - self.length % group
         # Pieces of one length make loops of one length, and pieces of whole lines keep their loads aligned.
-        size = parameter(whole if self.pieces == 1 else -(-whole // (32 * self.pieces)) * 32)
+        size = parameter(whole if self.pieces == 1 else -(-whole // (_WARP * self.pieces)) * _WARP)
         end = parameter(whole)
         body = self._add([f"start + k + {i}" for i in range(group)])
+        lines = ["start = 0"]
         if self.pieces > 1:
-            body = [f"if start + k < {end}:", *_indented(body)]
-        lines = ["start = 0" if self.pieces == 1 else f"start = {piece} * {size}"]
-        if any(each.name not in _NEUTRAL for each in self.reducers):
-            lines.append("first = item(0)")
-        lines += [each.start(f"total{k}", f"first[{k}]") for k, each in enumerate(self.reducers)]
+            lines = [f"start = {piece} * {size}", f"left = cp.int32(min(max({end} - start, 0), {size}))"]
+            body = ["if k < left:", *_indented(body)]
         lines += [f"for k in range(0, {size}, {group}):", *_indented(body)]
         if whole != self.length:
             left = parameter(self.length - whole)
