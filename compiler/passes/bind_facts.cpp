@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 #include <numeric>
 
+#include "compiler/analysis/data_flow.h"
 #include "compiler/ir/evaluate.h"
+#include "compiler/ir/operands.h"
 #include "compiler/ir/rewrite.h"
 
 namespace cudapy::opt {
@@ -133,6 +136,23 @@ class Binder {
   std::unordered_map<uint64_t, uint32_t> merged_;
 };
 
+/// The arrays among which some pointer is chosen as the kernel runs, unless it only chooses among read-only ones.
+/// NVRTC 13 moves a load through such a pointer ahead of a store to the same element through the restricted one.
+std::vector<const Facts::Array*> arrays_behind_chosen_pointers(const Context& context) {
+  const DataFlow flow(context.module);
+  const auto is_read_only = [](const Facts::Array* array) { return array != nullptr && !array->written; };
+  std::vector<const Facts::Array*> found;
+  ExprSet seen;
+  walk_functions(context.module, [&](const Stmt& stmt) {
+    if (!is_access(stmt) || !seen.insert(Access(stmt).root())) return;
+    std::vector<const Facts::Array*> choices;
+    for (const Expr root : flow.roots({Access(stmt).root()})) choices.push_back(context.facts.array_at(root));
+    if (choices.size() > 1 && !std::ranges::all_of(choices, is_read_only))
+      found.insert(found.end(), choices.begin(), choices.end());
+  });
+  return found;
+}
+
 }  // namespace
 
 void bind_facts(Context& context) { Binder(context).run(); }
@@ -155,8 +175,10 @@ void restrict_pointers(Context& context, bool shares_stores) {
   // A back end may move accesses through a restricted pointer across a barrier, a fence or the taking of a lock.
   const bool synchronises =
       shares_stores || context.traits.cooperates || context.traits.has_fences || !context.traits.updated.empty();
+  const auto chosen = arrays_behind_chosen_pointers(context);
   for (const auto& array : context.facts.arrays) {
-    if (array.overlaps == 0 && array.same_as == 0 && !(array.written && synchronises)) {
+    const bool is_chosen = std::ranges::count(chosen, &array) != 0;
+    if (array.overlaps == 0 && array.same_as == 0 && !is_chosen && !(array.written && synchronises)) {
       context.module.restricted_slots.push_back(array.input->slot);
     } else if (array.overlaps != 0 && array.written) {
       context.report.say({}, fmt::format("declined to reorder loads and stores: `{}` overlaps `{}`", array.input->name,

@@ -154,6 +154,18 @@ def test_a_change_shows_under_every_name(like_python):
         like_python(share, noise(3, 3), n, np.zeros((6, 3)), rtol=CLOSE)
 
 
+def test_a_row_or_a_small_array_under_one_name_is_not_restricted():
+    """With `__restrict__`, NVRTC reads `kept` before the store, which only a GPU would show."""
+
+    def share(pos, n, out):
+        kept = -pos[2] if n == 3 else pos[2]
+        pos[2] = 4
+        out[:] = kept
+
+    text = cp.compile(share).inspect(noise(3, 3), 2, np.zeros(3), threads=1).cuda
+    assert "double* pos_" in text and "double* __restrict__ out_" in text
+
+
 def test_reshaping_gives_a_view_or_a_copy_where_numpy_does(like_python):
     def flatten(t, out):
         copied, shared, strided = t[0].T.reshape(-1), t[:, :, 0].reshape(6), t[:, ::2].ravel()
