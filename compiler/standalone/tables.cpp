@@ -112,8 +112,8 @@ std::string write_messages(const std::string& name, std::span<const ir::Module* 
       if (has_site(stmt.kind)) used.insert(stmt.site);
     });
   }
-  std::string text =
-      fmt::format("static std::string {}([[maybe_unused]] unsigned site, [[maybe_unused]] const cpy::Word* values) {{\n", name);
+  std::string text = fmt::format(
+      "static std::string {}([[maybe_unused]] unsigned site, [[maybe_unused]] const cpy::Word* values) {{\n", name);
   for (const uint32_t site : used) {
     const std::string test = site == *used.rbegin() ? "" : fmt::format("if (site == {}) ", site);
     text += fmt::format("  {}return {};\n", test, message_code(forms[0]->sites.at(site)));
