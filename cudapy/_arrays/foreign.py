@@ -21,8 +21,8 @@ LEGACY_STREAM = 1
 
 
 def is_torch_type(cls: type) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and issubclass(cls, torch.Tensor)
+    tensor = getattr(sys.modules.get("torch"), "Tensor", None)  # Another thread may be halfway through the import.
+    return tensor is not None and issubclass(cls, tensor)
 
 
 def is_on_gpu(data: Any) -> bool:

@@ -185,10 +185,12 @@ def wrap_handle(handle: int, device: str, owner: object = None) -> Stream:
 
 def owner_of_handle(handle: int, device: str) -> object | None:
     """The object that keeps another library's stream alive, if we can find it. Without one it cannot be kept."""
-    if (cupy := sys.modules.get("cupy")) is not None and (stream := cupy.cuda.get_current_stream()).ptr == handle:
+    # A package gains its `cuda` only when that is complete, and another thread may be importing it.
+    cupy_cuda, torch_cuda = (getattr(sys.modules.get(name), "cuda", None) for name in ("cupy", "torch"))
+    if cupy_cuda is not None and (stream := cupy_cuda.get_current_stream()).ptr == handle:
         return stream  # type: ignore[no-any-return]
-    if (torch := sys.modules.get("torch")) is not None and torch.cuda.is_initialized():
-        stream = torch.cuda.current_stream(int(device.partition(":")[2]))
+    if torch_cuda is not None and torch_cuda.is_initialized():
+        stream = torch_cuda.current_stream(int(device.partition(":")[2]))
         return stream if stream.cuda_stream == handle else None
     return None
 

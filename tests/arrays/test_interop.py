@@ -4,9 +4,10 @@ import ctypes
 import gc
 import pickle
 import struct
+import sys
 import weakref
 from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -220,6 +221,15 @@ def test_bad_cuda_array_interfaces(change, error, text):
 
 def test_an_array_on_the_cpu_has_no_cuda_array_interface(on_cpu):
     assert not hasattr(cp.CudaArray([1]), "__cuda_array_interface__")
+
+
+def test_another_thread_may_be_halfway_through_importing_torch(monkeypatch):
+    class Series:
+        def __array__(self, dtype=None, copy=None):
+            return np.arange(3)
+
+    monkeypatch.setitem(sys.modules, "torch", ModuleType("torch"))
+    assert cp.CudaArray(Series()).toList() == [0, 1, 2]
 
 
 @pytest.fixture
