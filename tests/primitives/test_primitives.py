@@ -198,6 +198,7 @@ def test_more_than_two_to_the_31_elements():
 BAD_CALLS = [
     (lambda: cp.map([1], abs), TypeError, "takes a function first"),
     (lambda: cp.map(abs, 3), TypeError, "expected a list"),
+    (lambda: cp.reduce(max, 0.5), TypeError, "expected a list"),
     (lambda: cp.map(then, [1]), TypeError, "with 1 argument"),
     (lambda: cp.map(lambda x: "text", [1]), cp.CompileError, "no array can hold"),
     (lambda: cp.zipWith(max, [1, 2], [1]), ValueError, "one shape"),

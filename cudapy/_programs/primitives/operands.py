@@ -16,6 +16,9 @@ from ..._runtime.devices import device
 
 def on_one_device(operands: Sequence[Any]) -> list[CudaArray]:
     """Host data is copied to the device of the others, or else to the current one."""
+    for x in operands:
+        if isinstance(x, int | float | complex) and not isinstance(x, np.generic):
+            raise TypeError(f"expected a list, an iterable, a buffer or an array, not a `{type(x).__name__}`")
     arrays = [x if isinstance(x, CudaArray) else None if _is_on_host(x) else asarray(x) for x in operands]
     names = sorted({array.device for array in arrays if array is not None})
     if len(names) > 1:
