@@ -183,8 +183,11 @@ def test_bools_membership_and_effects_behave_as_in_python():
 
 def test_an_error_in_a_comprehension_shows_no_generated_code():
     with pytest.raises(cp.CompileError, match="nested comprehension") as caught:
+        cp.fuse(lambda m: [math.sqrt(r) for r in m.reshape(41, 1)])(X)
+    assert "[math.sqrt(r) for r in m" in str(caught.value) and "_a0" not in str(caught.value)
+    with pytest.raises(cp.CompileError, match="a tuple of numbers or a comprehension") as caught:
         cp.fuse(lambda m: [r * 2 for r in m.reshape(41, 1)])(X)
-    assert "[r * 2 for r in m" in str(caught.value) and "_a0" not in str(caught.value)
+    assert caught.value.filename == __file__ and "_a0" not in str(caught.value)
 
 
 def test_a_loop_keeps_few_arrays():

@@ -22,7 +22,8 @@ def project(nvcc, translate_command, tmp_path_factory):
     if shutil.which("cmake") is None:
         pytest.skip("needs CMake")
     source = shutil.copytree(EXAMPLE, tmp_path_factory.mktemp("cmake") / "a project")
-    package = subprocess.check_output([sys.executable, "-m", "cudapy", "--cmake-dir"], text=True).strip()
+    # Not in the checkout, whose cudapy/ would hide the installed one.
+    package = subprocess.check_output([sys.executable, "-m", "cudapy", "--cmake-dir"], cwd=source, text=True).strip()
     settings = {"cudapy_DIR": package, "CUDAPY_TRANSLATE": translate_command, "CMAKE_CUDA_COMPILER": nvcc}
     cmake("-S", source, "-B", source / "build", *[f"-D{name}={value}" for name, value in settings.items()])
     assert "Translating particles.py" in cmake("--build", source / "build")

@@ -76,8 +76,10 @@ def test_mixed_types_accumulate_in_numpys_common_type():
 
 
 def test_dot_refuses_vectors_of_different_lengths():
-    with pytest.raises(ValueError, match="different lengths: 3 and 4"):
+    with pytest.raises(cp.CompileError, match="different lengths: 3 and 4"):  # Short lengths are compiled in.
         results(np.dot, np.ones(3), np.ones(4))
+    with pytest.raises(ValueError, match="different lengths: 300 and 400"):
+        results(np.dot, np.ones(300), np.ones(400))
 
 
 def test_integer_totals_wrap_in_numpys_64_bits():

@@ -1,5 +1,6 @@
 import functools
 import gc
+import pkgutil
 import re
 import warnings
 import weakref
@@ -268,7 +269,7 @@ def test_a_kernel_in_a_cycle_is_collected():
 
 
 def test_every_public_name_is_listed_documented_and_has_a_docstring():
-    imported_by_name = {"autoinit", "compiler", "driver", "gpuarray"}
+    imported_by_name = {module.name for module in pkgutil.iter_modules(cp.__path__)} - set(cp.__all__)
     unlisted = imported_by_name | set(routines.listing({"__name__": "cudapy"})) - set(cp.__all__)
     assert sorted(cp.__all__) == [name for name in dir(cp) if not name.startswith("_") and name not in unlisted]
     page = (Path(__file__).resolve().parents[2] / "docs" / "reference" / "api.md").read_text()

@@ -238,6 +238,16 @@ def test_a_copy_of_an_element_can_be_stored_through_a_second_name_of_its_array()
     assert p.tolist() == [(0, 0), (3, 4)]
 
 
+def test_arithmetic_on_an_array_field_gives_a_new_array(results):
+    def double(given, out):
+        row = given[0].copy()
+        twice = row.cells + row.cells
+        row.cells[0] = 9
+        out[:3], out[3] = twice, len(twice)
+
+    assert results(double, np.array([([1, 2, 3],)], [("cells", np.int64, 3)]), count=4) == [2, 4, 6, 3]
+
+
 def test_the_records_of_an_array_field_swap(results):
     def swap(given, out):
         table = given[0].copy()
@@ -361,7 +371,6 @@ SHARED = "holds a record that may have been changed under another name"
         ("add(box.low, low_of(box))", "given twice"),
         ("for v in row.cells: row.cells[1] += v", "may be changed while it is in use"),
         ("for r in [Point(0, 0)] * 40: r.x += 1", "may be changed while it is in use"),
-        ("out[1] = len(row.cells + row.cells)", "arithmetic on a whole array field"),
         ("operator.iadd([1], [2])", "`operator.iadd` of a list"),
         ("Fixed(1).x = 2", "a class that is frozen"),
         ("r = ORIGIN; r.x = 5", "a record from outside the kernel"),
