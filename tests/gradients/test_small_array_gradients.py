@@ -59,13 +59,15 @@ def test_eigh_and_svd_also_of_a_matrix_that_needs_no_turn(n):
 def test_equal_singular_values_are_refused_only_beside_their_vectors():
     @cp.kernel
     def rotate(m, out):
-        u, _, vh = np.linalg.svd(m[idx])
-        out[idx] = u @ vh * np.linalg.eigvalsh(m[idx]).sum()
+        r = m[idx].copy()
+        for _ in range(8):
+            r = (r + np.linalg.inv(r).T) / 2
+        out[idx] = r * np.linalg.svd(m[idx])[1].sum()
 
     @cp.kernel(checked=False)
     def stretch(m, out):
-        u, sizes, vh = np.linalg.svd(m[idx])
-        out[idx] = u * sizes**2 @ vh
+        u, _, vh = np.linalg.svd(m[idx])
+        out[idx] = u * (u.T @ m[idx] @ vh.T).diagonal() ** 2 @ vh
 
     check_slopes(launched(rotate, 1, 1, 2, 2), np.eye(2)[None])
     assert launched(stretch, 1, 1, 2, 2)(cp.eye(2)[None]) == score(cp.eye(2)[None])

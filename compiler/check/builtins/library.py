@@ -605,8 +605,8 @@ def slope_mark(x, linear):
     return x
 
 
-def adjoint_mark(x, y):
-    """Whether a gradient may pass through both."""
+def adjoint_mark(x):
+    """Whether a gradient may pass through it."""
     return False
 
 
@@ -617,14 +617,12 @@ def with_slopes(a, linear):
     return items.reshape(a.shape)
 
 
-def mixing(values, change, p, q, may_be_polar):
+def mixing(values, change, p, q):
     """The angle by which a change turns two vectors, and whether that will do. Between equal values it has no limit,
-    which cannot matter to a result that ignores the two vectors, or to a polar factor, which ignores the values."""
+    so even an adjoint of 0 may hide a share. It will then do only for a result that ignores the two vectors."""
     gap, between = values[q] - values[p], (change[p, q] + change[q, p]) * 0.5
     are_equal = abs(gap) <= 64 * np.finfo(values.dtype).eps * abs(values).max()
-    uses_values = adjoint_mark(between, change[p, p]) | adjoint_mark(between, change[q, q])
-    matters = uses_values if may_be_polar else adjoint_mark(between, between)
-    return between * (0 if are_equal else 1 / gap), not (are_equal & matters)
+    return between * (0 if are_equal else 1 / gap), not (are_equal & adjoint_mark(between))
 
 
 def eigh(a):
@@ -634,7 +632,7 @@ def eigh(a):
     values, vectors = diagonalise(with_slopes(a, np.zeros_like(a)))
     change, angles, is_smooth = vectors.T @ a @ vectors, np.zeros_like(a), True
     for p, q in pairs(a):
-        angle, will_do = mixing(values, change, p, q, False)
+        angle, will_do = mixing(values, change, p, q)
         angles[p, q], angles[q, p] = angle, -angle
         is_smooth &= will_do
     return (with_slopes(values, change.diagonal()), with_slopes(vectors, vectors @ angles)), is_smooth
@@ -644,7 +642,7 @@ def svd(a):
     (u, values, vh), is_finite = singular_factors(with_slopes(a, np.zeros_like(a)))
     change, left, right, is_smooth = u.T @ a @ vh.T, np.zeros_like(a), np.zeros_like(a), True
     for p, q in pairs(a):
-        (together, will_do), total = mixing(values, change, p, q, True), values[p] + values[q]
+        (together, will_do), total = mixing(values, change, p, q), values[p] + values[q]
         apart = (change[p, q] - change[q, p]) * (0.5 / total if total != 0 else total)
         left[p, q], left[q, p] = together + apart, -together - apart
         right[p, q], right[q, p] = apart - together, together - apart

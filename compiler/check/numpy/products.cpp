@@ -212,8 +212,9 @@ Value unless_kinked(Call& call, const Value& outcome) {
   // It folds away unless the kernel is being differentiated.
   const Override always(call.b.checked, true);
   call.b.check(outcome.items[1].as<Number>().real, "ValueError",
-               "cannot differentiate this use of the vectors where two values are equal; make them differ a "
-               "little, or write the kernel's gradient with `@cp.custom_vjp`");
+               "cannot differentiate the vectors where two values are equal; make them differ a little, or write the "
+               "kernel's gradient with `@cp.custom_vjp`. For the rotation `u @ vh`, start from the matrix and repeat "
+               "`r = (r + np.linalg.inv(r).T) / 2`");
   return outcome.items[0];
 }
 
