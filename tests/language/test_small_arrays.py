@@ -209,6 +209,42 @@ def test_reshaping_a_result_that_numpy_has_in_another_order(like_python):
             telling(1)(given, which, np.zeros((2, 2)))
 
 
+def test_the_order_of_a_small_array_is_known_after_paths_meet():
+    def doubled(x):
+        return x * 2
+
+    def meeting(x, which, out):
+        chosen, carried, own, view = x * 2, x * 2, x + 1, x + 2
+        if which == 1:
+            chosen = x.T * 2
+        for _ in range(which == 2):
+            carried = carried.T * 2
+        if which == 3:
+            view = own.T
+        returned = doubled(x.T if which == 4 else x)
+        out[0] = (x.T * 3 if which == 0 else x * 3).ravel()
+        chosen.ravel()[1] = carried.reshape(-1)[1] = view.ravel()[1] = returned.ravel()[1] = 9
+        out[1] = (chosen + carried + view + returned).ravel()
+
+    kernel, x, out, expected = cp.compile(meeting), noise(2, 2), np.zeros((2, 4)), np.zeros((2, 4))
+    kernel(1)(x, 0, out)
+    meeting(x, 0, expected)
+    assert np.allclose(out, expected)
+    for which in range(1, 5):
+        with pytest.raises(ValueError, match="not in C order"):
+            kernel(1)(x, which, out)
+
+    @cp.kernel
+    def renamed(x, which, out):
+        turned = x.T * 2
+        chosen = turned if which else x * 2
+        chosen.ravel()[1] = 9
+        out[0] = turned.ravel()
+
+    with pytest.raises(cp.CompileError, match="not in C order"):
+        renamed(1)(x, 1, out)
+
+
 def test_a_view_of_either_of_two_arguments_is_small(like_python):
     def pick(a, b, first, out):
         row = a[0] if first else b[1]

@@ -7,6 +7,7 @@
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/numbers/integers.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/layouts.h"
 #include "compiler/check/numpy/small_arrays.h"
 #include "compiler/check/staging/staging.h"
 #include "compiler/support/limits.h"
@@ -242,6 +243,7 @@ void Shapes::collect(const Value& value, const Value& shape, std::vector<Expr>& 
     fill(shape.items[0], [&](ir::Type type) { return leaves.emplace_back(b_.pool.zero(type)); });
   } else if (shape.is<Gathered>()) {
     gather_leaves(b_, value, shape.as<Gathered>(), leaves);
+    if (is_hole(shape.items.back().as<Number>().real)) leaves.push_back(is_in_c_order(b_, value));
   } else if (shape.is<Word>()) {
     if (is_hole(shape.as<Word>().number)) leaves.push_back(b_.as_word(value).value().number);
   } else if (shape.is<EnumChoice>()) {

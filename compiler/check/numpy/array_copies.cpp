@@ -187,6 +187,7 @@ class OriginalTracer final : PointerTracer<Original> {
     };
     for (size_t i = 0; i < sources.size(); ++i) {
       const uint32_t array = number_of(pairs[2 * i]);
+      if (const void* site = b_.small_arrays.at(pairs[2 * i]).site) reshaped_at_[array] = site;
       for (const Original& source : sources[i]) {
         if (source.outdated_by != 0) continue;
         related_[array].insert(source.root);
@@ -214,6 +215,12 @@ class OriginalTracer final : PointerTracer<Original> {
         if (std::ranges::find(found, other) == found.end()) found.push_back(other);
       }
     }
+    // A `reshape` that gives a view may be all that is needed, and the arrays then keep what is known of their order.
+    Choices with_views = b_.choices;
+    for (const uint32_t array : found) {
+      if (reshaped_at_.contains(array)) with_views.pinned.insert(reshaped_at_.at(array));
+    }
+    if (with_views.pinned != b_.choices.pinned) throw Retry{std::move(with_views)};
     if (choices.pinned != b_.choices.pinned) throw Retry{std::move(choices)};
     b_.fail(Problem::NeedsTemporary, told_apart_.begin()->second,
             "this small array may be another one, which has been changed",
@@ -245,6 +252,8 @@ class OriginalTracer final : PointerTracer<Original> {
   std::map<uint32_t, std::set<uint32_t>> related_;
   /// The small arrays that could be told from what they stand for, and where.
   std::map<uint32_t, Span> told_apart_;
+  /// The copies that stand for reshaped views: see `reshaped_in_any_order`.
+  std::map<uint32_t, const void*> reshaped_at_;
   std::optional<Accesses> everything_;
   bool is_rebuilding_ = false;
 };

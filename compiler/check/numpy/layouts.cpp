@@ -1,5 +1,11 @@
 // Where NumPy's order in memory may differ from that of a small array.
 
+#include "compiler/check/numpy/layouts.h"
+
+#include <algorithm>
+
+#include "compiler/check/arrays/views.h"
+#include "compiler/check/numbers/numbers.h"
 #include "compiler/check/numpy/formulas.h"
 
 namespace cudapy::check {
@@ -45,13 +51,57 @@ Value in_c_order_if(Builder& b, Expr condition, Value array) {
   return array;
 }
 
-// The copy is of the kind that is made where paths meet. If a store tells it from the original, that gets pinned.
+bool is_surely_in_c_order(const Builder& b, const Value& value) {
+  if (value.is<Gathered>()) return ir::as_integer(value.items.back().as<Number>().real) == 1;
+  const auto* array = value.get_if<Array>();
+  if (array == nullptr || array->rank() < 2) return true;
+  if (is_small(b, value) && b.small_arrays.at(array->pointer).is_in_c_order != nullptr) return false;
+  int64_t packed = item_units(*array);
+  for (size_t axis = array->axes.size(); axis-- > 0;) {
+    const std::optional<int64_t> extent = ir::as_integer(array->axes[axis].extent);
+    if (extent != 1 && ir::as_integer(array->axes[axis].stride) != packed) return false;
+    if (!extent || __builtin_mul_overflow(packed, *extent, &packed)) return false;
+  }
+  return true;
+}
+
+Expr is_in_c_order(Builder& b, const Value& value) {
+  if (is_surely_in_c_order(b, value)) return b.pool.boolean(true);
+  Expr in_order = gives_c_order(b, value);
+  // A store to a copy of any other view is noticed, and the paths then meet by their addresses and strides.
+  if (!is_small(b, value)) return in_order;
+  const auto& array = value.as<Array>();
+  Expr packed = b.integer(item_units(array));
+  for (size_t axis = array.axes.size(); axis-- > 0;) {
+    const Array::Axis& each = array.axes[axis];
+    if (ir::as_integer(each.extent) != 1)
+      in_order = b.shallow(b.pool.both(in_order, b.pool.equal(each.stride, packed)));
+    packed = b.shallow(b.pool.mul(packed, each.extent));
+  }
+  return in_order;
+}
+
+// The copy is of the kind that is made where paths meet. If a store tells it from the original, this call gets pinned,
+// and gives a view.
 std::optional<Value> reshaped_in_any_order(Checker& c, const Array& view, const Shape& shape) {
   Builder& b = c.b;
-  if (!is_small(b, view) || shape.empty()) return std::nullopt;
+  if (shape.empty()) return std::nullopt;
+  const bool is_told = b.choices.pinned.contains(identity_of(b.span));
+  if (!is_small(b, view)) {
+    // Arrays that meet by their addresses leave behind what is known of their order.
+    const auto is_in_doubt = [](const auto& each) {
+      return each.second.is_pinned && each.second.is_in_c_order != nullptr;
+    };
+    if (is_told && view.pointer->op != ir::Op::Slot && std::ranges::any_of(b.small_arrays, is_in_doubt))
+      b.fail(Problem::NeedsTemporary, b.span,
+             "this array may come from one that is not in C order, so NumPy may reshape it to a view or to a copy, and "
+             "a later store tells which",
+             "take a `.copy()` where the array is made");
+    return std::nullopt;
+  }
   const SmallArray whole = b.small_arrays.at(view.pointer);
   if (whole.is_in_c_order == nullptr) return std::nullopt;
-  if (whole.is_pinned) {
+  if (whole.is_pinned || is_told) {
     const Override always(b.checked, true);
     b.check(whole.is_in_c_order, "ValueError",
             "this array comes from one that is not in C order, so NumPy may reshape it to a view or to a copy, and a "
@@ -61,9 +111,11 @@ std::optional<Value> reshaped_in_any_order(Checker& c, const Array& view, const 
   const Expr tag = mark_array(b, ArrayMark::Copied, {view.pointer});
   const Elements elements = elements_of(c, {view, b.span});
   Value copy(Gathered{elements.type, shape, tag}, {elements.items.begin(), elements.items.end()});
+  copy.items.emplace_back(make_bool(whole.is_in_c_order));
   rebuild_small_arrays(b, std::array{&copy});
   copy.as<Array>().constant = view.constant;
-  return in_c_order_if(b, whole.is_in_c_order, std::move(copy));
+  b.small_arrays.at(copy.as<Array>().pointer).site = identity_of(b.span);
+  return copy;
 }
 
 }  // namespace cudapy::check

@@ -5,6 +5,8 @@
 #include "compiler/check/arrays/arrays.h"
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/formulas.h"
+#include "compiler/check/numpy/layouts.h"
 
 namespace cudapy::check {
 namespace {
@@ -59,11 +61,13 @@ void rebuild_within(Builder& b, Value& value, std::vector<Expr>& pairs) {
   }
   Elements elements{gathered->type, gathered->shape};
   for (const Value& item : value.items) elements.items.push_back(item.as<Number>());
+  const Expr in_order = elements.items.back().real;
+  elements.items.pop_back();
   const Array array = allocate_small_array(b, elements, false);
   b.small_arrays.at(array.pointer).site = nullptr;
   fill_small_array(b, array, elements);
   pairs.insert(pairs.end(), {array.pointer, gathered->tag});
-  value = array;
+  value = in_c_order_if(b, in_order, array);
 }
 
 }  // namespace
@@ -133,7 +137,10 @@ std::optional<Value> gathered_shape(Builder& b, const Value& x, const Value& y, 
   if (!y.is<Number>() && scalar_of(x) != scalar_of(y) && !is_inexact(type)) return std::nullopt;
   const Expr leaf = hole(type_of(grade_of(type)));
   const Number item{grade_of(type), type, leaf, is_complex(type) ? leaf : nullptr, type == Scalar::Int64};
-  return Value(Gathered{type, *shape, hole(kTag)}, std::vector<Value>(count_of(*shape), item));
+  Value gathered(Gathered{type, *shape, hole(kTag)}, std::vector<Value>(count_of(*shape), item));
+  const bool is_sure = is_surely_in_c_order(b, x) && is_surely_in_c_order(b, y);
+  gathered.items.emplace_back(make_bool(is_sure ? b.pool.boolean(true) : hole(ir::kBool)));
+  return gathered;
 }
 
 void gather_leaves(Builder& b, const Value& value, const Gathered& shape, std::vector<Expr>& leaves) {
