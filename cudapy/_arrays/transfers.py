@@ -12,7 +12,7 @@ import numpy as np
 from .. import _core
 from .._core import CudaArray
 from .._runtime.changes import before_change
-from .._runtime.differentiation import is_differentiated
+from .._runtime.differentiation import as_constants, is_differentiated, note_download
 from .._types import Element, bfloat16
 from .._types.dtypes import HostArray
 from . import pinned
@@ -37,7 +37,9 @@ def read(array: CudaArray, stream: Any = None) -> HostArray:
     low, high = reach(array.shape, array._steps)
     if (high - low) * dtype.itemsize > _SMALL_BYTES:
         return read(contiguous_copy(array, stream), stream)
-    span = read(_core.view(array, low * dtype.itemsize, array._element, (high - low + 1,), (1,)), stream)
+    note_download(array)
+    with as_constants():  # What lies between its elements is dropped.
+        span = read(_core.view(array, low * dtype.itemsize, array._element, (high - low + 1,), (1,)), stream)
     strides = [step * dtype.itemsize for step in array._steps]
     return np.ndarray(array.shape, dtype, span.view(np.uint8), -low * dtype.itemsize, strides).copy()
 

@@ -26,6 +26,7 @@ from .memory import (
     state,
     tape_of,
 )
+from .reinterpretation import note_differentiated, refuse_other_type
 from .tape import Assignment, Call, Step, Tape, common_tape, refuse_graph, require_private
 
 __all__ = ["paused"]
@@ -47,6 +48,8 @@ def _on(stream: Any, array: CudaArray) -> contextlib.AbstractContextManager[Any]
 
 def on_launch(native: object, arrays: list[tuple[CudaArray, str, bool, bool]], stream: object) -> bool:
     """Each array comes with its name, whether it is written, and whether it is ours. Says whether it ran the launch."""
+    for array, *_ in arrays:
+        refuse_other_type(array)
     tapes = [None if state.is_paused else tape_of(array) for array, *_ in arrays]
     tape = common_tape(tapes)
     if _core.is_recording() or not any(written for _, _, written, _ in arrays):
@@ -75,6 +78,7 @@ def on_launch(native: object, arrays: list[tuple[CudaArray, str, bool, bool]], s
         if tape is not None:
             for array, *_ in activated:
                 tape.activate(memory_of(array))
+                note_differentiated(array)
         if segment is not None:
             segment.add(_launching_again(launch._replace(are_ours=[True] * len(views))), launch.places)
         elif tape is not None:
@@ -110,6 +114,7 @@ def _record_assignment(tape: Tape | None, target: CudaArray, source: CudaArray |
     place = Place.of(target)
     if source is not None:
         tape.activate(place.memory)
+        note_differentiated(target)
     tape.add(Assignment(place, None if source is None else Place.of(source)))
     if source is None and place.is_whole:
         tape.deactivate(place.memory)
@@ -125,6 +130,7 @@ def _use_as_target(segment: Segment, target: CudaArray) -> Place:
 
 
 def on_copy(target: CudaArray, source: CudaArray, stream: Any) -> None:
+    refuse_other_type(source)
     is_active = is_differentiated(source)
     tape = common_tape([tape_of(source) if is_active else None, _overwritten_tape(target)])
     if _core.is_recording() or not target.size:
@@ -157,11 +163,12 @@ def on_overwrite(target: CudaArray, byte: int | None, stream: Any) -> None:
 
 
 def on_download(array: CudaArray) -> None:
+    refuse_other_type(array)
     if array.size and is_differentiated(array):
         raise TypeError(
             "this needs a differentiated array on the host, where it would lose its gradient; compute with device "
-            "arrays and kernels, or use `cp.stop_gradient(x)` for a constant, or `@cp.custom_vjp` for a function whose "
-            "gradient you know"
+            "arrays and kernels (`np.exp` for `math.exp`, `np.stack` for `np.array`), or use `cp.stop_gradient(x)` "
+            "for a constant, or `@cp.custom_vjp` for a function whose gradient you know"
         )
 
 
@@ -199,6 +206,9 @@ def call_by_rule(
 ) -> Any:
     if state.is_paused:
         return function(*arguments, **options)
+    for each in arguments:
+        if type(each) is CudaArray:
+            refuse_other_type(each)
     if name in rules.REWRITES:
         return rules.REWRITES[name](function, *details, *arguments, **options)
     tapes = [tape_of(each) if type(each) is CudaArray else None for each in arguments]

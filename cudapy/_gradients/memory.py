@@ -43,21 +43,27 @@ def is_inexact(element: Element) -> bool:
     return any(is_inexact(_types.element_of_dtype(element[name].base)) for name in element.names or ())
 
 
+# An offset, a shape and strides, in bytes.
+Layout = tuple[int, tuple[int, ...], tuple[int, ...]]
+
+
 class Memory:
     """One allocation, which it does not keep alive. The extension reports the writes to it while this object lives."""
 
-    __slots__ = ("__weakref__", "_kept", "_watch", "device", "frozen_by", "segment", "size", "tape")
+    __slots__ = ("__weakref__", "_kept", "_watch", "device", "filled_as", "frozen_by", "segment", "size", "tape")
 
     def __init__(self, array: CudaArray) -> None:
         self._watch = _core.watch_memory(array)
         self._kept: weakref.WeakValueDictionary[tuple[int, int], Kept] | None = None
         self.size, self.device = _core.whole_memory(array).size, array.device
         self.tape: Any = None  # The one on which it holds differentiated values.
+        self.filled_as: dict[Element, set[Layout]] = {}  # The views through which it received them.
         self.segment: Any = None  # The checkpoint that can tell what it holds.
         self.frozen_by: str | None = None  # The `custom_vjp` function that may not change it.
 
     def set_tape(self, tape: Any) -> None:
         self.tape = tape
+        self.filled_as.clear()
         _core.watch_reads(self._watch, tape is not None)
 
     def keep(self, span: CudaArray, begin: int) -> Kept:

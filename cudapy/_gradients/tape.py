@@ -76,7 +76,8 @@ def require_private(array: CudaArray, is_ours: bool, subject: str) -> None:
     if not (is_ours and _core.is_private(array)):
         raise TypeError(
             f"{subject} is the host's or another library's, so a differentiated value that is stored there would lose "
-            "its gradient; use an array such as `cp.zeros(...)`, or store `cp.stop_gradient(x)`"
+            "its gradient; make it with `cp.zeros(...)` or `cp.array(...)` (`cp.asarray` may share memory), or store "
+            "`cp.stop_gradient(x)`"
         )
 
 

@@ -164,7 +164,7 @@ def _arrays_in(value: Any) -> Iterator[CudaArray]:
 
 
 def _refuse_argument(position: int, value: Any) -> None:
-    what = f"an array of {value.dtype}" if hasattr(value, "dtype") else f"a `{type(value).__name__}`"
+    what = f"an array of {value.dtype}" if hasattr(value, "dtype") else f"of type `{type(value).__name__}`"
     raise TypeError(
         f"argument {position} is {what}, which has no gradient; pass a float, an array of real floats whose rows have "
         "one length, or a list, tuple or dict of those"

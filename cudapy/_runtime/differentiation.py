@@ -39,6 +39,12 @@ def has_rule(name: str, *details: Any) -> Callable[[_Function], _Function]:
     return decorate
 
 
+def note_download(array: CudaArray) -> None:
+    """Its elements are about to reach the host as part of another array."""
+    if hooks is not None:
+        hooks.on_download(array)
+
+
 def note_fault() -> None:
     """A kernel's fault is about to be raised in this thread."""
     if hooks is not None:

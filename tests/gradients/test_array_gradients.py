@@ -263,6 +263,39 @@ def test_a_value_that_would_lose_its_gradient_is_refused(leak):
         cp.grad(function)(np.array([4.0, 1, 1, 3]))
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float32])
+@pytest.mark.parametrize("store", [cp.CudaArray.set, lambda buffer, x: times(4)(x, x, buffer)])
+@pytest.mark.parametrize("use", [np.copy, np.sum, np.sort, np.asarray, lambda v: v[::2].toList(), lambda v: v + v])
+def test_an_earlier_view_as_another_type_is_refused(dtype, store, use):
+    buffer = cp.zeros(4)
+    bits = buffer.view(dtype)
+
+    def function(x):
+        store(buffer, x)
+        use(bits)
+        return buffer.sum()
+
+    with pytest.raises(TypeError, match=f"differentiated float64 numbers through a view of them as {dtype.__name__}"):
+        cp.grad(function)(np.ones(4))
+    assert bits.toHost().view(np.float64).tolist() == [1] * 4
+
+
+def test_integers_beside_differentiated_numbers_are_constants():
+    arena, records = cp.zeros(32, np.uint8), cp.zeros(2, np.dtype([("x", float), ("n", int)]))
+    floats, counts, fields = arena[:16].view(float), arena[16:].view(int), records["n"]
+    counts[:], fields[:] = [2, 3], [5, 7]
+
+    def function(x):
+        floats[:] = records["x"] = x
+        assert fields.toList() == [5, 7]
+        total = (floats * counts + records["x"] * fields).sum()
+        arena[:] = 0
+        assert not arena.toHost().any()
+        return total
+
+    assert cp.grad(function)(np.ones(2)).toList() == [7, 10]
+
+
 def test_memory_that_the_host_shares_takes_no_differentiated_value():
     with cp.device("cpu"):
         host = np.array([2.0, 3.0])
@@ -296,7 +329,7 @@ def test_a_graph_that_was_recorded_earlier_is_refused_if_it_touches_a_differenti
         (lambda: cp.grad(3), TypeError, "takes a function"),
         (lambda: cp.grad(abs, [0]), TypeError, "`argnums` must be"),
         (lambda: cp.grad(abs, 1)(1.0), TypeError, "1 positional"),
-        (lambda: cp.grad(abs)(1), TypeError, "argument 0 is a `int`"),
+        (lambda: cp.grad(abs)(1), TypeError, "argument 0 is of type `int`"),
         (lambda: cp.grad(abs)(np.ones(1, complex)), TypeError, "array of complex128"),
         (lambda: cp.grad(abs)(np.ones(2)), TypeError, r"shape \(2,\)"),
         (lambda: cp.grad(lambda x: (x, x))(1.0), TypeError, "has_aux"),
