@@ -55,6 +55,23 @@ Expr without_round_trip(Knowledge& here, Expr e) {
   return origin->type == e->type && here.range(origin).fits(narrow->type) ? origin : e;
 }
 
+// A rounded float that has passed the check for 64 bits comes back from an integer unchanged, but for the sign of a
+// zero.
+Expr without_integer(FlowState& state, Expr e) {
+  Pool& pool = state.pool;
+  const Expr integer = (*e)[0];
+  if (integer->op != Op::Convert || integer->type != kInt64) return e;
+  const Expr whole = (*integer)[0];
+  if (whole->type.bits() > e->type.bits() || whole->op != Op::Math ||
+      (whole->math() != Math::Rint && whole->math() != Math::Floor && whole->math() != Math::Ceil))
+    return e;
+  const Expr limit = pool.real(0x1p63, whole->type);
+  const Expr fits =
+      pool.either(pool.less(pool.make(Op::Abs, {whole}), limit),
+                  pool.both(pool.less_equal(pool.real(-0x1p63, whole->type), whole), pool.less(whole, limit)));
+  return state.here.decide(fits) == true ? pool.convert(pool.add(whole, pool.real(0, whole->type)), e->type) : e;
+}
+
 Expr simplify_integer(FlowState& state, Expr e) {
   Knowledge& here = state.here;
   Pool& pool = state.pool;
@@ -92,7 +109,7 @@ Expr simplify_node(FlowState& state, Expr e) {
     const auto truth = state.here.decide(e);
     return truth ? state.pool.boolean(*truth) : e;
   }
-  if (!e->type.is_integer()) return e;
+  if (!e->type.is_integer()) return e->op == Op::Convert ? without_integer(state, e) : e;
   if (const Range range = state.here.range(e); range.is_point()) {
     return state.pool.integer(static_cast<int64_t>(range.low), e->type);
   }

@@ -63,7 +63,7 @@ void suggest_reorder(Context& context, const Summaries& summaries, const Summari
     return;
   const Summary& summary = *reordered.of(*better);
   for (size_t i = 0; i < summary.folds.size(); ++i) {
-    if (summary.folds[i].in_order || !summaries.of(*better)->folds[i].in_order) continue;
+    if (summary.folds[i].in_order || !summaries.of(*better)->folds.at(i).in_order) continue;
     context.report.say(summary.path.phases[i].span,
                        better->as<HalfTiles>() != nullptr
                            ? "with `reorder=True`, the matrix units would do this sum, many times as fast"

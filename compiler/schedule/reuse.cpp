@@ -88,6 +88,14 @@ std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
   uint32_t all = 0;
   for (const int axis : path.axes_in(kAnyAxis)) all |= uint32_t{1} << axis;
   Masks masks = split_axes(loads, all & ~length);
+  if (masks[0] == 0) {
+    // A costly function serves as well as a load, as in a Fourier sum.
+    visit_nodes(Block{{}, phase.next}, [&](Expr e) {
+      const uint32_t sources = e->op == Op::Math ? path.sources_of(e) : 0;
+      if ((sources & (kCounter | kCarried)) == kCounter && (sources & all) != all) loads.push_back(sources & kAnyAxis);
+    });
+    masks = split_axes(loads, all & ~length);
+  }
   if (masks[0] == 0) return std::nullopt;
   const uint32_t slant = phase.slants_with >= 0 ? uint32_t{1} << phase.slants_with : 0;
   if (slant != 0 && masks[0] != slant && masks[1] != slant) return std::nullopt;

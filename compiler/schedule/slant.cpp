@@ -26,16 +26,7 @@ std::optional<MainPath> square_off(Pool& pool, MainPath path) {
   Substitution shifted(pool);
   shifted.bind(pool.add(phase.start, phase.counter), phase.counter);
   if (as_integer(phase.start) != 0) shifted.bind(phase.counter, pool.sub(phase.counter, phase.start));
-  ExprSet seen;
-  for (std::vector<Expr> left = phase.next; !left.empty();) {
-    const Expr root = left.back();
-    left.pop_back();
-    visit_once(root, seen, [&](Expr e) {
-      if (!path.reads.contains(e)) return;
-      left.push_back(path.reads[e].offset);
-      path.reads[e].offset = shifted(left.back());
-    });
-  }
+  for (const Expr read : reads_in(path, phase.next)) path.reads[read].offset = shifted(path.reads[read].offset);
 
   std::vector<Expr> guards;
   if (as_integer(phase.start) != 0) guards.push_back(pool.less_equal(phase.start, phase.counter));

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "compiler/schedule/folds.h"
+#include "compiler/schedule/fuse_phases.h"
 #include "compiler/schedule/half_product.h"
 #include "compiler/schedule/reuse.h"
 #include "compiler/schedule/schedule.h"
@@ -12,15 +13,16 @@
 
 namespace cudapy::opt {
 
-inline MainPath squared_if_shared(ir::Pool& pool, MainPath path) {
-  std::optional<MainPath> squared = square_off(pool, path);
-  return squared && !find_reuse(pool, path) && find_reuse(pool, *squared) ? std::move(*squared) : std::move(path);
+/// `path`, or one that does the same and can have tiles where it cannot.
+inline MainPath fitted_for_tiles(ir::Pool& pool, MainPath path) {
+  std::optional<MainPath> other = path.phases.size() > 1 ? fuse_phases(pool, path) : square_off(pool, path);
+  return other && !find_reuse(pool, path) && find_reuse(pool, *other) ? std::move(*other) : std::move(path);
 }
 
 /// What a schedule is chosen from.
 struct Summary {
   Summary(ir::Pool& pool, MainPath found, bool reorder)
-      : path(squared_if_shared(pool, std::move(found))),
+      : path(fitted_for_tiles(pool, std::move(found))),
         reuse(find_reuse(pool, path)),
         halves(reuse && reorder ? find_half_product(pool, path, *reuse) : std::nullopt),
         sliding(find_sliding(pool, path)),

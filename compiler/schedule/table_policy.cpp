@@ -43,7 +43,7 @@ void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>
     return;
 
   // The largest tile that registers allow, and that leaves blocks for every processor.
-  int64_t copies = registers <= 2 ? 64 : power_below(64 / registers);
+  int64_t copies = phase.carried.size() == 1 ? 64 : power_below(64 / registers);
   copies = std::min(copies, power_below(std::max<int64_t>(256 * terms / weight, 4)));
   const int64_t threads = power_of_two(useful_thread_bits(reuse, facts.launch));
   const bool may_split = !summary.folds[0].in_order && summary.folds[0].selections.empty();

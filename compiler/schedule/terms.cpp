@@ -112,6 +112,21 @@ std::vector<Cell> cells_of(const MainPath& path, const Phase& phase) {
   return cells;
 }
 
+std::vector<Expr> reads_in(const MainPath& path, const std::vector<Expr>& exprs) {
+  std::vector<Expr> reads;
+  ExprSet seen;
+  const auto search = [&](const auto& self, Expr root) -> void {
+    visit_once(root, seen, [&](Expr e) {
+      const auto* cell = path.reads.find(e);
+      if (cell == nullptr) return;
+      self(self, cell->second.offset);
+      reads.push_back(e);
+    });
+  };
+  for (const Expr e : exprs) search(search, e);
+  return reads;
+}
+
 bool is_ragged(const MainPath& path) {
   return std::ranges::any_of(path.phases, [&](const Phase& phase) { return path.sources_of(phase.iterations) != 0; });
 }

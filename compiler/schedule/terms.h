@@ -46,4 +46,7 @@ bool has_one_reading_loop(const MainPath& path);
 /// The one of `axes` along which the kernel's stores lie side by side, or else the first.
 int stored_axis(ir::Pool& pool, const MainPath& path, const std::vector<int>& axes);
 
+/// The reads that `exprs` use. Those in an offset come before the read that has it.
+std::vector<ir::Expr> reads_in(const MainPath& path, const std::vector<ir::Expr>& exprs);
+
 }  // namespace cudapy::opt

@@ -449,3 +449,21 @@ def test_a_sum_of_products_of_bytes_is_exact_within_32_bits_and_past_them(length
     a, b = np.full((2, length), 255, "u1"), np.full((length, 3), 255, "u1")
     c = shared(byte_product, (3, 2), [a, b, np.zeros((2, 3), "i8")], "tiles 4 8 1 1 16 1 1")
     assert (c == 7 + length * 255**2).all()
+
+
+def cosines(a, b, c):
+    c[idy, idx] = dot(a[idy], b[idx]) / (dot(a[idy], a[idy]) * dot(b[idx], b[idx]))
+
+
+def fourier_sums(a, b, c):
+    total = 0.0
+    for k in range(a.shape[1]):
+        total += a[idy, k] * math.cos(b[idx, 0] * k)
+    c[idy, idx] = total
+
+
+@pytest.mark.parametrize("function", [cosines, fourier_sums])
+def test_separate_sums_and_costly_functions_get_tiles(function):
+    assert shared(
+        function, (21, 19), [noise(19, 37), noise(21, 42), np.zeros((19, 21), "f4")], "tiles 4 8 2 2 4 2 1"
+    ).all()

@@ -23,6 +23,8 @@ FOLDS = [
     "if {x} > total: total = {y}",
     "total, low = low + {x}, total * 0.25 - {y}",
     "if {x} < {y}: at = k",
+    "if {x} > 0: total += {x} / 3 * {y}",
+    "at += int({x} < {y})",
 ]
 SELECTIONS = [
     "best = max(best, {x} + {y})",
@@ -208,6 +210,9 @@ def table_case(rng):
         body += indented(indented(["k = p * m + q", *statements]))
     else:
         body += [f"for k in range({rng.choice([*RANGES * 2, *SLANTED_RANGES, 'n + 1'])}):", *indented(statements)]
+        if not is_product and rng.random() < 0.2:
+            second = rng.choice(["low += {x} * {x}", "best = max(best, {y})", "at += int({x} > {y})"]).format(**fields)
+            body += [f"for k in range({rng.choice(RANGES)}):", f"    {second}"]
     if shape != "in memory":
         body += [
             rng.choice(["out[g, i, j] = total + at", "out[g, i, j] += total - at", "if total != 0: out[g, i, j] = at"])

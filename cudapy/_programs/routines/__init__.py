@@ -18,7 +18,8 @@ _TABLES = {
         "contractions": "cross dot einsum inner kron outer tensordot trace vdot vecdot",
         "differences": "diff gradient",
         "elementwise": "allclose angle around array_equal astype clip imag isclose nan_to_num real round",
-        "joining": "append column_stack concat concatenate hstack meshgrid pad repeat roll stack tile vstack",
+        "joining": "append column_stack concat concatenate hstack meshgrid repeat roll stack tile vstack",
+        "padding": "pad",
         "making": "array ascontiguousarray asnumpy copy diag eye fill from_dlpack identity tril triu",
         "ordering": "argsort isin lexsort searchsorted sort unique unique_all unique_counts unique_inverse "
         "unique_values",

@@ -12,8 +12,7 @@ from ... import _types
 from ..._arrays.views import broadcast
 from ..._core import CudaArray
 from ..ops import ranges, ufuncs
-from ..ops.ufuncs import refusal
-from . import ordering, shapes, statistics, summaries
+from . import ordering, shapes
 from .calls import (
     along,
     assign,
@@ -23,7 +22,6 @@ from .calls import (
     extents,
     flat,
     integers,
-    kind,
     on_host,
     operand,
     picked,
@@ -172,100 +170,3 @@ def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = 
     ]
     results = grids if sparse else shapes.broadcast_arrays(*grids)
     return tuple(map(copied, results) if copy else results)
-
-
-_STATISTICS = {
-    "maximum": summaries.max_,
-    "minimum": summaries.min_,
-    "mean": summaries.mean,
-    "median": statistics.median,
-}
-_COPYING = "wrap", "reflect", "symmetric"
-
-
-def _sources(mode: str, places: Any, extent: int) -> Any:
-    """The indices inside an axis whose elements stand at places beyond its ends."""
-    if mode == "wrap":
-        return places % extent
-    period = 2 * extent if mode == "symmetric" else max(2 * extent - 2, 1)
-    places = places % period
-    return np.minimum(places, period - places - (mode == "symmetric"))
-
-
-def _pairs(value: Any, rank: int, subject: str) -> Any:
-    try:
-        return np.broadcast_to(on_host(value), (rank, 2))
-    except ValueError:
-        raise ValueError(f"`{subject}` must be one number, a pair, or a pair for each of the {rank} axes") from None
-
-
-def _widths(pad_width: Any, rank: int) -> list[list[int]]:
-    if isinstance(pad_width, dict):
-        by_axis = {normalize_axis_index(axis, rank): np.broadcast_to(each, 2) for axis, each in pad_width.items()}
-        pad_width = [by_axis.get(axis, (0, 0)) for axis in range(rank)]
-    widths = _pairs(pad_width, rank, "pad_width")
-    if widths.dtype.kind not in "iu":
-        raise TypeError("`pad_width` must hold integers")
-    if (widths < 0).any():
-        raise ValueError("`pad_width` cannot be negative; to shorten an axis, take a slice")
-    return list(widths.tolist())
-
-
-@routine
-def pad(
-    array: Any,
-    pad_width: Any,
-    mode: str = "constant",
-    *,
-    constant_values: Any = None,
-    end_values: Any = None,
-    stat_length: Any = None,
-    reflect_type: str = "even",
-) -> Any:
-    """The array with more elements before and after it along each axis, whose values `mode` chooses."""
-    a = operand(array)
-    widths = _widths(pad_width, a.ndim)
-    if mode not in ("constant", "edge", "empty", "linear_ramp", *_COPYING, *_STATISTICS) or reflect_type != "even":
-        raise refusal(f"`pad` with the mode {mode!r}" if reflect_type == "even" else "`pad` with `reflect_type=`")
-    settings = {
-        "constant_values": (constant_values, mode == "constant"),
-        "end_values": (end_values, mode == "linear_ramp"),
-    }
-    values = _pairs(0, a.ndim, "")
-    for name, (given, applies) in (settings | {"stat_length": (stat_length, mode in _STATISTICS)}).items():
-        if given is not None and not applies:
-            raise ValueError(f"`{name}` does not go with the mode {mode!r}")
-        values = values if given is None else _pairs(given, a.ndim, name)
-    result = empty([before + n + after for n, (before, after) in zip(a.shape, widths, strict=True)], a._element)
-    inside = [slice(before, before + n) for n, (before, _) in zip(a.shape, widths, strict=True)]
-    assign(result[*inside, ...], a)
-    # Each axis also pads the padding of those before it, which fills the corners.
-    for axis, (extent, (before, after)) in enumerate(zip(a.shape, widths, strict=True)):
-        band = result[*[slice(None)] * (axis + 1), *inside[axis + 1 :], ...]
-        known = band[along(axis, inside[axis])]
-        sides = slice(before), slice(before + extent, None)
-        for side, width, value, is_end in zip(sides, (before, after), values[axis], (False, True), strict=True):
-            if width and mode != "empty":
-                value = extent if mode in _STATISTICS and stat_length is None else value
-                assign(band[along(axis, side)], _padding(mode, known, axis, width, value, is_end))
-    return result
-
-
-def _padding(mode: str, known: Any, axis: int, width: int, value: Any, is_end: bool) -> Any:
-    """What stands on one side of the known elements along an axis."""
-    extent = known.shape[axis]
-    if mode == "constant":
-        return value
-    if extent == 0:
-        raise ValueError(f'the axis {axis} is empty, so only the mode "constant" can pad it')
-    if mode in _COPYING:
-        places = np.arange(width) + (extent if is_end else -width)
-        return picked(known, operand(_sources(mode, places, extent)), axis)
-    count = min(int(value), extent) if mode in _STATISTICS else 1
-    near = known[along(axis, slice(extent - count, None) if is_end else slice(count))]
-    if mode == "linear_ramp":
-        steps = np.arange(width)[:: -1 if is_end else 1].reshape(width, *[1] * (known.ndim - axis - 1))
-        ramp = steps * ((near - np.float64(0) - value) / width) + value
-        return np.floor(ramp) if kind(known) in "iu" else ramp
-    found = near if mode == "edge" else _STATISTICS[mode](near, axis=axis, keepdims=True)
-    return np.rint(found) if kind(known) in "iu" and kind(found) == "f" else found
