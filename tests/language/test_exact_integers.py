@@ -1,6 +1,7 @@
 """Python's ints are exact or raise, NumPy's wrap, and a float that no int holds raises."""
 
 import functools
+import functools
 import math
 import pickle
 
@@ -15,12 +16,17 @@ ODD = 0x9E3779B97F4A7C15
 LARGE = 2**62 + 12345
 
 
-def in_kernel(f, *args, dtype=np.int64, decorator=cp.kernel):
+@functools.cache
+def kernel_of(f, decorator):
     def apply(args, out):
         out[0] = f(*args)
 
+    return decorator(apply)
+
+
+def in_kernel(f, *args, dtype=np.int64, decorator=cp.kernel):
     out = np.zeros(1, dtype)
-    decorator(apply)[1, 1](args, out)
+    kernel_of(f, decorator)[1, 1](args, out)
     return out[0].item()
 
 
