@@ -1,5 +1,7 @@
 #include "compiler/gradient/activity.h"
 
+#include <algorithm>
+
 #include "compiler/analysis/data_flow.h"
 #include "compiler/gradient/derivatives.h"
 #include "compiler/gradient/modules.h"

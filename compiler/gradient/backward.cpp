@@ -1,5 +1,6 @@
 #include "compiler/gradient/backward.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <utility>

@@ -1,5 +1,6 @@
 #include "compiler/gradient/forward.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "compiler/gradient/derivatives.h"

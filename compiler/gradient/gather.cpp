@@ -1,5 +1,6 @@
 #include "compiler/gradient/gather.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 

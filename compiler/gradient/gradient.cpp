@@ -2,6 +2,7 @@
 
 #include "compiler/gradient/gradient.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 

@@ -1,6 +1,7 @@
 // What is known of the functions of check/builtins/library.py. One that is not named here refuses a differentiated
 // value.
 
+#include <algorithm>
 #include <map>
 #include <numbers>
 #include <set>

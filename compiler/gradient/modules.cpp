@@ -1,5 +1,6 @@
 #include "compiler/gradient/modules.h"
 
+#include <algorithm>
 #include <unordered_map>
 #include <utility>
 

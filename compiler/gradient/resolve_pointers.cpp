@@ -1,5 +1,6 @@
 #include "compiler/gradient/normal_form.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "compiler/analysis/data_flow.h"

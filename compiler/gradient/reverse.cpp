@@ -1,5 +1,6 @@
 #include "compiler/gradient/reverse.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 

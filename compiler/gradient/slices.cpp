@@ -1,5 +1,6 @@
 #include "compiler/gradient/slices.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "compiler/analysis/main_path.h"

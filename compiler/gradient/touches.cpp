@@ -1,5 +1,7 @@
 #include "compiler/gradient/touches.h"
 
+#include <algorithm>
+
 #include "compiler/analysis/polynomial.h"
 #include "compiler/gradient/modules.h"
 #include "compiler/ir/evaluate.h"

@@ -1,7 +1,6 @@
 """Python's ints are exact or raise, NumPy's wrap, and a float that no int holds raises."""
 
 import functools
-import functools
 import math
 import pickle
 
