@@ -71,8 +71,9 @@ size_t choose_overload(const Parameters& parameters, Frame& frame) {
     if (total && (!best || *total < best->first)) best = {*total, i};
   }
   if (best) return best->second;
-  raise_error(PyExc_TypeError, fmt::format("the arguments fit none of the signatures of {}():{}",
-                                           parameters.kernel_name(), listing(overloads)));
+  raise_error(PyExc_TypeError,
+              fmt::format("No matching definition: the arguments fit none of the signatures of {}():{}",
+                          parameters.kernel_name(), listing(overloads)));
 }
 
 /// Tells the patterns what the checker and the analysis made of their arrays.

@@ -188,7 +188,7 @@ def _truth(self: CudaArray) -> bool:
 @method("__array__")
 def _as_numpy(self: CudaArray, dtype: Any = None, copy: bool | None = None) -> HostArray:
     if copy is False:
-        raise ValueError("a CudaArray becomes a NumPy array only by a copy; on the CPU, `np.from_dlpack` shares it")
+        raise ValueError("`copy=False` is not possible for a CudaArray; on the CPU, `np.from_dlpack` shares its memory")
     return np.asarray(_to_host(self), dtype)
 
 

@@ -41,7 +41,7 @@ def transpose(self: CudaArray, *order: Any, axes: Any = None) -> CudaArray:
     wanted = range(self.ndim)[::-1] if given[0] is None else as_integers(given)
     chosen = [axis + self.ndim if axis < 0 else axis for axis in wanted]
     if sorted(chosen) != list(range(self.ndim)):
-        raise ValueError(f"the axes {tuple(wanted)} are not an order of the array's {self.ndim} dimensions")
+        np.broadcast_to(False, shape).transpose(wanted)  # Raises NumPy's own error.
     return restride(self, [shape[axis] for axis in chosen], [steps[axis] for axis in chosen])
 
 
@@ -161,8 +161,12 @@ def view(self: CudaArray, dtype: Any = None) -> CudaArray:
     if element.itemsize == self.itemsize:
         return _core.view(self, 0, element, self.shape, self._steps)
     steps = self._steps
-    if not steps or (steps[-1] != 1 and self.shape[-1] > 1) or self.shape[-1] * self.itemsize % element.itemsize:
-        raise ValueError("to be viewed as a type of another size, the last axis must be contiguous and divide evenly")
+    if not steps or (steps[-1] != 1 and self.shape[-1] > 1):
+        raise ValueError("To change to a dtype of a different size, the last axis must be contiguous; view a `copy()`")
+    if self.shape[-1] * self.itemsize % element.itemsize:
+        raise ValueError(
+            f"the last axis has {self.shape[-1] * self.itemsize} bytes, which do not divide evenly into {element}"
+        )
     outer_steps = _steps_for(restride(self, self.shape[:-1], steps[:-1]), element.itemsize, "the rows")
     shape = (*self.shape[:-1], self.shape[-1] * self.itemsize // element.itemsize)
     return _core.view(self, 0, element, shape, (*outer_steps, 1))

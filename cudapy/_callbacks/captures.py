@@ -17,6 +17,7 @@ from .._gradients import stop_gradient
 from .._kernels.definition import Definition, definition_of, only_forwards
 from .._kernels.names import KernelOnly
 from .._types import Array
+from ..cuda import _cache_hints
 from . import numba_objects
 
 # The modules that the checker knows, with the names that it has for them.
@@ -101,7 +102,7 @@ def special_attribute(owner: object, name: str) -> object | None:
 
 def _module_attribute(module: Any, name: str) -> object | None:
     if module.__name__ in _CUDA_MODULES:
-        if name in ("types", "literal_unroll") or name in _types.__all__:
+        if name in ("types", "literal_unroll", *_cache_hints.__all__, *_types.__all__):
             own: object = getattr(cuda, name)
             return own
         return numba_objects.our_module(f"numba.cuda.{name}") or KernelOnly(f"cuda.{name}")

@@ -16,7 +16,7 @@ _MISSING = object()
 _REGISTRIES = ("numba.cuda.typing.templates", "numba.core.typing.templates")
 _TARGETS = ("cuda", "gpu", "generic")  # The most specific first.
 # Numba's functions in these are written against its internals.
-_REPLACED_MODULES = ("numba.cuda.random", "numba.cuda.libdevice", "numba.cuda.fp16", "numba.cuda.cg")
+_REPLACED_MODULES = tuple(f"numba.cuda.{name}" for name in ("random", "libdevice", "fp16", "bf16", "cg"))
 
 
 def intrinsic_name(value: object) -> str | None:

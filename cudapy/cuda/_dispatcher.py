@@ -98,10 +98,13 @@ def _is_specialized(kernel: Kernel) -> bool:
 
 
 def _specialize(kernel: Kernel, *args: Any) -> Kernel:
+    are_types = any(isinstance(argument, ArrayType) for argument in args)  # In the place of values.
     if _is_specialized(kernel):
+        if are_types and _core.parse_signature(args)[1] not in _overloads(kernel):
+            raise RuntimeError(f"Dispatcher already specialized for {next(iter(_overloads(kernel)))}, and not {args}")
         return kernel
     definition, options, _ = kernel._recipe
-    if any(isinstance(argument, ArrayType) for argument in args):  # Types, in the place of values.
+    if are_types:
         made = make_kernel(definition._replace(signatures=(args,), numba=True), options)
         _core.check_if_typed(made)
     else:

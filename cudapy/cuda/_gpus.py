@@ -12,7 +12,8 @@ from .. import _core
 from .._errors import CudaError
 from .._runtime import streams
 from .._runtime.streams import Event, Stream
-from . import _attributes
+from .._types.dtypes import HostArray
+from . import _attributes, _memory
 
 __all__ = [
     "close",
@@ -27,6 +28,7 @@ __all__ = [
     "get_current_device",
     "gpus",
     "is_available",
+    "is_bfloat16_supported",
     "is_float16_supported",
     "is_supported_version",
     "legacy_default_stream",
@@ -47,7 +49,7 @@ class MemoryInfo(NamedTuple):
 class Device:
     """A device and its limits, under the names of CUDA's attributes. `with device:` makes it the current one."""
 
-    supports_float16 = True
+    supports_float16 = supports_bfloat16 = True
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -118,6 +120,29 @@ class Context:
 
     def get_memory_info(self) -> MemoryInfo:
         return MemoryInfo(*_core.memory_info(self.device._name)[:2])
+
+    def create_stream(self) -> Stream:
+        with self.device:
+            return Stream()
+
+    def create_event(self, timing: bool = True) -> Event:
+        with self.device:
+            return Event(timing)
+
+    def memalloc(self, bytesize: int) -> _core.CudaArray:
+        """A device array of bytes."""
+        with self.device:
+            return _memory.device_array(bytesize, "uint8")
+
+    def memhostalloc(self, bytesize: int, mapped: bool = False, portable: bool = False, wc: bool = False) -> HostArray:
+        """A `pinned_array` of bytes."""
+        with self.device:
+            return _memory.pinned_array(bytesize, "uint8")
+
+    def memallocmanaged(self, bytesize: int, attach_global: bool = True) -> HostArray:
+        """A `managed_array` of bytes."""
+        with self.device:
+            return _memory.managed_array(bytesize, "uint8")
 
     def synchronize(self) -> None:
         _core.synchronize(self.device._name)
@@ -203,6 +228,11 @@ def is_float16_supported() -> bool:
     return True
 
 
+def is_bfloat16_supported() -> bool:
+    """True, on every device."""
+    return True
+
+
 def require_context(fn: Callable[..., Any]) -> Callable[..., Any]:
     """The function itself, since a device starts when it is first used."""
     return fn
@@ -211,7 +241,8 @@ def require_context(fn: Callable[..., Any]) -> Callable[..., Any]:
 def detect() -> bool:
     """Prints the devices, and says whether there are any."""
     devices = list(gpus) if is_available() else []
-    print(f"Found {len(devices)} device{'' if len(devices) == 1 else 's'}")
+    on_cpu = any(device._name == "cpu" for device in devices)
+    print("Found the CPU device, which stands in for CUDA devices" if on_cpu else f"Found {len(devices)} CUDA devices")
     for device in devices:
         major, minor = device.compute_capability
         print(f"id {device.id}  {device.name.decode()}" + (f"  compute capability {major}.{minor}" if major else ""))

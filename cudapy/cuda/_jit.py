@@ -40,9 +40,20 @@ def _most_threads(launch_bounds: int | tuple[int, ...] | None) -> int:
     if launch_bounds is None:
         return 0
     bounds = launch_bounds if isinstance(launch_bounds, tuple | list) else (launch_bounds,)
-    if not 1 <= len(bounds) <= 3 or min(map(operator.index, bounds)) < 1:
+    if len(bounds) > 3:
+        raise ValueError(f"Got {len(bounds)} launch bounds: {bounds!r}, but `launch_bounds` takes up to three")
+    if min(map(operator.index, bounds), default=0) < 1:
         raise ValueError(f"launch_bounds is a positive int or a tuple of up to three, not {launch_bounds!r}")
     return operator.index(bounds[0])
+
+
+def _check_carveout(share: int | str | None) -> None:
+    """It is only a hint, but a mistake in it is still a mistake."""
+    if isinstance(share, str):
+        if share.lower() not in ("default", "maxl1", "maxshared"):
+            raise ValueError(f'Invalid carveout value {share!r}: give a percentage, "default", "MaxL1" or "MaxShared"')
+    elif share is not None and not -1 <= operator.index(share) <= 100:
+        raise ValueError(f"shared_memory_carveout must be between -1 and 100, but is {share}")
 
 
 def jit(
@@ -72,6 +83,7 @@ def jit(
         if name not in _IGNORED and (value or name not in _INSTEAD_OF):
             fix = _INSTEAD_OF.get(name, "check its spelling")
             raise TypeError(f"cudapy's cuda.jit has no option `{name}`: {fix}")
+    _check_carveout(others.get("shared_memory_carveout"))
     if max_registers is not None and not 0 <= operator.index(max_registers) <= 255:
         raise ValueError(f"max_registers must be at most 255, and not negative, but is {max_registers}")
     options = Options(

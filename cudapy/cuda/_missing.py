@@ -11,9 +11,13 @@ from .._public import lacking
 # Loaded when they are first named.
 _SUBMODULES = {
     "cuda": {
-        **{name: f"cuda.{name}" for name in ("cg", "cudadrv", "fp16", "libdevice", "random", "types")},
+        **{
+            name: f"cuda.{name}"
+            for name in ("bf16", "cg", "cudadrv", "fp16", "kernels", "libdevice", "random", "types")
+        },
         **{name: f"cuda.cudadrv.{name}" for name in ("devicearray", "devices", "driver")},
     },
+    "cuda.kernels": {"transpose": "cuda.kernels.transpose"},
     "cuda.cudadrv": {name: f"cuda.cudadrv.{name}" for name in ("devicearray", "devices", "driver", "error")},
 }
 
@@ -40,20 +44,16 @@ _REPLACEMENTS = {
     },
     "cuda": {
         **_OF_BOTH,
-        "bf16 is_bfloat16_supported": "`cp.bfloat16` arrays work on every device, with the operators and `math`",
         "fp8 is_fp8_supported": "use float16 or bfloat16",
-        "ldca ldcg ldcs ldlu ldcv stcg stcs stwb stwt": "index the array; cudapy chooses the loads and stores",
         "declare_device CUSource PTXSource Cubin Fatbin LTOIR Archive Object LinkableCode": _IN_PYTHON,
         "compile compile_all compile_for_current_device compile_ptx compile_ptx_for_current_device nvvm": (
             "use `kernel.inspect(*args).ptx`"
         ),
         "open_ipc_array IpcHandle": _PICKLE,
-        "profiling profile_start profile_stop": "profile the whole program, or time a part with `cuda.event()`",
         "set_memory_manager BaseCUDAMemoryManager HostOnlyCUDAMemoryManager MemoryPointer": _OWN_POOL,
         "KernelRuntimeError": "catch `cp.CudaPyError`",
         "simulator": 'run on the CPU with `CUDAPY_DEVICE=cpu` or `with cp.device("cpu"):`',
         "runtime": "cudapy needs no CUDA runtime; `cudapy.driver.get_version()` is the version of its compiler",
-        "kernels": "transpose with `a.T.copy()`, and reduce with `cuda.reduce`",
         "dispatcher compiler": "the class of kernels is `cp.Kernel`",
     },
     "types": {
@@ -62,7 +62,7 @@ _REPLACEMENTS = {
     },
     "cuda.cudadrv.driver": {
         "MemoryPointer AutoFreePointer MappedMemory PinnedMemory ManagedMemory device_pointer": _OWN_POOL,
-        "host_to_device device_to_host device_to_device device_memset": "use `copy_to_device`, `copy_to_host`, `fill`",
+        "host_to_device device_to_host device_to_device": "use `copy_to_device` or `copy_to_host`",
         "IpcHandle": _PICKLE,
         "Linker LinkerError Module Function launch_kernel": "use `cudapy.compiler.SourceModule` for CUDA C",
     },
@@ -73,6 +73,8 @@ _REPLACEMENTS = {
 }
 # For any other name of these.
 _OTHERWISE = {
+    "cuda.bf16": "use the operators and `math`, and round with `cp.bfloat16(x)`",
+    "cuda.kernels": "it has `transpose`; reduce with `cuda.reduce`",
     "cuda.cg": "it has `this_grid().sync()`; in a block, use `cuda.syncthreads()`",
     "cuda.cudadrv": "use the functions of `cuda` itself, or `cudapy.driver`",
     "cuda.fp16": "use the operators and `math`, and round with `cp.float16(x)`",

@@ -57,11 +57,11 @@ class UFunc(Wrapper):
     def __call__(self, *args: Any, out: Any = None, stream: Any = 0) -> Any:
         if len(args) not in (self.nin, self.nin + self.nout):
             raise TypeError(
-                f"`{self._name}` takes {self.nin} arguments, or {self.nin + self.nout} with its outputs, "
-                f"but was given {len(args)}"
+                f"`{self._name}`: this {'gufunc' if self.signature else 'ufunc'} accepts {_positional(self.nin)}, "
+                f"or {_positional(self.nin + self.nout)} with its outputs. Got {_positional(len(args))}."
             )
         if out is not None and len(args) > self.nin:
-            raise ValueError(f"the outputs of `{self._name}` were given twice: by position, and as `out`")
+            raise ValueError("cannot specify argument 'out' as both positional and keyword")
         given = list(args[self.nin :] or (out if isinstance(out, tuple) else [out] * self.nout))
         if len(given) != self.nout or (self.nout > 1 and out is not None and not isinstance(out, tuple)):
             raise ValueError(f"`out` must be a tuple of the {self.nout} outputs of `{self._name}`")
@@ -92,7 +92,10 @@ class UFunc(Wrapper):
         if not self.signature:
             types += (None if result is _types.void else result,)
         elif result is not None and result is not _types.void:
-            raise TypeError(f"a function under `guvectorize` stores its results, and cannot return {result!r}")
+            raise TypeError(
+                f"guvectorized functions cannot return values, but `{self._name}` specifies {result!r} return type; "
+                "write `void`, and store the results in its last arguments"
+            )
         ranks = tuple(each.ndim if isinstance(each, _types.ArrayType) else 0 for each in types)
         # One number may come in an array of one element, and as an output it must.
         least = [len(axes) for axes in self._inputs] + [max(len(axes), bool(self.signature)) for axes in self._outputs]
@@ -208,6 +211,10 @@ def _parse_layout(layout: str) -> tuple[list[Axes], list[Axes]]:
         raise ValueError(f'a layout names the axes of inputs and outputs, as "(m,n),(n)->(m)" does, not {layout!r}')
     inputs, outputs = ([tuple(re.findall(r"\w+", axes)) for axes in re.findall(_AXES, side)] for side in sides)
     return inputs, outputs
+
+
+def _positional(count: int) -> str:
+    return f"{count} positional argument{'' if count == 1 else 's'}"
 
 
 def _fixed(axis: str) -> int:

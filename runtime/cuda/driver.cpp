@@ -79,10 +79,11 @@ void Driver::fail(const char* function, CUresult result) const {
 }
 
 void fail_in_forked_child() {
-  throw Error(ErrorKind::kEnvironment,
-              "the GPU cannot be used in a process that was forked after its parent had started CUDA. Start workers "
-              "with multiprocessing's 'spawn' or 'forkserver' method, fork before the first use of the GPU, or use "
-              "`with cudapy.device('cpu'):` in the child");
+  throw Error(
+      ErrorKind::kEnvironment,
+      "the GPU cannot be used in a forked process whose parent had CUDA initialized before forking. Start workers "
+      "with multiprocessing's 'spawn' or 'forkserver' method, fork before the first use of the GPU, or use "
+      "`with cudapy.device('cpu'):` in the child");
 }
 
 Driver start_driver(void* (*find_symbol)(const char* name)) {

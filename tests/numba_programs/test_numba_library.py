@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import cudapy as cp
 from cudapy import cuda
-from cudapy.cuda import fp16, libdevice
+from cudapy.cuda import bf16, fp16, libdevice
 
 
 @cuda.vectorize(["int32(int32, int32)", "float32(float32, float32)", "float64(float64, float64)"], target="cuda")
@@ -128,6 +128,44 @@ def test_fp16_rounds_each_result_and_vectors_convert_their_parts():
     assert out.tolist() == [2048, float(h[1] / h[2]), 6148, float(np.float32(0.1)), 1, 2, 3]
 
 
+def test_bf16_rounds_once_and_in_the_named_direction():
+    @cuda.jit
+    def apply(out, x, n):
+        out[0], out[1], out[2] = bf16.hadd(256, x[0]), bf16.hfma(17, 17, x[1]), bf16.hfma(17, 17, -x[1])
+        out[3], out[4], out[5] = bf16.hadd_sat(x[0], 1), bf16.hmul_sat(x[2], 1), bf16.hfma_relu(x[0], -2, 1)
+        out[6], out[7], out[8] = bf16.hisinf(-x[3]), bf16.bfloat16_as_int16(-x[0]), bf16.int16_as_bfloat16(-0x4040)
+        out[9], out[10] = bf16.int32_to_bfloat16_rd(-n[0]), bf16.int32_to_bfloat16_ru(n[0])
+        out[11], out[12] = bf16.int64_to_bfloat16_rn(n[1]), bf16.int64_to_bfloat16_rz(-n[1])
+        out[13], out[14] = bf16.uint64_to_bfloat16_rd(np.uint64(-n[0])), bf16.float32_to_bfloat16_rz(x[3])
+        out[15], out[16] = bf16.bfloat16_to_int8_rz(x[3]), cuda.bf16.bfloat16_to_int32_ru(x[1])
+
+    out = np.zeros(17)
+    apply[1, 1](out, np.array([1, 1e-30, np.nan, 3.4e38]), np.array([257, 2**62 + 2**54 + 1]))
+    assert out[:9].tolist() == [256, 290, 288, 1, 0, 0, -1, -0x4080, -1.5]
+    assert out[9:].tolist() == [-258, 258, 2**62 + 2**55, -(2**62), 2**64 - 2**56, 2**128 - 2**120, 127, 1]
+
+
+def test_loads_and_stores_take_hints_for_the_caches():
+    @cuda.jit
+    def add(out, a):
+        cuda.stcs(out, (0, 1), cuda.ldca(a, 1) + cuda.ldcv(a, 2))
+
+    out = np.zeros((1, 2))
+    with cuda.profiling():
+        add[1, 1](out, np.array([1, 2, 4]))
+    assert out.tolist() == [[0, 6]]
+
+
+def test_bytes_are_allocated_set_and_transposed():
+    from cudapy.cuda.kernels.transpose import transpose
+
+    memory = cuda.current_context().memalloc(6)
+    cuda.driver.device_memset(memory, 7, 4)
+    assert transpose(memory.reshape(2, 3)).copy_to_host().tolist() == [[7, 7], [7, 0], [7, 0]]
+    with pytest.raises(ValueError, match="7 bytes of an array of 6"):
+        cuda.driver.device_memset(memory, 0, 7)
+
+
 def test_hints_say_what_comes_back():
     @cuda.jit
     def swap(a, b):
@@ -152,6 +190,8 @@ def test_a_kernel_tells_what_each_specialisation_uses():
     special = spread.specialize(np.zeros(1, np.float32))
     assert special.specialized and not spread.specialized and special is spread.specialize(cp.float32[:])
     assert special.signatures == [(cp.float32[:],)]
+    with pytest.raises(RuntimeError, match="already specialized"):
+        special.specialize(cp.int32[:])
     try:
         assert special.get_shared_mem_per_block() == 48
     except cp.CudaError as error:
@@ -185,7 +225,7 @@ def test_the_classes_and_errors_of_cudadrv_are_ours():
         ("from cudapy.types import UniTuple", "leave the signature out"),
         ("from cudapy.cuda import declare_device", "`cuda.declare_device`; write"),
         ("from cudapy.cuda.cudadrv import nvvm", "`cuda.cudadrv.nvvm`; use"),
-        ("from cudapy.cuda.cudadrv.driver import device_memset", "`fill`"),
+        ("from cudapy.cuda.cudadrv.driver import host_to_device", "`copy_to_device`"),
     ],
 )
 def test_a_missing_import_says_what_to_use(statement, message):
