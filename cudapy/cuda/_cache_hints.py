@@ -7,22 +7,21 @@ from .._kernels import intrinsics as cuda
 __all__ = ["ldca", "ldcg", "ldcs", "ldcv", "ldlu", "stcg", "stcs", "stwb", "stwt"]
 
 
-def _load(array: Any, i: Any) -> Any:
+def ldca(array: Any, i: Any) -> Any:
     """In a kernel: `array[i]`."""
     return array[i]
 
 
-def _load_again(array: Any, i: Any) -> Any:
+def ldcv(array: Any, i: Any) -> Any:
     """In a kernel: `array[i]`, read anew each time, since programs wait on it for another thread's store."""
     cuda.threadfence()
     return array[i]
 
 
-def _store(array: Any, i: Any, value: Any) -> None:
+def stwb(array: Any, i: Any, value: Any) -> None:
     """In a kernel: `array[i] = value`."""
     array[i] = value
 
 
-ldca = ldcg = ldcs = ldlu = _load
-ldcv = _load_again
-stcg = stcs = stwb = stwt = _store
+ldcg = ldcs = ldlu = ldca
+stcg = stcs = stwt = stwb
