@@ -66,8 +66,9 @@ struct Sums {
 };
 
 // Adds the product of 16 x 4 by 4 x 8, in order. Lane 4g + q holds a[g][q], a[g + 8][q] and b[q][g], and the sums in
-// rows g and g + 8 of columns 2q and 2q + 1.
-CPY_INLINE Sums multiply_tiles(double upper, double lower, double b, double s0, double s1, double s2, double s3) {
+// rows g and g + 8 of columns 2q and 2q + 1. A template, since the CPU device has no shuffles for a kernel that
+// does not cooperate.
+template <class T> CPY_INLINE Sums multiply_tiles(T upper, T lower, T b, double s0, double s1, double s2, double s3) {
 #if defined(__CUDACC__) && __CUDA_ARCH__ == 900
   asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
                : "+d"(s0), "+d"(s1), "+d"(s2), "+d"(s3)
