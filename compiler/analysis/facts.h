@@ -85,7 +85,7 @@ struct IntegerFacts {
   uint8_t multiple = 1;
   /// Of a divisor of at most 256, where loops are long: the power of 2 that is not below it. Otherwise 0.
   uint16_t most = 0;
-  /// Of an array's extent that limits a loop, in a large launch: its value, if that is at most kShortLoop.
+  /// Of an array's extent that limits a loop, in a large launch: its value, if that is short; see classify.cpp.
   uint16_t exact = 0;
 };
 
