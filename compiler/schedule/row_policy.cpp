@@ -122,7 +122,10 @@ void add_in_order(const RowWork& work, const LaunchFacts& launch, std::vector<Sc
                   .each = work.iteration > 200 ? 4
                           : work.terms > 2     ? 8
                                                : 16};
-  if (work.across && !work.along) rows.near = 1;
+  if (work.across && !work.along) {
+    rows.near = 1;
+    if (work.terms > 1) rows.each = std::min<int64_t>(rows.each, 8);
+  }
   rows.near = std::min(rows.near, work.length / 16);
   rows.rows = std::min(kWarp / rows.near, power_of_two(launch.thread_bits - 7));
   // Few blocks would not share out evenly among the processors.

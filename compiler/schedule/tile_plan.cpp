@@ -76,8 +76,10 @@ class Planner {
       return walk.kind == Kind::Load && walk.strides[order_[0]] == 1;
     };
     const int64_t spread = std::min<int64_t>(std::ranges::any_of(walks_, reads_bytes) ? 8 : 4, most);
-    // Along a short axis, most spread tiles would hold an end of it.
-    if (rank_ > 1 && length(0) != kFar && (wide > 1 || limits_.brief)) return {plan(std::max<int64_t>(wide, 1), false)};
+    // Along a short axis, most spread tiles would hold an end of it. Atomics gain more than that from lying side by
+    // side.
+    if (rank_ > 1 && length(0) != kFar && !contains(body_, Kind::Atomic) && (wide > 1 || limits_.brief))
+      return {plan(std::max<int64_t>(wide, 1), false)};
     if (wide == 0) return {plan(spread, true)};
     return {plan(wide, false), plan(spread, true)};
   }
