@@ -46,7 +46,7 @@ def test_quick_mode_measures_each_suite(tmp_path, suites, kernels):
 @pytest.mark.plain_children("its workers run on the CPU device")
 def test_the_suites_of_experts_run_with_torch_and_are_skipped_without(tmp_path):
     path = tmp_path / "results.json"
-    suites, kernels = "expert,fresh,fresh2,fresh3", "matvec,kinship,band_flux,schur_update"
+    suites, kernels = "expert,fresh,fresh2,fresh3,fresh4", "matvec,kinship,band_flux,schur_update,pixel_shuffle"
     output = run("run.py", "--quick", "--suites", suites, "--kernels", kernels, "--options", "default", "--json", path)
     if importlib.util.find_spec("torch"):
         results = json.loads(path.read_text())["suites"]
@@ -98,7 +98,7 @@ print(*(list(JOBS[suite].values()) == list(JOBS["fresh"].values()) for suite in 
 print("torch" in sys.modules)
 """
     lines = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
-    assert lines == ["32 20 20 20 93", "True True", "False"]
+    assert lines == ["32 20 20 20 20 113", "True True", "False"]
 
 
 @pytest.mark.nvrtc

@@ -1,4 +1,4 @@
-"""Experts in CUDA C that fold each row or each column of a float32 matrix, reading it once."""
+"""Experts in CUDA C that fold each row or each column of a matrix, reading it once."""
 
 from kernels.expert.handwritten import cuda_c
 
@@ -31,6 +31,25 @@ extern "C" __global__ void expert(const float* x, IN other, float* out) {
         STEPS=-(-n // 128),
         BODY=body,
     )
+
+
+def any_rows(parameters, tensors, count, n, body):
+    """A warp runs `body` for each of `count` rows, whose length `n` and type are free. `parameters` names `tensors`.
+
+    There ITEMS(code) runs for each of a lane's places k, which is its i-th of STEPS. SUM(s), MIN(s) and MAX(s) combine
+    the lanes' values.
+    """
+    text = r"""
+#define ITEMS(...) EACH(i, STEPS) { int k = lane + 32 * i; if (k < N) { __VA_ARGS__; } }
+#define SUM(s) EACH(q, 5) s += __shfl_xor_sync(~0u, s, 1 << q)
+#define MIN(s) EACH(q, 5) { auto other = __shfl_xor_sync(~0u, s, 1 << q); s = other < s ? other : s; }
+#define MAX(s) EACH(q, 5) s = fmaxf(s, __shfl_xor_sync(~0u, s, 1 << q))
+extern "C" __global__ void expert(PARAMETERS) {
+  int row = blockIdx.x * 4 + threadIdx.x / 32, lane = threadIdx.x % 32;
+  if (row >= COUNT) return;
+"""
+    macros = {"PARAMETERS": parameters, "COUNT": count, "N": n, "STEPS": -(-n // 32)}
+    return cuda_c(text + body + "\n}", tensors, (-(-count // 4),), (128,), **macros)
 
 
 def columns(x, out, step, finish):

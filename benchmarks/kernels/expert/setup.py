@@ -60,11 +60,17 @@ class Tensors:
         self.starts.append(self.results[-1].clone())
         return self.results[-1]
 
+    def counts(self, *shape):
+        """Counters that start at zero."""
+        self.results.append(torch.zeros(shape, dtype=torch.int32, device=self.device))
+        self.starts.append(self.results[-1].clone())
+        return self.results[-1]
+
     def reset(self):
         """Poisons the outputs, and puts back the arrays that are updated in place."""
         for result, start in zip(self.results, self.starts, strict=True):
             if start is None:
-                result.fill_(torch.nan if result.is_floating_point() else -(2**30))
+                result.fill_(torch.nan if result.is_floating_point() else min(2**30, torch.iinfo(result.dtype).max))
             else:
                 result.copy_(start)
 

@@ -1,0 +1,1 @@
+"""A fourth batch of plain kernels beside experts, written without regard to what the optimiser handles."""
