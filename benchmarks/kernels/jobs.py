@@ -18,7 +18,7 @@ def families_by_case(suite):
     return {name: family for family in FAMILIES for name in re.findall(r"^@case\b.*\ndef (\w+)", texts[family], re.M)}
 
 
-JOBS = {suite: families_by_case(suite) for suite in ("expert", "fresh", "fresh2", "fresh3", "fresh4")}
+JOBS = {suite: families_by_case(suite) for suite in ("expert", "fresh", "fresh2", "fresh3", "fresh4", "fresh5")}
 
 
 def build(name, device="cuda", tiny=False, fill=True):

@@ -46,7 +46,8 @@ def test_quick_mode_measures_each_suite(tmp_path, suites, kernels):
 @pytest.mark.plain_children("its workers run on the CPU device")
 def test_the_suites_of_experts_run_with_torch_and_are_skipped_without(tmp_path):
     path = tmp_path / "results.json"
-    suites, kernels = "expert,fresh,fresh2,fresh3,fresh4", "matvec,kinship,band_flux,schur_update,pixel_shuffle"
+    suites = "expert,fresh,fresh2,fresh3,fresh4,fresh5"
+    kernels = "matvec,kinship,band_flux,schur_update,pixel_shuffle,recurrent_step"
     output = run("run.py", "--quick", "--suites", suites, "--kernels", kernels, "--options", "default", "--json", path)
     if importlib.util.find_spec("torch"):
         results = json.loads(path.read_text())["suites"]
@@ -98,7 +99,7 @@ print(*(list(JOBS[suite].values()) == list(JOBS["fresh"].values()) for suite in 
 print("torch" in sys.modules)
 """
     lines = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
-    assert lines == ["32 20 20 20 20 113", "True True", "False"]
+    assert lines == ["32 20 20 20 20 20 133", "True True", "False"]
 
 
 @pytest.mark.nvrtc

@@ -1,0 +1,1 @@
+"""A fifth batch of plain kernels beside experts, written without regard to what the optimiser handles."""
