@@ -210,8 +210,24 @@ def test_a_range_of_any_span_knows_its_members():
         (5, high, low, -3),
     ]:
         assert in_kernel(member, *args) == member(*args), args
-    with pytest.raises(OverflowError, match="range"):
-        in_kernel(lambda a, b: len(range(a, b)), low, high)
+
+
+def test_the_length_of_a_range_whose_ends_are_too_far_apart_raises():
+    # Where only its low bits are used too, since they would be wrong.
+    def length(which, start, stop, step):
+        if which == 0:
+            return len(range(start, stop))
+        if which == 1:
+            return len(range(start, stop, step)) % 8
+        if which == 2:
+            return np.arange(start, stop, step).size
+        return np.arange(2**63 - 1, -(2**63) + 1).size
+
+    for which in range(4):
+        with pytest.raises(OverflowError, match="range"):
+            in_kernel(length, which, -(2**63) + 1, 2**63 - 1, 2**62)
+    for which in range(3):
+        assert in_kernel(length, which, -3, 2**42, 2**41) == length(which, -3, 2**42, 2**41)
 
 
 def test_a_float_that_no_int_holds_raises():

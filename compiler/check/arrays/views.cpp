@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "compiler/check/numbers/integers.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numbers/overflow.h"
 #include "compiler/check/numpy/small_arrays.h"
 #include "compiler/check/staging/staging.h"
 #include "compiler/support/limits.h"
@@ -201,6 +203,19 @@ Expr range_length(Builder& b, Expr start, Expr stop, Expr step) {
     length = pool.add(pool.make(Op::FloorDiv, {pool.sub(length, sign), step}), b.integer(1));
   }
   return b.shallow(pool.make(Op::Max, {length, b.integer(0)}));
+}
+
+// The distance is marked and not the length, whose low bits are wrong too when the distance wraps.
+Expr checked_range_length(Builder& b, Expr start, Expr stop, Expr step) {
+  ir::Pool& pool = b.pool;
+  const Expr distance = pool.sub(stop, start);
+  Expr fits = result_fits(pool, Op::Sub, stop, start);
+  if (ir::as_integer(step) != 1)
+    fits = pool.both(fits,
+                     pool.both(pool.less(b.integer(INT64_MIN), distance), pool.less(distance, b.integer(INT64_MAX))));
+  const Expr whole =
+      mark_result(b, distance, fits, "the ends of this range are 2**63 or more apart, so its length cannot be found");
+  return range_length(b, b.integer(0), whole, step);
 }
 
 Selection select_slice(Builder& b, const Value& slice, Expr extent) {

@@ -25,6 +25,8 @@ ir::Expr size_of(Builder& b, const Array& array);
 ir::Expr position_in(Builder& b, const Number& index, ir::Expr extent, std::string_view what);
 /// How many numbers Python's range has. The step is not 0.
 ir::Expr range_length(Builder& b, ir::Expr start, ir::Expr stop, ir::Expr step);
+/// The same, for ends that may be too far apart for an int64. A use of it then raises OverflowError.
+ir::Expr checked_range_length(Builder& b, ir::Expr start, ir::Expr stop, ir::Expr step);
 
 struct Selection {
   ir::Expr start = nullptr;

@@ -144,7 +144,7 @@ Value lower_arange(Call& call) {
     const Expr step = bound(2);
     b.check(truth(b, make_int(step)), "ZeroDivisionError", "the step of `arange` cannot be 0");
     const std::optional<int64_t> width = constant_length(b, start, stop, step);
-    const Expr count = width ? b.integer(*width) : b.let(range_length(b, start, stop, step));
+    const Expr count = width ? b.integer(*width) : b.let(checked_range_length(b, start, stop, step));
     Value counter = make_lazy(b, {Lazy::Kind::Counted}, Scalar::Int64, {count}, {});
     counter.items[0].as<Array>().offset = start;
     counter.items[0].as<Array>().axes[0].stride = step;

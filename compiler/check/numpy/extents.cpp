@@ -117,6 +117,9 @@ bool is_never_one(const Builder& b, Expr extent) {
 std::optional<int64_t> constant_length(const Builder& b, Expr start, Expr stop, Expr step) {
   const int64_t stride = ir::as_integer(step).value_or(0);
   if (stride == 0 || stride == INT64_MIN) return std::nullopt;
+  const std::optional<int64_t> first = ir::as_integer(start);
+  const std::optional<int64_t> last = ir::as_integer(stop);
+  if (int64_t apart = 0; first && last && __builtin_sub_overflow(*last, *first, &apart)) return std::nullopt;
   std::map<Expr, uint64_t> sum;
   int steps = 0;
   add_multiple(b, stride > 0 ? stop : start, 1, sum, steps);

@@ -8,7 +8,6 @@
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/integers.h"
 #include "compiler/check/numbers/numbers.h"
-#include "compiler/check/numbers/overflow.h"
 #include "compiler/check/numpy/formulas.h"
 #include "compiler/check/statements/statements.h"
 #include "compiler/support/limits.h"
@@ -26,20 +25,6 @@ bool is_iterator(const Value& value, Iterator::Kind kind) {
 }
 
 Expr range_part(const Value& range, size_t index) { return range.items[index].as<Number>().real; }
-
-Expr length_of_range(Builder& b, const Value& range) {
-  const Expr start = range_part(range, 0);
-  const Expr stop = range_part(range, 1);
-  const Expr step = range_part(range, 2);
-  Expr fits = result_fits(b.pool, ir::Op::Sub, stop, start);
-  if (ir::as_integer(step) != 1) {
-    const Expr span = b.pool.sub(stop, start);
-    fits = b.pool.both(fits,
-                       b.pool.both(b.pool.less(b.integer(INT64_MIN), span), b.pool.less(span, b.integer(INT64_MAX))));
-  }
-  return mark_result(b, range_length(b, start, stop, step), fits,
-                     "the ends of this range are 2**63 or more apart, so its length cannot be found");
-}
 
 bool are_alike(Checker& c, const std::vector<Value>& items) {
   const auto shape = [&](Value item) {
@@ -307,7 +292,8 @@ Value make_generator(Checker& c, const syntax::Comprehension& comprehension) {
 Expr length_of(Checker& c, const Value& sequence) {
   c.b.spend(Work::Code, 1);
   if (sequence.is<Tuple>()) return c.b.integer(static_cast<int64_t>(sequence.items.size()));
-  if (sequence.is<Range>()) return length_of_range(c.b, sequence);
+  if (sequence.is<Range>())
+    return checked_range_length(c.b, range_part(sequence, 0), range_part(sequence, 1), range_part(sequence, 2));
   if (sequence.is<Ragged>()) return sequence.as<Ragged>().count;
   if (sequence.is<Lazy>()) return length_of(c, sequence.items[0]);
   if (sequence.is<Flat>()) return size_of(c.b, sequence.items[0].as<Array>());
