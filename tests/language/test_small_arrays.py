@@ -241,8 +241,53 @@ def test_the_order_of_a_small_array_is_known_after_paths_meet():
         chosen.ravel()[1] = 9
         out[0] = turned.ravel()
 
-    with pytest.raises(cp.CompileError, match="not in C order"):
+    renamed(1)(x, 0, out)
+    assert np.allclose(out[0], (x.T * 2).ravel())
+    with pytest.raises(ValueError, match="not in C order"):
         renamed(1)(x, 1, out)
+
+
+def test_reshaping_a_strided_view_that_was_chosen_at_run_time(like_python):
+    def chosen(x, first, out):
+        own, turned, table = x * 2, x.T * 3, x + 1
+        either = own if first else x.T[::-1]
+        either.ravel()[1] = either.reshape(3, 3)[0, 2] = 9
+        read = turned if first else x[::-1]
+        read[0, 0] = 7
+        part = table[:2, :2] if first else table[1:, 1:].T
+        part.reshape(-1)[1] = part.reshape(2, 2, 1)[1, 1, 0] = 5
+        column = (x + 2)[:, 1] if first else x[0] * 2
+        column.reshape(3, 1)[1, 0] = 4
+        out[:] = own.ravel(), read.reshape(-1), table.ravel(), turned.ravel() + column.sum()
+
+    for first in True, False:
+        like_python(chosen, noise(3, 3), first, np.zeros((4, 9)))
+
+
+@pytest.mark.parametrize("checked", [True, False])
+def test_a_store_through_ravel_is_numpys_or_raises(checked):
+    def poke(a, depth):
+        if depth > 0:
+            poke(a, depth - 1)
+        else:
+            a.ravel()[1] = 9
+
+    def store(x, long, which, out):
+        column = x.copy()[:, 1] if which == 1 else x[0] * 2
+        row = (x.T * 2)[0] if which == 2 else x[0] * 3
+        unlike = x.T * 2 if which == 3 else x[:1] * 2
+        passed = x.T * 4 if which == 4 else x * 4
+        gaps = long[::2] if which == 5 else long[:]
+        column.ravel()[1] = row.ravel()[1] = unlike.reshape(-1)[1] = gaps.ravel()[1] = 9
+        poke(passed, which)
+        out[:] = column[1], row[1], unlike[0, 1], passed[0, 1], gaps[1]
+
+    kernel, out = cp.compile(store, checked=checked), np.zeros(5)
+    kernel(1)(noise(2, 2), np.zeros(40), 0, out)
+    assert out.tolist() == [9] * 5
+    for which in range(1, 6):
+        with pytest.raises(ValueError, match=r"take a `\.copy\(\)`"):
+            kernel(1)(noise(2, 2), np.zeros(40), which, out)
 
 
 def test_a_view_of_either_of_two_arguments_is_small(like_python):

@@ -44,7 +44,7 @@ Value lower_part(Call& call) {
   return array;
 }
 
-// Checks that the view is C-contiguous.
+// NumPy has an answer for any other view, so `checked=False` does not drop this check.
 void require_contiguous(Call& call, const Array& array) {
   ir::Pool& pool = call.b.pool;
   Expr expected = pool.integer(item_units(array));
@@ -55,17 +55,22 @@ void require_contiguous(Call& call, const Array& array) {
         pool.both(fits, pool.either(pool.equal(each.stride, expected), pool.less_equal(each.extent, pool.integer(1)))));
     expected = call.b.shallow(pool.mul(expected, each.extent));
   }
+  const Override always(call.b.checked, true);
   call.b.check(pool.either(fits, pool.equal(expected, pool.integer(0))), "ValueError",
-               Message(fmt::format("{}() in a kernel needs a C-contiguous array", call.name())));
+               Message(fmt::format("{}() in a kernel needs a C-contiguous array; take a `.copy()` of a small one where "
+                                   "it is made, or index the array as it is",
+                                   call.name())));
 }
 
 // NumPy reshapes a view that is not contiguous in place if strides can describe the result, and otherwise copies it.
-Value reshape_small(Call& call, const Array& array, const Shape& shape) {
+Value reshape_small(Call& call, Array array, const Shape& shape) {
   Builder& b = call.b;
+  const bool is_ravel = call.row.detail == "ravel";
   const Shape own = small_shape(extents_of(array)).value();
+  if (count_of(own) == 0) return with_extents(b, array, as_extents(b, shape));
+  if (std::optional<Value> copy = reshaped_in_any_order(call.c, array, shape, is_ravel)) return std::move(*copy);
+  require_numpys_strides(b, array);
   Array view = with_extents(b, array, as_extents(b, shape));
-  if (count_of(own) == 0) return view;
-  if (std::optional<Value> copy = reshaped_in_any_order(call.c, array, shape)) return std::move(*copy);
   const auto distance_to = [&](int64_t flat) {
     Expr sum = b.integer(0);
     for (size_t axis = own.size(); axis-- > 0; flat /= own[axis])
@@ -81,7 +86,7 @@ Value reshape_small(Call& call, const Array& array, const Shape& shape) {
   int64_t step = 1;
   for (size_t axis = own.size(); axis-- > 0; step *= own[axis]) {
     if (own[axis] == 1) continue;
-    if (call.row.detail == "ravel" || std::ranges::count(steps, step) == 0)
+    if (is_ravel || std::ranges::count(steps, step) == 0)
       fits = b.shallow(b.pool.both(fits, b.pool.equal(array.axes[axis].stride, packed)));
     packed = b.pool.mul(array.axes[axis].stride, b.integer(own[axis]));
   }
@@ -119,6 +124,18 @@ void settle_widths(Builder& b, Array& view, bool is_needed) {
     return;
   }
   for (Array::Axis& axis : view.axes) axis.extent = full_width(b, axis.extent);
+}
+
+// Of a view with few elements, whether `reshape_small` is to choose between a view and a copy.
+bool reshapes_as_small(Checker& c, const Array& view) {
+  const auto has_constant_stride = [](const Array::Axis& axis) { return ir::as_integer(axis.stride).has_value(); };
+  if (view.has_numpys_strides == nullptr && std::ranges::all_of(view.axes, has_constant_stride)) return true;
+  if (is_small(c.b, view)) return true;
+  if (view.pointer->op != Op::Value || c.b.numba) return false;
+  // It was chosen at run time, or passed in. A store to a copy is noticed only within one IR function, so a function
+  // that has one of its own is inlined if it can be.
+  ++c.b.array_operations;
+  return c.active_instances.empty();
 }
 
 Value lower_reshape(Call& call) {
@@ -160,11 +177,6 @@ Value lower_reshape(Call& call) {
   const Expr product = b.pool.mul(known, b.pool.select(any_inferred, rest, b.integer(1)));
   b.check(b.pool.both(valid, b.pool.equal(product, size)), "ValueError",
           Message("cannot reshape an array of size ").add(size).add(" into this shape"));
-  const auto has_constant_stride = [](const Array::Axis& axis) { return ir::as_integer(axis.stride).has_value(); };
-  const std::optional<Shape> shape = small_shape(extents);
-  if (shape && small_shape(extents_of(array)) && ir::as_integer(size) == count_of(*shape) &&
-      array.element.record == nullptr && (may_copy || std::ranges::all_of(array.axes, has_constant_stride)))
-    return reshape_small(call, array, *shape);
   if (array.rank() == 1 && call.row.detail != "ravel") {
     // Any stride will do for a vector.
     Array view = array;
@@ -177,6 +189,11 @@ Value lower_reshape(Call& call) {
     view.storage.list_depth = std::min<uint8_t>(view.storage.list_depth, view.rank());
     return view;
   }
+  const std::optional<Shape> shape = small_shape(extents);
+  if (shape && small_shape(extents_of(array)) && ir::as_integer(size) == count_of(*shape) &&
+      array.element.record == nullptr && (may_copy || reshapes_as_small(call.c, array)))
+    return reshape_small(call, array, *shape);
+  require_numpys_strides(b, array);
   require_contiguous(call, array);
   return with_extents(b, array, extents);
 }

@@ -50,14 +50,22 @@ Value without_items(const Value& value) {
   return result;
 }
 
+// Gives an array the leaf that it may lack, if `other` has it.
+void match_leaves(ir::Pool& pool, Array& array, const Array& other) {
+  if (array.has_numpys_strides == nullptr && other.has_numpys_strides != nullptr)
+    array.has_numpys_strides = pool.boolean(true);
+}
+
 // Makes two values agree in what need not keep them apart.
-void reconcile(Value& x, Value& y) {
+void reconcile(ir::Pool& pool, Value& x, Value& y) {
   if (x.is<Array>()) {
     auto& first = x.as<Array>();
     auto& second = y.as<Array>();
     first.constant = second.constant = first.constant || second.constant;
     first.alignment_bytes = second.alignment_bytes = std::min(first.alignment_bytes, second.alignment_bytes);
     reconcile_lists(first.storage, second.storage);
+    match_leaves(pool, first, second);
+    match_leaves(pool, second, first);
   } else if (x.is<Ragged>()) {
     reconcile_lists(x.as<Ragged>().storage, y.as<Ragged>().storage);
   } else if (x.is<Struct>()) {
@@ -121,7 +129,7 @@ Value Shapes::detached_shape(const Element& element, const std::vector<int64_t>&
 
 // Of two values of one kind, without their items.
 std::optional<Value> Shapes::join_alike(Value x, Value y) {
-  reconcile(x, y);
+  reconcile(b_.pool, x, y);
   const std::vector<Expr> first = own_leaves(x);
   const std::vector<Expr> second = own_leaves(y);
   const auto same_type = [](Expr p, Expr q) { return p->type == q->type; };
@@ -252,7 +260,9 @@ void Shapes::collect(const Value& value, const Value& shape, std::vector<Expr>& 
     collect(snapshot(b_, value.as<Array>()), shape, leaves);
   } else if (!shape.is<Conflict>()) {
     const std::vector<Expr> places = own_leaves(without_items(shape));
-    const std::vector<Expr> given = own_leaves(without_items(value));
+    Value own = without_items(value);
+    if (own.is<Array>()) match_leaves(b_.pool, own.as<Array>(), shape.as<Array>());
+    const std::vector<Expr> given = own_leaves(std::move(own));
     for (size_t i = 0; i < places.size(); ++i) {
       if (is_hole(places[i])) leaves.push_back(given[i]);
     }

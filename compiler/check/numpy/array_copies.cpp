@@ -106,6 +106,7 @@ class OriginalTracer final : PointerTracer<Original> {
             suspicions_.try_emplace({twin.root, twin.outdated_by}, span);
           } else if (twin.outdated_by != 0 || (writes && !is_local(twin.root))) {
             told_apart_.try_emplace(part.root, span);
+            involved_.insert({part.root, twin.root});
           }
         }
       }
@@ -187,7 +188,7 @@ class OriginalTracer final : PointerTracer<Original> {
     };
     for (size_t i = 0; i < sources.size(); ++i) {
       const uint32_t array = number_of(pairs[2 * i]);
-      if (const void* site = b_.small_arrays.at(pairs[2 * i]).site) reshaped_at_[array] = site;
+      if (b_.small_arrays.at(pairs[2 * i]).site != nullptr) reshaped_.insert(array);
       for (const Original& source : sources[i]) {
         if (source.outdated_by != 0) continue;
         related_[array].insert(source.root);
@@ -204,24 +205,28 @@ class OriginalTracer final : PointerTracer<Original> {
 
   // Starts again, with all that those arrays may be keeping their addresses.
   [[noreturn]] void pin() {
-    Choices choices = b_.choices;
     std::vector<uint32_t> found;
     for (const auto& [array, span] : told_apart_) found.push_back(array);
+    // A pinned `reshape` may raise, so it comes first if it is at fault itself, and otherwise last.
+    std::set<const void*> reshapes_at_fault;
+    std::set<const void*> makers;
+    std::set<const void*> other_reshapes;
     for (size_t i = 0; i < found.size(); ++i) {
       const auto small = b_.small_arrays.find(expression(found[i]));
       if (small == b_.small_arrays.end()) continue;
-      if (small->second.site != nullptr) choices.pinned.insert(small->second.site);
+      std::set<const void*>& sites = !reshaped_.contains(found[i])  ? makers
+                                     : involved_.contains(found[i]) ? reshapes_at_fault
+                                                                    : other_reshapes;
+      if (small->second.site != nullptr) sites.insert(small->second.site);
       for (const uint32_t other : related_[found[i]]) {
         if (std::ranges::find(found, other) == found.end()) found.push_back(other);
       }
     }
-    // A `reshape` that gives a view may be all that is needed, and the arrays then keep what is known of their order.
-    Choices with_views = b_.choices;
-    for (const uint32_t array : found) {
-      if (reshaped_at_.contains(array)) with_views.pinned.insert(reshaped_at_.at(array));
+    for (const std::set<const void*>* sites : {&reshapes_at_fault, &makers, &other_reshapes}) {
+      Choices choices = b_.choices;
+      choices.pinned.insert(sites->begin(), sites->end());
+      if (choices.pinned != b_.choices.pinned) throw Retry{std::move(choices)};
     }
-    if (with_views.pinned != b_.choices.pinned) throw Retry{std::move(with_views)};
-    if (choices.pinned != b_.choices.pinned) throw Retry{std::move(choices)};
     b_.fail(Problem::NeedsTemporary, told_apart_.begin()->second,
             "this small array may be another one, which has been changed",
             "take a `.copy()` where the variable is assigned");
@@ -252,8 +257,10 @@ class OriginalTracer final : PointerTracer<Original> {
   std::map<uint32_t, std::set<uint32_t>> related_;
   /// The small arrays that could be told from what they stand for, and where.
   std::map<uint32_t, Span> told_apart_;
+  /// Those, and what each could be told from.
+  std::set<uint32_t> involved_;
   /// The copies that stand for reshaped views: see `reshaped_in_any_order`.
-  std::map<uint32_t, const void*> reshaped_at_;
+  std::set<uint32_t> reshaped_;
   std::optional<Accesses> everything_;
   bool is_rebuilding_ = false;
 };

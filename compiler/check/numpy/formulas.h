@@ -65,9 +65,10 @@ Running run_over(Checker& c, const Extents& extents, Running start,
 ir::Expr gives_c_order(Builder& b, const Value& formula);
 /// Notes that NumPy has this new array in C order only if the condition holds.
 Value in_c_order_if(Builder& b, ir::Expr condition, Value array);
-/// Where the order of a small array is in doubt, a copy in that shape, provided that a view would give the same
-/// answers. Otherwise nothing, after a check that the order is NumPy's.
-std::optional<Value> reshaped_in_any_order(Checker& c, const Array& view, const Shape& shape);
+/// Checks that NumPy's view has the same strides, which is certain from then on.
+void require_numpys_strides(Builder& b, Array& view);
+/// Where that is in doubt, a copy in that shape, provided that a view would give the same answers.
+std::optional<Value> reshaped_in_any_order(Checker& c, const Array& view, const Shape& shape, bool is_ravel);
 
 // ufuncs.cpp
 

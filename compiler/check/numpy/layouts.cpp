@@ -3,6 +3,7 @@
 #include "compiler/check/numpy/layouts.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/check/arrays/views.h"
 #include "compiler/check/numbers/numbers.h"
@@ -11,6 +12,22 @@
 namespace cudapy::check {
 
 using ir::Expr;
+
+namespace {
+
+// A store to a copy of such a view is noticed, and the paths then meet by their addresses and strides.
+bool outlives_thread(const Array& view) {
+  return view.pointer->op == ir::Op::Slot || view.pointer->op == ir::Op::Address;
+}
+
+bool may_order_axes(const Array& view) {
+  const auto has_say = [](const Array::Axis& axis) {
+    return ir::as_integer(axis.extent) != 1 && ir::as_integer(axis.stride) != 0;
+  };
+  return std::ranges::count_if(view.axes, has_say) > 1;
+}
+
+}  // namespace
 
 Expr gives_c_order(Builder& b, const Value& formula) {
   ir::Pool& pool = b.pool;
@@ -21,7 +38,7 @@ Expr gives_c_order(Builder& b, const Value& formula) {
   Value whole = formula;
   for_views(whole, [&](Array& view) { views.push_back(view); });
   for (const Array& view : views) {
-    const Expr own = is_small(b, view) ? b.small_arrays.at(view.pointer).is_in_c_order : nullptr;
+    const Expr own = may_order_axes(view) ? view.has_numpys_strides : nullptr;
     if (own != nullptr && own != in_order) in_order = b.shallow(pool.both(in_order, own));
   }
   // Two axes change places if an operand has them so, and none has them the other way. A stride of 0 has no say.
@@ -47,15 +64,15 @@ Expr gives_c_order(Builder& b, const Value& formula) {
 
 Value in_c_order_if(Builder& b, Expr condition, Value array) {
   if (is_small(b, array) && rank_of(array) > 1)
-    b.small_arrays.at(array.as<Array>().pointer).is_in_c_order = ir::as_integer(condition) == 1 ? nullptr : condition;
+    array.as<Array>().has_numpys_strides = ir::as_integer(condition) == 1 ? nullptr : condition;
   return array;
 }
 
-bool is_surely_in_c_order(const Builder& b, const Value& value) {
+bool is_surely_in_c_order(const Value& value) {
   if (value.is<Gathered>()) return ir::as_integer(value.items.back().as<Number>().real) == 1;
   const auto* array = value.get_if<Array>();
-  if (array == nullptr || array->rank() < 2) return true;
-  if (is_small(b, value) && b.small_arrays.at(array->pointer).is_in_c_order != nullptr) return false;
+  if (array == nullptr || array->rank() < (outlives_thread(*array) ? 2 : 1)) return true;
+  if (array->has_numpys_strides != nullptr) return false;
   int64_t packed = item_units(*array);
   for (size_t axis = array->axes.size(); axis-- > 0;) {
     const std::optional<int64_t> extent = ir::as_integer(array->axes[axis].extent);
@@ -66,11 +83,10 @@ bool is_surely_in_c_order(const Builder& b, const Value& value) {
 }
 
 Expr is_in_c_order(Builder& b, const Value& value) {
-  if (is_surely_in_c_order(b, value)) return b.pool.boolean(true);
-  Expr in_order = gives_c_order(b, value);
-  // A store to a copy of any other view is noticed, and the paths then meet by their addresses and strides.
-  if (!is_small(b, value)) return in_order;
+  if (is_surely_in_c_order(value)) return b.pool.boolean(true);
   const auto& array = value.as<Array>();
+  if (outlives_thread(array)) return gives_c_order(b, value);
+  Expr in_order = array.has_numpys_strides != nullptr ? array.has_numpys_strides : b.pool.boolean(true);
   Expr packed = b.integer(item_units(array));
   for (size_t axis = array.axes.size(); axis-- > 0;) {
     const Array::Axis& each = array.axes[axis];
@@ -81,37 +97,23 @@ Expr is_in_c_order(Builder& b, const Value& value) {
   return in_order;
 }
 
-// The copy is of the kind that is made where paths meet. If a store tells it from the original, this call gets pinned,
-// and gives a view.
-std::optional<Value> reshaped_in_any_order(Checker& c, const Array& view, const Shape& shape) {
+void require_numpys_strides(Builder& b, Array& view) {
+  if (view.has_numpys_strides == nullptr) return;
+  const Override always(b.checked, true);
+  b.check(std::exchange(view.has_numpys_strides, nullptr), "ValueError",
+          "this array comes from one that is not in C order, or has gaps, so NumPy may reshape it to a view or to a "
+          "copy, and a store would tell which; take a `.copy()` where the array is made");
+}
+
+// The copy is of the kind that is made where paths meet. If a store tells it from the original, this call gets pinned.
+std::optional<Value> reshaped_in_any_order(Checker& c, const Array& view, const Shape& shape, bool is_ravel) {
   Builder& b = c.b;
-  if (shape.empty()) return std::nullopt;
-  const bool is_told = b.choices.pinned.contains(identity_of(b.span));
-  if (!is_small(b, view)) {
-    // Arrays that meet by their addresses leave behind what is known of their order.
-    const auto is_in_doubt = [](const auto& each) {
-      return each.second.is_pinned && each.second.is_in_c_order != nullptr;
-    };
-    if (is_told && view.pointer->op != ir::Op::Slot && std::ranges::any_of(b.small_arrays, is_in_doubt))
-      b.fail(Problem::NeedsTemporary, b.span,
-             "this array may come from one that is not in C order, so NumPy may reshape it to a view or to a copy, and "
-             "a later store tells which",
-             "take a `.copy()` where the array is made");
+  if (view.has_numpys_strides == nullptr || shape.empty() || b.choices.pinned.contains(identity_of(b.span)))
     return std::nullopt;
-  }
-  const SmallArray whole = b.small_arrays.at(view.pointer);
-  if (whole.is_in_c_order == nullptr) return std::nullopt;
-  if (whole.is_pinned || is_told) {
-    const Override always(b.checked, true);
-    b.check(whole.is_in_c_order, "ValueError",
-            "this array comes from one that is not in C order, so NumPy may reshape it to a view or to a copy, and a "
-            "later store tells which; take a `.copy()` where the array is made");
-    return std::nullopt;
-  }
   const Expr tag = mark_array(b, ArrayMark::Copied, {view.pointer});
   const Elements elements = elements_of(c, {view, b.span});
   Value copy(Gathered{elements.type, shape, tag}, {elements.items.begin(), elements.items.end()});
-  copy.items.emplace_back(make_bool(whole.is_in_c_order));
+  copy.items.emplace_back(make_bool(is_ravel ? b.pool.boolean(true) : is_in_c_order(b, view)));
   rebuild_small_arrays(b, std::array{&copy});
   copy.as<Array>().constant = view.constant;
   b.small_arrays.at(copy.as<Array>().pointer).site = identity_of(b.span);

@@ -63,11 +63,12 @@ void rebuild_within(Builder& b, Value& value, std::vector<Expr>& pairs) {
   for (const Value& item : value.items) elements.items.push_back(item.as<Number>());
   const Expr in_order = elements.items.back().real;
   elements.items.pop_back();
-  const Array array = allocate_small_array(b, elements, false);
+  Array array = allocate_small_array(b, elements, false);
   b.small_arrays.at(array.pointer).site = nullptr;
   fill_small_array(b, array, elements);
   pairs.insert(pairs.end(), {array.pointer, gathered->tag});
-  value = in_c_order_if(b, in_order, array);
+  if (ir::as_integer(in_order) != 1) array.has_numpys_strides = in_order;
+  value = std::move(array);
 }
 
 }  // namespace
@@ -138,7 +139,7 @@ std::optional<Value> gathered_shape(Builder& b, const Value& x, const Value& y, 
   const Expr leaf = hole(type_of(grade_of(type)));
   const Number item{grade_of(type), type, leaf, is_complex(type) ? leaf : nullptr, type == Scalar::Int64};
   Value gathered(Gathered{type, *shape, hole(kTag)}, std::vector<Value>(count_of(*shape), item));
-  const bool is_sure = is_surely_in_c_order(b, x) && is_surely_in_c_order(b, y);
+  const bool is_sure = is_surely_in_c_order(x) && is_surely_in_c_order(y);
   gathered.items.emplace_back(make_bool(is_sure ? b.pool.boolean(true) : hole(ir::kBool)));
   return gathered;
 }

@@ -61,8 +61,6 @@ struct SmallArray {
   bool is_pinned = false;
   /// It is more than an operand of the next operation.
   bool is_held = false;
-  /// Whether NumPy too would lay it out in C order. Null if that is certain.
-  ir::Expr is_in_c_order = nullptr;
   std::string name;
 };
 

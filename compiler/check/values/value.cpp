@@ -117,6 +117,7 @@ void for_own_leaves(Value& value, FunctionRef<void(ir::Expr&)> visit) {
     visit(array->offset);
     for (Array::Axis& axis : array->axes) visit(axis.extent);
     for (Array::Axis& axis : array->axes) visit(axis.stride);
+    if (array->has_numpys_strides != nullptr) visit(array->has_numpys_strides);
   } else if (auto* rows = std::get_if<Ragged>(&value.data)) {
     visit(rows->data);
     for (ir::Expr& offsets : rows->offsets) visit(offsets);

@@ -155,6 +155,8 @@ struct Array {
   int alignment_bytes = 8;
   bool constant = false;
   host::Storage storage;
+  /// Whether NumPy's view has these strides too: see layouts.h. Null, and no leaf, if that is certain.
+  ir::Expr has_numpys_strides = nullptr;
 
   int rank() const { return static_cast<int>(axes.size()); }
   bool operator==(const Array&) const = default;
