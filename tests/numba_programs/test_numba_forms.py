@@ -174,7 +174,8 @@ def test_reshape_finds_an_extent_that_is_minus_one_at_run_time():
 def test_times_compute_as_numpys():
     def compute(i, days, hours, step, dates, spans, numbers):
         day, gap = days[i], hours[i]
-        days[i] = days[0]
+        if i > 0:
+            days[i] = days[0]
         dates[i] = day + gap - step
         spans[i, 0], spans[i, 1], spans[i, 2] = abs(dates[i] - day), -gap * 2.5 + 1, gap // 2 + gap % step
         spans[i, 0] += step
