@@ -85,3 +85,14 @@ def test_no_error_where_python_makes_no_nan(case, values):
         operations(1)(case, np.array(values, float), debugged)
     operations(1)(case, np.array(values, float), plain)
     np.testing.assert_array_equal(debugged, plain)
+
+
+def test_the_librarys_functions_make_no_nan_on_the_way_to_a_number():
+    inf = math.inf
+    values = np.array([inf, inf, 1, -inf, 2, 3, 3])
+    places, points = np.arange(-0.5, 6), np.array([-inf, 0, 1, 2, 3, 4, inf])
+    with cp.debugging():
+        for other in values, -values, inf:
+            assert cp.isclose(cp.array(values), other, rtol=0).tolist() == np.isclose(values, other, rtol=0).tolist()
+        for xp, fp in (np.arange(7.0), values), (points, np.arange(7.0)):
+            assert cp.interp(places, xp, fp).tolist() == np.interp(places, xp, fp).tolist()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any
 
@@ -153,11 +154,12 @@ def _interpolate(places: Any, points: Any, values: Any, left: Any, right: Any, r
     elif k == last or x == points[k]:
         y = values[k]
     else:
-        slope = (values[k + 1] - values[k]) / (points[k + 1] - points[k])
-        y = slope * (x - points[k]) + values[k]
-        if y != y:  # An infinity at one end.
-            y = slope * (x - points[k + 1]) + values[k + 1]
-            y = values[k] if y != y and values[k] == values[k + 1] else y
+        # An infinity at one end makes no NaN when the line is drawn from the other.
+        end = k + 1 if math.isinf(values[k]) or math.isinf(x - points[k]) else k
+        y = values[k]
+        if end == k or y != values[end]:
+            slope = (values[k + 1] - values[k]) / (points[k + 1] - points[k])
+            y = slope * (x - points[end]) + values[end]
     results[idx] = y
 
 

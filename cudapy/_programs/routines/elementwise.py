@@ -123,8 +123,11 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool 
     """Whether `abs(a - b) <= atol + rtol * abs(b)`, for each pair of elements."""
     a, b, rtol, atol = (each if isinstance(each, eager.NUMBERS) else operand(each) for each in (a, b, rtol, atol))
     b = b + 0.0  # Integers could wrap.
+    # Only an equal is close to an infinity. Leaving it out of the arithmetic makes no NaN for `debugging` to report.
+    is_finite = np.isfinite(b)
+    finite = (b if is_finite else type(b)(0)) if isinstance(b, eager.NUMBERS) else np.where(is_finite, b, 0)
     with np.errstate(invalid="ignore"):  # For the operands that are numbers.
-        close = (abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b) | np.equal(a, b)
+        close = (abs(a - finite) <= atol + rtol * abs(finite)) & is_finite | np.equal(a, b)
     return close | (np.isnan(a) & np.isnan(b)) if equal_nan else close
 
 
