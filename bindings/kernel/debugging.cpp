@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "bindings/array/uses.h"
 #include "bindings/kernel/specialisation.h"
 #include "bindings/support/function.h"
 #include "bindings/support/gil.h"
@@ -27,8 +28,7 @@ std::vector<WrittenMemory> written_memories(const Frame& frame, const opt::Trait
   for (const BoundArray& array : frame.arrays) {
     const uint32_t slot = array.pattern->slot;
     if (!traits.accesses(slot)) continue;
-    const ByteRange bytes = byte_range(array.view->is_ragged() ? flat_elements(*array.view) : *array.view);
-    arrays.push_back({bytes, {slot}, traits.writes(slot)});
+    arrays.push_back({span_of(*array.view), {slot}, traits.writes(slot)});
   }
   std::ranges::sort(arrays, {}, [](const WrittenMemory& each) { return each.bytes.begin; });
   std::vector<WrittenMemory> memories;

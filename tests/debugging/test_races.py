@@ -292,3 +292,16 @@ def test_the_librarys_kernels_have_no_race(name):
     values = np.random.default_rng(0).integers(0, 1000, 20_000)
     with cp.debugging():
         np.testing.assert_array_equal(getattr(cp, name)(cp.asarray(values)), getattr(np, name)(values))
+
+
+def test_rows_that_lie_anywhere_in_a_matrix_are_watched():
+    @cp.kernel
+    def mark(rows, matrix):
+        rows[idx][0] = matrix[idx, 1]
+
+    matrix = np.arange(16).reshape(4, 4)
+    with cp.debugging():
+        mark(3)([matrix[2], matrix[0], matrix[1]], matrix)
+        assert matrix[:3, 0].tolist() == [5, 9, 1]
+        with pytest.raises(cp.RaceError, match="rows"):
+            mark(3)([matrix[2], matrix[0], matrix[2]], matrix)
