@@ -113,9 +113,11 @@ const InstrumentedCopies::Copy& InstrumentedCopies::copy_for(Specialisation& ori
     return original.program().instrumented(request, copy->shadows);
   }();
   if (program->module().sites.size() != original.program().module().sites.size()) {
+    KernelOptions options = original.options();
+    options.is_instrumented = true;
     copy->specialisation =
         std::make_unique<Specialisation>(std::move(program), Assumptions{.slot_count = copy->shadows.slot_count},
-                                         original.tag().exception_classes(), original.options());
+                                         original.tag().exception_classes(), options);
   }
   return *copies_.try_emplace(request, std::move(copy)).first->second;
 }

@@ -17,6 +17,8 @@ namespace {
 
 /// About a hundred small frames. A GPU sets this much aside for each thread that it can hold: 1 GB on an H100.
 constexpr int64_t kDefaultStackBytes = 4096;
+constexpr int64_t kInstrumentedStackFactor = 8;
+constexpr int64_t kMostEnlargedStackBytes = int64_t{512} << 10;
 
 /// So that the number of blocks that can wait for one another is the same in every form.
 constexpr int kRegistersOfGridKernel = 64;
@@ -35,8 +37,12 @@ opt::Switches switches_from_environment() {
 
 /// What the kernel's check of its depth may allow. It does not depend on what other kernels have reserved.
 uint64_t reserve_stack(runtime::Device& device, const LoadedForm& loaded, const emit::KernelText& text,
-                       int64_t stack_bytes) {
-  const size_t wanted = (stack_bytes != 0 ? stack_bytes : kDefaultStackBytes) + text.stack_margin_bytes;
+                       const KernelOptions& options) {
+  int64_t stack_bytes = options.stack_bytes != 0 ? options.stack_bytes : kDefaultStackBytes;
+  // An instrumented kernel's frames are several times as large. A GPU has no memory to spare for that.
+  if (options.is_instrumented && !device.is_gpu())
+    stack_bytes = std::max(stack_bytes, std::min(kInstrumentedStackFactor * stack_bytes, kMostEnlargedStackBytes));
+  const size_t wanted = stack_bytes + text.stack_margin_bytes;
   const size_t own_frame = loaded.module.functions.front().attributes.local_bytes;
   return std::min(wanted, device.reserve_stack(wanted + own_frame) - own_frame);
 }
@@ -176,8 +182,7 @@ std::unique_ptr<LoadedForm> Specialisation::load(const launch::Form& form, const
   }
   loaded->syncs_grid = program_->traits().syncs_grid;
   loaded->module = device.build(form.text.cuda, {&form.text.entry, 1}, build_options(form));
-  if (program_->traits().recursive)
-    loaded->stack_bytes = reserve_stack(device, *loaded, form.text, options_.stack_bytes);
+  if (program_->traits().recursive) loaded->stack_bytes = reserve_stack(device, *loaded, form.text, options_);
   return loaded;
 }
 

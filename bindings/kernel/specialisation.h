@@ -29,6 +29,8 @@ struct KernelOptions {
   bool waits = false;
   /// The largest block that a launch may ask for; 0 for any.
   int64_t max_block_threads = 0;
+  /// It is a copy that looks for mistakes.
+  bool is_instrumented = false;
 };
 
 /// What must hold of a launch for a specialisation to serve it.

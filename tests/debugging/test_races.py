@@ -305,3 +305,21 @@ def test_rows_that_lie_anywhere_in_a_matrix_are_watched():
         assert matrix[:3, 0].tolist() == [5, 9, 1]
         with pytest.raises(cp.RaceError, match="rows"):
             mark(3)([matrix[2], matrix[0], matrix[2]], matrix)
+
+
+def test_a_watched_recursion_goes_as_deep_as_a_plain_one():
+    if cp.current_device() != "cpu":
+        pytest.skip("a GPU's stacks are not enlarged")
+
+    def depth(n, out):
+        out[0] = 0 if n == 0 else depth(n - 1, out) + 1
+        return out[0]
+
+    @cp.kernel
+    def descend(out):
+        depth(40, out)
+
+    out = np.zeros(1)
+    with cp.debugging():
+        descend(1)(out)
+    assert out[0] == 40
