@@ -41,7 +41,7 @@ def launch(kernel, threads, arguments, schedule=None):
         try:
             kernel(threads)(*arguments)
             cp.synchronize()
-        except (IndexError, ZeroDivisionError, AssertionError, OverflowError) as error:
+        except (IndexError, ZeroDivisionError, AssertionError, OverflowError, ValueError) as error:
             if not hasattr(error, "thread"):
                 raise
             return Outcome(error, report)

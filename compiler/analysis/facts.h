@@ -67,7 +67,8 @@ struct ArrayFacts {
   uint8_t alignment_bytes = 1;
   /// It is C-contiguous and has several dimensions.
   bool contiguous = false;
-  uint8_t unused = 0;
+  /// Where long loops are nested: one more than the number of the first array that has its shape, or 0.
+  uint8_t shaped_as = 0;
   /// It has no gaps, and its size is a multiple of its alignment: an aligned window is wholly in it or wholly outside.
   bool whole_windows = false;
   /// It is updated atomically, C-contiguous and at most kFewBytes long.
@@ -85,8 +86,14 @@ struct IntegerFacts {
   uint8_t multiple = 1;
   /// Of a divisor of at most 256, where loops are long: the power of 2 that is not below it. Otherwise 0.
   uint16_t most = 0;
-  /// Of an array's extent that limits a loop, in a large launch: its value, if that is short; see classify.cpp.
-  uint16_t exact = 0;
+  /// Of an array's extent that limits a loop, or of a window's size, in a large launch: its value, if that is short;
+  /// see classify.cpp.
+  uint8_t exact = 0;
+  /// Of a loop's limit that is far below 2 to `LaunchFacts::iteration_bits`: a lower such power. Otherwise 0.
+  uint8_t bits = 0;
+  /// Of an index term in long nested loops: 8, 12 or 16, if it is below 2 to that, so that products of several cannot
+  /// overflow. Otherwise 0.
+  uint16_t term_bits = 0;
 };
 
 /// The device that a form is for. These defaults are an H100's.

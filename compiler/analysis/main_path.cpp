@@ -4,9 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "compiler/analysis/division.h"
-#include "compiler/analysis/polynomial.h"
-#include "compiler/ir/evaluate.h"
+#include "compiler/analysis/iterations_apart.h"
+#include "compiler/analysis/thread_axes.h"
 #include "compiler/ir/operands.h"
 #include "compiler/ir/rewrite.h"
 
@@ -15,7 +14,6 @@ namespace {
 
 using namespace ir;
 
-constexpr size_t kMostAxes = 9;
 // Below this, a difference of two limits cannot wrap.
 constexpr int64_t kModestLimit = int64_t{1} << 40;
 
@@ -69,7 +67,7 @@ bool passes_through(const Block& block, std::span<const Expr> carried, const Stm
   trace(trace, block);
   for (size_t i = 0; i < carried.size(); ++i) holds &= origins[block.yields[i]] == carried[i];
   for (const Expr value : carried) holds &= std::ranges::count(ForLoop(inner).initial(), value) == 1;
-  return holds && !contains(inner.blocks[0], Kind::Store);
+  return holds;
 }
 
 void append_outermost_loops(const Block& block, std::vector<const Stmt*>& to) {
@@ -84,11 +82,31 @@ void append_outermost_loops(const Block& block, std::vector<const Stmt*>& to) {
 
 class PathFinder {
  public:
-  PathFinder(Pool& pool, const Facts& facts) : pool_(pool), facts_(facts), pure_(pool) { start_phase(); }
+  /// Which loops of a nest the path has: all as one, or a part of a `SweptNest`.
+  enum class Part : uint8_t { Whole, Outer, Table };
 
-  MainPath run(const std::array<Expr, 3>& threads, const Block& body) {
+  PathFinder(Pool& pool, const Facts& facts, Part part) : pool_(pool), facts_(facts), part_(part), pure_(pool) {
+    start_phase();
+  }
+
+  MainPath run(const std::array<Expr, 3>& threads, Block body) {
+    for (int axis = 0; axis < facts_.launch.rank; ++axis) {
+      const int64_t most = threads[axis]->op == Op::Slot ? facts_.launch.most_threads[axis] : 0;
+      path_.axes.push_back({{pool_.special(Special::GlobalIndex, axis)}, threads[axis], most});
+    }
+    path_.conditions = chain_divisions(pool_, body);
     Block straight;
     straighten(body, straight);
+    part_ == Part::Table ? add_table(straight) : add_loops(straight);
+    if (part_ != Part::Outer) split_axes(pool_, facts_, path_);
+    note_sources_of_axes();
+    return std::move(path_);
+  }
+
+ private:
+  [[noreturn]] static void refuse(const Stmt& stmt, std::string reason) { throw Refusal{stmt.span, std::move(reason)}; }
+
+  void add_loops(const Block& straight) {
     const auto last =
         std::ranges::find(straight.statements.rbegin(), straight.statements.rend(), Kind::For, &Stmt::kind);
     if (last == straight.statements.rend()) throw Refusal{};
@@ -98,12 +116,29 @@ class PathFinder {
     path_.stays_to_end = phase_.stays;
     path_.rest.statements.assign(last.base(), straight.statements.end());
     pure_.apply(path_.rest);
-    find_axes(threads);
-    return std::move(path_);
   }
 
- private:
-  [[noreturn]] static void refuse(const Stmt& stmt, std::string reason) { throw Refusal{stmt.span, std::move(reason)}; }
+  // Gives the first loop of `straight`, after what leads to it. Its checks and stores are the outer path's business.
+  const Stmt& add_until_loop(const Block& straight) {
+    for (const Stmt& stmt : straight.statements) {
+      if (stmt.kind == Kind::For) return stmt;
+      add(stmt, pool_.boolean(true));
+    }
+    throw Refusal{};
+  }
+
+  void add_table(const Block& straight) {
+    const ForLoop outer(add_until_loop(straight));
+    const Expr count = iterations_of(outer.stmt);
+    const Expr column = pool_.value(kInt64, outer.counter()->name);
+    path_.swept_axis = static_cast<int>(path_.axes.size());
+    path_.axes.push_back({{column}, count, as_integer(count).value_or(0)});
+    pure_.bind(outer.counter(), pool_.add(pure(outer.stmt, outer.start()), pool_.mul(column, outer.step())));
+    for (const Expr value : outer.carried()) path_.leaf_sources[value] = kResult;
+    Block iteration;
+    straighten(outer.stmt.blocks[0], iteration);
+    add_loop(add_until_loop(iteration));
+  }
 
   // A branch around a loop becomes a check of its condition, and then that arm.
   void straighten(const Block& block, Block& out) {
@@ -150,6 +185,7 @@ class PathFinder {
   }
 
   void add(const Stmt& stmt, Expr when) {
+    if (part_ == Part::Table && (stmt.kind == Kind::Store || stmt.kind == Kind::Check)) return;
     switch (stmt.kind) {
       case Kind::Let: return pure_.bind(Let(stmt).name(), pure(stmt, with_easy_operands(Let(stmt).value(), when)));
       case Kind::Load: return add_read(stmt);
@@ -270,7 +306,7 @@ class PathFinder {
     nest_ = {&outermost};
     std::vector<Expr> counts = {iterations_of(outermost)};
     phase_.iterations = counts[0];
-    for (std::vector<const Stmt*> inner;; inner.clear()) {
+    for (std::vector<const Stmt*> inner; part_ != Part::Outer; inner.clear()) {
       append_outermost_loops(nest_.back()->blocks[0], inner);
       if (inner.empty()) break;
       const Stmt& loop = *inner[0];
@@ -291,12 +327,14 @@ class PathFinder {
       phase_.start = pure(outermost, first.start());
       phase_.stop = pure(outermost, first.stop());
     }
+    digits_.clear();
     Expr rest = phase_.counter = pool_.value(kInt64, first.counter()->name);
     path_.leaf_sources[phase_.counter] = kCounter;
     for (size_t level = nest_.size(); level-- > 0;) {
       const ForLoop loop(*nest_[level]);
       const Expr digit = level == 0 ? rest : pool_.make(Op::FloorMod, {rest, counts[level]});
       pure_.bind(loop.counter(), pool_.add(pure(loop.stmt, loop.start()), pool_.mul(digit, loop.step())));
+      digits_.push_back({digit, counts[level]});
       if (level > 0) rest = pool_.make(Op::FloorDiv, {rest, counts[level]});
       if (level + 1 < nest_.size()) continue;
       phase_.inner = digit;
@@ -305,7 +343,16 @@ class PathFinder {
     }
   }
 
+  void add_swept_loop(const Stmt& stmt) {
+    const auto does_more = [](const Stmt& inner) {
+      return inner.kind != Kind::Let && inner.kind != Kind::Load && inner.kind != Kind::If && inner.kind != Kind::For;
+    };
+    if (!is_in_loop() || std::exchange(has_swept_loop_, true) || contains(stmt.blocks[0], does_more)) throw Refusal{};
+    for (const Expr result : stmt.results) path_.leaf_sources[result] = kCounter | kAnyAxis;
+  }
+
   void add_inner_loop(const Stmt& stmt, Expr when) {
+    if (part_ == Part::Outer) return add_swept_loop(stmt);
     if (!is_in_loop() || std::ranges::count(nest_, &stmt) == 0) refuse(stmt, "only some threads run it");
     const ForLoop loop(stmt);
     for (size_t i = 0; i < stmt.results.size(); ++i) pure_.bind(loop.carried()[i], pure(stmt, loop.initial()[i]));
@@ -313,28 +360,13 @@ class PathFinder {
     for (size_t i = 0; i < stmt.results.size(); ++i) pure_.bind(stmt.results[i], pure(stmt, stmt.blocks[0].yields[i]));
   }
 
-  // All that touch a written array move alike with the counter, and lie less than one such move from the store.
   void keep_iterations_apart(const Stmt& stmt) {
-    Polynomials polynomials;
     for (const Write& write : phase_.writes) {
-      const Polynomial place = polynomials(write.cell.offset);
-      const Polynomial step = place.coefficient_of(phase_.counter);
-      const auto hides_counter = [&](Expr atom) {
-        return atom != phase_.counter && (path_.sources_of(atom) & kCounter) != 0;
-      };
-      int64_t reach = 0;
-      for (const Cell& cell : loop_cells_) {
-        if (cell.array != write.cell.array) continue;
-        const int64_t distance = (polynomials(cell.offset) - place).as_constant().value_or(kLongestLoop);
-        reach = std::max(reach, std::abs(std::clamp(distance, -kLongestLoop, kLongestLoop)));
-      }
-      const bool may_be_apart = step.valid() && reach < kLongestLoop && place.find_atom(hides_counter) == nullptr;
-      const Expr moves = may_be_apart ? pool_.less(pool_.integer(reach), pool_.make(Op::Abs, {step.to_expr(pool_)}))
-                                      : pool_.boolean(false);
-      if (as_integer(moves) == 0)
+      const Expr apart = iterations_are_apart(pool_, path_, digits_, write.cell, loop_cells_);
+      if (as_integer(apart) == 0)
         refuse(stmt, "one iteration may use an element of `" + write.cell.array->input->name + "` that another writes");
-      if ((path_.sources_of(moves) & kResult) != 0) refuse(stmt, "a stride depends on a loop's result");
-      require(stmt, moves);
+      if ((path_.sources_of(apart) & kResult) != 0) refuse(stmt, "a stride depends on a loop's result");
+      require(stmt, apart);
     }
   }
 
@@ -398,18 +430,7 @@ class PathFinder {
     if (checks_data) phase_.stays = path_.phases.back().results.back();
   }
 
-  void find_axes(const std::array<Expr, 3>& threads) {
-    for (int axis = 0; axis < facts_.launch.rank; ++axis) {
-      const int64_t most = threads[axis]->op == Op::Slot ? facts_.launch.most_threads[axis] : 0;
-      path_.axes.push_back({{pool_.special(Special::GlobalIndex, axis)}, threads[axis], most});
-    }
-    std::vector<Expr> nodes;
-    ExprSet seen;
-    for (const Phase& phase : path_.phases) {
-      for (const Cell& cell : path_.cells_in(phase.next))
-        visit_once(cell.offset, seen, [&](Expr e) { nodes.push_back(e); });
-    }
-    for (size_t axis = 0; axis < path_.axes.size() && path_.axes.size() + 2 <= kMostAxes; ++axis) split(axis, nodes);
+  void note_sources_of_axes() {
     for (size_t axis = path_.axes.size(); axis-- > 0;) {
       const ThreadAxis& each = path_.axes[axis];
       const auto bits_of = [&](int part) { return path_.leaf_sources[path_.axes[part].spellings[0]]; };
@@ -419,40 +440,10 @@ class PathFinder {
     path_.known_sources = {};
   }
 
-  void split(size_t axis, const std::vector<Expr>& nodes) {
-    const ThreadAxis whole = path_.axes[axis];
-    Expr divisor = nullptr;
-    ThreadAxis high;
-    ThreadAxis low;
-    for (const Expr node : nodes) {
-      for (const Op op : {Op::FloorDiv, Op::FloorMod}) {
-        const std::optional<Division> division = as_division(pool_, node, op);
-        if (!division || !is_evaluable(division->divisor) ||
-            std::ranges::count(whole.spellings, division->dividend) == 0)
-          continue;
-        if (divisor == nullptr) divisor = division->divisor;
-        if (divisor == division->divisor) (op == Op::FloorDiv ? high : low).spellings.push_back(node);
-      }
-    }
-    if (divisor == nullptr || as_integer(divisor) == 1) return;
-    const Expr one = pool_.integer(1);
-    path_.conditions.push_back(pool_.less_equal(one, divisor));
-    high.spellings.push_back(pool_.make(Op::FloorDiv, {whole.spellings[0], divisor}));
-    low.spellings.push_back(pool_.make(Op::FloorMod, {whole.spellings[0], divisor}));
-    low.count = pool_.make(Op::Min, {pool_.make(Op::Max, {divisor, one}), whole.count});
-    high.count = pool_.add(pool_.make(Op::FloorDiv, {pool_.sub(whole.count, one), low.count}), one);
-    high.most = whole.most;
-    low.most = as_integer(divisor).value_or(0);
-    for (const Facts::Integer& integer : facts_.integers) {
-      if (integer.slot == divisor) low.most = integer.most;
-    }
-    path_.axes[axis].low = static_cast<int>(path_.axes.size());
-    path_.axes[axis].high = path_.axes[axis].low + 1;
-    path_.axes.insert(path_.axes.end(), {low, high});
-  }
-
   Pool& pool_;
   const Facts& facts_;
+  Part part_;
+  bool has_swept_loop_ = false;
   Substitution pure_;
   MainPath path_;
   Phase phase_;
@@ -462,6 +453,7 @@ class PathFinder {
   std::vector<Cell> loop_cells_;
   /// It and the loops that are one with it.
   std::vector<const Stmt*> nest_;
+  std::vector<CounterDigit> digits_;
 };
 
 void append_unsplit(const std::vector<ThreadAxis>& axes, int axis, std::vector<int>& to) {
@@ -497,7 +489,7 @@ std::vector<Cell> MainPath::cells_in(std::span<const Expr> exprs) const {
 
 std::vector<int> MainPath::axes_in(uint32_t mask) const {
   std::vector<int> found;
-  for (int axis = 0; axis < std::ssize(axes) && axes[axis].spellings[0]->op == Op::Special; ++axis)
+  for (int axis = 0; axis < std::ssize(axes) && axes[axis].spellings[0]->operands.empty(); ++axis)
     append_unsplit(axes, axis, found);
   std::erase_if(found, [&](int axis) { return (mask >> axis & 1) == 0; });
   return found;
@@ -506,10 +498,37 @@ std::vector<int> MainPath::axes_in(uint32_t mask) const {
 std::variant<MainPath, Refusal> find_main_path(Pool& pool, const Facts& facts, const std::array<Expr, 3>& threads,
                                                const Block& body) {
   try {
-    return PathFinder(pool, facts).run(threads, body);
+    return PathFinder(pool, facts, PathFinder::Part::Whole).run(threads, body);
   } catch (const Refusal& refusal) {
     return refusal;
   }
+}
+
+std::optional<SweptNest> find_swept_nest(Pool& pool, const Facts& facts, const std::array<Expr, 3>& threads,
+                                         const Block& body) {
+  SweptNest nest;
+  try {
+    nest.outer = PathFinder(pool, facts, PathFinder::Part::Outer).run(threads, body);
+    nest.table = PathFinder(pool, facts, PathFinder::Part::Table).run(threads, body);
+  } catch (const Refusal&) {
+    return std::nullopt;
+  }
+  const MainPath& table = nest.table;
+  const Phase& inner = table.phases[0];
+  const auto sources_of = [&](const std::vector<Expr>& exprs) {
+    uint32_t sources = 0;
+    for (const Expr e : exprs) sources |= table.sources_of(e);
+    return sources;
+  };
+  const bool is_apart = (sources_of(inner.next) & (kResult | kWrittenArray)) == 0 &&
+                        (sources_of(inner.initial) & kResult) == 0 && as_integer(inner.stays) == 1 &&
+                        (sources_of(table.conditions) >> table.swept_axis & 1) == 0 &&
+                        sources_of({inner.iterations, table.axes[table.swept_axis].count}) == 0;
+  // A check on data in the inner loop would have added a result.
+  const bool is_whole = std::ranges::all_of(inner.results, [&](Expr e) { return nest.outer.leaf_sources.contains(e); });
+  if (!is_apart || !is_whole || nest.outer.phases.size() > 1 || !nest.outer.phases[0].writes_before.empty())
+    return std::nullopt;
+  return nest;
 }
 
 void append_conjuncts(Expr condition, std::vector<Expr>& to) {

@@ -10,14 +10,11 @@
 #include <variant>
 #include <vector>
 
-#include "compiler/analysis/facts.h"
+#include "compiler/analysis/lengths.h"
 #include "compiler/ir/module.h"
 #include "compiler/ir/node_map.h"
 
 namespace cudapy::opt {
-
-/// No loop of a path has more iterations.
-constexpr int64_t kLongestLoop = int64_t{1} << 30;
 
 /// An element of an argument. The offset is in range only for a thread that takes the path and comes to that access.
 struct Cell {
@@ -96,6 +93,10 @@ struct MainPath {
   /// written nothing on it, and can run the kernel as written.
   std::vector<ir::Expr> conditions;
   std::vector<Phase> phases;
+  /// After `with_preface`: loops that come before `phases`. Their results count as depending on axes alone.
+  std::vector<Phase> preface;
+  /// Those results, and what the last loop would work out from them again and again: each name, with its value.
+  std::vector<std::pair<ir::Expr, ir::Expr>> prefaced;
   ir::Expr stays_to_end = nullptr;
   /// What follows the last loop, checks included.
   ir::Block rest;
@@ -104,6 +105,8 @@ struct MainPath {
   bool reads_written_arrays = false;
   /// The first are those of the launch.
   std::vector<ThreadAxis> axes;
+  /// Of a `SweptNest`'s table: the axis that counts the outer loop. It follows those of the launch. Otherwise -1.
+  int swept_axis = -1;
 
   uint32_t sources_of(ir::Expr e) const;
   /// The cells that `exprs` read, by way of other reads too.
@@ -124,6 +127,18 @@ struct Refusal {
 /// `body` is a kernel whose checks are hoisted. A thread takes the arm of each branch that has a loop.
 std::variant<MainPath, Refusal> find_main_path(ir::Pool& pool, const Facts& facts,
                                                const std::array<ir::Expr, 3>& threads, const ir::Block& body);
+
+/// A loop that takes the results of a loop inside it, as a search for the nearest centre takes distances.
+struct SweptNest {
+  /// The inner loop alone, as if each iteration of the outer were a thread. Its conditions are the same for all those.
+  MainPath table;
+  /// The kernel's path. No axis is split, and it uses the results of the table's loop as they stand.
+  MainPath outer;
+};
+
+/// Gives nothing unless every inner loop is equally long, and needs nothing from an earlier iteration of the outer.
+std::optional<SweptNest> find_swept_nest(ir::Pool& pool, const Facts& facts, const std::array<ir::Expr, 3>& threads,
+                                         const ir::Block& body);
 
 /// The operands of nested `And`s.
 void append_conjuncts(ir::Expr condition, std::vector<ir::Expr>& to);

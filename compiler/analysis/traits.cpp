@@ -15,6 +15,8 @@ struct Uses {
   std::vector<Expr> written, accessed, updated, indices, limits, divisors, loop_limits;
   /// The stops of the loops that start at a constant.
   std::vector<Expr> lengths;
+  std::vector<const Stmt*> loops;
+  std::vector<Expr> products;
 };
 
 void note_statement(const Stmt& stmt, Traits& traits, Uses& uses) {
@@ -29,6 +31,7 @@ void note_statement(const Stmt& stmt, Traits& traits, Uses& uses) {
     case Kind::Print: traits.prints = true; break;
     case Kind::For:
       traits.has_loops = true;
+      uses.loops.push_back(&stmt);
       traits.has_nested_loops = traits.has_nested_loops || contains(stmt.blocks[0], Kind::For);
       std::ranges::copy(ForLoop(stmt).range(), std::back_inserter(uses.limits));
       if (as_integer(ForLoop(stmt).step()))
@@ -48,6 +51,7 @@ void note_node(Expr e, Traits& traits, Uses& uses) {
   const bool orders = e->op == Op::Less || e->op == Op::LessEqual;
   if ((orders || tests_fit(e->op)) && (*e)[0]->type.is_integer())
     uses.limits.insert(uses.limits.end(), e->operands.begin(), e->operands.end());
+  if (e->op == Op::Mul && e->type.is_integer()) uses.products.push_back(e);
   const bool divides = e->op == Op::FloorDiv || e->op == Op::FloorMod;
   if (divides && e->type.is_integer()) uses.divisors.push_back((*e)[1]);
 }
@@ -78,6 +82,35 @@ bool is_term(Expr e, size_t operand) {
 
 bool is_limit_term(Expr e, size_t operand) {
   return is_term(e, operand) || e->op == Op::Min || e->op == Op::Max || e->op == Op::ShiftRight;
+}
+
+std::vector<Expr> window_sizes_of(const Uses& uses, const DataFlow& flow) {
+  // Each is a search of its own.
+  constexpr size_t kMostSearches = 200;
+  std::vector<Expr> sizes;
+  if (uses.loops.empty() || uses.loops.size() + uses.products.size() > kMostSearches) return sizes;
+  for (const Stmt* loop : uses.loops) {
+    const std::vector<Expr> of_start = flow.origins({ForLoop(*loop).start()}, is_limit_term);
+    for (const Expr leaf : flow.origins({ForLoop(*loop).stop()}, is_limit_term)) {
+      if (std::ranges::count(of_start, leaf) != 0) sizes.push_back(leaf);
+    }
+    walk(loop->blocks[0], [&](const Stmt& inner) {
+      if (inner.kind == Kind::For)
+        std::ranges::copy(flow.origins({ForLoop(inner).stop()}, is_limit_term), std::back_inserter(sizes));
+    });
+  }
+  const auto is_index = [](Expr leaf) {
+    return leaf->op == Op::Special &&
+           (leaf->special() == Special::GlobalIndex || leaf->special() == Special::BlockIndex);
+  };
+  for (const Expr product : uses.products) {
+    for (const size_t side : {0, 1}) {
+      const std::vector<Expr> factor = flow.origins({(*product)[side]}, is_term);
+      if (factor.size() == 1 && std::ranges::any_of(flow.origins({(*product)[1 - side]}, is_term), is_index))
+        sizes.push_back(factor[0]);
+    }
+  }
+  return integers_among(std::move(sizes));
 }
 
 bool has(const std::vector<uint32_t>& sorted, uint32_t slot) {
@@ -111,6 +144,7 @@ Traits traits_as_settled(const Module& checked) {
     if (leaf->op == Op::Special && (leaf->special() == Special::GlobalIndex || leaf->special() == Special::BlockIndex))
       traits.loop_limits.push_back(leaf);
   }
+  traits.window_sizes = window_sizes_of(uses, flow);
   for (const auto* more : {&uses.indices, &uses.divisors})
     uses.limits.insert(uses.limits.end(), more->begin(), more->end());
   traits.limits =

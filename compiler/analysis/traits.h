@@ -34,6 +34,9 @@ struct Traits {
   /// The integer slots and constants that reach the limit of a loop; whether anything else does, such as data.
   std::vector<ir::Expr> loop_limits;
   bool has_open_limits = false;
+  /// The integer slots that limit an inner loop or both ends of one, as a radius does, or that multiply a thread index,
+  /// as a stride does.
+  std::vector<ir::Expr> window_sizes;
 
   bool writes(uint32_t slot) const;
   bool accesses(uint32_t slot) const;

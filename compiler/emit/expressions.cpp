@@ -292,6 +292,10 @@ Text Expressions::spell_bitcast(Expr e) {
 
 Text Expressions::spell_math(Expr e) {
   if (e->math() >= ir::Math::Brev) return spell_bit_function(e);
+  if (describe(e->math()).name.find("quick_") != std::string_view::npos) {
+    context_.prelude.need(Part::Division);
+    return call(fmt::format("cpy::{}", describe(e->math()).name), print(e->operands));
+  }
   // Those that give bool are overloaded instead.
   const bool single =
       !e->type.is_bool() && std::ranges::any_of(e->operands, [](Expr x) { return x->type == ir::kFloat32; });

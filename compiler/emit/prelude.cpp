@@ -12,8 +12,8 @@ constexpr size_t kParts = static_cast<size_t>(Part::Launch) + 1;
 
 // Both are in the order of `Part`.
 constexpr auto kFileNames = std::to_array<std::string_view>(
-    {"base.h", "common/records.h", "integers.h", "floats.h", "half.h", "memory.h", "thread.h", "fault.h", "recursion.h",
-     "waiting.h", "poll.h", "print.h", "atomics.h", "cooperation.h", "matrix.h", "launch.h"});
+    {"base.h", "common/records.h", "integers.h", "floats.h", "division.h", "half.h", "memory.h", "thread.h", "fault.h",
+     "recursion.h", "waiting.h", "poll.h", "print.h", "atomics.h", "cooperation.h", "matrix.h", "launch.h"});
 constexpr auto kTexts = std::to_array<std::string_view>({
 #include "embedded/compiler/emit/prelude/base.h.inc"
     ,
@@ -22,6 +22,8 @@ constexpr auto kTexts = std::to_array<std::string_view>({
 #include "embedded/compiler/emit/prelude/integers.h.inc"
     ,
 #include "embedded/compiler/emit/prelude/floats.h.inc"
+    ,
+#include "embedded/compiler/emit/prelude/division.h.inc"
     ,
 #include "embedded/compiler/emit/prelude/half.h.inc"
     ,

@@ -12,6 +12,7 @@ enum class Part : uint8_t {
   Records,
   Integers,
   Floats,
+  Division,
   Half,
   Memory,
   Thread,

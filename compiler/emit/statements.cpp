@@ -26,7 +26,7 @@ constexpr std::array kSyncFunctions = {
     "__shfl_xor_sync",     "__ballot_sync",         "__any_sync",          "__all_sync",
     "__uni_sync",          "cpy::match_any",        "cpy::match_all",      "__activemask",
     "cpy::multiply_tiles", "cpy::has_matrix_units", "cpy::copy_ahead",     "cpy::end_copies",
-    "cpy::await_copies",   "cpy::multiply_halves",  "cpy::await_products", "__threadfence_block",
+    "cpy::await_copies",   "cpy::multiply_narrow",  "cpy::await_products", "__threadfence_block",
     "__threadfence",       "__threadfence_system",  "cpy::pause",          "cpy::try_lock",
     "cpy::unlock"};
 static_assert(kSyncFunctions.size() == static_cast<size_t>(SyncOp::Unlock) + 1);

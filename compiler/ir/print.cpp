@@ -22,7 +22,7 @@ constexpr std::array kSyncs = {"barrier",      "barrier_count",   "barrier_and",
                                "shuffle",      "shuffle_up",      "shuffle_down",     "shuffle_xor", "ballot",
                                "vote_any",     "vote_all",        "vote_equal",       "match_any",   "match_all",
                                "active_mask",  "multiply_tiles",  "has_matrix_units", "copy_ahead",  "end_copies",
-                               "await_copies", "multiply_halves", "await_products",   "fence_block", "fence_device",
+                               "await_copies", "multiply_narrow", "await_products",   "fence_block", "fence_device",
                                "fence_system", "sleep",           "try_lock",         "unlock"};
 static_assert(kSpecials.size() == static_cast<size_t>(Special::RealGridDim) + 1);
 static_assert(kKinds.size() == static_cast<size_t>(Kind::Return) + 1);

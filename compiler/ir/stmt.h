@@ -76,7 +76,7 @@ enum class SyncOp : uint8_t {
   CopyAhead,
   EndCopies,
   AwaitCopies,
-  MultiplyHalves,
+  MultiplyNarrow,
   AwaitProducts,
   // From here on, a kernel does not cooperate by using them.
   FenceBlock,

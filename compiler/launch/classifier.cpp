@@ -86,9 +86,11 @@ void Classifier::add_integers(const ir::Input& input, const opt::Traits& traits)
     const bool index_term = among(traits.index_terms, slot);
     const bool is_number = input.type.kind == DataType::Kind::Value && slot->payload == input.slot;
     const bool is_extent = is_array && slot->payload > input.slot && slot->payload < input.stride_slot(0);
-    const bool is_loop_extent = is_extent && among(traits.loop_limits, slot);
+    const bool limits_loop = among(traits.loop_limits, slot);
+    const bool is_loop_extent = is_extent && limits_loop;
     if (!is_number && !is_loop_extent && !(is_extent && index_term)) continue;
-    outline_.integers.push_back({integer_slot(slot), index_term, among(traits.divisors, slot), is_loop_extent});
+    outline_.integers.push_back({integer_slot(slot), index_term, among(traits.divisors, slot), limits_loop,
+                                 is_loop_extent, is_number && among(traits.window_sizes, slot)});
     integer_slots_.push_back(slot);
   }
 }

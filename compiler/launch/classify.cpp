@@ -69,9 +69,15 @@ IntegerFacts integer_facts(const IntegerUse& integer, const uint64_t* slots, con
   if (launch.level != Level::Tuned) return facts;
   if (integer.divisor && launch.iteration_bits != 0) facts.most = small_bound(value);
   if (integer.divisor && value >= IntegerFacts::kLong && value < kSmall) facts.size = IntegerFacts::Size::SmallAndLong;
-  const bool is_short = (launch.many_threads && value <= IntegerFacts::kShortLoop) ||
-                        (is_nested && launch.iteration_bits != 0 && value <= kShortInnerLoop);
-  if (integer.is_loop_extent && optimize == Optimize::Auto && is_short) facts.exact = static_cast<uint16_t>(value);
+  const bool is_short = launch.many_threads && value <= IntegerFacts::kShortLoop;
+  const bool is_short_inner = is_nested && launch.iteration_bits != 0 && value <= kShortInnerLoop;
+  if (optimize == Optimize::Auto &&
+      (integer.is_loop_extent ? is_short || is_short_inner : integer.is_window_size && is_short))
+    facts.exact = static_cast<uint8_t>(value);
+  const uint8_t bits = iteration_bits_for(std::max(magnitude(value), kShortestSharedNest));
+  if (integer.limits_loop && facts.exact == 0 && bits + 2 <= launch.iteration_bits) facts.bits = bits;
+  if (integer.index_term && is_nested && launch.iteration_bits != 0 && value < kShortAxis)
+    facts.term_bits = value < 1 << 8 ? 8 : value < 1 << 12 ? 12 : 16;
   if (integer.index_term || (integer.is_loop_extent && is_nested && launch.iteration_bits != 0))
     facts.multiple = value % 16 == 0 ? 16 : value % 4 == 0 ? 4 : 1;
   return facts;
@@ -213,7 +219,9 @@ LaunchFacts launch_facts(const Outline& outline, const uint64_t* slots, Optimize
     for (int axis = 0; axis < facts.rank && facts.rank > 1 && !always; ++axis)
       facts.lengths[axis] = length_class(extents[axis]);
     const auto is_empty = [](const Footprint& footprint) { return footprint.begin == footprint.end; };
-    const bool are_long = iterations >= (outline.has_nested_loops ? kShortestSharedNest : kShortestSharedLoop);
+    const bool are_long = iterations >= (outline.has_nested_loops ? kShortestSharedNest
+                                         : many_threads           ? IntegerFacts::kShortLoop + 1
+                                                                  : kShortestSharedLoop);
     if (outline.has_loops && (always || are_long) && !facts.for_cpu && threads < kSmall &&
         std::none_of(footprints, footprints + outline.arrays.size(), is_empty)) {
       // Past these, a larger launch would get the same schedule.
@@ -247,6 +255,18 @@ void find_sharing(const Outline& outline, const uint64_t* slots, const Footprint
         facts[later].overlaps = static_cast<uint16_t>(earlier + 1);
         facts[earlier].overlaps = static_cast<uint16_t>(later + 1);
       }
+    }
+  }
+}
+
+void find_shapes(const Outline& outline, const uint64_t* slots, ArrayFacts* facts) {
+  for (size_t later = 1; later < std::min<size_t>(outline.arrays.size(), UINT8_MAX); ++later) {
+    const ArrayUse& b = outline.arrays[later];
+    for (size_t earlier = 0; earlier < later && facts[later].contiguous && facts[later].shaped_as == 0; ++earlier) {
+      const ArrayUse& a = outline.arrays[earlier];
+      if (!a.is_ragged && a.rank == b.rank &&
+          std::equal(slots + a.extents, slots + a.extents + a.rank, slots + b.extents))
+        facts[later].shaped_as = static_cast<uint8_t>(earlier + 1);
     }
   }
 }
@@ -297,6 +317,7 @@ void classify(const Outline& outline, const uint64_t* slots, uint32_t failed, Op
     arrays.data()[i] = layout_of(array, slots, launch, array.updated || (array.separations & failed) != 0);
   }
   find_sharing(outline, slots, footprints.data(), arrays.data());
+  if (outline.has_nested_loops && launch.iteration_bits != 0) find_shapes(outline, slots, arrays.data());
   write(launch);
   for (size_t i = 0; i < count; ++i) write(arrays.data()[i]);
   for (const IntegerUse& integer : outline.integers)

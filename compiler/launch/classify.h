@@ -48,7 +48,9 @@ struct IntegerUse {
   IntegerSlot place;
   bool index_term;
   bool divisor;
+  bool limits_loop;
   bool is_loop_extent;
+  bool is_window_size;
 };
 
 /// What `classify` needs to know of a kernel.

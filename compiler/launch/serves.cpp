@@ -60,6 +60,7 @@ bool array_serves(const Outline& outline, const ArrayUse& array, const opt::Arra
   weaken_down(found.whole_windows, assumed.whole_windows);
   weaken_down(found.few_cells, assumed.few_cells);
   weaken_exact(found.channels, assumed.channels);
+  weaken_exact(found.shaped_as, assumed.shaped_as);
   if (found.same_as != 0 && !array.written && !outline.arrays[found.same_as - 1].written)
     weaken_exact(found.same_as, assumed.same_as);
   return are_equal(assumed, found);
@@ -69,7 +70,10 @@ bool integer_serves(const opt::IntegerFacts& assumed, opt::IntegerFacts found) {
   weaken_down(found.size, assumed.size);
   weaken_down(found.multiple, assumed.multiple);
   weaken_bound(found.most, assumed.most);
+  weaken_bound(found.term_bits, assumed.term_bits);
   weaken_exact(found.exact, assumed.exact);
+  // It only guides the choice of a schedule.
+  found.bits = assumed.bits;
   return are_equal(assumed, found);
 }
 

@@ -101,7 +101,9 @@ class Binder {
 
   void bound_integer(const Facts::Integer& integer) {
     if (integer.size == IntegerFacts::Size::Any) return;
-    const Wide largest = launch_.short_axes && integer.index_term ? UINT16_MAX : largest_size(Sizes::Below2To30);
+    const Wide largest = integer.term_bits != 0                     ? (Wide{1} << integer.term_bits) - 1
+                         : launch_.short_axes && integer.index_term ? UINT16_MAX
+                                                                    : largest_size(Sizes::Below2To30);
     const Wide least = integer.size == IntegerFacts::Size::SmallAndLong ? IntegerFacts::kLong : 0;
     ranges_[integer.slot] = {integer.size == IntegerFacts::Size::Small ? -largest : least, largest};
     if (integer.exact != 0) ranges_[integer.slot] = {integer.exact, integer.exact};

@@ -35,6 +35,16 @@ void predicate_check(ir::Pool& pool, ir::Expr guard, ir::Stmt& check);
 /// Declines unless the limit and the step are fixed, the step is positive, and the counter cannot overflow.
 void count_loops(Context& context, ir::Block& body);
 
+/// Turns limits that are cut off at an edge into a guard, so that a short loop is as long in every thread:
+///
+///     for k in range(max(idx - r, 0), min(idx + r, n)):      becomes     for k in range(idx - r, idx + r):
+///                                                                            if 0 <= k < n:
+void widen_limits(Context& context, ir::Block& body);
+
+/// Makes one loop of two that are nested, where the counters only walk along arrays whose rows lie end to end. Says
+/// whether there were any. Afterwards a position may be beyond its axis, so only a schedule should look at `body`.
+bool merge_nests(Context& context, ir::Block& body);
+
 /// Puts one test ahead of each loop that proves the loop's affine checks, and runs a copy without them if it holds.
 /// Otherwise the loop runs as it was, and reports the fault. Declines for loops in which threads meet.
 void hoist_checks(Context& context, ir::Block& body);

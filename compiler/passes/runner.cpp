@@ -25,7 +25,8 @@ constexpr auto kOptionalPasses =
                                      "carry_cells",           "predicate_branches",   "jam",
                                      "merge_accesses",        "batch_loads",          "raise_divisions",
                                      "split_addresses",       "narrow_integers",      "group_checks",
-                                     "restrict_pointers",     "cheapen_divisions",    "join_atomics"});
+                                     "restrict_pointers",     "cheapen_divisions",    "join_atomics",
+                                     "group_divisions",       "widen_limits",         "merge_nests"});
 
 // A draft becomes a function of the values that it takes from outside.
 Function function_of(const Module& module, const Block& body) {

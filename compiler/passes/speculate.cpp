@@ -33,6 +33,7 @@ Speculator::Speculator(FlowState& state, Context& context, const Block& region, 
     varies_.add(stmt.params);
     data_.add(stmt.results);
     if (is_loop(stmt)) data_.add(AnyLoop(stmt).carried());
+    if (stmt.kind == Kind::For) counters_.add(ForLoop(stmt).counter());
   });
 }
 
@@ -48,7 +49,40 @@ std::vector<Polynomial> Speculator::least_over_all(const Polynomial& p, const st
   return corners;
 }
 
-bool Speculator::collect_bound(Polynomial p, std::vector<Polynomial>& bounds) {
+// Bounds that imply `p >= 0` in every iteration, or none.
+std::vector<Polynomial> Speculator::testable_over_loops(const Polynomial& p) {
+  if (!p.valid() || p.find_atom([this](Expr atom) { return data_(atom); }) != nullptr) return {};
+  const auto testable = [&](const Polynomial& corner) {
+    return corner.find_atom([this](Expr atom) { return varies_(atom); }) == nullptr &&
+           Requirements::is_testable(at_test_, corner);
+  };
+  std::vector<Polynomial> found = least_over_all(p, loops_);
+  for (const Polynomial& bound : found) {
+    const std::vector<Polynomial> corners = least_over_all(bound, swept_);
+    if (corners.empty() || !std::ranges::all_of(corners, testable)) return {};
+  }
+  return found;
+}
+
+// Something that is at most `p` here, where guards such as `k + 1 < n` take the place of the counters that they bound.
+Polynomial Speculator::within_guards(Polynomial p) {
+  for (auto loop = loops_.rbegin(); loop != loops_.rend(); ++loop) {
+    const Polynomial slope = p.coefficient_of(loop->variable);
+    const Range sign = at_test_.range(slope);
+    if (!slope.valid() || (sign.low < 0) == (sign.high > 0)) continue;
+    const int direction = sign.low < 0 ? -1 : 1;
+    const Polynomial own = Polynomial::of_atom(loop->variable) - (direction < 0 ? loop->last : loop->first);
+    const auto is_guard = [&](const Polynomial& relation) {
+      return relation.coefficient_of(loop->variable).as_constant() == direction && relation != own * direction &&
+             std::ranges::count(required_, relation) == 0;
+    };
+    const auto guard = std::ranges::find_if(here_.relations().rbegin(), here_.relations().rend(), is_guard);
+    if (guard != here_.relations().rend()) p = p - slope * direction * *guard;
+  }
+  return p;
+}
+
+bool Speculator::collect_bound(Polynomial p, std::vector<Bound>& bounds) {
   const auto is_data = [this](Expr atom) { return data_(atom); };
   // An index that is masked, as in `table[code & 255]`, is meant to reach as far as the mask does, unless a test of the
   // data comes first.
@@ -60,21 +94,26 @@ bool Speculator::collect_bound(Polynomial p, std::vector<Polynomial>& bounds) {
     const Range range = here_.range(data);
     if (range.magnitude() <= kByte * kByte) p = p - data + static_cast<int64_t>(range.low);
   }
-  if (!p.valid() || p.find_atom(is_data) != nullptr) return false;
-  const std::vector<Polynomial> found = least_over_all(p, loops_);
-  for (const Polynomial& bound : found) {
-    const std::vector<Polynomial> corners = least_over_all(bound, swept_);
-    const auto testable = [&](const Polynomial& corner) {
-      return corner.find_atom([this](Expr atom) { return varies_(atom); }) == nullptr &&
-             Requirements::is_testable(at_test_, corner);
-    };
-    if (corners.empty() || !std::ranges::all_of(corners, testable)) return false;
-    bounds.push_back(bound);
+  std::vector<Polynomial> found = testable_over_loops(p);
+  // A guard may be looser than the loop's own limits or tighter, so either will do.
+  const Polynomial guarded = within_guards(p);
+  const std::vector<Polynomial> by_guards = guarded != p ? testable_over_loops(guarded) : std::vector<Polynomial>();
+  const auto moves = [this](const Polynomial& bound) {
+    return bound.find_atom([this](Expr atom) { return is_swept(atom); }) != nullptr;
+  };
+  Expr unless = pool_.boolean(false);
+  if (found.empty()) {
+    found = by_guards;
+  } else if (!by_guards.empty() && std::ranges::none_of(by_guards, moves)) {
+    Requirements instead;
+    for (const Polynomial& bound : by_guards) instead.add(pool_.boolean(true), bound);
+    unless = instead.test(pool_, at_test_);
   }
+  for (const Polynomial& bound : found) bounds.push_back({bound, unless});
   return !found.empty();
 }
 
-bool Speculator::collect(Expr condition, bool truth, std::vector<Polynomial>& bounds, std::vector<Expr>& conditions) {
+bool Speculator::collect(Expr condition, bool truth, std::vector<Bound>& bounds, std::vector<Expr>& conditions) {
   if (condition->depth > kDeepestCondition || bounds.size() > kMostRequirements) return false;
   if (!varies_(condition)) {
     conditions.push_back(truth ? condition : pool_.logical_not(condition));
@@ -111,11 +150,12 @@ bool Speculator::collect(Expr condition, bool truth, std::vector<Polynomial>& bo
 }
 
 bool Speculator::require(Expr condition, bool truth) {
-  std::vector<Polynomial> bounds;
+  std::vector<Bound> bounds;
   std::vector<Expr> conditions;
   if (splits_ > 0 || requirements_.size() >= kMostRequirements || !collect(condition, truth, bounds, conditions))
     return false;
-  for (const Polynomial& bound : bounds) requirements_.add(guards_.back(), bound);
+  for (const Bound& bound : bounds)
+    requirements_.add(pool_.both(guards_.back(), pool_.logical_not(bound.unless)), bound.nonnegative);
   for (const Expr invariant : conditions) requirements_.add(pool_, guards_.back(), invariant);
   return true;
 }
@@ -133,17 +173,24 @@ void Speculator::enter_arm(const Stmt& branch, int arm) {
   guards_.back() = pool_.both(guards_[guards_.size() - 2], arm == 0 ? condition : pool_.logical_not(condition));
 }
 
+// One iteration that is set apart, as by `j != idx`, leaves the others the whole sweep.
+bool Speculator::splits(Expr condition) {
+  if (condition->op == Op::Not) return splits((*condition)[0]);
+  const bool is_one_iteration = (condition->op == Op::Equal || condition->op == Op::NotEqual) && counts(condition);
+  return !data_(condition) && is_swept(condition) && !is_one_iteration;
+}
+
 void Speculator::visit_branch(Stmt stmt, Block& out) {
   Branch(stmt).condition() = predicted(stmt);
   const Expr condition = Branch(stmt).condition();
-  const int splits = varies_(condition) && !data_(condition) && is_swept(condition) ? 1 : 0;
+  const int splits_sweep = splits(condition) ? 1 : 0;
   guards_.push_back(guards_.back());
   const int tests_data = data_(condition) ? 1 : 0;
-  splits_ += splits;
+  splits_ += splits_sweep;
   data_branches_ += tests_data;
   place(std::move(stmt), out);
   data_branches_ -= tests_data;
-  splits_ -= splits;
+  splits_ -= splits_sweep;
   guards_.pop_back();
 }
 
@@ -183,7 +230,12 @@ void Speculator::visit(Stmt stmt, Block& out) {
   if (stmt.kind == Kind::If) return visit_branch(std::move(stmt), out);
   if (stmt.kind == Kind::For) return visit_loop(std::move(stmt), out);
   if (stmt.kind == Kind::Check && Check(stmt).condition()->op != Op::Constant) {
-    if (require(Check(stmt).condition(), true)) return here_.assume(Check(stmt).condition(), true);
+    if (require(Check(stmt).condition(), true)) {
+      const auto known = std::ssize(here_.relations());
+      here_.assume(Check(stmt).condition(), true);
+      required_.insert(required_.end(), here_.relations().begin() + known, here_.relations().end());
+      return;
+    }
     kept_predictable_check_ |= is_predictable(Check(stmt).condition());
     visit_once(Check(stmt).condition(), in_kept_checks_, [](Expr) {});
   }

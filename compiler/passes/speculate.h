@@ -30,12 +30,23 @@ class Speculator : public Simplifier {
   /// Whether it depends on nothing but the sweeps and what is known at the test.
   bool is_predictable(ir::Expr e) { return !data_(e); }
   bool is_swept(ir::Expr e) { return swept_dependence_(e); }
+  /// Whether it depends on the counter of a loop in the region.
+  bool counts(ir::Expr e) { return counters_(e); }
 
   Context& context_;
 
  private:
-  bool collect(ir::Expr condition, bool truth, std::vector<Polynomial>& bounds, std::vector<ir::Expr>& conditions);
-  bool collect_bound(Polynomial p, std::vector<Polynomial>& bounds);
+  struct Bound {
+    Polynomial nonnegative;
+    /// Where this holds, the bound is not needed.
+    ir::Expr unless;
+  };
+
+  bool collect(ir::Expr condition, bool truth, std::vector<Bound>& bounds, std::vector<ir::Expr>& conditions);
+  bool collect_bound(Polynomial p, std::vector<Bound>& bounds);
+  std::vector<Polynomial> testable_over_loops(const Polynomial& p);
+  Polynomial within_guards(Polynomial p);
+  bool splits(ir::Expr condition);
   std::vector<Polynomial> least_over_all(const Polynomial& p, const std::vector<Sweep>& sweeps);
   bool may_rest_on_kept_check(const ir::Stmt& load);
   void visit_branch(ir::Stmt stmt, ir::Block& out);
@@ -49,7 +60,10 @@ class Speculator : public Simplifier {
   ir::Dependence varies_;
   ir::Dependence data_;
   ir::Dependence swept_dependence_;
+  ir::Dependence counters_;
   Requirements requirements_;
+  /// The relations that are known because of those.
+  std::vector<Polynomial> required_;
   /// The conditions around this point that are known at the test.
   std::vector<ir::Expr> guards_;
   /// How many branches around this point split the sweeps, so that what holds in an arm need not hold throughout.

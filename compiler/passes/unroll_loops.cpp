@@ -22,11 +22,16 @@ constexpr int kHeaviestInner = 1200;
 constexpr int kHeaviestWidened = 24;
 // Narrow accesses to a row for each thread cost more than this much arithmetic.
 constexpr int kHeaviestInOwnRows = 80;
+// A loop over all points takes this many at a time, so that their loads merge and their divisions overlap.
+constexpr int64_t kPointsAtOnce = 4;
+constexpr int kHeaviestPoint = 160;
 
-// Appends one iteration of `loop`, and gives the values that it carries to the next.
+// Appends one iteration of `loop`, and gives the values that it carries to the next. `tie`, if not null, compares two
+// numbers that differ in this iteration.
 std::vector<Expr> append_iteration(Pool& pool, const Stmt& loop, Expr counter, const std::vector<Expr>& carried,
-                                   Block& out) {
+                                   Block& out, Expr tie = nullptr) {
   Substitution copy(pool);
+  if (tie != nullptr) copy.bind(tie, pool.boolean(tie->op == Op::NotEqual));
   const std::vector<Expr> params = copy.renew(loop.params);
   out.statements.push_back(let(loop.span, params[0], counter));
   append_lets(out, loop.span, std::span(params).subspan(1), carried);
@@ -111,11 +116,13 @@ class WideLoops : public FlowWalker {
       : FlowWalker(state),
         context_(context),
         addresses_(context.module, context.facts, body),
+        varies_(variation_with(thread_indices(pool_), body)),
         most_steps_(most_steps) {}
 
  protected:
   void visit(Stmt stmt, Block& out) override {
-    const int64_t steps = stmt.kind == Kind::For ? steps_for(stmt) : 1;
+    const int64_t steps =
+        stmt.kind == Kind::For && may_widen(stmt) ? std::max(steps_along(stmt), steps_over_points(stmt)) : 1;
     if (steps == 1) return keep(std::move(stmt), out);
     if (const auto first = as_integer(ForLoop(stmt).start()); first && *first % steps != 0)
       peel_until((*first + steps - 1) & -steps, stmt, out);
@@ -130,11 +137,7 @@ class WideLoops : public FlowWalker {
     wide.results = names.renew(stmt.results);
     ForLoop(wide).stop() = middle;
     ForLoop(wide).step() = pool_.integer(steps);
-    Block& body = wide.blocks.emplace_back();
-    std::vector<Expr> carried = copy_of(ForLoop(wide).carried());
-    for (int64_t step = 0; step < steps; ++step)
-      carried = append_iteration(pool_, stmt, pool_.add(ForLoop(wide).counter(), pool_.integer(step)), carried, body);
-    body.yields = carried;
+    wide.blocks.push_back(steps_of(stmt, wide, steps));
 
     ForLoop(stmt).start() = middle;
     std::ranges::copy(wide.results, ForLoop(stmt).initial().begin());
@@ -154,15 +157,69 @@ class WideLoops : public FlowWalker {
     out.statements.push_back(std::move(head));
   }
 
-  int64_t steps_for(const Stmt& loop) {
-    const Block& body = loop.blocks[0];
-    const auto hinders = [](const Stmt& stmt) { return !stmt.blocks.empty() || stmt.kind == Kind::Check; };
-    const bool safe_bounds = here_.range(ForLoop(loop).start()).fits(kInt32) &&
-                             here_.range(ForLoop(loop).stop()).magnitude() < Wide{1} << 62;
-    if (as_integer(ForLoop(loop).step()) != 1 || ForLoop(loop).counter()->type != kInt64 || !safe_bounds ||
-        contains(body, hinders) || !runs_straight(loop)) {
-      return 1;
+  // A branch on whether the counter is some fixed number, as in `if j != idx`; or null.
+  static Expr tie_in(const Stmt& loop) {
+    Dependence inside;
+    inside.add_defined(loop);
+    Expr tie = nullptr;
+    for (const Stmt& stmt : loop.blocks[0].statements) {
+      Expr e = stmt.kind == Kind::If ? Branch(stmt).condition() : nullptr;
+      if (e != nullptr && e->op == Op::Not) e = (*e)[0];
+      if (e != nullptr && (e->op == Op::Equal || e->op == Op::NotEqual) &&
+          std::ranges::count(e->operands, ForLoop(loop).counter()) == 1 && inside((*e)[0]) != inside((*e)[1]))
+        tie = e;
     }
+    return tie;
+  }
+
+  // The body of `wide`. The few steps around a tie are taken one by one, so the others need no branch.
+  Block steps_of(const Stmt& loop, const Stmt& wide, int64_t steps) {
+    const Expr first = ForLoop(wide).counter();
+    const Expr tie = tie_in(loop);
+    Block body{{}, copy_of(ForLoop(wide).carried())};
+    for (int64_t step = 0; step < steps; ++step)
+      body.yields = append_iteration(pool_, loop, pool_.add(first, pool_.integer(step)), body.yields, body, tie);
+    if (tie == nullptr) return body;
+    Stmt singly = Substitution(pool_).clone(loop);
+    ForLoop(singly).start() = first;
+    ForLoop(singly).stop() = pool_.add(first, pool_.integer(steps));
+    std::ranges::copy(ForLoop(wide).carried(), ForLoop(singly).initial().begin());
+    singly.no_unroll = true;
+    const Expr tied = (*tie)[(*tie)[0] == ForLoop(loop).counter() ? 1 : 0];
+    const Expr is_near = pool_.make(Op::InBounds, {pool_.sub(tied, first), pool_.integer(steps)});
+    const std::vector<Expr> results = Substitution(pool_).renew(loop.results);
+    return {{branch(loop.span, is_near, {{singly}, singly.results}, std::move(body), results)}, results};
+  }
+
+  bool may_widen(const Stmt& loop) {
+    return as_integer(ForLoop(loop).step()) == 1 && ForLoop(loop).counter()->type == kInt64 && runs_straight(loop) &&
+           here_.range(ForLoop(loop).start()).fits(kInt32) &&
+           here_.range(ForLoop(loop).stop()).magnitude() < Wide{1} << 62;
+  }
+
+  // For a long loop that only reads, in which all threads visit the same points.
+  int64_t steps_over_points(const Stmt& loop) {
+    const Block& body = loop.blocks[0];
+    Dependence moves = variation_with({ForLoop(loop).counter()}, body);
+    bool has_points = false;
+    const auto hinders = [&](const Stmt& stmt) {
+      // In an unchecked kernel, a `raise` may be what keeps the next iteration in range.
+      if (stmt.kind == Kind::Check) return !context_.module.checked;
+      if (stmt.kind != Kind::Load) return stmt.kind != Kind::Let && stmt.kind != Kind::If;
+      has_points |= moves.any(stmt.operands);
+      return stmt.is_volatile || Access(stmt).root()->op != Op::Slot ||
+             (moves.any(stmt.operands) && varies_.any(stmt.operands));
+    };
+    const bool suits = context_.facts.launch.iteration_bits != 0 && !loop.no_unroll && !contains(body, hinders) &&
+                       has_points && weight_of(body) <= kHeaviestPoint &&
+                       (ForLoop(loop).start()->op == Op::Constant ||
+                        state_.givens.multiple_of(ForLoop(loop).start()) >= kPointsAtOnce);
+    return suits ? std::min<int64_t>(kPointsAtOnce, most_steps_) : 1;
+  }
+
+  int64_t steps_along(const Stmt& loop) {
+    const Block& body = loop.blocks[0];
+    if (contains(body, [](const Stmt& stmt) { return !stmt.blocks.empty() || stmt.kind == Kind::Check; })) return 1;
     const int weight = weight_of(body);
     int64_t steps = 1;
     for (const Stmt& stmt : body.statements) {
@@ -183,6 +240,7 @@ class WideLoops : public FlowWalker {
 
   Context& context_;
   Addresses addresses_;
+  Dependence varies_;
   int most_steps_;
 };
 

@@ -10,12 +10,14 @@
 #include "compiler/passes/bind_facts.h"
 #include "compiler/passes/cheapen_divisions.h"
 #include "compiler/passes/control_flow.h"
+#include "compiler/passes/group_divisions.h"
 #include "compiler/passes/indices.h"
 #include "compiler/passes/lowering.h"
 #include "compiler/passes/memory.h"
 #include "compiler/passes/preparation.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/passes/unroll_loops.h"
+#include "compiler/pipeline/readings.h"
 #include "compiler/schedule/apply/apply.h"
 #include "compiler/schedule/apply/combine_atomics.h"
 #include "compiler/schedule/apply/jam.h"
@@ -25,7 +27,6 @@
 #include "compiler/schedule/apply/tile_builder.h"
 #include "compiler/schedule/choice.h"
 #include "compiler/schedule/chooser.h"
-#include "compiler/schedule/narrow_totals.h"
 #include "compiler/schedule/tile_plan.h"
 
 namespace cudapy::opt {
@@ -139,52 +140,25 @@ class Lowering {
  private:
   Block& kernel() { return module_.kernel().body; }
 
-  /// The kernel's main path, with its short loops written out or as nests; and what finding it has reported.
-  struct Found {
-    std::variant<MainPath, Refusal> path;
-    Report report;
-    bool is_unrolled = false;
-  };
-
   bool share_loops() {
     if (context_.facts.launch.iteration_bits == 0 || weight_of(kernel()) > kHeaviestShared) return false;
-    Found unrolled = main_path(Unrolling::Short);
-    if (const auto* refusal = std::get_if<Refusal>(&unrolled.path); refusal != nullptr && refusal->is_for_inner_loop) {
-      Found wider = main_path(Unrolling::Inner);
-      unrolls_inner_ = std::holds_alternative<MainPath>(wider.path);
-      if (unrolls_inner_) unrolled = std::move(wider);
-    }
-    const std::optional<Found> nested = unrolled.is_unrolled ? std::optional(main_path(Unrolling::None)) : std::nullopt;
-    const auto summaries_for = [&](bool reorder) {
-      // Under `reorder`, NumPy's sums would have been plain ones.
-      const auto supposed = [&](MainPath path) {
-        for (Phase& phase : path.phases)
-          phase.next = reorder == module_.reorder ? phase.next : usual_steps(phase, phase.next);
-        return path;
-      };
-      Summaries summaries;
-      if (const auto* path = std::get_if<MainPath>(&unrolled.path))
-        summaries.unrolled.emplace(pool_, supposed(*path), reorder);
-      if (const auto* path = nested ? std::get_if<MainPath>(&nested->path) : nullptr)
-        summaries.nested.emplace(pool_, supposed(*path), reorder);
-      return summaries;
-    };
-    const Summaries summaries = summaries_for(module_.reorder);
+    const Readings readings(context_, counts_);
+    unrolls_inner_ = readings.unrolls_inner();
+    const Summaries summaries = readings.summaries(module_.reorder);
     shared_ = choose_schedule(summaries, context_, forced_);
-    if (shared_.chosen) context_.report = nested && shared_.chosen->is_nested ? nested->report : unrolled.report;
-    if (!module_.reorder) suggest_reorder(context_, summaries, summaries_for(true));
+    if (shared_.chosen) context_.report = readings.report_of(shared_.chosen->reading);
+    if (!module_.reorder) suggest_reorder(context_, summaries, readings.summaries(true));
     if (!shared_.chosen) {
-      const auto* refusal = std::get_if<Refusal>(&unrolled.path);
-      if (refusal != nullptr && !refusal->reason.empty())
+      if (const Refusal* refusal = readings.refusal(); refusal != nullptr && !refusal->reason.empty())
         context_.report.say(refusal->span, "declined to share the loop among real threads: " + refusal->reason);
-      if (summaries.unrolled) explain_unshared(context_, *summaries.unrolled);
+      if (const Summary* summary = summaries.of(Reading::Unrolled)) explain_unshared(context_, *summary);
       return false;
     }
     const Schedule& schedule = *shared_.chosen;
     mapping = apply(context_, *summaries.of(schedule), schedule);
     note_schedules(schedule, shared_.others);
-    shares_stores_ = schedule.as<SharedRows>() != nullptr;
-    is_for_one_architecture = schedule.as<HalfTiles>() != nullptr && schedule.as<HalfTiles>()->by_groups;
+    shares_stores_ = schedule.as<SharedRows>() != nullptr || schedule.reading == Reading::Swept;
+    is_for_one_architecture = schedule.as<NarrowTiles>() != nullptr && schedule.as<NarrowTiles>()->by_groups;
     return cooperates = true;
   }
 
@@ -193,47 +167,6 @@ class Lowering {
     schedules = {to_text(chosen)};
     for (const Schedule& other : others) {
       if (std::ranges::count(schedules, to_text(other)) == 0) schedules.push_back(to_text(other));
-    }
-  }
-
-  Found main_path(Unrolling unrolling) {
-    Report before = context_.report;
-    Found found;
-    Block body = Substitution(pool_).clone(kernel());
-    for (Stmt& stmt : body.statements) {
-      if (stmt.likely) walk(Branch(stmt).otherwise(), [](Stmt& seldom) { seldom.no_unroll = is_loop(seldom); });
-    }
-    const auto count_loops = [&] {
-      int loops = 0;
-      walk(body, [&](const Stmt& stmt) { loops += stmt.kind == Kind::For && !stmt.no_unroll; });
-      return loops;
-    };
-    const int loops = count_loops();
-    unroll_short(body, unrolling);
-    found.is_unrolled = count_loops() != loops;
-    if (count_loops() != 0) {
-      run_("hoist_checks", body, [&] { hoist_checks(context_, body); });
-      tidy(context_, body);
-      unroll_short(body, unrolling);
-      found.is_unrolled |= count_loops() != loops;
-      run_("remove_unread_arrays", body, [&] { remove_unread_arrays(body); });
-      run_("carry_cells", body, [&] { carry_cells(context_, body); });
-      tidy(context_, body);
-      run_("remove_dead_code", body, [&] { remove_dead_code(body); });
-    }
-    found.path = count_loops() != 0 ? find_main_path(pool_, context_.facts, counts_, body) : Refusal{};
-    if (auto* path = std::get_if<MainPath>(&found.path)) narrow_totals(context_, *path);
-    found.report = std::exchange(context_.report, std::move(before));
-    return found;
-  }
-
-  // Says whether there were any.
-  bool unroll_short(Block& body, Unrolling unrolling) {
-    for (bool unrolled = false;; unrolled = true) {
-      bool changed = false;
-      run_("unroll_short_loops", body, [&] { changed = unroll_short_loops(context_, body, unrolling); });
-      if (!changed) return unrolled;
-      tidy(context_, body);
     }
   }
 
@@ -279,11 +212,14 @@ class Lowering {
       run_("predict_interior", body, [&] { predict_interior(context_, fast); });
       tidy(context_, body);
     };
+    run_("widen_limits", body, [&] { widen_limits(context_, body); });
+    // A guard shows what it says of the thread once its loop counts from 0.
+    unroll_short(context_, body, Unrolling::None);
     predict();
-    if (unrolls_inner_) unroll_short(body, Unrolling::Inner);
+    if (unrolls_inner_) unroll_short(context_, body, Unrolling::Inner);
     // Offsets from a table, such as a lattice's directions, are constants only once their loop is unrolled.
     const bool has_table = contains(body, reads_integer_table);
-    if (unroll_short(body, Unrolling::Windows) && has_table) predict();
+    if (unroll_short(context_, body, Unrolling::Windows) && has_table) predict();
     run_("remove_unread_arrays", body, [&] { remove_unread_arrays(body); });
     run_("carry_cells", body, [&] { carry_cells(context_, body); });
     return fast;
@@ -354,6 +290,8 @@ class Lowering {
     run_("remove_dead_code", body, [&] { remove_dead_code(body); });
     if (&body == &kernel() && !context_.facts.launch.for_cpu && !has_schedule_)
       run_("batch_loads", body, [&] { batch_loads(context_, body); });
+    if (context_.facts.launch.level == Level::Tuned && !context_.facts.launch.for_cpu && !module_.fastmath)
+      run_("group_divisions", body, [&] { group_divisions(module_, body, has_schedule_); });
     run_("raise_divisions", body, [&] { raise_divisions(pool_, body); });
     run_("split_addresses", body, [&] { split_addresses(context_, body); });
     // A proof holds only where it stands, so nothing moves from here on.

@@ -7,14 +7,15 @@
 namespace cudapy::opt {
 namespace {
 
-void add_windows(const Summary& summary, const LaunchFacts& launch, Candidates& to) {
+void add_windows(const Summary& summary, const Facts& facts, Candidates& to) {
+  const LaunchFacts& launch = facts.launch;
   constexpr int kLeastThreadBits = 17;
   constexpr int64_t kNarrowestWindow = 12;
   constexpr int64_t kLongestUnrolled = 600;
   if (!summary.sliding) return;
   const Sliding& sliding = *summary.sliding;
   const Phase& phase = summary.path.phases[0];
-  const int64_t width = length_of(phase.inner_count, launch);
+  const int64_t width = length_of(phase.inner_count, facts);
   const int64_t weight = std::max(weight_of(sliding.next), 1);
   const int64_t registers = registers_for(phase.carried) + bytes_of(sliding.terms) / 4;
   const int64_t most = summary.path.axes[sliding.axis].most;
@@ -35,26 +36,32 @@ void add_windows(const Summary& summary, const LaunchFacts& launch, Candidates& 
 Candidates candidates(const Summaries& summaries, const Context& context) {
   const Facts& facts = context.facts;
   Candidates all;
-  const auto add = [&](bool is_nested, FunctionRef<void(const Summary&, Candidates&)> policy) {
-    const std::optional<Summary>& summary = is_nested ? summaries.nested : summaries.unrolled;
+  const auto add = [&](Reading reading, FunctionRef<void(const Summary&, Candidates&)> policy) {
+    const Summary* summary = summaries.of(reading);
+    if (summary == nullptr) return;
     // Many atomics cost more than the loops, unless they are combined.
-    if (!summary || (facts.launch.thread_bits > kFewThreadBits && contains(summary->path.rest, ir::Kind::Atomic)))
-      return;
+    if (facts.launch.thread_bits > kFewThreadBits && contains(summary->path.rest, ir::Kind::Atomic)) return;
     Candidates more;
     policy(*summary, more);
-    for (const Schedule& each : more.likely) all.likely.push_back({each.layout, each.parts, is_nested});
-    for (const Schedule& each : more.possible) all.possible.push_back({each.layout, each.parts, is_nested});
+    for (const Schedule& each : more.likely) all.likely.push_back({each.layout, each.parts, reading});
+    for (const Schedule& each : more.possible) all.possible.push_back({each.layout, each.parts, reading});
   };
-  for (const bool is_nested : {true, false})
-    add(is_nested, [&](const Summary& summary, Candidates& to) { add_halves(summary, facts, to.likely); });
+  const Summary* unrolled = summaries.of(Reading::Unrolled);
+  const Summary* nested = summaries.of(Reading::Nested);
+  for (const Reading reading : {Reading::Nested, Reading::Unrolled})
+    add(reading, [&](const Summary& summary, Candidates& to) { add_narrow_tiles(summary, facts, to.likely); });
   // Many terms to an iteration run no faster than the nest that they came from, and take twice as long to compile.
-  const bool has_many_terms =
-      summaries.unrolled && summaries.unrolled->reuse && summaries.unrolled->reuse->sides[0].terms.size() > 8;
-  for (const bool is_nested : {has_many_terms, !has_many_terms})
-    add(is_nested, [&](const Summary& summary, Candidates& to) { add_tiles(summary, facts, to.likely); });
-  add(summaries.nested.has_value(),
-      [&](const Summary& summary, Candidates& to) { add_windows(summary, facts.launch, to); });
-  add(false, [&](const Summary& summary, Candidates& to) { add_rows(summary, context, to); });
+  const bool prefers_nested = (nested != nullptr && nested->is_merged) ||
+                              (unrolled != nullptr && unrolled->reuse && unrolled->reuse->sides[0].terms.size() > 9);
+  std::array order = {Reading::Unrolled, Reading::Nested, Reading::Prefaced};
+  if (prefers_nested) std::swap(order[0], order[1]);
+  for (const Reading reading : order)
+    add(reading, [&](const Summary& summary, Candidates& to) { add_tiles(summary, facts, to.likely); });
+  add(Reading::Swept, [&](const Summary& summary, Candidates& to) { add_sweeps(summary, facts, to); });
+  add(nested != nullptr ? Reading::Nested : Reading::Unrolled,
+      [&](const Summary& summary, Candidates& to) { add_windows(summary, facts, to); });
+  add(nested != nullptr && nested->is_merged ? Reading::Nested : Reading::Unrolled,
+      [&](const Summary& summary, Candidates& to) { add_rows(summary, context, to); });
   return all;
 }
 

@@ -44,7 +44,7 @@ SharedChoice choose_schedule(const Summaries& summaries, const Context& context,
   // The first of each kind, and then the neighbours of the chosen one.
   for (const Schedule& other : others) {
     const auto is_alike = [&](const Schedule& each) {
-      return each.layout.index() == other.layout.index() && each.is_nested == other.is_nested;
+      return each.layout.index() == other.layout.index() && each.reading == other.reading;
     };
     if (std::ranges::none_of(choice.others, is_alike)) choice.others.push_back(other);
   }
@@ -59,13 +59,14 @@ SharedChoice choose_schedule(const Summaries& summaries, const Context& context,
 
 void suggest_reorder(Context& context, const Summaries& summaries, const Summaries& reordered) {
   const std::optional<Schedule> better = likeliest(reordered, context);
-  if (!better || (better->parts == 1 && better->as<HalfTiles>() == nullptr && better->as<SharedRows>() == nullptr))
+  if (!better || (better->parts == 1 && better->as<NarrowTiles>() == nullptr && better->as<SharedRows>() == nullptr))
     return;
   const Summary& summary = *reordered.of(*better);
+  if (summaries.of(*better) == nullptr) return;
   for (size_t i = 0; i < summary.folds.size(); ++i) {
     if (summary.folds[i].in_order || !summaries.of(*better)->folds.at(i).in_order) continue;
     context.report.say(summary.path.phases[i].span,
-                       better->as<HalfTiles>() != nullptr
+                       better->as<NarrowTiles>() != nullptr
                            ? "with `reorder=True`, the matrix units would do this sum, many times as fast"
                            : "with `reorder=True`, many real threads would add up this loop together");
   }

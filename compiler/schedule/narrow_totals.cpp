@@ -2,7 +2,6 @@
 
 #include "compiler/analysis/flow_walker.h"
 #include "compiler/ir/rewrite.h"
-#include "compiler/schedule/policy.h"
 
 namespace cudapy::opt {
 
@@ -28,7 +27,7 @@ void narrow_totals(Context& context, MainPath& path) {
     uses_total.add(total);
     const Wide longest = kLargestSum / std::max<Wide>(state.here.range(term).magnitude(), 1);
     if (uses_total.any(others) || state.here.range(phase.initial[i]).magnitude() >= kLargestSum ||
-        longest < length_of(phase.iterations, context.facts.launch))
+        longest < length_of(phase.iterations, context.facts))
       continue;
 
     path.conditions.push_back(pool.less_equal(phase.iterations, pool.integer(static_cast<int64_t>(longest))));

@@ -17,7 +17,7 @@ class Varier {
     if (layout.block_threads() == 0) return;
     if (layout.resident == layout_.resident)
       layout.resident = std::max<int64_t>(layout_.resident * layout_.block_threads() / layout.block_threads(), 1);
-    const Schedule varied{layout, schedule_.parts, schedule_.is_nested};
+    const Schedule varied{layout, schedule_.parts, schedule_.reading};
     // A number that was halved to nothing.
     if (to_text(varied).find(" 0") == std::string::npos) found.push_back(varied);
   }
@@ -36,6 +36,7 @@ class Varier {
 
 void vary(Varier<StagedTiles>& varier) {
   varier.double_and_halve(&StagedTiles::resident);
+  varier.add([](StagedTiles& tiles) { --tiles.resident; });
   varier.add([](StagedTiles& tiles) { tiles.unroll = tiles.depth /= 2; });
   varier.add([](StagedTiles& tiles) { tiles.unroll = tiles.depth *= 2; });
   for (const int side : {0, 1}) {
@@ -46,13 +47,13 @@ void vary(Varier<StagedTiles>& varier) {
   }
 }
 
-void vary(Varier<HalfTiles>& varier) {
-  varier.add([](HalfTiles& tiles) { --tiles.stages; });
-  varier.add([](HalfTiles& tiles) { ++tiles.stages; });
+void vary(Varier<NarrowTiles>& varier) {
+  varier.add([](NarrowTiles& tiles) { --tiles.stages; });
+  varier.add([](NarrowTiles& tiles) { ++tiles.stages; });
   for (const int64_t groups : {1, 2}) {
     for (const int64_t columns : {64, 128, 256}) {
-      varier.add([=](HalfTiles& tiles) { tiles = {groups, 1, columns, 3, 1, tiles.by_groups}; });
-      varier.add([=](HalfTiles& tiles) { tiles = {groups, 2, columns, 3, 1, tiles.by_groups}; });
+      varier.add([=](NarrowTiles& tiles) { tiles = {groups, 1, columns, 3, 1, tiles.by_groups}; });
+      varier.add([=](NarrowTiles& tiles) { tiles = {groups, 2, columns, 3, 1, tiles.by_groups}; });
     }
   }
 }
@@ -85,7 +86,7 @@ std::vector<Schedule> neighbours(const Schedule& schedule, const LaunchFacts& la
   std::vector<Schedule> found;
   for (const int64_t parts : {schedule.parts / 2, schedule.parts * 2}) {
     if (parts > 0 && (schedule.parts > 1 || launch.thread_bits <= kFewThreadBits))
-      found.push_back({schedule.layout, parts, schedule.is_nested});
+      found.push_back({schedule.layout, parts, schedule.reading});
   }
   const auto add_variations = [&]<class Layout>(const Layout& layout) {
     if constexpr (requires { layout.resident; }) {

@@ -20,15 +20,6 @@ inline int64_t power_above(int64_t limit) {
   return static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max<int64_t>(limit, 1)));
 }
 
-/// A guess at a count of iterations.
-inline int64_t length_of(ir::Expr count, const LaunchFacts& launch) {
-  if (const auto exact = ir::as_integer(count)) return std::clamp<int64_t>(*exact, 1, kLongestLoop);
-  if (const auto step = count->op == ir::Op::FloorDiv ? ir::as_integer((*count)[1]) : std::nullopt; step > 0)
-    return std::max<int64_t>(length_of((*count)[0], launch) / step.value_or(1), 1);
-  if (count->op != ir::Op::Mul) return power_of_two(launch.iteration_bits);
-  return std::min(length_of((*count)[0], launch) * length_of((*count)[1], launch), kLongestLoop);
-}
-
 /// The most parts that leave each `least` iterations, up to as many as make `wanted` of `given`.
 inline int64_t parts_for(int64_t given, int64_t wanted, int64_t length, int64_t least) {
   constexpr int64_t kMostParts = 4096;
@@ -37,7 +28,8 @@ inline int64_t parts_for(int64_t given, int64_t wanted, int64_t length, int64_t 
 
 // The policy for each kind of schedule. Each appends its candidates, the likeliest first.
 void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>& to);
-void add_halves(const Summary& summary, const Facts& facts, std::vector<Schedule>& to);
+void add_sweeps(const Summary& summary, const Facts& facts, Candidates& to);
+void add_narrow_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>& to);
 void add_rows(const Summary& summary, const Context& context, Candidates& to);
 
 }  // namespace cudapy::opt

@@ -99,8 +99,10 @@ std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
   if (masks[0] == 0) return std::nullopt;
   const uint32_t slant = phase.slants_with >= 0 ? uint32_t{1} << phase.slants_with : 0;
   if (slant != 0 && masks[0] != slant && masks[1] != slant) return std::nullopt;
-  const int stored = stored_axis(pool, path, path.axes_in(masks[0] | masks[1]));
+  const bool is_swept = path.swept_axis >= 0;
+  const int stored = is_swept ? path.swept_axis : stored_axis(pool, path, path.axes_in(masks[0] | masks[1]));
   if ((masks[0] >> stored & 1) != 0) std::swap(masks[0], masks[1]);
+  if (is_swept && masks[1] != uint32_t{1} << stored) return std::nullopt;
 
   Reuse reuse{.batch = path.axes_in(all & ~(masks[0] | masks[1])), .next = phase.next, .accepts = pool.boolean(true)};
   const std::vector<Term> terms = cut_terms(pool, reuse.next, [&](Expr e) {
@@ -113,7 +115,9 @@ std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
   for (const Term& term : terms) reuse.sides[term.group].terms.push_back(term);
   for (const int number : {0, 1}) {
     Reuse::Side& side = reuse.sides[number];
-    side.axes = path.axes_in(masks[number]);
+    side.mask = masks[number];
+    side.axes = path.axes_in(side.mask);
+    for (const uint32_t axes : axes_of_carried(path, phase)) side.varies.push_back((axes & side.mask) != 0);
     std::stable_partition(side.axes.begin(), side.axes.end(), [&](int axis) { return axis == stored; });
     choose_direction(path, side);
   }
@@ -122,7 +126,7 @@ std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
     reuse.suits_matrix_units = sum->op == Op::Fma && sum->type == kFloat64 &&
                                sum->operands == std::vector{terms[0].name, terms[1].name, phase.carried[0]};
   }
-  if (reuse.next.size() == 1) quicken_extreme(pool, phase, reuse);
+  if (reuse.next.size() == 1 && !is_swept) quicken_extreme(pool, phase, reuse);
   reuse.is_triangular = slant != 0 || std::ranges::any_of(path.conditions, [&](Expr condition) {
                           const uint32_t sources = path.sources_of(condition);
                           return (condition->op == Op::Less || condition->op == Op::LessEqual) &&
@@ -130,6 +134,46 @@ std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
                                  (sources & masks[0]) != 0 && (sources & masks[1]) != 0;
                         });
   return reuse;
+}
+
+std::optional<MainPath> with_preface(Pool& pool, MainPath path) {
+  const auto only_reads = [&](const Phase& phase) {
+    return phase.writes.empty() && phase.writes_before.empty() && as_integer(phase.stays) == 1 &&
+           path.sources_of(phase.iterations) == 0;
+  };
+  if (path.phases.size() < 2 || !std::ranges::all_of(path.phases, only_reads)) return std::nullopt;
+  path.preface.assign(path.phases.begin(), path.phases.end() - 1);
+  path.phases.erase(path.phases.begin(), path.phases.end() - 1);
+  for (const Phase& phase : path.preface) {
+    const std::vector<uint32_t> axes = axes_of_carried(path, phase);
+    for (size_t i = 0; i < axes.size(); ++i) path.leaf_sources[phase.results[i]] = axes[i];
+    path.known_sources = {};
+  }
+  const std::optional<Reuse> reuse = find_reuse(pool, path);
+  if (!reuse) return std::nullopt;
+  const auto has_both_sides = [&](Expr e) {
+    return std::ranges::all_of(reuse->sides,
+                               [&](const Reuse::Side& side) { return (path.sources_of(e) & side.mask) != 0; });
+  };
+  Dependence uses_result;
+  for (const Phase& phase : path.preface) {
+    uses_result.add(phase.results);
+    for (const Expr result : phase.results) path.prefaced.emplace_back(result, result);
+    // Another of the user's threads may change what it reads, between two real threads that both compute a result.
+    const auto is_written = [](const Cell& cell) { return cell.array->written; };
+    if (std::ranges::any_of(phase.results, has_both_sides) ||
+        std::ranges::any_of(path.cells_in(phase.next), is_written))
+      return std::nullopt;
+  }
+  const auto group_of = [&](Expr e) {
+    const bool is_fixed = (path.sources_of(e) & (kCounter | kCarried | kWrittenArray)) == 0 && !has_both_sides(e);
+    return is_fixed && e->type.is_float() && !e->operands.empty() && uses_result(e) ? 0 : -1;
+  };
+  for (const Term& term : cut_terms(pool, path.phases[0].next, group_of)) {
+    path.leaf_sources[term.name] = path.sources_of(term.value) & kAnyAxis;
+    path.prefaced.emplace_back(term.name, term.value);
+  }
+  return path;
 }
 
 }  // namespace cudapy::opt

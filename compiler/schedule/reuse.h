@@ -13,12 +13,16 @@ struct Reuse {
   struct Side {
     /// The fastest first.
     std::vector<int> axes;
+    /// A bit for each of them.
+    uint32_t mask = 0;
     /// They do not depend on the other side's axes.
     std::vector<Term> terms;
     /// Its loads lie side by side from one iteration to the next, and not from one thread to the next.
     bool along_loop = false;
     /// How many of them one access can load.
     int64_t run = 1;
+    /// For each carried value, whether it differs along this side. If not, the side's threads can share it.
+    std::vector<bool> varies;
   };
 
   /// Rows, then columns. What the kernel stores lies side by side along a row, if either.
@@ -36,5 +40,9 @@ struct Reuse {
 };
 
 std::optional<Reuse> find_reuse(ir::Pool& pool, const MainPath& path);
+
+/// `path` with all its loops but the last as a preface, if that one then has a table, and each earlier result is the
+/// same for a whole row or column of it. So it is with the means that a covariance starts from.
+std::optional<MainPath> with_preface(ir::Pool& pool, MainPath path);
 
 }  // namespace cudapy::opt

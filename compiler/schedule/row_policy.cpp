@@ -31,7 +31,7 @@ struct RowWork {
 // Whether a thread's step is an argument other than the loop's length, as in a filter that keeps every nth output.
 bool is_strided_window(const Polynomial::Term& term, const Phase& phase, const Facts& facts) {
   constexpr int64_t kWidestWindow = 64;
-  return term.degree() == 2 && length_of(phase.iterations, facts.launch) <= kWidestWindow &&
+  return term.degree() == 2 && length_of(phase.iterations, facts) <= kWidestWindow &&
          std::ranges::any_of(facts.integers, [&](const Facts::Integer& integer) {
            Dependence uses;
            uses.add(integer.slot);
@@ -84,7 +84,7 @@ RowWork work_of(const Summary& summary, const Facts& facts) {
       work.step = std::max(work.step, weight_of(usual_steps(phase, summary.folds[i].steps)));
     work.terms = std::max(work.terms, summary.folds[i].bytes / 4);
     work.registers = std::max(work.registers, registers_for(phase.carried) + registers_for(phase.reads));
-    work.length = std::max(work.length, power_above(length_of(phase.iterations, facts.launch)));
+    work.length = std::max(work.length, power_above(length_of(phase.iterations, facts)));
     work.writes |= !phase.writes.empty();
   }
   return work;

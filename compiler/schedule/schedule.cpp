@@ -22,6 +22,7 @@ struct Fields {
   /// The one number that need not be a power of two.
   const int64_t* free = nullptr;
   std::array<int, 3>* axes = nullptr;
+  Reading* reading = nullptr;
 };
 
 Fields fields_of(Unshared& /*unshared*/) { return {.kind = "unshared"}; }
@@ -37,12 +38,15 @@ Fields fields_of(TilePlan& plan) {
 Fields fields_of(StagedTiles& tiles) {
   auto& [lanes, each, depth, unroll, resident, on_matrix_units] = tiles;
   return {on_matrix_units ? "matrix" : "tiles",
-          {lanes.data(), &lanes[1], each.data(), &each[1], &depth, &unroll, &resident}};
+          {lanes.data(), &lanes[1], each.data(), &each[1], &depth, &unroll, &resident},
+          {},
+          {},
+          &resident};
 }
 
-Fields fields_of(HalfTiles& tiles) {
+Fields fields_of(NarrowTiles& tiles) {
   auto& [groups, slabs, columns, stages, resident, by_groups] = tiles;
-  return {"halves", {&groups, &slabs, &columns, &stages, &resident}, {}, {{"hopper", &by_groups}}, &stages};
+  return {"narrow", {&groups, &slabs, &columns, &stages, &resident}, {}, {{"hopper", &by_groups}}, &stages};
 }
 
 Fields fields_of(SharedRows& shared) {
@@ -61,7 +65,7 @@ Fields fields_of(Windows& windows) {
 Fields all_fields_of(Schedule& schedule) {
   Fields fields = std::visit([](auto& layout) { return fields_of(layout); }, schedule.layout);
   fields.counts.emplace_back("parts", &schedule.parts);
-  fields.flags.emplace_back("nested", &schedule.is_nested);
+  fields.reading = &schedule.reading;
   return fields;
 }
 
@@ -70,7 +74,7 @@ const auto& examples() {
                                                    {TilePlan{.lanes = {kWarp, 4, 1}}},
                                                    {StagedTiles()},
                                                    {StagedTiles{.on_matrix_units = true}},
-                                                   {HalfTiles()},
+                                                   {NarrowTiles()},
                                                    {SharedRows()},
                                                    {Windows()}});
   return all;
@@ -93,6 +97,8 @@ bool read_fields(std::istream& words, const Fields& fields) {
       if (name == word) read(count);
     }
     for (const auto& [name, flag] : fields.flags) *flag |= name == word;
+    if (const auto* found = std::ranges::find(kReadings, word); found != kReadings.end())
+      *fields.reading = static_cast<Reading>(found - kReadings.begin());
   }
   return is_valid;
 }
@@ -123,6 +129,8 @@ std::string to_text(const Schedule& schedule) {
   for (const int64_t* number : fields.numbers) text += fmt::format(" {}", *number);
   for (const auto& [name, count] : fields.counts) text += *count != 1 ? fmt::format(" {} {}", name, *count) : "";
   for (const auto& [name, flag] : fields.flags) text += *flag ? fmt::format(" {}", name) : "";
+  if (schedule.reading != Reading::Unrolled)
+    text += fmt::format(" {}", kReadings[static_cast<size_t>(schedule.reading)]);
   return text;
 }
 

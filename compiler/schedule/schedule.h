@@ -49,7 +49,7 @@ struct StagedTiles {
   /// The iterations that are staged at a time, and how many of those are written out.
   int64_t depth = 16;
   int64_t unroll = 16;
-  /// See `Module::resident_blocks`.
+  /// Any number: see `Module::resident_blocks`.
   int64_t resident = 2;
   /// "matrix": where the device has float64 matrix units, they take four iterations at a time.
   bool on_matrix_units = false;
@@ -58,11 +58,10 @@ struct StagedTiles {
   int64_t covered(int side) const { return lanes[side] * each[side]; }
 };
 
-/// "halves", for such a loop that adds up products of 16-bit floats, which the matrix units do.
-struct HalfTiles {
+/// "narrow", for such a loop that adds up products of 16-bit floats or of bytes, which the matrix units do.
+struct NarrowTiles {
   static constexpr int64_t kGroupThreads = 128;
-  /// The rows of a slab, and the iterations of a stage.
-  static constexpr int64_t kSide = 64;
+  static constexpr int64_t kSlabRows = 64;
 
   /// Of four warps. Each has `slabs` slabs of the tile, across all its columns.
   int64_t groups = 2;
@@ -75,7 +74,7 @@ struct HalfTiles {
   bool by_groups = false;
 
   int64_t block_threads() const { return groups * kGroupThreads; }
-  int64_t covered(int side) const { return side == 0 ? groups * slabs * kSide : columns; }
+  int64_t covered(int side) const { return side == 0 ? groups * slabs * kSlabRows : columns; }
 };
 
 /// "rows", for loops that each thread has to itself: several lanes serve one of the user's threads, its row. From the
@@ -113,12 +112,20 @@ struct Windows {
   int64_t block_threads() const { return warps * kWarp; }
 };
 
+/// How a schedule sees the kernel's loops. All but the first have their names as words.
+enum class Reading : uint8_t {
+  Unrolled,  ///< Short loops are written out.
+  Nested,    ///< They are not, so that a nest counts as one loop.
+  Swept,     ///< The iterations of an outer loop are the columns of a table: see `SweptNest`.
+  Prefaced,  ///< Earlier loops run once for each row or column of a table: see `with_preface`.
+};
+constexpr std::array<std::string_view, 4> kReadings = {"", "nested", "swept", "prefaced"};
+
 struct Schedule {
-  std::variant<Unshared, TilePlan, StagedTiles, HalfTiles, SharedRows, Windows> layout;
+  std::variant<Unshared, TilePlan, StagedTiles, NarrowTiles, SharedRows, Windows> layout;
   /// "parts": each loop is cut into this many, for different blocks. A later step puts their results together.
   int64_t parts = 1;
-  /// "nested": short loops inside long ones are not written out, so that a nest counts as one loop.
-  bool is_nested = false;
+  Reading reading = Reading::Unrolled;
 
   template <class Layout>
   const Layout* as() const {

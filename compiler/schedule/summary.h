@@ -5,7 +5,7 @@
 
 #include "compiler/schedule/folds.h"
 #include "compiler/schedule/fuse_phases.h"
-#include "compiler/schedule/half_product.h"
+#include "compiler/schedule/narrow_product.h"
 #include "compiler/schedule/reuse.h"
 #include "compiler/schedule/schedule.h"
 #include "compiler/schedule/slant.h"
@@ -24,27 +24,34 @@ struct Summary {
   Summary(ir::Pool& pool, MainPath found, bool reorder)
       : path(fitted_for_tiles(pool, std::move(found))),
         reuse(find_reuse(pool, path)),
-        halves(reuse && reorder ? find_half_product(pool, path, *reuse) : std::nullopt),
+        narrow(reuse ? find_narrow_product(pool, path, *reuse, reorder) : std::nullopt),
         sliding(find_sliding(pool, path)),
         folds(find_folds(pool, path, reorder)) {}
 
   MainPath path;
   std::optional<Reuse> reuse;
-  std::optional<HalfProduct> halves;
+  std::optional<NarrowProduct> narrow;
   std::optional<Sliding> sliding;
   std::vector<Fold> folds;
+  /// If `path` is the table of a `SweptNest`: its outer path.
+  std::optional<MainPath> outer;
+  /// A nest in it has become one loop: see `merge_nests`.
+  bool is_merged = false;
 };
 
-/// Of a kernel with its short loops written out; and, if it has any, with them kept. Either may have no main path.
+/// One for each reading in which the kernel has a main path.
 struct Summaries {
-  std::optional<Summary> unrolled;
-  std::optional<Summary> nested;
+  std::array<std::optional<Summary>, kReadings.size()> all;
 
-  /// The one that `schedule` is for, or null.
-  const Summary* of(const Schedule& schedule) const {
-    const std::optional<Summary>& summary = schedule.is_nested ? nested : unrolled;
+  std::optional<Summary>& operator[](Reading reading) { return all[static_cast<size_t>(reading)]; }
+
+  /// Null if there is none.
+  const Summary* of(Reading reading) const {
+    const std::optional<Summary>& summary = all[static_cast<size_t>(reading)];
     return summary ? &*summary : nullptr;
   }
+
+  const Summary* of(const Schedule& schedule) const { return of(schedule.reading); }
 };
 
 }  // namespace cudapy::opt

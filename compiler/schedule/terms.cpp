@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "compiler/analysis/polynomial.h"
 #include "compiler/analysis/weight.h"
@@ -102,6 +103,26 @@ bool is_along(const Cell& cell, Expr variable) {
 
 bool is_along(const Cell& cell, const ThreadAxis& axis) {
   return std::ranges::any_of(axis.spellings, [&](Expr spelling) { return is_along(cell, spelling); });
+}
+
+std::vector<uint32_t> axes_of_carried(const MainPath& path, const Phase& phase) {
+  const size_t count = phase.carried.size();
+  std::vector<uint32_t> axes;
+  std::vector<Dependence> uses(count);
+  for (size_t i = 0; i < count; ++i) {
+    axes.push_back((path.sources_of(phase.initial[i]) | path.sources_of(phase.next[i])) & kAnyAxis);
+    uses[i].add(phase.carried[i]);
+  }
+  for (bool grew = true; std::exchange(grew, false);) {
+    for (size_t from = 0; from < count; ++from) {
+      for (size_t to = 0; to < count; ++to) {
+        if ((axes[from] & ~axes[to]) == 0 || !uses[from](phase.next[to])) continue;
+        axes[to] |= axes[from];
+        grew = true;
+      }
+    }
+  }
+  return axes;
 }
 
 std::vector<Cell> cells_of(const MainPath& path, const Phase& phase) {

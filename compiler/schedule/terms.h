@@ -37,6 +37,9 @@ constexpr int64_t kLongestStep = 8;
 bool is_along(const Cell& cell, ir::Expr variable);
 bool is_along(const Cell& cell, const ThreadAxis& axis);
 
+/// For each carried value, the axes that it depends on in any iteration.
+std::vector<uint32_t> axes_of_carried(const MainPath& path, const Phase& phase);
+
 /// All that a loop reads and writes.
 std::vector<Cell> cells_of(const MainPath& path, const Phase& phase);
 /// Whether a loop's length can differ between threads.

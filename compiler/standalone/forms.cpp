@@ -147,13 +147,13 @@ class Tuner {
     facts.launch.most_threads = facts.launch.block = facts.launch.lengths = {};
     for (opt::Facts::Array& array : facts.arrays) {
       std::fill(array.strides.begin() + 1, array.strides.end(), opt::ArrayFacts::kUnknown);
-      array.channels = 0;
+      array.channels = array.shaped_as = 0;
       array.few_cells = false;
     }
     const bool has_narrow =
         std::ranges::any_of(outline_.arrays, [](const auto& array) { return array.element_bytes < 4; });
     for (opt::Facts::Integer& integer : facts.integers) {
-      integer.exact = integer.most = 0;
+      integer.most = integer.term_bits = integer.exact = integer.bits = 0;
       if (!has_narrow) integer.multiple = std::min<uint8_t>(integer.multiple, 4);
     }
     return facts;

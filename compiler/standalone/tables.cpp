@@ -88,8 +88,8 @@ std::string outline_code(const launch::Outline& outline) {
                   separations);
   };
   const auto integer = [&](const launch::IntegerUse& each) {
-    const auto& [where, index_term, divisor, is_loop_extent] = each;
-    return braced(place(where), index_term, divisor, is_loop_extent);
+    const auto& [where, index_term, divisor, limits_loop, is_loop_extent, is_window_size] = each;
+    return braced(place(where), index_term, divisor, limits_loop, is_loop_extent, is_window_size);
   };
   const auto& [arrays, other_sizes, integers, limits, largest, of_arrays, reorder, has_open_limits, cooperates,
                has_loops, has_nested_loops, has_atomics] = outline;

@@ -98,12 +98,12 @@ def product(a, b, bias, c):
 @pytest.mark.parametrize(
     ("schedule", "order", "sizes"),
     [
-        ("halves 1 1 64 4 1 hopper", "CC", (72, 80, 200)),
-        ("halves 2 1 256 4 1 hopper", "CF", (136, 264, 328)),
-        ("halves 1 2 128 3 1 hopper", "FC", (136, 136, 72)),
-        ("halves 1 2 128 3 1", "FF", (72, 136, 136)),
-        ("halves 2 1 64 2 1", "CC", (67, 35, 131)),
-        ("halves 1 1 64 3 1 parts 2", "CF", (24, 16, 200)),
+        ("narrow 1 1 64 4 1 hopper", "CC", (72, 80, 200)),
+        ("narrow 2 1 256 4 1 hopper", "CF", (136, 264, 328)),
+        ("narrow 1 2 128 3 1 hopper", "FC", (136, 136, 72)),
+        ("narrow 1 2 128 3 1", "FF", (72, 136, 136)),
+        ("narrow 2 1 64 2 1", "CC", (67, 35, 131)),
+        ("narrow 1 1 64 3 1 parts 2", "CF", (24, 16, 200)),
         ("tiles 4 8 2 2 4 1 1 parts 4", "CC", (11, 19, 37)),
     ],
 )
@@ -135,7 +135,7 @@ def convolve(x, w, y):
 def test_a_guard_keeps_an_infinite_weight_from_the_padding():
     x, w = whole_numbers(25, 40, dtype="f2"), whole_numbers(20, 25, 3, dtype="f2")
     w[3, 7, 0] = np.inf
-    y = shared(convolve, (40, 20), [x, w, np.zeros((20, 40), "f4")], "halves 1 1 64 2 1 nested", reordering)
+    y = shared(convolve, (40, 20), [x, w, np.zeros((20, 40), "f4")], "narrow 1 1 64 2 1 nested", reordering)
     assert np.isfinite(y[3, 0])
 
 
@@ -195,6 +195,6 @@ def convolve_channels_last(x, w, y):
 def test_a_padded_convolution_with_its_channels_last(channels):
     x, w = whole_numbers(70, channels, dtype="f2"), whole_numbers(24, 3, channels, dtype="f2")
     arguments = [x, w, np.zeros((70, 24), "f4")]
-    y = shared(convolve_channels_last, (24, 70), arguments, "halves 1 1 64 2 1 nested", reordering)
+    y = shared(convolve_channels_last, (24, 70), arguments, "narrow 1 1 64 2 1 nested", reordering)
     padded = np.pad(x.astype("f4"), [(1, 1), (0, 0)])
     np.testing.assert_array_equal(y, sum(padded[p : p + 70] @ w[:, p].T for p in range(3)))

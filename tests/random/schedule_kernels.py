@@ -25,6 +25,8 @@ FOLDS = [
     "if {x} < {y}: at = k",
     "if {x} > 0: total += {x} / 3 * {y}",
     "at += int({x} < {y})",
+    "total += {x} * {y}; low += {x} * {x}; best = max(best, {y})",
+    "total += {x} / {y} + math.sqrt(abs({x}))",
 ]
 SELECTIONS = [
     "best = max(best, {x} + {y})",
@@ -42,6 +44,7 @@ ROW_STATEMENTS = [
 ]
 STORES = ["{z} = {x} - best", "{z} = total", "{z} = {x} * low + k", "if {x} > 0: {z} = total - {y}", "{z} += {y}"]
 BETWEEN = ["low = total / 3", "best = best * 0.5", "total = -0.0", "out[i, 4] = total", "assert at < 20000"]
+ALL_RESULTS = "out[i, 0], out[i, 1], out[i, 2], out[i, 3] = total, best, low, at"
 STARTS = ["0.0, -math.inf, math.inf, -1", "-0.0, 0.0, -0.0, 0", "1.5, math.nan, 1.0, 50"]
 
 
@@ -170,12 +173,15 @@ def table_case(rng):
             ("idz, idy, idx", (columns, h, batches)),
             ("idy, idx // w, idx % w", (h * w, batches)),
             ("idx // w // h, idx // w % h, idx % w", (batches * h * w,)),
+            ("idx // (h * w), idx % (w * h) // w, idx % (h * w) % w", (batches * h * w,)),
+            ("idx // (w * h), idx // w % h, idx - idx // w * w", (batches * h * w,)),
         ]
     else:
         spellings = [
             ("0, idy, idx", (columns, rows)),
             ("0, idx, idy", (rows, columns)),
             ("0, idx // w, idx % w", (max(h * w + surplus, 1),)),
+            ("0, idx // w, idx - w * (idx // w)", (max(h * w + surplus, 1),)),
         ]
     coordinates, case.threads = rng.choice(spellings)
     case.lines = [f"g, i, j = {coordinates}"]
@@ -200,7 +206,12 @@ def table_case(rng):
     fields = {"x": case.walked(left, row), "y": case.walked(right, "j")}
     statements = [rng.choice(choices).format(**fields) for _ in range(1 if is_product else rng.choice([1, 1, 2]))]
     body = [f"total, best, low, at = {rng.choice([*STARTS, 'out[g, i, j], 0.0, 0.0, 0'])}"]
-    shape = rng.choice(["plain"] * 5 + ["in memory", "nest"])
+    shape = rng.choice(["plain"] * 5 + ["in memory", "nest", "prefaced"])
+    if shape == "prefaced":
+        case.schedule = f"{case.schedule} prefaced;{case.schedule}"
+        body += [f"for k in range({rng.choice(RANGES)}):", "    low += {x}".format(**fields)]
+        body += [rng.choice(["    best = max(best, {y})", "    best += k", "    best = low * {y}"]).format(**fields)]
+        statements.append("total += ({x} - low) * ({y} - best)".format(**fields))
     if shape == "in memory":
         body += rng.choice([[], ["out[g, i, j] = 0"]])
         body += ["for k in range(n):", "    out[g, i, j] += {x} * {y}".format(**fields)]
@@ -270,7 +281,7 @@ def row_case(rng):
         body += [f"for k in range({limits}):", *indented(line.format(x=x, y=y, z=target) for line in statements)]
         body += rng.choices(BETWEEN[: -1 if stores or has_stored else None], k=rng.choice([0, 0, 1]))
         has_stored |= stores or body[-1].startswith("out")
-    body += ["out[i, 0], out[i, 1], out[i, 2], out[i, 3] = total, best, low, at"]
+    body += [ALL_RESULTS]
     case.guard(guard, body)
     case.schedule = row_schedule(rng, is_ragged)
     return case
@@ -301,6 +312,9 @@ def window_case(rng):
     if place == "padded":
         statements = ["if 0 <= j + k - 3 < w:", *indented(statements)]
     loop = [f"for k in range({rng.choice(['n'] * 4 + ['1, n', 'lo, n', '2, n - 1'])}):", *indented(statements)]
+    if place == "j + k" and rng.random() < 0.5:
+        limits = rng.choice(["max(j - lo, 0), min(j + n, w)", "max(0, j - n + 1), j + 1", "j, min(w, j + n - 2) + 1"])
+        loop = [f"for q in range({limits}):", "    k = q - j", *(line.replace("[p, k]", "[p, 0]") for line in loop[1:])]
     body = [f"total, best, low, at = {rng.choice([*STARTS, 'out[i, j], 0.0, 0.0, 0'])}"]
     body += ["for p in range(m):", *indented(loop)] if rng.random() < 0.4 else ["p = 0", *loop]
     body += ["out[i, j] = total + at", f"more[i, j] = {rng.choice(['min(low, best)', 'max(low, best)'])}"]
@@ -308,5 +322,85 @@ def window_case(rng):
     return case
 
 
+def bytes_case(rng):
+    shape = f"{rng.choice(['1 1 64', '1 1 64', '1 2 64', '2 1 128'])} {rng.choice([2, 3])} 1"
+    case = Case(
+        rng, schedule=f"narrow {shape}{rng.choice(['', '', ' parts 2'])}{rng.choice(['', ' hopper'])};narrow {shape}"
+    )
+    h, w, n = (rng.choice([16, 48, rng.randint(2, 80)]) for _ in range(3))
+    n *= rng.choice([1, 4])
+    case.scalars, case.threads = {"h": h, "w": w, "n": n, "lo": rng.choice([0, 1, 5])}, (w + rng.choice([0, 3]), h)
+    x, y = (case.add_matrix(name, rng.choice(["i1", "u1"]), rows, n) for name, rows in (("a", h), ("b", w)))
+    for name in "ab":
+        case.buffers[name].view("u1")[:] = np.random.default_rng(n).integers(0, 256, len(case.buffers[name]))
+    case.add("out", rng.choice(["i4", "i8"]), (h, w))
+    step = f"total += {x.format('i', 'k')} * {y.format('j', 'k')}"
+    step = rng.choice([step, step, f"if i % 3 != 1: {step}", f"if k != j: {step}"])
+    loop = [f"for k in range({rng.choice([*RANGES, 'i + 1'])}):", f"    {step}"]
+    case.lines = ["i, j = idy, idx"]
+    case.guard("j < w", [f"total = {rng.choice([0, -7])}", *loop, "out[i, j] = total"])
+    return case
+
+
+def add_own_rows(case, rng, h):
+    """Starts a kernel with a thread for each of `h` rows, and gives its guard."""
+    guard = rng.choice([None, "i < h", "i < h", "i < h and i % 3 != 1"])
+    case.threads = (h + (rng.choice([0, 1, 9]) if guard else rng.choice([0] * 6 + [1])),)
+    case.lines = ["i = idx"]
+    case.add("out", rng.choice(["f4", "f8"]), (h, 4))
+    return guard
+
+
+def swept_case(rng):
+    """Each thread visits every point, with an inner loop over the coordinates or without."""
+    each = rng.choice(["1 1", "1 2", "2 2", "2 4", "4 1", "1 8"])
+    has_inner = rng.random() < 0.7
+    tiles = f"tiles {rng.choice(['4 8', '8 8', '4 16'])} {each} {rng.choice([1, 4, 8])} 1 1 swept"
+    case = Case(rng, schedule=tiles if has_inner else f"threads xyz 32 1 1 {rng.choice([1, 1, 2])} 1 1")
+    h, n, d = rng.choice([8, rng.randint(1, 70)]), random_length(rng), random_length(rng)
+    case.scalars = {"h": h, "n": n, "d": d, "lo": rng.choice([0, 1, 2, 5, n + 1])}
+    guard = add_own_rows(case, rng, h)
+    case.add("a", rng.choice(DTYPES), (h, d))
+    case.add("b", rng.choice(DTYPES), (n, d + rng.choice([0] * 9 + [-1]) * (d > 1)))
+    case.add("v", rng.choice(DTYPES), (n,))
+    case.add("z", "f4", (h, n))
+    x, y = case.as_float("a[i, c]"), case.as_float("b[k, c]")
+    term = rng.choice([f"({x} - {y}) ** 2", f"{x} * {y}", f"abs({x} - {y}) * c + k", f"{x} * low + {y}"][: 3 + (d < 9)])
+    inner = [f"s = {rng.choice(['0.0', '0.0', case.as_float('v[k]'), 'z[i, k]'])}"]
+    inner += (
+        [f"for c in range({rng.choice(['d', 'd', '1, d'])}):", f"    s += {term}"]
+        if has_inner
+        else ["c = 0", f"s += {term}"]
+    )
+    stores = ["z[i, k] = s - total", "z[i, k] += s"] if has_inner else []
+    steps = rng.choices([*FOLDS, *SELECTIONS, *stores, "at += int(s / 3 + 0.5)", "total += 1 / math.sqrt(abs(s))"], k=2)
+    step = [*inner, *(line.format(x="s", y=case.as_float("v[k]")) for line in steps[: rng.choice([1, 2])])]
+    step = rng.choice([step, step, ["if k == i:", "    continue", *step], ["if i != k:", *indented(step)]])
+    loop = [f"for k in range({rng.choice(RANGES)}):", *indented(step)]
+    case.guard(guard, [f"total, best, low, at = {rng.choice(STARTS)}", *loop, ALL_RESULTS])
+    return case
+
+
+def nest_case(rng):
+    """Each thread has a plane of its own, which it walks by two loops."""
+    case = Case(rng, schedule=row_schedule(rng, False))
+    h, m, n = rng.randint(1, 12), rng.randint(1, 9), rng.choice([4, 8, rng.randint(1, 20)])
+    case.scalars = {"h": h, "m": m, "n": n}
+    guard = add_own_rows(case, rng, h)
+    case.add("a", rng.choice(FLOATS), (h, m, n))
+    case.add("z", "f4", (h, m, n + rng.choice([0, 0, 1])))
+    body = [f"total, best, low, at = {rng.choice(STARTS)}"]
+    for lines in (FOLDS + SELECTIONS, STORES):
+        target = rng.choice(["z[i, p, k]"] * 4 + ["z[i, 0, k]", "z[i, m - 1 - p, k]", "z[i, (p + k) % m, k]"])
+        limits = rng.choice([("a.shape[1]", "a.shape[2]")] * 3 + [("m", "n"), ("1, m", "a.shape[2]"), ("m", "1, n")])
+        step = rng.choice(lines).format(x="a[i, p, k]", y=rng.choice(["1.25", "1.25", "a[i, 0, k]"]), z=target)
+        body += [f"for p in range({limits[0]}):", f"    for k in range({limits[1]}):", f"        {step}"]
+    case.guard(guard, [*body, ALL_RESULTS])
+    return case
+
+
 def schedule_case(rng):
-    return rng.choice([table_case, table_case, row_case, row_case, window_case])(rng)
+    cases = (
+        [table_case] * 4 + [row_case] * 3 + [window_case, window_case, swept_case, swept_case, nest_case, bytes_case]
+    )
+    return rng.choice(cases)(rng)

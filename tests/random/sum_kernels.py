@@ -53,7 +53,7 @@ class SumCase(Case):
 def half_schedule(rng, on_hopper):
     groups, slabs, columns = rng.choice([(1, 1, 64), (1, 1, 64), (2, 1, 64), (1, 2, 64), (1, 1, 128), (2, 1, 256)])
     parts, hopper = rng.choice(["", "", " parts 2"]), rng.choice(["", " hopper"]) * on_hopper
-    return f"halves {groups} {slabs} {columns} {rng.choice([2, 3, 4])} 1{parts}{hopper}"
+    return f"narrow {groups} {slabs} {columns} {rng.choice([2, 3, 4])} 1{parts}{hopper}"
 
 
 def sum_case(rng, on_hopper):

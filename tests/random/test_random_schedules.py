@@ -1,6 +1,7 @@
 """Random kernels with loops give the same bits, and the same faults, as written and under a random schedule."""
 
 import random
+import re
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def test_a_random_kernel_is_the_same_under_a_random_schedule(case_seed, load_ker
     plain, expected = run(case, function, True, None)
     shared, actual = run(case, function, plain.fault is not None or rng.random() < 0.85, case.schedule)
     print(shared.report)
-    kind = shared.schedule.split()[0] if shared.shares_loops else "no schedule"
+    kind = " ".join(re.findall("[a-z]+", shared.schedule)) if shared.shares_loops else "no schedule"
     outcome_counts[f"kernels with loops got {kind}"] += 1
     if plain.fault is not None:
         outcome_counts[f"kernels with loops got {kind}, and of those faulted"] += 1

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
-#include "compiler/schedule/apply/multiply_halves.h"
+#include "compiler/schedule/apply/multiply_narrow.h"
 #include "compiler/schedule/apply/share_rows.h"
 #include "compiler/schedule/apply/slide_windows.h"
 #include "compiler/schedule/apply/stage_tiles.h"
+#include "compiler/schedule/apply/sweep_tiles.h"
 
 namespace cudapy::opt {
 namespace {
@@ -30,6 +31,9 @@ class Applier {
 
   Mapping operator()(const StagedTiles& tiles) {
     const Reuse& reuse = summary_.reuse.value();
+    if (summary_.outer) return sweep(tiles, reuse, *summary_.outer);
+    for (const Phase& phase : path_.preface)
+      context_.report.say(phase.span, "the loop runs once for each row or column of a block's threads");
     context_.report.set_summary(fmt::format("tuned: a block runs {} x {} of your threads, and each real thread {} x {}",
                                             tiles.covered(0), tiles.covered(1), tiles.each[0], tiles.each[1]));
     if (tiles.on_matrix_units) context_.report.say(span_, "uses the float64 matrix units, where the GPU has them");
@@ -38,16 +42,18 @@ class Applier {
     return of_table(tiles, [&] { return stage_tiles(draft_, path_, reuse, summary_.folds[0], tiles, partials()); });
   }
 
-  Mapping operator()(const HalfTiles& tiles) {
+  Mapping operator()(const NarrowTiles& tiles) {
     const Reuse& reuse = summary_.reuse.value();
-    const HalfProduct& product = summary_.halves.value();
+    const NarrowProduct& product = summary_.narrow.value();
     context_.report.set_summary(
         fmt::format("tuned: a block runs {} x {} of your threads", tiles.covered(0), tiles.covered(1)));
-    context_.report.say(span_, "the matrix units add up the products of 16-bit floats, in float32");
+    context_.report.say(span_, product.has_floats()
+                                   ? "the matrix units add up the products of 16-bit floats, in float32"
+                                   : "the matrix units add up the products of bytes");
     for (const Reuse::Side& side : reuse.sides) report_staged(side.terms, "the block");
     const Expr sum = path_.phases[0].results[0];
-    if (product.is_guarded) accept(context_.pool.equal(sum, sum));
-    return of_table(tiles, [&] { return multiply_halves(draft_, path_, reuse, product, tiles, partials()); });
+    if (product.is_guarded && product.has_floats()) accept(context_.pool.equal(sum, sum));
+    return of_table(tiles, [&] { return multiply_narrow(draft_, path_, reuse, product, tiles, partials()); });
   }
 
   Mapping operator()(const SharedRows& rows) {
@@ -81,6 +87,16 @@ class Applier {
 
  private:
   Partials* partials() { return partials_ ? &*partials_ : nullptr; }
+
+  Mapping sweep(const StagedTiles& tiles, const Reuse& reuse, const MainPath& outer) {
+    context_.report.set_summary(
+        fmt::format("tuned: a block runs {} of your threads, and shares their inner loops", tiles.covered(0)));
+    context_.report.say(
+        outer.phases[0].span,
+        fmt::format("the inner loops of {} iterations run together, and the rest follows in order", tiles.covered(1)));
+    for (const Reuse::Side& side : reuse.sides) report_staged(side.terms, "the block");
+    return finish(tiles, sweep_tiles(draft_, path_, outer, reuse, tiles));
+  }
 
   /// A thread whose results fail this leaves the path.
   void accept(Expr results) { path_.stays_to_end = context_.pool.both(path_.stays_to_end, results); }
@@ -127,14 +143,16 @@ bool is_legal(const Schedule& schedule, const Summary& summary, const Facts& fac
   const bool is_split = schedule.parts > 1;
   if (!most_positions(facts.launch, summary.path) || (is_split && !can_split(summary.path, summary.folds)))
     return false;
+  const auto* tiles = schedule.as<StagedTiles>();
+  if (schedule.reading > Reading::Nested && (tiles == nullptr || is_split || !summary.reuse)) return false;
+  if (summary.outer) return can_sweep(*tiles, summary.path, *summary.reuse, facts.target);
   if (const auto* rows = schedule.as<SharedRows>()) return is_legal(*rows, summary.path, summary.folds, schedule.parts);
   if (const auto* windows = schedule.as<Windows>())
     return summary.sliding && !is_split && is_legal(*windows, *summary.sliding);
   const Fold& fold = summary.folds[0];
   if (is_split && (!fold.selections.empty() || fold.totals.size() > kMostSplitTotals)) return false;
-  if (const auto* halves = schedule.as<HalfTiles>()) return summary.halves && is_legal(*halves, facts.target);
-  const auto* tiles = schedule.as<StagedTiles>();
-  return tiles != nullptr && summary.reuse && is_legal(*tiles, *summary.reuse, facts.target);
+  if (const auto* narrow = schedule.as<NarrowTiles>()) return summary.narrow && is_legal(*narrow, facts.target);
+  return tiles != nullptr && summary.reuse && is_legal(*tiles, summary.path, *summary.reuse, facts.target);
 }
 
 Mapping apply(Context& context, const Summary& summary, const Schedule& schedule) {

@@ -276,6 +276,11 @@ void PathThread::settle() {
   bind_thread(pool, values_, indices_);
 }
 
+void PathThread::place_as(const PathThread& other) {
+  std::copy_n(other.indices_.begin(), places_.size(), places_.begin());
+  settle();
+}
+
 Expr PathThread::position() const {
   Pool& pool = draft_->pool;
   Expr position = draft_->number(0);

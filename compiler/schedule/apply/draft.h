@@ -125,6 +125,8 @@ class PathThread {
   void place(const std::vector<int>& axes, ir::Expr position);
   /// To be called once it is placed. It is at 0 along the other axes.
   void settle();
+  /// Makes this the same of the user's threads as one of another path. Its own has no split axes.
+  void place_as(const PathThread& other);
   /// Each of these is true unless it is past the launch's end.
   const Exprs& inside() const { return inside_; }
   /// Among all the user's threads.

@@ -118,6 +118,8 @@ class Predictor : public Speculator {
       if (!truth) truth = hint;
       return truth && require(condition, *truth) ? pool_.boolean(*truth) : condition;
     }
+    // In `j != idx`, the counter passes the index on its way.
+    if (counts(condition)) return condition;
     // An index that is compared for equality with something unknown is most likely compared with its last value.
     const Guess ordered = is_swept(a) != is_swept(b) ? Guess(usually_nonnegative(gap).value_or(is_swept(a))) : Guess();
     return ordered && require(*ordered ? pool_.less(a, b) : pool_.less(b, a), true)

@@ -139,7 +139,7 @@ std::vector<Exprs> RowLoop::run_apart(Partials* partials, Expr part) {
   };
   if (layout_.is_whole) return in_groups(run_copies(zero, nullptr, false, joined(outcomes)), outcomes.size());
   // The back end would branch round each heavy iteration that may lie past the end.
-  const bool is_heavy = weight_of(phase_.next) > kHeaviestGuarded && layout_.each > run_;
+  const bool is_heavy = (weight_of(phase_.next) > kHeaviestGuarded || layout_.copies > 1) && layout_.each > run_;
   const auto turn = [&](Expr chunk, const Exprs& before) {
     if (!is_heavy) return run_copies(chunk, nullptr, false, before);
     const Expr start = draft_.times(chunk, layout_.chunk());

@@ -1,5 +1,6 @@
 #include "compiler/schedule/apply/table_block.h"
 
+#include "compiler/schedule/apply/in_order.h"
 #include "compiler/schedule/apply/map_threads.h"
 
 namespace cudapy::opt {
@@ -29,26 +30,66 @@ TableBlock::TableBlock(Draft& draft, const MainPath& path, const Reuse& reuse, s
   }
 }
 
-PathThread TableBlock::thread_at(Expr row, Expr column) {
+// A null place is that of the side's first thread, for what does not depend on the side.
+PathThread TableBlock::placed(const std::array<Expr, 2>& places) {
   PathThread thread = batch_;
-  thread.place(reuse_.sides[0].axes, pool_.add(first_[0], row));
-  thread.place(reuse_.sides[1].axes, pool_.add(first_[1], column));
+  for (const int side : {0, 1}) {
+    if (places[side] != nullptr) thread.place(reuse_.sides[side].axes, pool_.add(first_[side], places[side]));
+  }
   thread.settle();
+  for (const auto& [name, unused, side, array] : kept_) {
+    const Expr value = draft_.load(array, places[side] != nullptr ? places[side] : draft_.number(0), 1)[0];
+    thread.bind(name, pool_.convert(value, name->type));
+  }
   return thread;
 }
 
+PathThread TableBlock::thread_at(Expr row, Expr column) { return placed({row, column}); }
+
 PathThread TableBlock::thread_along(int side, Expr place) {
-  PathThread thread = batch_;
-  thread.place(reuse_.sides[side].axes, pool_.add(first_[side], place));
-  thread.settle();
-  return thread;
+  return placed({side == 0 ? place : nullptr, side == 0 ? nullptr : place});
+}
+
+Expr TableBlock::any(Expr condition) {
+  // The back end knows of a vote, and not of a barrier, that the warp agrees on it.
+  return draft_.sync(SyncOp::VoteAny, {draft_.whole_warp(), draft_.sync(SyncOp::BarrierOr, {condition}, kBool)}, kBool);
+}
+
+// Each loop runs whole. What belongs to the other side is then left unused, and goes.
+void TableBlock::run_preface_along(int side, Expr place, Expr is_needed, const std::vector<Kept>& kept) {
+  constexpr int64_t kLoadedAtOnce = 16;
+  PathThread thread = thread_along(side, place);
+  for (const Phase& phase : path_.preface) {
+    const Expr count = pool_.select(is_needed, thread(phase.iterations), draft_.number(0));
+    thread.bind(phase.results,
+                run_in_order(draft_, thread, phase, {draft_.number(0), count}, thread(phase.initial), kLoadedAtOnce));
+  }
+  for (const Kept& each : kept) {
+    if (each.side == side)
+      draft_.store(each.array, place, {pool_.convert(thread(each.value), as_word(each.name->type))});
+  }
+}
+
+void TableBlock::run_preface(Expr is_needed, int64_t block_threads) {
+  std::vector<Kept> kept;
+  for (const auto& [name, value] : path_.prefaced) {
+    const int side = (path_.sources_of(name) & reuse_.sides[1].mask) != 0 ? 1 : 0;
+    kept.push_back({name, value, side, draft_.shared_array("preface", as_word(name->type), covered_[side])});
+  }
+  if (kept.empty()) return;
+  for (const int side : {0, 1}) {
+    draft_.loop(draft_.real_thread(block_threads), draft_.number(covered_[side]), block_threads, Draft::Unroll::Never,
+                {}, [&](Expr place, const Exprs& none) {
+                  run_preface_along(side, place, is_needed, kept);
+                  return none;
+                });
+  }
+  draft_.barrier();
+  kept_ = std::move(kept);
 }
 
 Partials::Stretch TableBlock::iterations(Expr is_needed, int64_t granule) {
   const Expr zero = draft_.number(0);
-  Expr any = draft_.sync(SyncOp::BarrierOr, {is_needed}, kBool);
-  // The back end knows of a vote, and not of a barrier, that the warp agrees on it.
-  any = draft_.sync(SyncOp::VoteAny, {draft_.whole_warp(), any}, kBool);
   const Phase& phase = path_.phases[0];
   Partials::Stretch all{zero, thread_along(0, zero)(phase.iterations)};
   if (phase.slants_with >= 0) {
@@ -63,7 +104,8 @@ Partials::Stretch TableBlock::iterations(Expr is_needed, int64_t granule) {
     all.first = draft_.times(draft_.name_up_to(kLongestLoop / granule, granules, "first"), granule);
     all.count = pool_.sub(extreme(Op::Max, phase.stop), all.first);
   }
-  all.count = draft_.name_up_to(kLongestLoop, pool_.select(any, pool_.make(Op::Max, {all.count, zero}), zero), "count");
+  all.count =
+      draft_.name_up_to(kLongestLoop, pool_.select(is_needed, pool_.make(Op::Max, {all.count, zero}), zero), "count");
   if (partials_ == nullptr) return all;
   const Partials::Stretch own = partials_->stretch_of(part_, all.count, granule);
   return {pool_.add(all.first, own.first), own.count};
@@ -71,6 +113,7 @@ Partials::Stretch TableBlock::iterations(Expr is_needed, int64_t granule) {
 
 Mapping TableBlock::mapping(int64_t block_threads) {
   const auto blocks = [&](int side) {
+    if (side == 1 && path_.swept_axis >= 0) return draft_.number(1);
     return draft_.ceil_div(count_along(pool_, path_, reuse_.sides[side].axes), covered_[side]);
   };
   return draft_.grid_of(block_threads,

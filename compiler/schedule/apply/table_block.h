@@ -19,12 +19,30 @@ class TableBlock {
   /// For what depends only on that side.
   PathThread thread_along(int side, ir::Expr place);
 
-  /// The iterations that the block makes. It makes none unless some thread of it has `is_needed`.
+  /// Whether it holds in some real thread of the block.
+  ir::Expr any(ir::Expr condition);
+  /// Leaves the results of the path's preface in shared memory. The threads that are made afterwards have them.
+  void run_preface(ir::Expr is_needed, int64_t block_threads);
+  /// Of a swept table: moves the tile along its rows.
+  void start_at_column(ir::Expr first) { first_[1] = first; }
+
+  /// The iterations that the block makes, which are none unless `is_needed`.
   Partials::Stretch iterations(ir::Expr is_needed, int64_t granule);
   ir::Expr part() const { return part_; }
   Mapping mapping(int64_t block_threads);
 
  private:
+  /// One of `MainPath::prefaced`, by place along a side.
+  struct Kept {
+    ir::Expr name;
+    ir::Expr value;
+    int side;
+    ir::Expr array;
+  };
+
+  PathThread placed(const std::array<ir::Expr, 2>& places);
+  void run_preface_along(int side, ir::Expr place, ir::Expr is_needed, const std::vector<Kept>& kept);
+
   Draft& draft_;
   ir::Pool& pool_;
   const MainPath& path_;
@@ -36,6 +54,7 @@ class TableBlock {
   /// Placed in its batch, and no further.
   PathThread batch_;
   std::array<ir::Expr, 2> first_{};
+  std::vector<Kept> kept_;
 };
 
 }  // namespace cudapy::opt

@@ -1,0 +1,304 @@
+#include "compiler/schedule/apply/tile_loop.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace cudapy::opt {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t kMatrixDepth = 4;
+
+// The lanes of a warp, by side. They read each side's terms without a conflict of banks.
+std::array<int64_t, 2> warp_shape(const StagedTiles& tiles) {
+  return tiles.on_matrix_units ? std::array<int64_t, 2>{8, 4} : std::array<int64_t, 2>{4, 8};
+}
+
+// The padding puts neighbouring iterations in different banks.
+int64_t pitch_of(const StagedTiles& tiles, int side) { return tiles.covered(side) + 4; }
+
+}  // namespace
+
+int64_t staged_bytes_of(const StagedTiles& tiles, const Reuse& reuse) {
+  int64_t bytes = 0;
+  for (const int side : {kRows, kColumns})
+    bytes += 2 * tiles.depth * pitch_of(tiles, side) * bytes_of(reuse.sides[side].terms);
+  return bytes;
+}
+
+bool can_loop(const StagedTiles& tiles, const Reuse& reuse) {
+  for (const int side : {kRows, kColumns}) {
+    if (tiles.lanes[side] < warp_shape(tiles)[side]) return false;
+    if (tiles.on_matrix_units && (!reuse.suits_matrix_units || tiles.each[side] < 2 || tiles.unroll < kMatrixDepth))
+      return false;
+  }
+  return tiles.block_threads() * tiles.resident <= kMaxBlockThreads &&
+         tiles.each[kRows] * tiles.each[kColumns] <= TileLoop::kMostCopies && tiles.unroll <= tiles.depth;
+}
+
+TileLoop::TileLoop(Draft& draft, const MainPath& path, const Reuse& reuse, const StagedTiles& tiles, TableBlock& block,
+                   bool is_large)
+    : draft_(draft),
+      pool_(draft.pool),
+      phase_(path.phases[0]),
+      reuse_(reuse),
+      tiles_(tiles),
+      block_(block),
+      copies_(tiles.each[kRows] * tiles.each[kColumns]),
+      thread_(draft.real_thread(tiles.block_threads())) {
+  place_lanes();
+  place_terms(is_large);
+  share_carried();
+}
+
+void TileLoop::place_lanes() {
+  const std::array<int64_t, 2> shape = warp_shape(tiles_);
+  const int64_t warps_across = tiles_.lanes[kColumns] / shape[kColumns];
+  for (const int side : {kRows, kColumns}) {
+    const Expr in_warp = draft_.digit(thread_, side == kRows ? shape[kColumns] : 1, shape[side]);
+    const Expr warp =
+        draft_.digit(thread_, side == kRows ? kWarp * warps_across : kWarp, tiles_.lanes[side] / shape[side]);
+    lane_[side] =
+        draft_.name_up_to(tiles_.lanes[side] - 1, pool_.add(in_warp, draft_.times(warp, shape[side])), "lane");
+    run_[side] = tiles_.each[side];
+    for (const Term& term : reuse_.sides[side].terms)
+      run_[side] = std::min<int64_t>(run_[side], kWidestBytes / size_bytes(term.name->type.scalar));
+  }
+}
+
+// A side's terms of one type share an array, so that one address serves them all.
+void TileLoop::place_terms(bool is_large) {
+  for (const int side : {kRows, kColumns}) {
+    const std::vector<Term>& terms = reuse_.sides[side].terms;
+    const int64_t count = 2 * tiles_.depth * pitch_of(tiles_, side);
+    std::map<Scalar, Staged> next;
+    for (const Term& term : terms) {
+      const Type type = term.name->type;
+      Staged& staged = next[type.scalar];
+      if (staged.array == nullptr) {
+        const int64_t all = count * std::ranges::count(terms, type, [](const Term& each) { return each.name->type; });
+        staged.array = is_large ? draft_.shared_at_launch(type, all) : draft_.shared_array("staged", type, all);
+      }
+      staged_[side].push_back(staged);
+      staged.start += count;
+    }
+  }
+}
+
+void TileLoop::share_carried() {
+  const int64_t columns = tiles_.each[kColumns];
+  const size_t count = phase_.carried.size();
+  for (int64_t copy = 0; copy < copies_; ++copy) {
+    for (size_t i = 0; i < count; ++i) {
+      const int64_t owner = (reuse_.sides[kRows].varies[i] ? copy / columns * columns : 0) +
+                            (reuse_.sides[kColumns].varies[i] ? copy % columns : 0);
+      places_.push_back(owner == copy ? held_++ : places_[owner * count + i]);
+    }
+  }
+}
+
+Expr TileLoop::index_of(int side, size_t term, Expr slot, Expr place) {
+  return draft_.plus(pool_.add(draft_.times(slot, pitch_of(tiles_, side)), place), staged_[side][term].start);
+}
+
+// A thread's copies come in runs, and the runs of neighbouring lanes lie side by side.
+Expr TileLoop::place_of(int side, Expr copy) {
+  const Expr run = draft_.digit(copy, run_[side], tiles_.each[side] / run_[side]);
+  const Expr start = draft_.times(pool_.add(draft_.times(run, tiles_.lanes[side]), lane_[side]), run_[side]);
+  return pool_.add(start, draft_.digit(copy, 1, run_[side]));
+}
+
+PathThread TileLoop::thread_at(Expr row, Expr column) {
+  return block_.thread_at(place_of(kRows, row), place_of(kColumns, column));
+}
+
+PathThread TileLoop::thread_at(Expr copy) {
+  const int64_t columns = tiles_.each[kColumns];
+  return thread_at(draft_.digit(copy, columns, tiles_.each[kRows]), draft_.digit(copy, 1, columns));
+}
+
+int64_t TileLoop::item_run(int side) const {
+  const Reuse::Side& each = reuse_.sides[side];
+  return std::min(each.run, each.along_loop ? tiles_.depth : tiles_.covered(side));
+}
+
+int64_t TileLoop::items_in(int side) const { return tiles_.covered(side) * tiles_.depth / item_run(side); }
+
+std::vector<TileLoop::Item> TileLoop::items_of(int side) {
+  const bool along_loop = reuse_.sides[side].along_loop;
+  const int64_t threads = tiles_.block_threads();
+  const int64_t across = (along_loop ? tiles_.depth : tiles_.covered(side)) / item_run(side);
+  std::vector<Item> items;
+  for (int64_t first = 0; first < items_in(side); first += threads) {
+    const Expr fast = draft_.plus(draft_.digit(thread_, 1, across), first % across);
+    const Expr slow =
+        draft_.plus(draft_.digit(thread_, across, std::max<int64_t>(threads / across, 1)), first / across);
+    for (int64_t within = 0; within < item_run(side); ++within) {
+      const Expr moving = draft_.plus(draft_.times(fast, item_run(side)), within);
+      items.push_back(along_loop ? Item{moving, slow} : Item{slow, moving});
+    }
+  }
+  return items;
+}
+
+Expr TileLoop::has_items(int side) {
+  return items_in(side) < tiles_.block_threads() ? pool_.less(thread_, draft_.number(items_in(side)))
+                                                 : pool_.boolean(true);
+}
+
+// By item, and then by term.
+Exprs TileLoop::fetch(int side, Expr first_iteration, Expr when) {
+  return draft_.load_ahead(pool_.both(when, has_items(side)), [&] {
+    Exprs values;
+    for (const Item& item : items_of(side)) {
+      PathThread thread = block_.thread_along(side, item.place);
+      thread.bind(phase_.counter, pool_.add(skipped_, pool_.add(first_iteration, item.iteration)));
+      for (const Term& term : reuse_.sides[side].terms) values.push_back(thread(term.value));
+    }
+    return values;
+  });
+}
+
+// The two buffers hold twice `depth` iterations, as a ring.
+Expr TileLoop::slot_of(Expr iteration) { return pool_.make(Op::And, {iteration, draft_.number(tiles_.depth)}); }
+
+void TileLoop::put(int side, Expr first_iteration, const Exprs& values, Expr when) {
+  const std::vector<Item> items = items_of(side);
+  const size_t terms = staged_[side].size();
+  const size_t run = reuse_.sides[side].along_loop ? 1 : item_run(side);
+  draft_.when(pool_.both(when, has_items(side)), [&] {
+    for (size_t item = 0; item < items.size(); item += run) {
+      const Expr row = pool_.add(slot_of(first_iteration), items[item].iteration);
+      for (size_t term = 0; term < terms; ++term) {
+        Exprs neighbours;
+        for (size_t next = item; next < item + run; ++next) neighbours.push_back(values[next * terms + term]);
+        draft_.store(staged_[side][term].array, index_of(side, term, row, items[item].place), neighbours);
+      }
+    }
+  });
+}
+
+// One iteration for every copy. `carried` is in the order of `places_`.
+Exprs TileLoop::step(const std::vector<PathThread>& threads, Expr iteration, Expr slot, const Exprs& carried) {
+  std::array<std::vector<Exprs>, 2> terms;
+  for (const int side : {kRows, kColumns}) {
+    terms[side].resize(tiles_.each[side]);
+    for (size_t term = 0; term < staged_[side].size(); ++term) {
+      for (int64_t copy = 0; copy < tiles_.each[side]; copy += run_[side]) {
+        const Expr index = index_of(side, term, slot, place_of(side, draft_.number(copy)));
+        const Exprs values = draft_.load(staged_[side][term].array, index, run_[side]);
+        for (int64_t i = 0; i < run_[side]; ++i) terms[side][copy + i].push_back(values[i]);
+      }
+    }
+  }
+  Exprs next;
+  for (int64_t copy = 0; copy < copies_; ++copy) {
+    PathThread thread = threads[copy];
+    thread.bind(phase_.counter, pool_.add(skipped_, iteration));
+    const std::span places = std::span(places_).subspan(copy * phase_.carried.size(), phase_.carried.size());
+    for (size_t i = 0; i < places.size(); ++i) thread.bind(phase_.carried[i], carried[places[i]]);
+    for (const int side : {kRows, kColumns}) {
+      const Exprs& values = terms[side][side == kRows ? copy / tiles_.each[kColumns] : copy % tiles_.each[kColumns]];
+      for (size_t i = 0; i < values.size(); ++i) thread.bind(reuse_.sides[side].terms[i].name, values[i]);
+    }
+    for (size_t i = 0; i < places.size(); ++i) {
+      if (places[i] == next.size()) next.push_back(draft_.name(thread(reuse_.next[i]), phase_.carried[i]->name));
+    }
+  }
+  return next;
+}
+
+// Four iterations. Each instruction serves two rows by two columns of every thread in the warp.
+Exprs TileLoop::step_on_matrix_units(Expr slot, Exprs sums) {
+  const int64_t columns = tiles_.each[kColumns];
+  const Expr quarter = draft_.digit(thread_, 1, kMatrixDepth);
+  const auto load = [&](int side, Expr place, int64_t count) {
+    return draft_.load(staged_[side][0].array, index_of(side, 0, pool_.add(slot, quarter), place), count);
+  };
+  // From this lane's own first column to the one that it loads for the warp.
+  const Expr shift = pool_.sub(draft_.digit(thread_, kMatrixDepth, kWarp / kMatrixDepth), draft_.times(quarter, 2));
+  Exprs of_columns;
+  for (int64_t column = 0; column < columns; column += 2)
+    of_columns.push_back(load(kColumns, pool_.add(place_of(kColumns, draft_.number(column)), shift), 1)[0]);
+  for (int64_t row = 0; row < tiles_.each[kRows]; row += 2) {
+    const Exprs of_rows = load(kRows, place_of(kRows, draft_.number(row)), 2);
+    for (int64_t column = 0; column < columns; column += 2) {
+      Stmt product = sync(phase_.span, SyncOp::MultiplyTiles, {of_rows[0], of_rows[1], of_columns[column / 2]});
+      for (const int64_t corner : {int64_t{0}, int64_t{1}, columns, columns + 1}) {
+        Expr& sum = sums[row * columns + column + corner];
+        product.operands.push_back(sum);
+        sum = product.results.emplace_back(pool_.value(kFloat64, phase_.carried[0]->name));
+      }
+      draft_.append(std::move(product));
+    }
+  }
+  return sums;
+}
+
+Exprs TileLoop::steps_on_matrix_units(const std::vector<PathThread>& threads, Expr start, Expr offset,
+                                      const Exprs& sums) {
+  const Expr slot = pool_.add(slot_of(start), offset);
+  const Expr has_units = draft_.sync(SyncOp::HasMatrixUnits, {}, kBool);
+  const auto on_units = [&] {
+    Exprs now = sums;
+    for (int64_t i = 0; i < tiles_.unroll; i += kMatrixDepth) now = step_on_matrix_units(draft_.plus(slot, i), now);
+    return now;
+  };
+  const Expr left = draft_.number(tiles_.unroll);
+  return draft_.loop(pool_.select(has_units, left, draft_.number(0)), left, 1, Draft::Unroll::Never,
+                     draft_.choose(has_units, on_units, sums), [&](Expr i, const Exprs& now) {
+                       return step(threads, pool_.add(pool_.add(start, offset), i), pool_.add(slot, i), now);
+                     });
+}
+
+std::vector<Exprs> TileLoop::run(const Partials::Stretch& stretch, const std::vector<PathThread>& threads,
+                                 const std::vector<Exprs>& initial) {
+  const Expr zero = draft_.number(0);
+  skipped_ = stretch.first;
+  const Expr count = stretch.count;
+  const Expr any = pool_.less(zero, count);
+  const Expr whole = pool_.make(Op::And, {count, draft_.number(-tiles_.depth)});
+  Exprs values;
+  const Exprs starts = joined(initial);
+  for (size_t i = 0; i < starts.size(); ++i) {
+    if (places_[i] == values.size()) values.push_back(starts[i]);
+  }
+  const std::array<Exprs, 2> first = {fetch(kRows, zero, any), fetch(kColumns, zero, any)};
+  for (const int side : {kRows, kColumns}) put(side, zero, first[side], any);
+  draft_.barrier();
+
+  const Expr chunks = pool_.make(Op::FloorDiv, {count, draft_.number(tiles_.depth)});
+  values = draft_.loop(zero, chunks, 1, Draft::Unroll::Never, values, [&](Expr chunk, Exprs carried) {
+    const Expr start = draft_.times(chunk, tiles_.depth);
+    const Expr ahead = draft_.plus(start, tiles_.depth);
+    const Expr more = pool_.less(ahead, count);
+    const std::array<Exprs, 2> fetched = {fetch(kRows, ahead, more), fetch(kColumns, ahead, more)};
+    const auto steps = [&](Expr offset, const Exprs& now) {
+      if (tiles_.on_matrix_units) return steps_on_matrix_units(threads, start, offset, now);
+      const auto one = [&](Expr i, const Exprs& before) {
+        const Expr within = pool_.add(offset, i);
+        return step(threads, pool_.add(start, within), pool_.add(slot_of(start), within), before);
+      };
+      return tiles_.unroll == 1 ? one(zero, now)
+                                : draft_.loop(zero, draft_.number(tiles_.unroll), 1, Draft::Unroll::Wholly, now, one);
+    };
+    carried = tiles_.unroll == tiles_.depth
+                  ? steps(zero, carried)
+                  : draft_.loop(zero, draft_.number(tiles_.depth), tiles_.unroll, Draft::Unroll::Never, carried, steps);
+    for (const int side : {kRows, kColumns}) put(side, ahead, fetched[side], more);
+    draft_.barrier();
+    return carried;
+  });
+  if (tiles_.depth > 1) {
+    values = draft_.loop(whole, count, 1, Draft::Unroll::Never, values, [&](Expr iteration, const Exprs& carried) {
+      return step(threads, iteration, draft_.digit(iteration, 1, 2 * tiles_.depth), carried);
+    });
+  }
+  Exprs results;
+  for (const size_t place : places_) results.push_back(values[place]);
+  return in_groups(results, threads.size());
+}
+
+}  // namespace cudapy::opt
