@@ -24,6 +24,7 @@ constexpr int kHeaviestWidened = 24;
 constexpr int kHeaviestInOwnRows = 80;
 // A loop over all points takes this many at a time, so that their loads merge and their divisions overlap.
 constexpr int64_t kPointsAtOnce = 4;
+constexpr int kLightestPoint = 12;
 constexpr int kHeaviestPoint = 160;
 
 // Appends one iteration of `loop`, and gives the values that it carries to the next. `tie`, if not null, compares two
@@ -211,7 +212,7 @@ class WideLoops : public FlowWalker {
              (moves.any(stmt.operands) && varies_.any(stmt.operands));
     };
     const bool suits = context_.facts.launch.iteration_bits != 0 && !loop.no_unroll && !contains(body, hinders) &&
-                       has_points && weight_of(body) <= kHeaviestPoint &&
+                       has_points && weight_of(body) >= kLightestPoint && weight_of(body) <= kHeaviestPoint &&
                        (ForLoop(loop).start()->op == Op::Constant ||
                         state_.givens.multiple_of(ForLoop(loop).start()) >= kPointsAtOnce);
     return suits ? std::min<int64_t>(kPointsAtOnce, most_steps_) : 1;

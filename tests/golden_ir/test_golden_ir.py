@@ -38,9 +38,12 @@ def test_the_ir_after_a_pass(translate_command, case):
 
 def test_every_pass_has_a_case_that_fires_and_one_that_declines(translate_command):
     always_fire = {"build_tile", "add_edges", "map_threads"}
-    source = "# f : void (float* a)\n@cuda.jit(fastmath=True)\ndef f(a):\n    a[idx] = 1\n"
+    source = (
+        "# f : void (float* a)\n@cuda.jit(fastmath={})\ndef f(a):\n    for k in range(len(a)):\n        a[idx] += k\n"
+    )
     listings = [
-        translate(translate_command, head + source, "passes").stdout for head in ("", "# launch: threads.x=9\n")
+        translate(translate_command, head + source.format(fastmath), "passes").stdout
+        for head, fastmath in [("", False), ("# launch: threads.x=9\n", True)]
     ]
     passes = {line.split()[0] for listing in listings for line in listing.splitlines()}
     assert passes == {case.parent.name for case in CASES}

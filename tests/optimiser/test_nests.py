@@ -1,0 +1,184 @@
+"""Nests, neighbouring loops and indices in other spellings are shared, and give the bits that they give as written."""
+
+import math
+
+import numpy as np
+import pytest
+
+import cudapy as cp
+from shared_loops import assert_same_bits, both_ways, noise, shared
+
+TILES = "tiles 4 8 2 2 4 1 1"
+SWEPT = f"{TILES} swept"
+ROWS = "rows 4 8 1 4 1"
+
+
+def assert_close(actual, expected):
+    np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-4)
+
+
+def nearest_other(points, weights, labels):
+    best, at = math.inf, -1
+    for j in range(len(points)):
+        if j == idx:
+            continue
+        squared = 0.0
+        for axis in range(points.shape[1]):
+            squared += (points[idx, axis] - points[j, axis]) ** 2
+        if weights[j] * squared < best:
+            best, at = weights[j] * squared, j
+    labels[idx] = at
+
+
+def test_a_search_over_inner_sums_keeps_the_first_of_equals():
+    points, weights = noise(43, 13).round(), np.ones(43, "f4")
+    points[[20, 30, 40]], points[7, 3] = points[5], np.nan
+    squared = ((points[:, None] - points) ** 2).sum(2) + np.diag([np.inf] * 43)
+    expected = np.nan_to_num(squared, nan=np.inf).argmin(1)
+    expected[7] = -1
+    assert shared(nearest_other, 43, [points, weights, np.zeros(43, "i4")], SWEPT).tolist() == expected.tolist()
+
+
+def test_a_swept_loop_faults_as_written():
+    outcome, _ = both_ways(nearest_other, 1, [noise(43, 13), np.ones(42, "f4"), np.zeros(43, "i4")], SWEPT)
+    assert outcome.schedule == SWEPT
+    assert isinstance(outcome.fault, IndexError)
+
+
+def row_of_product(a, b, c):
+    for j in range(b.shape[1]):
+        for k in range(a.shape[1]):
+            c[idx, j] += a[idx, k] * b[k, j]
+
+
+def test_a_product_with_a_thread_for_each_row_is_tiled():
+    a, b, c = noise(11, 23), noise(23, 37), noise(11, 37)
+    assert_close(shared(row_of_product, 11, [a, b, c], SWEPT), c + a @ b)
+
+
+def fed_back(a, b, out):
+    total = 0.5
+    for j in range(b.shape[1]):
+        inner = 0.0
+        for k in range(a.shape[1]):
+            inner += a[idx, k] * b[k, j] * total
+        total = inner / 8
+    out[idx] = total
+
+
+def test_an_inner_loop_that_needs_the_iteration_before_is_not_swept():
+    outcome, _ = both_ways(fed_back, 11, [noise(11, 23), noise(23, 37), np.zeros(11, "f4")], SWEPT)
+    assert not outcome.shares_loops
+
+
+def correlation(samples, out):
+    n = len(samples)
+    left = right = 0.0
+    for k in range(n):
+        left += samples[k, idy]
+        right += samples[k, idx]
+    both = of_left = of_right = 0.0
+    for k in range(n):
+        x, y = samples[k, idy] - left / n, samples[k, idx] - right / n
+        both += x * y
+        of_left += x * x
+        of_right += y * y
+    out[idy, idx] = both / math.sqrt(of_left * of_right)
+
+
+def test_the_means_of_a_correlation_are_found_once_for_a_row_or_column():
+    samples = noise(37, 21)
+    out = shared(correlation, (21, 21), [samples, np.zeros((21, 21), "f4")], f"{TILES} prefaced")
+    assert_close(out, np.corrcoef(samples.T))
+
+
+def flat_batches(a, b, c):
+    height, width = c.shape[1:]
+    batch = idx // (height * width)
+    rest = idx - batch * height * width
+    i, j = rest // width, idx % width
+    total = 0.0
+    for k in range(a.shape[2]):
+        total += a[batch, i, k] * b[batch, j, k]
+    c[batch, i, j] = total
+
+
+def test_the_digits_of_a_flat_index_are_axes_however_they_are_found():
+    a, b, c = noise(3, 11, 23), noise(3, 19, 23), np.zeros((3, 11, 19), "f4")
+    assert_close(shared(flat_batches, c.size, [a, b, c], TILES), a @ b.transpose(0, 2, 1))
+    outcome, _ = both_ways(flat_batches, 1, [a, b, c[:, :0]], TILES)
+    assert isinstance(outcome.fault, ZeroDivisionError)
+
+
+def centre_planes(a, out):
+    total = 0.0
+    for i in range(a.shape[1]):
+        for j in range(a.shape[2]):
+            total += a[idx, i, j]
+    for i in range(a.shape[1]):
+        for j in range(a.shape[2]):
+            out[idx, i, j] = a[idx, i, j] - total
+
+
+@pytest.mark.parametrize("padding", [0, 1])
+def test_loops_over_a_plane_are_one_where_its_rows_have_no_gap(padding):
+    a = noise(5, 6, 12)
+    outcome, (_, out) = both_ways(centre_planes, 5, [a, np.zeros((5, 6, 12 + padding), "f4")], ROWS)
+    assert outcome.schedule == ROWS
+    assert outcome.report.count("count as one") == 2 - padding
+    assert_close(out[..., :12], a - a.sum((1, 2), keepdims=True))
+
+
+def spread_rows(a, out, pitch):
+    for i in range(a.shape[1]):
+        for j in range(a.shape[2]):
+            out[idx, i * pitch + j] = a[idx, i, j]
+
+
+def test_nested_stores_that_overlap_keep_their_order():
+    a = noise(5, 6, 12)
+    out = shared(spread_rows, 5, [a, np.zeros((5, 62), "f4"), 10], ROWS)
+    assert_same_bits(out[:, :60], a[..., :10].reshape(5, 60))
+
+
+def trailing_sums(x, width, out):
+    total = 0.0
+    for k in range(max(0, idx - width + 1), idx + 1):
+        total += x[k]
+    out[idx] = total
+
+
+def test_a_window_that_is_cut_off_at_the_edge_slides():
+    x = noise(300)
+    assert_close(
+        shared(trailing_sums, 300, [x, 21, np.zeros(300, "f4")], "windows 1 4 32 4 1"), np.convolve(x, [1] * 21)[:300]
+    )
+
+
+def byte_product(a, b, c):
+    total = -7
+    for k in range(a.shape[1]):
+        total += a[idy, k] * b[k, idx]
+    c[idy, idx] = total
+
+
+@pytest.mark.parametrize(
+    ("schedule", "types", "sizes"),
+    [
+        ("narrow 1 1 64 3 1 hopper", ("i1", "u1"), (72, 80, 272)),
+        ("narrow 1 2 64 2 1", ("u1", "i1"), (67, 35, 131)),
+    ],
+)
+def test_products_of_bytes_are_exact_on_the_matrix_units(schedule, types, sizes):
+    m, n, k = sizes
+    if (
+        "hopper" in schedule
+        and cp.current_device() != "cpu"
+        and cp.cuda.get_current_device().compute_capability != (9, 0)
+    ):
+        pytest.skip("needs a Hopper GPU, or the CPU device")
+    a, b = (
+        (noise(*shape) * 64).astype("i2").astype(dtype) for shape, dtype in zip([(m, k), (k, n)], types, strict=True)
+    )
+    c = shared(byte_product, (n, m), [a, b, np.zeros((m, n), "i8")], schedule)
+    np.testing.assert_array_equal(c, a.astype("i8") @ b - 7)
