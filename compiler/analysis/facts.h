@@ -41,11 +41,12 @@ struct LaunchFacts {
   /// threads, and no limit of a loop is above 2 to the second, unless that is 24. No array is empty.
   uint8_t thread_bits = 0;
   uint8_t iteration_bits = 0;
-  /// With those, for an axis of at most 256 threads: the power of 2 that is not below their number. Otherwise 0.
+  /// With those, for an axis on which at most 256 threads are likely to pass the guard: the power of 2 that is not
+  /// below their number. Otherwise 0.
   std::array<uint16_t, 3> most_threads{};
   /// The block of a kernel that cooperates; otherwise zeros.
   std::array<uint16_t, 3> block{};
-  /// For an axis of at most 256 threads, the power of 4 that is not below their number; otherwise 0.
+  /// For such an axis, the power of 4 that is not below their number; otherwise 0.
   std::array<uint16_t, 3> lengths{};
 };
 

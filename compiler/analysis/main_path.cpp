@@ -91,7 +91,7 @@ class PathFinder {
 
   MainPath run(const std::array<Expr, 3>& threads, Block body) {
     for (int axis = 0; axis < facts_.launch.rank; ++axis) {
-      const int64_t most = threads[axis]->op == Op::Slot ? facts_.launch.most_threads[axis] : 0;
+      const int64_t most = is_within_launch(threads[axis]) ? facts_.launch.most_threads[axis] : 0;
       path_.axes.push_back({{pool_.special(Special::GlobalIndex, axis)}, threads[axis], most});
     }
     path_.conditions = chain_divisions(pool_, body);

@@ -69,7 +69,7 @@ struct ThreadAxis {
   std::vector<ir::Expr> spellings;
   /// Of slots alone.
   ir::Expr count = nullptr;
-  /// A bound on that, where it is known to be small; otherwise 0.
+  /// A likely bound on that, where it is small; otherwise 0.
   int64_t most = 0;
   /// If it is taken apart: its quotient and its remainder, among the path's axes.
   int high = -1;
@@ -139,6 +139,11 @@ struct SweptNest {
 /// Gives nothing unless every inner loop is equally long, and needs nothing from an earlier iteration of the outer.
 std::optional<SweptNest> find_swept_nest(ir::Pool& pool, const Facts& facts, const std::array<ir::Expr, 3>& threads,
                                          const ir::Block& body);
+
+/// Whether a number of threads is at most that of the launch along its axis.
+inline bool is_within_launch(ir::Expr count) {
+  return count->op == ir::Op::Slot || (count->op == ir::Op::Min && (*count)[0]->op == ir::Op::Slot);
+}
 
 /// The operands of nested `And`s.
 void append_conjuncts(ir::Expr condition, std::vector<ir::Expr>& to);

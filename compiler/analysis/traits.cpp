@@ -16,7 +16,9 @@ struct Uses {
   /// The stops of the loops that start at a constant.
   std::vector<Expr> lengths;
   std::vector<const Stmt*> loops;
-  std::vector<Expr> products;
+  std::vector<Expr> positions, comparisons;
+  /// Each integer that is multiplied or divided, and by what.
+  std::vector<std::pair<Expr, Expr>> scalings;
 };
 
 void note_statement(const Stmt& stmt, Traits& traits, Uses& uses) {
@@ -51,9 +53,12 @@ void note_node(Expr e, Traits& traits, Uses& uses) {
   const bool orders = e->op == Op::Less || e->op == Op::LessEqual;
   if ((orders || tests_fit(e->op)) && (*e)[0]->type.is_integer())
     uses.limits.insert(uses.limits.end(), e->operands.begin(), e->operands.end());
-  if (e->op == Op::Mul && e->type.is_integer()) uses.products.push_back(e);
+  if (orders && (*e)[0]->type == kInt64) uses.comparisons.push_back(e);
+  if (e->op == Op::Axis) uses.positions.push_back((*e)[1]);
   const bool divides = e->op == Op::FloorDiv || e->op == Op::FloorMod;
   if (divides && e->type.is_integer()) uses.divisors.push_back((*e)[1]);
+  if ((divides || e->op == Op::Mul) && e->type.is_integer()) uses.scalings.emplace_back((*e)[0], (*e)[1]);
+  if (e->op == Op::Mul && e->type.is_integer()) uses.scalings.emplace_back((*e)[1], (*e)[0]);
 }
 
 std::vector<Expr> slots_among(std::vector<Expr> leaves) {
@@ -84,33 +89,62 @@ bool is_limit_term(Expr e, size_t operand) {
   return is_term(e, operand) || e->op == Op::Min || e->op == Op::Max || e->op == Op::ShiftRight;
 }
 
+bool is_thread_index(Expr leaf) {
+  return leaf->op == Op::Special && (leaf->special() == Special::GlobalIndex || leaf->special() == Special::BlockIndex);
+}
+
+// The counters that are added to a thread index to give a position.
+ExprSet sliding_counters(const Uses& uses, const DataFlow& flow) {
+  ExprSet counters;
+  for (const Expr position : uses.positions) {
+    std::vector<Expr> summands;
+    const auto adds = [&](Expr e, size_t operand) {
+      summands.push_back((*e)[operand]);
+      return e->op != Op::Mul && is_limit_term(e, operand);
+    };
+    if (std::ranges::none_of(flow.origins({position}, adds), is_thread_index)) continue;
+    for (const Expr summand : summands) counters.insert(summand);
+  }
+  return counters;
+}
+
 std::vector<Expr> window_sizes_of(const Uses& uses, const DataFlow& flow) {
-  // Each is a search of its own.
-  constexpr size_t kMostSearches = 200;
-  std::vector<Expr> sizes;
-  if (uses.loops.empty() || uses.loops.size() + uses.products.size() > kMostSearches) return sizes;
+  std::vector<Expr> limits;
+  const ExprSet slides = sliding_counters(uses, flow);
+  for (const Stmt* loop : uses.loops) {
+    if (slides.contains(ForLoop(*loop).counter()))
+      std::ranges::copy(ForLoop(*loop).range(), std::back_inserter(limits));
+    walk(loop->blocks[0], [&](const Stmt& inner) {
+      if (inner.kind == Kind::For) limits.push_back(ForLoop(inner).stop());
+    });
+  }
+  std::vector<Expr> sizes = flow.origins(limits, is_limit_term);
   for (const Stmt* loop : uses.loops) {
     const std::vector<Expr> of_start = flow.origins({ForLoop(*loop).start()}, is_limit_term);
     for (const Expr leaf : flow.origins({ForLoop(*loop).stop()}, is_limit_term)) {
       if (std::ranges::count(of_start, leaf) != 0) sizes.push_back(leaf);
     }
-    walk(loop->blocks[0], [&](const Stmt& inner) {
-      if (inner.kind == Kind::For)
-        std::ranges::copy(flow.origins({ForLoop(inner).stop()}, is_limit_term), std::back_inserter(sizes));
-    });
   }
-  const auto is_index = [](Expr leaf) {
-    return leaf->op == Op::Special &&
-           (leaf->special() == Special::GlobalIndex || leaf->special() == Special::BlockIndex);
-  };
-  for (const Expr product : uses.products) {
-    for (const size_t side : {0, 1}) {
-      const std::vector<Expr> factor = flow.origins({(*product)[side]}, is_term);
-      if (factor.size() == 1 && std::ranges::any_of(flow.origins({(*product)[1 - side]}, is_term), is_index))
-        sizes.push_back(factor[0]);
-    }
+  for (const auto& [scaled, scale] : uses.scalings) {
+    const std::vector<Expr> factor = flow.origins({scale}, is_term);
+    if (factor.size() == 1 && std::ranges::any_of(flow.origins({scaled}, is_term), is_thread_index))
+      sizes.push_back(factor[0]);
   }
   return integers_among(std::move(sizes));
+}
+
+// `idx < len(a)`, or its opposite.
+void note_axis_limits(const Uses& uses, const DataFlow& flow, Traits& traits) {
+  const auto only_origin = [&](Expr e) {
+    const std::vector<Expr> origins = flow.origins({e}, [](Expr /*node*/, size_t /*operand*/) { return false; });
+    return origins.size() == 1 ? origins[0] : e;
+  };
+  for (const Expr comparison : uses.comparisons) {
+    const Expr index = only_origin((*comparison)[comparison->op == Op::Less ? 0 : 1]);
+    const Expr limit = only_origin((*comparison)[comparison->op == Op::Less ? 1 : 0]);
+    if (index->op == Op::Special && index->special() == Special::GlobalIndex && limit->op == Op::Slot)
+      traits.axis_limits[index->axis()].push_back(limit);
+  }
 }
 
 bool has(const std::vector<uint32_t>& sorted, uint32_t slot) {
@@ -141,10 +175,14 @@ Traits traits_as_settled(const Module& checked) {
   }
   // A loop over a triangle is as long as the launch.
   for (const Expr leaf : flow.origins(uses.lengths, is_limit_term)) {
-    if (leaf->op == Op::Special && (leaf->special() == Special::GlobalIndex || leaf->special() == Special::BlockIndex))
-      traits.loop_limits.push_back(leaf);
+    if (is_thread_index(leaf)) traits.loop_limits.push_back(leaf);
   }
-  traits.window_sizes = window_sizes_of(uses, flow);
+  // Each is a search of its own, and a kernel with more is too long to gain.
+  constexpr size_t kMostSearches = 400;
+  if (uses.loops.size() + uses.positions.size() + uses.scalings.size() + uses.comparisons.size() <= kMostSearches) {
+    traits.window_sizes = window_sizes_of(uses, flow);
+    note_axis_limits(uses, flow, traits);
+  }
   for (const auto* more : {&uses.indices, &uses.divisors})
     uses.limits.insert(uses.limits.end(), more->begin(), more->end());
   traits.limits =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -34,9 +35,11 @@ struct Traits {
   /// The integer slots and constants that reach the limit of a loop; whether anything else does, such as data.
   std::vector<ir::Expr> loop_limits;
   bool has_open_limits = false;
-  /// The integer slots that limit an inner loop or both ends of one, as a radius does, or that multiply a thread index,
-  /// as a stride does.
+  /// The integer slots that limit an inner loop or a window, as a radius does, or that multiply or divide a thread
+  /// index, as a stride does.
   std::vector<ir::Expr> window_sizes;
+  /// By axis: the slots that its index is compared with, as in a guard.
+  std::array<std::vector<ir::Expr>, 3> axis_limits;
 
   bool writes(uint32_t slot) const;
   bool accesses(uint32_t slot) const;

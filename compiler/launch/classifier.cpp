@@ -26,7 +26,8 @@ IntegerSlot integer_slot(ir::Expr slot) {
 
 Classifier::Classifier(const ir::Module& module, const opt::Traits& traits)
     : module_(module),
-      outline_{.reorder = module.reorder,
+      outline_{.guards = {ir::kExtentSlot, ir::kExtentSlot + 1, ir::kExtentSlot + 2},
+               .reorder = module.reorder,
                .has_open_limits = traits.has_open_limits,
                .cooperates = traits.cooperates,
                .has_loops = traits.has_loops,
@@ -86,6 +87,9 @@ void Classifier::add_integers(const ir::Input& input, const opt::Traits& traits)
     const bool index_term = among(traits.index_terms, slot);
     const bool is_number = input.type.kind == DataType::Kind::Value && slot->payload == input.slot;
     const bool is_extent = is_array && slot->payload > input.slot && slot->payload < input.stride_slot(0);
+    for (int axis = 0; axis < 3 && is_extent; ++axis) {
+      if (among(traits.axis_limits[axis], slot)) outline_.guards[axis] = static_cast<uint32_t>(slot->payload);
+    }
     const bool limits_loop = among(traits.loop_limits, slot);
     const bool is_loop_extent = is_extent && limits_loop;
     if (!is_number && !is_loop_extent && !(is_extent && index_term)) continue;

@@ -29,6 +29,8 @@ constexpr uint64_t kShortestSharedLoop = 32;
 constexpr uint64_t kShortestSharedNest = 8;
 // In a kernel with nested loops, an extent up to this counts as short.
 constexpr uint64_t kShortInnerLoop = 64;
+// In one without loops, a scale up to this does. Each step of a sort or a transform may bring another.
+constexpr uint64_t kShortScale = 4;
 constexpr uint64_t kManyElements = 1 << 20;
 constexpr int64_t kLargestKnownStride = 8;
 constexpr int64_t kMostChannels = 4;
@@ -61,7 +63,8 @@ uint64_t value_of(const IntegerSlot& place, const uint64_t* slots) {
 }
 
 IntegerFacts integer_facts(const IntegerUse& integer, const uint64_t* slots, const LaunchFacts& launch,
-                           Optimize optimize, bool is_nested) {
+                           Optimize optimize, const Outline& outline) {
+  const bool is_nested = outline.has_nested_loops;
   const uint64_t value = value_of(integer.place, slots);
   IntegerFacts facts;
   if (magnitude(value) >= kSmall) return facts;
@@ -69,7 +72,7 @@ IntegerFacts integer_facts(const IntegerUse& integer, const uint64_t* slots, con
   if (launch.level != Level::Tuned) return facts;
   if (integer.divisor && launch.iteration_bits != 0) facts.most = small_bound(value);
   if (integer.divisor && value >= IntegerFacts::kLong && value < kSmall) facts.size = IntegerFacts::Size::SmallAndLong;
-  const bool is_short = launch.many_threads && value <= IntegerFacts::kShortLoop;
+  const bool is_short = launch.many_threads && value <= (outline.has_loops ? IntegerFacts::kShortLoop : kShortScale);
   const bool is_short_inner = is_nested && launch.iteration_bits != 0 && value <= kShortInnerLoop;
   if (optimize == Optimize::Auto &&
       (integer.is_loop_extent ? is_short || is_short_inner : integer.is_window_size && is_short))
@@ -213,21 +216,27 @@ LaunchFacts launch_facts(const Outline& outline, const uint64_t* slots, Optimize
       worth_tuning && !outline.cooperates && facts.sizes != opt::Sizes::Any ? Level::Tuned : Level::Simplified;
   if (facts.level == Level::Tuned) {
     const bool always = optimize == Optimize::Always;
+    const auto working = [&](int axis) { return std::min(extents[axis], slots[outline.guards[axis]]); };
     facts.many_threads = many_threads;
     facts.very_many_threads = always || threads >= kVeryManyThreads;
     facts.hides_edges = always || facts.rank == 1 || threads >= kThreadsToHideEdges;
     for (int axis = 0; axis < facts.rank && facts.rank > 1 && !always; ++axis)
-      facts.lengths[axis] = length_class(extents[axis]);
+      facts.lengths[axis] = length_class(working(axis));
     const auto is_empty = [](const Footprint& footprint) { return footprint.begin == footprint.end; };
-    const bool are_long = iterations >= (outline.has_nested_loops ? kShortestSharedNest
-                                         : many_threads           ? IntegerFacts::kShortLoop + 1
-                                                                  : kShortestSharedLoop);
+    const bool has_small_planes =
+        facts.rank > 1 ? facts.lengths[0] != 0 && facts.lengths[1] != 0
+                       : std::any_of(outline.integers.begin(), outline.integers.end(), [&](const IntegerUse& integer) {
+                           return integer.divisor && small_bound(value_of(integer.place, slots)) != 0;
+                         });
+    const uint64_t shortest_nest = many_threads && has_small_planes ? 2 : kShortestSharedNest;
+    const uint64_t shortest_loop = many_threads ? IntegerFacts::kShortLoop + 1 : kShortestSharedLoop;
+    const bool are_long = iterations >= (outline.has_nested_loops ? shortest_nest : shortest_loop);
     if (outline.has_loops && (always || are_long) && !facts.for_cpu && threads < kSmall &&
         std::none_of(footprints, footprints + outline.arrays.size(), is_empty)) {
       // Past these, a larger launch would get the same schedule.
       const uint8_t bits = bits_for(static_cast<uint64_t>(threads));
       facts.thread_bits = bits > 26 ? bits : bits > 22 || always ? 26 : bits;
-      for (int axis = 0; axis < facts.rank && !always; ++axis) facts.most_threads[axis] = small_bound(extents[axis]);
+      for (int axis = 0; axis < facts.rank && !always; ++axis) facts.most_threads[axis] = small_bound(working(axis));
       facts.iteration_bits = iteration_bits_for(always ? std::max<uint64_t>(iterations, 256) : iterations);
     }
     facts.short_axes = facts.rank == 3 && longest < kShortAxis &&
@@ -320,8 +329,7 @@ void classify(const Outline& outline, const uint64_t* slots, uint32_t failed, Op
   if (outline.has_nested_loops && launch.iteration_bits != 0) find_shapes(outline, slots, arrays.data());
   write(launch);
   for (size_t i = 0; i < count; ++i) write(arrays.data()[i]);
-  for (const IntegerUse& integer : outline.integers)
-    write(integer_facts(integer, slots, launch, optimize, outline.has_nested_loops));
+  for (const IntegerUse& integer : outline.integers) write(integer_facts(integer, slots, launch, optimize, outline));
 }
 
 }  // namespace cudapy::launch

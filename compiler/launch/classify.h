@@ -60,6 +60,8 @@ struct Outline {
   std::vector<uint32_t> other_sizes;
   std::vector<IntegerUse> integers;
   std::vector<IntegerSlot> loop_limits;
+  /// By axis: the slot of an array's extent that guards its index, or else that of its number of threads.
+  std::array<uint32_t, 3> guards;
   uint64_t largest_constant_limit;
   /// The separations that name an array.
   uint32_t of_arrays;

@@ -9,6 +9,7 @@
 #include "compiler/analysis/data_flow.h"
 #include "compiler/analysis/positions.h"
 #include "compiler/analysis/stretches.h"
+#include "compiler/analysis/thread_axes.h"
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/passes/bind_facts.h"
@@ -259,8 +260,9 @@ Module with_plain_updates(Module& module, uint32_t& count) {
   return copy;
 }
 
-// Leaves the indices of threads as sums and products of a thread's place and the launch's slots.
-void expose_indices(Context& context) {
+// Leaves the indices of threads as sums and products of a thread's place and the launch's slots. They are the same as
+// before where the condition that it gives holds.
+Expr expose_indices(Context& context) {
   Pool& pool = context.pool;
   inline_calls(context.module);
   enclose_returns(context.module);
@@ -280,6 +282,9 @@ void expose_indices(Context& context) {
   }
   sizes.apply(body);
   simplify(pool, context.givens, body);
+  Expr are_same = pool.boolean(true);
+  for (const Expr condition : chain_divisions(pool, body)) are_same = pool.both(are_same, condition);
+  return are_same;
 }
 
 // The bit that stands for a separation, which is shared once there are too many.
@@ -300,7 +305,7 @@ void find_meetings(Module& module) {
   const Traits none;
   // No launch that could end has more threads, and longer arrays change no position.
   Context context{plain, *plain.pool, none, {.launch = {.sizes = Sizes::Below2To48}}};
-  expose_indices(context);
+  const Expr are_exposed = expose_indices(context);
   FlowState state(context.pool, context.givens);
   FlowWalker::find_carried_ranges(state, plain.kernel().body);
   Survey survey(state, context);
@@ -315,7 +320,8 @@ void find_meetings(Module& module) {
     const bool is_contested = (is_shared ? survey.contested_globals : survey.contested_inputs).contains(memory);
     const Expr condition =
         group.is_traceable && !is_contested
-            ? condition_of_keeping_apart(context.pool, context.givens, group.touches, survey.progressions)
+            ? context.pool.both(are_exposed, condition_of_keeping_apart(context.pool, context.givens, group.touches,
+                                                                        survey.progressions))
             : context.pool.boolean(false);
     if (is_shared && as_integer(condition) == 1) continue;
     const uint32_t need = as_integer(condition) == 0 ? kThreadsMeet : add_separation(module, group, condition);

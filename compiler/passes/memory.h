@@ -28,6 +28,10 @@ void remove_unread_arrays(ir::Block& body);
 /// any other way.
 void carry_cells(Context& context, ir::Block& body);
 
+/// Loads ahead of a `while` loop what no iteration changes, where the loop has checks, past which the back end dares
+/// not move a load. The new load has a test of its own, so it is safe even if the loop never comes to the old one.
+void raise_loads(Context& context, ir::Block& body);
+
 /// Makes a light innermost loop take several iterations at a time, with their loads first, so that they wait for memory
 /// together. Left alone, the back end batches few loads, and none across a check.
 ///

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <utility>
 
 #include "compiler/analysis/addresses.h"
@@ -113,12 +114,12 @@ class ShortLoops : public FlowWalker {
 
 class WideLoops : public FlowWalker {
  public:
-  WideLoops(FlowState& state, Context& context, const Block& body, int most_steps)
+  WideLoops(FlowState& state, Context& context, const Block& body, int64_t copies)
       : FlowWalker(state),
         context_(context),
         addresses_(context.module, context.facts, body),
         varies_(variation_with(thread_indices(pool_), body)),
-        most_steps_(most_steps) {}
+        copies_(copies) {}
 
  protected:
   void visit(Stmt stmt, Block& out) override {
@@ -211,11 +212,14 @@ class WideLoops : public FlowWalker {
       return stmt.is_volatile || Access(stmt).root()->op != Op::Slot ||
              (moves.any(stmt.operands) && varies_.any(stmt.operands));
     };
-    const bool suits = context_.facts.launch.iteration_bits != 0 && !loop.no_unroll && !contains(body, hinders) &&
-                       has_points && weight_of(body) >= kLightestPoint && weight_of(body) <= kHeaviestPoint &&
-                       (ForLoop(loop).start()->op == Op::Constant ||
-                        state_.givens.multiple_of(ForLoop(loop).start()) >= kPointsAtOnce);
-    return suits ? std::min<int64_t>(kPointsAtOnce, most_steps_) : 1;
+    const LaunchFacts& launch = context_.facts.launch;
+    const int weight = weight_of(body);
+    if (launch.iteration_bits == 0 || loop.no_unroll || copies_ > kPointsAtOnce || contains(body, hinders) ||
+        !has_points || weight < kLightestPoint || weight > kHeaviestPoint || ForLoop(loop).start()->op != Op::Constant)
+      return 1;
+    // Few threads have nothing else to do while they wait for their loads.
+    const auto affordable = static_cast<int64_t>(std::bit_floor<uint32_t>(kPointsAtOnce * kHeaviestPoint / weight));
+    return launch.many_threads ? kPointsAtOnce : std::min(affordable, 4 * kPointsAtOnce);
   }
 
   int64_t steps_along(const Stmt& loop) {
@@ -236,13 +240,13 @@ class WideLoops : public FlowWalker {
       const int64_t widest = array->alignment_bytes / element;
       steps = std::max(steps, may_peel ? widest : std::min(widest, state_.givens.multiple_of(ForLoop(loop).start())));
     }
-    return std::min<int64_t>(steps, weight > kHeaviestWidened ? std::min(most_steps_, 4) : most_steps_);
+    return std::min<int64_t>(steps, weight > kHeaviestWidened || copies_ > 2 ? 4 : 16);
   }
 
   Context& context_;
   Addresses addresses_;
   Dependence varies_;
-  int most_steps_;
+  int64_t copies_;
 };
 
 }  // namespace
@@ -255,10 +259,10 @@ bool unroll_short_loops(Context& context, Block& body, Unrolling unrolling) {
   return loops.changed;
 }
 
-void unroll_for_wide_loads(Context& context, Block& body, int most_steps) {
+void unroll_for_wide_loads(Context& context, Block& body, int64_t copies) {
   if (!contains(body, Kind::For)) return;
   FlowState state(context.pool, context.givens);
-  WideLoops loops(state, context, body, most_steps);
+  WideLoops loops(state, context, body, copies);
   body = loops.run(std::move(body));
 }
 

@@ -16,9 +16,9 @@ enum class Unrolling : uint8_t {
 bool unroll_short_loops(Context& context, ir::Block& body, Unrolling unrolling);
 
 /// Makes each light innermost loop that reads along an aligned array take several steps in one iteration, so that one
-/// wide load can serve them; a second loop takes the steps left over. At most `most_steps`. Where each thread has a row
-/// of its own, this pays also for stores, for a heavier loop, and for one that first needs a few steps to be aligned.
-/// So it does for a heavier loop in which all threads visit the same points.
-void unroll_for_wide_loads(Context& context, ir::Block& body, int most_steps);
+/// wide load can serve them; a second loop takes the steps left over. Fewer in a tile of many `copies`. Where each
+/// thread has a row of its own, this pays also for stores, for a heavier loop, and for one that first needs a few steps
+/// to be aligned. So it does for a heavier loop in which all threads visit the same points.
+void unroll_for_wide_loads(Context& context, ir::Block& body, int64_t copies);
 
 }  // namespace cudapy::opt

@@ -156,6 +156,9 @@ class Lowering {
     }
     const Schedule& schedule = *shared_.chosen;
     mapping = apply(context_, *summaries.of(schedule), schedule);
+    // Many guards of a patch decide themselves.
+    if (schedule.as<Patches>() != nullptr)
+      run_("simplify", kernel(), [&] { simplify(pool_, context_.givens, kernel()); });
     note_schedules(schedule, shared_.others);
     shares_stores_ = schedule.as<SharedRows>() != nullptr || schedule.reading == Reading::Swept;
     is_for_one_architecture = schedule.as<NarrowTiles>() != nullptr && schedule.as<NarrowTiles>()->by_groups;
@@ -173,7 +176,7 @@ class Lowering {
   void tune() {
     std::optional<ThreadCounts> counts;
     run_("flatten_grid_strides", kernel(), [&] { counts = flatten_grid_strides(context_, kernel()); });
-    counts_ = counts.value_or(counts_);
+    counts_ = counts ? *counts : trim_threads(context_, kernel(), counts_);
     run_("share_loops", [&] { has_schedule_ = share_loops(); });
     if (has_schedule_) return run_("merge_accesses", kernel(), [&] { merge_accesses(context_, kernel()); });
     if (counts) {
@@ -252,7 +255,7 @@ class Lowering {
     };
     std::vector<Schedule> others = allowed(forced_);
     const std::vector<TilePlan> plans = others.empty() ? chooser_.plans(body) : std::vector{*others[0].as<TilePlan>()};
-    run_("unroll_for_wide_loads", body, [&] { unroll_for_wide_loads(context_, body, Chooser::most_steps(plans[0])); });
+    run_("unroll_for_wide_loads", body, [&] { unroll_for_wide_loads(context_, body, plans[0].copies()); });
     if (contains(body, Kind::For)) tidy(context_, body);
 
     TileBuilder builder = cheapest(plans, fast);
@@ -292,6 +295,7 @@ class Lowering {
       run_("batch_loads", body, [&] { batch_loads(context_, body); });
     if (context_.facts.launch.level == Level::Tuned && !context_.facts.launch.for_cpu && !module_.fastmath)
       run_("group_divisions", body, [&] { group_divisions(module_, body, has_schedule_); });
+    if (!context_.facts.launch.for_cpu) run_("raise_loads", body, [&] { raise_loads(context_, body); });
     run_("raise_divisions", body, [&] { raise_divisions(pool_, body); });
     run_("split_addresses", body, [&] { split_addresses(context_, body); });
     // A proof holds only where it stands, so nothing moves from here on.

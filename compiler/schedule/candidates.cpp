@@ -31,6 +31,23 @@ void add_windows(const Summary& summary, const Facts& facts, Candidates& to) {
       .push_back({windows});
 }
 
+void add_patches(const Summary& summary, const Context& context, Candidates& to) {
+  constexpr int64_t kHeaviestPatch = 1000;
+  constexpr int kHeaviestRest = 60;
+  const MainPath& path = summary.path;
+  const Phase& phase = path.phases[0];
+  const std::vector<int> axes = path.axes_in(kAnyAxis);
+  if (!as_integer(phase.iterations) || axes.size() < 2 || !context.facts.launch.many_threads ||
+      weight_of(path.rest) > kHeaviestRest)
+    return;
+  // A guard on the counter alone decides itself once the loop is written out.
+  const int64_t weight = length_of(phase.iterations, context.facts) * std::clamp(weight_of(phase.next) / 4, 2, 50);
+  const int64_t copies = power_below(std::min<int64_t>(kHeaviestPatch / weight, 16));
+  const int64_t width = path.axes[stored_axis(context.pool, path, axes)].most;
+  if (copies >= 4)
+    (width != 0 && phase.outer != nullptr ? to.likely : to.possible).push_back({Patches{.down = copies / 4}});
+}
+
 }  // namespace
 
 Candidates candidates(const Summaries& summaries, const Context& context) {
@@ -58,8 +75,10 @@ Candidates candidates(const Summaries& summaries, const Context& context) {
   for (const Reading reading : order)
     add(reading, [&](const Summary& summary, Candidates& to) { add_tiles(summary, facts, to.likely); });
   add(Reading::Swept, [&](const Summary& summary, Candidates& to) { add_sweeps(summary, facts, to); });
-  add(nested != nullptr ? Reading::Nested : Reading::Unrolled,
-      [&](const Summary& summary, Candidates& to) { add_windows(summary, facts, to); });
+  add(nested != nullptr ? Reading::Nested : Reading::Unrolled, [&](const Summary& summary, Candidates& to) {
+    if (!summary.is_merged) add_patches(summary, context, to);
+    add_windows(summary, facts, to);
+  });
   add(nested != nullptr && nested->is_merged ? Reading::Nested : Reading::Unrolled,
       [&](const Summary& summary, Candidates& to) { add_rows(summary, context, to); });
   return all;

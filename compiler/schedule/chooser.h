@@ -31,8 +31,6 @@ class Chooser {
   /// Whether another plan is legal; and some that may be, for `tune` to time.
   bool allows(const TilePlan& plan, const ir::Block& interior) const;
   std::vector<Schedule> alternatives(const TilePlan& chosen) const;
-  /// For `unroll_for_wide_loads`: copies and steps draw on the same registers.
-  static int most_steps(const TilePlan& plan) { return plan.copies() > 2 ? 4 : 16; }
   /// Whether another plan might serve memory better.
   static bool has_narrow_access(const ir::Block& jammed);
   /// See `Module::resident_blocks`.

@@ -37,6 +37,7 @@ class Varier {
 void vary(Varier<StagedTiles>& varier) {
   varier.double_and_halve(&StagedTiles::resident);
   varier.add([](StagedTiles& tiles) { --tiles.resident; });
+  varier.add([](StagedTiles& tiles) { tiles.stages = tiles.stages == 2 ? 4 : 2; });
   varier.add([](StagedTiles& tiles) { tiles.unroll = tiles.depth /= 2; });
   varier.add([](StagedTiles& tiles) { tiles.unroll = tiles.depth *= 2; });
   for (const int side : {0, 1}) {
@@ -77,6 +78,11 @@ void vary(Varier<SharedRows>& varier) {
 void vary(Varier<Windows>& varier) {
   for (const int64_t each : {4, 8, 12, 20}) varier.add([each](Windows& windows) { windows.each = each; });
   for (const auto number : {&Windows::unroll, &Windows::depth, &Windows::resident, &Windows::warps})
+    varier.double_and_halve(number);
+}
+
+void vary(Varier<Patches>& varier) {
+  for (const auto number : {&Patches::across, &Patches::down, &Patches::threads, &Patches::resident})
     varier.double_and_halve(number);
 }
 

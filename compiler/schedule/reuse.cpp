@@ -109,7 +109,8 @@ std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
     const uint32_t sources = path.sources_of(e);
     // There are too few predicates to hold a condition for each row or column.
     const bool is_guard = e->type.is_bool() && (sources & kCarried) == 0 && (sources & (masks[0] | masks[1])) != 0;
-    if (!is_guard && !is_worth_sharing(path, e)) return -1;
+    // A change of sign is free where the term is used.
+    if ((!is_guard && !is_worth_sharing(path, e)) || (e->op == Op::Neg && e->type.is_float())) return -1;
     return (sources & masks[1]) == 0 ? 0 : (sources & masks[0]) == 0 ? 1 : -1;
   });
   for (const Term& term : terms) reuse.sides[term.group].terms.push_back(term);
@@ -123,8 +124,13 @@ std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
   }
   if (terms.size() == 2 && terms[0].group != terms[1].group && reuse.next.size() == 1) {
     const Expr sum = reuse.next[0];
+    std::vector<Expr> operands = sum->operands;
+    for (size_t i = 0; i + 1 < operands.size(); ++i) {
+      reuse.subtracts ^= operands[i]->op == Op::Neg;
+      if (operands[i]->op == Op::Neg) operands[i] = (*operands[i])[0];
+    }
     reuse.suits_matrix_units = sum->op == Op::Fma && sum->type == kFloat64 &&
-                               sum->operands == std::vector{terms[0].name, terms[1].name, phase.carried[0]};
+                               operands == std::vector{terms[0].name, terms[1].name, phase.carried[0]};
   }
   if (reuse.next.size() == 1 && !is_swept) quicken_extreme(pool, phase, reuse);
   reuse.is_triangular = slant != 0 || std::ranges::any_of(path.conditions, [&](Expr condition) {

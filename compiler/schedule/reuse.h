@@ -35,6 +35,7 @@ struct Reuse {
   ir::Expr accepts = nullptr;
   /// All that remains is one float64 multiply-add, of a row's term and a column's.
   bool suits_matrix_units = false;
+  bool subtracts = false;
   /// A guard compares the two sides, so many tiles have nothing to do.
   bool is_triangular = false;
 };

@@ -18,6 +18,7 @@ struct RowWork {
   /// An array is walked by more than one loop.
   bool repeats = false;
   bool writes = false;
+  bool gathers = false;
   /// The weights of the heaviest step that must be in order, and of an iteration of every loop.
   int step = 0;
   int iteration = 0;
@@ -55,6 +56,7 @@ void note_cells(const MainPath& path, const Phase& phase, const Facts& facts, st
     const uint32_t sources = path.sources_of(cell.offset);
     if ((sources & kCounter) == 0) continue;
     if ((sources & long_axes) == 0) continue;
+    work.gathers |= !path.cells_in({&cell.offset, 1}).empty() && !is_along(cell, phase.inner);
     const bool is_near = std::ranges::any_of(polynomials(cell.offset).terms(), [&](const Polynomial::Term& term) {
       const uint32_t of_term = path.sources_of(term.atoms[0]);
       if (is_strided_window(term, phase, facts)) return true;
@@ -206,12 +208,15 @@ void add_rows(const Summary& summary, const Context& context, Candidates& to) {
   const LaunchFacts& launch = context.facts.launch;
   const RowWork work = work_of(summary, context.facts);
   const bool in_order = any_in_order(summary.folds);
-  if (work.length * (in_order ? 1 : std::min<int64_t>(work.streams, 4)) < kShortestRow || work.step > kHeaviestStep ||
-      (in_order && work.iteration > kHeaviestIteration))
+  if (work.length * (in_order ? 1 : std::min<int64_t>(work.streams, 4)) <
+          (work.gathers && !is_ragged(summary.path) ? 2 : 1) * kShortestRow ||
+      work.step > kHeaviestStep || (in_order && work.iteration > kHeaviestIteration))
     return;
 
-  const bool are_few = launch.thread_bits <= (in_order ? kFewThreadBits : kSomeThreadBits) &&
-                       work.length >= (in_order || launch.thread_bits > kFewThreadBits ? 256 : 64);
+  const int64_t shortest = work.across && launch.thread_bits >= 16           ? 2048
+                           : in_order || launch.thread_bits > kFewThreadBits ? 256
+                                                                             : 64;
+  const bool are_few = launch.thread_bits <= (in_order ? kFewThreadBits : kSomeThreadBits) && work.length >= shortest;
   // Loads that the cache serves, and little arithmetic, leave nothing to share around a step in order.
   // A warp that has a processor to itself has nothing to hide its wait for memory behind.
   const bool is_lone = launch.thread_bits <= 12 && work.length >= 4096;

@@ -36,10 +36,10 @@ Fields fields_of(TilePlan& plan) {
 }
 
 Fields fields_of(StagedTiles& tiles) {
-  auto& [lanes, each, depth, unroll, resident, on_matrix_units] = tiles;
+  auto& [lanes, each, depth, unroll, resident, on_matrix_units, stages] = tiles;
   return {on_matrix_units ? "matrix" : "tiles",
           {lanes.data(), &lanes[1], each.data(), &each[1], &depth, &unroll, &resident},
-          {},
+          {{"stages", &stages}},
           {},
           &resident};
 }
@@ -62,6 +62,11 @@ Fields fields_of(Windows& windows) {
   return {"windows", {&warps, &each, &depth, &unroll, &resident}, {}, {}, &each};
 }
 
+Fields fields_of(Patches& patches) {
+  auto& [across, down, threads, resident] = patches;
+  return {"patches", {&across, &down, &threads, &resident}};
+}
+
 Fields all_fields_of(Schedule& schedule) {
   Fields fields = std::visit([](auto& layout) { return fields_of(layout); }, schedule.layout);
   fields.counts.emplace_back("parts", &schedule.parts);
@@ -76,7 +81,8 @@ const auto& examples() {
                                                    {StagedTiles{.on_matrix_units = true}},
                                                    {NarrowTiles()},
                                                    {SharedRows()},
-                                                   {Windows()}});
+                                                   {Windows()},
+                                                   {Patches()}});
   return all;
 }
 

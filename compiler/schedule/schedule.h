@@ -53,6 +53,9 @@ struct StagedTiles {
   int64_t resident = 2;
   /// "matrix": where the device has float64 matrix units, they take four iterations at a time.
   bool on_matrix_units = false;
+  /// "stages": if not 1, shared memory holds this many times `depth` iterations, and a term that is just a load is
+  /// copied there without passing through a register.
+  int64_t stages = 1;
 
   int64_t block_threads() const { return lanes[0] * lanes[1]; }
   int64_t covered(int side) const { return lanes[side] * each[side]; }
@@ -112,6 +115,18 @@ struct Windows {
   int64_t block_threads() const { return warps * kWarp; }
 };
 
+/// "patches", for a small window: each real thread runs a patch of the user's, with the loop written out for each.
+/// Guards become conditions, so the edges of a small image cost no more than its middle.
+struct Patches {
+  /// Along the axis of the stores, and along the next.
+  int64_t across = 4;
+  int64_t down = 2;
+  int64_t threads = 128;
+  int64_t resident = 4;
+
+  int64_t block_threads() const { return threads; }
+};
+
 /// How a schedule sees the kernel's loops. All but the first have their names as words.
 enum class Reading : uint8_t {
   Unrolled,  ///< Short loops are written out.
@@ -122,7 +137,7 @@ enum class Reading : uint8_t {
 constexpr std::array<std::string_view, 4> kReadings = {"", "nested", "swept", "prefaced"};
 
 struct Schedule {
-  std::variant<Unshared, TilePlan, StagedTiles, NarrowTiles, SharedRows, Windows> layout;
+  std::variant<Unshared, TilePlan, StagedTiles, NarrowTiles, SharedRows, Windows, Patches> layout;
   /// "parts": each loop is cut into this many, for different blocks. A later step puts their results together.
   int64_t parts = 1;
   Reading reading = Reading::Unrolled;

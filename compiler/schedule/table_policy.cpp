@@ -61,6 +61,17 @@ void add_depths(StagedTiles tiles, const TableWork& work, int64_t staged_bytes, 
   }
 }
 
+// A small tile is through its iterations long before the next arrive, so many are on their way.
+void add_deep(StagedTiles tiles, const TableWork& work, std::vector<Schedule>& to) {
+  constexpr int64_t kBytesOfStage = 16 << 10;
+  tiles.stages = 4;
+  const int64_t bytes = work.bytes * (tiles.covered(0) + tiles.covered(1)) / 2;
+  for (tiles.depth = std::min<int64_t>(power_below(kBytesOfStage / bytes), 128); tiles.depth >= 8; tiles.depth /= 2) {
+    tiles.unroll = std::min<int64_t>(tiles.depth, 32);
+    to.push_back({tiles});
+  }
+}
+
 }  // namespace
 
 void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>& to) {
@@ -75,8 +86,8 @@ void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>
   const TableWork work = work_in_table(phase, reuse);
   const auto [weight, registers, shared_registers, terms, bytes] = work;
   const int64_t length = length_of(phase.iterations, facts);
-  if (std::min(most[0], most[1]) < kNarrowestSide || registers + shared_registers > 16 || weight > 200 * terms ||
-      length * terms < 32)
+  if (std::min(most[0], most[1]) < (length >= kShortestPart / 2 ? 2 : kNarrowestSide) ||
+      registers + shared_registers > 16 || weight > 200 * terms || length * terms < 32)
     return;
 
   // The largest tile that registers allow, and that leaves blocks for every processor.
@@ -88,8 +99,7 @@ void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>
   const int64_t parts = may_split && threads * 4 <= wanted ? parts_for(threads, wanted, length, kShortestPart) : 1;
   if (parts == 1 && threads < power_of_two(kFewThreadBits) && length >= kLongInOrder && weight <= 4) {
     // The time is that of one thread's sum, so each has a real thread, and enough is staged to cover the wait for more.
-    const int64_t depth = power_below(8 * kStagedBytes / bytes);
-    return to.push_back({StagedTiles{{8, 8}, {1, 1}, depth, std::min<int64_t>(depth, 32), 1}});
+    return add_deep({.lanes = {4, 8}, .each = {1, 1}, .resident = 1}, work, to);
   }
   if (threads * parts < power_of_two(kFewThreadBits) || (parts == 1 && most[0] * most[1] < kSmallestTable)) return;
   copies = std::min(copies, std::max<int64_t>(threads * parts >> kFullDeviceBits, 4));
@@ -105,7 +115,11 @@ void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>
   if (tiles.on_matrix_units) std::swap(tiles.each[0], tiles.each[1]);
   if (most[1] < tiles.covered(1)) std::swap(tiles.lanes[0], tiles.lanes[1]);
   for (const int side : {0, 1}) {
-    while (tiles.covered(side) > most[side]) (tiles.lanes[side] > 8 ? tiles.lanes : tiles.each)[side] /= 2;
+    const int64_t least = tiles.on_matrix_units == (side == 0) ? 8 : 4;
+    while (tiles.covered(side) > std::max(most[side], least * (tiles.on_matrix_units ? 2 : 1))) {
+      const bool has_spare_lanes = tiles.lanes[side] > (tiles.each[side] > 2 ? 8 : least);
+      (has_spare_lanes ? tiles.lanes : tiles.each)[side] /= 2;
+    }
   }
   copies = tiles.each[0] * tiles.each[1];
   // Narrow loads in flight take more registers than wide ones.
@@ -113,6 +127,8 @@ void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>
   if (is_crowded && is_large) tiles.lanes[0] /= 2;
   const bool is_tight = copies * registers == 64 && (shared_registers > 0 || terms > 2);
   tiles.resident = std::max<int64_t>((is_crowded ? 256 : is_tight ? 384 : 512) / tiles.block_threads(), 1);
+  if (copies * weight <= 16 && parts == 1 && length >= kShortestPart / 2 && !tiles.on_matrix_units)
+    add_deep(tiles, work, to);
   add_depths(tiles, work, (is_large ? 2 : 1) * kStagedBytes, parts, to);
   if (parts == 1) return;
   for (size_t i = 0, count = to.size(); i < count; ++i) to.push_back({to[i].layout});

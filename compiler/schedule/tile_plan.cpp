@@ -1,6 +1,7 @@
 #include "compiler/schedule/tile_plan.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 #include <tuple>
@@ -70,6 +71,7 @@ class Planner {
     const bool is_short = length(0) <= kShortAxis;
     if (limits_.copies == 1 || is_short || first_divergent_loop(body_, {indices_[order_[0]]}) != nullptr)
       return {plan(1, false)};
+    if (own_row() != nullptr) return {plan(1, false)};
     const int64_t most = std::min(limits_.copies, length(0) / 4);
     const int64_t wide = std::min(merging_width(), most);
     const auto reads_bytes = [this](const Walk& walk) {
@@ -99,6 +101,20 @@ class Planner {
       cost += walk.frequency * static_cast<double>(bytes) * (walk.kind == Kind::Load ? 2 : 3);
     }
     return cost;
+  }
+
+  // One of many loads with which each thread of a warp reads a row of its own; or null. More such threads to a real one
+  // would only crowd the cache.
+  const Walk* own_row() const {
+    constexpr int64_t kShortestRow = 8;
+    if (rank_ == 1 || contains(body_, Kind::For)) return nullptr;
+    std::map<std::tuple<Expr, Expr>, int64_t> loads;
+    for (const Walk& walk : walks_) {
+      const Polynomial step = walk.distance.coefficient_of(indices_[order_[0]]);
+      if (walk.kind != Kind::Load || walk.strides[order_[0]] < kSectorBytes || !step.valid() || step == 0) continue;
+      if (++loads[{walk.root, walk.distance.without_constant().to_expr(context_.pool)}] == kShortestRow) return &walk;
+    }
+    return nullptr;
   }
 
   // The fewest neighbours that fill the widest access to some array; 0 if none can be merged.
@@ -147,7 +163,7 @@ class Planner {
       const bool small_elements = size_bytes(walk.root->type.scalar) < 4;
       best = std::max<int64_t>(best, (small_elements ? 2 : 1) * (spread ? 2 : 1));
     }
-    return followed.size() > 4 ? 4 : best;
+    return followed.size() >= 4 ? 4 : best;
   }
 
   TilePlan plan(int64_t width, bool spread) const {
@@ -165,6 +181,8 @@ class Planner {
       plan.tile[1] = kWidestBytes / std::gcd(kWidestBytes, transposed);
     } else if (rank_ > 1 && length(0) <= kShortAxis) {
       plan.tile[1] = 8;
+    } else if (const Walk* row = own_row()) {
+      plan.tile[1] = row->strides[order_[1]] == 0 ? 8 : 1;
     } else if (rank_ > 1) {
       plan.tile[1] = sharing_rows(order_[1], spread);
       // A square block rereads the least in a loop whose loads serve whole rows and columns.

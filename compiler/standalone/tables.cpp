@@ -91,11 +91,11 @@ std::string outline_code(const launch::Outline& outline) {
     const auto& [where, index_term, divisor, limits_loop, is_loop_extent, is_window_size] = each;
     return braced(place(where), index_term, divisor, limits_loop, is_loop_extent, is_window_size);
   };
-  const auto& [arrays, other_sizes, integers, limits, largest, of_arrays, reorder, has_open_limits, cooperates,
+  const auto& [arrays, other_sizes, integers, limits, guards, largest, of_arrays, reorder, has_open_limits, cooperates,
                has_loops, has_nested_loops, has_atomics] = outline;
   return braced(listed(arrays, array, ",\n        "), "\n       " + listed(other_sizes), listed(integers, integer),
-                listed(limits, place), fmt::format("{}ull", largest), of_arrays, reorder, has_open_limits, cooperates,
-                has_loops, has_nested_loops, has_atomics);
+                listed(limits, place), listed(guards), fmt::format("{}ull", largest), of_arrays, reorder,
+                has_open_limits, cooperates, has_loops, has_nested_loops, has_atomics);
 }
 
 void replace_all(std::string& text, std::string_view old, std::string_view with) {

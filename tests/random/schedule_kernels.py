@@ -45,6 +45,7 @@ ROW_STATEMENTS = [
 STORES = ["{z} = {x} - best", "{z} = total", "{z} = {x} * low + k", "if {x} > 0: {z} = total - {y}", "{z} += {y}"]
 BETWEEN = ["low = total / 3", "best = best * 0.5", "total = -0.0", "out[i, 4] = total", "assert at < 20000"]
 ALL_RESULTS = "out[i, 0], out[i, 1], out[i, 2], out[i, 3] = total, best, low, at"
+STAGES = ["", "", " stages 2", " stages 4"]
 STARTS = ["0.0, -math.inf, math.inf, -1", "-0.0, 0.0, -0.0, 0", "1.5, math.nan, 1.0, 50"]
 
 
@@ -131,12 +132,14 @@ def tile_schedule(rng):
     lanes = rng.choice([(4, 8), (4, 8), (8, 8), (4, 16), (8, 16)])
     each = rng.choice([(1, 1), (1, 2), (2, 1), (2, 2), (1, 4), (4, 1), (2, 4), (1, 8)])
     depth = rng.choice([1, 2, 4, 4, 8, 16])
-    return "tiles {} {} {} {} {} {} 1".format(*lanes, *each, depth, min(depth, rng.choice([1, 2])))
+    return "tiles {} {} {} {} {} {} 1".format(*lanes, *each, depth, min(depth, rng.choice([1, 2]))) + rng.choice(STAGES)
 
 
 def matrix_schedule(rng):
     lanes, each = rng.choice([(8, 4), (8, 8), (16, 4)]), rng.choice([(2, 2), (2, 4), (4, 2)])
-    return "matrix {} {} {} {} {} {} 1".format(*lanes, *each, *rng.choice([(4, 4), (8, 4), (8, 8)]))
+    return "matrix {} {} {} {} {} {} 1".format(*lanes, *each, *rng.choice([(4, 4), (8, 4), (8, 8)])) + rng.choice(
+        STAGES
+    )
 
 
 def row_schedule(rng, is_ragged):
@@ -191,7 +194,7 @@ def table_case(rng):
     # The matrix units take one sum of float64 products.
     is_product = rng.random() < 0.15
     case.schedule = matrix_schedule(rng) if is_product else case.schedule
-    dtypes, choices = (["f8"], FOLDS[:1]) if is_product else (DTYPES, FOLDS + SELECTIONS)
+    dtypes, choices = (["f8"], [FOLDS[0], "total -= {x} * {y}"]) if is_product else (DTYPES, FOLDS + SELECTIONS)
     left = case.add_matrix("a", rng.choice(dtypes), batches * h, n)
     if w <= batches * h and rng.random() < 0.4:
         case.views["b"], right = case.views["a"], "b" + left[1:]
@@ -317,6 +320,11 @@ def window_case(rng):
         loop = [f"for q in range({limits}):", "    k = q - j", *(line.replace("[p, k]", "[p, 0]") for line in loop[1:])]
     body = [f"total, best, low, at = {rng.choice([*STARTS, 'out[i, j], 0.0, 0.0, 0'])}"]
     body += ["for p in range(m):", *indented(loop)] if rng.random() < 0.4 else ["p = 0", *loop]
+    if rng.random() < 0.3:
+        # Patches are for loops whose lengths are constants.
+        body = [line.replace("range(m)", f"range({m})").replace("range(n)", f"range({min(n, 5)})") for line in body]
+        sizes = f"patches {rng.choice([1, 2, 4])} {rng.choice([1, 2, 4])} 32 1"
+        case.schedule = f"{sizes} nested;{sizes};{case.schedule}"
     body += ["out[i, j] = total + at", f"more[i, j] = {rng.choice(['min(low, best)', 'max(low, best)'])}"]
     case.guard(guard, body)
     return case
@@ -355,7 +363,7 @@ def swept_case(rng):
     """Each thread visits every point, with an inner loop over the coordinates or without."""
     each = rng.choice(["1 1", "1 2", "2 2", "2 4", "4 1", "1 8"])
     has_inner = rng.random() < 0.7
-    tiles = f"tiles {rng.choice(['4 8', '8 8', '4 16'])} {each} {rng.choice([1, 4, 8])} 1 1 swept"
+    tiles = f"tiles {rng.choice(['4 8', '8 8', '4 16'])} {each} {rng.choice([1, 4, 8])} 1 1{rng.choice(STAGES)} swept"
     case = Case(rng, schedule=tiles if has_inner else f"threads xyz 32 1 1 {rng.choice([1, 1, 2])} 1 1")
     h, n, d = rng.choice([8, rng.randint(1, 70)]), random_length(rng), random_length(rng)
     case.scalars = {"h": h, "n": n, "d": d, "lo": rng.choice([0, 1, 2, 5, n + 1])}

@@ -35,6 +35,11 @@ CPY_INLINE void copy_ahead(void* to, const void* from, int bytes) {
                : "memory");
 }
 
+template <int kBytes> CPY_INLINE void copy_ahead(void* to, const void* from) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_address(to)), "l"(from), "n"(kBytes)
+               : "memory");
+}
+
 CPY_INLINE void end_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 // Waits for all but the latest groups of this thread's copies.
@@ -47,6 +52,10 @@ template <int kLeft> CPY_INLINE void await_copies() {
 #else
 CPY_INLINE void copy_ahead(void* to, const void* from, int bytes) {
   for (int i = 0; i < 16; ++i) ((u8*)to)[i] = i < bytes ? ((const u8*)from)[i] : 0;
+}
+
+template <int kBytes, class T> CPY_INLINE void copy_ahead(T* to, const T* from) {
+  for (int i = 0; i < kBytes / int(sizeof(T)); ++i) to[i] = from[i];
 }
 
 CPY_INLINE void end_copies() {}

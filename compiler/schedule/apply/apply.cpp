@@ -9,6 +9,7 @@
 #include "compiler/schedule/apply/slide_windows.h"
 #include "compiler/schedule/apply/stage_tiles.h"
 #include "compiler/schedule/apply/sweep_tiles.h"
+#include "compiler/schedule/apply/write_patches.h"
 
 namespace cudapy::opt {
 namespace {
@@ -80,6 +81,12 @@ class Applier {
     return finish(windows, slide_windows(draft_, path_, sliding, windows));
   }
 
+  Mapping operator()(const Patches& patches) {
+    context_.report.set_summary(
+        fmt::format("tuned: each real thread runs {} x {} of yours, at the edges too", patches.across, patches.down));
+    return finish(patches, write_patches(draft_, path_, patches));
+  }
+
   template <class Other>
   Mapping operator()(const Other& /*other*/) {
     throw InternalError("a schedule that shares no loop is applied to one");
@@ -149,6 +156,7 @@ bool is_legal(const Schedule& schedule, const Summary& summary, const Facts& fac
   if (const auto* rows = schedule.as<SharedRows>()) return is_legal(*rows, summary.path, summary.folds, schedule.parts);
   if (const auto* windows = schedule.as<Windows>())
     return summary.sliding && !is_split && is_legal(*windows, *summary.sliding);
+  if (const auto* patches = schedule.as<Patches>()) return !is_split && is_legal(*patches, summary.path);
   const Fold& fold = summary.folds[0];
   if (is_split && (!fold.selections.empty() || fold.totals.size() > kMostSplitTotals)) return false;
   if (const auto* narrow = schedule.as<NarrowTiles>()) return summary.narrow && is_legal(*narrow, facts.target);

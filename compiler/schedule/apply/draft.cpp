@@ -215,21 +215,25 @@ Draft::Reach Draft::reach_of(const Cell& cell) {
   return {times(lowest, parts), times(count, parts)};
 }
 
-Expr Draft::read(const Cell& cell, Expr offset, Expr wanted) {
+Draft::Located Draft::locate(const Cell& cell, Expr offset, Expr wanted) {
   const Facts::Array& array = *cell.array;
   const Reach reach = reach_of(cell);
   const Polynomial place = polynomials_(pool.sub(offset, reach.lowest));
   const int64_t widest = array.whole_windows ? array.alignment_bytes / size_bytes(cell.pointer->type.scalar) : 1;
   const int64_t width = std::clamp<int64_t>(widest, 1, context.givens.multiple_of(place.without_constant()));
   const int64_t within = place.constant() & (width - 1);
-  const Expr index = clamped(place - within, plus(reach.count, -width), wanted);
+  return {pool.make(Op::Advance, {cell.pointer, reach.lowest}),
+          clamped(place - within, plus(reach.count, -width), wanted), width, within};
+}
 
+Expr Draft::read(const Cell& cell, Expr offset, Expr wanted) {
+  const auto [pointer, index, width, within] = locate(cell, offset, wanted);
   const std::pair key(cell.pointer->id, index->id);
   for (const Open& open : open_) {
     if (const auto found = open.loaded.find(key); found != open.loaded.end()) return found->second[within];
   }
-  if (array.written) open_.back().of_written_arrays.push_back(key);
-  Exprs values = load(pool.make(Op::Advance, {cell.pointer, reach.lowest}), index, width);
+  if (cell.array->written) open_.back().of_written_arrays.push_back(key);
+  Exprs values = load(pointer, index, width);
   return (open_.back().loaded[key] = std::move(values))[within];
 }
 
@@ -353,7 +357,7 @@ Block block_of(const std::vector<Write>& writes) {
 std::optional<int64_t> most_positions(const LaunchFacts& launch, const MainPath& path) {
   constexpr int kMostBits = 30;
   const bool are_as_launched = std::all_of(path.axes.begin(), path.axes.begin() + launch.rank,
-                                           [](const ThreadAxis& axis) { return axis.count->op == Op::Slot; });
+                                           [](const ThreadAxis& axis) { return is_within_launch(axis.count); });
   const auto bits =
       (are_as_launched ? launch.thread_bits : kMostBits) + std::ranges::count_if(path.axes, &ThreadAxis::is_split);
   return bits <= kMostBits ? std::optional(int64_t{1} << bits) : std::nullopt;

@@ -82,6 +82,14 @@ class Draft {
 
   /// The element of `cell`'s array at `offset`. If that is out of range, or not `wanted`, it is some other element.
   ir::Expr read(const Cell& cell, ir::Expr offset, ir::Expr wanted);
+  /// Where `read` would find it: in the `width` elements from `index` of `pointer`, which one access can load.
+  struct Located {
+    ir::Expr pointer;
+    ir::Expr index;
+    int64_t width;
+    int64_t within;
+  };
+  Located locate(const Cell& cell, ir::Expr offset, ir::Expr wanted);
   /// Likewise the address of `count` elements, of an array that has no gaps.
   ir::Expr address_of(const Cell& cell, ir::Expr offset, int64_t count);
   /// Until this is called, `read` loads no element twice.

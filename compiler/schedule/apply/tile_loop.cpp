@@ -16,15 +16,32 @@ std::array<int64_t, 2> warp_shape(const StagedTiles& tiles) {
   return tiles.on_matrix_units ? std::array<int64_t, 2>{8, 4} : std::array<int64_t, 2>{4, 8};
 }
 
-// The padding puts neighbouring iterations in different banks.
-int64_t pitch_of(const StagedTiles& tiles, int side) { return tiles.covered(side) + 4; }
+int64_t slots_of(const StagedTiles& tiles) { return std::max<int64_t>(tiles.stages, 2) * tiles.depth; }
+
+// Whether a line of shared memory has one thread's iterations, as its array does, and not one iteration's threads. Wide
+// copies can then fill it, but a real thread loads the term of each of its copies apart.
+bool lies_along_loop(const StagedTiles& tiles, const Reuse& reuse, int side) {
+  return tiles.stages > 1 && tiles.depth >= 4 && reuse.sides[side].along_loop &&
+         (tiles.on_matrix_units || tiles.each[side] <= 2);
+}
+
+// The padding puts neighbouring lines in different banks.
+int64_t pitch_of(const StagedTiles& tiles, const Reuse& reuse, int side) {
+  if (!lies_along_loop(tiles, reuse, side)) return tiles.covered(side) + 4;
+  const bool has_wide_terms = reuse.sides[side].terms.size() == 1 && bytes_of(reuse.sides[side].terms) == 8;
+  return slots_of(tiles) + (has_wide_terms && !(tiles.on_matrix_units && side == kColumns) ? 2 : 4);
+}
+
+int64_t elements_of_term(const StagedTiles& tiles, const Reuse& reuse, int side) {
+  return (lies_along_loop(tiles, reuse, side) ? tiles.covered(side) : slots_of(tiles)) * pitch_of(tiles, reuse, side);
+}
 
 }  // namespace
 
 int64_t staged_bytes_of(const StagedTiles& tiles, const Reuse& reuse) {
   int64_t bytes = 0;
   for (const int side : {kRows, kColumns})
-    bytes += 2 * tiles.depth * pitch_of(tiles, side) * bytes_of(reuse.sides[side].terms);
+    bytes += elements_of_term(tiles, reuse, side) * bytes_of(reuse.sides[side].terms);
   return bytes;
 }
 
@@ -42,6 +59,7 @@ TileLoop::TileLoop(Draft& draft, const MainPath& path, const Reuse& reuse, const
                    bool is_large)
     : draft_(draft),
       pool_(draft.pool),
+      path_(path),
       phase_(path.phases[0]),
       reuse_(reuse),
       tiles_(tiles),
@@ -62,7 +80,7 @@ void TileLoop::place_lanes() {
         draft_.digit(thread_, side == kRows ? kWarp * warps_across : kWarp, tiles_.lanes[side] / shape[side]);
     lane_[side] =
         draft_.name_up_to(tiles_.lanes[side] - 1, pool_.add(in_warp, draft_.times(warp, shape[side])), "lane");
-    run_[side] = tiles_.each[side];
+    run_[side] = lies_along_loop(tiles_, reuse_, side) && !tiles_.on_matrix_units ? 1 : tiles_.each[side];
     for (const Term& term : reuse_.sides[side].terms)
       run_[side] = std::min<int64_t>(run_[side], kWidestBytes / size_bytes(term.name->type.scalar));
   }
@@ -72,7 +90,7 @@ void TileLoop::place_lanes() {
 void TileLoop::place_terms(bool is_large) {
   for (const int side : {kRows, kColumns}) {
     const std::vector<Term>& terms = reuse_.sides[side].terms;
-    const int64_t count = 2 * tiles_.depth * pitch_of(tiles_, side);
+    const int64_t count = elements_of_term(tiles_, reuse_, side);
     std::map<Scalar, Staged> next;
     for (const Term& term : terms) {
       const Type type = term.name->type;
@@ -100,7 +118,17 @@ void TileLoop::share_carried() {
 }
 
 Expr TileLoop::index_of(int side, size_t term, Expr slot, Expr place) {
-  return draft_.plus(pool_.add(draft_.times(slot, pitch_of(tiles_, side)), place), staged_[side][term].start);
+  if (lies_along_loop(tiles_, reuse_, side)) std::swap(slot, place);
+  return draft_.plus(pool_.add(draft_.times(slot, pitch_of(tiles_, reuse_, side)), place), staged_[side][term].start);
+}
+
+Exprs TileLoop::load_terms(int side, size_t term, Expr slot, Expr place, int64_t count) {
+  const Expr array = staged_[side][term].array;
+  if (!lies_along_loop(tiles_, reuse_, side)) return draft_.load(array, index_of(side, term, slot, place), count);
+  Exprs values;
+  for (int64_t i = 0; i < count; ++i)
+    values.push_back(draft_.load(array, index_of(side, term, slot, draft_.plus(place, i)), 1)[0]);
+  return values;
 }
 
 // A thread's copies come in runs, and the runs of neighbouring lanes lie side by side.
@@ -148,21 +176,61 @@ Expr TileLoop::has_items(int side) {
                                                  : pool_.boolean(true);
 }
 
-// By item, and then by term.
+// The element that a term is, if it is copied as it lies; otherwise null.
+const Cell* TileLoop::copied(int side, size_t term) const {
+  const auto* read = tiles_.stages > 1 ? path_.reads.find(reuse_.sides[side].terms[term].value) : nullptr;
+  return read != nullptr ? &read->second : nullptr;
+}
+
+PathThread TileLoop::thread_of(int side, const Item& item, Expr first_iteration) {
+  PathThread thread = block_.thread_along(side, item.place);
+  thread.bind(phase_.counter, pool_.add(skipped_, pool_.add(first_iteration, item.iteration)));
+  return thread;
+}
+
+void TileLoop::start_copies(int side, size_t term, Expr first_iteration) {
+  const Cell& cell = *copied(side, term);
+  const std::vector<Item> items = items_of(side);
+  const bool keeps_runs = lies_along_loop(tiles_, reuse_, side) == reuse_.sides[side].along_loop;
+  const auto locate = [&](size_t at) {
+    return draft_.locate(cell, thread_of(side, items[at], first_iteration)(cell.offset), nullptr);
+  };
+  for (size_t at = 0; at < items.size();) {
+    const auto [pointer, index, width, within] = locate(at);
+    int64_t count = keeps_runs && at % item_run(side) == 0 && within % item_run(side) == 0 ? item_run(side) : 1;
+    for (int64_t i = 1; i < count; ++i) {
+      if (const Draft::Located next = locate(at + i); next.index != index || next.within != within + i) count = 1;
+    }
+    const Expr to = index_of(side, term, pool_.add(slot_of(first_iteration), items[at].iteration), items[at].place);
+    draft_.call(SyncOp::CopyAhead, {pool_.integer(count * size_bytes(cell.pointer->type.scalar), kInt32),
+                                    pool_.make(Op::Advance, {staged_[side][term].array, to}),
+                                    pool_.make(Op::Advance, {pointer, draft_.plus(index, within)})});
+    at += count;
+  }
+}
+
+// Starts the copies, and gives the other terms by item, and then by term.
 Exprs TileLoop::fetch(int side, Expr first_iteration, Expr when) {
+  const std::vector<Term>& terms = reuse_.sides[side].terms;
   return draft_.load_ahead(pool_.both(when, has_items(side)), [&] {
     Exprs values;
     for (const Item& item : items_of(side)) {
-      PathThread thread = block_.thread_along(side, item.place);
-      thread.bind(phase_.counter, pool_.add(skipped_, pool_.add(first_iteration, item.iteration)));
-      for (const Term& term : reuse_.sides[side].terms) values.push_back(thread(term.value));
+      PathThread thread = thread_of(side, item, first_iteration);
+      for (size_t term = 0; term < terms.size(); ++term)
+        values.push_back(copied(side, term) != nullptr ? pool_.zero(terms[term].name->type)
+                                                       : thread(terms[term].value));
+    }
+    for (size_t term = 0; term < terms.size(); ++term) {
+      if (copied(side, term) != nullptr) start_copies(side, term, first_iteration);
     }
     return values;
   });
 }
 
-// The two buffers hold twice `depth` iterations, as a ring.
-Expr TileLoop::slot_of(Expr iteration) { return pool_.make(Op::And, {iteration, draft_.number(tiles_.depth)}); }
+// The stages make a ring.
+Expr TileLoop::slot_of(Expr iteration) {
+  return pool_.make(Op::And, {iteration, draft_.number(slots_of(tiles_) - tiles_.depth)});
+}
 
 void TileLoop::put(int side, Expr first_iteration, const Exprs& values, Expr when) {
   const std::vector<Item> items = items_of(side);
@@ -172,12 +240,28 @@ void TileLoop::put(int side, Expr first_iteration, const Exprs& values, Expr whe
     for (size_t item = 0; item < items.size(); item += run) {
       const Expr row = pool_.add(slot_of(first_iteration), items[item].iteration);
       for (size_t term = 0; term < terms; ++term) {
+        if (copied(side, term) != nullptr) continue;
         Exprs neighbours;
         for (size_t next = item; next < item + run; ++next) neighbours.push_back(values[next * terms + term]);
         draft_.store(staged_[side][term].array, index_of(side, term, row, items[item].place), neighbours);
       }
     }
   });
+}
+
+// Stages the iterations from `first` on, around `meanwhile`.
+void TileLoop::stage(Expr first, Expr count, FunctionRef<void()> meanwhile) {
+  const Expr any = pool_.less(first, count);
+  const std::array<Exprs, 2> fetched = {fetch(kRows, first, any), fetch(kColumns, first, any)};
+  if (tiles_.stages > 1) draft_.call(SyncOp::EndCopies, {});
+  meanwhile();
+  for (const int side : {kRows, kColumns}) put(side, first, fetched[side], any);
+}
+
+// Waits for the oldest stage that has not been used.
+void TileLoop::await_stage() {
+  if (tiles_.stages > 1) draft_.call(SyncOp::AwaitCopies, {pool_.integer(tiles_.stages - 2, kInt32)});
+  draft_.barrier();
 }
 
 // One iteration for every copy. `carried` is in the order of `places_`.
@@ -187,8 +271,7 @@ Exprs TileLoop::step(const std::vector<PathThread>& threads, Expr iteration, Exp
     terms[side].resize(tiles_.each[side]);
     for (size_t term = 0; term < staged_[side].size(); ++term) {
       for (int64_t copy = 0; copy < tiles_.each[side]; copy += run_[side]) {
-        const Expr index = index_of(side, term, slot, place_of(side, draft_.number(copy)));
-        const Exprs values = draft_.load(staged_[side][term].array, index, run_[side]);
+        const Exprs values = load_terms(side, term, slot, place_of(side, draft_.number(copy)), run_[side]);
         for (int64_t i = 0; i < run_[side]; ++i) terms[side][copy + i].push_back(values[i]);
       }
     }
@@ -215,7 +298,9 @@ Exprs TileLoop::step_on_matrix_units(Expr slot, Exprs sums) {
   const int64_t columns = tiles_.each[kColumns];
   const Expr quarter = draft_.digit(thread_, 1, kMatrixDepth);
   const auto load = [&](int side, Expr place, int64_t count) {
-    return draft_.load(staged_[side][0].array, index_of(side, 0, pool_.add(slot, quarter), place), count);
+    Exprs values = load_terms(side, 0, pool_.add(slot, quarter), place, count);
+    for (Expr& value : values) value = side == kRows && reuse_.subtracts ? pool_.make(Op::Neg, {value}) : value;
+    return values;
   };
   // From this lane's own first column to the one that it loads for the warp.
   const Expr shift = pool_.sub(draft_.digit(thread_, kMatrixDepth, kWarp / kMatrixDepth), draft_.times(quarter, 2));
@@ -258,23 +343,19 @@ std::vector<Exprs> TileLoop::run(const Partials::Stretch& stretch, const std::ve
   const Expr zero = draft_.number(0);
   skipped_ = stretch.first;
   const Expr count = stretch.count;
-  const Expr any = pool_.less(zero, count);
   const Expr whole = pool_.make(Op::And, {count, draft_.number(-tiles_.depth)});
   Exprs values;
   const Exprs starts = joined(initial);
   for (size_t i = 0; i < starts.size(); ++i) {
     if (places_[i] == values.size()) values.push_back(starts[i]);
   }
-  const std::array<Exprs, 2> first = {fetch(kRows, zero, any), fetch(kColumns, zero, any)};
-  for (const int side : {kRows, kColumns}) put(side, zero, first[side], any);
-  draft_.barrier();
+  const int64_t ahead = slots_of(tiles_) - tiles_.depth;
+  draft_.repeat(ahead / tiles_.depth, [&](Expr chunk) { stage(draft_.times(chunk, tiles_.depth), count, [] {}); });
+  await_stage();
 
   const Expr chunks = pool_.make(Op::FloorDiv, {count, draft_.number(tiles_.depth)});
   values = draft_.loop(zero, chunks, 1, Draft::Unroll::Never, values, [&](Expr chunk, Exprs carried) {
     const Expr start = draft_.times(chunk, tiles_.depth);
-    const Expr ahead = draft_.plus(start, tiles_.depth);
-    const Expr more = pool_.less(ahead, count);
-    const std::array<Exprs, 2> fetched = {fetch(kRows, ahead, more), fetch(kColumns, ahead, more)};
     const auto steps = [&](Expr offset, const Exprs& now) {
       if (tiles_.on_matrix_units) return steps_on_matrix_units(threads, start, offset, now);
       const auto one = [&](Expr i, const Exprs& before) {
@@ -284,16 +365,17 @@ std::vector<Exprs> TileLoop::run(const Partials::Stretch& stretch, const std::ve
       return tiles_.unroll == 1 ? one(zero, now)
                                 : draft_.loop(zero, draft_.number(tiles_.unroll), 1, Draft::Unroll::Wholly, now, one);
     };
-    carried = tiles_.unroll == tiles_.depth
-                  ? steps(zero, carried)
-                  : draft_.loop(zero, draft_.number(tiles_.depth), tiles_.unroll, Draft::Unroll::Never, carried, steps);
-    for (const int side : {kRows, kColumns}) put(side, ahead, fetched[side], more);
-    draft_.barrier();
+    stage(draft_.plus(start, ahead), count, [&] {
+      carried = tiles_.unroll == tiles_.depth ? steps(zero, carried)
+                                              : draft_.loop(zero, draft_.number(tiles_.depth), tiles_.unroll,
+                                                            Draft::Unroll::Never, carried, steps);
+    });
+    await_stage();
     return carried;
   });
   if (tiles_.depth > 1) {
     values = draft_.loop(whole, count, 1, Draft::Unroll::Never, values, [&](Expr iteration, const Exprs& carried) {
-      return step(threads, iteration, draft_.digit(iteration, 1, 2 * tiles_.depth), carried);
+      return step(threads, iteration, draft_.digit(iteration, 1, slots_of(tiles_)), carried);
     });
   }
   Exprs results;

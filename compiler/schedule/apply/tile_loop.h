@@ -50,14 +50,21 @@ class TileLoop {
   void place_terms(bool is_large);
   void share_carried();
   ir::Expr index_of(int side, size_t term, ir::Expr slot, ir::Expr place);
+  /// Of `count` neighbouring threads.
+  Exprs load_terms(int side, size_t term, ir::Expr slot, ir::Expr place, int64_t count);
 
   int64_t item_run(int side) const;
   int64_t items_in(int side) const;
   std::vector<Item> items_of(int side);
   ir::Expr has_items(int side);
+  const Cell* copied(int side, size_t term) const;
+  PathThread thread_of(int side, const Item& item, ir::Expr first_iteration);
+  void start_copies(int side, size_t term, ir::Expr first_iteration);
   Exprs fetch(int side, ir::Expr first_iteration, ir::Expr when);
   ir::Expr slot_of(ir::Expr iteration);
   void put(int side, ir::Expr first_iteration, const Exprs& values, ir::Expr when);
+  void stage(ir::Expr first, ir::Expr count, FunctionRef<void()> meanwhile);
+  void await_stage();
 
   Exprs step(const std::vector<PathThread>& threads, ir::Expr iteration, ir::Expr slot, const Exprs& carried);
   Exprs step_on_matrix_units(ir::Expr slot, Exprs sums);
@@ -66,6 +73,7 @@ class TileLoop {
 
   Draft& draft_;
   ir::Pool& pool_;
+  const MainPath& path_;
   const Phase& phase_;
   const Reuse& reuse_;
   const StagedTiles& tiles_;
