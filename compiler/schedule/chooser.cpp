@@ -28,6 +28,7 @@ constexpr int64_t kTiledBlockThreads = 256;
 // Few large blocks have few totals to apply, but leave few registers to a thread.
 constexpr int kLightBody = 60;
 constexpr int64_t kCombiningBlockThreads = 1024;
+constexpr int64_t kManyAtomics = 16;
 // On the CPU device a block is a piece of work for one core.
 constexpr int64_t kCpuTile = 64;
 constexpr int64_t kCpuBlockTiles = 64;
@@ -58,6 +59,7 @@ void Chooser::note_flattened() {
 }
 
 void Chooser::size_blocks(const Block& body, bool combines_atomics) {
+  combines_atomics_ = combines_atomics;
   if (limits_.copies == 1) return;
   limits_.block_threads =
       combines_atomics && weight_of(body) < kLightBody ? kCombiningBlockThreads : kTiledBlockThreads;
@@ -106,6 +108,9 @@ bool Chooser::limit_copies(const Block& interior) {
     decline({}, "each has local arrays or a stack of calls");
   if (are_few) decline({}, "there are too few of them");
   if (has_own_rows) decline({}, "each walks along a row of its own");
+  int64_t atomics = 0;
+  walk(interior, [&](const Stmt& stmt) { atomics += stmt.kind == Kind::Atomic; });
+  if (combines_atomics_ && atomics >= kManyAtomics && limits_.copies > 1) decline({}, "each has many atomics");
   // A loop makes each real thread long, so it takes more of them to keep the device busy to the end.
   const bool stays_full = launch_.very_many_threads || flattened_;
   if (!stays_full && contains(interior, Kind::For)) limits_.copies = std::min<int64_t>(limits_.copies, 4);

@@ -44,6 +44,7 @@ class Chooser {
   const LaunchFacts& launch_;
   TileLimits limits_;
   bool flattened_ = false;
+  bool combines_atomics_ = false;
   bool may_jam_ = false;
   int weight_ = 1;
 };

@@ -26,6 +26,8 @@ struct RowWork {
   int64_t terms = 0;  ///< In words.
   int64_t streams = 1;
   int64_t registers = 1;
+  int64_t carried = 0;  ///< Floats.
+  int64_t element_bytes = 1;
   int64_t length = 1;
 };
 
@@ -68,6 +70,7 @@ void note_cells(const MainPath& path, const Phase& phase, const Facts& facts, st
     work.along |= !is_near && is_own && is_along(cell, phase.inner);
     work.repeats |= std::ranges::count(earlier, cell.array) > 0;
     walked.push_back(cell.array);
+    work.element_bytes = std::max<int64_t>(work.element_bytes, size_bytes(cell.pointer->type.scalar));
     streams += std::max(size_bytes(cell.pointer->type.scalar) / 4, 1);
   }
   work.streams = std::max(work.streams, streams);
@@ -86,6 +89,8 @@ RowWork work_of(const Summary& summary, const Facts& facts) {
       work.step = std::max(work.step, weight_of(usual_steps(phase, summary.folds[i].steps)));
     work.terms = std::max(work.terms, summary.folds[i].bytes / 4);
     work.registers = std::max(work.registers, registers_for(phase.carried) + registers_for(phase.reads));
+    work.carried = std::max<int64_t>(work.carried,
+                                     std::ranges::count_if(phase.carried, [](Expr e) { return e->type.is_float(); }));
     work.length = std::max(work.length, power_above(length_of(phase.iterations, facts)));
     work.writes |= !phase.writes.empty();
   }
@@ -108,19 +113,25 @@ void set_resident(SharedRows& rows, int64_t registers) {
 
 void add_ragged(const RowWork& work, std::vector<Schedule>& to) {
   // A warp takes as long as its longest row, so it should have few.
-  const int64_t near = work.length >= 128 ? 16 : 8;
+  const int64_t near = work.carried > 2 ? 4 : work.length >= 128 ? 16 : 8;
   SharedRows rows{.near = near, .rows = kWarp / near, .each = 4, .resident = 32, .each_of_long = 8};
   to.push_back({rows});
   rows.each_of_long = 1;
   to.push_back({rows});
 }
 
-void add_in_order(const RowWork& work, const LaunchFacts& launch, std::vector<Schedule>& to) {
+void add_in_order(const RowWork& work, const MainPath& path, const LaunchFacts& launch, std::vector<Schedule>& to) {
   constexpr int kFullDeviceBits = 17;
+  // With more to fold than this, waiting for the fold costs more than reading the row again.
+  const bool keeps_in_cache =
+      work.repeats && (work.writes || ((work.terms == 1 || work.carried == 1) && work.step <= 2));
   // The more there is to do in order, the more rows a warp should do it for at once.
-  SharedRows rows{.near = work.step <= 4 && (work.terms == 1 || work.repeats || work.writes) ? 8
-                          : work.step <= 12                                                  ? 4
-                                                                                             : 2,
+  const bool is_light =
+      work.step <= 4 && work.length >= 256 &&
+      (keeps_in_cache || work.writes || is_ragged(path) || (work.terms == 1 && launch.thread_bits < 16));
+  SharedRows rows{.near = is_light                               ? 8
+                          : work.step <= (work.repeats ? 12 : 4) ? 4
+                                                                 : 2,
                   .each = work.iteration > 200 ? 4
                           : work.terms > 2     ? 8
                                                : 16};
@@ -136,12 +147,17 @@ void add_in_order(const RowWork& work, const LaunchFacts& launch, std::vector<Sc
   // Many lanes to a row fill the device from few rows, and keep few rows in the cache between their loops. Too many
   // leave too few rows being folded at once.
   int64_t lanes = power_of_two(kFullDeviceBits - launch.thread_bits - (rows.near > 1 && rows.near < 8 ? 1 : 0));
-  if (work.repeats) lanes = std::max(lanes, std::min<int64_t>(work.length / 32, work.writes ? 64 : 32));
+  if (keeps_in_cache) {
+    const int64_t bytes = work.length * work.element_bytes * (path.reads_written_arrays ? 2 : 1);
+    lanes = std::max(lanes, std::clamp<int64_t>(bytes / 256, work.length >= 512 ? 16 : 1, work.writes ? 64 : 32));
+  }
+  if (is_ragged(path)) lanes = rows.near;
   lanes = std::min({lanes, work.length / rows.each, 512 / rows.rows});
   rows.far = std::max<int64_t>({lanes / rows.near, kWarp / (rows.near * rows.rows), 1});
   if (rows.far == 1) rows.rows *= 2;
   for (; rows.block_threads() >= kWarp; (rows.each > 4 ? rows.each : rows.far) /= 2) {
-    set_resident(rows, 2 * rows.each * work.terms);
+    // Few lanes to a row measured better with registers to spare.
+    set_resident(rows, rows.near > 1 && rows.lanes() <= 16 ? 64 : 2 * rows.each * work.terms);
     to.push_back({rows});
   }
 }
@@ -200,7 +216,7 @@ void add_apart(const RowWork& work, const LaunchFacts& launch, std::vector<Sched
 
 void add_rows(const Summary& summary, const Context& context, Candidates& to) {
   constexpr int64_t kShortestRow = 32;
-  constexpr int kHeaviestStep = 40;
+  constexpr int kHeaviestStep = 60;
   constexpr int kLightestShared = 16;
   constexpr int kHeaviestIteration = 400;
   // Up to this many threads gain from more real ones, where those need not wait for each other.
@@ -225,12 +241,15 @@ void add_rows(const Summary& summary, const Context& context, Candidates& to) {
   std::vector<Schedule>& list =
       (are_few || (work.along && !work.across)) && !is_bound_by_steps ? to.likely : to.possible;
   const bool are_few_and_long = launch.thread_bits <= kFewThreadBits && work.length >= 1024;
-  if (is_ragged(summary.path) && (in_order || !are_few_and_long)) {
+  // Neighbouring rows of a triangle are about as long.
+  const bool is_triangle =
+      in_order && work.length >= 512 && (summary.path.sources_of(summary.path.phases[0].iterations) & kRead) == 0;
+  if (is_ragged(summary.path) && !is_triangle && (in_order || !are_few_and_long)) {
     if (work.step <= 12) add_ragged(work, list);
     return;
   }
   if (!in_order && work.along && work.repeats && has_known_length(summary.path, context)) add_whole(work, list);
-  in_order ? add_in_order(work, launch, list) : add_apart(work, launch, list);
+  in_order ? add_in_order(work, summary.path, launch, list) : add_apart(work, launch, list);
 }
 
 }  // namespace cudapy::opt

@@ -7,7 +7,8 @@ namespace cudapy::opt {
 namespace {
 
 constexpr int64_t kNarrowestSide = 16;
-constexpr int64_t kStagedBytes = 128;
+// From this length on, a loop repays deep stages, and tiles however narrow its table.
+constexpr int64_t kShortestDeep = 128;
 
 /// By side: a bound on its number of threads.
 std::array<int64_t, 2> most_along(const MainPath& path, const Reuse& reuse) {
@@ -50,26 +51,75 @@ TableWork work_in_table(const Phase& phase, const Reuse& reuse) {
 }
 
 // A loop over the staged iterations measured a quarter slower than writing them all out.
-void add_depths(StagedTiles tiles, const TableWork& work, int64_t staged_bytes, int64_t parts,
-                std::vector<Schedule>& to) {
+int64_t unrolled_depth(const StagedTiles& tiles, const TableWork& work) {
   constexpr int64_t kLongestUnrolled = 1280;
+  constexpr int64_t kStagedBytes = 128;
   const int64_t unrolled = kLongestUnrolled / (tiles.each[0] * tiles.each[1] * work.weight);
-  const int64_t most = std::min(staged_bytes / work.bytes, std::max(unrolled, std::min<int64_t>(2 * unrolled, 8)));
-  for (int64_t depth = power_below(most); depth > 0; depth /= 2) {
-    tiles.depth = tiles.unroll = depth;
+  return power_below(std::min(kStagedBytes / work.bytes, std::max(unrolled, std::min<int64_t>(2 * unrolled, 8))));
+}
+
+// The shallower ones are for GPUs with less shared memory.
+void add_depths(StagedTiles tiles, int64_t parts, std::vector<Schedule>& to) {
+  for (; tiles.depth > 0; tiles.depth /= 2) {
+    tiles.unroll = std::min(tiles.unroll, tiles.depth);
     to.push_back({tiles, parts});
   }
 }
 
 // A small tile is through its iterations long before the next arrive, so many are on their way.
-void add_deep(StagedTiles tiles, const TableWork& work, std::vector<Schedule>& to) {
+void stage_deeply(StagedTiles& tiles, const TableWork& work) {
   constexpr int64_t kBytesOfStage = 16 << 10;
+  const bool is_single = tiles.each[0] * tiles.each[1] == 1;
   tiles.stages = 4;
-  const int64_t bytes = work.bytes * (tiles.covered(0) + tiles.covered(1)) / 2;
-  for (tiles.depth = std::min<int64_t>(power_below(kBytesOfStage / bytes), 128); tiles.depth >= 8; tiles.depth /= 2) {
-    tiles.unroll = std::min<int64_t>(tiles.depth, 32);
-    to.push_back({tiles});
+  tiles.depth = std::min<int64_t>(power_below(2 * kBytesOfStage / (work.bytes * (tiles.covered(0) + tiles.covered(1)))),
+                                  is_single ? 256 : 128);
+  tiles.unroll = is_single ? tiles.depth : 32;
+}
+
+// A block of 128 real threads with `copies` each, cut down to a narrow table.
+StagedTiles shape_of(int64_t copies, const std::array<int64_t, 2>& most, const Reuse& reuse, const TableWork& work) {
+  StagedTiles tiles{.lanes = {8, 16}, .on_matrix_units = reuse.suits_matrix_units};
+  tiles.each[1] = power_of_two(std::countr_zero(static_cast<uint64_t>(copies)) / 2);
+  tiles.each[0] = copies / tiles.each[1];
+  if (tiles.on_matrix_units) std::swap(tiles.each[0], tiles.each[1]);
+  if (most[1] < tiles.covered(1) || (tiles.on_matrix_units && copies > 16)) std::swap(tiles.lanes[0], tiles.lanes[1]);
+  // A convolution's guards and addresses are those of its columns, so a real thread should have few.
+  if (work.terms > 2 && copies == 64 && most[0] >= 64 && most[1] >= 128) tiles = {{4, 32}, {16, 4}};
+  for (const int side : {0, 1}) {
+    const int64_t least = tiles.on_matrix_units == (side == 0) ? 8 : 4;
+    while (tiles.covered(side) > std::max(most[side], least * (tiles.on_matrix_units ? 2 : 1))) {
+      const bool has_spare_lanes = tiles.lanes[side] > (tiles.each[side] > 2 ? 8 : least);
+      (has_spare_lanes ? tiles.lanes : tiles.each)[side] /= 2;
+    }
   }
+  return tiles;
+}
+
+// Chooses how far ahead the terms are staged, and how many real threads a processor should hold.
+void choose_staging(StagedTiles& tiles, const Phase& phase, const Reuse& reuse, const TableWork& work, int64_t length) {
+  const int64_t copies = tiles.each[0] * tiles.each[1];
+  // Narrow loads in flight take more registers than wide ones, and copies take none.
+  const bool has_narrow_loads = reuse.sides[0].run + reuse.sides[1].run == 2;
+  int64_t threads = copies * work.registers > 64 ? 256 : copies * work.registers == 64 ? 384 : 512;
+  tiles.depth = tiles.unroll = unrolled_depth(tiles, work);
+  if (tiles.on_matrix_units) {
+    tiles.depth = tiles.unroll = copies > 16 ? 16 : 8;
+    tiles.stages = copies > 16 ? 2 : 4;
+    threads = 512;
+  } else if (copies * work.weight <= 16 && length >= kShortestDeep) {
+    stage_deeply(tiles, work);
+  } else if (work.terms > 2 && copies == 64) {
+    tiles.depth = work.terms > 10 ? 2 : 4;
+    tiles.unroll = 1;
+    tiles.stages = 2;
+  } else if (copies == 64 && work.registers == 1 && work.shared_registers == 0 &&
+             (phase.outer != nullptr || has_narrow_loads)) {
+    tiles.depth = 16;
+    tiles.unroll = std::min<int64_t>(tiles.unroll, 8);
+    tiles.stages = 2;
+    threads = 512;
+  }
+  tiles.resident = std::max<int64_t>(threads / tiles.block_threads(), 1);
 }
 
 }  // namespace
@@ -86,7 +136,7 @@ void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>
   const TableWork work = work_in_table(phase, reuse);
   const auto [weight, registers, shared_registers, terms, bytes] = work;
   const int64_t length = length_of(phase.iterations, facts);
-  if (std::min(most[0], most[1]) < (length >= kShortestPart / 2 ? 2 : kNarrowestSide) ||
+  if (std::min(most[0], most[1]) < (length >= kShortestDeep ? 2 : kNarrowestSide) ||
       registers + shared_registers > 16 || weight > 200 * terms || length * terms < 32)
     return;
 
@@ -99,37 +149,22 @@ void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>
   const int64_t parts = may_split && threads * 4 <= wanted ? parts_for(threads, wanted, length, kShortestPart) : 1;
   if (parts == 1 && threads < power_of_two(kFewThreadBits) && length >= kLongInOrder && weight <= 4) {
     // The time is that of one thread's sum, so each has a real thread, and enough is staged to cover the wait for more.
-    return add_deep({.lanes = {4, 8}, .each = {1, 1}, .resident = 1}, work, to);
+    StagedTiles tiles{.lanes = {4, 8}, .each = {1, 1}, .resident = 1};
+    stage_deeply(tiles, work);
+    return add_depths(tiles, 1, to);
   }
   if (threads * parts < power_of_two(kFewThreadBits) || (parts == 1 && most[0] * most[1] < kSmallestTable)) return;
   copies = std::min(copies, std::max<int64_t>(threads * parts >> kFullDeviceBits, 4));
 
-  // Where the loop is nearly all of the time, a larger block loads less. A sum on the matrix units has two registers.
-  const bool is_large =
-      weight <= 2 && terms == 1 && threads >= 1 << 23 && length >= 2048 && std::min(most[0], most[1]) > 256;
-  if (reuse.suits_matrix_units) copies = std::min<int64_t>(copies, is_large ? 32 : 16);
+  // A sum on the matrix units has two registers.
+  if (reuse.suits_matrix_units) copies = std::min<int64_t>(copies, threads >= 1 << 22 ? 32 : 16);
 
-  StagedTiles tiles{.lanes = {is_large ? 16 : 8, 16}, .on_matrix_units = reuse.suits_matrix_units};
-  tiles.each[1] = power_of_two(std::countr_zero(static_cast<uint64_t>(copies)) / 2);
-  tiles.each[0] = copies / tiles.each[1];
-  if (tiles.on_matrix_units) std::swap(tiles.each[0], tiles.each[1]);
-  if (most[1] < tiles.covered(1)) std::swap(tiles.lanes[0], tiles.lanes[1]);
-  for (const int side : {0, 1}) {
-    const int64_t least = tiles.on_matrix_units == (side == 0) ? 8 : 4;
-    while (tiles.covered(side) > std::max(most[side], least * (tiles.on_matrix_units ? 2 : 1))) {
-      const bool has_spare_lanes = tiles.lanes[side] > (tiles.each[side] > 2 ? 8 : least);
-      (has_spare_lanes ? tiles.lanes : tiles.each)[side] /= 2;
-    }
-  }
-  copies = tiles.each[0] * tiles.each[1];
-  // Narrow loads in flight take more registers than wide ones.
-  const bool is_crowded = copies * registers > 64 || (terms == 1 && reuse.sides[0].run + reuse.sides[1].run == 2);
-  if (is_crowded && is_large) tiles.lanes[0] /= 2;
-  const bool is_tight = copies * registers == 64 && (shared_registers > 0 || terms > 2);
-  tiles.resident = std::max<int64_t>((is_crowded ? 256 : is_tight ? 384 : 512) / tiles.block_threads(), 1);
-  if (copies * weight <= 16 && parts == 1 && length >= kShortestPart / 2 && !tiles.on_matrix_units)
-    add_deep(tiles, work, to);
-  add_depths(tiles, work, (is_large ? 2 : 1) * kStagedBytes, parts, to);
+  StagedTiles tiles = shape_of(copies, most, reuse, work);
+  // Where the loop is nearly all of the time, a larger block loads less.
+  if (tiles.on_matrix_units && threads >= 1 << 23 && length >= 2048 && std::min(most[0], most[1]) > 256)
+    tiles.lanes[1] *= 2;
+  choose_staging(tiles, phase, reuse, work, length);
+  add_depths(tiles, parts, to);
   if (parts == 1) return;
   for (size_t i = 0, count = to.size(); i < count; ++i) to.push_back({to[i].layout});
 }
@@ -161,7 +196,8 @@ void add_sweeps(const Summary& summary, const Facts& facts, Candidates& to) {
   tiles.lanes[1] = std::clamp<int64_t>(128 / tiles.lanes[0], 8, columns / tiles.each[1]);
   tiles.resident = std::max<int64_t>(384 / tiles.block_threads(), 1);
   const bool is_likely = length >= kShortestInner && facts.launch.thread_bits >= kFewestThreadBits;
-  add_depths(tiles, work, kStagedBytes, 1, is_likely ? to.likely : to.possible);
+  tiles.depth = tiles.unroll = unrolled_depth(tiles, work);
+  add_depths(tiles, 1, is_likely ? to.likely : to.possible);
 }
 
 void add_narrow_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>& to) {

@@ -163,7 +163,8 @@ class Planner {
       const bool small_elements = size_bytes(walk.root->type.scalar) < 4;
       best = std::max<int64_t>(best, (small_elements ? 2 : 1) * (spread ? 2 : 1));
     }
-    return followed.size() >= 4 ? 4 : best;
+    // In three dimensions, each row also needs its own neighbours in the other planes.
+    return followed.size() > (rank_ == 2 ? 3 : 4) ? 4 : best;
   }
 
   TilePlan plan(int64_t width, bool spread) const {
