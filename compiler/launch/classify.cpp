@@ -25,11 +25,16 @@ constexpr double kManyIterations = 1 << 24;
 // So does a loop that is shorter than this, however few threads make it.
 constexpr uint64_t kLongLoop = 1 << 14;
 constexpr uint64_t kLongReorderedLoop = 1 << 8;
+// On a GPU, each iteration of a few threads waits for memory, so these take hundreds of microseconds.
+constexpr uint64_t kSlowLoop = 1 << 9;
+constexpr double kIterationsOfSlowLoops = 1 << 18;
 constexpr uint64_t kShortestSharedLoop = 32;
 constexpr uint64_t kShortestSharedNest = 8;
 // In a kernel with nested loops, an extent up to this counts as short.
 constexpr uint64_t kShortInnerLoop = 64;
-// In one without loops, a scale up to this does. Each step of a sort or a transform may bring another.
+// With threads in several dimensions, so does the depth of a stack of images, or a filter's length, up to this.
+constexpr uint64_t kShortStack = 32;
+// In a kernel without loops, a scale up to this does. Each step of a sort or a transform may bring another.
 constexpr uint64_t kShortScale = 4;
 constexpr uint64_t kManyElements = 1 << 20;
 constexpr int64_t kLargestKnownStride = 8;
@@ -72,7 +77,10 @@ IntegerFacts integer_facts(const IntegerUse& integer, const uint64_t* slots, con
   if (launch.level != Level::Tuned) return facts;
   if (integer.divisor && launch.iteration_bits != 0) facts.most = small_bound(value);
   if (integer.divisor && value >= IntegerFacts::kLong && value < kSmall) facts.size = IntegerFacts::Size::SmallAndLong;
-  const bool is_short = launch.many_threads && value <= (outline.has_loops ? IntegerFacts::kShortLoop : kShortScale);
+  const uint64_t longest = !outline.has_loops                          ? kShortScale
+                           : integer.is_loop_extent && launch.rank > 1 ? kShortStack
+                                                                       : IntegerFacts::kShortLoop;
+  const bool is_short = launch.many_threads && value <= longest;
   const bool is_short_inner = is_nested && launch.iteration_bits != 0 && value <= kShortInnerLoop;
   if (optimize == Optimize::Auto &&
       (integer.is_loop_extent ? is_short || is_short_inner : integer.is_window_size && is_short))
@@ -184,6 +192,16 @@ uint64_t iterations_in(const Outline& outline, const uint64_t* slots, uint64_t s
   return iterations;
 }
 
+// Likewise for two loops, one inside the other.
+double iterations_in_nest(const Outline& outline, const uint64_t* slots) {
+  std::array<uint64_t, 2> longest = {1, 1};
+  for (const IntegerSlot& limit : outline.loop_limits) {
+    longest[1] = std::max(longest[1], magnitude(value_of(limit, slots)));
+    if (longest[1] > longest[0]) std::swap(longest[0], longest[1]);
+  }
+  return static_cast<double>(longest[0]) * static_cast<double>(longest[1]);
+}
+
 LaunchFacts launch_facts(const Outline& outline, const uint64_t* slots, Optimize optimize, DeviceKind device,
                          const Footprint* footprints, uint32_t failed) {
   const uint64_t* extents = slots + ir::kExtentSlot;
@@ -207,8 +225,12 @@ LaunchFacts launch_facts(const Outline& outline, const uint64_t* slots, Optimize
       outline.has_loops
           ? iterations_in(outline, slots, static_cast<uint64_t>(static_cast<double>(elements) / std::max(threads, 1.0)))
           : 0;
+  const bool is_slow =
+      device == DeviceKind::Gpu && !outline.has_open_limits &&
+      ((iterations >= kSlowLoop && threads * static_cast<double>(iterations) >= kIterationsOfSlowLoops) ||
+       (outline.has_nested_loops && threads * iterations_in_nest(outline, slots) >= kManyIterations));
   const bool worth_tuning =
-      many_threads || (outline.has_loops && elements >= kManyElements) ||
+      many_threads || is_slow || (outline.has_loops && elements >= kManyElements) ||
       threads * static_cast<double>(iterations) >= kManyIterations ||
       (!outline.has_open_limits && iterations >= (outline.reorder ? kLongReorderedLoop : kLongLoop)) ||
       (has_atomics && threads >= kManyAtomics);

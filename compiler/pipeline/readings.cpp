@@ -50,6 +50,11 @@ Summaries Readings::summaries(bool reorder) const {
       path != nullptr && !add(Reading::Unrolled, *path).reuse) {
     if (std::optional<MainPath> prefaced = with_preface(context_.pool, *path))
       add(Reading::Prefaced, std::move(*prefaced));
+    if (std::vector<Table> chain = as_chain(context_.pool, *path); !chain.empty()) {
+      Summary& last = add(Reading::Chained, chain.back().path);
+      chain.pop_back();
+      last.earlier = std::move(chain);
+    }
   }
   if (const auto* path = nested_ ? std::get_if<MainPath>(&nested_->path) : nullptr) add(Reading::Nested, *path);
   if (const std::optional<SweptNest>& swept = found_for(Reading::Swept).swept)

@@ -10,6 +10,7 @@ namespace {
 void add_windows(const Summary& summary, const Facts& facts, Candidates& to) {
   const LaunchFacts& launch = facts.launch;
   constexpr int kLeastThreadBits = 17;
+  constexpr int64_t kLeastWork = 1 << 24;
   constexpr int64_t kNarrowestWindow = 12;
   constexpr int64_t kLongestUnrolled = 600;
   if (!summary.sliding) return;
@@ -27,8 +28,9 @@ void add_windows(const Summary& summary, const Facts& facts, Candidates& to) {
   // A tile of unshared threads does better with a window that can be written out whole.
   const int64_t taps = ir::as_integer(phase.iterations).value_or(kLongestLoop);
   const bool is_small = taps * (weight + 1) <= (phase.outer != nullptr ? 300 : 66);
-  (launch.thread_bits >= kLeastThreadBits && width >= kNarrowestWindow && !is_small ? to.likely : to.possible)
-      .push_back({windows});
+  const bool is_large = launch.thread_bits >= kLeastThreadBits &&
+                        power_of_two(launch.thread_bits) * length_of(phase.iterations, facts) >= kLeastWork;
+  (is_large && width >= kNarrowestWindow && !is_small ? to.likely : to.possible).push_back({windows});
 }
 
 void add_patches(const Summary& summary, const Context& context, Candidates& to) {
@@ -44,8 +46,18 @@ void add_patches(const Summary& summary, const Context& context, Candidates& to)
   const int64_t weight = length_of(phase.iterations, context.facts) * std::clamp(weight_of(phase.next) / 4, 2, 50);
   const int64_t copies = power_below(std::min<int64_t>(kHeaviestPatch / weight, 16));
   const int64_t width = path.axes[stored_axis(context.pool, path, axes)].most;
+  // Without edges to meet, unshared threads do better, unless the planes are tiny.
+  const auto meets_edge = [&](ir::Expr e) {
+    const bool is_cut = e->op == ir::Op::Select || e->op == ir::Op::Min || e->op == ir::Op::Max;
+    const uint32_t sources = is_cut ? path.sources_of((*e)[0]) : 0;
+    return (sources & (kCounter | kRead | kCarried)) == kCounter && (sources & kAnyAxis) != 0;
+  };
+  std::vector<ir::Expr> used = phase.next;
+  for (const Cell& cell : path.cells_in(phase.next)) used.push_back(cell.offset);
+  const bool is_tiny = width <= 16;
+  const bool is_likely = width != 0 && phase.outer != nullptr && (is_tiny || ir::uses_node({{}, used}, meets_edge));
   if (copies >= 4)
-    (width != 0 && phase.outer != nullptr ? to.likely : to.possible).push_back({Patches{.down = copies / 4}});
+    (is_likely ? to.likely : to.possible).push_back({Patches{width != 0 && is_tiny ? 2 : 4, copies / 4}});
 }
 
 }  // namespace
@@ -70,7 +82,7 @@ Candidates candidates(const Summaries& summaries, const Context& context) {
   // Many terms to an iteration run no faster than the nest that they came from, and take twice as long to compile.
   const bool prefers_nested = (nested != nullptr && nested->is_merged) ||
                               (unrolled != nullptr && unrolled->reuse && unrolled->reuse->sides[0].terms.size() > 9);
-  std::array order = {Reading::Unrolled, Reading::Nested, Reading::Prefaced};
+  std::array order = {Reading::Unrolled, Reading::Nested, Reading::Prefaced, Reading::Chained};
   if (prefers_nested) std::swap(order[0], order[1]);
   for (const Reading reading : order)
     add(reading, [&](const Summary& summary, Candidates& to) { add_tiles(summary, facts, to.likely); });

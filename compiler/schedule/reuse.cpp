@@ -74,6 +74,13 @@ void quicken_extreme(Pool& pool, const Phase& phase, Reuse& reuse) {
   }
 }
 
+bool has_several_reading_loops(const MainPath& path) {
+  return path.phases.size() > 1 && std::ranges::all_of(path.phases, [&](const Phase& phase) {
+           return phase.writes.empty() && phase.writes_before.empty() && as_integer(phase.stays) == 1 &&
+                  path.sources_of(phase.iterations) == 0;
+         });
+}
+
 }  // namespace
 
 std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
@@ -143,11 +150,7 @@ std::optional<Reuse> find_reuse(Pool& pool, const MainPath& path) {
 }
 
 std::optional<MainPath> with_preface(Pool& pool, MainPath path) {
-  const auto only_reads = [&](const Phase& phase) {
-    return phase.writes.empty() && phase.writes_before.empty() && as_integer(phase.stays) == 1 &&
-           path.sources_of(phase.iterations) == 0;
-  };
-  if (path.phases.size() < 2 || !std::ranges::all_of(path.phases, only_reads)) return std::nullopt;
+  if (!has_several_reading_loops(path)) return std::nullopt;
   path.preface.assign(path.phases.begin(), path.phases.end() - 1);
   path.phases.erase(path.phases.begin(), path.phases.end() - 1);
   for (const Phase& phase : path.preface) {
@@ -180,6 +183,31 @@ std::optional<MainPath> with_preface(Pool& pool, MainPath path) {
     path.prefaced.emplace_back(term.name, term.value);
   }
   return path;
+}
+
+std::vector<Table> as_chain(Pool& pool, const MainPath& path) {
+  if (!has_several_reading_loops(path)) return {};
+  std::vector<Table> chain;
+  Dependence is_spent;
+  for (const Phase& phase : path.phases) {
+    const auto uses_result = [&](Expr e) { return (path.sources_of(e) & kResult) != 0; };
+    if (std::ranges::any_of(phase.next, uses_result) || std::ranges::any_of(phase.reads, uses_result)) return {};
+    MainPath one = path;
+    one.phases = {phase};
+    for (const Table& earlier : chain) {
+      for (const Expr result : earlier.path.phases[0].results) one.leaf_sources[result] = kResult | kAnyAxis;
+    }
+    one.known_sources = {};
+    std::optional<Reuse> reuse = find_reuse(pool, one);
+    if (!reuse || as_integer(reuse->accepts) != 1) return {};
+    for (const int side : {0, 1}) {
+      if (!chain.empty() && reuse->sides[side].axes != chain[0].reuse.sides[side].axes) return {};
+    }
+    if (&phase != &path.phases.back()) is_spent.add(phase.results);
+    chain.push_back({std::move(one), std::move(*reuse)});
+  }
+  const bool is_used_later = is_spent(path.stays_to_end) || uses_node(path.rest, [&](Expr e) { return is_spent(e); });
+  return is_used_later ? std::vector<Table>() : chain;
 }
 
 }  // namespace cudapy::opt

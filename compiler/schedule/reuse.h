@@ -46,4 +46,14 @@ std::optional<Reuse> find_reuse(ir::Pool& pool, const MainPath& path);
 /// same for a whole row or column of it. So it is with the means that a covariance starts from.
 std::optional<MainPath> with_preface(ir::Pool& pool, MainPath path);
 
+/// A path with one loop, and its table.
+struct Table {
+  MainPath path;
+  Reuse reuse;
+};
+
+/// One for each loop of `path`, if all have the same sides, and only the start of the next uses a loop's results. So it
+/// is with `w @ x + u @ h`. Otherwise none.
+std::vector<Table> as_chain(ir::Pool& pool, const MainPath& path);
+
 }  // namespace cudapy::opt

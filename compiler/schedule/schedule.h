@@ -133,8 +133,9 @@ enum class Reading : uint8_t {
   Nested,    ///< They are not, so that a nest counts as one loop.
   Swept,     ///< The iterations of an outer loop are the columns of a table: see `SweptNest`.
   Prefaced,  ///< Earlier loops run once for each row or column of a table: see `with_preface`.
+  Chained,   ///< Each of a table's loops starts from the results of the one before: see `as_chain`.
 };
-constexpr std::array<std::string_view, 4> kReadings = {"", "nested", "swept", "prefaced"};
+constexpr std::array<std::string_view, 5> kReadings = {"", "nested", "swept", "prefaced", "chained"};
 
 struct Schedule {
   std::variant<Unshared, TilePlan, StagedTiles, NarrowTiles, SharedRows, Windows, Patches> layout;

@@ -35,6 +35,8 @@ struct Summary {
   std::vector<Fold> folds;
   /// If `path` is the table of a `SweptNest`: its outer path.
   std::optional<MainPath> outer;
+  /// If `path` is the last of a chain: the others.
+  std::vector<Table> earlier;
   /// A nest in it has become one loop: see `merge_nests`.
   bool is_merged = false;
 };

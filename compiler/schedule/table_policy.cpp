@@ -33,9 +33,12 @@ struct TableWork {
   int64_t shared_registers = 0;
   int64_t terms = 0;
   int64_t bytes = 0;
+  /// Some term is converted from fewer than 32 bits.
+  bool widens = false;
 };
 
-TableWork work_in_table(const Phase& phase, const Reuse& reuse) {
+TableWork work_in_table(const MainPath& path, const Reuse& reuse) {
+  const Phase& phase = path.phases[0];
   TableWork work{
       .terms = std::ssize(std::ranges::max(reuse.sides, {}, [](const auto& side) { return side.terms.size(); }).terms),
       .bytes = bytes_of(reuse.sides[0].terms) + bytes_of(reuse.sides[1].terms)};
@@ -45,6 +48,7 @@ TableWork work_in_table(const Phase& phase, const Reuse& reuse) {
     (is_own ? work.registers : work.shared_registers) += registers_for({phase.carried[i]});
     if (is_own) own.push_back(reuse.next[i]);
   }
+  for (const Cell& cell : path.cells_in(phase.next)) work.widens |= size_bytes(cell.pointer->type.scalar) < 4;
   work.weight = std::max(weight_of(own), 1);
   work.registers = std::max<int64_t>(work.registers, 1);
   return work;
@@ -133,8 +137,8 @@ void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>
   const Reuse& reuse = *summary.reuse;
   const Phase& phase = summary.path.phases[0];
   const std::array most = most_along(summary.path, reuse);
-  const TableWork work = work_in_table(phase, reuse);
-  const auto [weight, registers, shared_registers, terms, bytes] = work;
+  const TableWork work = work_in_table(summary.path, reuse);
+  const auto [weight, registers, shared_registers, terms, bytes, widens] = work;
   const int64_t length = length_of(phase.iterations, facts);
   if (std::min(most[0], most[1]) < (length >= kShortestDeep ? 2 : kNarrowestSide) ||
       registers + shared_registers > 16 || weight > 200 * terms || length * terms < 32)
@@ -161,9 +165,15 @@ void add_tiles(const Summary& summary, const Facts& facts, std::vector<Schedule>
 
   StagedTiles tiles = shape_of(copies, most, reuse, work);
   // Where the loop is nearly all of the time, a larger block loads less.
-  if (tiles.on_matrix_units && threads >= 1 << 23 && length >= 2048 && std::min(most[0], most[1]) > 256)
-    tiles.lanes[1] *= 2;
+  const bool is_large = threads >= 1 << 23 && length >= 2048 && std::min(most[0], most[1]) > 256;
+  if (is_large && tiles.on_matrix_units) tiles.lanes[1] *= 2;
+  if (is_large && widens && terms == 1 && weight <= 2) tiles.lanes[0] *= 2;
   choose_staging(tiles, phase, reuse, work, length);
+  // Three blocks to a processor have more registers, but four take a middling table in one wave.
+  if (registers == 1 && shared_registers == 0 && terms == 1 && (threads <= 1 << 22 || widens))
+    tiles.resident = 512 / tiles.block_threads();
+  // The back end's time goes to the loops that are written out.
+  if (!summary.earlier.empty()) tiles.unroll = tiles.depth = std::min<int64_t>(tiles.depth, 8);
   add_depths(tiles, parts, to);
   if (parts == 1) return;
   for (size_t i = 0, count = to.size(); i < count; ++i) to.push_back({to[i].layout});
@@ -176,7 +186,7 @@ void add_sweeps(const Summary& summary, const Facts& facts, Candidates& to) {
   constexpr int kBitsOfBlocks = 9;
   if (!summary.reuse) return;
   const Phase& phase = summary.path.phases[0];
-  const TableWork work = work_in_table(phase, *summary.reuse);
+  const TableWork work = work_in_table(summary.path, *summary.reuse);
   const int64_t columns = power_above(length_of(summary.path.axes[summary.path.swept_axis].count, facts));
   const int64_t length = length_of(phase.iterations, facts) * work.terms;
   const int64_t rows = std::min(most_along(summary.path, *summary.reuse)[0], power_of_two(facts.launch.thread_bits));

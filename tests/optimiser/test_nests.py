@@ -92,6 +92,54 @@ def test_the_means_of_a_correlation_are_found_once_for_a_row_or_column():
     assert_close(out, np.corrcoef(samples.T))
 
 
+def two_products(a, b, c, d, out):
+    total = 0.0
+    for k in range(a.shape[1]):
+        total += a[idy, k] * b[k, idx]
+    total = max(total, 0)
+    for k in range(c.shape[1]):
+        total += c[idy, k] * d[idx, k]
+    out[idy, idx] = total
+
+
+def test_a_loop_that_goes_on_from_another_is_tiled():
+    a, b, c, d = noise(11, 23), noise(23, 20), noise(11, 12), noise(20, 12)
+    out = shared(two_products, (20, 11), [a, b, c, d, np.zeros((11, 20), "f4")], "tiles 4 8 4 4 4 1 1 stages 2 chained")
+    assert_close(out, np.maximum(a @ b, 0) + c @ d.T)
+
+
+def pool(image, out):
+    if idx < out.shape[2] and idy < out.shape[1]:
+        best = -math.inf
+        for dy in range(3):
+            for dx in range(3):
+                y, x = 2 * idy + dy - 1, 2 * idx + dx - 1
+                if 0 <= y < image.shape[1] and 0 <= x < image.shape[2]:
+                    best = max(best, image[idz, y, x])
+        out[idz, idy, idx] = best
+
+
+def pooled(image):
+    padded = np.pad(image, [(0, 0), (1, 1), (1, 1)], constant_values=-np.inf)
+    return np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (1, 2))[:, ::2, ::2].max((3, 4))
+
+
+def test_patches_reach_the_edges_of_small_planes():
+    image, patches = noise(3, 9, 20), "patches 4 2 32 1 nested"
+    assert_same_bits(shared(pool, (16, 8, 3), [image, np.zeros((3, 5, 10), "f4")], patches), pooled(image))
+    outcome, _ = both_ways(pool, (1, 1, 4), [image, np.zeros((4, 5, 10), "f4")], patches)
+    assert isinstance(outcome.fault, IndexError)
+
+
+def test_a_large_launch_leaves_out_only_the_threads_that_its_guard_stops():
+    image, out = noise(1024, 9, 20), np.zeros((1024, 5, 10), "f4")
+    cp.compile(pool)(32, 8, 1024)(image, out)
+    assert_same_bits(out, pooled(image))
+    out[...] = 0
+    cp.compile(pool)(7, 40, 1024)(image, out)
+    assert_same_bits(out, np.where(np.arange(10) < 7, pooled(image), 0))
+
+
 def flat_batches(a, b, c):
     height, width = c.shape[1:]
     batch = idx // (height * width)

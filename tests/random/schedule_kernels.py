@@ -209,7 +209,12 @@ def table_case(rng):
     fields = {"x": case.walked(left, row), "y": case.walked(right, "j")}
     statements = [rng.choice(choices).format(**fields) for _ in range(1 if is_product else rng.choice([1, 1, 2]))]
     body = [f"total, best, low, at = {rng.choice([*STARTS, 'out[g, i, j], 0.0, 0.0, 0'])}"]
-    shape = rng.choice(["plain"] * 5 + ["in memory", "nest", "prefaced"])
+    shape = rng.choice(["plain"] * 5 + ["in memory", "nest", "prefaced", "chained"])
+    if shape == "chained":
+        case.schedule = f"{case.schedule} chained;{case.schedule}"
+        body += [f"for k in range({rng.choice(RANGES)}):", "    total += {x} * {y}".format(**fields)]
+        body += rng.choice([[], ["total = total / 3 + j"]])
+        statements.append("total -= {x} * {y}".format(**fields))
     if shape == "prefaced":
         case.schedule = f"{case.schedule} prefaced;{case.schedule}"
         body += [f"for k in range({rng.choice(RANGES)}):", "    low += {x}".format(**fields)]

@@ -70,7 +70,8 @@ class Tensors:
         """Poisons the outputs, and puts back the arrays that are updated in place."""
         for result, start in zip(self.results, self.starts, strict=True):
             if start is None:
-                result.fill_(torch.nan if result.is_floating_point() else min(2**30, torch.iinfo(result.dtype).max))
+                has_nan = result.is_floating_point() or result.is_complex()
+                result.fill_(torch.nan if has_nan else min(2**30, torch.iinfo(result.dtype).max))
             else:
                 result.copy_(start)
 

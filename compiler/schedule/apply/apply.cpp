@@ -40,7 +40,9 @@ class Applier {
     if (tiles.on_matrix_units) context_.report.say(span_, "uses the float64 matrix units, where the GPU has them");
     for (const Reuse::Side& side : reuse.sides) report_staged(side.terms, "the block");
     accept(reuse.accepts);
-    return of_table(tiles, [&] { return stage_tiles(draft_, path_, reuse, summary_.folds[0], tiles, partials()); });
+    return of_table(tiles, [&] {
+      return stage_tiles(draft_, path_, reuse, summary_.earlier, summary_.folds[0], tiles, partials());
+    });
   }
 
   Mapping operator()(const NarrowTiles& tiles) {
@@ -160,7 +162,8 @@ bool is_legal(const Schedule& schedule, const Summary& summary, const Facts& fac
   const Fold& fold = summary.folds[0];
   if (is_split && (!fold.selections.empty() || fold.totals.size() > kMostSplitTotals)) return false;
   if (const auto* narrow = schedule.as<NarrowTiles>()) return summary.narrow && is_legal(*narrow, facts.target);
-  return tiles != nullptr && summary.reuse && is_legal(*tiles, summary.path, *summary.reuse, facts.target);
+  return tiles != nullptr && summary.reuse &&
+         is_legal(*tiles, summary.path, *summary.reuse, summary.earlier, facts.target);
 }
 
 Mapping apply(Context& context, const Summary& summary, const Schedule& schedule) {

@@ -51,7 +51,7 @@ class NarrowMultiplier {
     const Expr memory = draft_.shared_at_launch(Type{Scalar::UInt8}, shared_bytes_of(tiles_));
     const Expr gap = draft_.digit(pool_.make(Op::Neg, {pool_.bitcast(memory, kInt64)}), 1, kStageAlignment);
     memory_ = pool_.make(Op::Advance, {memory, draft_.name_up_to(kStageAlignment - 1, gap, "gap")});
-    stretch_ = block_.iterations(block_.any(is_needed()), line_);
+    stretch_ = block_.iterations(phase_, block_.any(is_needed()), line_);
     sums_ = draft_.local_array("sums", sum_type_, sum_count());
     for (int64_t i = 0; i < sum_count(); ++i) draft_.store(sums_, draft_.number(i), {pool_.zero(sum_type_)});
     chunks_ = draft_.name(draft_.ceil_div(stretch_.count, line_), "chunks");

@@ -13,24 +13,32 @@ namespace {
 
 using namespace ir;
 
-int64_t shared_bytes_of(const StagedTiles& tiles, const MainPath& path, const Reuse& reuse) {
-  const int64_t of_preface = 8 * std::ssize(path.prefaced) * std::max(tiles.covered(kRows), tiles.covered(kColumns));
-  return staged_bytes_of(tiles, reuse) + of_preface + kSharedBytesOfLastStep;
+int64_t bytes_of_preface(const StagedTiles& tiles, const MainPath& path) {
+  return 8 * std::ssize(path.prefaced) * std::max(tiles.covered(kRows), tiles.covered(kColumns));
+}
+
+int64_t shared_bytes_of(const StagedTiles& tiles, const MainPath& path, const Reuse& reuse,
+                        const std::vector<Table>& earlier) {
+  int64_t bytes = staged_bytes_of(tiles, reuse) + bytes_of_preface(tiles, path) + kSharedBytesOfLastStep;
+  for (const Table& table : earlier) bytes += staged_bytes_of(tiles, table.reuse);
+  return bytes;
 }
 
 class TileStager {
  public:
-  TileStager(Draft& draft, const MainPath& path, const Reuse& reuse, const Fold& fold, const StagedTiles& tiles,
-             Partials* partials)
+  TileStager(Draft& draft, const MainPath& path, const Reuse& reuse, const std::vector<Table>& earlier,
+             const Fold& fold, const StagedTiles& tiles, Partials* partials)
       : draft_(draft),
         pool_(draft.pool),
         path_(path),
         phase_(path.phases[0]),
+        earlier_(earlier),
         fold_(fold),
         tiles_(tiles),
         partials_(partials),
+        is_large_(shared_bytes_of(tiles, path, reuse, earlier) > kSharedBytes),
         block_(draft, path, reuse, {tiles.covered(kRows), tiles.covered(kColumns)}, partials),
-        loop_(draft, path, reuse, tiles, block_, shared_bytes_of(tiles, path, reuse) > kSharedBytes),
+        loop_(draft, path, reuse, tiles, block_, is_large_),
         copies_(loop_.copies()) {}
 
   Mapping run() {
@@ -38,21 +46,30 @@ class TileStager {
     const Expr is_needed = block_.any(pool_.make(Op::NotEqual, {on_path, pool_.zero(kUInt64)}));
     block_.run_preface(is_needed, tiles_.block_threads());
     std::vector<PathThread> threads;
-    std::vector<Exprs> initial;
-    for (int64_t copy = 0; copy < copies_; ++copy) {
-      PathThread& thread = threads.emplace_back(loop_.thread_at(draft_.number(copy)));
-      thread(phase_.reads);
-      initial.push_back(thread(phase_.initial));
-      if (partials_ != nullptr)
-        initial.back() = fold_.empty_outcome(pool_, initial.back(), pool_.equal(block_.part(), draft_.number(0)));
+    for (int64_t copy = 0; copy < copies_; ++copy) threads.push_back(loop_.thread_at(draft_.number(copy)));
+    for (const Table& table : earlier_) {
+      const Phase& phase = table.path.phases[0];
+      TileLoop loop(draft_, table.path, table.reuse, tiles_, block_, is_large_);
+      const std::vector<Exprs> results = run_loop(loop, phase, is_needed, threads);
+      for (int64_t copy = 0; copy < copies_; ++copy) threads[copy].bind(phase.results, results[copy]);
     }
-    const std::vector<Exprs> results =
-        loop_.run(block_.iterations(is_needed, std::max<int64_t>(tiles_.depth, 4)), threads, initial);
+    const std::vector<Exprs> results = run_loop(loop_, phase_, is_needed, threads);
     partials_ != nullptr ? put_partials(results) : finish(still_on_path(on_path, threads, results), results);
     return block_.mapping(tiles_.block_threads());
   }
 
  private:
+  std::vector<Exprs> run_loop(TileLoop& loop, const Phase& phase, Expr is_needed, std::vector<PathThread>& threads) {
+    std::vector<Exprs> initial;
+    for (PathThread& thread : threads) {
+      thread(phase.reads);
+      initial.push_back(thread(phase.initial));
+      if (partials_ != nullptr)
+        initial.back() = fold_.empty_outcome(pool_, initial.back(), pool_.equal(block_.part(), draft_.number(0)));
+    }
+    return loop.run(block_.iterations(phase, is_needed, std::max<int64_t>(tiles_.depth, 4)), threads, initial);
+  }
+
   // Conditions on the same axes are joined first, so that a row or a column has one.
   Expr find_on_path() {
     std::map<uint32_t, Exprs> by_axes;
@@ -134,9 +151,11 @@ class TileStager {
   Pool& pool_;
   const MainPath& path_;
   const Phase& phase_;
+  const std::vector<Table>& earlier_;
   const Fold& fold_;
   const StagedTiles& tiles_;
   Partials* partials_;
+  bool is_large_;
   TableBlock block_;
   TileLoop loop_;
   int64_t copies_;
@@ -144,16 +163,20 @@ class TileStager {
 
 }  // namespace
 
-bool is_legal(const StagedTiles& tiles, const MainPath& path, const Reuse& reuse, const Target& target) {
+bool is_legal(const StagedTiles& tiles, const MainPath& path, const Reuse& reuse, const std::vector<Table>& earlier,
+              const Target& target) {
   constexpr int64_t kMostOfPreface = 16 << 10;
-  const int64_t bytes = shared_bytes_of(tiles, path, reuse);
-  return can_loop(tiles, reuse) && bytes <= target.shared_bytes &&
-         bytes - staged_bytes_of(tiles, reuse) <= kMostOfPreface;
+  const auto suits = [&](const Table& table) {
+    return can_loop(tiles, table.reuse) && runs_of_copies(tiles, table.reuse) == runs_of_copies(tiles, reuse);
+  };
+  return can_loop(tiles, reuse) && std::ranges::all_of(earlier, suits) &&
+         bytes_of_preface(tiles, path) <= kMostOfPreface &&
+         shared_bytes_of(tiles, path, reuse, earlier) <= target.shared_bytes;
 }
 
-Mapping stage_tiles(Draft& draft, const MainPath& path, const Reuse& reuse, const Fold& fold, const StagedTiles& tiles,
-                    Partials* partials) {
-  return TileStager(draft, path, reuse, fold, tiles, partials).run();
+Mapping stage_tiles(Draft& draft, const MainPath& path, const Reuse& reuse, const std::vector<Table>& earlier,
+                    const Fold& fold, const StagedTiles& tiles, Partials* partials) {
+  return TileStager(draft, path, reuse, earlier, fold, tiles, partials).run();
 }
 
 }  // namespace cudapy::opt

@@ -48,7 +48,7 @@ class TileSweeper {
     const Expr on_path = draft_.name(pool_.both(is_inside, holds), "on_path");
     own_(phase.reads);
     const Expr is_needed = block_.any(on_path);
-    const Partials::Stretch iterations = block_.iterations(is_needed, 1);
+    const Partials::Stretch iterations = block_.iterations(inner_, is_needed, 1);
     const int64_t covered = tiles_.covered(kColumns);
     const Expr columns = draft_.name_up_to(
         kLongestLoop,

@@ -88,9 +88,8 @@ void TableBlock::run_preface(Expr is_needed, int64_t block_threads) {
   kept_ = std::move(kept);
 }
 
-Partials::Stretch TableBlock::iterations(Expr is_needed, int64_t granule) {
+Partials::Stretch TableBlock::iterations(const Phase& phase, Expr is_needed, int64_t granule) {
   const Expr zero = draft_.number(0);
-  const Phase& phase = path_.phases[0];
   Partials::Stretch all{zero, thread_along(0, zero)(phase.iterations)};
   if (phase.slants_with >= 0) {
     // The limits are linear, so those of the tile's first and last threads enclose the rest.

@@ -27,7 +27,7 @@ class TableBlock {
   void start_at_column(ir::Expr first) { first_[1] = first; }
 
   /// The iterations that the block makes, which are none unless `is_needed`.
-  Partials::Stretch iterations(ir::Expr is_needed, int64_t granule);
+  Partials::Stretch iterations(const Phase& phase, ir::Expr is_needed, int64_t granule);
   ir::Expr part() const { return part_; }
   Mapping mapping(int64_t block_threads);
 

@@ -45,6 +45,16 @@ int64_t staged_bytes_of(const StagedTiles& tiles, const Reuse& reuse) {
   return bytes;
 }
 
+std::array<int64_t, 2> runs_of_copies(const StagedTiles& tiles, const Reuse& reuse) {
+  std::array<int64_t, 2> runs{};
+  for (const int side : {kRows, kColumns}) {
+    runs[side] = lies_along_loop(tiles, reuse, side) && !tiles.on_matrix_units ? 1 : tiles.each[side];
+    for (const Term& term : reuse.sides[side].terms)
+      runs[side] = std::min<int64_t>(runs[side], kWidestBytes / size_bytes(term.name->type.scalar));
+  }
+  return runs;
+}
+
 bool can_loop(const StagedTiles& tiles, const Reuse& reuse) {
   for (const int side : {kRows, kColumns}) {
     if (tiles.lanes[side] < warp_shape(tiles)[side]) return false;
@@ -65,7 +75,8 @@ TileLoop::TileLoop(Draft& draft, const MainPath& path, const Reuse& reuse, const
       tiles_(tiles),
       block_(block),
       copies_(tiles.each[kRows] * tiles.each[kColumns]),
-      thread_(draft.real_thread(tiles.block_threads())) {
+      thread_(draft.real_thread(tiles.block_threads())),
+      run_(runs_of_copies(tiles, reuse)) {
   place_lanes();
   place_terms(is_large);
   share_carried();
@@ -80,9 +91,6 @@ void TileLoop::place_lanes() {
         draft_.digit(thread_, side == kRows ? kWarp * warps_across : kWarp, tiles_.lanes[side] / shape[side]);
     lane_[side] =
         draft_.name_up_to(tiles_.lanes[side] - 1, pool_.add(in_warp, draft_.times(warp, shape[side])), "lane");
-    run_[side] = lies_along_loop(tiles_, reuse_, side) && !tiles_.on_matrix_units ? 1 : tiles_.each[side];
-    for (const Term& term : reuse_.sides[side].terms)
-      run_[side] = std::min<int64_t>(run_[side], kWidestBytes / size_bytes(term.name->type.scalar));
   }
 }
 

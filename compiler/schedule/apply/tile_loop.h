@@ -10,6 +10,8 @@ constexpr int kColumns = 1;
 /// The shared memory of a `TileLoop`, and whether there can be one.
 int64_t staged_bytes_of(const StagedTiles& tiles, const Reuse& reuse);
 bool can_loop(const StagedTiles& tiles, const Reuse& reuse);
+/// By side: how many of a real thread's copies are neighbours.
+std::array<int64_t, 2> runs_of_copies(const StagedTiles& tiles, const Reuse& reuse);
 
 /// The loop of a block's tile. The block stages its terms in shared memory, the next iterations' while it uses the
 /// last, and each real thread runs the rest for its own copies. Those count along the rows.
@@ -23,7 +25,6 @@ class TileLoop {
            bool is_large);
 
   int64_t copies() const { return copies_; }
-  /// How many of a real thread's copies along `side` are neighbours.
   int64_t run_along(int side) const { return run_[side]; }
   /// In the block's tile.
   ir::Expr place_of(int side, ir::Expr copy);
