@@ -13,6 +13,8 @@
 namespace cudapy::opt {
 
 constexpr int kMaxBlockThreads = 1024;
+/// The `iteration_bits` that stand for any number.
+constexpr int kAnyIterationBits = 24;
 
 enum class Level : uint8_t {
   AsWritten,   ///< Relies on no fact.
@@ -38,7 +40,7 @@ struct LaunchFacts {
   /// In three dimensions: each number of threads and each index term is below 2^16, so their products cannot overflow.
   bool short_axes = false;
   /// For a kernel whose loops are long enough to share among threads; otherwise 0. There are at most 2 to the first
-  /// threads, and no limit of a loop is above 2 to the second, unless that is 24. No array is empty.
+  /// threads, and no limit of a loop is above 2 to the second, unless that is kAnyIterationBits. No array is empty.
   uint8_t thread_bits = 0;
   uint8_t iteration_bits = 0;
   /// With those, for an axis on which at most 256 threads are likely to pass the guard: the power of 2 that is not

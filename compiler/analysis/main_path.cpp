@@ -526,7 +526,12 @@ std::optional<SweptNest> find_swept_nest(Pool& pool, const Facts& facts, const s
                         sources_of({inner.iterations, table.axes[table.swept_axis].count}) == 0;
   // A check on data in the inner loop would have added a result.
   const bool is_whole = std::ranges::all_of(inner.results, [&](Expr e) { return nest.outer.leaf_sources.contains(e); });
-  if (!is_apart || !is_whole || nest.outer.phases.size() > 1 || !nest.outer.phases[0].writes_before.empty())
+  // Each tile reads its first values afresh, after the stores of earlier tiles.
+  const bool starts_stale = std::ranges::any_of(table.cells_in(inner.initial), [&](const Cell& cell) {
+    return cell.array->written && (table.sources_of(cell.offset) >> table.swept_axis & 1) == 0;
+  });
+  if (!is_apart || !is_whole || starts_stale || nest.outer.phases.size() > 1 ||
+      !nest.outer.phases[0].writes_before.empty())
     return std::nullopt;
   return nest;
 }

@@ -25,7 +25,7 @@ struct Place {
     if (e->op == Op::Mul) return multiply((*e)[0]) && multiply((*e)[1]);
     const int64_t number = as_integer(e).value_or(1);
     if (e->op != Op::Constant) factors.insert(std::ranges::upper_bound(factors, e->id, {}, &Node::id), e);
-    if (number < 1 || number > kLargestPlace / constant) return false;
+    if (factors.size() > kMostAxes || number < 1 || number > kLargestPlace / constant) return false;
     constant *= number;
     return is_evaluable(e);
   }

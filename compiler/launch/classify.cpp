@@ -57,7 +57,7 @@ uint16_t small_bound(uint64_t count) {
 }
 
 uint8_t iteration_bits_for(uint64_t count) {
-  const int bits = std::min<int>(bits_for(count), 24);
+  const int bits = std::min<int>(bits_for(count), opt::kAnyIterationBits);
   return static_cast<uint8_t>(bits > 14 ? bits + bits % 2 : bits);
 }
 

@@ -72,8 +72,7 @@ bool integer_serves(const opt::IntegerFacts& assumed, opt::IntegerFacts found) {
   weaken_bound(found.most, assumed.most);
   weaken_bound(found.term_bits, assumed.term_bits);
   weaken_exact(found.exact, assumed.exact);
-  // It only guides the choice of a schedule.
-  found.bits = assumed.bits;
+  weaken_bound(found.bits, assumed.bits);
   return are_equal(assumed, found);
 }
 

@@ -1,5 +1,6 @@
 #include "compiler/passes/control_flow.h"
 
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -52,6 +53,31 @@ class LimitWidener : public FlowWalker {
     return choices;
   }
 
+  /// What the launch's facts say that the magnitude of an atom cannot exceed.
+  double bound_of(Expr atom) {
+    const auto proven = static_cast<double>(here_.range(Polynomial::of_atom(atom)).magnitude());
+    const int64_t divisor = atom->op == Op::FloorDiv ? as_integer((*atom)[1]).value_or(0) : 0;
+    // One step inwards covers a radius and half a width.
+    Expr limit = divisor > 0 ? (*atom)[0] : atom;
+    if (limit->op == Op::Convert && limit->type == kInt64) limit = (*limit)[0];
+    const auto integer = std::ranges::find(context_.facts.integers, limit, &Facts::Integer::slot);
+    if (integer == context_.facts.integers.end() || std::ranges::count(context_.traits.loop_limits, limit) == 0)
+      return proven;
+    const int bits = integer->bits != 0 ? integer->bits : context_.facts.launch.iteration_bits;
+    return bits == kAnyIterationBits ? proven : std::min(proven, std::ldexp(1.0, bits));
+  }
+
+  /// `length_of` only guesses, and a wrong guess here would make a short loop as good as endless.
+  bool is_surely_short(const Polynomial& length) {
+    double most = static_cast<double>(length.constant());
+    for (const Polynomial::Term& term : length.terms()) {
+      double product = std::abs(static_cast<double>(term.coefficient));
+      for (const Expr atom : term.factors()) product *= bound_of(atom);
+      most += product;
+    }
+    return most <= 4 * kLongestWidened;
+  }
+
   void widen(Stmt& stmt) {
     const ForLoop loop(stmt);
     const std::vector<Expr> starts = choices_in(loop.start(), Op::Max);
@@ -62,7 +88,8 @@ class LimitWidener : public FlowWalker {
     for (const Expr start : starts) {
       for (const Expr stop : stops) {
         const Polynomial length = here_.exact(stop) - here_.exact(start);
-        if (!here_.range(length).fits(kInt64) || !is_evaluable(length.to_expr(pool_))) continue;
+        if (!here_.range(length).fits(kInt64) || !is_evaluable(length.to_expr(pool_)) || !is_surely_short(length))
+          continue;
         if (const int64_t guess = length_of(length.to_expr(pool_), context_.facts); guess < shortest) {
           shortest = guess;
           chosen = {start, stop};

@@ -103,13 +103,14 @@ class Tuner {
     if (aligned.launch.iteration_bits == 0 || !varies_sizes) return;
     const bool has_own_length = outline_.loop_limits.empty() && !outline_.has_open_limits;
     const auto add_size = [&](const opt::Facts& facts, Bits bits, Tier tier) {
-      if (has_own_length && bits.iterations == 24) bits.iterations = aligned.launch.iteration_bits;
-      const bool can_be = bits.iterations == 24 || uint64_t{1} << bits.iterations >= outline_.largest_constant_limit;
+      if (has_own_length && bits.iterations == opt::kAnyIterationBits) bits.iterations = aligned.launch.iteration_bits;
+      const bool can_be = bits.iterations == opt::kAnyIterationBits ||
+                          uint64_t{1} << bits.iterations >= outline_.largest_constant_limit;
       if (can_be && tuned_.forms.size() < kMostForms) add(sized(facts, bits), tier);
     };
     add_size(odd, {26, 24}, Tier::Odd);
     for (const Bits bits : aligned.launch.rank == 1 ? std::span<const Bits>(kRowSizes) : kTableSizes) {
-      if (!has_own_length || bits.iterations == 24) add_size(aligned, bits, Tier::Aligned);
+      if (!has_own_length || bits.iterations == opt::kAnyIterationBits) add_size(aligned, bits, Tier::Aligned);
     }
   }
 

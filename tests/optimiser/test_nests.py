@@ -71,6 +71,21 @@ def test_an_inner_loop_that_needs_the_iteration_before_is_not_swept():
     assert not outcome.shares_loops
 
 
+def seeded_from_the_first(a, b, c):
+    first = c[idx, 0]
+    for j in range(b.shape[1]):
+        total = first
+        for k in range(a.shape[1]):
+            total += a[idx, k] * b[k, j]
+        c[idx, j] = total
+
+
+def test_a_value_that_is_read_before_a_swept_loop_outlives_its_element():
+    a, b, c = noise(11, 23), noise(23, 37), noise(11, 37)
+    _, arrays = both_ways(seeded_from_the_first, 11, [a, b, c], SWEPT)
+    assert_close(arrays[-1], c[:, :1] + a @ b)
+
+
 def correlation(samples, out):
     n = len(samples)
     left = right = 0.0
@@ -201,6 +216,39 @@ def test_a_window_that_is_cut_off_at_the_edge_slides():
     assert_close(
         shared(trailing_sums, 300, [x, 21, np.zeros(300, "f4")], "windows 1 4 32 4 1"), np.convolve(x, [1] * 21)[:300]
     )
+
+
+@pytest.mark.parametrize(
+    ("reach", "argument"),
+    [(lambda w: w if w > 0 else 10**9, 0), (lambda w: 1 << w, 29), (lambda w: abs(w), 10**9), (lambda w: -w, -(10**9))],
+    ids=["choice", "shift", "abs", "negative"],
+)
+def test_a_window_that_may_be_huge_is_not_widened(reach, argument):
+    def running_sums(x, width, out):
+        total = 0.0
+        for k in range(max(0, idx - reach(width)), idx + 1):
+            total += x[k]
+        out[idx] = total
+
+    x = noise(300)
+    outcome, (*_, out) = both_ways(running_sums, 300, [x, argument, np.zeros(300, "f4")], "windows 1 4 32 4 1")
+    assert not outcome.shares_loops
+    assert_close(out, np.cumsum(x))
+
+
+def settled_limit(x, n, out):
+    for _ in range(15):
+        n = min(n, n // 2 + 20)
+        n = max(n, n // 3 + 1)
+    total = 0.0
+    for k in range(n):
+        total += x[idx, k]
+    out[idx] = total
+
+
+def test_a_limit_may_use_each_of_many_steps_twice():
+    x = noise(5, 64)
+    assert_close(shared(settled_limit, 5, [x, 60, np.zeros(5, "f4")], ROWS), x[:, :40].sum(1))
 
 
 def byte_product(a, b, c):

@@ -430,10 +430,12 @@ def nearest(points, centres, labels):
 
 
 @pytest.mark.nvrtc
-def test_a_short_inner_loop_is_written_out_so_that_the_outer_can_be_shared():
+def test_a_search_is_swept_unless_its_inner_loop_is_short_enough_to_write_out():
     points, centres = np.zeros((4096, 40), "f4"), np.zeros((1 << 15, 40), "f4")
     report = cp.compile(nearest).inspect(points, centres, np.zeros(4096, "i4"), threads=4096).report
-    assert "unrolled the loop's 40 iterations" in report
+    assert "swept" in report
+    report = cp.compile(nearest).inspect(points[:, :8], centres[:, :8], np.zeros(4096, "i4"), threads=4096).report
+    assert "unrolled the loop's 8 iterations" in report
     assert "schedule: rows" in report
 
 

@@ -128,7 +128,7 @@ POINT = np.dtype([("x", "f4"), ("speed", "f4"), ("age", "i8")])
 CASES = [
     (rows_of_a_flat_launch, 9 * 132 - 70, [noise("f4", 9 * 132), np.ones(9 * 132, "f4"), 9, 132], "the two indices"),
     (periodic_life, (80, 13), image("u1", 13, 80, high=2), "is stored 8 bytes"),
-    (clamped_filter, (150, 5), [noise("f4", 5, 150), noise("f4", 7), np.ones((5, 150), "f4")], "windows overlap"),
+    (clamped_filter, (150, 5), [noise("f4", 5, 150), noise("f4", 21), np.ones((5, 150), "f4")], "windows overlap"),
     (product_in_place, (18, 20), [noise("f4", 18, 12), noise("f4", 12, 20), np.ones((18, 20), "f4")], "register"),
     (product_in_place, (19, 23), [noise("f4", 19, 12), noise("f4", 12, 23), np.ones((19, 23), "f4")], "register"),
     (default_then_exception, 1003, [noise("u1", 1003), np.ones(1003, "u1")], "is stored 16 bytes"),
