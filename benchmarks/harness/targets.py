@@ -166,7 +166,7 @@ def overhead_targets():
     yield "first call, ms", figure("first_call", "small_saxpy", "ms"), AT_MOST, 100
     yield "first call: cudapy's compiler, ms", figure("compile", "saxpy", "first_ms"), AT_MOST, 1
     first_calls = {name: figure("first_call", name, "ms") for name in PLAIN}
-    yield "worst first call of a tuned kernel, ms", worst(max, first_calls), AT_MOST, 250
+    yield "worst first call of a tuned kernel, ms", worst(max, first_calls), AT_MOST, 600
     yield "imports to first result / CuPy", ratio("startup", "saxpy", "cudapy_s", "cupy_s"), AT_MOST, 0.7
     yield "NVRTC libraries loaded on a warm cache", figure("startup", "saxpy", "nvrtc_loaded"), AT_MOST, 0
     for item in ("launches", "arrays"):

@@ -32,7 +32,7 @@ constexpr uint64_t kShortestSharedLoop = 32;
 constexpr uint64_t kShortestSharedNest = 8;
 // In a kernel with nested loops, an extent up to this counts as short.
 constexpr uint64_t kShortInnerLoop = 64;
-// With threads in several dimensions, so does the depth of a stack of images, or a filter's length, up to this.
+// With threads in two dimensions, so does the depth of a stack of images, or a filter's length, up to this.
 constexpr uint64_t kShortStack = 32;
 // In a kernel without loops, a scale up to this does. Each step of a sort or a transform may bring another.
 constexpr uint64_t kShortScale = 4;
@@ -77,9 +77,9 @@ IntegerFacts integer_facts(const IntegerUse& integer, const uint64_t* slots, con
   if (launch.level != Level::Tuned) return facts;
   if (integer.divisor && launch.iteration_bits != 0) facts.most = small_bound(value);
   if (integer.divisor && value >= IntegerFacts::kLong && value < kSmall) facts.size = IntegerFacts::Size::SmallAndLong;
-  const uint64_t longest = !outline.has_loops                          ? kShortScale
-                           : integer.is_loop_extent && launch.rank > 1 ? kShortStack
-                                                                       : IntegerFacts::kShortLoop;
+  const uint64_t longest = !outline.has_loops                           ? kShortScale
+                           : integer.is_loop_extent && launch.rank == 2 ? kShortStack
+                                                                        : IntegerFacts::kShortLoop;
   const bool is_short = launch.many_threads && value <= longest;
   const bool is_short_inner = is_nested && launch.iteration_bits != 0 && value <= kShortInnerLoop;
   if (optimize == Optimize::Auto &&

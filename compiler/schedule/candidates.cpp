@@ -27,7 +27,7 @@ void add_windows(const Summary& summary, const Facts& facts, Candidates& to) {
   windows.resident = registers <= 2 ? 8 : 4;
   // A tile of unshared threads does better with a window that can be written out whole.
   const int64_t taps = ir::as_integer(phase.iterations).value_or(kLongestLoop);
-  const bool is_small = taps * (weight + 1) <= (phase.outer != nullptr ? 300 : 66);
+  const bool is_small = phase.outer != nullptr ? taps * (weight + 1) <= 300 : taps < 24 || taps * (weight + 1) <= 66;
   const bool is_large = launch.thread_bits >= kLeastThreadBits &&
                         power_of_two(launch.thread_bits) * length_of(phase.iterations, facts) >= kLeastWork;
   (is_large && width >= kNarrowestWindow && !is_small ? to.likely : to.possible).push_back({windows});

@@ -104,13 +104,15 @@ void choose_staging(StagedTiles& tiles, const Phase& phase, const Reuse& reuse, 
   const int64_t copies = tiles.each[0] * tiles.each[1];
   // Narrow loads in flight take more registers than wide ones, and copies take none.
   const bool has_narrow_loads = reuse.sides[0].run + reuse.sides[1].run == 2;
+  // A squarer tile of eight or more has work enough to hide its loads, and deep stages would only crowd out blocks.
+  const bool is_small = copies * work.weight <= 16 && (copies <= 4 || std::ranges::min(tiles.each) == 1);
   int64_t threads = copies * work.registers > 64 ? 256 : copies * work.registers == 64 ? 384 : 512;
   tiles.depth = tiles.unroll = unrolled_depth(tiles, work);
   if (tiles.on_matrix_units) {
     tiles.depth = tiles.unroll = copies > 16 ? 16 : 8;
     tiles.stages = copies > 16 ? 2 : 4;
     threads = 512;
-  } else if (copies * work.weight <= 16 && length >= kShortestDeep) {
+  } else if (is_small && length >= kShortestDeep) {
     stage_deeply(tiles, work);
   } else if (work.terms > 2 && copies == 64) {
     tiles.depth = work.terms > 10 ? 2 : 4;

@@ -43,7 +43,7 @@ constexpr auto kRowSizes = std::to_array<Bits>({{26, 24},
                                                 {26, 7},
                                                 {26, 6}});
 constexpr auto kTableSizes =
-    std::to_array<Bits>({{29, 24}, {26, 24}, {21, 24}, {20, 24}, {18, 24}, {14, 24}, {26, 8}, {26, 5}});
+    std::to_array<Bits>({{29, 24}, {26, 24}, {22, 24}, {21, 24}, {20, 24}, {18, 24}, {14, 24}, {26, 8}, {26, 5}});
 
 /// The host cannot read the offsets without waiting, so the kernel does.
 void count_ragged_elements(ir::Module& lowered, const ir::Input& input) {
