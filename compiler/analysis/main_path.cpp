@@ -144,7 +144,7 @@ class PathFinder {
   void straighten(const Block& block, Block& out) {
     for (const Stmt& stmt : block.statements) {
       if (stmt.kind == Kind::For || !std::ranges::any_of(stmt.blocks, has_main_loop)) {
-        if (stmt.kind == Kind::Loop) refuse(stmt, "its number of iterations is not known when it starts");
+        if (stmt.kind == Kind::Loop) refuse(stmt, Refusal::kUncounted);
         out.statements.push_back(stmt);
         continue;
       }
@@ -194,7 +194,7 @@ class PathFinder {
         return require(stmt, pool_.either(pool_.logical_not(when), pure(stmt, Check(stmt).condition())));
       case Kind::If: return add_branch(stmt, when);
       case Kind::For: return add_inner_loop(stmt, when);
-      case Kind::Loop: refuse(stmt, "its number of iterations is not known when it starts");
+      case Kind::Loop: refuse(stmt, Refusal::kUncounted);
       case Kind::Atomic: refuse(stmt, "it has an atomic update");
       case Kind::Allocate: refuse(stmt, "it uses a local array");
       case Kind::Call:

@@ -119,6 +119,8 @@ struct MainPath {
 };
 
 struct Refusal {
+  static constexpr const char* kUncounted = "its number of iterations is not known when it starts";
+
   Span span;
   std::string reason;
   bool is_for_inner_loop = false;

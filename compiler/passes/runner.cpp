@@ -16,37 +16,18 @@ namespace {
 
 using namespace ir;
 
-constexpr auto kOptionalPasses = std::to_array<std::string_view>({"share_loads",
-                                                                  "overwrite_stores",
-                                                                  "convert_branches",
-                                                                  "recognise_indices",
-                                                                  "count_loops",
-                                                                  "skip_zeroing",
-                                                                  "hoist_checks",
-                                                                  "flatten_grid_strides",
-                                                                  "unflatten_index",
-                                                                  "combine_atomics",
-                                                                  "predict_interior",
-                                                                  "unroll_short_loops",
-                                                                  "unroll_for_wide_loads",
-                                                                  "share_loops",
-                                                                  "remove_unread_arrays",
-                                                                  "carry_cells",
-                                                                  "predicate_branches",
-                                                                  "jam",
-                                                                  "merge_accesses",
-                                                                  "batch_loads",
-                                                                  "raise_divisions",
-                                                                  "split_addresses",
-                                                                  "narrow_integers",
-                                                                  "group_checks",
-                                                                  "restrict_pointers",
-                                                                  "cheapen_divisions",
-                                                                  "join_atomics",
-                                                                  "group_divisions",
-                                                                  "widen_limits",
-                                                                  "merge_nests",
-                                                                  "raise_loads"});
+constexpr auto kOptionalPasses =
+    std::to_array<std::string_view>({"share_loads",           "overwrite_stores",     "convert_branches",
+                                     "recognise_indices",     "count_loops",          "skip_zeroing",
+                                     "hoist_checks",          "flatten_grid_strides", "unflatten_index",
+                                     "combine_atomics",       "predict_interior",     "unroll_short_loops",
+                                     "unroll_for_wide_loads", "share_loops",          "remove_unread_arrays",
+                                     "carry_cells",           "predicate_branches",   "jam",
+                                     "merge_accesses",        "batch_loads",          "raise_divisions",
+                                     "split_addresses",       "narrow_integers",      "group_checks",
+                                     "restrict_pointers",     "cheapen_divisions",    "join_atomics",
+                                     "group_divisions",       "widen_limits",         "merge_nests",
+                                     "trim_threads",          "raise_loads"});
 
 // A draft becomes a function of the values that it takes from outside.
 Function function_of(const Module& module, const Block& body) {

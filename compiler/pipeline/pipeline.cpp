@@ -141,7 +141,11 @@ class Lowering {
   Block& kernel() { return module_.kernel().body; }
 
   bool share_loops() {
-    if (context_.facts.launch.iteration_bits == 0 || weight_of(kernel()) > kHeaviestShared) return false;
+    if (context_.facts.launch.iteration_bits == 0) return false;
+    if (weight_of(kernel()) > kHeaviestShared) {
+      context_.report.say({}, "declined to share loops among real threads: the kernel is too long");
+      return false;
+    }
     const Readings readings(context_, counts_);
     unrolls_inner_ = readings.unrolls_inner();
     const Summaries summaries = readings.summaries(module_.reorder);
@@ -176,7 +180,8 @@ class Lowering {
   void tune() {
     std::optional<ThreadCounts> counts;
     run_("flatten_grid_strides", kernel(), [&] { counts = flatten_grid_strides(context_, kernel()); });
-    counts_ = counts ? *counts : trim_threads(context_, kernel(), counts_);
+    counts_ = counts.value_or(counts_);
+    if (!counts && context_.switches.is_on("trim_threads")) counts_ = trim_threads(context_, kernel(), counts_);
     run_("share_loops", [&] { has_schedule_ = share_loops(); });
     if (has_schedule_) return run_("merge_accesses", kernel(), [&] { merge_accesses(context_, kernel()); });
     if (counts) {

@@ -12,6 +12,20 @@ namespace cudapy::opt {
 
 using namespace ir;
 
+namespace {
+
+// For a body with no counted loop. It has no reason if there is no other loop either.
+Refusal refusal_of_while(const Block& body) {
+  Refusal refusal;
+  walk(body, [&](const Stmt& stmt) {
+    if (stmt.kind == Kind::Loop && !stmt.no_unroll && refusal.reason.empty())
+      refusal = {stmt.span, Refusal::kUncounted};
+  });
+  return refusal;
+}
+
+}  // namespace
+
 bool unroll_short(Context& context, Block& body, Unrolling unrolling) {
   const PassRunner run(context.module, context.switches);
   for (bool unrolled = false;; unrolled = true) {
@@ -90,7 +104,8 @@ Readings::Found Readings::find(Unrolling unrolling) {
     run("remove_dead_code", body, [&] { remove_dead_code(body); });
     run("merge_nests", body, [&] { found.is_merged = merge_nests(context_, body); });
   }
-  found.path = count_loops() != 0 ? find_main_path(context_.pool, context_.facts, counts_, body) : Refusal{};
+  found.path =
+      count_loops() != 0 ? find_main_path(context_.pool, context_.facts, counts_, body) : refusal_of_while(body);
   if (auto* path = std::get_if<MainPath>(&found.path)) {
     narrow_totals(context_, *path);
   } else if (std::get<Refusal>(found.path).is_for_inner_loop && unrolling != Unrolling::Inner) {

@@ -53,7 +53,7 @@ struct Table {
 };
 
 /// One for each loop of `path`, if all have the same sides, and only the start of the next uses a loop's results. So it
-/// is with `w @ x + u @ h`. Otherwise none.
+/// is where two loops add products to one sum. Otherwise none.
 std::vector<Table> as_chain(ir::Pool& pool, const MainPath& path);
 
 }  // namespace cudapy::opt

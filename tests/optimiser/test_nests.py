@@ -1,6 +1,7 @@
 """Nests, neighbouring loops and indices in other spellings are shared, and give the bits that they give as written."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -121,6 +122,12 @@ def test_a_loop_that_goes_on_from_another_is_tiled():
     a, b, c, d = noise(11, 23), noise(23, 20), noise(11, 12), noise(20, 12)
     out = shared(two_products, (20, 11), [a, b, c, d, np.zeros((11, 20), "f4")], "tiles 4 8 4 4 4 1 1 stages 2 chained")
     assert_close(out, np.maximum(a @ b, 0) + c @ d.T)
+
+
+def test_the_report_of_a_chain_names_the_arrays_of_every_loop():
+    arrays = [noise(11, 23), noise(23, 20), noise(11, 12), noise(20, 12), np.zeros((11, 20), "f4")]
+    outcome, _ = both_ways(two_products, (20, 11), arrays, f"{TILES} chained")
+    assert sorted(re.findall(r"the block loads `?(\w)`? once", outcome.report)) == list("abcd")
 
 
 def pool(image, out):

@@ -374,9 +374,17 @@ def sum_until_negative(a):
     a[idx, 0] = total
 
 
+def halve_until_small(a):
+    x = a[idx, 3]
+    while x > 3:
+        x /= 2
+    a[idx, 0] = x
+
+
 @pytest.mark.parametrize(
     "function, reason, expected",
     [
+        (halve_until_small, "its number of iterations is not known when it starts", [2, 2, -4, 8]),
         (recurrence, "one iteration may use an element of `a` that another writes", [1, 3, -1, 7]),
         (sum_until_negative, "threads may leave it early", [3, 2, -4, 8]),
     ],

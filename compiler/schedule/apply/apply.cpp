@@ -38,7 +38,8 @@ class Applier {
     context_.report.set_summary(fmt::format("tuned: a block runs {} x {} of your threads, and each real thread {} x {}",
                                             tiles.covered(0), tiles.covered(1), tiles.each[0], tiles.each[1]));
     if (tiles.on_matrix_units) context_.report.say(span_, "uses the float64 matrix units, where the GPU has them");
-    for (const Reuse::Side& side : reuse.sides) report_staged(side.terms, "the block");
+    for (const Table& table : summary_.earlier) report_staged(table.path, table.reuse);
+    report_staged(path_, reuse);
     accept(reuse.accepts);
     return of_table(tiles, [&] {
       return stage_tiles(draft_, path_, reuse, summary_.earlier, summary_.folds[0], tiles, partials());
@@ -53,7 +54,7 @@ class Applier {
     context_.report.say(span_, product.has_floats()
                                    ? "the matrix units add up the products of 16-bit floats, in float32"
                                    : "the matrix units add up the products of bytes");
-    for (const Reuse::Side& side : reuse.sides) report_staged(side.terms, "the block");
+    report_staged(path_, reuse);
     const Expr sum = path_.phases[0].results[0];
     if (product.is_guarded && product.has_floats()) accept(context_.pool.equal(sum, sum));
     return of_table(tiles, [&] { return multiply_narrow(draft_, path_, reuse, product, tiles, partials()); });
@@ -79,7 +80,7 @@ class Applier {
     const Sliding& sliding = summary_.sliding.value();
     context_.report.set_summary(
         fmt::format("tuned: each real thread runs {} of yours, whose windows overlap", windows.each));
-    if (sliding.is_dense) report_staged(sliding.terms, "a warp");
+    if (sliding.is_dense) report_staged(path_, sliding.terms, "a warp");
     return finish(windows, slide_windows(draft_, path_, sliding, windows));
   }
 
@@ -103,19 +104,23 @@ class Applier {
     context_.report.say(
         outer.phases[0].span,
         fmt::format("the inner loops of {} iterations run together, and the rest follows in order", tiles.covered(1)));
-    for (const Reuse::Side& side : reuse.sides) report_staged(side.terms, "the block");
+    report_staged(path_, reuse);
     return finish(tiles, sweep_tiles(draft_, path_, outer, reuse, tiles));
   }
 
   /// A thread whose results fail this leaves the path.
   void accept(Expr results) { path_.stays_to_end = context_.pool.both(path_.stays_to_end, results); }
 
-  void report_staged(const std::vector<Term>& terms, std::string_view who) {
+  void report_staged(const MainPath& path, const std::vector<Term>& terms, std::string_view who) {
     for (const Term& term : terms) {
-      for (const Cell& cell : path_.cells_in({&term.value, 1}))
-        context_.report.say(span_,
+      for (const Cell& cell : path.cells_in({&term.value, 1}))
+        context_.report.say(path.phases[0].span,
                             fmt::format("{} loads {} once, into shared memory", who, context_.name_of(cell.pointer)));
     }
+  }
+
+  void report_staged(const MainPath& path, const Reuse& reuse) {
+    for (const Reuse::Side& side : reuse.sides) report_staged(path, side.terms, "the block");
   }
 
   template <class Layout>
