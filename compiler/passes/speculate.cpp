@@ -215,9 +215,27 @@ void Speculator::visit_loop(Stmt stmt, Block& out) {
   if (sweeps) loops_.pop_back();
 }
 
-// A check on data can stand for a later one on the same array, as that of `a[i + offset]` does for `a[i]`.
+// Whether `condition` coming out as `truth` says something that is not about data, as `k < n and a[k] > 0` does.
+bool Speculator::has_predictable_part(Expr condition, bool truth) {
+  if (is_predictable(condition) || condition->depth > kDeepestCondition) return true;
+  if (condition->op == Op::Not) return has_predictable_part((*condition)[0], !truth);
+  return condition->op == (truth ? Op::And : Op::Or) &&
+         std::ranges::any_of(condition->operands, [&](Expr part) { return has_predictable_part(part, truth); });
+}
+
+// A check on data can stand for a later one on the same array, as that of `a[i + offset]` does for `a[i]`. So can one
+// that bounds the index by data, as `k < length` does if a byte holds that and the array is longer.
 bool Speculator::may_rest_on_kept_check(const Stmt& load) {
   if (kept_predictable_check_ || data_.any(load.operands)) return true;
+  bool is_bounded_by_data = false;
+  ExprSet seen;
+  for (const Expr operand : load.operands) {
+    visit_once(operand, seen, [&](Expr node) {
+      const bool is_index = node->op == Op::Special || (node->op == Op::Value && varies_(node));
+      is_bounded_by_data |= is_index && in_kept_checks_.contains(node);
+    });
+  }
+  if (is_bounded_by_data) return true;
   const Facts::Array* array = context_.facts.array_at(Access(load).root());
   for (int axis = 0; array != nullptr && axis < array->input->type.rank; ++axis) {
     if (in_kept_checks_.contains(pool_.slot(array->input->extent_slot(axis), kInt64))) return true;
@@ -236,7 +254,7 @@ void Speculator::visit(Stmt stmt, Block& out) {
       required_.insert(required_.end(), here_.relations().begin() + known, here_.relations().end());
       return;
     }
-    kept_predictable_check_ |= is_predictable(Check(stmt).condition());
+    kept_predictable_check_ |= has_predictable_part(Check(stmt).condition(), true);
     visit_once(Check(stmt).condition(), in_kept_checks_, [](Expr) {});
   }
   if (stmt.kind == Kind::Load) stmt.in_range = !may_rest_on_kept_check(stmt);

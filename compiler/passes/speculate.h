@@ -48,6 +48,7 @@ class Speculator : public Simplifier {
   Polynomial within_guards(Polynomial p);
   bool splits(ir::Expr condition);
   std::vector<Polynomial> least_over_all(const Polynomial& p, const std::vector<Sweep>& sweeps);
+  bool has_predictable_part(ir::Expr condition, bool truth);
   bool may_rest_on_kept_check(const ir::Stmt& load);
   void visit_branch(ir::Stmt stmt, ir::Block& out);
   void visit_loop(ir::Stmt stmt, ir::Block& out);

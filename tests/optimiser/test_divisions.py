@@ -78,3 +78,17 @@ def test_the_first_fault_among_points_that_are_taken_together_is_raised():
     x[9], x[10] = np.inf, np.nan
     outcome, _ = both_ways(potentials, 1, [x, noise(43), np.zeros(43, "f4")], "threads xyz 32 1 1 1 1 1")
     assert isinstance(outcome.fault, OverflowError)
+
+
+def bounded_in_one_assert(a, limits, out, n, rows, pitch):
+    total, limit = 0.0, limits[idx]
+    for k in range(n):
+        assert k < rows and total < limit
+        total += a[k * pitch] / limit + limit / (k + 2)
+    out[idx] = total
+
+
+def test_no_load_passes_the_assert_that_keeps_it_in_range():
+    arguments = [np.ones(1, "f4"), np.full(256, 100, "f4"), np.zeros(256, "f4"), 64, 1, 2**29 + 1]
+    outcome, _ = both_ways(bounded_in_one_assert, 256, arguments, "")
+    assert isinstance(outcome.fault, AssertionError)

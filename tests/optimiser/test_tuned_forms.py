@@ -313,3 +313,17 @@ def test_a_launch_of_middle_size_equals_the_kernel_as_written(h, w):
                 cp.compile(function)(threads)(*arguments[:-1], outputs[-1])
         np.testing.assert_array_equal(*outputs)
         assert (outputs[0] != arguments[-1]).any()
+
+
+def test_a_fault_between_two_guards_of_a_short_axis_is_raised():
+    @cp.kernel
+    def fill_a_share(out, total, parts):
+        if idx == 0:
+            return
+        share = total // parts
+        if idx < share:
+            out[idy, idx] = 1
+
+    with optimize("auto"), pytest.raises(ZeroDivisionError):
+        fill_a_share(8, 40000)(np.zeros((40000, 8), "f4"), 7, 0)
+        cp.synchronize()

@@ -9,15 +9,17 @@ namespace {
 
 using namespace ir;
 
-// Learns what holds for every thread that does more than the one at 0 along `varies` does too.
-void pass_guards(const Block& block, Dependence& varies, Knowledge& known) {
+// Learns what holds for every thread that does more than the one at 0 along `varies` does too. That one
+// `may_be_stopped` once a guard on the way varies.
+void pass_guards(const Block& block, Dependence& varies, Knowledge& known, bool may_be_stopped = false) {
   for (const Stmt& stmt : block.statements) {
-    if (stmt.kind == Kind::Let || (stmt.kind == Kind::Check && !varies(Check(stmt).condition()))) continue;
+    if (stmt.kind == Kind::Let) continue;
+    if (stmt.kind == Kind::Check && !may_be_stopped && !varies(Check(stmt).condition())) continue;
     if (stmt.kind != Kind::If || &stmt != &block.statements.back()) return;
     for (const int arm : {0, 1}) {
       if (!stmt.blocks[1 - arm].statements.empty()) continue;
       known.assume(Branch(stmt).condition(), arm == 0);
-      return pass_guards(stmt.blocks[arm], varies, known);
+      return pass_guards(stmt.blocks[arm], varies, known, may_be_stopped || varies(Branch(stmt).condition()));
     }
   }
 }
