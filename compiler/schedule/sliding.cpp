@@ -47,15 +47,17 @@ class Motions {
   bool goes_along(Expr e) { return (*this)(e) == Motion::Still || (*this)(e) == Motion::Slides; }
 
   Motion of_sum(Polynomial sum) {
-    Polynomial difference = sum.coefficient_of(phase_.inner) * direction_;
+    const Polynomial slope = sum.coefficient_of(phase_.inner);
+    Polynomial difference = slope * direction_;
     sum = sum.replace(phase_.inner, 0);
     for (const Expr spelling : path_.axes[axis_].spellings) {
       difference = difference - sum.coefficient_of(spelling);
       sum = sum.replace(spelling, 0);
     }
     const auto hinders = [this](Expr atom) { return !goes_along(atom); };
-    return difference.as_constant() == 0 && sum.valid() && sum.find_atom(hinders) == nullptr ? Motion::Slides
-                                                                                             : Motion::Other;
+    // `(idx + k) * c` is the same for two pairs with one sum only if `c` is.
+    const bool goes_by_sum = difference.as_constant() == 0 && slope.find_atom(hinders) == nullptr;
+    return goes_by_sum && sum.valid() && sum.find_atom(hinders) == nullptr ? Motion::Slides : Motion::Other;
   }
 
   const MainPath& path_;

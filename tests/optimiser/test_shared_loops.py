@@ -115,6 +115,20 @@ def test_a_product_is_tiled(dtype):
     assert_close(c, a.astype(c.dtype) @ b)
 
 
+def widest_path(a, b, c):
+    widest = 0.0
+    for k in range(a.shape[1]):
+        widest = max(widest, min(a[idy, k], b[k, idx]))
+    c[idy, idx] = widest
+
+
+def test_a_tiled_maximum_passes_over_a_signalling_nan():
+    a, b = noise(H, N), noise(N, W)
+    a.view("u4")[:, -1] = 0x7F800001
+    expected = np.minimum(a[:, :-1, None], b[:-1]).max(1, initial=0)
+    assert_same_bits(shared(widest_path, (W, H), [a, b, np.ones((H, W), "f4")], TILES), expected)
+
+
 def test_a_float64_product_runs_on_the_matrix_units():
     a, b = noise(H, N, dtype="f8"), noise(N, W, dtype="f8")
     a[1, 2], a[3], b[5, 6] = np.nan, -0.0, np.inf

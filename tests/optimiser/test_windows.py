@@ -41,6 +41,34 @@ def test_windows_along_one_axis(function, schedule, taps):
     assert shared(function, (401,), [noise(401 + taps), noise(taps), np.zeros(401, "f4")], schedule).any()
 
 
+def weighted_places(x, h, y):
+    total = 0
+    for k in range(len(h)):
+        total += (idx + k) * h[k] * x[idx + k]
+    y[idx] = total
+
+
+def test_a_multiple_of_the_place_keeps_the_factor_of_its_iteration():
+    x, h = np.arange(447) % 11, np.arange(47) % 5
+    places = np.add.outer(range(401), range(47))
+    _, arrays = both_ways(weighted_places, (401,), [x, h, np.zeros(401, "i8")], WINDOWS)
+    assert arrays[-1].tolist() == ((places * x[places]) @ h).tolist()
+
+
+def own_steps(x, steps, h, y):
+    total = 0.0
+    for k in range(len(h)):
+        total += x[(idx + k) * steps[idx]] * h[k]
+    y[idx] = total
+
+
+def test_a_multiple_of_the_place_keeps_the_factor_of_its_thread():
+    x, steps, h = noise(900), np.arange(401, dtype="i4") % 2 + 1, noise(47)
+    places = np.add.outer(range(401), range(47))
+    _, arrays = both_ways(own_steps, (401,), [x, steps, h, np.zeros(401, "f4")], WINDOWS)
+    np.testing.assert_allclose(arrays[-1], x[places * steps[:, None]] @ h, atol=1e-4)
+
+
 def test_a_window_that_passes_the_end_faults_as_written():
     outcome, _ = both_ways(correlate, (200,), [noise(238), noise(40), np.zeros(200, "f4")], WINDOWS)
     assert outcome.schedule == WINDOWS

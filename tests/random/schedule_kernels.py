@@ -111,6 +111,20 @@ class Case:
             return f"({self.as_float(element.format(row, 'k + 1'))} if k + 1 < n else 0.0)"
         return self.as_float(element.format(row, place))
 
+    def weighted(self, value, *indices):
+        """Now and then, `value` times or under a test of an integer that is made of `indices`, `k` and data."""
+        rng = self.rng
+        if rng.random() < 0.7:
+            return value
+
+        def factor():
+            index = rng.choice(indices)
+            sums = [f"({index} + k)"] * 4 + [f"({index} - k)", f"(({index} + k) % 5)", f"(({index} + k) // 2)"]
+            return rng.choice([*sums, index, "k", f"({index} % 4)", "(k % 3)", "n", f"(2 if {value} > 0 else -1)"])
+
+        number = rng.choice(["{} * {}", "{} * {}", "{} * {} + {}", "{} - {}"]).format(factor(), factor(), factor())
+        return rng.choice([f"({value} * ({number}))", f"({value} if {number} < 40 else 0.5)"])
+
     def guard(self, condition, body):
         if condition is None:
             self.lines += body
@@ -207,6 +221,8 @@ def table_case(rng):
     case.add("out", "f8" if is_product else rng.choice(["f4", "f4", "f8"]), (batches, h, w))
     case.add("more", "f4", (batches, w, h))
     fields = {"x": case.walked(left, row), "y": case.walked(right, "j")}
+    if not is_product:
+        fields = {"x": case.weighted(fields["x"], "i", "i", "g"), "y": case.weighted(fields["y"], "j", "j", "j", "i")}
     statements = [rng.choice(choices).format(**fields) for _ in range(1 if is_product else rng.choice([1, 1, 2]))]
     body = [f"total, best, low, at = {rng.choice([*STARTS, 'out[g, i, j], 0.0, 0.0, 0'])}"]
     shape = rng.choice(["plain"] * 5 + ["in memory", "nest", "prefaced", "chained"])
@@ -281,6 +297,7 @@ def row_case(rng):
         x = case.walked(element, "i") if is_free or sharing == "none" else case.as_float(element.format("i", "k"))
         gathers = is_free and rng.random() < (0.2 if case.spoilt_row is None else 0.8)
         y = case.as_float("v[where[i, k]]") if gathers else rng.choice([case.as_float("v[k]"), "1.25"])
+        y = case.weighted(y, "i")
         choices = rng.choice([FOLDS, SELECTIONS, FOLDS + SELECTIONS + ROW_STATEMENTS * (2 if is_free else 0)])
         statements = rng.choices(choices, k=rng.choice([0, 0, 1] if stores else [1, 1, 2]))
         statements += [rng.choice(STORES)] if stores else []
@@ -316,6 +333,7 @@ def window_case(rng):
     y = rng.choice(
         [case.as_float("b[p, k]"), case.as_float("b[p, n - 1 - k]"), case.as_float(element.format("i", "j"))]
     )
+    x, y = case.weighted(x, "j", "j", "j", "i"), case.weighted(y, "j", "j", "p")
     statements = [rng.choice(FOLDS + SELECTIONS).format(x=x, y=y) for _ in range(rng.choice([1, 1, 2]))]
     if place == "padded":
         statements = ["if 0 <= j + k - 3 < w:", *indented(statements)]
@@ -377,7 +395,7 @@ def swept_case(rng):
     case.add("b", rng.choice(DTYPES), (n, d + rng.choice([0] * 9 + [-1]) * (d > 1)))
     case.add("v", rng.choice(DTYPES), (n,))
     case.add("z", "f4", (h, n))
-    x, y = case.as_float("a[i, c]"), case.as_float("b[k, c]")
+    x, y = case.weighted(case.as_float("a[i, c]"), "i", "c"), case.weighted(case.as_float("b[k, c]"), "c", "c", "i")
     term = rng.choice([f"({x} - {y}) ** 2", f"{x} * {y}", f"abs({x} - {y}) * c + k", f"{x} * low + {y}"][: 3 + (d < 9)])
     inner = [f"s = {rng.choice(['0.0', '0.0', case.as_float('v[k]'), 'z[i, k]'])}"]
     inner += (

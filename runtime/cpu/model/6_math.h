@@ -50,8 +50,8 @@ inline bool isfinite(double a) { return __builtin_isfinite(a) != 0; }
 inline bool signbit(float a) { return __builtin_signbit(a) != 0; }
 inline bool signbit(double a) { return __builtin_signbit(a) != 0; }
 
-// A GPU's put -0 below +0, where C's may give either.
-inline float gpu_fminf(float a, float b) { return a == b ? (signbit(a) ? a : b) : __builtin_fminf(a, b); }
-inline float gpu_fmaxf(float a, float b) { return a == b ? (signbit(a) ? b : a) : __builtin_fmaxf(a, b); }
+// A GPU's put -0 below +0, where C's may give either, and pass over a signalling NaN too.
+inline float gpu_fminf(float a, float b) { return a < b || isnan(b) || (a == b && signbit(a)) ? a : b; }
+inline float gpu_fmaxf(float a, float b) { return a > b || isnan(b) || (a == b && signbit(b)) ? a : b; }
 #define fminf gpu_fminf
 #define fmaxf gpu_fmaxf
