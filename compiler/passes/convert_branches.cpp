@@ -36,6 +36,7 @@ void raise_loads(Stmt& branch, Block& out) {
     const auto theirs =
         std::find_if(second.statements.begin(), second_end, [&](const Stmt& s) { return same_address(*ours, s); });
     if (theirs == second_end) continue;
+    ours->in_range &= theirs->in_range;
     *theirs = let(theirs->span, theirs->results[0], ours->results[0]);
     out.statements.push_back(*ours);
     ours->results.clear();

@@ -327,3 +327,31 @@ def test_a_fault_between_two_guards_of_a_short_axis_is_raised():
     with optimize("auto"), pytest.raises(ZeroDivisionError):
         fill_a_share(8, 40000)(np.zeros((40000, 8), "f4"), 7, 0)
         cp.synchronize()
+
+
+def test_a_grid_stride_loop_that_runs_into_the_next_row_keeps_its_order():
+    @cp.kernel
+    def spill(a, n):
+        for x in range(idx, n, cuda.gridsize(2)[0]):
+            for y in range(idy, n, cuda.gridsize(2)[1]):
+                a.ravel()[y * a.strides[0] + 2 * x] = y + 1
+
+    a, expected = np.zeros((40, 15), "u1"), np.zeros(600, "u1")
+    with optimize("always"):
+        spill(5, 2)(a, 30)
+    # The iterations that meet belong to one thread.
+    for x, y in np.ndindex(30, 30):
+        expected[y * 15 + 2 * x] = y + 1
+    assert a.ravel().tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("spread", [False, True])
+def test_combined_atomics_that_cancel_leave_a_positive_zero(spread):
+    @cp.kernel
+    def add_up(values, totals):
+        cuda.atomic.add(totals, idx // 32 if spread else 0, values[idx])
+
+    totals = np.full(3, -0.0, "f4")
+    with optimize("always"):
+        add_up(64)(np.tile(np.float32([1, -1]), 32), totals)
+    assert np.signbit(totals).tolist() == [False, not spread, True]

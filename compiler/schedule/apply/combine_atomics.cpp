@@ -136,6 +136,7 @@ void AtomicCombiner::find_late_faults(const Block& block, bool& after_atomic) {
 Expr AtomicCombiner::identity_of(const Total& total) {
   const Type type = total.type;
   if (total.op == AtomicOp::And) return pool_.integer(-1, type);
+  if (total.op == AtomicOp::Add && type.is_float()) return pool_.real(-0.0, type);
   if (total.op != AtomicOp::Min && total.op != AtomicOp::Max) return pool_.zero(type);
   const bool highest = total.op == AtomicOp::Min;
   if (type.is_float()) return pool_.real(std::numeric_limits<double>::infinity() * (highest ? 1 : -1), type);
@@ -164,8 +165,12 @@ Stmt AtomicCombiner::for_each_cell(const Total& total, Expr cell, Expr start, in
 // A cell that no thread updated is left alone: it need not even exist.
 void AtomicCombiner::append_flush(const Total& total, Expr index, Expr value, Expr condition, Block& out) {
   const Stmt flush = atomic(span_, total.op, total.target, index, {pool_.convert(value, {total.target->type.scalar})});
-  out.statements.push_back(
-      branch(span_, pool_.both(condition, pool_.make(Op::NotEqual, {value, identity_of(total)})), {{flush}}, {}));
+  // By bits, since a total of 0 changes a cell that holds -0.
+  const auto bits = [&](Expr e) {
+    return e->type.is_float() ? pool_.bitcast(e, e->type == kFloat32 ? kInt32 : kInt64) : e;
+  };
+  const Expr is_updated = pool_.make(Op::NotEqual, {bits(value), bits(identity_of(total))});
+  out.statements.push_back(branch(span_, pool_.both(condition, is_updated), {{flush}}, {}));
 }
 
 void AtomicCombiner::append_drain(Block& out) {

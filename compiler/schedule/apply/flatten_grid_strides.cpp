@@ -46,7 +46,8 @@ class Flattener {
         pool_(context.pool),
         state_(pool_, context.givens),
         body_(body),
-        indices_(thread_indices(pool_)) {}
+        indices_(thread_indices(pool_)),
+        stays_in_rows_(pool_.boolean(true)) {}
 
   std::optional<ThreadCounts> run() {
     const Block* iteration = find_loops();
@@ -85,6 +86,7 @@ class Flattener {
     Substitution constants(pool_);
     for (int axis = 0; axis < 3; ++axis)
       constants.bind(pool_.special(Special::GridSize, axis), pool_.slot(kExtentSlot + axis, kInt64));
+    fits = pool_.both(fits, stays_in_rows_);
     const Expr test = constants(pool_.both(fits, speculator.requirements().test(pool_, state_.here, sweeps)));
     if (!is_evaluable(test) || as_integer(test) == 0) return decline("its checks cannot be made ahead of it");
     ThreadCounts counts{};
@@ -151,8 +153,13 @@ class Flattener {
     const Polynomial spare = strides[1].first - row;
     if (strides[0].first.constant() > 0 && spare.as_constant().value_or(-1) >= 0) return true;
     const Expr row_stride = pool_.slot(array.input->stride_slot(0), kInt64);
-    return array.contiguous && array.input->type.rank > 1 &&
-           strides[1].first == Polynomial::of_atom(row_stride) * size_bytes(array.input->type.element);
+    const Polynomial row_bytes = Polynomial::of_atom(row_stride) * size_bytes(array.input->type.element);
+    if (!array.contiguous || array.input->type.rank < 2 || strides[1].first != row_bytes) return false;
+    // A flat view can run on into the next row.
+    const Expr steps = pool_.make(
+        Op::FloorDiv, {(row_bytes - reach_bytes).to_expr(pool_), pool_.integer(std::abs(strides[0].first.constant()))});
+    stays_in_rows_ = pool_.both(stays_in_rows_, pool_.less_equal(pool_.sub(across.count, pool_.integer(1)), steps));
+    return true;
   }
 
   bool iterations_are_independent(const Block& iteration) {
@@ -198,6 +205,8 @@ class Flattener {
   FlowState state_;
   Block& body_;
   std::vector<Expr> indices_;
+  /// What a launch must meet for `separates` to be right.
+  Expr stays_in_rows_;
   std::vector<GridLoop> loops_;
   Span span_;
 };
