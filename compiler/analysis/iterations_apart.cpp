@@ -34,7 +34,8 @@ Expr iterations_are_apart(Pool& pool, const MainPath& path, const std::vector<Co
     if (!moves.valid() || moves.find_atom(counts) != nullptr) return pool.boolean(false);
     const Expr step = pool.make(Op::Abs, {moves.to_expr(pool)});
     apart = pool.both(apart, pool.less(pool.integer(reach), step));
-    if (digits.size() > 1) apart = pool.both(apart, pool.less_equal(step, pool.integer(kLongestLoop)));
+    // So that no product of a step and a count wraps.
+    apart = pool.both(apart, pool.less_equal(step, pool.integer(kLongestLoop)));
     for (size_t other = 0; other < steps.size(); ++other) {
       apart = pool.both(apart, pool.either(pool.less_equal(pool.mul(steps[other], digits[other].count), step),
                                            pool.less_equal(pool.mul(step, digit.count), steps[other])));

@@ -31,12 +31,15 @@ bool is_among(const std::vector<const Facts::Array*>& arrays, const Facts::Array
   return std::ranges::find(arrays, array) != arrays.end();
 }
 
-// Whether each value that `block` yields is, on every path, the same one of `carried`, or what `inner` makes of it.
+// Whether each value that `block` yields is what `inner` makes of the same one of `carried`, or is that one unchanged
+// on a path without `inner`.
 bool passes_through(const Block& block, std::span<const Expr> carried, const Stmt& inner) {
   ExprMap origins;
   for (const Expr value : carried) origins[value] = value;
   Dependence moves;
   moves.add(carried);
+  Dependence has_passed;
+  has_passed.add(inner.results);
   bool holds = std::ssize(inner.results) == std::ssize(carried);
   const auto trace = [&](const auto& self, const Block& here) -> void {
     for (const Stmt& stmt : here.statements) {
@@ -61,11 +64,13 @@ bool passes_through(const Block& block, std::span<const Expr> carried, const Stm
                  origins[yielded(0)] == origins[yielded(1)];
         if (holds) origins[stmt.results[i]] = origins[yielded(0)];
         moves.add(stmt.results[i]);
+        if (holds && has_passed(yielded(has_inner(stmt.blocks[0]) ? 0 : 1))) has_passed.add(stmt.results[i]);
       }
     }
   };
   trace(trace, block);
-  for (size_t i = 0; i < carried.size(); ++i) holds &= origins[block.yields[i]] == carried[i];
+  for (size_t i = 0; i < carried.size(); ++i)
+    holds &= origins[block.yields[i]] == carried[i] && has_passed(block.yields[i]);
   for (const Expr value : carried) holds &= std::ranges::count(ForLoop(inner).initial(), value) == 1;
   return holds;
 }

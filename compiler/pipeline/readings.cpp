@@ -56,7 +56,7 @@ Summaries Readings::summaries(bool reorder) const {
     // Under `reorder`, NumPy's sums would have been plain ones.
     for (Phase& phase : path.phases)
       phase.next = reorder == context_.module.reorder ? phase.next : usual_steps(phase, phase.next);
-    Summary& summary = summaries[reading].emplace(context_.pool, std::move(path), reorder);
+    Summary& summary = summaries[reading].emplace(context_.pool, context_.givens, std::move(path), reorder);
     summary.is_merged = found_for(reading).is_merged;
     return summary;
   };

@@ -2,20 +2,21 @@
 
 #include <algorithm>
 
-#include "compiler/analysis/polynomial.h"
-
 namespace cudapy::opt {
 namespace {
 
 using namespace ir;
+
+// Above any place or counter, at which a term may be staged.
+constexpr Wide kFarthestPlace = Wide{1} << 32;
 
 /// How an expression changes with the place along one axis and with the innermost counter.
 enum class Motion : uint8_t { Still, WithPlace, WithCounter, Slides, Other };
 
 class Motions {
  public:
-  Motions(const MainPath& path, int axis, int direction)
-      : path_(path), phase_(path.phases[0]), axis_(axis), direction_(direction) {}
+  Motions(const MainPath& path, const Givens& givens, int axis, int direction)
+      : path_(path), phase_(path.phases[0]), axis_(axis), direction_(direction), ranges_(givens, polynomials_) {}
 
   Motion operator()(Expr e) {
     if (const auto* found = known_.find(e)) return found->second;
@@ -37,7 +38,9 @@ class Motions {
     if (!has_place) return Motion::WithCounter;
     if (const auto* cell = path_.reads.find(e)) return (*this)(cell->second.offset);
     const bool compares = e->op >= Op::Equal && e->op <= Op::LessEqual && (*e)[0]->type == kInt64;
-    if (compares) return of_sum(polynomials_((*e)[1]) - Polynomial(polynomials_((*e)[0])));
+    const bool tests_equality = e->op == Op::Equal || e->op == Op::NotEqual;
+    if (compares && (tests_equality || (cannot_wrap((*e)[0]) && cannot_wrap((*e)[1]))))
+      return of_sum(polynomials_((*e)[1]) - Polynomial(polynomials_((*e)[0])));
     const Polynomial sum = e->type == kInt64 ? polynomials_(e) : Polynomial::of_atom(e);
     if (sum != Polynomial::of_atom(e)) return of_sum(sum);
     return std::ranges::all_of(e->operands, [this](Expr part) { return goes_along(part); }) ? Motion::Slides
@@ -45,6 +48,21 @@ class Motions {
   }
 
   bool goes_along(Expr e) { return (*this)(e) == Motion::Still || (*this)(e) == Motion::Slides; }
+
+  // An order depends on the difference of its sides only if neither wraps.
+  bool cannot_wrap(Expr side) {
+    const Polynomial sum = polynomials_(side);
+    Range total{sum.constant(), sum.constant()};
+    for (const Polynomial::Term& term : sum.terms()) {
+      Range product{term.coefficient, term.coefficient};
+      for (const Expr atom : term.factors()) {
+        const bool moves = atom == phase_.inner || std::ranges::count(path_.axes[axis_].spellings, atom) > 0;
+        product = product * (moves ? Range{-kFarthestPlace, kFarthestPlace} : ranges_.range(atom));
+      }
+      total = total + product;
+    }
+    return sum.valid() && total.fits(kInt64);
+  }
 
   Motion of_sum(Polynomial sum) {
     const Polynomial slope = sum.coefficient_of(phase_.inner);
@@ -65,12 +83,13 @@ class Motions {
   int axis_;
   int direction_;
   Polynomials polynomials_;
+  Knowledge ranges_;
   NodeMap<Motion> known_;
 };
 
-std::optional<Sliding> sliding_along(Pool& pool, const MainPath& path, int axis, int direction) {
+std::optional<Sliding> sliding_along(Pool& pool, const MainPath& path, const Givens& givens, int axis, int direction) {
   const Phase& phase = path.phases[0];
-  Motions motions(path, axis, direction);
+  Motions motions(path, givens, axis, direction);
   Sliding sliding{.axis = axis, .direction = direction, .next = phase.next};
   bool slides = false;
   for (const Cell& cell : path.cells_in(phase.next)) {
@@ -94,11 +113,11 @@ std::optional<Sliding> sliding_along(Pool& pool, const MainPath& path, int axis,
 
 }  // namespace
 
-std::optional<Sliding> find_sliding(Pool& pool, const MainPath& path) {
+std::optional<Sliding> find_sliding(Pool& pool, const MainPath& path, const Givens& givens) {
   if (!has_one_reading_loop(path) || path.phases[0].inner->op == Op::Constant) return std::nullopt;
   for (const int axis : path.axes_in(kAnyAxis)) {
     for (const int direction : {1, -1}) {
-      if (std::optional<Sliding> sliding = sliding_along(pool, path, axis, direction)) return sliding;
+      if (std::optional<Sliding> sliding = sliding_along(pool, path, givens, axis, direction)) return sliding;
     }
   }
   return std::nullopt;

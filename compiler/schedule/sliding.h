@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "compiler/analysis/knowledge.h"
 #include "compiler/schedule/terms.h"
 
 namespace cudapy::opt {
@@ -23,6 +24,6 @@ struct Sliding {
   std::vector<ir::Expr> next;
 };
 
-std::optional<Sliding> find_sliding(ir::Pool& pool, const MainPath& path);
+std::optional<Sliding> find_sliding(ir::Pool& pool, const MainPath& path, const Givens& givens);
 
 }  // namespace cudapy::opt

@@ -21,11 +21,11 @@ inline MainPath fitted_for_tiles(ir::Pool& pool, MainPath path) {
 
 /// What a schedule is chosen from.
 struct Summary {
-  Summary(ir::Pool& pool, MainPath found, bool reorder)
+  Summary(ir::Pool& pool, const Givens& givens, MainPath found, bool reorder)
       : path(fitted_for_tiles(pool, std::move(found))),
         reuse(find_reuse(pool, path)),
         narrow(reuse ? find_narrow_product(pool, path, *reuse, reorder) : std::nullopt),
-        sliding(find_sliding(pool, path)),
+        sliding(find_sliding(pool, path, givens)),
         folds(find_folds(pool, path, reorder)) {}
 
   MainPath path;

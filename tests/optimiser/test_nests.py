@@ -285,3 +285,44 @@ def test_products_of_bytes_are_exact_on_the_matrix_units(schedule, types, sizes)
     )
     c = shared(byte_product, (n, m), [a, b, np.zeros((m, n), "i8")], schedule)
     np.testing.assert_array_equal(c, a.astype("i8") @ b - 7)
+
+
+def restores_its_level(x, y):
+    level, total = x[idx, 0, 0], 0.0
+    for j in range(x.shape[1]):
+        saved = level
+        for k in range(x.shape[2] - 1):
+            level += x[idx, j, k]
+            total += level
+        level = saved
+    y[idx] = total
+
+
+def restores_in_a_branch(x, y):
+    level, total = x[idx, 0, 0], 0.0
+    for j in range(x.shape[1]):
+        if x[idx, j, 0] > 0:
+            saved = level
+            for k in range(x.shape[2] - 1):
+                level += x[idx, j, k]
+                total += level
+            level = saved
+    y[idx] = total
+
+
+@pytest.mark.parametrize("function", [restores_its_level, restores_in_a_branch])
+def test_a_value_that_the_outer_loop_restores_still_changes_in_the_inner(function):
+    _, arrays = both_ways(function, 9, [np.ones((9, 70, 71), "f4"), np.zeros(9, "f4")], ROWS)
+    assert arrays[-1].tolist() == [70 * sum(range(2, 72))] * 9
+
+
+def test_stores_at_a_step_that_wraps_keep_their_order():
+    def strided(x, step, y):
+        for k in range(x.shape[1]):
+            place = k * step[0]
+            if 0 <= place < y.shape[1]:
+                y[idx, place] = x[idx, k]
+
+    x = np.tile(np.arange(696, dtype="f4"), (9, 1))
+    _, arrays = both_ways(strided, 9, [x, np.array([2**62]), np.zeros((9, 4), "f4")], ROWS)
+    assert arrays[-1][:, 0].tolist() == [692] * 9

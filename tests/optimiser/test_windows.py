@@ -69,6 +69,19 @@ def test_a_multiple_of_the_place_keeps_the_factor_of_its_thread():
     np.testing.assert_allclose(arrays[-1], x[places * steps[:, None]] @ h, atol=1e-4)
 
 
+def test_a_guard_near_the_largest_integer_is_tested_as_written():
+    def limited(x, limits, y):
+        total = 0.0
+        for k in range(len(x) - 100):
+            if idx + limits[0] < limits[1] - k:
+                total += x[idx + k]
+        y[idx] = total
+
+    limits = np.array([2**63 - 100, 2**63 - 1])
+    _, arrays = both_ways(limited, 100, [np.ones(200, "f4"), limits, np.zeros(100, "f4")], WINDOWS)
+    assert arrays[-1].tolist() == list(range(99, -1, -1))
+
+
 def test_a_window_that_passes_the_end_faults_as_written():
     outcome, _ = both_ways(correlate, (200,), [noise(238), noise(40), np.zeros(200, "f4")], WINDOWS)
     assert outcome.schedule == WINDOWS
