@@ -5,6 +5,7 @@
 
 #include "compiler/analysis/division.h"
 #include "compiler/ir/evaluate.h"
+#include "compiler/ir/rewrite.h"
 #include "compiler/ir/slots.h"
 
 // A position is taken apart as a number is into digits. `i * n + j` gives both `i` and `j` if the values of `j` span
@@ -40,6 +41,11 @@ Polynomial multiples_in(const Polynomial& p, const Term& unit) {
   return quotient;
 }
 
+// A constant that is too large for a coefficient is an atom. Arithmetic on it would wrap as the test is written.
+bool has_huge_constant(const Bound& p) {
+  return p && p->find_atom([](Expr atom) { return atom->op == Op::Constant; }) != nullptr;
+}
+
 class Solver {
  public:
   Solver(Pool& pool, const Givens& givens, const Touches& touches, const NodeMap<Progression>& progressions)
@@ -54,10 +60,29 @@ class Solver {
     undo_divisions();
     Expr apart = pool_.boolean(true);
     for (int axis = 0; axis < 3; ++axis) apart = pool_.both(apart, tells_thread(axis));
-    return is_evaluable(apart) ? apart : pool_.boolean(false);
+    return is_evaluable(apart) ? failing_on_overflow(apart) : pool_.boolean(false);
   }
 
  private:
+  // The proof is about whole numbers, but a launch tests it in 64 bits, where a hash's multiplier can wrap.
+  Expr failing_on_overflow(Expr condition) {
+    if (condition->op == Op::And || condition->op == Op::Or)
+      return pool_.make(condition->op, {failing_on_overflow((*condition)[0]), failing_on_overflow((*condition)[1])});
+    Expr fits = pool_.boolean(true);
+    ExprSet seen;
+    visit_once(condition, seen, [&](Expr node) {
+      const Op op = node->op;
+      if (node->type != kInt64 || (op != Op::Add && op != Op::Sub && op != Op::Mul && op != Op::Neg)) return;
+      const Expr left = op == Op::Neg ? pool_.integer(0) : (*node)[0];
+      const Expr test = pool_.make(op == Op::Add   ? Op::AddFits
+                                   : op == Op::Mul ? Op::MulFits
+                                                   : Op::SubFits,
+                                   {left, node->operands.back()});
+      if (!at_launch_.decide(test).value_or(false)) fits = pool_.both(fits, test);
+    });
+    return pool_.both(fits, condition);
+  }
+
   bool is_uniform(Expr atom) const {
     return is_evaluable(atom) ||
            std::find(touches_.steady.begin(), touches_.steady.end(), atom) != touches_.steady.end();
@@ -83,6 +108,7 @@ class Solver {
   Expr is_nonnegative(const Bound& p) {
     if (!p || !p->valid() || at_launch_.is_nonnegative(-1 - *p)) return pool_.boolean(false);
     if (at_launch_.is_nonnegative(*p)) return pool_.boolean(true);
+    if (has_huge_constant(p)) return pool_.boolean(false);
     const Polynomial taken = p->filter([](const Term& term) { return term.coefficient < 0; });
     return pool_.less_equal((0 - taken).to_expr(pool_), (*p - taken).to_expr(pool_));
   }
@@ -100,6 +126,8 @@ class Solver {
     if (!a || !b) return op == Op::Max ? std::nullopt : a ? a : b;
     if (at_launch_.is_nonnegative(*b - *a)) return op == Op::Min ? a : b;
     if (at_launch_.is_nonnegative(*a - *b)) return op == Op::Min ? b : a;
+    if (has_huge_constant(a) || has_huge_constant(b))
+      return op == Op::Max ? std::nullopt : has_huge_constant(a) ? b : a;
     return Polynomial::of_atom(pool_.make(op, {a->to_expr(pool_), b->to_expr(pool_)}));
   }
 
@@ -125,7 +153,7 @@ class Solver {
     condition = pool_.both(condition, is_at_least(division->divisor, 1));
     if (rest) return sign > 0 ? polynomials_(division->divisor) - 1 : 0;
     const Bound end = most(touch, polynomials_(division->dividend) * sign, condition);
-    if (!end) return std::nullopt;
+    if (!end || has_huge_constant(end)) return std::nullopt;
     return polynomials_(pool_.make(Op::FloorDiv, {(*end * sign).to_expr(pool_), division->divisor})) * sign;
   }
 
@@ -276,11 +304,12 @@ class Solver {
     }
   }
 
-  // `x // a // b` is `x // (a * b)`.
-  std::pair<Expr, Polynomial> as_quotient(Expr e) {
+  // `x // a // b` is `x // (a * b)` if `b` is positive, which this adds to `condition`.
+  std::pair<Expr, Polynomial> as_quotient(Expr e, Expr& condition) {
     const auto division = as_division(pool_, e, Op::FloorDiv);
     if (!division || !is_evaluable(division->divisor)) return {e, 1};
-    const auto [dividend, divisor] = as_quotient(division->dividend);
+    const auto [dividend, divisor] = as_quotient(division->dividend, condition);
+    if (dividend != division->dividend) condition = pool_.both(condition, is_at_least(division->divisor, 1));
     return {dividend, divisor * polynomials_(division->divisor)};
   }
 
@@ -307,10 +336,11 @@ class Solver {
     for (const Expr atom : order_) {
       const auto rest = as_division(pool_, atom, Op::FloorMod);
       if (!rest || !is_evaluable(rest->divisor)) continue;
-      const auto [dividend, divisor] = as_quotient(rest->dividend);
-      if (std::pair(dividend, divisor * polynomials_(rest->divisor)) != as_quotient(quotient)) continue;
+      Expr condition = pool_.both(condition_for(atom), is_at_least(rest->divisor, 1));
+      const auto [dividend, divisor] = as_quotient(rest->dividend, condition);
+      if (std::pair(dividend, divisor * polynomials_(rest->divisor)) != as_quotient(quotient, condition)) continue;
       paired_.insert(atom);
-      return {pool_.both(condition_for(atom), is_at_least(rest->divisor, 1)), rest->dividend};
+      return {condition, rest->dividend};
     }
     return {};
   }

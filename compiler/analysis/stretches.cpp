@@ -20,6 +20,26 @@ class StretchFinder {
   }
 
  private:
+  /// The load of an update whose store is yet to come.
+  struct OpenUpdate {
+    Expr pointer;
+    Expr index;
+    uint32_t barriers_before;
+  };
+
+  uint32_t barriers() const { return static_cast<uint32_t>(leaders_.size() - 1); }
+
+  bool ends_split_update(const Stmt& store) {
+    const Access access(store);
+    const bool is_split = std::ranges::any_of(open_updates_, [&](const OpenUpdate& load) {
+      return root_of(load.pointer) == access.root() && load.barriers_before != barriers();
+    });
+    std::erase_if(open_updates_, [&](const OpenUpdate& load) {
+      return load.pointer == access.pointer() && load.index == access.index();
+    });
+    return is_split;
+  }
+
   uint32_t leader(uint32_t stretch) {
     while (leaders_[stretch] != stretch) stretch = leaders_[stretch] = leaders_[leaders_[stretch]];
     return stretch;
@@ -37,8 +57,10 @@ class StretchFinder {
     for (const Stmt& stmt : block.statements) {
       if (effects_of(stmt).meets_block) {
         stretch = leaders_.emplace_back(static_cast<uint32_t>(leaders_.size()));
+      } else if (stmt.kind == Kind::Load && stmt.in_update) {
+        open_updates_.push_back({Access(stmt).pointer(), Access(stmt).index(), barriers()});
       } else if (stmt.kind == Kind::Store) {
-        stores_.push_back({stretch, static_cast<uint32_t>(leaders_.size() - 1)});
+        stores_.push_back({stretch, barriers(), stmt.update_number != 0 && ends_split_update(stmt)});
       } else if (jumps_to_label(stmt)) {
         arrive(stmt.label, stretch);
       } else if (stmt.kind == Kind::If) {
@@ -56,6 +78,7 @@ class StretchFinder {
   }
 
   std::vector<Stretch> stores_;
+  std::vector<OpenUpdate> open_updates_;
   std::vector<uint32_t> leaders_ = {0};
   std::unordered_map<Label, uint32_t> arrivals_;
 };
@@ -67,7 +90,15 @@ std::vector<Stretch> stretches_of(const Block& body) { return StretchFinder().ru
 bool has_barrier_in_each_iteration(const Stmt& loop) {
   const Block& body = loop.blocks[0];
   const auto is_barrier = [](const Stmt& stmt) { return effects_of(stmt).meets_block; };
-  return std::ranges::any_of(body.statements, is_barrier) && !jumps_to(body, loop.label);
+  const auto barrier = std::ranges::find_if(body.statements, is_barrier);
+  if (barrier == body.statements.end() || jumps_to(body, loop.label)) return false;
+  // An outer loop could start this one again, with no barrier after the last store.
+  const auto stores = [](const Stmt& stmt) {
+    return stmt.kind == Kind::Store ||
+           std::ranges::any_of(stmt.blocks, [](const Block& inner) { return contains(inner, Kind::Store); });
+  };
+  return std::none_of(std::find_if(body.statements.begin(), barrier, stores), barrier,
+                      [](const Stmt& stmt) { return jumps_out(stmt); });
 }
 
 }  // namespace cudapy::opt

@@ -215,6 +215,7 @@ class Survey : public FlowWalker {
   void note(const Stmt& access, Stretch stretch) {
     const Expr root = Access(access).root();
     const bool is_shared = root->op == Op::Address;
+    if (is_shared && stretch.is_split) return note_opaque(access);
     const auto input = std::ranges::find(module_.inputs, root->payload, &Input::slot);
     if (!is_shared &&
         (root->op != Op::Slot || input == module_.inputs.end() || input->type.kind != DataType::Kind::Array))

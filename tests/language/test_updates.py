@@ -128,6 +128,23 @@ def test_launches_in_which_one_kernels_threads_meet_after_all():
     assert both.toList() == [1] + [2] * 4095 + [1]
 
 
+@pytest.mark.parametrize("threads", [2**power for power in range(8, 14)])
+def test_a_hash_that_wraps_loses_no_count(threads):
+    @cp.kernel
+    def count(bins, multiplier):
+        bins[(idx * multiplier) & 15] += 1
+
+    bins = np.zeros(16, np.int64)
+    count(threads)(bins, np.int64(6364136223846793005))
+    assert bins.tolist() == [threads // 16] * 16
+
+
+def test_an_update_across_a_barrier_keeps_its_neighbours_count():
+    a = np.zeros(64)
+    cp.compile(across_a_barrier)[1, 64](a, a, 3)
+    assert a.tolist() == [1] + [4] * 63
+
+
 def test_an_index_with_effects_is_not_taken_for_the_same_element():
     def advance(position):
         position[0] += 1
@@ -275,10 +292,37 @@ def in_a_shared_neighbour(a, m, n):
     a[cuda.grid(1)] = s[0]
 
 
+def up_to_no_limit(a, m, n):
+    for k in range(n + (2**63 - 8)):
+        if k == n:
+            break
+        a[idx * 5 + 2 * k] += 1
+
+
+def across_a_barrier(a, m, n):
+    s, t = cuda.shared.array(65, np.float64), cuda.threadIdx.x
+    s[t] += 1
+    s[t + 1] += cuda.syncthreads_count(t < n)
+    cuda.syncthreads()
+    a[cuda.grid(1)] = s[t]
+
+
+def leaving_before_the_barrier(a, m, n):
+    s, t = cuda.shared.array(128, np.float64), cuda.threadIdx.x
+    for _ in range(3):
+        for k in range(8):
+            s[t + k] += 1
+            if k == n:
+                break
+            cuda.syncthreads()
+    cuda.syncthreads()
+    a[cuda.grid(1)] = s[t]
+
+
 APART = [own_element, flat_index, spelled_with_blocks, grid_strides, runs_and_columns, quotient_and_remainder]
 APART += [neighbour_across_the_border, halving_tree, doubling_tree, in_a_helper]
 MEETING = [by_data, into_one_element, into_neighbours, by_halves, rows_that_overlap, round_a_short_ring]
-MEETING += [beside_an_atomic, in_a_shared_neighbour]
+MEETING += [beside_an_atomic, in_a_shared_neighbour, up_to_no_limit, across_a_barrier, leaving_before_the_barrier]
 
 
 @pytest.mark.nvrtc
