@@ -1,5 +1,7 @@
 #include "compiler/passes/cheapen_divisions.h"
 
+#include <cmath>
+
 #include "compiler/ir/rewrite.h"
 
 namespace cudapy::opt {
@@ -30,7 +32,8 @@ class Cheapener {
  private:
   Expr rewrite(Expr e, ExprMap& done, Dependence* in_loop) {
     return transform(pool_, e, done, [&](Expr node) {
-      if (node->op != Op::Div) return node;
+      // `int(idx / width)` must still give the right row.
+      if (node->op != Op::Div || (is_whole((*node)[0]) && is_whole((*node)[1]))) return node;
       const Expr divisor = (*node)[1];
       Expr inverse = inverse_by_root(divisor, 0);
       const bool repeats =
@@ -44,6 +47,12 @@ class Cheapener {
   Expr value_of(Expr e) const {
     while (const auto* found = named_.find(e)) e = found->second;
     return e;
+  }
+
+  bool is_whole(Expr operand) const {
+    const Expr e = value_of(operand);
+    if (const auto constant = as_real(e)) return *constant == std::floor(*constant);
+    return e->op == Op::Convert && !(*e)[0]->type.is_float();
   }
 
   Expr reciprocal(Expr e) { return pool_.make(Op::Div, {pool_.real(1, e->type), e}); }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "compiler/analysis/data_flow.h"
+#include "compiler/analysis/variation.h"
 #include "compiler/ir/rewrite.h"
 
 namespace cudapy::opt {
@@ -30,8 +31,7 @@ class Poller {
       ExprSet deciding;
       for (const Expr origin : flow_.origins(survey.conditions, [](Expr, size_t) { return true; }))
         deciding.insert(origin);
-      Dependence varies;
-      varies.add_defined(loop);
+      Dependence varies = variation_with(loop.params, loop.blocks[0]);
       // Such a loop may come back to an address. One that stores, as a sort does, is at work and not waiting.
       const bool only_looks = !contains(loop.blocks[0], Kind::Store);
       for (const auto& [read, in_helper] : survey.reads) {

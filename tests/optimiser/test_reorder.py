@@ -198,3 +198,25 @@ def test_a_padded_convolution_with_its_channels_last(channels):
     y = shared(convolve_channels_last, (24, 70), arguments, "narrow 1 1 64 2 1 nested", reordering)
     padded = np.pad(x.astype("f4"), [(1, 1), (0, 0)])
     np.testing.assert_array_equal(y, sum(padded[p : p + 70] @ w[:, p].T for p in range(3)))
+
+
+def test_reorder_keeps_a_complex_product_on_its_side_of_a_branch_cut():
+    @cp.kernel(reorder=True)
+    def root_of_opposite(z):
+        z[idx] = np.sqrt(z[idx] * -1.0)
+
+    z = np.array([4 + 0j])
+    expected = np.sqrt(z * -1.0)
+    root_of_opposite(1)(z)
+    assert z.tolist() == expected.tolist() == [2j]
+
+
+def test_fastmath_keeps_a_whole_quotient_of_integers():
+    @cp.kernel(fastmath=True)
+    def rows_of(out, width):
+        out[idx, 0] = int(idx / 49)
+        out[idx, 1] = int(idx / width) + int((idx + 1) / width)
+
+    out, places = np.zeros((5000, 2), int), np.arange(5000)
+    rows_of(5000)(out, 49)
+    assert out.T.tolist() == [(places // 49).tolist(), (places // 49 + (places + 1) // 49).tolist()]

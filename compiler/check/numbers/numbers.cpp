@@ -115,7 +115,7 @@ Number complex_binary(Builder& b, BinaryOp op, const Number& left, const Number&
   };
   if (op == BinaryOp::Add || op == BinaryOp::Sub) return each(op == BinaryOp::Add ? Op::Add : Op::Sub, y.real, y.imag);
   // NumPy makes a real operand complex first, which shows in the signs of zeros, and so at a branch cut.
-  const bool scales = b.module.fuses_any;
+  const bool scales = b.module.fastmath || b.numba;
   if (scales && !right.is_complex()) return each(op == BinaryOp::Mul ? Op::Mul : Op::Div, y.real, y.real);
   if (op == BinaryOp::Div) return divide_complex(b, x, y);
   if (scales && !left.is_complex()) return complex_binary(b, op, right, left);
