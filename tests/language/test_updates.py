@@ -319,10 +319,21 @@ def leaving_before_the_barrier(a, m, n):
     a[cuda.grid(1)] = s[t]
 
 
+def in_a_choice_of_arrays(a, m, n):
+    own = cuda.local.array(4, np.float64)
+    (own if idx < n else a)[0] += 1
+
+
+def in_a_chosen_view(a, m, n):
+    own = np.zeros(4)
+    (own, a)[idx % 2][:4] += 1
+
+
 APART = [own_element, flat_index, spelled_with_blocks, grid_strides, runs_and_columns, quotient_and_remainder]
 APART += [neighbour_across_the_border, halving_tree, doubling_tree, in_a_helper]
 MEETING = [by_data, into_one_element, into_neighbours, by_halves, rows_that_overlap, round_a_short_ring]
 MEETING += [beside_an_atomic, in_a_shared_neighbour, up_to_no_limit, across_a_barrier, leaving_before_the_barrier]
+MEETING += [in_a_choice_of_arrays, in_a_chosen_view]
 
 
 @pytest.mark.nvrtc

@@ -122,7 +122,7 @@ class Interference {
     };
     for (const Value& value : reachable_) any_part(value, add);
     if (is_scattered) return std::nullopt;
-    if (is_known || !views.empty() || b.age(pointer) == Builder::kAllocated) return views;
+    if (is_known || !views.empty() || b.is_local(pointer)) return views;
     if (pointer->op != ir::Op::Address) return std::nullopt;
     const ir::Global& global = b.module.globals[pointer->payload];
     if (global.space == ir::Global::Space::Constant) return views;

@@ -31,8 +31,6 @@ std::optional<AtomicOp> atomic_for(BinaryOp op) {
   }
 }
 
-bool is_thread_private(Builder& b, const Array& place) { return b.age(place.pointer) == Builder::kAllocated; }
-
 /// What the right side of an update does, besides giving its value.
 class RightSide {
  public:
@@ -304,7 +302,7 @@ void update_element(Checker& c, const Operand& place, BinaryOp op, FunctionRef<O
   if (const std::optional<Value> result = try_in_place(c, op, old, by))
     return update_by_method(c, place, assign, {*result, c.b.span});
   const Operand result{apply_binary(c, op, old, by), c.b.span};
-  if (is_thread_private(c.b, element)) return assign(result);
+  if (c.b.is_local(element.pointer)) return assign(result);
   branch_on_meeting(c, assign, result, [&] {
     refuse_own_changes(c, right_side, element);
     const auto next = [&](const Value& seen) { return apply_binary(c, op, {seen, place.span}, by); };
@@ -323,7 +321,7 @@ bool assign_as_update(Checker& c, const syntax::Expr& target, const syntax::Expr
   const Operand result = formula.evaluate();
   right_side.end();
   with_target(c, target, [&](const std::optional<Value>& view, const Places* picked, Assigner assign) {
-    if (picked != nullptr || (view && is_ndarray(*view) && !is_thread_private(c.b, view->as<Array>()))) {
+    if (picked != nullptr || (view && is_ndarray(*view) && !c.b.is_local(view->as<Array>().pointer))) {
       const Places places = picked != nullptr ? *picked : Places{view->as<Array>()};
       const size_t rank = places.picked ? places.shape.size() : places.view.axes.size();
       if (places.view.storage.list_depth > 0 || !formula.is_elementwise(rank)) return assign(result);
@@ -331,7 +329,7 @@ bool assign_as_update(Checker& c, const syntax::Expr& target, const syntax::Expr
       return write_elements(c, places, {formula.over_elements(), result.span}, is_own);
     }
     const auto* element = view ? view->get_if<Array>() : nullptr;
-    if (element == nullptr || element->rank() > 0 || is_thread_private(c.b, *element) ||
+    if (element == nullptr || element->rank() > 0 || c.b.is_local(element->pointer) ||
         !formula.can_repeat(element->element))
       return assign(result);
     branch_on_meeting(c, assign, result, [&] {

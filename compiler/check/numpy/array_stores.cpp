@@ -134,7 +134,7 @@ class ElementWriter {
     Builder& b = c_.b;
     const Operand result{value, span_};
     const auto plainly = [&](const Operand& given) { store(c_, {place, span_}, given); };
-    if (!is_update_ || b.age(place.pointer) == Builder::kAllocated) return plainly(result);
+    if (!is_update_ || b.is_local(place.pointer)) return plainly(result);
     branch_on_meeting(c_, plainly, result, [&] {
       b.when(b.pool.logical_not(is_own_), [&] { plainly(result); });
       b.when(is_own_, [&] {

@@ -192,6 +192,12 @@ void Builder::warn(Problem kind, Span at, std::string message, std::string fix) 
 
 uint32_t Builder::now() { return pool.value(ir::kBool)->id + kAllocated; }
 
+bool Builder::is_local(ir::Expr pointer) {
+  if (age(pointer) != kAllocated) return false;
+  const ir::Expr root = ir::root_of(pointer);
+  return root->op == ir::Op::Select ? is_local((*root)[1]) && is_local((*root)[2]) : root->op == ir::Op::Value;
+}
+
 uint32_t Builder::age(ir::Expr e) {
   if (e->id < ages_.size() && ages_[e->id] != 0) return ages_[e->id];
   uint32_t newest = e->op == ir::Op::Value ? e->id + kAllocated + 1 : kTimeless;

@@ -153,6 +153,8 @@ class Builder {
   uint32_t age(ir::Expr e);
   static constexpr uint32_t kTimeless = 1;
   static constexpr uint32_t kAllocated = 2;
+  /// Whether it surely points into a local array, whichever way any choice in it goes.
+  bool is_local(ir::Expr pointer);
 
  private:
   Diagnostic with_calls(Diagnostic diagnostic) const;
