@@ -7,7 +7,7 @@ import pytest
 
 import cudapy as cp
 from optimize_mode import optimize
-from shared_loops import assert_same_bits, both_ways, forcing, noise, shared
+from shared_loops import assert_same_bits, both_ways, forcing, launch, noise, shared
 
 ROWS = "rows 4 8 1 8 1"
 
@@ -90,5 +90,5 @@ def bounded_in_one_assert(a, limits, out, n, rows, pitch):
 
 def test_no_load_passes_the_assert_that_keeps_it_in_range():
     arguments = [np.ones(1, "f4"), np.full(256, 100, "f4"), np.zeros(256, "f4"), 64, 1, 2**29 + 1]
-    outcome, _ = both_ways(bounded_in_one_assert, 256, arguments, "")
+    outcome = launch(cp.compile(bounded_in_one_assert), 256, arguments, "")
     assert isinstance(outcome.fault, AssertionError)
