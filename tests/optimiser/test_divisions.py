@@ -90,5 +90,7 @@ def bounded_in_one_assert(a, limits, out, n, rows, pitch):
 
 def test_no_load_passes_the_assert_that_keeps_it_in_range():
     arguments = [np.ones(1, "f4"), np.full(256, 100, "f4"), np.zeros(256, "f4"), 64, 1, 2**29 + 1]
-    outcome = launch(cp.compile(bounded_in_one_assert), 256, arguments, "")
-    assert isinstance(outcome.fault, AssertionError)
+    plain, tuned = (launch(cp.compile(bounded_in_one_assert), 256, arguments, each).fault for each in (None, ""))
+    assert isinstance(tuned, AssertionError)
+    # Every thread faults, and on a GPU any may be first.
+    assert (type(tuned), tuned.lineno, str(tuned)) == (type(plain), plain.lineno, "k < rows and total < limit")
