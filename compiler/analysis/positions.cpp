@@ -68,9 +68,14 @@ class Solver {
   Expr failing_on_overflow(Expr condition) {
     if (condition->op == Op::And || condition->op == Op::Or)
       return pool_.make(condition->op, {failing_on_overflow((*condition)[0]), failing_on_overflow((*condition)[1])});
+    return pool_.both(fitting(condition), condition);
+  }
+
+  // That no step of computing `e` overflows.
+  Expr fitting(Expr e) {
     Expr fits = pool_.boolean(true);
     ExprSet seen;
-    visit_once(condition, seen, [&](Expr node) {
+    visit_once(e, seen, [&](Expr node) {
       const Op op = node->op;
       if (node->type != kInt64 || (op != Op::Add && op != Op::Sub && op != Op::Mul && op != Op::Neg)) return;
       const Expr left = op == Op::Neg ? pool_.integer(0) : (*node)[0];
@@ -80,7 +85,7 @@ class Solver {
                                    {left, node->operands.back()});
       if (!at_launch_.decide(test).value_or(false)) fits = pool_.both(fits, test);
     });
-    return pool_.both(fits, condition);
+    return fits;
   }
 
   bool is_uniform(Expr atom) const {
@@ -203,6 +208,20 @@ class Solver {
       room = room - *end;
     }
     return pool_.both(condition, is_nonnegative(room));
+  }
+
+  // NumPy's integers wrap, and their remainders then jump.
+  Expr stays_in_64_bits(Expr e) {
+    Expr condition = pool_.boolean(true);
+    for (const Touch& touch : touches_.all) {
+      const Bound high = most(touch, polynomials_(e), condition);
+      const Bound low = most(touch, 0 - polynomials_(e), condition);
+      if (!high || !low || has_huge_constant(high) || has_huge_constant(low)) return pool_.boolean(false);
+      for (const Expr end : {high->to_expr(pool_), (0 - *low).to_expr(pool_)}) {
+        if (is_evaluable(end)) condition = pool_.both(condition, fitting(end));
+      }
+    }
+    return condition;
   }
 
   Digits everywhere(Expr e) {
@@ -367,7 +386,8 @@ class Solver {
       found = done.insert(highest);
       const Division wrap = as_division(pool_, highest, Op::FloorMod).value_or(Division{(*highest)[0], (*highest)[1]});
       if (!is_evaluable(wrap.divisor)) continue;
-      const Expr fits = spans_less_than(everywhere(wrap.dividend), polynomials_(wrap.divisor));
+      const Expr fits = pool_.both(spans_less_than(everywhere(wrap.dividend), polynomials_(wrap.divisor)),
+                                   stays_in_64_bits(wrap.dividend));
       take_apart(everywhere(wrap.dividend), pool_.both(fits, condition_for(highest)), kMostDigits);
     }
   }

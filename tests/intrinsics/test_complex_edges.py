@@ -101,6 +101,15 @@ def test_powers_follow_python(dtype):
 
 
 @pytest.mark.parametrize("dtype", TOLERANCES)
+def test_small_powers_of_infinities_follow_numpy(dtype):
+    bases = [math.inf, complex(math.inf, 1), complex(1, -math.inf), math.nan]
+    z, w = np.array(list(itertools.product(bases, [1, 2, 3])), dtype).T.copy()
+    (got,) = table(["z ** w"], z, w)
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(np.array(got, dtype).view(z.real.dtype), (z**w).view(z.real.dtype))
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
 def test_products_and_quotients_follow_numpy(dtype):
     big = np.finfo(dtype).max.item() ** 0.75
     parts = [0.0, -0.0, 1, -3, big, 1 / big, math.inf, math.nan]

@@ -139,6 +139,20 @@ def test_a_hash_that_wraps_loses_no_count(threads):
     assert bins.tolist() == [threads // 16] * 16
 
 
+@pytest.mark.parametrize("seed", [5, 2**63 - 2046, -(2**63) + 2045])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_remainder_of_a_sum_that_wraps_loses_no_count(seed, sign):
+    @cp.kernel
+    def count(bins, seed):
+        bins[(seed + sign * idx) % len(bins)] += 1
+
+    bins = np.zeros(65535, np.int64)  # It divides 2**64 - 1, so the two threads at the wrap meet.
+    count(4096)(bins, np.int64(seed))
+    assert bins.tolist() == np.bincount((seed + sign * np.arange(4096)) % 65535, minlength=65535).tolist()
+    wraps = not -(2**63) <= seed + sign * 4095 < 2**63
+    assert ("it is atomic" in str(count.inspect(bins, np.int64(seed), threads=4096).report)) == wraps
+
+
 def test_an_update_across_a_barrier_keeps_its_neighbours_count():
     a = np.zeros(64)
     cp.compile(across_a_barrier)[1, 64](a, a, 3)

@@ -83,6 +83,8 @@ def power(z, w):
         return _complex(abs(z.real), 0) if w.real > 0 else _complex(type(z.real)(math.nan), math.nan)
     if w.imag != 0:
         return exp(w * log(z))
+    if w.real == 1 or w.real == 2 or w.real == 3:  # As in NumPy: a first factor of 1 would turn an infinity into NaN.
+        return z if w.real == 1 else z * z if w.real == 2 else z * (z * z)
     if abs(w.real) <= 100 and w.real == math.rint(w.real):
         product, rest = type(z)(1), int(abs(w.real))
         while rest != 0:

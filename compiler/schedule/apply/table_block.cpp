@@ -103,8 +103,10 @@ Partials::Stretch TableBlock::iterations(const Phase& phase, Expr is_needed, int
     all.first = draft_.times(draft_.name_up_to(kLongestLoop / granule, granules, "first"), granule);
     all.count = pool_.sub(extreme(Op::Max, phase.stop), all.first);
   }
+  const int64_t multiple = draft_.context.givens.multiple_of(all.count);
   all.count =
       draft_.name_up_to(kLongestLoop, pool_.select(is_needed, pool_.make(Op::Max, {all.count, zero}), zero), "count");
+  if (all.count->op != Op::Constant) draft_.context.givens.multiples[all.count] = multiple;
   if (partials_ == nullptr) return all;
   const Partials::Stretch own = partials_->stretch_of(part_, all.count, granule);
   return {pool_.add(all.first, own.first), own.count};

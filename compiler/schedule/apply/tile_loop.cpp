@@ -381,7 +381,7 @@ std::vector<Exprs> TileLoop::run(const Partials::Stretch& stretch, const std::ve
     await_stage();
     return carried;
   });
-  if (tiles_.depth > 1) {
+  if (draft_.context.givens.multiple_of(count) < tiles_.depth) {
     values = draft_.loop(whole, count, 1, Draft::Unroll::Never, values, [&](Expr iteration, const Exprs& carried) {
       return step(threads, iteration, draft_.digit(iteration, 1, slots_of(tiles_)), carried);
     });
