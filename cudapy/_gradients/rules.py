@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
+from .. import _core, _types
 from .._arrays.host_memory import contiguous_steps, inverse
 from .._arrays.views import broadcast
 from .._core import CudaArray
@@ -48,12 +48,20 @@ def _unless_unused(seed: Any, values: Any, axis: Any) -> Any:
     return where((seed != 0).any(axis=axis, keepdims=True), values, 0)
 
 
+def _times(a: Node, b: Node) -> Node:
+    """A product that is 0 if either factor is, even if the other is infinite."""
+    return graph.formula("{0} * {1} if {0} != 0 and {1} != 0 else 0", a.type, a, graph.convert(b, a.type))
+
+
 def _product(result: CudaArray, a: CudaArray, b: CudaArray, *_: Any) -> Pull:
     kept, shapes = (KeptArray(a), KeptArray(b)), (a.shape, b.shape)
     shape = (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
 
     def pull(seed: Any, which: int) -> Any:
         seed = seed.reshape(shape)
+        if shape[-2:] == (1, 1):  # In `sqrt(x @ x)` at 0, the seed is infinite.
+            other = transposed(_conjugate(kept[1 - which].get()))
+            return _summed_to(eager.operate(_times, seed, other), shapes[which])
         other = transposed(_conjugate(_unless_unused(seed, kept[1 - which].get(), which - 2)))
         return _summed_to(seed @ other if which == 0 else other @ seed, shapes[which])
 
@@ -122,19 +130,25 @@ def _reduction(result: CudaArray, array: CudaArray, node: Node) -> Pull:
         return lambda seed, _: broadcast(seed.reshape(kept_shape), shape)
     if node.text == "mean":
         return lambda seed, _: broadcast((seed / count).reshape(kept_shape), shape)
+    if node.text not in ("prod", "min", "max"):
+        raise TypeError(f"cannot differentiate the reduction `{node.text}`; write it as a kernel's loop")
+    order, line_count = [*(axis for axis in range(len(shape)) if axis not in axes), *axes], result.size
+
+    def as_lines(whole: CudaArray) -> Any:
+        return whole.transpose(order).reshape(line_count, count)
+
+    def from_lines(lines: Any) -> Any:
+        return lines.reshape([shape[axis] for axis in order]).transpose(inverse(order))
+
     if node.text == "prod":
         factors = KeptArray(array)
-        return lambda seed, _: _of_factors(seed.reshape(kept_shape), factors.get(), axes)
-    if node.text not in ("min", "max"):
-        raise TypeError(f"cannot differentiate the reduction `{node.text}`; write it as a kernel's loop")
-    order = [*(axis for axis in range(len(shape)) if axis not in axes), *axes]
-    lines = array.transpose(order).reshape(result.size, count)
+        return lambda seed, _: from_lines(_of_factors(seed.reshape(line_count, 1), as_lines(factors.get())))
+    lines = as_lines(array)
     winners = (lines.argmin if node.text == "min" else lines.argmax)(axis=1, keepdims=True)
 
     def pull(seed: Any, _: int) -> Any:
         places = eager.operate(_positions, broadcast(winners, (len(winners), count)))
-        gradient = where(places == winners, seed.reshape(-1, 1), 0)
-        return gradient.reshape([shape[axis] for axis in order]).transpose(inverse(order))
+        return from_lines(where(places == winners, seed.reshape(-1, 1), 0))
 
     return pull
 
@@ -143,13 +157,17 @@ def _positions(lines: Node) -> Node:
     return graph.position((1, lines.shape[1]), 1)
 
 
-def _of_factors(seed: Any, factors: Any, axes: tuple[int, ...]) -> Any:
-    """Each gets the product of the others, which a division cannot give if it is 0."""
-    is_zero = factors == 0
-    nonzero = where(is_zero, 1, factors).astype(np.complex128 if _is_complex(factors) else np.float64)
-    others = nonzero.prod(axis=axes, keepdims=True) / nonzero
-    has_no_other_zero = is_zero.sum(axis=axes, keepdims=True) == is_zero
-    return where(has_no_other_zero & (seed != 0), seed * _conjugate(others), 0)
+def _of_factors(seed: Any, lines: Any) -> Any:
+    """Each gets the product of the others in its line, which a division cannot give if the whole is 0 or infinite."""
+    others = eager.operate(_times, _products_before(lines), _products_before(lines[:, ::-1])[:, ::-1])
+    return eager.operate(_times, _conjugate(others), seed)
+
+
+def _products_before(lines: Any) -> Any:
+    shifted = _core.empty(lines.shape, _types.complex128 if _is_complex(lines) else _types.float64, lines.device, None)
+    shifted[:, :1] = 1
+    shifted[:, 1:] = lines[:, :-1]
+    return scans.running_totals(shifted, np.multiply, 1)
 
 
 # Each takes the result and the arguments of a call that has just been made.

@@ -141,6 +141,15 @@ def digitize(x: Any, bins: Any, right: bool = False) -> Any:
     return len(edges) - ordering.searchsorted(edges[::-1], x, side)
 
 
+def _finite_slope(points: Any, values: Any, k: Any) -> Any:
+    """That of the segment after point `k`, or 0."""
+    if not (math.isfinite(values[k]) and points[k] < points[k + 1]):
+        return 0.0
+    rise = values[k + 1] - values[k]
+    slope = rise / (points[k + 1] - points[k]) if math.isfinite(rise) else 0.0
+    return slope if math.isfinite(slope) else 0.0
+
+
 @kernel(checked=False)
 def _interpolate(places: Any, points: Any, values: Any, left: Any, right: Any, results: Any) -> None:
     x, last = _types.float64(places[idx]), len(points) - 1
@@ -153,6 +162,9 @@ def _interpolate(places: Any, points: Any, values: Any, left: Any, right: Any, r
         y = right[0]
     elif k == last or x == points[k]:
         y = values[k]
+        if x == points[k] and last > 0 and math.isfinite(x):
+            # The step from a knot is 0, but carries the gradient. Subtracting +0.0 keeps even the sign of a zero.
+            y -= _finite_slope(points, values, min(k, last - 1)) * (points[k] - x) + 0.0
     else:
         # An infinity at one end makes no NaN when the line is drawn from the other.
         end = k + 1 if math.isinf(values[k]) or math.isinf(x - points[k]) else k
