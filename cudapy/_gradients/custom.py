@@ -9,8 +9,8 @@ from .. import _core
 from .._core import CudaArray
 from .._programs.ops import eager
 from . import trees
-from .captured import Restorer
-from .memory import Place, is_inexact, memory_of, paused, state, tape_of
+from .captured import Restorer, held_by, real
+from .memory import Place, is_inexact, memory_of, paused, refuse_change, state, tape_of
 from .tape import Call, common_tape
 from .transforms import as_gradient, result_arrays
 
@@ -25,11 +25,26 @@ def _copy(array: CudaArray) -> CudaArray:
 
 
 def constant(tree: Any) -> Any:
-    return trees.map_leaves(lambda x: eager.at_once(_copy, x) if isinstance(x, CudaArray | eager.Deferred) else x, tree)
+    return trees.map_leaves(_constant, tree)
+
+
+def _constant(leaf: Any) -> Any:
+    if isinstance(leaf, CudaArray | eager.Deferred):
+        return eager.at_once(_copy, leaf)
+    if not isinstance(leaf, eager.NUMBERS) and any(map(_tape_of, held_by(leaf))):
+        raise TypeError(
+            f"`stop_gradient` cannot copy a `{type(leaf).__name__}`, and this one holds a differentiated array; pass "
+            "that array, or a list, tuple or dict of arrays"
+        )
+    return leaf
 
 
 def _tape_of(value: Any) -> Any:
     return tape_of(value) if type(value) is CudaArray and not state.is_paused else None
+
+
+def _floats_in(value: Any) -> dict[int, CudaArray]:
+    return {id(array): array for array in held_by(value) if is_inexact(array._element)}
 
 
 def _pair_from(fn: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> tuple[Any, Callable[[Any], Any]]:
@@ -44,16 +59,17 @@ def _name_of(fn: Callable[..., Any]) -> str:
 
 
 def call(fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if any(isinstance(each, eager.Deferred) for each in args):
-        return eager.at_once(lambda *given: call(fn, given, kwargs), *args)
-    name, found = _name_of(fn), trees.leaves(args)
-    if any(map(_tape_of, trees.leaves(kwargs))):
+    name, found, named = _name_of(fn), trees.leaves(args), trees.leaves(kwargs)
+    if any(isinstance(each, eager.Deferred) for each in found + named):
+        return eager.at_once(lambda *leaves: call(fn, *trees.rebuilt((args, kwargs), leaves)), *found, *named)
+    if any(map(_tape_of, named)):
         raise TypeError(f"`{name}` has a `custom_vjp`, so a differentiated argument must be passed by position")
     tape = common_tape(map(_tape_of, found))
     given = trees.map_leaves(lambda leaf: _copy(leaf) if _tape_of(leaf) else leaf, args) if tape else args
     # What it stored in a constant argument would have lost its gradient.
-    arrays = [leaf for leaf in trees.leaves((given, kwargs)) if type(leaf) is CudaArray] if tape else []
-    frozen = [memory_of(array) for array in arrays if is_inexact(array._element)]
+    held = _floats_in((given, kwargs)) if tape else {}
+    frozen = [memory_of(array) for array in held.values()]
+    as_they_were = Restorer(name, [fn, args, kwargs] if tape else None)
     for memory in frozen:
         memory.frozen_by = name
     try:
@@ -61,28 +77,32 @@ def call(fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) 
     finally:
         for memory in frozen:
             memory.frozen_by = None
-    if any(map(_tape_of, trees.leaves(result))):
+    if any(_tape_of(real(leaf)) for leaf in trees.leaves(result)):
         raise TypeError(
             f"`{name}` has a `custom_vjp`, but uses a differentiated array that is not an argument; pass it"
         )
     if tape is None:
         return result
+    if _floats_in((given, kwargs)).keys() - held.keys():
+        refuse_change(name)
 
     # The pullback may use the results, so the caller gets copies, which it may change.
+    result = trees.map_leaves(real, result)
     result_arrays(result)
     result = trees.map_leaves(_copy, result)
     results = [Place.of(array) for array in trees.leaves(result)]
     sources = [Place.of(leaf) if _tape_of(leaf) else None for leaf in found]
     args_model, result_model = trees.outline(args), trees.outline(result)
 
-    as_they_were = Restorer([given, kwargs, pullback])
+    as_they_were.save([given, kwargs, pullback])
 
     def pull(seeds: list[CudaArray]) -> list[CudaArray | None]:
+        seeds = list(map(_copy, seeds))  # First, since one may be among the arrays that are restored.
         with as_they_were.restored():
             return gradients_for(seeds)
 
     def gradients_for(seeds: list[CudaArray]) -> list[CudaArray | None]:
-        gradients = pullback(trees.rebuilt(result_model, map(_copy, seeds)))
+        gradients = pullback(trees.rebuilt(result_model, seeds))
         if len(args_model) == 1 and not isinstance(gradients, tuple):
             gradients = (gradients,)
         if not isinstance(gradients, tuple | list) or len(gradients) != len(args_model):

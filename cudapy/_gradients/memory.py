@@ -6,7 +6,7 @@ import contextlib
 import threading
 import weakref
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from .. import _core, _types
 from .._core import CudaArray
@@ -50,7 +50,9 @@ Layout = tuple[int, tuple[int, ...], tuple[int, ...]]
 class Memory:
     """One allocation, which it does not keep alive. The extension reports the writes to it while this object lives."""
 
-    __slots__ = ("__weakref__", "_kept", "_watch", "device", "filled_as", "frozen_by", "segment", "size", "tape")
+    __slots__ = (
+        "__weakref__", "_kept", "_watch", "device", "filled_as", "frozen_by", "segment", "size", "tape", "writes"
+    )  # fmt: skip
 
     def __init__(self, array: CudaArray) -> None:
         self._watch = _core.watch_memory(array)
@@ -60,6 +62,7 @@ class Memory:
         self.filled_as: dict[Element, set[Layout]] = {}  # The views through which it received them.
         self.segment: Any = None  # The checkpoint that can tell what it holds.
         self.frozen_by: str | None = None  # The `custom_vjp` function that may not change it.
+        self.writes = 0
 
     def set_tape(self, tape: Any) -> None:
         self.tape = tape
@@ -77,16 +80,21 @@ class Memory:
     def before_write(self, begin: int, end: int) -> None:
         """Saves what backward passes need of those bytes."""
         if self.frozen_by is not None and not state.is_paused:
-            raise TypeError(
-                f"`{self.frozen_by}` has a `custom_vjp`, so it cannot change an argument; change a `copy()` or a new "
-                "array, and return that"
-            )
+            refuse_change(self.frozen_by)
+        self.writes += 1
         if self.segment is not None and self.segment is not state.segment:
             self.segment.forget(self)
         for (low, high), kept in list(self._kept.items()) if self._kept else ():
             if low < end and begin < high and self._kept is not None:
                 del self._kept[low, high]
                 kept.detach()
+
+
+def refuse_change(name: str) -> NoReturn:
+    raise TypeError(
+        f"`{name}` has a `custom_vjp`, so it cannot change an argument, or the arrays that one holds; change a "
+        "`copy()` or a new array, and return that"
+    )
 
 
 _BY_NUMBER: weakref.WeakValueDictionary[int, Memory] = weakref.WeakValueDictionary()
@@ -153,10 +161,11 @@ def new_bytes(size: int, device: str) -> CudaArray:
 class Kept:
     """Bytes that a backward pass will read. They are copied only when something is about to change them."""
 
-    __slots__ = ("__weakref__", "_memory", "span")
+    __slots__ = ("__weakref__", "_memory", "is_output", "span")
 
     def __init__(self, span: CudaArray, memory: Memory | None) -> None:
         self.span, self._memory = span, memory
+        self.is_output = False  # A user's pullback was the first to change the original.
 
     @property
     def is_detached(self) -> bool:

@@ -2,6 +2,7 @@
 
 import pickle
 import threading
+import types
 
 import numpy as np
 import pytest
@@ -35,6 +36,38 @@ def test_a_product_with_zeros_and_a_maximum_with_ties():
     rows = np.array([[2.0, 0, 3], [0, 5, 0], [4, 4, 1]])
     assert cp.grad(lambda m: m.prod(axis=1).sum())(rows).toList() == [[0, 6, 0], [0, 0, 0], [4, 4, 16]]
     assert cp.grad(lambda m: m.max(axis=1).sum())(rows).toList() == [[0, 0, 1], [0, 1, 0], [1, 0, 0]]
+
+
+def test_a_product_that_underflows_or_is_infinite():
+    rows = np.array([[1e-200, 1e-200], [np.inf, 2]])
+    assert cp.vjp(lambda m: m.prod(axis=1), rows)[1](np.ones(2))[0].toList() == [[1e-200, 1e-200], [2, np.inf]]
+    assert cp.grad(lambda m: m[:, :0].prod(axis=1).sum() + m[:0].prod(axis=1).sum())(rows).toList() == [[0, 0]] * 2
+    check_slopes(lambda m: score((m + 1j * m[::-1]).prod(axis=(0, 2))), numbers(2, 3, 2))
+
+
+def test_the_root_of_an_inner_product_at_zero():
+    gradient = cp.grad(lambda x: np.sqrt(x @ x))
+    assert (gradient(np.zeros(2)).toList(), gradient(np.array([0.0, 4])).toList()) == ([0, 0], [0, 1])
+    check_slopes(lambda a, b: score((a + 1j) @ (b * 1j)), numbers(2, 1, 3), numbers(3))
+
+
+def test_interpolation_at_knots():
+    points, values = np.arange(4.0), np.array([-0.0, 1, 3, 7])
+    result, pullback = cp.vjp(np.interp, points, points, values)
+    assert result.toHost().tobytes() == values.tobytes()
+    assert [each.toList() for each in pullback(np.ones(4))] == [[1, 2, 4, 4], [-1, -2, -4, -4], [1, 1, 1, 1]]
+    for points, values in ([0, 1, 1], [1, 2, 3]), ([0, 1, np.inf], [np.inf, 2, np.nan]), ([0, 1e-300], [0, 1e300]):
+        np.testing.assert_array_equal(cp.interp(points, points, values).toHost(), np.interp(points, points, values))
+
+
+def test_stop_gradient_refuses_an_object_that_holds_a_differentiated_array():
+    def function(x):
+        assert cp.stop_gradient([plain, x])[0] is plain
+        return cp.stop_gradient(types.SimpleNamespace(fields=[x])).fields[0].sum()
+
+    plain = types.SimpleNamespace(u=cp.ones(2))
+    with pytest.raises(TypeError, match="cannot copy a `SimpleNamespace`"):
+        cp.grad(function)(np.ones(2))
 
 
 def test_masks_elements_and_assignments():

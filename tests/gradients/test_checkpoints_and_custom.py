@@ -1,5 +1,6 @@
 """`checkpoint`, `custom_vjp` and `torch_function`, and what differentiation leaves behind."""
 
+import collections
 import functools
 import gc
 import math
@@ -176,7 +177,34 @@ def by_kernel(weights):
     return lambda seed: weigh(2)(seed) or seed
 
 
-ROUTES = [by_default, by_global, Layer, by_kernel, lambda weights: functools.partial(np.multiply, weights)]
+class Diagonal:
+    def __init__(self, weights):
+        self.entries = weights
+
+    def __matmul__(self, vector):
+        return self.entries * vector
+
+
+def by_operator(weights):
+    matrix = Diagonal(weights)
+    return lambda seed: matrix @ seed
+
+
+def by_deque(weights):
+    queue = collections.deque([weights])
+    return lambda seed: seed * queue[0]
+
+
+def by_read_only_view(weights):
+    view = np.broadcast_to(weights, (2, 2)).diagonal()
+    return lambda seed: seed * view
+
+
+def by_partial(weights):
+    return functools.partial(np.multiply, weights)
+
+
+ROUTES = [by_default, by_global, Layer, by_kernel, by_partial, by_operator, by_deque, by_read_only_view]
 
 
 @pytest.mark.parametrize("make", [cp.CudaArray, np.array, cp.asarray])
@@ -190,7 +218,103 @@ def test_a_custom_pullback_finds_old_contents_by_any_route(route, make):
         weights[:] = 5
         return y.sum()
 
-    assert (cp.grad(function)(np.ones(2)).toList(), weights.tolist()) == ([2, 3], [5, 5])
+    if route is by_read_only_view and make is cp.asarray and not _core.is_private(weights):
+        with pytest.raises(TypeError, match="read-only view"):
+            cp.grad(function)(np.ones(2))
+    else:
+        assert (cp.grad(function)(np.ones(2)).toList(), weights.tolist()) == ([2, 3], [5, 5])
+
+
+def test_a_custom_pullback_finds_the_old_contents_of_a_sparse_matrix():
+    matrix = pytest.importorskip("scipy.sparse").csr_matrix(2 * np.eye(2))
+    times = cp.custom_vjp(lambda x: (cp.array(matrix @ x.toHost()), lambda seed: matrix.T @ seed.toHost()))
+    _, pullback = cp.vjp(times, np.ones(2))
+    matrix *= 6
+    assert pullback(np.ones(2))[0].toList() == [2, 2]
+
+
+def kept_from_fuse(x):
+    kept = types.SimpleNamespace()
+
+    @cp.fuse
+    def double(x):
+        kept.u = 2 * x
+        return x + 1
+
+    double(x)
+    return kept.u
+
+
+def test_a_custom_gradient_with_arrays_that_are_kept_from_a_fused_function():
+    weights = kept_from_fuse(cp.ones(2))
+    rounded = cp.custom_vjp(lambda items: (np.rint(items[0]), lambda seed: ([seed * weights],)))
+    _, pullback = cp.vjp(lambda x: rounded([kept_from_fuse(x)]), np.ones(2))
+    weights[...] = 12
+    assert pullback(np.ones(2))[0].toList() == [4, 4]
+    with pytest.raises(TypeError, match="by position"):
+        cp.vjp(lambda x: rounded(items=[kept_from_fuse(x)]), np.ones(2))
+    with pytest.raises(TypeError, match="not an argument"):
+        cp.vjp(lambda x: cp.custom_vjp(lambda: (kept_from_fuse(x), abs))() + 1, np.ones(2))
+
+
+@pytest.mark.parametrize("make", [cp.CudaArray, np.array, cp.asarray])
+def test_a_custom_pullback_may_add_to_an_array(make):
+    total = make(np.zeros(1))
+
+    @cp.custom_vjp
+    def layer(x):
+        def pullback(seed):
+            total[0] += float(seed.sum())
+            return seed
+
+        return x, pullback
+
+    first, second = (cp.vjp(lambda x: layer(layer(layer(x))), np.ones(2))[1] for _ in range(2))
+    for count, pullback in enumerate([first, first, second], 1):
+        pullback(np.ones(2))
+        assert total.tolist() == [6 * count]
+    _, pullback = cp.vjp(layer, np.ones(2))
+    total[:] = 0
+    with pytest.warns(RuntimeWarning, match="what it stored is lost"):
+        pullback(np.ones(2))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_custom_pullback_may_use_up_its_workspace():
+    stash, scratch = cp.zeros(2), cp.zeros(2)
+
+    @cp.custom_vjp
+    def cube(x):
+        stash[:], made = x, 3 * x
+
+        def pullback(seed):
+            np.multiply(stash, seed, out=stash)
+            np.multiply(made, stash, out=made)
+            scratch[:] = made
+            return scratch
+
+        return x**3, pullback
+
+    _, pullback = cp.vjp(lambda x: cube(cube(x)), np.array([1.0, 2.0]))
+    assert [pullback(np.ones(2))[0].toList() for _ in range(2)] == [[9, 9 * 2**8]] * 2
+
+
+def test_a_seed_that_a_custom_pullback_also_captured():
+    weights = cp.full(2, 2.0)
+    _, pullback = cp.vjp(cp.custom_vjp(lambda x: (x * weights, lambda seed: seed * weights)), np.ones(2))
+    weights[:] = 1
+    assert pullback(weights)[0].toList() == [2, 2]
+
+
+@pytest.mark.parametrize("store", [lambda state, x: state.u.__iadd__(x), lambda state, x: setattr(state, "u", 3 * x)])
+def test_a_custom_function_cannot_store_in_an_object_argument(store):
+    @cp.custom_vjp
+    def step(x, state):
+        store(state, x)
+        return x, lambda seed: (seed, None)
+
+    with pytest.raises(TypeError, match="cannot change an argument"):
+        cp.vjp(lambda x: step(x, types.SimpleNamespace(u=cp.zeros(2))), np.ones(2))
 
 
 def test_a_custom_function_cannot_store_in_a_constant_argument():
