@@ -11,8 +11,9 @@ from .._core import Kernel
 from .._kernels.compiling import dim3
 from .copies import HostCopies
 from .intrinsics import Intrinsics
+from .reach import Reach
 from .threads import Block, Launch
-from .translation import Translation, needs_whole_blocks
+from .translation import Translation
 
 
 def interpreter_of(
@@ -25,9 +26,10 @@ def interpreter_of(
     def run(*args: Any, **kwargs: Any) -> None:
         blocks = dim3(*(-(-count // side) for count, side in zip(threads, block, strict=True)))
         rounded = [count * side for count, side in zip(blocks, block, strict=True)]
-        launch = Launch(dim3(*(rounded if needs_whole_blocks(definition) else threads)), dim3(*block), blocks)
-        with HostCopies([*args, *kwargs.values()]) as copies:
-            translate = Translation(launch, Intrinsics(launch, shared_bytes), copies)
+        reach = Reach([definition, *args, *kwargs.values()])
+        launch = Launch(dim3(*(rounded if reach.needs_whole_blocks() else threads)), dim3(*block), blocks)
+        intrinsics = Intrinsics(launch, shared_bytes)
+        with HostCopies(reach.values) as copies, Translation(launch, intrinsics, copies, reach) as translate:
             keywords = {name: translate(value) for name, value in kwargs.items()}
             call = functools.partial(translate(definition), *map(translate, args), **keywords)
             for z, y, x in itertools.product(*map(range, reversed(blocks))):

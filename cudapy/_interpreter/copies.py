@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
-import functools
+import operator
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
@@ -12,7 +11,13 @@ import numpy as np
 from .._arrays.conversion import asarray
 from .._arrays.host_memory import reach
 from .._core import CudaArray
-from .._types.dtypes import HostArray, struct_class
+from .._types.dtypes import HostArray
+from .records import with_fields
+
+_MISSED_ALIAS = (
+    "`in_python` works on a copy of a device array, and the kernel also reached that memory by a way that it cannot "
+    "follow, such as a class's attribute or a method's global; pass both arrays as arguments"
+)
 
 
 def is_device_array(value: object) -> bool:
@@ -20,43 +25,26 @@ def is_device_array(value: object) -> bool:
     return exports and not isinstance(value, np.ndarray)
 
 
-def _storable(value: Any) -> Any:
-    if dataclasses.is_dataclass(value) and not isinstance(value, np.void):
-        return tuple(_storable(getattr(value, field.name)) for field in dataclasses.fields(value))
-    return value
+class Rows(list[Any]):
+    """A list of rows, which takes `a[i, j]` too."""
 
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, tuple):
+            return operator.getitem(*self._row_and_rest(key))
+        return Rows(super().__getitem__(key)) if isinstance(key, slice) else super().__getitem__(key)
 
-class _Record(np.void):  # type: ignore[misc]
-    """One whose fields are attributes."""
-
-    def __getattribute__(self, name: str) -> Any:
-        if name not in super().__getattribute__("dtype").names:
-            return super().__getattribute__(name)
-        field = self[name]
-        return with_fields(np.asarray(field))[()] if isinstance(field, np.void) else with_fields(field)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        self[name] = _storable(value)
-
-
-class _Records(np.ndarray[Any, Any]):
     def __setitem__(self, key: Any, value: Any) -> None:
-        super().__setitem__(key, _storable(value))
+        if isinstance(key, tuple):
+            operator.setitem(*self._row_and_rest(key), value)
+        else:
+            super().__setitem__(key, value)
 
-
-@functools.cache
-def _record_class(struct: Any) -> Any:
-    own = {name: member for base in reversed(struct.__mro__[:-1]) for name, member in vars(base).items()}
-    methods = {name: each for name, each in own.items() if callable(each) or isinstance(each, property)}
-    return type(struct.__name__, (_Record,), {name: methods[name] for name in methods.keys() - {"__init__"}})
-
-
-def with_fields(value: Any) -> Any:
-    """Gives an array's records the attributes that they have in a kernel: their fields, and their struct's methods."""
-    if not isinstance(value, np.ndarray) or value.dtype.names is None:
-        return value
-    struct = struct_class(value.dtype)
-    return value.view(np.dtype((_Record if struct is None else _record_class(struct), value.dtype)), _Records)
+    def _row_and_rest(self, key: tuple[Any, ...]) -> tuple[Any, Any]:
+        if len(key) == 1:
+            return self, key[0]
+        if not isinstance(key[0], int | np.integer):
+            raise TypeError("`in_python` cannot slice across the rows of a list; pass a NumPy array")
+        return self[key[0]], key[1] if len(key) == 2 else key[1:]
 
 
 class _Stretch(NamedTuple):
@@ -67,20 +55,27 @@ class _Stretch(NamedTuple):
     def holds(self, other: _Stretch) -> bool:
         return self.device == other.device and self.begin <= other.begin and other.end <= self.end
 
+    def overlaps(self, other: _Stretch) -> bool:
+        return self.device == other.device and self.begin < other.end and other.begin < self.end
+
 
 def _stretch_of(array: CudaArray) -> _Stretch:
     low, high = reach(array.shape, array._steps) if array.size else (0, -1)
     return _Stretch(array.device, array._address + low * array.itemsize, array._address + (high + 1) * array.itemsize)
 
 
+def _plain_arrays(array: CudaArray) -> list[CudaArray]:
+    return [each for row in array for each in _plain_arrays(row)] if array._ragged else [array]
+
+
 class HostCopies:
     """Copies of device arrays, which overlap as those do. On leaving, those that have changed are copied back."""
 
-    def __init__(self, arguments: Iterable[object]) -> None:
-        arrays = [asarray(value) for value in arguments if is_device_array(value)]
+    def __init__(self, reached: Iterable[object]) -> None:
+        arrays = [asarray(value) for value in reached if is_device_array(value)]
         stretches: list[_Stretch] = []
-        for stretch in sorted(_stretch_of(array) for array in arrays if not array._ragged):
-            if stretches and stretches[-1].device == stretch.device and stretch.begin < stretches[-1].end:
+        for stretch in sorted(_stretch_of(row) for array in arrays for row in _plain_arrays(array)):
+            if stretches and stretches[-1].overlaps(stretch):
                 stretches[-1] = stretches[-1]._replace(end=max(stretch.end, stretches[-1].end))
             else:
                 stretches.append(stretch)
@@ -91,7 +86,9 @@ class HostCopies:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, failure: object, *details: object) -> None:
+        if failure is None and any(array.toHost().tobytes() != before for array, _, before in self._copies):
+            raise TypeError(_MISSED_ALIAS)
         for array, copy, before in self._copies:
             if copy.tobytes() != before:
                 array.set(copy)
@@ -99,9 +96,11 @@ class HostCopies:
     def of(self, value: object) -> Any:
         array = asarray(value)
         if array._ragged:
-            return [self.of(row) for row in array]
+            return Rows(map(self.of, array))
         own, contents = _stretch_of(array), array.toHost()
         stretch = next((each for each in self._memories if each.holds(own)), own)
+        if stretch not in self._memories and any(map(own.overlaps, self._memories)):
+            raise TypeError(_MISSED_ALIAS)
         memory = self._memories.setdefault(stretch, np.zeros(stretch.end - stretch.begin, np.uint8))
         filled = self._filled.setdefault(stretch, np.zeros(len(memory), bool))
         start = array._address - stretch.begin if array.size else 0

@@ -5,15 +5,17 @@ from __future__ import annotations
 import functools
 import math
 import operator
+import re
 import sys
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from types import ModuleType
+from typing import Any, NoReturn
 
 import numpy as np
 
 from .. import _types
-from .copies import with_fields
+from .records import with_fields
 from .threads import LANES, Launch
 
 _ALL_LANES = 0xFFFFFFFF
@@ -55,6 +57,48 @@ def _fma(a: Any, b: Any, c: Any) -> Any:
     if not math.isfinite(rounded):
         return rounded
     return type(rounded)(Fraction(float(a)) * Fraction(float(b)) + Fraction(float(c)))
+
+
+def refusal(name: str) -> str:
+    return f"`in_python` has no `{name}`; to step through the kernel, write that part in plain Python"
+
+
+def _kernels_math() -> ModuleType:
+    """Python's `math`, with the float32 forms and those of CUDA's functions that are simple to write."""
+
+    def single(function: Callable[..., Any], *args: Any) -> Any:
+        result = function(*(np.float32(each) if isinstance(each, float) else each for each in args))
+        return np.float32(result) if isinstance(result, float) else result
+
+    def refuse(name: str) -> NoReturn:
+        raise AttributeError(refusal(f"math.{name}"))
+
+    members: dict[str, Any] = {
+        **{name: getattr(np, name) for name in ("fmax", "fmin", "rint", "signbit")},
+        "exp10": lambda x: 10.0**x,
+        "fdivide": operator.truediv,
+        "fma": _fma,
+        "nearbyint": np.rint,
+        "rcbrt": lambda x: 1 / np.cbrt(x),
+        "rsqrt": lambda x: 1 / np.sqrt(x),
+        "tgamma": math.gamma,
+        **vars(math),
+    }
+    # These give floats, where the plain forms give ints.
+    plain = members | {"ceil": np.ceil, "floor": np.floor, "trunc": np.trunc}
+    singles = {f"{name}f": functools.partial(single, each) for name, each in plain.items() if callable(each)}
+    module = ModuleType("math")
+    vars(module).update(singles | members, __getattr__=refuse)
+    return module
+
+
+MATH = _kernels_math()
+
+
+def _vector(part: str, count: int, *values: Any) -> Any:
+    parts = [each for value in values for each in (value.item() if isinstance(value, np.void) else [value])]
+    vector = np.array(tuple(np.asarray(each).astype(part) for each in parts), [(axis, part) for axis in "xyzw"[:count]])
+    return with_fields(vector)[()]
 
 
 def _mask_of(tests: dict[int, Any]) -> int:
@@ -108,6 +152,8 @@ class Intrinsics:
         """Raises KeyError for a name that has none, such as `atomic`."""
         if name in self._varying:
             return self._varying[name]()
+        if vector := re.fullmatch(r"(\w+\d)x(\d)", name):
+            return functools.partial(_vector, vector[1], int(vector[2]))
         whole, _, axis = name.rpartition(".")
         return getattr(self.value_of(whole), axis) if axis in ("x", "y", "z") else self._fixed[name]
 
@@ -131,8 +177,8 @@ class Intrinsics:
 
     def _atomic(self, rule: Callable[..., Any], array: Any, index: Any, *values: Any) -> Any:
         self._pause()
-        while isinstance(array, list) and isinstance(index, tuple):
-            array, index = (array[index[0]], index[1:]) if len(index) > 1 else (array, index[0])
+        if isinstance(index, tuple) and len(index) == 1:  # Which a list does not take.
+            (index,) = index
         old = array[index]
         if isinstance(old, np.generic):
             values = tuple(np.asarray(value).astype(old.dtype)[()] for value in values)
