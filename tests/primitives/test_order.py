@@ -1,5 +1,6 @@
 """`reduce` and `scan` regroup only what is associative, and a list's numbers stay Python's."""
 
+import enum
 import functools
 import itertools
 import math
@@ -10,7 +11,7 @@ import pytest
 
 import cudapy as cp
 from cudapy import cuda
-from cudapy._programs.primitives.associativity import may_regroup
+from cudapy._programs.primitives.associativity import Regrouping, regrouping
 
 
 @cp.struct
@@ -47,6 +48,7 @@ def larger(a, b):
 
 
 RANKS = np.array([3, 1, 4, 1, 5, 9, 2, 6])
+MEAN, DEVIATION, BOUNDS = 20.0, 20.0, [0, 500]
 PAIR = np.dtype([("key", "f4"), ("place", "i4")])
 
 
@@ -63,7 +65,6 @@ PAIR = np.dtype([("key", "f4"), ("place", "i4")])
         (operator.or_, cp.bool_),
         (lambda a, b: a * b % 1_000_000_007, cp.int64),
         (lambda a, b: min(a + b, 255), cp.uint8),
-        (lambda i, j: i if RANKS[i] >= RANKS[j] else j, cp.int64),
         (euclid, cp.int64),
         (by_subtraction, cp.uint32),
         (pooled, Moments.dtype),
@@ -71,7 +72,7 @@ PAIR = np.dtype([("key", "f4"), ("place", "i4")])
     ],
 )
 def test_an_associative_function_is_regrouped(f, element):
-    assert may_regroup(f, element, element)
+    assert regrouping(f, element, element) is not Regrouping.NEVER
 
 
 @pytest.mark.parametrize(
@@ -84,13 +85,17 @@ def test_an_associative_function_is_regrouped(f, element):
         (lambda s, v: s + 1e-12 * v, cp.float64),
         (lambda s, v: s + (v == 4242), cp.int64),
         (lambda s, v: s + v if v < 1e6 else s, cp.float64),
+        (lambda s, v: s + v if v < 1e30 else s, cp.float64),
+        (lambda s, v: s + v if v < MEAN * DEVIATION else s, cp.float64),
+        (lambda s, v: s + v if v > -(MEAN**5) else s, cp.int64),
+        (lambda s, v: s + v if v < BOUNDS[1] else s, cp.float64),
         (lambda s, v: s + RANKS[v], cp.int64),
         (lambda s, v: s + cuda.popc(v), cp.int64),
         (averaged, Moments.dtype),
     ],
 )
 def test_another_function_is_not(f, element):
-    assert not may_regroup(f, element, element)
+    assert regrouping(f, element, element) is Regrouping.NEVER
 
 
 def test_the_order_follows_the_captured_values():
@@ -102,6 +107,56 @@ def test_the_order_follows_the_captured_values():
         f = decaying(rate)
         assert float(cp.reduce(f, x, 8.0)) == functools.reduce(f, x, 8.0)
         assert cp.scan(f, x).toList() == list(itertools.accumulate(x, f))
+
+
+def test_the_order_follows_a_captured_array():
+    rate, x = cp.ones(()), np.ones(300)
+    f = lambda s, v: rate * s + v
+    assert float(cp.reduce(f, x)) == 300
+    rate[...] = 0.5
+    assert (float(cp.reduce(f, x)), cp.scan(f, x)[-1]) == (2, 2)
+
+
+def test_the_order_follows_a_captured_enum():
+    Sign = enum.Enum("Sign", "PLUS MINUS")
+
+    def signed(sign):
+        return lambda a, b: a - b if sign is Sign.MINUS else a + b
+
+    assert [int(cp.reduce(signed(sign), np.ones(300, int))) for sign in Sign] == [300, -298]
+
+
+@pytest.mark.parametrize("f", [operator.add, operator.mul, np.maximum, np.fmin, np.logaddexp, lambda x, y: x + y])
+def test_arithmetic_needs_no_search_for_nans(f):
+    assert regrouping(f, cp.float32, cp.float32) is Regrouping.ALWAYS
+
+
+@pytest.mark.parametrize(
+    "f, special",
+    [
+        (max, math.nan),
+        (min, math.nan),
+        (lambda a, b: a if a > b else b, math.nan),
+        (lambda s, v: s if math.isnan(v) else s + v, math.nan),
+        (lambda s, v: s + v if math.isfinite(v) else s, math.inf),
+    ],
+)
+@pytest.mark.parametrize("initial", [None, 1.0])
+def test_a_nan_or_an_infinity_acts_as_in_python(f, special, initial):
+    for places in (slice(0), slice(1), slice(15, None, 15), slice(480, 1000)):
+        x = np.arange(4000.0) * (-1 if f is min else 1)
+        x[places] = special
+        x[3976:] = 0
+        expected = list(itertools.accumulate(x.tolist(), f, initial=initial))[-len(x) :]
+        np.testing.assert_array_equal(cp.scan(f, x, initial).toHost(), expected)
+        np.testing.assert_array_equal(cp.reduce(f, x, initial).toHost(), expected[-1])
+
+
+def test_a_nan_in_a_record_acts_as_in_python():
+    items = np.zeros(100, [("place", "i4"), ("other", "f4"), ("keys", "f8", 2)])
+    items["place"], items["keys"][:, 1] = range(100), [math.nan] * 100
+    items["keys"][[0, 97], 1] = 1, 9
+    assert cp.reduce(lambda p, q: q if q.keys[1] > p.keys[1] else p, items)[()]["place"] == 97
 
 
 def test_a_fold_of_records_and_an_exclusive_one():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dis
+import enum
 import functools
 import inspect
 import sys
@@ -236,7 +237,7 @@ def rebuilt(value: Any, captures: Captures, replace: Callable[[Any], Any]) -> An
             return replace(item)
         if (definition := definition_of(item)) and not is_library(definition.plain_function):
             return copy_function(item, definition)
-        if id(item) not in captures.owners or isinstance(item, type):
+        if id(item) not in captures.owners or isinstance(item, type | enum.Enum):
             return item
         made = copies[id(item)] = SimpleNamespace()
         for name in captures.names:

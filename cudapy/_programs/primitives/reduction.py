@@ -8,9 +8,9 @@ from ..._core import CudaArray
 from ..._kernels import intrinsics as cuda
 from ..._kernels.names import blockIdx, threadIdx
 from ..._types import Element
-from .associativity import may_regroup
 from .kernels import calling, combining_python_ints, kernel_for, note_type
 from .operands import empty, holds_python_ints, require_small, sequence, starting_value
+from .screening import Order, order_for
 from .tiles import LANES, MOST_ELEMENT_BYTES, THREADS, WARPS, combine, copy_of, run_length, scan_lanes, stage
 
 
@@ -30,7 +30,7 @@ def total_type(f: Any, items: CudaArray, initial: Any) -> Element:
 
 
 def _shrinking(run: int) -> Any:
-    def reduce(f: Any, source: Any, target: Any) -> None:
+    def reduce(f: Any, source: Any, target: Any, screen: Any, has_initial: bool) -> None:
         tile = cuda.shared.array(THREADS * run, source.dtype)
         totals = cuda.shared.array(THREADS, target.dtype)
         lane = threadIdx.x % LANES
@@ -42,6 +42,8 @@ def _shrinking(run: int) -> Any:
 
         mine = count - lane * run
         if mine > 0:
+            if screen is not None:
+                screen(tile, threadIdx.x * run, min(mine, run), stretch == 0 and lane == 0 and not has_initial)
             total = copy_of(tile[threadIdx.x * run])
             for k in range(1, run):
                 if k < mine:
@@ -61,7 +63,9 @@ def _begin_with(f: Any, initial: Any, total: Any, is_empty: bool) -> None:
         total[0] = combine(f, initial, total[0])
 
 
-def _fold(f: Any, items: Any, initial: Any, result: Any) -> None:
+def _fold(f: Any, items: Any, initial: Any, result: Any, is_needed: Any) -> None:
+    if is_needed is not None and not is_needed[0]:
+        return
     held = cuda.local.array(1, result.dtype)
     held[0] = items[0] if initial is None else combine(f, initial, items[0])
     for k in range(1, len(items)):
@@ -69,10 +73,10 @@ def _fold(f: Any, items: Any, initial: Any, result: Any) -> None:
     result[0] = held[0]
 
 
-def _shrink(f: Any, items: CudaArray, element: Element) -> CudaArray:
+def _shrink(f: Any, items: CudaArray, element: Element, screen: Any = None, has_initial: bool = False) -> CudaArray:
     run = run_length(items.itemsize)
     totals = empty(-(-len(items) // (LANES * run)), element, items)
-    kernel_for(f, _shrinking, run)[-(-len(totals) // WARPS), THREADS](f, items, totals)
+    kernel_for(f, _shrinking, run)[-(-len(totals) // WARPS), THREADS](f, items, totals, screen, has_initial)
     return totals
 
 
@@ -84,18 +88,17 @@ def reduce(f: Any, data: Any, initial: Any) -> CudaArray:
         combining = combining_python_ints(f) if holds_python_ints(data, items) else f
         element = total_type(combining, items, initial)
         require_small(items._element, MOST_ELEMENT_BYTES, "reduce")
-        if len(items) and not may_regroup(f, items._element, element):
-            total = empty(1, element, items)
-            kernel_for(f, _fold)(1)(combining, items, initial, total)
-        else:
-            total = as_tree(combining, items, initial, element)
+        order = order_for(f, items, element, initial) if len(items) else Order(True)
+        total = as_tree(combining, items, initial, element, order.screen) if order.as_tree else empty(1, element, items)
+        if order.in_order:
+            kernel_for(f, _fold)(1)(combining, items, initial, total, order.has_failed)
         scalar = total.reshape(())
         scalar._is_scalar = True
         return scalar
 
 
-def as_tree(f: Any, items: CudaArray, initial: Any, element: Element) -> CudaArray:
-    total = _shrink(f, items, element) if len(items) else empty(1, element, items)
+def as_tree(f: Any, items: CudaArray, initial: Any, element: Element, screen: Any = None) -> CudaArray:
+    total = _shrink(f, items, element, screen, initial is not None) if len(items) else empty(1, element, items)
     while len(total) > 1:
         total = _shrink(f, total, element)
     if initial is not None:

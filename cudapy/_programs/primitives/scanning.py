@@ -10,16 +10,16 @@ from ..._core import CudaArray
 from ..._kernels import intrinsics as cuda
 from ..._kernels.names import threadIdx
 from ..._types import ScalarType, bool_
-from .associativity import may_regroup
 from .kernels import calling, combining_python_ints, kernel_for
 from .look_back import look_back, new_mail, take_tile
 from .operands import empty, holds_python_ints, is_list, require_small, sequence, starting_value
 from .reduction import total_type
+from .screening import order_for
 from .tiles import LANES, MOST_ELEMENT_BYTES, THREADS, combine, run_length, scan_lanes, stage
 
 
 def _scanning(run: int) -> Any:
-    def scan(f: Any, source: Any, target: Any, mail: Any, initial: Any) -> None:
+    def scan(f: Any, source: Any, target: Any, mail: Any, initial: Any, screen: Any) -> None:
         tile = cuda.shared.array(THREADS * run, source.dtype)
         totals = cuda.shared.array(THREADS, source.dtype)
         cells = cuda.shared.array(THREADS, source.dtype)
@@ -33,6 +33,8 @@ def _scanning(run: int) -> Any:
         # Each run is scanned by itself, then the warp's runs, then the warps and tiles.
         mine = count - lane * run
         if mine > 0:
+            if screen is not None:
+                screen(tile, threadIdx.x * run, min(mine, run), number == 0 and threadIdx.x == 0 and initial is None)
             if initial is not None and number == 0 and threadIdx.x == 0:
                 tile[0] = combine(f, initial, tile[0])
             held[0] = tile[threadIdx.x * run]
@@ -71,7 +73,9 @@ def _scanning(run: int) -> Any:
     return scan
 
 
-def _accumulate(f: Any, source: Any, target: Any, initial: Any) -> None:
+def _accumulate(f: Any, source: Any, target: Any, initial: Any, is_needed: Any) -> None:
+    if is_needed is not None and not is_needed[0]:
+        return
     held = cuda.local.array(1, source.dtype)
     held[0] = source[0] if initial is None else combine(f, initial, source[0])
     target[0] = held[0]
@@ -118,11 +122,14 @@ def scan(f: Any, data: Any, initial: Any, exclusive: bool) -> CudaArray:
         if exclusive and len(items):
             kernel_for(None, _store_first)(1)(result, initial)
             items, target = items[:-1], result[1:]
-        if len(items) and not may_regroup(f, items._element, items._element):
-            kernel_for(f, _accumulate)(1)(combining, items, target, initial)
-        elif len(items):
+        if not len(items):
+            return result
+        order = order_for(f, items, items._element, initial)
+        if order.as_tree:
             run = run_length(items.itemsize)
             tiles = -(-len(items) // (THREADS * run))
             mail = new_mail(tiles, items.itemsize, items)
-            kernel_for(f, _scanning, run)[tiles, THREADS](combining, items, target, mail, initial)
+            kernel_for(f, _scanning, run)[tiles, THREADS](combining, items, target, mail, initial, order.screen)
+        if order.in_order:
+            kernel_for(f, _accumulate)(1)(combining, items, target, initial, order.has_failed)
         return result
