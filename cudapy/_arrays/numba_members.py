@@ -83,6 +83,12 @@ class _Flags(dict[str, bool]):
             raise AttributeError(f"an array has no flag `{name}`; it has c_contiguous, f_contiguous and writeable")
         return self[name.upper()]
 
+    def __setattr__(self, name: str, value: bool) -> None:
+        if getattr(self, name) != value:
+            raise TypeError("a CudaArray's flags cannot be changed; `cp.broadcast_to(a, a.shape)` is a read-only view")
+
+    __setitem__ = __setattr__
+
 
 @attribute("flags")
 def flags(self: CudaArray) -> dict[str, bool]:

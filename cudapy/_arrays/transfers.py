@@ -13,7 +13,7 @@ from .. import _core
 from .._core import CudaArray
 from .._runtime.changes import before_change
 from .._runtime.differentiation import as_constants, is_differentiated, note_download
-from .._types import Element, bfloat16
+from .._types import Element, ScalarType, bfloat16
 from .._types.dtypes import HostArray
 from . import pinned
 from .host_memory import from_storage, inverse, memory_order, reach, storage_dtype, to_storage, unmasked
@@ -73,12 +73,24 @@ def _write_contiguous(array: CudaArray, stored: HostArray, stream: Any) -> None:
     _core.upload(array, stored, stream, _need_not_wait(stored, array, stream))
 
 
+def as_assigned(value: Any, element: Element) -> Any:
+    """NumPy stores a scalar in signed integers as a Python int, which raises if it is NaN or does not fit."""
+    if not (isinstance(value, np.number) or (isinstance(value, CudaArray) and value._is_scalar)):
+        return value
+    given = value._element if isinstance(value, CudaArray) else value.dtype
+    if not isinstance(element, ScalarType) or given is element or element._storage.kind != "i":
+        return value
+    dtype = np.dtype(np.float32) if given is bfloat16 else np.dtype(given)
+    return int(value) if dtype.kind in "iuf" and not np.can_cast(dtype, element._storage) else value
+
+
 def assign(target: CudaArray, value: Any, stream: Any = None) -> None:
     """`target[...] = value`, with NumPy's broadcasting and conversions."""
     if target._read_only:
         raise ValueError("the array is read-only; assign to its `copy()`")
     before_change(target)
     element = target._element
+    value = as_assigned(value, element)
     if isinstance(value, CudaArray):
         if value.device == target.device and value._element != element and is_differentiated(value):
             value = value.astype(element)  # The way through the host would lose its gradient.

@@ -33,6 +33,11 @@ def contiguous_copy(array: CudaArray, stream: Any = None) -> CudaArray:
     return result
 
 
+def viewable(array: CudaArray) -> CudaArray:
+    """The array itself, or a copy of a scalar, which no view may change."""
+    return contiguous_copy(array) if array._is_scalar else array
+
+
 @method("transpose")
 def transpose(self: CudaArray, *order: Any, axes: Any = None) -> CudaArray:
     """A view with the axes in another order, by default reversed."""
@@ -42,7 +47,7 @@ def transpose(self: CudaArray, *order: Any, axes: Any = None) -> CudaArray:
     chosen = [axis + self.ndim if axis < 0 else axis for axis in wanted]
     if sorted(chosen) != list(range(self.ndim)):
         np.broadcast_to(False, shape).transpose(wanted)  # Raises NumPy's own error.
-    return restride(self, [shape[axis] for axis in chosen], [steps[axis] for axis in chosen])
+    return restride(viewable(self), [shape[axis] for axis in chosen], [steps[axis] for axis in chosen])
 
 
 @attribute("T")
@@ -60,7 +65,7 @@ def reshape(self: CudaArray, *shape: Any, order: str = "C") -> CudaArray:
     steps = reshaped_steps(self.shape, self._steps, extents) if not self._contiguous else contiguous_steps(extents)
     if steps is None:
         return restride(contiguous_copy(self), extents, contiguous_steps(extents))
-    return restride(self, extents, steps)
+    return restride(viewable(self), extents, steps)
 
 
 def is_fortran_order(array: CudaArray, order: str) -> bool:
@@ -159,7 +164,7 @@ def view(self: CudaArray, dtype: Any = None) -> CudaArray:
     if is_differentiated(self) and _parts_of(element) != _parts_of(self._element):
         raise TypeError("a differentiated array cannot be viewed as numbers of another type; convert it with `astype`")
     if element.itemsize == self.itemsize:
-        return _core.view(self, 0, element, self.shape, self._steps)
+        return _core.view(viewable(self), 0, element, self.shape, self._steps)
     steps = self._steps
     if not steps or (steps[-1] != 1 and self.shape[-1] > 1):
         raise ValueError("To change to a dtype of a different size, the last axis must be contiguous; view a `copy()`")

@@ -59,3 +59,37 @@ def test_a_masked_array_is_refused(use):
 
 def max_of(a, b):
     return max(a, b)
+
+
+@pytest.mark.parametrize(
+    "ufunc, old, value",
+    [(np.multiply, np.float32(1e30), 1e-50), (np.multiply, np.float16(6e4), 1e-9), (np.add, np.float16(-6e4), 1e5)],
+)
+@pytest.mark.parametrize("form", [np.float64, np.atleast_1d])
+def test_at_takes_a_value_beyond_the_arrays_range(ufunc, old, value, form):
+    expected, array = np.array([old]), cp.array([old])
+    ufunc.at(expected, [0], form(value))
+    ufunc.at(array, [0], form(value))
+    assert array.toList() == expected.tolist()
+
+
+def test_a_wider_factor_still_multiplies_at_every_pick():
+    array = cp.ones(2, np.float32)
+    np.multiply.at(array, np.arange(200) % 2, np.full(200, 2.0))
+    assert array.toList() == [2.0**100] * 2
+
+
+def test_an_index_array_with_no_dimensions_gives_a_copy():
+    array = cp.zeros((2, 2))
+    row = array[np.array(1)]
+    row += 1
+    assert not array.any()
+
+
+def test_a_change_that_would_be_lost_is_refused():
+    with pytest.raises(TypeError, match="not a NumPy array"):
+        cp.nan_to_num(np.array([np.nan]), copy=False)
+    with pytest.raises(TypeError, match="flags cannot be changed"):
+        cp.zeros(2).flags.writeable = False
+    with pytest.raises(TypeError, match="flags cannot be changed"):
+        cp.zeros(2).flags["WRITEABLE"] = False

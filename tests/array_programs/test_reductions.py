@@ -82,3 +82,34 @@ def test_pieces_that_are_short_or_interleaved_take_every_element(shape, axis):
     a[-2:] = 1000
     for name in ("sum", "max", "argmax"):
         np.testing.assert_array_equal(cp.asnumpy(getattr(cp.asarray(a), name)(axis)), getattr(a, name)(axis))
+
+
+@pytest.mark.parametrize(
+    "call, values, dtype, shape",
+    [
+        (np.cumprod, [2**40] * 2, "i8", 2),
+        (np.multiply.accumulate, [2**40] * 2, "i8", 2),
+        (np.cumsum, [1e8, 1, 1], "f4", 3),
+        (np.sum, [60000] * 2, "f2", ()),
+        (np.nansum, [60000] * 2, "f2", ()),
+        (np.add.reduce, [2**62] * 4, "i8", ()),
+        (lambda a, out: a.prod(None, None, out), [2**40] * 2, "i8", ()),
+        (np.mean, [1e8, 1], "f4", ()),
+        (np.median, [1e8, 1], "f4", ()),
+        (np.var, [0, 0, 0, 130], "f2", ()),
+        (np.ptp, [-100, 100], "i1", ()),
+        (np.trace, [[1e8, 0], [0, 1]], "f4", ()),
+        (lambda a, out: np.einsum("i,i", a, a, out=out), [2**40], "i8", ()),
+    ],
+)
+def test_out_widens_the_type_of_a_total(call, values, dtype, shape):
+    array, out, fused = cp.array(values, dtype), cp.zeros(shape), cp.zeros(shape)
+    assert call(array, out=out) is out
+    cp.fuse(lambda a, out: call(a, out=out))(array, fused)
+    assert out.toList() == fused.toList() == call(np.array(values, np.float64), out=None).tolist()
+
+
+def test_a_ufuncs_reduction_takes_its_dtype():
+    check(lambda a: np.maximum.reduce(a, dtype=np.int8), both(np.array([383, 400])))
+    with pytest.raises(TypeError, match="gives bools"):
+        np.logical_or.reduce(cp.ones(2), dtype=np.int8)

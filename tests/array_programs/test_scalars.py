@@ -57,3 +57,41 @@ def test_an_integer_scalar_is_an_index():
 def test_nothing_else_is_an_index(make):
     with pytest.raises(TypeError, match="serves as an integer"):
         operator.index(make(cp.arange(2)))
+
+
+def test_an_integer_scalar_repeats_a_sequence():
+    count, items = cp.arange(3).sum(), [1]
+    same = items
+    items *= count
+    assert [type([0] * count), [0] * count, count * (7,), same] == [list, [0, 0, 0], (7, 7, 7), [1, 1, 1]]
+    assert ([1, 2] * cp.asarray(3)).toList() == [3, 6]
+
+
+@pytest.mark.parametrize(
+    "view",
+    [np.atleast_1d, np.ravel, np.transpose, np.flip, cp.expand_dims, lambda t: cp.nan_to_num(t, False)],
+)
+def test_no_view_changes_a_scalar(view):
+    total = cp.ones(3).sum()
+    assert (operator.iadd(view(total), 1).item(), total.item()) == (4, 3)
+
+
+def test_the_unstacked_numbers_of_a_vector_are_scalars():
+    array = cp.asarray([1.0, 2.0])
+    x, y = cp.unstack(array)
+    x += 5
+    array[1] = 0
+    assert (float(x), float(y), array.toList()) == (6, 2, [1, 0])
+
+
+@pytest.mark.parametrize("number, error", [(2**40, OverflowError), (1e30, OverflowError), (np.nan, ValueError)])
+@pytest.mark.parametrize("xp", [np, cp])
+def test_a_scalar_that_does_not_fit_is_not_stored(xp, number, error):
+    array, scalar = cp.zeros(2**18, np.int32), xp.asarray([number]).sum()
+    for key in (0, slice(None), array.argmax()):
+        with pytest.raises(error):
+            array[key] = scalar
+    with pytest.raises(error):
+        array.fill(scalar)
+    array[0] = xp.asarray([2.5]).sum()
+    assert int(array.sum()) == 2

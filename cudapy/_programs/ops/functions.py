@@ -13,11 +13,18 @@ from ..._core import CudaArray
 from ..._types import ScalarType
 from . import eager, reductions, scans, ufuncs
 from .eager import at_once, operate
-from .graph import Node, kind_of
+from .graph import Node, argument, kind_of
 from .ufuncs import number_type
 
 
+def _repeats(count: Any, items: Any) -> bool:
+    is_scalar = type(count) is CudaArray and count._is_scalar
+    return is_scalar and isinstance(items, list | tuple) and kind_of(count._element) in "iu"
+
+
 def operator(ufunc: np.ufunc, left: Any, right: Any) -> Any:
+    if ufunc is np.multiply and (_repeats(left, right) or _repeats(right, left)):
+        return NotImplemented  # Python then repeats the sequence.
     # Python would answer `==` by identity.
     if (eager.is_operand(left) and eager.is_operand(right)) or ufunc in (np.equal, np.not_equal):
         return operate(ufunc, left, right)
@@ -40,7 +47,7 @@ def _same(node: Node) -> Node:
 
 
 def store(result: Any, out: Any) -> Any:
-    if out is None:
+    if out is None or out is result:
         return result
     if np.shape(out) != result.shape:
         raise ValueError(f"the result has the shape {result.shape}, but `out` has {np.shape(out)}")
@@ -59,8 +66,19 @@ def optional_type(dtype: Any) -> ScalarType | None:
     return None if dtype is None else number_type(dtype)
 
 
+def total_type(name: str, a: Any, dtype: Any, out: Any) -> ScalarType | None:
+    """What a total is told to compute in. Without a `dtype`, NumPy takes the common type of the array and `out`."""
+    if out is None or dtype is not None or not isinstance(out, CudaArray | eager.Deferred):
+        return optional_type(dtype)
+    given, wanted = (number_type(each._element) for each in cast(Any, (a, out)))
+    if name in ("sum", "prod") or (name == "mean" and kind_of(given) in "fc"):
+        return ufuncs.common_type(argument(0, given), argument(0, wanted))
+    return None
+
+
 def reduce(name: str, a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Any:
-    return store(operate((reductions.reduction, name, as_axes(axis), optional_type(dtype), bool(keepdims)), a), out)
+    element = total_type(name, a, dtype, out)
+    return store(operate((reductions.reduction, name, as_axes(axis), element, bool(keepdims)), a), out)
 
 
 def as_axes(axis: Any) -> Any:
@@ -77,7 +95,8 @@ def _as_axis(axis: Any) -> int:
 
 
 def accumulate(ufunc: np.ufunc, a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
-    element = optional_type(dtype) or number_type(a._element)
+    dtype = total_type("sum", a, dtype, out)
+    element = dtype or number_type(a._element)
     if dtype is None and ufunc in (np.add, np.multiply):
         element = reductions.sum_type(element)
     return store(at_once(scans.running_totals, astype(a, element, "unsafe", False), ufunc, axis), out)

@@ -10,6 +10,7 @@ import numpy as np
 from ... import _core, _types
 from ..._arrays.conversion import asarray
 from ..._arrays.host_memory import overlap
+from ..._arrays.transfers import as_assigned
 from ..._arrays.views import broadcast, dense
 from ..._core import CudaArray
 from ..._runtime.changes import before_change
@@ -140,7 +141,9 @@ def _get(array: CudaArray, *key: Any) -> Any:
         items = [int(item) if isinstance(item, CudaArray) else item for item in items]
     if _is_plain(items):
         view = _core.select(array, tuple(items))
-        return view if view.ndim or any(item is Ellipsis for item in items) else view[()]
+        if not view.ndim and not any(item is Ellipsis for item in items):
+            return view[()]
+        return view.copy() if any(isinstance(item, np.ndarray) for item in key) else view
     if len(items) == 1 and _is_mask(items[0]) and items[0].shape == dense(array).shape:
         return scans.compress(array, items[0])
     return gather(array, items, checked=True)
@@ -181,6 +184,8 @@ def _set(array: CudaArray, value: Any, *key: Any) -> None:
         return
     if array._read_only:
         raise ValueError("the array is read-only; assign to its `copy()`")
+    if not _core.is_recording() and not any(getattr(item, "ndim", 0) or _is_mask(item) for item in items):
+        value = as_assigned(value, array._element)
     value = _converted(value, array)
     if len(items) == 1 and _is_mask(items[0]) and items[0].shape == array.shape and value.ndim == 0 and array._layout:
         eager.operate(_fill_where, items[0], value, array, out=array)

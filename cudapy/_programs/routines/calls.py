@@ -38,7 +38,6 @@ def _arrays_among(values: Iterable[Any]) -> list[Any]:
 def _wrap(function: Function, needs_arrays: bool) -> Function:
     code = function.__code__
     positional = code.co_varnames[: code.co_argcount]
-    takes_out = "out" in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     out_place = positional.index("out") if "out" in positional else None
 
     def on_real_arrays(names: Sequence[str], *values: Any) -> Any:
@@ -46,12 +45,10 @@ def _wrap(function: Function, needs_arrays: bool) -> Function:
         return function(*values[:count], **dict(zip(names, values[count:], strict=True)))
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        out = kwargs.pop("out", None) if takes_out else None
-        if out_place is not None and len(args) > out_place:
-            out, args = args[out_place], (*args[:out_place], None, *args[out_place + 1 :])
+        out = args[out_place] if out_place is not None and len(args) > out_place else kwargs.get("out")
         arrays = _arrays_among((*args, *kwargs.values()))
         deferred = [each for each in arrays if type(each) is not CudaArray]
-        previous = _core.choose_device(eager.device_of([*arrays, out]))
+        previous = _core.choose_device(eager.device_of(arrays))
         try:
             if deferred and needs_arrays:
                 result = deferred[0]._at_once(on_real_arrays, (tuple(kwargs), *args, *kwargs.values()))
@@ -68,7 +65,7 @@ def _wrap(function: Function, needs_arrays: bool) -> Function:
 def routine(function: Function) -> Function:
     """Runs a function with its arrays' device as the current one, and stores its result in any `out`.
 
-    In a fused function, its arrays are computed first.
+    The function need use `out` only where its type matters. In a fused function, its arrays are computed first.
     """
     return _wrap(function, True)
 

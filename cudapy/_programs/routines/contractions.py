@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..._arrays.views import restride
+from ..._core import CudaArray
 from ..._types import ScalarType
 from ..ops import functions, graph, ufuncs
 from ..ops.eager import operate
@@ -129,7 +130,7 @@ def inner(a: Any, b: Any, /) -> Any:
 @routine
 def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None) -> Any:
     """The sum along a diagonal of two axes."""
-    return shapes.diagonal(a, offset, axis1, axis2).sum(-1, dtype)
+    return shapes.diagonal(a, offset, axis1, axis2).sum(-1, dtype, out)
 
 
 def _determinant(a: Node, b: Node, c: Node, d: Node) -> Any:
@@ -252,7 +253,8 @@ def einsum(
         raise ValueError("`einsum` takes subscripts and at least one operand")
     subscripts, given = _spelled(operands)
     arrays = list(map(numbers, given))
-    element: ScalarType = common_element(*arrays) if dtype is None else ufuncs.number_type(dtype)
+    typed = [*arrays, out] if isinstance(out, CudaArray) else arrays
+    element: ScalarType = common_element(*typed) if dtype is None else ufuncs.number_type(dtype)
     for array in arrays:
         ufuncs.check_cast(array._element, element, casting)
     terms, result, sizes = _parse(subscripts, [converted(array, element) for array in arrays])

@@ -110,12 +110,14 @@ def _finite(x: Node, *replacements: Node) -> Node:
 @fusable
 def nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
     """The elements with 0 for NaN and the greatest finite numbers for the infinities, or with the values given."""
+    if not copy and isinstance(x, np.ndarray):
+        raise TypeError("`copy=False` changes a CudaArray, not a NumPy array; use `np.nan_to_num`, or drop it")
     x = numbers(x)
     if kind(x) not in "fc":
         return x.astype(x._element, copy=copy)
     most = standard.finfo(x._element).max
     bounds = most if posinf is None else posinf, -most if neginf is None else neginf
-    return operate(_finite, x, nan, *bounds, out=None if copy else x)
+    return operate(_finite, x, nan, *bounds, out=None if copy or x._is_scalar else x)
 
 
 @fusable

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._arrays import creation, foreign
+from ..._arrays import creation, foreign, transfers
 from ..._arrays.conversion import asarray
 from ..._arrays.views import restride
 from ..._core import CudaArray
@@ -102,7 +102,7 @@ def fill(a: Any, value: Any) -> None:
     if type(a) is not CudaArray or a._ragged or a._read_only:
         a[...] = value
     else:
-        assign(a, value)
+        assign(a, transfers.as_assigned(value, a._element))
 
 
 def _diagonal_of(matrix: CudaArray, k: int) -> CudaArray:

@@ -15,7 +15,7 @@ from ..._arrays.host_memory import overlap
 from ..._core import CudaArray
 from ..ops import eager
 from ..ops.graph import Shape
-from .calls import along, copied, extents, moved_back, moved_last, on_host, operand, routine
+from .calls import along, as_scalar, copied, extents, moved_back, moved_last, on_host, operand, routine
 
 
 def _described(a: Any) -> Any:
@@ -73,11 +73,12 @@ def expand_dims(a: Any, axis: Any = 0) -> Any:
     a, added = operand(a), extents(axis)
     rank = a.ndim + len(added)
     added = normalize_axis_tuple(added, rank)
-    return _core.select(a, tuple(None if place in added else slice(None) for place in range(rank)))
+    return _core.select(views.viewable(a), tuple(None if place in added else slice(None) for place in range(rank)))
 
 
 def _at_least(rank: int, arrays: tuple[Any, ...]) -> Any:
-    results = tuple(each if each.ndim >= rank else each[(None,) * (rank - each.ndim)] for each in map(operand, arrays))
+    found = map(views.viewable, map(operand, arrays))
+    results = tuple(each if each.ndim >= rank else each[(None,) * (rank - each.ndim)] for each in found)
     return results[0] if len(results) == 1 else results
 
 
@@ -135,7 +136,7 @@ def flip(m: Any, axis: Any = None) -> Any:
     """A view with the elements reversed along some axes, or all."""
     m = operand(m)
     axes = range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim)
-    return _core.select(m, tuple(slice(None, None, -1 if k in axes else 1) for k in range(m.ndim)))
+    return _core.select(views.viewable(m), tuple(slice(None, None, -1 if k in axes else 1) for k in range(m.ndim)))
 
 
 @routine
@@ -173,9 +174,12 @@ def broadcast_arrays(*arrays: Any) -> tuple[Any, ...]:
 
 @routine
 def unstack(x: Any, /, *, axis: int = 0) -> tuple[Any, ...]:
-    """A view for each index along an axis."""
+    """A view for each index along an axis. The numbers of a vector are scalars."""
     x = operand(x)
     axis = normalize_axis_index(axis, x.ndim)
+    if x.ndim == 1 and x._layout:
+        x = copied(x)
+        return tuple(as_scalar(x[place, ...]) for place in range(len(x)))
     return tuple(x[along(axis, place)] for place in range(x.shape[axis]))
 
 

@@ -56,7 +56,7 @@ def median(a: Any, axis: Any = None, out: Any = None, overwrite_input: bool = Fa
     """The middle value, or the mean of the middle two, along some axes or all. NaN if there is one."""
     lines, shape = _lines(numbers(a), axis, keepdims)
     lines, count = ordering.sort(lines), lines.shape[1]
-    middle = lines[:, max(count - 1, 0) // 2 : count // 2 + 1].mean(axis=1)
+    middle = lines[:, max(count - 1, 0) // 2 : count // 2 + 1].mean(1, functions.total_type("mean", lines, None, out))
     if count and kind(lines) in "fc":
         middle = operate(_unless_nan, middle, lines[:, -1])
     return as_scalar(middle.reshape(shape))

@@ -12,10 +12,10 @@ from ... import _types
 from ..._types import ScalarType
 from ..ops import functions, graph, ufuncs
 from ..ops.eager import operate
-from ..ops.functions import as_axes, optional_type
+from ..ops.functions import as_axes
 from ..ops.graph import Node, formula, kind_of
 from ..ops.reductions import reduction
-from .calls import Function, along, assign, empty, fusable, inexact, numbers, real_type, routine
+from .calls import Function, along, assign, empty, fusable, inexact, is_complex, numbers, real_type, routine
 
 _NEUTRAL = {"sum": "0", "prod": "1", "any": "False", "all": "True"}
 _COMBINING = {"sum": np.add, "prod": np.multiply, "min": np.minimum, "max": np.maximum}
@@ -71,17 +71,27 @@ def _summary(name: str, axis: Any, dtype: Any, keepdims: bool, given: tuple[bool
 
 
 def summarise(
-    name: str, a: Any, axis: Any, dtype: Any, keepdims: bool, initial: Any, where: Any, skips_nan: bool = False
+    name: str,
+    a: Any,
+    axis: Any,
+    dtype: Any,
+    out: Any,
+    keepdims: bool,
+    initial: Any,
+    where: Any,
+    skips_nan: bool = False,
 ) -> Any:
+    a = numbers(a)
+    dtype = functions.total_type(name, a, dtype, out)
     given = skips_nan, initial is not None, where is not True
     if not any(given):
-        return functions.reduce(name, numbers(a), axis, dtype, None, keepdims)
+        return functions.reduce(name, a, axis, dtype, None, keepdims)
     if name in ("min", "max") and where is not True and initial is None:
         raise ValueError(f"the `{name}` of no elements has no value, so `where=` needs `initial=`")
     if initial is not None and (name not in _COMBINING or np.ndim(initial)):
         raise TypeError("`initial` must be a single number, and goes only with a sum, product, minimum or maximum")
     rest = [value for value, is_given in zip((initial, where), given[1:], strict=True) if is_given]
-    return operate((_summary, name, as_axes(axis), optional_type(dtype), bool(keepdims), given), numbers(a), *rest)
+    return operate((_summary, name, as_axes(axis), dtype, bool(keepdims), given), a, *rest)
 
 
 def _named(name: str, doc: str, function: Function) -> Function:
@@ -99,7 +109,9 @@ def _totalling(name: str, doc: str) -> Function:
         initial: Any = None,
         where: Any = True,
     ) -> Any:
-        return summarise(name.removeprefix("nan"), a, axis, dtype, keepdims, initial, where, name.startswith("nan"))
+        return summarise(
+            name.removeprefix("nan"), a, axis, dtype, out, keepdims, initial, where, name.startswith("nan")
+        )
 
     return _named(name, doc, total)
 
@@ -108,7 +120,7 @@ def _averaging(name: str) -> Function:
     def average(
         a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False, *, where: Any = True
     ) -> Any:
-        return summarise("mean", a, axis, dtype, keepdims, None, where, name.startswith("nan"))
+        return summarise("mean", a, axis, dtype, out, keepdims, None, where, name.startswith("nan"))
 
     return _named(name, "The mean along some axes, or all.", average)
 
@@ -117,14 +129,14 @@ def _bounding(name: str, doc: str) -> Function:
     def bound(
         a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, initial: Any = None, where: Any = True
     ) -> Any:
-        return summarise(name.removeprefix("nan"), a, axis, None, keepdims, initial, where, name.startswith("nan"))
+        return summarise(name.removeprefix("nan"), a, axis, None, out, keepdims, initial, where, name.startswith("nan"))
 
     return _named(name, doc, bound)
 
 
 def _testing(name: str, doc: str) -> Function:
     def test(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, *, where: Any = True) -> Any:
-        return summarise(name, a, axis, None, keepdims, None, where)
+        return summarise(name, a, axis, None, out, keepdims, None, where)
 
     return _named(name, doc, test)
 
@@ -148,14 +160,16 @@ argmin = _locating("argmin", "The index of the first least element, along an axi
 argmax = _locating("argmax", "The index of the first greatest element, along an axis or in the flattened array.")
 
 
-def _span(axis: Any, keepdims: bool, x: Node) -> Any:
+def _span(axis: Any, dtype: ScalarType | None, keepdims: bool, x: Node) -> Any:
+    x = graph.convert(x, dtype or x.type)
     return ufuncs.apply(np.subtract, *(reduction(name, axis, None, keepdims, x) for name in ("max", "min")))
 
 
 @fusable
 def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
     """The greatest element less the least, along some axes or all."""
-    return operate((_span, as_axes(axis), bool(keepdims)), numbers(a))
+    a = numbers(a)
+    return operate((_span, as_axes(axis), functions.total_type("sum", a, None, out), bool(keepdims)), a)
 
 
 def _count(axis: Any, keepdims: bool, x: Node) -> Node:
@@ -207,7 +221,8 @@ def _spreading(name: str, what: str) -> Function:
         count = math.prod(a.shape[normalize_axis_index(each, a.ndim)] for each in listed)
         given = mean is not None, where is not True
         rest = [value for value, is_given in zip((mean, where), given, strict=True) if is_given]
-        operation = _spread, name, axes, optional_type(dtype), bool(keepdims), given
+        dtype = functions.total_type("mean", a, dtype, None if is_complex(a) else out)
+        operation = _spread, name, axes, dtype, bool(keepdims), given
         return operate(operation, a, float(ddof if correction is None else correction), count, *rest)
 
     return _named(name, f"The {what} along some axes, or all. The divisor is the count less `ddof`.", spread)
@@ -220,20 +235,20 @@ std, nanstd = (_spreading(name, "standard deviation") for name in ("std", "nanst
 @fusable
 def cumsum(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Any:
     """The running sums along an axis, or of the flattened array."""
-    return functions.accumulate(np.add, numbers(a), axis, dtype)
+    return functions.accumulate(np.add, numbers(a), axis, dtype, out)
 
 
 @fusable
 def cumprod(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Any:
     """The running products along an axis, or of the flattened array."""
-    return functions.accumulate(np.multiply, numbers(a), axis, dtype)
+    return functions.accumulate(np.multiply, numbers(a), axis, dtype, out)
 
 
-def _cumulative(ufunc: np.ufunc, x: Any, axis: int | None, dtype: Any, include_initial: bool) -> Any:
+def _cumulative(ufunc: np.ufunc, x: Any, axis: int | None, dtype: Any, out: Any, include_initial: bool) -> Any:
     x = numbers(x)
     if axis is None and x.ndim > 1:
         raise ValueError("an array of several dimensions needs `axis`")
-    totals = functions.accumulate(ufunc, x, axis, dtype)
+    totals = functions.accumulate(ufunc, x, axis, functions.total_type("sum", x, dtype, out))
     if not include_initial:
         return totals
     axis = normalize_axis_index(axis or 0, totals.ndim)
@@ -248,7 +263,7 @@ def cumulative_sum(
     x: Any, /, *, axis: int | None = None, dtype: Any = None, out: Any = None, include_initial: bool = False
 ) -> Any:
     """The running sums along an axis, perhaps after a first 0."""
-    return _cumulative(np.add, x, axis, dtype, include_initial)
+    return _cumulative(np.add, x, axis, dtype, out, include_initial)
 
 
 @routine
@@ -256,7 +271,7 @@ def cumulative_prod(
     x: Any, /, *, axis: int | None = None, dtype: Any = None, out: Any = None, include_initial: bool = False
 ) -> Any:
     """The running products along an axis, perhaps after a first 1."""
-    return _cumulative(np.multiply, x, axis, dtype, include_initial)
+    return _cumulative(np.multiply, x, axis, dtype, out, include_initial)
 
 
 def _both_ends(x: Node) -> Node:

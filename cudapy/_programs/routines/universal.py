@@ -71,12 +71,17 @@ def _reduce(
     initial: Any = None,
     where: Any = True,
 ) -> Any:
-    return summaries.summarise(_REDUCING[ufunc.__name__], a, axis, dtype, keepdims, initial, where)
+    name = _REDUCING[ufunc.__name__]
+    if dtype is not None and name in ("min", "max"):
+        a = converted(numbers(a), number_type(dtype))
+    elif name in ("any", "all") and optional_type(dtype) not in (None, _types.bool_):
+        raise TypeError(f"`np.{ufunc.__name__}.reduce` gives bools; drop `dtype=`, and convert them with `astype`")
+    return summaries.summarise(name, a, axis, dtype, out, keepdims, initial, where)
 
 
 @fusable
 def _accumulate(ufunc: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
-    return functions.accumulate(ufunc, numbers(a), axis, dtype)
+    return functions.accumulate(ufunc, numbers(a), axis, dtype, out)
 
 
 @fusable
@@ -104,8 +109,10 @@ def _update(ufunc: np.ufunc, array: CudaArray, value: Any, *key: Any) -> None:
     update = _UPDATES[ufunc.__name__]
     if update.startswith("np.") and kind(array) == "c":
         raise refusal(f"`np.{ufunc.__name__}.at` on complex numbers")
-    # A comparison needs the whole value. Any other update would round or wrap it in any case.
-    working = result if update.startswith("np.") and kind(array) in "iu" else element
+    # A comparison needs the whole value. So does a product of floats, or a sum of short ones, which may lie within the
+    # array's range when the value does not. Any other update would round or wrap it in any case.
+    needs_whole = update.startswith("np.") if kind(array) in "biu" else ufunc is np.multiply or element.itemsize == 2
+    working = result if needs_whole else element
     if isinstance(value, CudaArray):
         value = converted(value, working)
     else:
