@@ -120,6 +120,22 @@ def test_steps_share_kernels(function, kernels, monkeypatch):
     assert len(launched) == kernels
 
 
+def test_a_strict_zip_of_rows_compares_their_lengths():
+    products = cp.fuse(lambda a, b: [[p * q for p, q in zip(r, s, strict=True)] for r, s in zip(a, b)])
+    assert products(ROWS, ROWS).toList() == [[v * v for v in row] for row in ROWS]
+    with pytest.raises(ValueError, match="zip"):
+        products(ROWS, ROWS[::-1])
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize(
+    "dtype, start", [(np.uint8, 0), (np.uint8, 0.0), (np.uint8, np.int16(1)), (np.float16, 0), (np.bool_, 0)]
+)
+def test_the_builtin_sum_has_the_type_of_its_additions(dtype, start):
+    values = np.array([200, 200], dtype)
+    assert_same(cp.fuse(lambda x: sum(x, start))(values), sum(values, start))
+
+
 def test_each_call_sees_the_current_globals(monkeypatch):
     scaled = cp.fuse(lambda xs: (xs * SCALE, [x * SCALE for x in xs]))
     for value in (2, 5):
@@ -221,6 +237,53 @@ def joins_slices(xs):
     return items[1:] + items[:1]  # here
 
 
+def joins_tuples(xs):
+    return [(x, x) for x in xs][0] + (5, 6)  # here
+
+
+def extends_by_a_tuple(xs):
+    items = [x for x in xs]
+    items += (1.0,)  # here
+
+
+def extends_by_a_range(xs):
+    items = [x for x in xs]
+    items += range(1)  # here
+
+
+def orders_tuples(xs):
+    return list(map(lambda x: (x, x), xs))[1:][0] < (1.0, 0.0)  # here
+
+
+def compares_a_tuple_with_a_list(xs):
+    return [(x, x) for x in xs][0] == [0.0, 0.0]  # here
+
+
+def repeats_a_tuple(xs):
+    return (1, 2) * (xs > 0).sum()  # here
+
+
+def joins_by_a_sum(xs):
+    return sum([[x, x] for x in xs], [0, 0])  # here
+
+
+def adds_unknown_bools(xs):
+    def is_positive(x):
+        return bool(x > 0)
+
+    signs = [is_positive(x) for x in xs]
+    return signs[0] + signs[1]  # here
+
+
+def draws_for_each_row(xs):
+    rng = np.random.default_rng(0)
+    return [[x + e for e in rng.random(2)] for x in xs]  # here
+
+
+def runs_over_a_float_range(xs):
+    return [k for x in xs for k in range(x / 2)]  # here
+
+
 def repeats_a_row(xs):
     return 2 * [(x, x) for x in xs][0]  # here
 
@@ -313,6 +376,16 @@ def reads_too_far(xs):
         changes_the_host,
         joins_lists,
         joins_slices,
+        joins_tuples,
+        extends_by_a_tuple,
+        extends_by_a_range,
+        orders_tuples,
+        compares_a_tuple_with_a_list,
+        repeats_a_tuple,
+        joins_by_a_sum,
+        adds_unknown_bools,
+        draws_for_each_row,
+        runs_over_a_float_range,
         repeats_a_row,
         takes_the_next,
         resumes_a_search,

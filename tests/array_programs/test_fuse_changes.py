@@ -1,5 +1,6 @@
 """Each step of a fused function sees the values of its moment, and Python's own objects behave as in Python."""
 
+import enum
 import functools
 import itertools
 import math
@@ -341,6 +342,118 @@ def test_a_helper_that_only_updates_its_variables_stays_fused(monkeypatch):
     assert_agrees(lambda m: [total(row) for row in m], np.ones((LONG, 3)))
 
 
+class Mode(enum.Enum):
+    QUIET, LOGGING = 0, 1
+
+
+@pytest.mark.parametrize("modes", [(0, 2, 3, 1), tuple(Mode)])
+def test_a_helper_may_start_to_write_at_a_later_call(modes):
+    log, logging = cp.zeros(1), modes[-1]
+
+    def tick(v):
+        if mode == logging:
+            log[0] = log[0] * 2 + v
+        return v
+
+    @cp.fuse
+    def program(x):
+        items = [tick(v) for v in x]
+        return log + 0, items
+
+    logs = []
+    for mode in modes:  # noqa: B007
+        logs += program(cp.asarray([1.0, 2.0, 3.0]))[0].toList()
+    assert logs == [0] * (len(modes) - 1) + [11]
+
+
+def test_a_captured_number_may_change_more_often_than_a_kernel_can_specialise(monkeypatch):
+    weights = cp.ones(1)
+
+    def weigh(v):
+        v *= gain * weights[0]
+        return v
+
+    monkeypatch.setattr("cudapy._programs.ops.graph.serial", None)
+    program, ones = cp.fuse(lambda x: [weigh(v) for v in x]), cp.ones(LONG)
+    for gain in range(1100):  # noqa: B007
+        result = program(ones)
+    assert result[0] == 1099
+
+
+def draws(x):
+    rng = np.random.default_rng(0)
+    return [[v + e for e in rng.integers(0, 100, 3)] for v in x]
+
+
+def pops(x):
+    stack = [np.array([1, 2]), np.array([30, 40])]
+    return [v * w for v in x for w in stack.pop()]
+
+
+def counts_in_a_helper(x):
+    calls = 0
+
+    def more():
+        nonlocal calls
+        calls += 1
+        return range(calls)
+
+    return [v + k for v in x for k in more()]
+
+
+def drains_an_iterator(x):
+    rest = iter([1, 2])
+    return [v * w for v in x for w in list(rest)]
+
+
+@pytest.mark.parametrize("function", [draws, pops, counts_in_a_helper, drains_an_iterator])
+def test_an_inner_source_is_evaluated_for_each_outer_item(function):
+    assert_agrees(function, np.array([1, 2]))
+
+
+def test_a_pure_inner_source_runs_in_a_kernel():
+    def offsets(count):
+        return np.arange(count) - math.floor(count / 2)
+
+    table = {"weights": np.ones((1, 3))}
+    assert_agrees(
+        lambda x: [v * w + k for v in x for k, w in zip(offsets(3), table.get("weights").reshape(len(x[:3])))],
+        np.arange(LONG),
+    )
+
+
+@pytest.mark.parametrize("make", [np.asarray, functools.partial(np.array, copy=None)])
+def test_numpys_array_of_a_device_array_is_a_copy(make):
+    def lower(x):
+        host = make(x)
+        host -= 1
+        return host
+
+    values = cp.ones(2)
+    assert plain([cp.fuse(lower)(values), values]) == [[0, 0], [1, 1]]
+
+
+def test_numpys_array_of_its_own_array_is_that_array():
+    def program(x):
+        joined = np.concatenate([x, x])
+        same = np.asarray(joined)
+        same += 1
+        return joined
+
+    assert_agrees(program, np.ones(2), convert=np.array)
+
+
+@pytest.mark.parametrize("make", [cp.asarray, np.ravel, np.flip])
+def test_an_array_of_a_list_is_a_copy(make):
+    def program(x):
+        items = [v * 2 for v in x]
+        array = make(items)
+        array += 1
+        return items, array
+
+    assert_agrees(program, np.arange(3.0))
+
+
 def test_a_host_argument_is_numpys_to_isinstance():
     def facts(x):
         return [isinstance(x + 1, np.ndarray), np.isscalar(x.sum()), isinstance(x[0], float), np.isscalar(x)]
@@ -353,6 +466,36 @@ def test_a_list_holds_pythons_numbers():
     assert_agrees(lambda x, items: x + items, np.zeros(2), [1e9 + 0.5, 0.1])
     assert_agrees(lambda items: (sum(items) / 2, sum(v + 0 for v in items) / 2, items[0] * items[1] % 7), large)
     assert cp.fuse(lambda x, c: x * c[0])(np.ones(2, np.float32), [0.1]).dtype == np.float32
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, c: [v > 0 for v in c][0] + [v > 0 for v in c][1],
+        lambda x, c: (c[1:][0] > 0) + (max(c[1:]) > 0) + (sum(abs(v) for v in c) > 0),
+        lambda x, c: [bool(v) for v in x][0] + [not v < 0 for v in x][1],
+        lambda x, c: x * [v * 2 for v in c][0],
+        lambda x, c: x * list(map(float, x))[0] / sum(1 for v in c if v > 0),
+        lambda x, c: x * [np.sqrt(v) for v in c][0],
+        lambda x, c: x * [v / 2 for v in x.astype(np.int32)][0],
+    ],
+)
+def test_an_item_of_a_list_is_pythons_number_or_numpys(function):
+    arguments = np.ones(2, np.float32), [0.1, 0.3]
+    result, expected = cp.fuse(function)(*arguments), np.asarray(function(*arguments))
+    assert (result.dtype, plain(result)) == (expected.dtype, plain(expected))
+
+
+def test_a_division_of_a_lists_items_by_zero_raises():
+    with pytest.raises(ZeroDivisionError):
+        cp.fuse(lambda c: operator.truediv(*[v * 2 for v in c]))([1.0, 0.0])
+
+
+def test_a_tuple_in_a_list_is_a_tuple():
+    assert_agrees(lambda p: [p[0] == (1, 2), isinstance(p[1:][0], tuple), list(p[0]) == [1, 2]], [(1, 2), (3, 4)])
+    assert cp.fuse(lambda items: operator.add(items, (5, 6)))([1, 2]).toList() == [6, 8]
+    with pytest.raises(cp.CompileError, match="tuples"):
+        cp.fuse(lambda p: operator.add(p[0], (5, 6)))([(1, 2), (3, 4)])
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from . import comprehensions, sequences
 from .operands import Operands, exactly
 from .refusals import CodePosition, refuse, users_position
 from .sequences import Lazy, Zipped, is_array, taken
-from .tracing import SHORT, Trace, Traced
+from .tracing import SHORT, Trace, Traced, is_tuple, refuse_joining
 
 
 def as_result(trace: Trace, value: Any) -> Any:
@@ -138,8 +138,10 @@ def _map_in_kernel(function: Any, zipped: Zipped, position: CodePosition) -> Tra
             raise
         cause = str(error).partition("error: ")[2].partition("\n")[0]
     else:
-        made = comprehensions.as_array(trace, nodes)
-        return made._as_list(made.ndim, operands.gives_python_ints(made._element))
+        made, converts = comprehensions.as_array(trace, nodes), function in (bool, int, float, complex, len)
+        return made._as_list(
+            made.ndim, operands.items_of(made._element, is_pythons=converts, is_tuple=isinstance(nodes, tuple))
+        )
     fix = "`map` needs a function that takes one item of each array, and returns a number or a tuple of them"
     refuse(cause, fix, position)
 
@@ -152,7 +154,7 @@ def _filter(callee: Callable[[Any], Any], function: Any, iterable: Any) -> Any:
         tests = items if function is None else taken(_map(callee, function, items))
         if not isinstance(tests, Traced):
             return (item for item, passes in zip(items, tests, strict=True) if passes)
-        return items[tests.astype(bool, copy=False)]._as_list(max(items._list_depth, 1), items._holds_python_ints)
+        return items[tests.astype(bool, copy=False)]._as_new_list(items)
 
     stepwise = functools.partial(filter, function and callee(function), iterable)
     return Lazy(whole, stepwise, computes=True) if isinstance(iterable, Traced | Lazy) else stepwise()
@@ -172,12 +174,12 @@ def _items_now(items: Any) -> Any:
     if not isinstance(items, Traced):
         return items if getattr(items, "ndim", 1) > 1 else copy.copy(items)
     made: Traced = items[:] if items.ndim > 1 else items.copy()
-    return made._as_list(max(items._list_depth, 1), items._holds_python_ints)
+    return made._as_new_list(items)
 
 
 def _class_of(value: Traced) -> type:
     if value._list_depth:
-        return list
+        return tuple if is_tuple(value) else list
     if value._is_bool:
         return bool
     if not value._is_numpys:
@@ -208,7 +210,8 @@ def _array(make: Callable[..., Any], data: Any, dtype: Any = None, **options: An
         return trace.wrap(make(data, dtype, **options))
     if unknown := sorted(options.keys() - {"copy", "order"}):
         raise ufuncs.refusal(f"`np.{make.__name__}` with `{unknown[0]}=`")
-    copies = bool(options.get("copy", make is not np.asarray)) or data._list_depth > 0 or data._is_scalar
+    is_numpy_array = data._is_numpys and not (data._list_depth or data._is_scalar)
+    copies = bool(options.get("copy", make is not np.asarray)) or not is_numpy_array
     made: Any = data.astype(data.dtype if dtype is None else dtype, copy=copies)
     if made is not data:
         made._is_scalar, made._is_numpys = False, make is not CudaArray
@@ -224,10 +227,16 @@ def _sum(iterable: Any, /, start: Any = 0) -> Any:
     items = _in_python(taken(iterable))
     if not isinstance(items, Traced | CudaArray):
         return sum(items, start)
-    if isinstance(items, Traced) and items._holds_python_ints and items.ndim == 1:
+    trace = CURRENT.get()
+    if isinstance(items, Traced) and items._list_depth > 1 and isinstance(start, list | tuple):
+        refuse_joining()
+    if isinstance(items, Traced) and items._items.are_exact_ints and items.ndim == 1:
         total = _exact_sum(items)
     else:
-        total = items.sum(axis=0, dtype=sequences.computing_type(ufuncs.number_type(items._element)))
+        # Each partial sum has the type of `start + item`, and wraps in it.
+        element = ufuncs.common_type(trace.node(start), graph.argument(0, ufuncs.number_type(items._element)))
+        total = items.sum(axis=0, dtype=_types.int64 if element is _types.bool_ else element)
+        total = items._reduced(total) if isinstance(items, Traced) else total
     return total if type(start) is int and start == 0 else start + total
 
 
@@ -255,13 +264,13 @@ def _reduce(name: str, *args: Any, **options: Any) -> Any:
         return getattr(builtins, name)(items, **options)
     if not len(items) and options:
         return options["default"]
-    is_exact = name in ("min", "max") and getattr(items, "_has_exact_items", False)
+    given = items
     if name in ("min", "max") and graph.kind_of(ufuncs.number_type(items._element)) == "f":
         items = eager.operate((_without_later_nans, "math.inf" if name == "min" else "-math.inf"), items)
     result = getattr(items, name)()
     if isinstance(result, Traced):
         result._is_bool, result._is_numpys = name in ("any", "all"), True
-    return int(result) if is_exact else result
+    return given._reduced(result) if isinstance(given, Traced) and name in ("min", "max") else result
 
 
 def replacements(callee: Callable[[Any], Any]) -> list[tuple[Any, Callable[..., Any]]]:

@@ -19,7 +19,7 @@ from .builtin_calls import as_result
 from .hooks import callee
 from .reach import Reach
 from .refusals import refuse
-from .tracing import Trace, Traced, map_nested
+from .tracing import Items, Trace, Traced, map_nested
 
 
 def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -74,12 +74,16 @@ class _Arguments:
             return self._lists[id(items)][2]
         traced = self._trace.wrap(self._trace.host_arguments.upload(items), is_numpys=True)
         first: Any = items
-        depth = 0
+        depth, tuple_ranks = 0, set()
         while isinstance(first, list | tuple):
+            if isinstance(first, tuple):
+                tuple_ranks.add(traced.ndim - depth)
             first, depth = next((row for row in first if not isinstance(row, list | tuple) or row), None), depth + 1
         traced._host_list = items
         is_wide = traced._element is _types.int64 or traced._element is _types.uint64
-        return traced._as_list(traced.ndim if first is None else depth, is_wide and isinstance(first, int))
+        are_pythons = type(first) in (bool, int, float, complex)
+        kind = Items(are_pythons, is_wide and isinstance(first, int), frozenset(tuple_ranks))
+        return traced._as_list(traced.ndim if first is None else depth, kind)
 
     def write_back(self) -> None:
         """Gives the caller's lists of arrays the changes that the function made to its own."""

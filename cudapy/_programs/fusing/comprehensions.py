@@ -23,8 +23,9 @@ from ..generated import GENERATED_FILE, kernel_from
 from ..operators import arange
 from ..ops import graph, scans
 from ..ops.graph import Node
-from . import sequences
+from . import effects, sequences
 from .operands import Operands
+from .refusals import users_position
 from .sites import Site
 from .tracing import Trace, Traced
 
@@ -145,9 +146,8 @@ class _Run:
             length, item = self._site.walk(clause.iter, index)
             self._places.repeat_each(self.evaluate(length, clause.iter))
         else:
-            sequence = source()
-            if isinstance(clause.iter, ast.Call | ast.GeneratorExp):  # Python would make it anew for each iteration.
-                sequence = sequences.taken(sequence)
+            is_evaluated_once = clause is self._site.levels[0][0] or isinstance(clause.iter, ast.Name)
+            sequence = source() if is_evaluated_once else self._hoisted(clause.iter, source)
             if not sequences.can_be_array(sequence):
                 cause = f"a comprehension over arrays cannot also run over this `{type(sequence).__name__}`"
                 raise error_at(
@@ -157,6 +157,17 @@ class _Run:
             item = self._operands.item(sequence, index, len(sequence) if stays_a_line else None)
             self._places.repeat(len(sequence))
         self._steps.append(f"{_text_of(clause.target)} = {item}")
+
+    def _hoisted(self, node: ast.expr, source: Callable[[], Any]) -> Any:
+        """What an inner clause runs over. One evaluation serves all the outer items, so it must have no effect."""
+        trace = self._operands.trace
+        outer, trace.hoisted = trace.hoisted, users_position()
+        try:
+            if effects.reaches_a_stream(source):
+                trace.before_effect()
+            return sequences.taken(source()) if isinstance(node, ast.Call | ast.GeneratorExp) else source()
+        finally:
+            trace.hoisted = outer
 
     def run(self, sources: Sequence[Callable[[], Any] | None]) -> Traced:
         site, places, trace = self._site, self._places, self._operands.trace
@@ -172,10 +183,12 @@ class _Run:
                     if any(isinstance(part, ast.NamedExpr) for part in ast.walk(condition)):
                         self._steps.append(f"_ = ({_text_of(condition)})")
             levels.append(places.end_level() if len(site.levels) > 1 else places.count)
-        items = as_array(trace, self.evaluate(result, site.item))
-        made = _arrange(items, len(places.shape), levels)
+        nodes = self.evaluate(result, site.item)
+        made = _arrange(as_array(trace, nodes), len(places.shape), levels)
+        is_tuple = isinstance(nodes, tuple) and not isinstance(site.item, ast.List)
+        items = self._operands.items_of(made._element, is_pythons=site.gives_python_numbers, is_tuple=is_tuple)
         is_small = isinstance(site.item, ast.Constant) and site.item.value in (0, 1)  # No sum of these needs a check.
-        return made._as_list(made.ndim, self._operands.gives_python_ints(made._element) and not is_small)
+        return made._as_list(made.ndim, items._replace(are_exact_ints=False) if is_small else items)
 
 
 def as_array(trace: Trace, nodes: Node | tuple[Node, ...]) -> Traced:

@@ -28,7 +28,7 @@ from ..operators import where
 from ..ops import eager, plans
 from ..primitives.captures import Captures, is_library
 from ..routines.universal import Ufunc
-from . import builtin_calls, comprehensions, host_arguments, rewriting
+from . import builtin_calls, comprehensions, effects, host_arguments, rewriting
 from .refusals import refuse
 from .sequences import Lazy, holds_arrays, is_array, taken
 from .sites import Site
@@ -96,17 +96,21 @@ def guarding() -> contextlib.AbstractContextManager[None]:
 
 def with_new_attribute(owner: Any) -> Any:
     if (trace := CURRENT.get()) is not None:
+        trace.before_effect()
         trace.flush_captors(lambda captures: isinstance(owner, type | ModuleType) or id(owner) in captures.owners)
     return owner
 
 
 def rebinding(names: list[str], value: Any) -> Any:
     if (trace := CURRENT.get()) is not None:
+        trace.before_effect()
         trace.flush_captors(lambda captures: any(map(captures.reads_variable, names)))
     return value
 
 
 def with_new_item(container: Any) -> Any:
+    if (trace := CURRENT.get()) is not None:
+        trace.before_effect()
     return _ItemsOf(container) if _is_host_memory(container) else container
 
 
@@ -122,6 +126,8 @@ class _ItemsOf:
 
 
 def update(name: str, old: Any, value: Any) -> Any:
+    if (trace := CURRENT.get()) is not None and not isinstance(old, eager.NUMBERS):
+        trace.before_effect()
     return _on_host(getattr(operator, name), [old], old, value)
 
 
@@ -162,6 +168,8 @@ def callee(function: Any) -> Any:
     trace = CURRENT.get()
     if trace is None:  # A generator has outlived the call.
         return function
+    if trace.hoisted is not None and not _is_repeatable(function):
+        trace.before_effect()
     if replacement := _REPLACEMENTS.get(id(function)):
         return replacement
     if isinstance(function, Ufunc):
@@ -186,6 +194,16 @@ def callee(function: Any) -> Any:
     if callable(function) and isinstance(type(function).__call__, FunctionType):
         return MethodType(callee(type(function).__call__), function)
     return functools.partial(_call_library, function)
+
+
+def _is_repeatable(function: Any) -> bool:
+    """Whether a call is known to have no effect, but for those that the hooks will see."""
+    if type(function) is functools.partial:
+        return _is_repeatable(function.func)
+    plain = function.__func__ if isinstance(function, MethodType) else function
+    if isinstance(plain, FunctionType) and not is_library(plain):
+        return rewriting.rewritten(plain, _HOOKS) is not plain
+    return hasattr(function, "_is_fused") or effects.is_pure(function)
 
 
 def _python_callee(trace: Trace, function: FunctionType) -> Any:
@@ -227,10 +245,16 @@ def _call_primitive(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     trace, given = CURRENT.get(), list(map(taken, args))
     if given and callable(given[0]) and Captures(given[:1]).may_store:
         trace.flush()
-    given = [value._as_operand() if isinstance(value, Traced) and value._list_depth else value for value in given]
+    given = [value._as_operand() if isinstance(value, Traced) and value._has_exact_items else value for value in given]
     if function is asarray and given and isinstance(given[0], np.ndarray):
         trace.reach.add(given[:1])  # The result may share its memory.
-    return trace.call(function, *given, **kwargs)
+    result = trace.call(function, *given, **kwargs)
+    if not isinstance(result, Traced):
+        return result
+    if function is asarray and given and getattr(given[0], "_is_numpys", False) and trace.device != "cpu":
+        result = trace.wrap(given[0]._unshared(result._computed()))  # Only the CPU device shares NumPy's memory.
+    result._is_numpys = False
+    return result
 
 
 def _set_attribute(owner: Any, name: str, value: Any, /) -> None:

@@ -6,6 +6,7 @@ import copy
 import functools
 import zlib
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,9 @@ from ..primitives.kernels import note_type
 from . import effects
 from .refusals import refuse
 from .sequences import Zipped, holds_numbers
-from .tracing import Trace, Traced
+from .tracing import Items, Trace, Traced
+
+_PYTHONS_TYPES = _types.bool_, _types.int64, _types.uint64, _types.float64, _types.complex128
 
 
 class Operands:
@@ -35,10 +38,16 @@ class Operands:
         self.samples: list[Any] = []
         self._copies: list[Any] = []  # Those of host data, in which a change would be lost.
         self._has_python_ints = self._has_numpy_ints = False
+        self._has_numpy = False  # Some number may be NumPy's.
 
-    def gives_python_ints(self, element: Any) -> bool:
-        """Whether results of this type come of Python's ints, with no 64-bit array whose wrapping they would share."""
-        return element is _types.int64 and self._has_python_ints and not self._has_numpy_ints
+    def items_of(self, element: Any, *, is_pythons: bool = False, is_tuple: bool = False) -> Items:
+        """What results of this type are. `is_pythons` says that they are Python's numbers, whatever they come of."""
+        return Items(
+            element in _PYTHONS_TYPES and (is_pythons or not self._has_numpy),
+            # Beside a 64-bit array, Python's ints would share its wrapping.
+            element is _types.int64 and self._has_python_ints and not self._has_numpy_ints,
+            frozenset([1] if is_tuple else []),
+        )
 
     def _add(self, node: Node, sample: Any, name: str | None) -> str:
         self.names.append(name or f"_a{len(self.names)}")
@@ -46,28 +55,32 @@ class Operands:
         self.samples.append(sample)
         return self.names[-1]
 
-    def _note_ints(self, array: Any, are_pythons: bool) -> bool:
-        """Says whether it holds Python's."""
+    def _note(self, array: Any, items: Items) -> bool:
+        """Says whether it holds Python's ints."""
         is_wide = array._element is _types.int64 or array._element is _types.uint64
-        self._has_python_ints |= is_wide and are_pythons
-        self._has_numpy_ints |= is_wide and not are_pythons
-        return is_wide and are_pythons
+        self._has_numpy |= not items.are_pythons
+        self._has_python_ints |= is_wide and items.are_exact_ints
+        self._has_numpy_ints |= is_wide and not items.are_exact_ints
+        return is_wide and items.are_exact_ints
 
     def element(self, node: Node, name: str | None = None) -> str:
         return self._add(node, _zero(node.type), name)
 
     def whole(self, value: Any, name: str | None = None) -> str:
         if isinstance(value, Traced | CudaArray) and value.ndim == 0 and isinstance(value._element, ScalarType):
+            self._has_numpy = True
             return self.element(self.trace.node(value), name)
         if isinstance(value, Traced | CudaArray):
-            self._note_ints(value, getattr(value, "_holds_python_ints", False))
+            self._note(value, value._items if isinstance(value, Traced) else Items())
             real = value._as_operand() if isinstance(value, Traced) else value
             is_copy = isinstance(real, list)
         elif isinstance(value, np.ndarray):
             real, is_copy = eager.on_device(value, self.trace.device), True
+            self._has_numpy = True
             self._has_numpy_ints |= value.dtype.kind in "iu" and value.itemsize == 8
         else:
             real, is_copy = self.trace.real(value), isinstance(value, list)
+            self._has_numpy |= _is_numpys(real)
             if isinstance(real, list):
                 real = self._of_list(real) if holds_numbers(real) else tuple(real)
         if is_copy and not isinstance(real, tuple):
@@ -77,7 +90,7 @@ class Operands:
     def _of_list(self, items: list[Any]) -> Any:
         """As it is now. To a kernel only a list's ints are Python's."""
         array = asarray(items)
-        return copy.deepcopy(items) if self._note_ints(array, are_pythons=True) else array
+        return copy.deepcopy(items) if self._note(array, Items(True, True)) else array
 
     def item(self, sequence: Any, index: str, length: int | None) -> str:
         """The text of an item. Given the kernel's length, a pending array of that length is computed in the kernel."""
@@ -89,7 +102,7 @@ class Operands:
             return f"({start}{index}{f' * {self.whole(sequence.step)}' if sequence.step != 1 else ''})"
         if isinstance(sequence, Traced) and sequence.shape == (length,) and isinstance(sequence._element, ScalarType):
             name = self.element(self.trace.node(sequence))
-            return f"int({name})" if self._note_ints(sequence, sequence._holds_python_ints) else name
+            return f"int({name})" if self._note(sequence, sequence._items) else name
         return f"{self.whole(list(sequence) if isinstance(sequence, tuple) else sequence)}[{index}]"
 
     def call(
@@ -114,11 +127,12 @@ class Operands:
             element = _types.bool_  # The function can only fault.
 
         copies = set(map(id, self._copies))
-        captures = Captures([function, *(sample for sample in self.samples if id(sample) not in copies)])
+        captures = Captures(sample for sample in samples[1:] if id(sample) not in copies)
         self._has_numpy_ints |= any(
             array._element in (_types.int64, _types.uint64) and not any(array is each for each in self.samples)
             for array in captures.arrays
         )
+        self._has_numpy = self._has_numpy or self._captures_numpy(captures)
         has_effects = captures.may_store and self._changes_arrays(probe, samples, captures)
         if has_effects and not may_change_arrays:
             refuse(
@@ -126,6 +140,7 @@ class Operands:
                 "move the condition into the helper, or write a kernel",
             )
         if has_effects:
+            self.trace.before_effect()
             self.trace.flush()
 
         slot = self.trace.slot(function)
@@ -147,6 +162,13 @@ class Operands:
             self.trace.watch(slot, results[0], captures)
         return results if isinstance(element, tuple) else results[0]
 
+    def _captures_numpy(self, captures: Captures) -> bool:
+        """Apart from the operands, which are noted as they are added."""
+        operands = set(map(id, self.samples))
+        found = (*captures.arrays, *captures.containers, *captures.records, *captures.constants)
+        own = [each for each in found if id(each) not in operands]
+        return any(map(_is_numpys, [*own, *(value for *_, value in captures._reads)]))
+
     def _changes_arrays(self, probe: Any, samples: tuple[Any, ...], captures: Captures) -> bool:
         arrays = [array for array in captures.arrays if type(array) is CudaArray]
         if not effects.writes(
@@ -157,6 +179,16 @@ class Operands:
         if effects.writes(probe, samples, captures, on_host):
             refuse("a comprehension in a fused function cannot change an array on the host", "make it a CudaArray")
         return True
+
+
+def _is_numpys(value: Any) -> bool:
+    """Whether it holds or makes NumPy's numbers. A list is judged by its first item."""
+    if isinstance(value, list | tuple):
+        return any(map(_is_numpys, value[:1]))
+    if isinstance(value, Traced):
+        return not value._items.are_pythons
+    home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", type(value).__module__)
+    return str(home).startswith(("numpy", "cudapy")) or hasattr(type(value), "_struct_dtype")
 
 
 @functools.cache

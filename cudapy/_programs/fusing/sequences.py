@@ -7,7 +7,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ... import _types
 from ..._core import CudaArray
 from ..ops import eager, graph, ufuncs
 from .refusals import refuse
@@ -110,10 +109,3 @@ def stacked(trace: Trace, parts: Sequence[Any], axis: int) -> Traced:
     whole = Traced(trace, None, result)
     whole._is_numpys = True
     return whole
-
-
-def computing_type(element: Any) -> Any:
-    """The type in which a kernel computes with an element."""
-    if graph.kind_of(element) in "fc":
-        return _types.float32 if element.itemsize == 2 else element
-    return element if element is _types.uint64 else _types.int64

@@ -42,6 +42,18 @@ def _builtin_called(node: ast.AST, shadowed: set[str]) -> str | None:
     return node.func.id if is_plain else None  # type: ignore[attr-defined]
 
 
+def _is_pythons(node: ast.AST, shadowed: set[str]) -> bool:
+    """Whether an expression gives Python's numbers, even from NumPy's."""
+    match node:
+        case ast.Constant() | ast.UnaryOp(op=ast.Not()) | ast.Call(func=ast.Attribute(value=ast.Name(id="math"))):
+            return True
+        case ast.IfExp():
+            return _is_pythons(node.body, shadowed) and _is_pythons(node.orelse, shadowed)
+        case ast.UnaryOp() | ast.BinOp() | ast.BoolOp() | ast.Compare() | ast.Tuple() | ast.List():
+            return all(_is_pythons(part, shadowed) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr))
+    return _builtin_called(node, shadowed) in ("bool", "int", "float", "complex", "len", "any", "all")
+
+
 def _takes_just(function: ast.Lambda, count: int) -> bool:
     names = [parameter.arg for parameter in function.args.args]
     return len(names) == count and ast.unparse(function.args) == ", ".join(names)
@@ -66,7 +78,7 @@ class _IntoKernelLanguage(ast.NodeTransformer):
         name, args = _builtin_called(node, self._shadowed), node.args
         texts = [f"({ast.unparse(argument)})" for argument in args]
         items = ", ".join(f"_m{node.lineno}_{node.col_offset}_{k}" for k in range(1, len(args)))
-        if name == "map" and len(args) > 1:
+        if name == "map" and len(args) > 1 and not node.keywords:
             source = texts[1] if len(args) == 2 else f"zip({', '.join(texts[1:])})"
             if isinstance(args[0], ast.Lambda) and _takes_just(args[0], len(args) - 1):
                 return self._made(f"(({ast.unparse(args[0].body)}) for {ast.unparse(args[0].args)} in {source})", node)
@@ -114,6 +126,7 @@ class Site:
                 used += [name for condition in clause.ifs for name in free_names(condition, frozenset(targets))]
             self.item = self._translate(self.item.elt)
         used += free_names(self.item, frozenset(targets))
+        self.gives_python_numbers = _is_pythons(self.item, self._shadowed)
         self.is_list = isinstance(node, ast.ListComp)
         self.is_plain_list = self.is_list and len(self.sources) == 1 and not node.generators[0].ifs
         # The variables of the function that the kernels need. They find its globals by themselves.
@@ -128,12 +141,13 @@ class Site:
         name = _builtin_called(source, self._shadowed)
         if isinstance(source, ast.Call) and source.args:
             texts = [f"({ast.unparse(value)})" for value in (*source.args, *(k.value for k in source.keywords))]
-            if name == "range" and len(texts) <= 3:
-                start, stop, step = ("0", texts[0], "1") if len(texts) == 1 else (*texts, "1")[:3]
-                return f"max(0, -(({start} - {stop}) // {step}))", f"({start} + {index} * {step})"
             if name == "zip":
                 lengths, items = zip(*(self.walk(part, index) for part in source.args), strict=True)
-                return f"min(({', '.join(lengths)},))", f"({', '.join(items)},)"
+                length = f"min(({', '.join(lengths)},))"
+                if source.keywords:  # A kernel's own `zip`, over what is left of each, raises for `strict`.
+                    rests = [*(f"range({length}, {each})" for each in lengths), *map(ast.unparse, source.keywords)]
+                    length = f"({length} + sum(1 for _ in zip({', '.join(rests)})))"
+                return length, f"({', '.join(items)},)"
             if name in ("enumerate", "reversed"):
                 length, item = self.walk(source.args[0], index)
                 if name == "reversed":

@@ -11,7 +11,7 @@ import math
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import CellType, FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -20,8 +20,9 @@ from ..._arrays.host_memory import overlap
 from ..._core import CudaArray
 from ..._kernels.definition import only_forwards
 from ..._runtime.changes import CURRENT
+from ..._runtime.differentiation import is_differentiated
 from ..._source.lazy_annotations import copy_annotations
-from ..._types import ScalarType
+from ..._types import ScalarType, bool_
 from ..operators import Operators
 from ..ops import eager, graph, indexing, plans, ufuncs
 from ..ops.graph import Node
@@ -53,6 +54,14 @@ class _Deferred(NamedTuple):
     position: CodePosition
 
 
+class Items(NamedTuple):
+    """What a list that is kept as an array would hold in plain Python."""
+
+    are_pythons: bool = False  # Its numbers are not NumPy's scalars.
+    are_exact_ints: bool = False  # They have 64 bits, and must not wrap.
+    tuple_ranks: frozenset[int] = frozenset()  # Its parts with so many dimensions are tuples.
+
+
 class Trace:
     """One call of a fused function."""
 
@@ -62,6 +71,7 @@ class Trace:
         self.is_holding_nodes = False  # Some are in use that no Traced has.
         self.is_over = False
         self.guards = 0  # The `try` and `with` statements that are running, which may catch a step's error.
+        self.hoisted: CodePosition | None = None  # The source of an inner `for`, while it is evaluated once for all.
         self._has_computed = False
         self._values: list[Any] = []
         self._slots: dict[int, int] = {}
@@ -173,6 +183,15 @@ class Trace:
         finally:
             self.guards -= 1
 
+    def before_effect(self) -> None:
+        """Ahead of something that may not do the same if it is repeated."""
+        if self.hoisted is not None:
+            refuse(
+                "Python evaluates the source of an inner `for` for each outer item, and this one may differ each time",
+                "compute it before the comprehension: in a variable, or as an array with a row for each outer item",
+                self.hoisted,
+            )
+
     def raise_errors_of(self, node: Node, operands: Sequence[Node]) -> None:
         """Those that would otherwise come only when it is computed."""
         for each in graph.in_order([node], operands.__contains__):
@@ -241,12 +260,21 @@ class Trace:
         """Calls a function that needs real arrays, and changes none of them."""
         self.compute([value for value in args if isinstance(value, Traced)])
         result = function(*self.real(args), **{name: self.real(value) for name, value in kwargs.items()})
-        is_numpys = _are_numpys(args) and any(isinstance(value, Traced) for value in args)
+        # The arrays of `concatenate` and its kin come in a list.
+        given = [item for value in args for item in (value[:SHORT] if isinstance(value, list | tuple) else [value])]
+        is_numpys = _are_numpys(given) and any(isinstance(value, Traced) for value in given)
+        for value in (*args, *kwargs.values()):
+            if isinstance(value, Traced) and value._list_depth:  # An array that is made of a list is no view of it.
+                result = map_nested(value._unshared, result)
         return map_nested(lambda value: self.wrap(value, is_numpys), result)
 
 
 def _are_numpys(values: Iterable[Any]) -> bool:
     return all(value._is_numpys if isinstance(value, Traced) else type(value) is not CudaArray for value in values)
+
+
+def _can_leave_device(array: CudaArray) -> bool:
+    return not (is_differentiated(array) or _core.is_recording())
 
 
 def with_code(function: FunctionType, code: Any, cells: tuple[CellType, ...]) -> FunctionType:
@@ -256,42 +284,62 @@ def with_code(function: FunctionType, code: Any, cells: tuple[CellType, ...]) ->
     return copy
 
 
-def _is_list(value: Any) -> bool:
-    return isinstance(value, list) or (isinstance(value, Traced) and value._list_depth > 0)
+def refuse_joining() -> NoReturn:
+    refuse(
+        "in Python this would join, repeat or order lists or tuples, which a fused function cannot do",
+        "to work on each element, wrap the list in `np.array(...)`",
+    )
 
 
-def _is_bool(value: Any) -> bool:
-    return type(value) is bool or (isinstance(value, Traced) and value._is_bool)
+def _is_sequence(value: Any) -> bool:
+    return isinstance(value, list | tuple) or (isinstance(value, Traced) and value._list_depth > 0)
+
+
+def is_tuple(value: Any) -> bool:
+    if not isinstance(value, Traced):
+        return isinstance(value, tuple)
+    return value.ndim in value._items.tuple_ranks if value._host_list is None else isinstance(value._host_list, tuple)
+
+
+def _is_bool(value: Any) -> bool | None:
+    return value._is_bool if isinstance(value, Traced) else type(value) is bool
 
 
 def _is_count(value: Any) -> bool:
     if isinstance(value, Traced):
-        return value._is_scalar and graph.kind_of(value._element) in "iu"
+        return value._is_scalar and (bool(value._is_bool) or graph.kind_of(value._element) in "iu")
     return isinstance(value, int | np.integer)
 
 
 def _unlike_arrays(name: str) -> Callable[[Any, Any], Any]:
-    """An operator that means something else on Python's lists or bools."""
+    """An operator that means something else on Python's lists, tuples or bools."""
     on_arrays = getattr(Operators, name)
 
     def operator(self: Traced, other: Any) -> Any:
-        if self._is_bool and name.endswith("add__") and _is_bool(other):
+        if self._is_bool is not False and name.endswith("add__") and _is_bool(other) is not False:
+            if not (self._is_bool and _is_bool(other)):
+                refuse(
+                    "`+` counts Python's bools but is `or` for NumPy's, and an item of this list could be either",
+                    "write `int(a) + b` to count, or `a | b`",
+                )
             return on_arrays(self.astype(np.int64), other)
         if name.endswith("mul__"):
-            is_for_lists = (self._list_depth > 0 and _is_count(other)) or (_is_list(other) and _is_count(self))
+            is_for_lists = (self._list_depth > 0 and _is_count(other)) or (_is_sequence(other) and _is_count(self))
+        elif not self._list_depth:
+            return on_arrays(self, other)
+        elif name == "__iadd__":
+            is_for_lists = _is_sequence(other) or isinstance(other, range)
         else:
-            is_for_lists = self._list_depth > 0 and _is_list(other)
-        if name in ("__eq__", "__ne__") and self._list_depth:
+            is_for_lists = _is_sequence(other) and is_tuple(other) == is_tuple(self)
+        if name in ("__eq__", "__ne__"):
             if is_for_lists:
                 return np.array_equal(self, other) == (name == "__eq__")
-            if type(other) in (bool, int, float, complex, tuple):
-                refuse("in Python a list is never equal to this", "to compare each element, use `np.array(...)`")
+            if _is_sequence(other) or type(other) in (bool, int, float, complex, range):
+                kind = "tuple" if is_tuple(self) else "list"
+                refuse(f"in Python a {kind} is never equal to this", "to compare each element, use `np.array(...)`")
         if not is_for_lists:
             return on_arrays(self, other)
-        refuse(
-            "in Python this would join, repeat or order lists, which a fused function cannot do",
-            "to work on each element, wrap the list in `np.array(...)`",
-        )
+        refuse_joining()
 
     return operator
 
@@ -304,10 +352,10 @@ class Traced(Operators, eager.Deferred):
 
     # What it would be in plain Python.
     _is_numpys = False  # Not a CudaArray.
-    _is_bool = False
-    _list_depth = 0  # How many of its leading axes are lists.
+    _is_bool: bool | None = False  # None if it could be Python's or NumPy's.
+    _list_depth = 0  # How many of its leading axes are lists or tuples.
     _is_row = False  # Of a list, which must see its changes.
-    _holds_python_ints = False
+    _items = Items()
     _host_list: Any = None  # The argument, or row of one, that it is a copy of.
 
     def __init__(self, trace: Trace, node: Node | None, array: Any) -> None:
@@ -325,10 +373,18 @@ class Traced(Operators, eager.Deferred):
         """Where further steps go."""
         return (self._maker.is_over and CURRENT.get()) or self._maker
 
-    def _as_list(self, depth: int, holds_python_ints: bool = False) -> Traced:
-        self._list_depth, self._holds_python_ints = depth, holds_python_ints and depth > 0
+    def _as_list(self, depth: int, items: Items) -> Traced:
+        self._list_depth, self._items = depth, items if depth else Items()
         self._is_numpys = self._is_numpys or depth == self.ndim
         return self
+
+    def _as_new_list(self, source: Traced) -> Traced:
+        """A list of items of the source, whatever kind of sequence that is."""
+        items = source._items
+        return self._as_list(max(source._list_depth, 1), items._replace(tuple_ranks=items.tuple_ranks - {self.ndim}))
+
+    def _unshared(self, value: Any) -> Any:
+        return value.copy() if type(value) is CudaArray and overlap(value, self._computed()) else value
 
     def _computed(self) -> CudaArray:
         if self._node is not None:
@@ -347,7 +403,14 @@ class Traced(Operators, eager.Deferred):
     @property
     def _has_exact_items(self) -> bool:
         """Whether its ints go back to Python to be used. A call with host arguments waits in any case."""
-        return self._holds_python_ints and bool(self._trace.host_arguments)
+        return self._items.are_exact_ints and bool(self._trace.host_arguments)
+
+    def _reduced(self, result: Any) -> Any:
+        """The sum or an extreme of its items: a Python number if they are, and the call waits in any case."""
+        is_pythons = self._has_exact_items or (self._items.are_pythons and bool(self._trace.host_arguments))
+        if is_pythons and not result.ndim and _can_leave_device(array := result._computed()):
+            return array.item()
+        return result
 
     def _as_operand(self) -> Any:
         """For a kernel or a primitive, to which only a list's ints are Python's."""
@@ -356,7 +419,7 @@ class Traced(Operators, eager.Deferred):
     def _record(self, operation: Any, operands: Sequence[Any], out: Any) -> Any:
         trace = self._trace
         trace.release_unused()
-        if out is self and self._list_depth and hasattr(operands[-1], "ndim") and not _is_list(operands[-1]):
+        if out is self and self._list_depth and hasattr(operands[-1], "ndim") and not _is_sequence(operands[-1]):
             out = None  # `items += array` makes an array.
         if trace.is_over or (out is not None and not (isinstance(out, Traced) and out._node is not None)):
             if isinstance(target := trace.real(out), CudaArray):
@@ -438,7 +501,7 @@ class Traced(Operators, eager.Deferred):
         """A list of the same kind, or an array."""
         part._is_numpys = self._is_numpys
         if self._list_depth:
-            return part._as_list(self._list_depth, self._holds_python_ints)
+            return part._as_list(self._list_depth, self._items)
         return part._computed() if self._trace.is_over else part
 
     def __deepcopy__(self, memo: object) -> Any:
@@ -478,23 +541,28 @@ class Traced(Operators, eager.Deferred):
             return self._host_list[index]
         part = _core.select(self._computed(), index)
         if part.ndim:
-            row = Traced(self._trace, None, part)._as_list(self._list_depth - 1, self._holds_python_ints)
+            row = Traced(self._trace, None, part)._as_list(self._list_depth - 1, self._items)
             row._is_row, row._is_numpys = True, self._is_numpys
             row._host_list = self._host_list[index] if self._host_list is not None and row._list_depth else None
             return row
-        if self._has_exact_items:
-            return int(part)
+        if (self._items.are_pythons or self._has_exact_items) and _can_leave_device(part):
+            return part.item()
         item = self._value(part)
         item._is_scalar = True
+        if part._element is bool_:
+            item._is_bool = self._items.are_pythons or None
         return item
 
     def __setitem__(self, key: Any, value: Any) -> None:
         trace = self._trace
         trace.prepare_change(self._computed())
+        are_pythons = isinstance(value, Traced) and value._items.are_pythons
         key, value = trace.real(key), trace.real(value)
         if self._list_depth:
             self._require_list_store(key, value)
             self._widen_for(value)
+            if hasattr(value, "dtype") and not are_pythons:
+                self._items = self._items._replace(are_pythons=False)
         self._array[key] = value
 
     def _require_list_store(self, key: Any, value: Any) -> None:
@@ -519,7 +587,7 @@ class Traced(Operators, eager.Deferred):
                 f"this list holds {old._element}, and cannot take a {given} as well",
                 "make all its items of that kind from the start, as in `[0.0 for ...]`",
             )
-        self._array, self._holds_python_ints = widened, False
+        self._array, self._items = widened, self._items._replace(are_exact_ints=False)
 
     def _store_in(self, array: CudaArray, key: Any) -> None:
         self._trace.wrap(array)[key] = self._computed() if self._trace.is_over else self
