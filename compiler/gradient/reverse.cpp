@@ -161,12 +161,17 @@ class Reverser {
     return pool_.make(Op::Advance, {adjoint_pointer((*pointer)[0], here), here.values((*pointer)[1])});
   }
 
-  // A guess at whether threads store different values to one element: the index comes from data, or drops a digit of a
-  // thread's. No other use of that memory could make sense of such a race.
+  // A guess at whether threads store different values to one element: the index comes from data, is clamped or rounded,
+  // or drops a digit of a thread's. No other use of that memory could make sense of such a race.
   bool may_race(const Stmt& store) const {
     if (!activity_.is_only_stored(store)) return false;
     std::set<Op> ops;
-    const auto follow = [&](Expr e, size_t /*operand*/) { return ops.insert(e->op), true; };
+    bool is_rounded = false;
+    const auto follow = [&](Expr e, size_t /*operand*/) {
+      ops.insert(e->op);
+      is_rounded |= e->type.is_float();
+      return true;
+    };
     const std::vector<Expr> leaves = flow_.origins({Access(store).pointer(), Access(store).index()}, follow);
     const auto has = [&](Special which, int axis) {
       return std::ranges::count(leaves, pool_.special(which, axis)) != 0;
@@ -176,7 +181,8 @@ class Reverser {
           has(Special::GlobalIndex, axis) || (has(Special::ThreadIndex, axis) && has(Special::BlockIndex, axis));
       if (memories_.request().has_axis[axis] && !has_index) return true;
     }
-    return ops.contains(Op::FloorDiv) != ops.contains(Op::FloorMod) ||
+    return is_rounded || ops.contains(Op::Min) || ops.contains(Op::Max) || ops.contains(Op::Abs) ||
+           ops.contains(Op::FloorDiv) != ops.contains(Op::FloorMod) ||
            ops.contains(Op::And) != ops.contains(Op::ShiftRight) ||
            std::ranges::any_of(leaves, [](Expr leaf) { return leaf->op == Op::Value; });
   }

@@ -21,7 +21,7 @@ constexpr std::string_view kDetectorText =
 constexpr Type kWordsType = pointer_to(Scalar::UInt64);
 constexpr int64_t kWarpLanes = 32;
 /// Of the detector's `Thread`, without its `lane_times`.
-constexpr uint32_t kThreadWords = 16;
+constexpr uint32_t kThreadWords = 17;
 /// Without calls that `Thread` stays in registers, which a light kernel needs; a long one would take long to build.
 constexpr size_t kMostInlinedWatches = 6;
 
@@ -48,6 +48,7 @@ class RaceFinder {
       Block& body = bodies.emplace_back();
       if (index == 0) start(body);
       splice(body, rewritten(function_->body));
+      if (completes(body)) end_thread(body);
     }
     for (size_t index = 0; index < bodies.size(); ++index) module_.functions[index].body = std::move(bodies[index]);
     std::ranges::move(added_, std::back_inserter(module_.functions));
@@ -150,6 +151,11 @@ class RaceFinder {
     }
   }
 
+  // A lane that has returned counts as having reached the barriers of its warp.
+  void end_thread(Block& out) {
+    if (has(kMasks) && function_ == &module_.kernel()) tell(out, "post_lane_times");
+  }
+
   Block rewritten(const Block& block) {
     Block out{{}, block.yields};
     for (const Stmt& stmt : block.statements) {
@@ -162,9 +168,12 @@ class RaceFinder {
         for (const Watch& watch : found->second) watch_access(out, stmt, watch);
       }
       if (has(kFences) && (stmt.kind == Kind::Atomic || effects_of(stmt).is_barrier)) tell(out, "release");
-      if (calls_user && stmt.in_update) tell(out, "count_updates", {pool_.integer(1)});
+      if (stmt.kind == Kind::Return) end_thread(out);
+      if (calls_user && stmt.in_update)
+        tell(out, "set_updated",
+             {pool_.bitcast(stmt.operands[stmt.updated_operand], kInt64), pool_.integer(stmt.count)});
       out.statements.push_back(std::move(copy));
-      if (calls_user && stmt.in_update) tell(out, "count_updates", {pool_.integer(-1)});
+      if (calls_user && stmt.in_update) tell(out, "set_updated", {pool_.integer(0), pool_.integer(0)});
       if (calls_user && watches_.grid_barriers.contains(&module_.functions[stmt.callee]))
         tell(out, "after_grid_barrier");
       if (watches_.acquiring.contains(&stmt)) tell(out, "acquire");
@@ -213,7 +222,8 @@ class RaceFinder {
     for (int64_t lane = 0; lane < access.lanes(); ++lane) {
       const Expr index = pool_.add(pool_.convert(access.index(), kInt64), pool_.integer(lane));
       const Expr address = pool_.add(pool_.bitcast(access.pointer(), kInt64), pool_.mul(index, pool_.integer(bytes)));
-      const Expr bits = watch.touch == Touch::Store ? stored_bits(access.values()[lane]) : pool_.zero(kUInt64);
+      const Expr bits =
+          watch.touch == Touch::Store ? stored_bits(access.values()[lane]) : pool_.convert(address, kUInt64);
       const Expr other = pool_.value(kUInt64, "other");
       tell(out, touch, {place.shadow, place.cells, pool_.sub(address, place.begin), bits, site}, {other});
       Stmt report{.kind = Kind::Call, .span = span_, .operands = {other, site, address}};

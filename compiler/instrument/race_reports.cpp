@@ -24,6 +24,9 @@ std::string variable_before(Span call) {
   const std::string_view line = call.file->line_at(call.begin);
   std::string_view before = line.substr(0, call.text().data() - line.data());
   if (before.find_last_not_of(' ') != before.rfind('=') || before.find('=') == std::string_view::npos) return {};
+  // A slice or a reshape of it has other indices.
+  const size_t next = line.find_first_not_of(" \t\r", before.size() + call.text().size());
+  if (next != std::string_view::npos && line[next] != '#' && line[next] != ';') return {};
   before.remove_prefix(before.find_first_not_of(" \t"));
   const auto in_name = [](unsigned char letter) { return letter == '_' || letter > 127 || std::isalnum(letter) != 0; };
   return {before.begin(), std::ranges::find_if_not(before, in_name)};

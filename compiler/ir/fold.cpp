@@ -17,7 +17,10 @@ Expr fold_integers(Pool& pool, const Node& node) {
 Expr fold_reals(Pool& pool, const Node& node) {
   const double a = std::bit_cast<double>(node[0]->payload);
   const double b = std::bit_cast<double>(node.operands.back()->payload);
-  const auto result = [&](double value) { return pool.real(value, node.type); };
+  // An operation that makes a NaN stays, so that debugging can find it.
+  const auto result = [&](double value) {
+    return std::isnan(value) && !std::isnan(a) && !std::isnan(b) ? nullptr : pool.real(value, node.type);
+  };
   switch (node.op) {
     case Op::Add: return result(a + b);
     case Op::Sub: return result(a - b);

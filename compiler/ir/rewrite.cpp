@@ -90,11 +90,21 @@ bool Dependence::any(std::span<const Expr> exprs) {
 }
 
 Stmt header_of(const Stmt& stmt) {
-  return {stmt.kind,      stmt.span,           stmt.results,     stmt.operands,  stmt.params,        {},
-          stmt.label,     stmt.site,           stmt.callee,      stmt.call_site, stmt.count,         stmt.atomic,
-          stmt.sync,      stmt.misaligned,     stmt.is_volatile, stmt.in_range,  stmt.proven,        stmt.no_unroll,
-          stmt.likely,    stmt.has_quick_test, stmt.tile_thread, stmt.update,    stmt.update_number, stmt.overflow_mark,
-          stmt.list_mark, stmt.in_update,      stmt.unrolls_late};
+  return {stmt.kind,          stmt.span,
+          stmt.results,       stmt.operands,
+          stmt.params,        {},
+          stmt.label,         stmt.site,
+          stmt.callee,        stmt.call_site,
+          stmt.count,         stmt.atomic,
+          stmt.sync,          stmt.misaligned,
+          stmt.is_volatile,   stmt.in_range,
+          stmt.proven,        stmt.no_unroll,
+          stmt.likely,        stmt.has_quick_test,
+          stmt.tile_thread,   stmt.update,
+          stmt.update_number, stmt.overflow_mark,
+          stmt.list_mark,     stmt.statement,
+          stmt.in_update,     stmt.updated_operand,
+          stmt.unrolls_late};
 }
 
 std::vector<Expr> splice(Block& to, Block from) {

@@ -124,7 +124,7 @@ struct Stmt {
   /// Of a Call: in `Module::functions`, and in `Module::call_sites` from 1.
   uint32_t callee = 0;
   uint32_t call_site = 0;
-  /// Of an Allocate.
+  /// Of an Allocate. Of a Call that is `in_update`: the size of the record, in bytes.
   uint32_t count = 0;
   AtomicOp atomic = AtomicOp::Add;
   SyncOp sync = SyncOp::Barrier;
@@ -153,8 +153,12 @@ struct Stmt {
   /// Of a Let, while the checker runs: which result that may overflow it names, from 1; what it says of a list.
   uint32_t overflow_mark = 0;
   uint8_t list_mark = 0;
-  /// Of an access: it is an update's, to its own target. Of a Call: it computes an update's record. See `mark_updates`.
+  /// From the checker: which statement of the source it comes from, counted from 1 as they are lowered.
+  uint32_t statement = 0;
+  /// Of an access: it is an update's, to its own target; see `mark_updates`. Of a Call: it computes the update of the
+  /// record at its `updated_operand`.
   bool in_update = false;
+  uint32_t updated_operand = 0;
   /// Of a For with `no_unroll`, which keeps the passes off it: the back end does write it all out. It takes much less
   /// time over that than over a loop that is written out already.
   bool unrolls_late = false;

@@ -11,13 +11,15 @@ namespace {
 
 using namespace ir;
 
-// Marks one update. Its line has computed the plain result already, from loads that come ahead of its branch.
+// Marks one update. Its statement has computed the plain result already, from loads that come ahead of its branch.
 class UpdateMarker {
  public:
   /// `earlier` has the function's statements that start before the update.
-  UpdateMarker(Stmt& update, const std::vector<Stmt*>& earlier) {
-    const int line = update.span.line();
-    for (auto stmt = earlier.rbegin(); stmt != earlier.rend() && (*stmt)->span.line() >= line; ++stmt) note(**stmt);
+  UpdateMarker(Stmt& update, const std::vector<Stmt*>& earlier) : statement_(update.statement) {
+    for (auto stmt = earlier.rbegin(); stmt != earlier.rend(); ++stmt) {
+      if ((*stmt)->statement != 0 && (*stmt)->statement < statement_) break;
+      note(**stmt);
+    }
     walk(Branch(update).then(), [&](Stmt& stmt) {
       note(stmt);
       if (stmt.kind == Kind::Store) stores_.push_back(&stmt);
@@ -36,28 +38,17 @@ class UpdateMarker {
  private:
   void note(Stmt& stmt) {
     for (size_t i = 0; i < stmt.results.size(); ++i) definitions_[stmt.results[i]] = {&stmt, i};
-    if (stmt.kind == Kind::Load || stmt.kind == Kind::Call) readers_.push_back(&stmt);
+    if (stmt.kind == Kind::Load && stmt.statement == statement_) readers_.push_back(&stmt);
   }
 
   bool reads_target(const Stmt& reader, const Stmt& store) {
-    if (reader.kind == Kind::Load)
-      return is_same(Access(reader).pointer(), Access(store).pointer()) &&
-             is_same(Access(reader).index(), Access(store).index());
-    // A record's operator is a method, which takes the record where it lies, as bytes.
-    return std::ranges::any_of(reader.operands, [&](Expr operand) {
-      return operand->type == pointer_to(Scalar::UInt8) && Access(store).pointer()->type != operand->type &&
-             origin_of(operand) == origin_of(Access(store).pointer());
-    });
+    return is_same(Access(reader).pointer(), Access(store).pointer()) &&
+           is_same(Access(reader).index(), Access(store).index());
   }
 
   Expr unnamed(Expr e) const {
     const auto* found = definitions_.find(e);
     return found != nullptr && found->second.first->kind == Kind::Let ? unnamed(Let(*found->second.first).value()) : e;
-  }
-
-  Expr origin_of(Expr pointer) const {
-    const Expr root = root_of(unnamed(pointer));
-    return root == pointer ? root : origin_of(root);
   }
 
   // A target that is written out twice has its indices computed twice.
@@ -79,6 +70,7 @@ class UpdateMarker {
     return holds;
   }
 
+  uint32_t statement_;
   std::vector<Stmt*> stores_;
   std::vector<Stmt*> readers_;
   /// The statement, and which of its results.

@@ -33,6 +33,7 @@ _LIBRARIES = {
 _CUDA_MODULES = ("cudapy.cuda", "cudapy._kernels.intrinsics", "numba.cuda")
 _GENERATED_METHODS = ("__eq__", "__lt__", "__le__", "__gt__", "__ge__")
 _MISSING = object()
+_TUPLE_METHODS = [f"__{name}__" for name in "eq ne lt le gt ge bool len iter getitem contains".split()]
 
 
 class Refusal(NamedTuple):
@@ -69,6 +70,11 @@ def classify(value: object, is_argument: bool) -> tuple[str, object]:
     if definition := definition_of(ours):
         return "wrapper", definition
     if isinstance(value, tuple):
+        if own := next(
+            (name for name in _TUPLE_METHODS if _is_users_special(name, getattr(type(value), name, None))), None
+        ):
+            cause = f"the tuple's class `{type(value).__name__}` defines `{own}`, which a kernel would not call"
+            return "refused", Refusal(cause, "make the class a `@cp.struct`, or pass `tuple(...)` of it")
         return "tuple", None
     if isinstance(value, type) and issubclass(value, BaseException):
         return "exception", next(base.__name__ for base in value.__mro__ if base.__module__ == "builtins")

@@ -25,23 +25,26 @@ class Access(NamedTuple):
     frames: list[FrameType]  # The innermost first.
 
 
-def index_at(offset: int, extents: Sequence[int], strides: Sequence[int]) -> list[int]:
-    """Of the element that lies `offset` elements from element 0."""
+def index_at(offset: int, extents: Sequence[int], strides: Sequence[int]) -> list[int] | None:
+    """Of the element that lies `offset` elements from element 0, if the array has one there."""
     offset -= sum((extent - 1) * stride for extent, stride in zip(extents, strides, strict=True) if stride < 0)
     index = [0] * len(extents)
     for axis in sorted(range(len(extents)), key=lambda each: -abs(strides[each])):
         if stride := strides[axis]:
-            steps = min(offset // abs(stride), extents[axis] - 1)
+            steps = max(min(offset // abs(stride), extents[axis] - 1), 0)
             offset -= steps * abs(stride)
             index[axis] = steps if stride > 0 else extents[axis] - 1 - steps
-    return index
+    return None if offset else index
 
 
-def _element(array: str, offset: int, axes: Sequence[int]) -> str:
+def _element(array: str, offset: int, axes: Sequence[int], is_shared: bool) -> str:
     if not axes:
-        return f"element {offset} of `{array}`"
+        return f"element {offset} of `{array}`" if is_shared else f"an element of `{array}`"
     rank = len(axes) // 2
-    return f"`{array}[{', '.join(map(str, index_at(offset, axes[:rank], axes[rank:])))}]`"
+    index = index_at(offset, axes[:rank], axes[rank:])
+    if index is None:
+        return f"an element of another view of the memory of `{array}`"
+    return f"`{array}[{', '.join(map(str, index))}]`"
 
 
 def _describe(access: Access, thread: _Thread, what: str) -> str:
@@ -72,7 +75,7 @@ def make_race(
     alias = "it" if other.array == own.array else f"it, as part of `{other.array}`,"
     message = "\n".join(
         [
-            f"two threads race for {_element(own.array, offset, axes)}, with no barrier between them",
+            f"two threads race for {_element(own.array, offset, axes, is_shared)}, with no barrier between them",
             _describe(other, (x, y, z), alias),
             _describe(own, thread, "it"),
             f"  = help: {_advice(own, other, is_shared)}",

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._errors import Fault, make_fault
 from .._runtime.differentiation import note_fault
+from .kernel_members import is_own_file
 
 # Types that print with only the digits that they have.
 _NARROW: dict[str, Callable[..., object]] = {
@@ -64,8 +65,10 @@ def make_exception(
 
 
 def own_frame(frames: list[FrameType]) -> FrameType:
-    """The innermost that is not in one of the builtins that are written in the kernel language."""
-    return next((frame for frame in frames if frame.f_code.co_filename != "<cudapy>"), frames[0])
+    """The innermost of the user's; failing that, one that is not in a builtin that is written in the kernel language."""
+    return min(
+        frames, key=lambda frame: (frame.f_code.co_filename == "<cudapy>", is_own_file(frame.f_code.co_filename))
+    )
 
 
 def traceback_of(frames: list[FrameType]) -> TracebackType | None:

@@ -26,7 +26,7 @@ def struct(cls: _Class) -> _Class:
         raise TypeError(f"@cp.struct goes on a class, not on a `{type(cls).__name__}`")
     for name in ("__init__", "__post_init__"):
         is_generated = name == "__init__" and "__dataclass_fields__" in vars(cls)
-        if name in vars(cls) and not is_generated:
+        if (name in vars(cls) and not is_generated) or (name == "__post_init__" and hasattr(cls, name)):
             raise TypeError(
                 f"the struct `{cls.__name__}` defines `{name}`, which a kernel would not run; "
                 "make its values in a helper function"
@@ -35,6 +35,11 @@ def struct(cls: _Class) -> _Class:
     fields = dataclasses.fields(made)
     if not fields:
         raise TypeError(f"the struct `{cls.__name__}` has no fields; annotate some, as in `x: cp.float32`")
+    if ignored := [field.name for field in fields if not field.compare]:
+        raise TypeError(
+            f"a kernel would compare the field `{ignored[0]}` of the struct `{cls.__name__}` all the same; "
+            "drop `compare=False`, and define `__eq__`"
+        )
     scope = sys._getframe(1)
     names = {**scope.f_globals, **scope.f_locals}
     # A dtype cannot tell `int`, which is exact in a kernel, from `int64`, which wraps.

@@ -45,6 +45,13 @@ def operations(case, x, out):
         out[0] = math.nan
     elif case == 11:
         out[0] = x.sum() + (2 * x).sum() + math.fsum(x)
+    elif case == 12:
+        out[0] = a.is_integer()
+    elif case == 13:
+        best = -math.inf
+        out[0] = math.exp(-math.inf - best)  # constants
+    elif case == 14:
+        out[0] = cuda.libdevice.sqrt(a)  # library
 
 
 @pytest.mark.parametrize(
@@ -57,6 +64,8 @@ def operations(case, x, out):
         (7, [math.inf, 0], "complex", "inf"),
         (8, [math.inf, math.inf], "tuple", "inf - inf"),
         (9, [math.inf, 0], "test", "inf"),
+        (13, [0, 0], "constants", "-inf - -inf"),
+        (14, [-4, 0], "library", "sqrt(-4.0)"),
     ],
 )
 def test_the_first_operation_raises_at_its_line(case, values, mark, text):
@@ -77,6 +86,7 @@ def test_the_first_operation_raises_at_its_line(case, values, mark, text):
         (6, [-math.inf, -math.inf]),
         (10, [0, 0]),
         (11, [math.inf] + [1] * 40),
+        (12, [math.inf, 0]),
     ],
 )
 def test_no_error_where_python_makes_no_nan(case, values):

@@ -323,3 +323,84 @@ def test_a_watched_recursion_goes_as_deep_as_a_plain_one():
     with cp.debugging():
         descend(1)(out)
     assert out[0] == 40
+
+
+@cp.struct
+class Bytes:
+    low: cp.uint8
+    high: cp.uint8
+
+    def __or__(self, other):
+        return Bytes(self.low | other.low, self.high | other.high)
+
+
+def gap(first, second):
+    return second.large - first.large
+
+
+@cp.kernel
+def around_updates(case, x, total, pairs, flags):
+    def term(i):
+        return x[i] * x[0]
+
+    def count():
+        total[0] += 1  # count
+
+    terms = (x[k] for k in range(2))
+    if case == 0:
+        total[0] += term(idx) + sum(terms)
+        flags[0] |= Bytes(idx, 1)
+        pairs[0] = pairs[0] + pairs[1]
+    elif case == 1:
+        x[idx] = total[0]  # load
+        count()
+    elif case == 2:
+        pairs[idx].large += gap(pairs[idx], pairs[1 - idx])
+    elif case == 3:
+        pairs[idx] += pairs[1 - idx]
+
+
+def test_only_the_loads_of_its_own_target_belong_to_an_update():
+    arrays = cp.ones(2), cp.zeros(1), cp.zeros(2, Pair.dtype), cp.zeros(1, Bytes.dtype)
+    assert race_in(around_updates, around_updates(2), 0, *arrays) is None
+    assert race_in(around_updates, around_updates(2), 1, *arrays) == {"load", "count"}
+    for case in 2, 3:
+        with cp.debugging(), pytest.raises(cp.RaceError, match="pairs"):
+            around_updates(2)(case, *arrays)
+
+
+def test_a_lane_that_has_returned_has_reached_the_barrier_of_its_mask():
+    @cp.kernel
+    def upper_half(out):
+        s = cuda.shared.array(16, cp.int64)
+        s[idx] = idx
+        if idx >= 8:
+            return
+        cuda.syncwarp(0xFFFF)
+        out[idx] = s[idx + 8]
+
+    with cp.device("cpu"), cp.debugging():
+        upper_half(16, block=16)(out := np.zeros(8))
+    assert out.tolist() == list(range(8, 16))
+
+
+def test_a_report_gives_no_index_of_another_view():
+    def put(a, i, value):
+        a[i] = value
+
+    @cp.kernel
+    def columns(x, y):
+        put(x, 2, idx)
+        put(y, idx, 1)
+
+    @cp.kernel
+    def sliced():
+        keys = cuda.shared.array(16, cp.int32)[8:]
+        keys[1] = idx
+
+    m = cp.zeros((4, 2))
+    with cp.debugging():
+        with pytest.raises(cp.RaceError, match=r"for (`x\[2\]`|an element of another view of the memory of `y`)"):
+            columns(4)(m[:, 0], m[:, 1])
+        with pytest.raises(cp.RaceError, match=r"`shared\[9\]`"):
+            sliced(4, block=4)()

@@ -412,3 +412,23 @@ def test_inspect_shows_that_a_product_has_two_products_and_a_running_product_a_l
     assert "saves 4096 bytes" in chain.inspect(a, out[0], threads=1024, grad="a").report
     with pytest.raises(ValueError, match="`c`"):
         chain.inspect(a, out[0], grad="c")
+
+
+def test_the_fraction_of_a_whole_number_has_the_slope_one():
+    @cp.kernel
+    def fraction(x, out):
+        out[idx] = math.modf(x[idx])[0]
+
+    slopes = cp.grad(launched(fraction, 3, 3))
+    assert slopes(np.array([-2.0, 2.0, 0.0])).tolist() == slopes(np.full(3, 0.5)).tolist()
+
+
+@pytest.mark.parametrize("clamps", [False, True])
+def test_of_stores_to_a_clamped_or_rounded_index_the_one_that_is_kept_has_the_gradient(clamps):
+    @cp.kernel
+    def place(x, out):
+        out[min(idx, 1) if clamps else int(idx * 0.5)] = x[idx]
+
+    x = np.array([1.0, 10, 100, 1000])
+    value, slopes = cp.value_and_grad(launched(place, 4, 2))(x)
+    assert float(value) == pytest.approx(np.asarray(slopes) @ x)

@@ -118,3 +118,13 @@ def test_stop_gradient_is_refused_in_a_kernel():
     with pytest.raises(cp.CompileError, match="only outside kernels") as refusal:
         hold(1)(np.ones(1))
     assert refusal.value.lineno == hold.py_func.__code__.co_firstlineno + 2
+
+
+@pytest.mark.parametrize("order", [1.5, 3])
+def test_any_norm_has_no_slope_at_zero(order):
+    @cp.kernel
+    def measure(x, out):
+        out[idx] = np.linalg.norm(x, order)
+
+    for norm in launched(measure, 1, 1), lambda x: np.linalg.norm(x, order):
+        assert cp.grad(norm)(np.zeros(3)).tolist() == [0, 0, 0]

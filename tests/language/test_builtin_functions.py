@@ -46,7 +46,14 @@ def test_math(dtype, rtol):
 
 
 def test_rounding():
-    expressions = ["round(x)", "round(x, 2)", "round(x, int(y))", "np.round(x)", "np.round(x, int(y))", "int(x)"]
+    expressions = [
+        "round(x)",
+        "round(float(x), 2)",
+        "round(float(x), int(y))",
+        "np.round(x)",
+        "np.round(x, int(y))",
+        "int(x)",
+    ]
     agree(expressions, [(2.675, 1), (0.125, 2), (-2.5, 0), (1250.0, -2), (0.285, 2), (1e15, 5)], np.float64, np.float64)
 
 

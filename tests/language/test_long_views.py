@@ -121,3 +121,19 @@ def test_lanes_that_share_a_row_change_no_bit():
             cp.compile(measure)(8)(x, out)
     np.testing.assert_array_equal(*results)
     np.testing.assert_allclose(results[1].T, [x.sum(axis=1), x.max(axis=1), x.argmin(axis=1)], atol=1e-4)
+
+
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_a_row_of_an_expression_cannot_miss_a_change_to_the_whole(like_python, is_copied):
+    def centre(a, out):
+        e = a * 2
+        first = e[0].copy() if is_copied else e[0]
+        e += 1
+        out[:] = first + e[1]
+
+    arguments = np.arange(300.0).reshape(100, 3), np.zeros(3)
+    if is_copied:
+        like_python(centre, *arguments)
+    else:
+        with pytest.raises(cp.CompileError, match="copy"):
+            cp.compile(centre)(1)(*arguments)

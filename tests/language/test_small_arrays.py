@@ -512,3 +512,31 @@ def test_a_kernel_that_is_a_method():
     Spring.pull(2)(Spring(2.0), x)
     assert x.tolist() == [30, 30]
     assert "pull" in Spring(1.0).pull.inspect(x).cuda
+
+
+def test_slices_of_one_small_array_may_overlap_whatever_their_bounds(like_python):
+    def overlap(x, m, n, out):
+        k, best = n[0], np.full(6, np.inf)
+        for distance in x:
+            j = (best[:-1] < distance).sum()
+            best[j + 1 :] = best[j:-1]
+            best[j] = distance
+        v, w, z = np.arange(6.0), np.ones(6), np.arange(6) * (1 + 2j)
+        v[:k] = v[:k][::-1]
+        w[1:k][w[: k - 1] > 0] = 0
+        for shift in range(1, 3):
+            z[shift:] += z[:-shift]
+        a = m + 5 * np.eye(3)
+        for i in range(2):
+            a[i + 1 :, i:] -= a[i + 1 :, i : i + 1] / a[i, i] * a[i, i:]
+        out[:] = best, v, w, z.imag, a[1:].ravel()
+
+    like_python(overlap, noise(6), noise(3, 3), np.array([5]), np.zeros((5, 6)), rtol=CLOSE)
+
+
+def test_a_comprehension_of_arrays_goes_with_other_arguments(like_python):
+    def combine(m, n, out):
+        out[0] = sum([m[i] * 2 for i in range(n[0])], np.ones(3))
+        out[1] = min([m[i] * 2 for i in range(n[0])], key=lambda v: v[0])
+
+    like_python(combine, noise(3, 3), np.array([3]), np.zeros((2, 3)), rtol=CLOSE)

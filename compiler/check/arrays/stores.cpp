@@ -319,6 +319,17 @@ void update_view(Checker& c, const Operand& target, syntax::BinaryOp op, const O
   Operand amount = present(c, maybe);
   if (op == syntax::BinaryOp::MatMul || involves_formula(c.b, array, amount.value))
     return update_places(c, {array}, target.span, op, amount);
+  const auto has_fraction = [](const Value& part) {
+    return part.is<Array>() ? is_inexact(part.as<Array>().element.scalar) && part.as<Array>().element.record == nullptr
+                            : part.is<Number>() && !part.as<Number>().is_integral();
+  };
+  if (array.element.record == nullptr && !is_inexact(array.element.scalar) && !array.storage.is_list &&
+      (op == syntax::BinaryOp::Div || any_part(amount.value, has_fraction))) {
+    c.b.fail(Problem::WrongOperand, c.b.span,
+             fmt::format("the result has fractions, which NumPy will not put in place of the {} of {}",
+                         name_of(array.element.scalar), quoted(target.span, "this array")),
+             "use `//=` or `int(...)`, or give the array a type of floats");
+  }
   const auto update = [&](const Array& place, const Value& by) {
     const auto given = [&] { return Operand{by, amount.span}; };
     update_element(c, {place, target.span}, op, given, [&](const Operand& result) { store_value(c, place, result); });

@@ -69,6 +69,13 @@ void refuse_own_changes(Checker& c, const RightSide& right_side, const Array& pl
                          "its right side changes the same array; compute that first, into a variable");
 }
 
+// For a view that Python reads before the right side has run, and that is read here after it.
+void refuse_early_changes(Checker& c, const RightSide& right_side, const Array& view) {
+  const Override even_unchecked(c.b.checked, true);
+  c.b.check(c.b.pool.logical_not(right_side.may_change(view)), "TypeError",
+            "the right side changes an array that this update reads; compute that first, into a variable");
+}
+
 // The method's own updates are atomic, and storing the record back over itself would undo those of other threads.
 void update_by_method(Checker& c, const Operand& place, Assigner assign, const Operand& result) {
   const Array* returned = record_reference(result.value);
@@ -82,6 +89,20 @@ void update_by_method(Checker& c, const Operand& place, Assigner assign, const O
                              "its method returns another record; change `self` and return it");
     });
   });
+}
+
+// A record's operator is a method, which reads the record where it lies. This finds its call from `first` on.
+void mark_operator(Checker& c, size_t first, const Value& target) {
+  const Array* record = record_reference(target);
+  if (record == nullptr) return;
+  const Expr pointer = c.b.pool.make(ir::Op::Advance, {record->pointer, record->offset});
+  for (ir::Stmt& stmt : std::span(c.b.block->statements).subspan(first)) {
+    const auto found = std::ranges::find(stmt.operands, pointer);
+    if (stmt.kind != Kind::Call || found == stmt.operands.end()) continue;
+    stmt.in_update = true;
+    stmt.updated_operand = static_cast<uint32_t>(found - stmt.operands.begin());
+    stmt.count = static_cast<uint32_t>(size_bytes(record->element));
+  }
 }
 
 std::string without_spaces(const syntax::Expr& expr) {
@@ -127,6 +148,10 @@ class Formula {
       is_same = c_.b.shallow(c_.b.pool.both(is_same, c_.b.pool.equal(address, address_of(c_.b, place))));
     }
     return is_same;
+  }
+
+  void mark_operators(size_t first) {
+    for (const syntax::Expr* reading : readings_) mark_operator(c_, first, noted_.at(reading));
   }
 
   Value compute(const Value& old) { return compute(root_, old).value; }
@@ -301,8 +326,10 @@ void update_element(Checker& c, const Operand& place, BinaryOp op, FunctionRef<O
   right_side.end();
   if (const std::optional<Value> result = try_in_place(c, op, old, by))
     return update_by_method(c, place, assign, {*result, c.b.span});
+  const size_t first = c.b.block->statements.size();
   const Operand result{apply_binary(c, op, old, by), c.b.span};
   if (c.b.is_local(element.pointer)) return assign(result);
+  mark_operator(c, first, old.value);
   branch_on_meeting(c, assign, result, [&] {
     refuse_own_changes(c, right_side, element);
     const auto next = [&](const Value& seen) { return apply_binary(c, op, {seen, place.span}, by); };
@@ -313,10 +340,19 @@ void update_element(Checker& c, const Operand& place, BinaryOp op, FunctionRef<O
   });
 }
 
+Operand operand_after(Checker& c, const Array& read, const syntax::Expr& value) {
+  RightSide right_side(c);
+  Operand result = operand(c, value);
+  right_side.end();
+  refuse_early_changes(c, right_side, read);
+  return result;
+}
+
 bool assign_as_update(Checker& c, const syntax::Expr& target, const syntax::Expr& value) {
   if (!target.is<syntax::Subscript>() && !target.is<syntax::Attribute>()) return false;
   Formula formula(c, target, value);
   if (!formula.reads_target()) return false;
+  const size_t first = c.b.block->statements.size();
   RightSide right_side(c);
   const Operand result = formula.evaluate();
   right_side.end();
@@ -326,12 +362,18 @@ bool assign_as_update(Checker& c, const syntax::Expr& target, const syntax::Expr
       const size_t rank = places.picked ? places.shape.size() : places.view.axes.size();
       if (places.view.storage.list_depth > 0 || !formula.is_elementwise(rank)) return assign(result);
       const Expr is_own = places.picked ? nullptr : formula.read_whole(places.view);
-      return write_elements(c, places, {formula.over_elements(), result.span}, is_own);
+      Value elements = formula.over_elements();
+      for_views(elements, [&](const Array& each) {
+        if (!c.b.is_local(each.pointer) && each.pointer->op != ir::Op::Constant)
+          refuse_early_changes(c, right_side, each);
+      });
+      return write_elements(c, places, {std::move(elements), result.span}, is_own);
     }
     const auto* element = view ? view->get_if<Array>() : nullptr;
     if (element == nullptr || element->rank() > 0 || c.b.is_local(element->pointer) ||
         !formula.can_repeat(element->element))
       return assign(result);
+    formula.mark_operators(first);
     branch_on_meeting(c, assign, result, [&] {
       const Expr is_same = formula.read(*element);
       c.b.when(c.b.pool.logical_not(is_same), [&] { assign(result); });

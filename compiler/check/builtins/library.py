@@ -236,7 +236,7 @@ def frexp(x):
 
 def modf(x):
     whole = math.copysign(abs(x) if math.isinf(x) else abs(x) - math.fmod(abs(x), 1), x)
-    return math.copysign(0 if math.isinf(x) else x - whole, x), whole
+    return math.copysign(0, x) if math.isinf(x) else math.fmod(x, 1), whole
 
 
 def round_float(x, digits):

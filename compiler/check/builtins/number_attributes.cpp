@@ -65,8 +65,10 @@ void add_number_rows(Rows& rows) {
     return call[0].is_integral() ? python_int(call.b, call[0]) : convert(call.b, call[0], python_float(call.b));
   });
   rows.add("number", "is_integer", "x", Rule::Floats, [](Call& call) -> Value {
-    return make_bool(call.b.pool.equal(call.b.pool.sub(call[0].real, round_with(call.b, "floor", call[0]).real),
-                                       call.b.pool.zero(call[0].real->type)));
+    ir::Pool& pool = call.b.pool;
+    const ir::Expr is_finite =
+        pool.less(pool.make(ir::Op::Abs, {call[0].real}), pool.real(HUGE_VAL, call[0].real->type));
+    return make_bool(pool.both(is_finite, pool.equal(call[0].real, round_with(call.b, "floor", call[0]).real)));
   });
 }
 

@@ -145,6 +145,8 @@ Value lower_pow(Call& call) {
 Value lower_round(Call& call) {
   const Number x = real_number(call.c, call.args[0], call.role());
   if (!call.has(1)) return truncated(call.b, x.is_integral() ? x : round_with(call.b, "rint", x));
+  if (!x.is_integral() && x.grade != Grade::PyFloat && !call.b.numba)
+    return call_builtin(call.c, "numpy.round", {call.args});
   const Number digits = make_int(to_int(call.b, integer(call.c, call.args[1], "the number of digits")));
   if (!x.is_integral()) return convert(call.b, call_library(call.c, "round_float", {x, digits}).as<Number>(), x.grade);
   const Value parts = call_library(call.c, "round_integer", {unary(call.b, syntax::UnaryOp::Plus, x), digits});
@@ -220,7 +222,9 @@ Value lower_isinstance(Call& call) {
     if (!type && !is_tuple)
       unsupported(call.c, call.args[1].span, "`isinstance` with this class",
                   "test for a number type, a `@cp.struct` or `tuple`");
-    found = found || (is_tuple ? value.is<Tuple>() : is_instance(value, *type));
+    if (is_tuple) refuse_mixed(call.c, {value, call.args[0].span});
+    const auto* tuple = value.get_if<Tuple>();
+    found = found || (is_tuple ? tuple != nullptr && tuple->form == Tuple::Form::Tuple : is_instance(value, *type));
   }
   return make_bool(call.b.pool.boolean(found));
 }

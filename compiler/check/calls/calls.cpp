@@ -200,7 +200,7 @@ Value construct(Checker& c, const Element& element, Arguments arguments) {
   for (size_t i = 0; i < formals.size(); ++i) {
     if (bound.named[i].value.is<Unbound>()) bound.named[i] = {from_host(c, *defaults[i], c.b.span), c.b.span};
     result.items.push_back(field_value(c, record.fields[i], bound.named[i]));
-    c.flow.identities.add(result.items.back(), bound.named[i].value);
+    if (!is_temporary(c.b, bound.named[i].value)) c.flow.identities.add(result.items.back(), bound.named[i].value);
   }
   return result;
 }

@@ -132,6 +132,7 @@ class ListCall {
     const auto context = context_for(Use::Shapes);
     const uint32_t time = c_.b.now();
     iterate(c_, list_, {identity_of(list_.span)}, [&](Value item, const Target& /*next*/) {
+      c_.flow.shapes.gather_small_arrays(item);
       c_.flow.shapes.punch_newer(item, time);
       for (Value& shape : shapes_) {
         std::optional<Value> joined = c_.flow.shapes.join(shape, item);
@@ -150,6 +151,7 @@ class ListCall {
     // Two of each, so that they are compared.
     for (size_t i = 0; i < 2 * shapes_.size(); ++i)
       samples.push_back(c_.flow.shapes.fill_new(shapes_[i / 2], {}, made));
+    for (Value& sample : samples) rebuild_small_arrays(c_.b, std::array{&sample});
     const Arguments arguments = others_();
     const Value result = apply({Tuple{Tuple::Form::List}, std::move(samples)}, arguments);
     if (shapes_.size() != 1 || !shapes_[0].is<Number>() || arguments.positional.size() + arguments.keywords.size() != 1)

@@ -46,6 +46,8 @@ ir::Expr is_none(Checker& c, const Value& value);
 /// Calls a record's method, or the one for `op=`. Nothing if it has none.
 std::optional<Value> try_method(Checker& c, const Operand& self, std::string_view name, std::vector<Operand> others);
 std::optional<Value> try_in_place(Checker& c, syntax::BinaryOp op, const Operand& self, const Operand& amount);
+/// See `Tuple::is_mixed`.
+void refuse_mixed(Checker& c, const Operand& given);
 Value apply_unary(Checker& c, syntax::UnaryOp op, const Operand& x);
 Value apply_binary(Checker& c, syntax::BinaryOp op, const Operand& x, const Operand& y);
 ir::Expr apply_comparison(Checker& c, syntax::CompareOp op, const Operand& x, const Operand& y);

@@ -97,6 +97,7 @@ std::optional<Value> binary_on_others(Checker& c, BinaryOp op, const Operand& x,
   if (is_field(x.value) != is_field(y.value) ? record_element(x.value) == nullptr && record_element(y.value) == nullptr
                                              : is_field(x.value))
     unsupported(c, c.b.span, "arithmetic on an array of records", "loop over its items");
+  for (const Operand& each : {x, y}) refuse_mixed(c, each);
   // The class of a named tuple may define the operator otherwise, as one of vectors does.
   const auto is_named = [](const Value& value) { return value.is<Tuple>() && !value.as<Tuple>().names.empty(); };
   const bool has_record = record_element(x.value) != nullptr || record_element(y.value) != nullptr;
@@ -180,6 +181,14 @@ bool same_constant(const Value& x, const Value& y) {
 Expr identical(Checker& c, const Operand& x, const Operand& y) {
   if (x.value.is<None>() || y.value.is<None>()) return is_none(c, x.value.is<None>() ? y.value : x.value);
   if (const Expr same = same_enum_member(c, x.value, y.value)) return same;
+  if (const auto* maybe = x.value.get_if<Maybe>(); maybe != nullptr && is_compile_time(y.value))
+    return c.b.pool.both(maybe->present, identical(c, {x.value.items[0], x.span}, y));
+  if (y.value.is<Maybe>() && is_compile_time(x.value)) return identical(c, y, x);
+  if ((x.value.is<Word>() || y.value.is<Word>()) && is_string(x.value) && is_string(y.value))
+    unsupported(c, c.b.span, "`is` between strings", "use `==`");
+  for (const auto& [type, name] : {std::pair(&x, &y), std::pair(&y, &x)}) {
+    if (as_type(type->value) && name->value.is<Text>()) dtype_argument(c, *name);
+  }
   if (is_compile_time(x.value) || is_compile_time(y.value)) return c.b.pool.boolean(same_constant(x.value, y.value));
   const auto is_bool = [](const Value& value) { return value.is<Number>() && value.as<Number>().grade == Grade::Bool; };
   if (is_bool(x.value) && is_bool(y.value)) return c.b.pool.equal(x.value.as<Number>().real, y.value.as<Number>().real);
@@ -254,6 +263,7 @@ Expr equal_values(Checker& c, const Operand& x, const Operand& y) {
     return identical(c, x, y);
   }
   if (x.value.is<Tuple>() && y.value.is<Tuple>()) {
+    for (const Operand& each : {x, y}) refuse_mixed(c, each);
     const auto [first, second] = std::minmax(x.value.as<Tuple>().form, y.value.as<Tuple>().form);
     const bool unlike = first == Tuple::Form::Tuple && second == Tuple::Form::List;
     return unlike ? c.b.pool.boolean(false) : compare_tuples(c, CompareOp::Eq, x, y);
@@ -351,6 +361,15 @@ Expr truth_of(Checker& c, const Operand& given) {
   refuse_operand(c, given, "a condition", "a bool or a number",
                  is_array(value) || value.is<Lazy>() ? "test one element, or use `any()`, `all()` or `len()`"
                                                      : fix_for_number(given));
+}
+
+void refuse_mixed(Checker& c, const Operand& given) {
+  const auto* tuple = if_present(given.value).get_if<Tuple>();
+  if (tuple == nullptr || !tuple->is_mixed) return;
+  c.b.fail(Problem::WrongOperand, given.span,
+           fmt::format("{} is a tuple, a list or an array, depending on the path, and here that makes a difference",
+                       quoted(given.span)),
+           "give it one kind on every path, with `tuple(...)` or `np.array(...)`");
 }
 
 Value apply_unary(Checker& c, syntax::UnaryOp op, const Operand& x) {

@@ -52,6 +52,13 @@ Expr axis_position(Checker& c, const Operand& base, const Operand& index, int ax
   return position_in(c.b, position, extent, fmt::format("axis {} of {}", axis, quoted(base.span, "an array")));
 }
 
+void refuse_bool_index(Checker& c, const Operand& index) {
+  const auto* number = if_present(index.value).get_if<Number>();
+  if (number == nullptr || number->grade != Grade::Bool || c.b.numba) return;
+  c.b.fail(Problem::WrongOperand, index.span, "NumPy takes a bool in an index as a mask of the whole array",
+           "for element 0 or 1, put `int(...)` around it; for a condition, write an `if`");
+}
+
 Array index_array(Checker& c, const Operand& base, Array array, const std::vector<Operand>& indices) {
   const auto takes_axis = [](const Operand& index) { return !index.value.is<Ellipsis>() && !index.value.is<None>(); };
   const auto taken = static_cast<int>(std::count_if(indices.begin(), indices.end(), takes_axis));
@@ -81,6 +88,7 @@ Array index_array(Checker& c, const Operand& base, Array array, const std::vecto
       sliced = {part.count, c.b.pool.mul(sliced.stride, part.step)};
       ++original;
     } else {
+      if (array.storage.list_depth == 0) refuse_bool_index(c, index);
       const Expr position = axis_position(c, base, index, original++, array.axes[axis].extent);
       array = element_at(c.b, std::move(array), axis, position);
     }
@@ -116,7 +124,7 @@ Value slice_tuple(Checker& c, const Value& tuple, const Operand& slice) {
     if (!bound.is<None>()) constant(c, {bound, slice.span}, "a slice of a tuple");
   }
   const Selection part = select_slice(c.b, slice.value, length_of(c, tuple));
-  Value result = Tuple{tuple.as<Tuple>().form};
+  Value result = Tuple{.form = tuple.as<Tuple>().form, .is_mixed = tuple.as<Tuple>().is_mixed};
   const int64_t step = ir::as_integer(part.step).value();
   for (int64_t i = 0; step != 0 && i < ir::as_integer(part.count).value(); ++i) {
     result.items.push_back(tuple.items[ir::as_integer(part.start).value() + i * step]);
@@ -177,6 +185,7 @@ void unflatten(Checker& c, Operand& base, Operand& index) {
 }
 
 Value select_view(Checker& c, const Operand& base, const Operand& index) {
+  refuse_mixed(c, index);
   if (const auto* rows = base.value.get_if<Ragged>()) return index_ragged(c, base, *rows, split_index(index));
   const auto& array = base.value.as<Array>();
   const std::optional<std::string> name = literal_text(index.value);
@@ -245,6 +254,7 @@ Value subscript(Checker& c, const Operand& given, const Operand& index) {
   if (!literal_text(index.value)) {
     if (std::optional<Value> item = try_method(c, given, "__getitem__", {index})) return std::move(*item);
   }
+  refuse_mixed(c, index);
   if (picks_elements(value, index.value)) return pick_elements(c, given, index);
   if (value.is<Lazy>()) return subscript_lazy(c, given, index);
   if (is_field(value) && is_ndarray(value) && !are_all_integers(index))

@@ -71,7 +71,9 @@ void reconcile(ir::Pool& pool, Value& x, Value& y) {
   } else if (x.is<Struct>()) {
     x.as<Struct>().detached = y.as<Struct>().detached = x.as<Struct>().detached || y.as<Struct>().detached;
   } else if (x.is<Tuple>() && x.as<Tuple>() != y.as<Tuple>()) {
-    x.as<Tuple>() = y.as<Tuple>() = {};
+    auto& first = x.as<Tuple>();
+    auto& second = y.as<Tuple>();
+    first = second = {.is_mixed = first.is_mixed || second.is_mixed || first.form != second.form};
   }
 }
 
@@ -231,6 +233,13 @@ void Shapes::punch_numbers(Value& shape, bool bools_too) {
     punch(shape, [](Expr /*leaf*/) { return true; });
   }
   for (Value& item : shape.items) punch_numbers(item, bools_too);
+}
+
+void Shapes::gather_small_arrays(Value& shape) {
+  for (Value& item : shape.items) gather_small_arrays(item);
+  if (!is_small(b_, shape)) return;
+  if (std::optional<Value> gathered = gathered_shape(b_, shape, shape, [&](ir::Type type) { return hole(type); }))
+    shape = std::move(*gathered);
 }
 
 void Shapes::collect(const Value& value, const Value& shape, std::vector<Expr>& leaves) {

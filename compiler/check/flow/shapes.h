@@ -24,6 +24,8 @@ class Shapes {
   Binding join(const Binding& x, const Binding& y);
   std::optional<Value> join(const Value& x, const Value& y);
 
+  /// Makes each small array a shape of numbers, which can outlive its memory.
+  void gather_small_arrays(Value& shape);
   /// Makes a hole of each leaf that satisfies `test`.
   void punch(Value& shape, FunctionRef<bool(ir::Expr)> test);
   /// Makes a hole of each leaf that uses a Value made after `time`.

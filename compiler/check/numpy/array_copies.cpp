@@ -168,6 +168,11 @@ class OriginalTracer final : PointerTracer<Original> {
         std::erase_if(parts, [&](const Original& part) { return part.outdated_by == 0 && is_lazy(part.root); });
         parts.insert({number_of(stmt.results[0])});
         return define(state, stmt.results, {std::move(parts)});
+      case ArrayMark::Viewed:
+        for (const Original& part : parts_of(stmt.operands[1], state)) {
+          if (part.outdated_by == 0 && is_lazy(part.root)) (*state)[stmt.operands[0]].insert(part);
+        }
+        return;
       case ArrayMark::Computed:
         for (const Parts& each : parts_of(stmt.operands, state)) require_fresh(each, stmt.span);
         return;

@@ -91,14 +91,35 @@ Expr stays_ahead(Checker& c, const Array& target, const Array& source) {
 
 void require_no_temporary(Checker& c, const Array& target, const Value& formula, std::vector<Array>& seen) {
   const auto* source = formula.get_if<Array>();
-  if (source != nullptr && !is_small(c.b, formula) && *source != target &&
-      std::ranges::find(seen, *source) == seen.end()) {
+  // Only a pinned array can be reached through another pointer.
+  const bool is_apart = is_small(c.b, formula) && !c.b.small_arrays.at(source->pointer).is_pinned;
+  if (source != nullptr && !is_apart && *source != target && std::ranges::find(seen, *source) == seen.end()) {
     seen.push_back(*source);
     c.b.check(stays_ahead(c, target, *source), "ValueError",
               "this expression overlaps the view that it is stored in, and is too long for a temporary; store it in "
               "another array first");
   }
   for (size_t i = 1; i < formula.items.size(); ++i) require_no_temporary(c, target, formula.items[i], seen);
+}
+
+// Where the formula reads other elements of the small array that holds `target`, it reads a copy of that instead.
+void read_from_copy(Checker& c, const Array& target, Value& formula) {
+  Builder& b = c.b;
+  const Expr pointer = ir::root_of(target.pointer);
+  const auto overlaps = [&](const Value& part) {
+    return part.is<Array>() && part.as<Array>().pointer == pointer && part.as<Array>() != target;
+  };
+  if (!b.small_arrays.contains(pointer) || !any_part(formula, overlaps)) return;
+  const Array whole =
+      contiguous_view(b, {pointer->type.scalar}, pointer, {b.integer(b.small_arrays.at(pointer).units)});
+  Elements elements{pointer->type.scalar, {b.small_arrays.at(pointer).units}};
+  for_positions(b, elements.shape, [&](const Extents& position) {
+    elements.items.push_back(read_element(b, view_at(b, whole, position)));
+  });
+  const Expr copy = new_small_array(b, elements).pointer;
+  for_views(formula, [&](Array& view) {
+    if (view.pointer == pointer) view.pointer = copy;
+  });
 }
 
 const Value& unconverted(const Value& formula) {
@@ -240,7 +261,7 @@ void write_elements(Checker& c, const Places& places, const Operand& given, Expr
   const Operand source{converts_each ? small_array(c, elements_of(c, given, type)) : as_formula(c, given), given.span};
   if (!reads_old(source.value)) require_fits_mask(c, places, source);
   Extents extents = places.picked ? as_extents(b, places.shape) : extents_of(places.view);
-  const Value formula = fitted_source(c, extents, source);
+  Value formula = fitted_source(c, extents, source);
   Value mask = places.mask;
   if (!mask.is<Unbound>()) {
     if (!small_shape(extents)) mask = detached(c, mask);
@@ -254,6 +275,10 @@ void write_elements(Checker& c, const Places& places, const Operand& given, Expr
   Array view = places.view;
   view.storage.list_depth = 0;
   for (size_t axis = 0; axis < extents.size(); ++axis) view.axes[axis].extent = extents[axis];
+  if (!small_shape(extents)) {
+    read_from_copy(c, view, formula);
+    read_from_copy(c, view, mask);
+  }
   writer.write_view(view, extents, mask);
 }
 

@@ -297,10 +297,8 @@ Extents broadcast_together(Checker& c, std::vector<Value>& formulas) {
   }
   // What is computed later must not see later changes.
   const bool is_deferred = !small_shape(result) || std::ranges::any_of(formulas, reads_old);
-  for (Value& each : formulas) {
-    const bool is_bare = is_small(b, each) && !b.small_arrays.at(each.as<Array>().pointer).is_held;
-    each = broadcast_to(b, is_deferred && !is_bare ? detached(c, each) : std::move(each), result);
-  }
+  for (Value& each : formulas)
+    each = broadcast_to(b, is_deferred && !is_temporary(b, each) ? detached(c, each) : std::move(each), result);
   return result;
 }
 
@@ -377,8 +375,10 @@ Value finish_view(Checker& c, Value formula, const Value& whole) {
   want_extents(c.b, extents_of(formula));
   if (!small_shape(extents_of(formula))) return formula;
   Value copy = finish(c, std::move(formula));
-  // A change to it would not reach the whole.
-  if (copy.is<Array>()) copy.as<Array>().constant = true;
+  if (!copy.is<Array>()) return copy;
+  // A change to either would not reach the other.
+  copy.as<Array>().constant = true;
+  mark_array(c.b, ArrayMark::Viewed, {copy.as<Array>().pointer, whole.as<Lazy>().tag});
   return copy;
 }
 

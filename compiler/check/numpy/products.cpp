@@ -137,7 +137,11 @@ Value lower_norm(Call& call) {
   if (std::isinf(*power) || power == 1) return over_axes(power == 1 ? "sum" : *power > 0 ? "max" : "min", x);
   const auto real = [&](double value) { return make_number(Grade::PyFloat, c.b.pool.real(value)); };
   if (power == 0) return over_axes("sum", converted(c.b, ufunc_formula(c, "not_equal", {x, real(0)}), scalar_of(x)));
-  return apply_ufunc(c, "power", {over_axes("sum", ufunc_formula(c, "power", {x, real(*power)})), real(1 / *power)});
+  const Value total = over_axes("sum", ufunc_formula(c, "power", {x, real(*power)}));
+  const Value root = ufunc_formula(c, "power", {total, real(1 / *power)});
+  // The root's slope at 0 is infinite, and would make the gradient NaN.
+  return *power < 0 ? finish(c, root)
+                    : apply_ufunc(c, "where", {ufunc_formula(c, "equal", {total, real(0)}), real(0), root});
 }
 
 Scalar factoring_type(Call& call, const Value& formula) {

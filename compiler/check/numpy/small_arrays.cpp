@@ -41,7 +41,7 @@ Array allocate_small_array(Builder& b, const Elements& elements, bool is_pinned)
   const Scalar unit = part_of(elements.type);
   const int64_t units = std::max<int64_t>(count_of(elements.shape) * (is_complex(elements.type) ? 2 : 1), 1);
   const Expr pointer = is_pinned ? new_local_array(b, unit, units) : b.allocate(unit, units, "local");
-  b.small_arrays[pointer] = {.site = identity_of(b.span), .is_pinned = is_pinned};
+  b.small_arrays[pointer] = {.site = identity_of(b.span), .is_pinned = is_pinned, .units = units};
   ++b.array_operations;
   return contiguous_view(b, {elements.type}, pointer, as_extents(b, elements.shape));
 }
@@ -101,6 +101,10 @@ Number read_element(Builder& b, const Array& place) {
 
 bool is_small(const Builder& b, const Value& value) {
   return value.is<Array>() && b.small_arrays.contains(value.as<Array>().pointer);
+}
+
+bool is_temporary(const Builder& b, const Value& value) {
+  return is_small(b, value) && !b.small_arrays.at(value.as<Array>().pointer).is_held;
 }
 
 Array new_small_array(Builder& b, const Elements& elements) {

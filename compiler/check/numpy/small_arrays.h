@@ -71,6 +71,8 @@ Array view_at(Builder& b, Array array, const Extents& position);
 Number read_element(Builder& b, const Array& place);
 /// Whether it is a view of a small array.
 bool is_small(const Builder& b, const Value& value);
+/// A small array that nothing else refers to.
+bool is_temporary(const Builder& b, const Value& value);
 /// The items must have the type already.
 Array new_small_array(Builder& b, const Elements& elements);
 /// Says that a variable, or with no name a function's result, holds the small arrays in `value`.
@@ -97,6 +99,7 @@ enum class ArrayMark : uint8_t {
   Rebuilding,  ///< The stores from here to the next mark fill new arrays, and so change nothing.
   Rebuilt,     ///< Of pairs: a small array, and the tag that it comes from.
   Deferred,    ///< Of the pointers and tags within a new Lazy. It gives the tag.
+  Viewed,      ///< Of a small array, and the tag of the Lazy of which Python has it as a view.
   Computed,    ///< Of the tags of Lazies that are read.
   Replaced,    ///< Of the tag of a Lazy that Python changes in place.
 };

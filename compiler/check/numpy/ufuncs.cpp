@@ -264,7 +264,8 @@ Value apply_ufunc(Checker& c, std::string_view name, std::vector<Value> operands
 
 std::optional<Value> call_on_arrays(Checker& c, std::string_view builtin, const Arguments& arguments) {
   const std::string_view name = builtin.substr(builtin.find('.') + 1);
-  const bool gives_view = name == "reshape" || name == "ravel" || name == "transpose" || name.starts_with("diag");
+  const bool gives_view = name == "reshape" || name == "ravel" || name == "transpose" || name == "real" ||
+                          name == "imag" || name.starts_with("diag");
   if (gives_view && !arguments.positional.empty() && is_field(arguments.positional[0].value) &&
       is_ndarray(arguments.positional[0].value)) {
     Arguments of_copy = arguments;

@@ -124,7 +124,8 @@ void assign_field(Checker& c, const Member& member, const Operand& value) {
   Value changed = base;
   Value& item = changed.items[field] = field_value(c, record.fields[field], value);
   // An instance of a class takes the object itself, where NumPy overwrites the one that it has.
-  identities.add(item, record.host_class ? value.value : base.items[field]);
+  if (!record.host_class || !is_temporary(c.b, value.value))
+    identities.add(item, record.host_class ? value.value : base.items[field]);
   identities.identify(item);
   Objects objects = own_identity(base)->objects;
   if (!record.host_class) unite(objects, objects_in(item));
@@ -145,6 +146,8 @@ void assign_member(Checker& c, const Member& member, Operand value) {
     return assign_list_item(c, member.base, member.index, value);
   if (!is_field(base)) refuse_member(c, member);
   const Value& index = member.index.value;
+  if (index.is<Tuple>() && index.as<Tuple>().form != Tuple::Form::Tuple)
+    unsupported(c, member.index.span, "storing to an array field through a list of indices", "loop over them");
   const bool is_all = index.is<Ellipsis>() || index == Value(Slice{}, {None{}, None{}, None{}});
   const std::vector<Value> indices = is_all              ? std::vector<Value>()
                                      : index.is<Tuple>() ? index.items
@@ -189,7 +192,7 @@ void assign_unpacked(Checker& c, const syntax::Exprs& targets, const Operand& va
   const bool swaps = written != nullptr && are_items(targets) && are_items(*written);
   for (size_t i = 0; i < targets.size(); ++i) {
     const syntax::Expr* node = written != nullptr ? (*written)[i] : nullptr;
-    if (swaps) c.flow.identities.stamp(items[i]);
+    if (swaps && items[i].is<Struct>()) c.flow.identities.stamp(items[i]);
     assign(c, *targets[i], {std::move(items[i]), node != nullptr ? node->span : value.span, node});
   }
 }
@@ -286,7 +289,8 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
     return assign(c, target, std::move(result));
   }
   Member member = evaluate_member(c, target);
-  if (member.picked) return update_places(c, *member.picked, target.span, stmt.op, operand(c, *stmt.value));
+  if (member.picked)
+    return update_places(c, *member.picked, target.span, stmt.op, operand_after(c, member.picked->view, *stmt.value));
   if (member.view && is_array(*member.view)) {
     refuse_update_of_list(c, member.base.value, member.index.value, target.span);
     return update_view(c, {*member.view, target.span}, stmt.op, operand(c, *stmt.value));

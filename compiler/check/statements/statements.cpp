@@ -92,6 +92,8 @@ std::optional<Value> as_range(Checker& c, const syntax::For& stmt, const Value& 
   if (!tuple.is<Tuple>() || tuple.items.size() < 3 || c.b.choices.unrolls_tuples || c.frame->owner.library != nullptr ||
       (!c.frame->loop.is_rolled && !has_loop_over_tuple(stmt.body)))
     return std::nullopt;
+  // The loop could change a list that has a name.
+  if (tuple.as<Tuple>().form != Tuple::Form::Tuple && !stmt.iterable->is<syntax::List>()) return std::nullopt;
   constexpr int64_t kLargest = INT32_MAX;
   std::vector<int64_t> items;
   for (const Value& item : tuple.items) {
@@ -203,6 +205,7 @@ void lower_import(Checker& c, const syntax::Import& stmt) {
 
 void lower_statement(Checker& c, const syntax::Stmt& stmt) {
   const Override at(c.b.span, stmt.span);
+  const Override numbered(c.b.statement, ++c.b.statements_begun);
   c.step();
   switch (stmt.kind) {
     case StmtKind::ExprStmt: {

@@ -45,6 +45,7 @@ void Builder::emit(ir::Stmt stmt) {
   spend(Work::Code, Budget::kStatementSteps + stmt.operands.size());
   if (stmt.kind == ir::Kind::Let && stmt.results[0]->type == ir::kInt64)
     named_integers[stmt.results[0]] = stmt.operands[0];
+  stmt.statement = statement;
   // Reports name the user's line, and not one of the library's.
   stmt.span = span;
   for (size_t i = calls.size(); i-- > 0 && stmt.span.file != nullptr && stmt.span.file->name() == ir::kLibraryFile;)

@@ -61,6 +61,8 @@ struct SmallArray {
   bool is_pinned = false;
   /// It is more than an operand of the next operation.
   bool is_held = false;
+  /// How many real numbers it has room for.
+  int64_t units = 0;
   std::string name;
 };
 
@@ -97,6 +99,8 @@ class Builder {
   ir::Block* block = nullptr;
   bool reachable = true;
   Span span;
+  uint32_t statement = 0;
+  uint32_t statements_begun = 0;
   std::string_view function;
   /// The Allocate statements that will open the current function.
   std::vector<ir::Stmt>* allocations = nullptr;

@@ -123,6 +123,8 @@ struct Tuple {
   /// Of a named tuple.
   std::vector<std::string> names;
   Identity identity;
+  /// It has another form on some path, so whatever depends on the form is refused.
+  bool is_mixed = false;
 
   bool operator==(const Tuple&) const = default;
 };

@@ -38,8 +38,8 @@ struct Thread {
   Word has_acquired;
   // Its time has run out of bits, so it can tell nothing more.
   Word has_stopped;
-  // It is in a method that computes an update.
-  Word in_update;
+  // The record whose update a method is computing: its loads of that are a part of the update.
+  Word updated_address, updated_bytes;
   // It comes after each lane's records that are below this. Only a kernel with masks has room for these.
   Word lane_times[kLanes];
 };
@@ -226,13 +226,13 @@ template <int kSiteBits, int kFeatures, int kThreads> struct Detector {
 
   // An access to `kBytes` at `offset` in a region whose cells have 2 to the `kShift` bytes; it may lie outside.
   // `shadow` is an address, or with `kInBlock` a place among the block's words.
-  // `bits` are what a store stores. Gives the record that it races with, without its time, or 0.
+  // `bits` are what a store stores, or a load's address. Gives the record that it races with, without its time, or 0.
   template <int kTouch, int kBytes, int kTouches, int kWords, int kShift, bool kInBlock>
   static __device__ __forceinline__ Word touch(Word* state, long long shadow, long long cells, long long offset,
                                                Word bits, long long site) {
     static_assert(kWords == Cell<kTouches>::kWords, "the host makes room for another shadow");
     const Thread& self = *(const Thread*)state;
-    if (self.has_stopped != 0 || (kTouch == kLoad && self.in_update != 0)) return 0;
+    if (self.has_stopped != 0 || (kTouch == kLoad && bits - self.updated_address < self.updated_bytes)) return 0;
     Word other = 0;
 #pragma unroll 1
     for (int byte = 0; byte < kBytes && other == 0; byte += 1 << kShift) {
@@ -280,7 +280,7 @@ template <int kSiteBits, int kFeatures, int kThreads> struct Detector {
     self.barrier_unit = self.warp_unit << (kHasWarps ? count_bits & 63 : 0);
     self.grid_unit = kHasGrid ? self.barrier_unit << (count_bits & 63) : 0;
     self.grid_time = self.block_time = self.warp_time = 0;
-    self.fenced[0] = self.fenced[1] = self.has_acquired = self.in_update = 0;
+    self.fenced[0] = self.fenced[1] = self.has_acquired = self.updated_address = self.updated_bytes = 0;
     self.tables = tables;
     self.block_words = block_words;
     for (int lane = 0; kHasMasks && lane < kLanes; ++lane) self.lane_times[lane] = 0;
@@ -379,8 +379,9 @@ template <int kSiteBits, int kFeatures, int kThreads> struct Detector {
     fence();
   }
 
-  static __device__ __forceinline__ void count_updates(Word* state, long long more) {
-    ((Thread*)state)->in_update += more;
+  static __device__ __forceinline__ void set_updated(Word* state, long long address, long long bytes) {
+    Thread& self = *(Thread*)state;
+    self.updated_address = address, self.updated_bytes = bytes;
   }
 };
 

@@ -186,6 +186,8 @@ def _vector_norm(order: float, axes: Shape, keepdims: bool, x: Node) -> Any:
             {0.0: "{0} != 0", 1.0: "{0}", 2.0: "{0} * {0}"}.get(order, f"{{0}} ** {order!r}"), working, sizes
         )
     root = "{0}" if order in (0, 1) else "math.sqrt({0})" if order == 2 else f"{{0}} ** {1 / order!r}"
+    if order > 0 and order not in (1, 2):  # The root's slope at 0 is infinite, and would make the gradient NaN.
+        root = f"0 if {{0}} == 0 else {root}"
     return formula(root, element, reduction("sum", axes, None, keepdims, terms))
 
 
