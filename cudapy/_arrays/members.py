@@ -11,12 +11,13 @@ import numpy as np
 
 from .. import _core, _types
 from .._core import CudaArray
+from .._runtime.changes import LISTENERS
 from .._runtime.differentiation import as_constants, is_differentiated
 from .._types import ScalarType, dtypes
 from .._types.dtypes import HostArray
 from . import foreign, records, transfers
 from .conversion import as_data, asarray, copy_as, element_of, from_list, public_type
-from .host_memory import from_storage, unmasked
+from .host_memory import from_storage, overlap, unmasked
 from .methods import attribute, method
 from .views import contiguous_copy, dense, is_fortran_order
 
@@ -166,10 +167,34 @@ def read_element(array: CudaArray) -> Any:
     return _read_items(array)[()]
 
 
+def _current_items(array: CudaArray) -> Iterator[Any]:
+    """From one copy, until the loop's body changes the array. Then from short copies, which grow while it does not."""
+    start, count, is_stale = 0, len(array), False
+
+    def listen(changed: object) -> None:
+        nonlocal is_stale
+        is_stale = is_stale or type(changed) is not CudaArray or overlap(changed, array)
+
+    LISTENERS.add(listen)
+    _core.watch_launches(1)
+    try:
+        while start < len(array):
+            items, is_stale = _read_items(array[start : start + count]), False
+            for item in items:
+                yield item
+                start += 1
+                if is_stale:
+                    break
+            count = 1 if is_stale else count * 8
+    finally:
+        _core.watch_launches(-1)
+        LISTENERS.discard(listen)
+
+
 @method("__iter__")
 def _iterate(self: CudaArray) -> Iterator[Any]:
     reads_all = self.ndim == 1 and not is_differentiated(self)
-    return iter(_read_items(self)) if reads_all else map(self.__getitem__, range(len(self)))
+    return _current_items(self) if reads_all else map(self.__getitem__, range(len(self)))
 
 
 @method("__reversed__")

@@ -65,7 +65,7 @@ def make_exception(
 
 
 def own_frame(frames: list[FrameType]) -> FrameType:
-    """The innermost of the user's; failing that, one that is not in a builtin that is written in the kernel language."""
+    """The innermost of the user's; failing that, one outside the builtins that are written in the kernel language."""
     return min(
         frames, key=lambda frame: (frame.f_code.co_filename == "<cudapy>", is_own_file(frame.f_code.co_filename))
     )

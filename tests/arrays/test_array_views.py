@@ -191,3 +191,33 @@ def test_writing_to_a_ragged_array():
     assert device[2:].toList() == RAGGED[2:]
     with pytest.raises(ValueError, match="rows"):
         device[0].set([[1, 2], [3]])
+
+
+@cp.kernel
+def add_at(array, place, value):
+    array[place] += value
+
+
+@pytest.mark.parametrize(
+    "add",
+    [
+        lambda a, k, v: a.setitem(k, a[k] + v),
+        lambda a, k, v: np.add(a[k, ...], v, out=a[k, ...]),
+        lambda a, k, v: add_at(1)(a, k, v),
+        lambda a, k, v: cp.fuse(lambda part, v: np.add(part, v, out=part))(a[k : k + 1], v),
+    ],
+)
+def test_a_loop_sees_what_its_body_writes(add):
+    forward, backward = cp.ones(20, int), cp.ones(20, int)
+    for k, (first, last) in zip(range(1, 20), zip(forward, reversed(backward), strict=True), strict=False):
+        add(forward, k, first)
+        add(backward, 19 - k, last)
+    assert forward.toList() == backward.toList()[::-1] == list(range(1, 21))
+
+
+def test_a_loop_that_leaves_its_array_alone_copies_it_once(monkeypatch):
+    array, other, reads, read = cp.arange(100), cp.zeros(1, int), [], cp._arrays.transfers.read
+    monkeypatch.setattr(cp._arrays.transfers, "read", lambda part: reads.append(part.size) or read(part))
+    for value in array:
+        add_at(1)(other, 0, value)
+    assert reads == [100]
