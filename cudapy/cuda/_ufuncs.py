@@ -39,10 +39,13 @@ class UFunc(Wrapper):
     The results are device arrays if any argument is one, and otherwise NumPy's.
     """
 
-    def __init__(self, function: Any, signatures: Sequence[Any], layout: str | None, fastmath: bool) -> None:
+    def __init__(
+        self, function: Any, signatures: Sequence[Any], layout: str | None, fastmath: bool, target: str | None = None
+    ) -> None:
         plain = require_definition(function, "guvectorize" if layout else "vectorize")._replace(numba=True)
         super().__init__(plain._replace(signatures=tuple(signatures)))
-        self._recipe = DeviceFunction(plain), signatures, layout, fastmath
+        self._recipe = DeviceFunction(plain), signatures, layout, fastmath, target
+        self._target = target
         self.signature = layout
         count = plain.plain_function.__code__.co_argcount
         self._inputs, self._outputs = _parse_layout(layout or ",".join(["()"] * count) + "->()")
@@ -67,7 +70,9 @@ class UFunc(Wrapper):
             raise ValueError(f"`out` must be a tuple of the {self.nout} outputs of `{self._name}`")
         with on_stream(stream):
             inputs = [_as_operand(argument) for argument in args[: self.nin]]
-            results = self._compute(inputs, [None if each is None else _as_output(each) for each in given])
+            # Numba's targets for the host give a gufunc the caller's own arrays, and "cuda" gives it copies.
+            own = [isinstance(each, np.ndarray) and each.flags.writeable and self._target != "cuda" for each in args]
+            results = self._compute(inputs, [None if each is None else _as_output(each) for each in given], own)
             stays = any(isinstance(operand, CudaArray) for operand in inputs)
             handed = [_hand_over(result, target, stays) for result, target in zip(results, given, strict=True)]
         return handed[0] if self.nout == 1 else tuple(handed)
@@ -131,7 +136,8 @@ class UFunc(Wrapper):
     def _best_loop(self, inputs: list[Any]) -> _Loop:
         """The first that needs the least casting. Beside arrays, a single number takes any type of its kind."""
         has_arrays = any(operand.ndim for operand in inputs)
-        trials = [("equiv", "equiv"), *[("equiv", "same_kind")] * has_arrays, ("safe", "safe"), ("safe", "same_kind")]
+        beside_arrays = [("equiv", "safe"), ("equiv", "same_kind")] * has_arrays
+        trials = [("equiv", "equiv"), *beside_arrays, ("safe", "safe"), ("safe", "same_kind")]
         for of_arrays, of_numbers in trials + [("same_kind", "same_kind")] * bool(self.signature):
             for loop in self._loops:
                 if all(
@@ -158,7 +164,7 @@ class UFunc(Wrapper):
             outer.append(operand.shape[:depth])
         return np.broadcast_shapes(*outer), extents
 
-    def _compute(self, inputs: list[Any], given: list[Any]) -> list[CudaArray]:
+    def _compute(self, inputs: list[Any], given: list[Any], own: list[bool]) -> list[CudaArray]:
         loop = self._loop_for(inputs, given)
         outer, extents = self._shapes(inputs, given)
         outputs = []
@@ -167,7 +173,7 @@ class UFunc(Wrapper):
                 raise ValueError(f"no input of `{self._name}` has the axis `{unknown[0]}`, so pass the output")
             outputs.append(_output_on_device(target, (*outer, *(extents.get(a) or _fixed(a) for a in axes)), dtype))
 
-        operands = []
+        operands, copies = [], {}
         layout = self._inputs + self._outputs
         for place, operand in enumerate(inputs + outputs):
             rank, named = loop.ranks[place], len(layout[place])
@@ -176,13 +182,38 @@ class UFunc(Wrapper):
                 if rank == operand.ndim == 0 and not isinstance(operand, CudaArray):
                     operands.append(operand[()])
                     continue
-                operand = to_device(operand)
+                source, operand = operand, to_device(operand)
+                if rank and own[place] and source is inputs[place]:
+                    copies[place] = source, operand
                 if any(_would_spoil(output, operand, not self.signature) for output in outputs):
                     operand = operand.copy()
             operand = broadcast(operand, outer + operand.shape[operand.ndim - named :])
             operands.append(operand[..., None] if rank > named else operand)
-        self._launch(loop.function, outer, operands)
+        self._launch_and_copy_back(loop.function, outer, operands, copies)
         return outputs
+
+    def _launch_and_copy_back(
+        self, function: DeviceFunction, outer: tuple[int, ...], operands: list[Any], copies: dict[int, Any]
+    ) -> None:
+        """`copies` pairs each host input that may be changed with its copy on the device, by its place."""
+        # A launch that would write a read-only array is refused, so the usual function costs no copy back.
+        try:
+            return self._launch(
+                function, outer, [_core.read_only(x) if k in copies else x for k, x in enumerate(operands)]
+            )
+        except TypeError:
+            if not copies:
+                raise
+        self._launch(function, outer, operands)
+        fetched = [(source, copy.toHost()) for source, copy in copies.values()]
+        # Inputs may share memory, so one that has not changed must not undo another.
+        for source, values in [(old, new) for old, new in fetched if old.tobytes() != new.tobytes()]:
+            if self._target is None:
+                raise TypeError(
+                    f"`{self._name}` stores to an input on the host, which `numba.guvectorize` changes and "
+                    '`cuda.guvectorize` does not; give `target="cpu"` to change it, or `target="cuda"` to keep it'
+                )
+            source[...] = values
 
     def _launch(self, function: DeviceFunction, outer: tuple[int, ...], operands: list[Any]) -> None:
         count = math.prod(outer)
@@ -279,7 +310,7 @@ def _decorator(signatures: Any, layout: str | None, options: dict[str, Any]) -> 
     if options.get("writable_args"):
         raise TypeError("cudapy's ufuncs have no `writable_args`; make those arguments outputs")
     listed = signatures if isinstance(signatures, list) or signatures == () else [signatures]
-    return lambda function: UFunc(function, listed, layout, bool(options.get("fastmath")))
+    return lambda function: UFunc(function, listed, layout, bool(options.get("fastmath")), options.get("target"))
 
 
 def vectorize(ftylist_or_function: Any = (), **options: Any) -> Any:

@@ -27,6 +27,11 @@ def test_vectorize_broadcasts_and_chooses_a_signature():
         plus(np.ones(1, np.complex64), 1)
 
 
+def test_vectorize_prefers_a_signature_that_holds_a_single_number():
+    add = cp.vectorize(["f8(f8, f4)", "f8(f8, f8)"])(lambda x, y: x + y)
+    assert add(np.zeros(1), 2**24 + 1).tolist() == [2**24 + 1]
+
+
 def test_vectorize_stays_on_the_device_and_reads_before_it_writes():
     values = cuda.to_device(np.arange(5, dtype=np.int32))
     assert isinstance(plus(values, values), cp.CudaArray)
@@ -56,6 +61,32 @@ def test_guvectorize_takes_rows_numbers_and_several_outputs():
         clip(rows, 1.0, np.zeros((2, 4)), np.zeros(2, int))
     with pytest.raises(TypeError, match="does not suit the layout"):
         cp.guvectorize(["void(f8[:], f8)"], "(n)->()")(lambda row, out: None)
+
+
+@pytest.mark.parametrize("target, expected", [("cpu", 3), ("parallel", 3), ("cuda", 0)])
+def test_guvectorize_changes_a_host_input_as_its_target_does(target, expected):
+    @cp.guvectorize(["void(f8[:], f8[:], f8[:])"], "(m),(n)->()", target=target)
+    def tally(totals, row, out):
+        totals[0] += row[-1]
+        out[0] = row[-1]
+
+    table = np.float64([[0, 3], [0, 3]])
+    assert pickle.loads(pickle.dumps(tally))(table[:, :1], table).tolist() == [3, 3]
+    assert table.tolist() == [[expected, 3]] * 2
+    shared = np.zeros(1)
+    tally(shared, table)
+    assert shared[0] == 2 * expected
+
+
+def test_guvectorize_without_a_target_does_not_drop_a_store_to_an_input():
+    @cp.guvectorize(["void(f8[:], f8[:])"], "(n)->()")
+    def least(row, out):
+        row.sort()
+        out[0] = row[0]
+
+    assert least([2.0, 1.0]) == least(np.float32([2, 1])) == 1  # These are copies anyway.
+    with pytest.raises(TypeError, match='give `target="cpu"`'):
+        least(np.array([2.0, 1.0]))
 
 
 @cuda.jit("void(int32[:, :], int64)")
