@@ -133,11 +133,10 @@ def concatenate(arrays: Sequence[CudaArray], axis: int = 0, allocator: Any = Non
 
 
 def stack(arrays: Sequence[CudaArray], axis: int = 0, allocator: Any = None) -> CudaArray:
-    """As NumPy's. Arrays in Fortran order give one in that order."""
+    """As NumPy's. The result is in Fortran order if the arrays are, or if vectors become its columns."""
     require_device_array("stack", *arrays)
-    if all(map(is_fortran, arrays)):
-        return stack([array.T for array in arrays], -1 - axis, allocator).T
-    stacked: Any = np.stack(arrays, axis)
+    by_columns = all(is_fortran(array) or (np.ndim(array) == 1 and axis in (1, -1)) for array in arrays)
+    stacked: Any = np.stack(list(map(np.transpose, arrays)), -1 - axis).T if by_columns else np.stack(arrays, axis)
     return placed(stacked, allocator)
 
 

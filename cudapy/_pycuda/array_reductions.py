@@ -49,7 +49,11 @@ def subset_dot(
     with on(stream):
         if subset is None and a.shape != b.shape:
             a, b = a.ravel("A"), b.ravel("A")
-        return placed((_chosen(a, subset) * _chosen(b, subset)).sum(dtype=dtype), allocator)
+        # Integers are multiplied in 64 bits, as they are added, since a narrow product would wrap.
+        kinds = {getattr(array.dtype, "kind", "f") for array in (a, b)} - {"b"}
+        wide = np.uint64 if kinds == {"u"} else np.int64 if kinds in ({"i"}, {"i", "u"}) else None
+        products = np.multiply(_chosen(a, subset), _chosen(b, subset), dtype=wide)
+        return placed(products.sum(dtype=dtype), allocator)
 
 
 def dot(a: CudaArray, b: CudaArray, dtype: Any = None, stream: Any = None, allocator: Any = None) -> CudaArray:

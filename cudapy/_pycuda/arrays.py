@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import Any, NoReturn
 
@@ -121,15 +122,23 @@ def placed(array: CudaArray, allocator: Any) -> CudaArray:
     return result
 
 
+def _lies_by_columns(ary: Any) -> bool:
+    """In Fortran order, perhaps with gaps, as a slice of such an array has."""
+    if not isinstance(ary, np.ndarray | CudaArray):
+        return False
+    strides = [stride for stride, extent in zip(ary.strides, ary.shape, strict=True) if extent > 1]
+    return len(strides) > 1 and all(0 < inner < outer for inner, outer in itertools.pairwise(strides))
+
+
 def to_gpu(ary: Any, allocator: Any = None) -> CudaArray:
     """A contiguous copy of a host array on the current device, in Fortran order if it is. `get()` copies it back."""
-    return placed(CudaArray(ary.T).T if is_fortran(ary) else CudaArray(ary), allocator)
+    return placed(CudaArray(ary.T).T if _lies_by_columns(ary) else CudaArray(ary), allocator)
 
 
 def to_gpu_async(ary: HostArray, allocator: Any = None, stream: Any = None) -> CudaArray:
     """As `to_gpu`, on a stream. It does not wait for a page-locked array, which must not change until it is done."""
     with on(stream):
-        array: CudaArray = _empty(ary.shape, ary.dtype, allocator, order="F" if is_fortran(ary) else "C")
+        array: CudaArray = _empty(ary.shape, ary.dtype, allocator, order="F" if _lies_by_columns(ary) else "C")
     transfers.assign(array, ary, stream or None)
     return array
 
@@ -189,7 +198,7 @@ def mul_add(
 def reverse(self: CudaArray, stream: Any = None) -> Any:
     """A copy with all the elements in the opposite order."""
     with on(stream):
-        return self[(slice(None, None, -1),) * self.ndim + (...,)].copy()
+        return self[(slice(None, None, -1),) * self.ndim + (...,)].copy("F" if is_fortran(self) else "C")
 
 
 @method("bind_to_texref", "bind_to_texref_ext")

@@ -61,8 +61,9 @@ T abs(T a) {
 inline float __saturatef(float a) { return fminf(fmaxf(a, 0), 1); }
 inline int __mul24(int a, int b) { return (a << 8 >> 8) * (b << 8 >> 8); }
 inline unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
-inline int __float2int_rn(float a) { return int(rintf(a)); }
-inline int __float2int_rz(float a) { return int(a); }
+// As on a GPU, these saturate, and give 0 for NaN.
+inline int __float2int_rz(float a) { return a != a ? 0 : int(fmin(fmax(double(a), -2147483648.0), 2147483647.0)); }
+inline int __float2int_rn(float a) { return __float2int_rz(rintf(a)); }
 inline float __int2float_rn(int a) { return float(a); }
 [[noreturn]] inline void __trap() { abort(); }
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned choices) {

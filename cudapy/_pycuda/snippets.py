@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -129,13 +129,19 @@ class _Program:
         arrays = (device_array(value, f"argument {k} of `{self._name}`", stream) for k, value in enumerate(args, 1))
         number, first = next(((k, array) for k, array in enumerate(arrays) if array is not None), (0, None))
         if first is None or isinstance(args[number], DeviceAllocation):
-            raise TypeError(
-                f"`{self._name}` takes its size from its first array, which must be a device array, as from `to_gpu`"
-            )
+            self._refuse_first_array()
         function = self.function(first.device)
+        for value, parameter in zip(args[:number], function._parameters, strict=False):
+            if parameter.is_pointer and value is not None:  # An address or a page-locked array, which a launch takes.
+                self._refuse_first_array()
         if len(args) != (wanted := len(function._parameters) - added):
             raise TypeError(f"`{self._name}` takes {wanted} arguments, but was given {len(args)}")
         return function, first
+
+    def _refuse_first_array(self) -> NoReturn:
+        raise TypeError(
+            f"`{self._name}` takes its size from its first array, which must be a device array, as from `to_gpu`"
+        )
 
 
 def _declared(arguments: str | Sequence[Argument]) -> str:

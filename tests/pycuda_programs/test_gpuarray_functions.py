@@ -59,6 +59,29 @@ def test_reductions_take_all_the_elements():
         gpuarray.sum(MATRIX)
 
 
+@pytest.mark.parametrize("first, second", [("u1", "u1"), ("i2", "i2"), ("u1", "i1"), ("u1", "?")])
+def test_the_products_of_narrow_integers_do_not_wrap(first, second):
+    x, y = np.full(4, np.iinfo(first).max, first), np.full(4, 100).astype(second)
+    a, b, product = gpuarray.to_gpu(x), gpuarray.to_gpu(y), int(x[0]) * int(y[0])
+    assert gpuarray.dot(a, b).get() == gpuarray.dot(a, b, np.float64).get() == 4 * product
+    assert gpuarray.subset_dot(gpuarray.arange(2), a, b, np.int32).get() == 2 * product
+
+
+def test_raw_kernels_find_fortran_order_where_pycuda_has_it():
+    columns = np.asfortranarray(np.arange(12, dtype=np.float32).reshape(3, 4))
+    vectors = [gpuarray.to_gpu(row) for row in MATRIX]
+    for array, expected in [
+        (gpuarray.to_gpu(columns[:2]), columns[:2]),
+        (gpuarray.to_gpu_async(columns[:2]), columns[:2]),
+        (gpuarray.to_gpu(columns).reverse(), columns[::-1, ::-1]),
+        (gpuarray.stack(vectors, 1), MATRIX.T),
+        (gpuarray.stack(vectors, -1), MATRIX.T),
+    ]:
+        assert_array_equal(driver.from_device(array.gpudata, array.shape, array.dtype, "F"), expected)
+    assert gpuarray.stack(vectors).flags.c_contiguous
+    assert gpuarray.to_gpu(np.broadcast_to(MATRIX[0], (2, 3))).flags.c_contiguous
+
+
 def test_elementwise_functions():
     a, out = gpuarray.to_gpu(MATRIX), gpuarray.empty((2, 3), np.float32)
     assert gpuarray.if_positive(a, a, -a, out) is out

@@ -68,6 +68,21 @@ def test_wrong_arguments(call, message):
         call(gpuarray.zeros(4, np.int64))
 
 
+def test_the_size_never_comes_from_a_later_array():
+    spread = ElementwiseKernel("float *out, const float *one", "out[i] = one[0]")
+    out, one = gpuarray.zeros(8, np.float32), gpuarray.ones(1, np.float32)
+    for first in (driver.pagelocked_zeros(8, np.float32), out.ptr):
+        with pytest.raises(TypeError, match="first array, which must be a device array"):
+            spread(first, one)
+
+
+def test_conversions_to_int_saturate():
+    convert = ElementwiseKernel("float *x, int2 *out", "out[i] = make_int2(__float2int_rn(x[i]), __float2int_rz(x[i]))")
+    out = gpuarray.empty(4, gpuarray.vec.int2)
+    convert(gpuarray.to_gpu(np.float32([1e10, -np.inf, np.nan, -1.5])), out)
+    assert out.get().tolist() == [(2**31 - 1,) * 2, (-(2**31),) * 2, (0, 0), (-2, -1)]
+
+
 @pytest.mark.parametrize("count", [0, 1, 2048, 2049, 70_001])
 def test_reductions(count):
     a, b = np.random.default_rng(count).integers(-99, 99, (2, count), np.int32)
