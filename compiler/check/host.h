@@ -145,6 +145,7 @@ class Host {
   virtual std::optional<HostValue> global(Handle function, std::string_view name) = 0;
   /// Of an Object, or of a record's `host_class`, whose methods come back unbound. A host may also answer to these:
   /// - "(fields)", of a named tuple's class: a tuple of its names, and one of its defaults;
+  /// - "(bases)", of a struct's class: a tuple of the structs that it derives from;
   /// - "(members)", of an enumeration: a tuple of them;
   /// - `([("float32", 0), ("int64", 2), [...], None], {"key": ...})`, the types and ranks of a call's arguments, with a
   ///   list for a tuple: the function that the object stands for in such a call.

@@ -25,6 +25,7 @@ class ScopeWalk : public Visitor {
   }
 
   void visit(const Stmt& stmt) override {
+    ++depth_;
     if (const auto* function = stmt.get_if<FunctionDef>()) {
       add(function->name).definition = &stmt;
     } else if (const auto* type = stmt.get_if<ClassDef>()) {
@@ -35,11 +36,13 @@ class ScopeWalk : public Visitor {
       bind_own_targets(stmt);
       visit_children(stmt);
     }
+    --depth_;
   }
 
  private:
   Binding& add(const Identifier& name) {
-    return bindings.emplace_back(Binding{.name = name.text, .span = name.span, .fallback = fallback_});
+    return bindings.emplace_back(
+        Binding{.name = name.text, .span = name.span, .fallback = fallback_, .is_conditional = depth_ > 1});
   }
 
   void bind_target(const Expr& target, const Expr* value = nullptr, const std::vector<size_t>& path = {}) {
@@ -140,6 +143,7 @@ class ScopeWalk : public Visitor {
   }
 
   bool fallback_ = false;
+  int depth_ = 0;
 };
 
 class GlobalWalk : public Visitor {

@@ -20,6 +20,8 @@ struct Binding {
   std::vector<size_t> path;
   /// Inside `except ImportError`, so it stands in for an import that failed.
   bool fallback = false;
+  /// Inside another statement, so it may not run.
+  bool is_conditional = false;
 };
 
 /// In source order, without those of nested scopes.

@@ -214,9 +214,11 @@ HostValue Evaluator::define_struct(const ClassDef& definition) {
     HostValue value =
         host::Refused{fmt::format("cannot tell `{}.{}` without running the file", record->name, binding.name),
                       "make it a constant at the top of the file"};
-    if (binding.definition != nullptr && binding.definition->is<FunctionDef>()) {
+    const bool is_certain = !binding.is_conditional && !stored_attributes_.contains(fmt::format(
+                                                           "{}.{}.{}", scope_->name, record->name, binding.name));
+    if (is_certain && binding.definition != nullptr && binding.definition->is<FunctionDef>()) {
       value = host::Function{define_decorated(binding.definition->as<FunctionDef>())};
-    } else if (binding.value != nullptr && binding.value->is<Constant>() && binding.path.empty()) {
+    } else if (is_certain && binding.value != nullptr && binding.value->is<Constant>() && binding.path.empty()) {
       value = evaluate(*binding.value);
     }
     entity(handle).members.insert_or_assign(binding.name, std::move(value));

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "compiler/check/builtins/table.h"
 #include "compiler/check/known_names.h"
 #include "compiler/source_host/libraries.h"
 #include "compiler/support/limits.h"
@@ -95,7 +96,7 @@ std::string module_of(const std::string& star) { return star.substr(0, star.rfin
 
 }  // namespace
 
-// Replaces each star import by the names that it is known to bind. Those yield to any later binding.
+// Replaces each star import by the names that it is known to bind. Those yield to any later binding that surely runs.
 std::vector<Binding> Evaluator::expand_stars(std::vector<Binding> bindings) {
   std::unordered_map<std::string, const Binding*> last_stars;
   for (const Binding& binding : bindings) {
@@ -106,7 +107,7 @@ std::vector<Binding> Evaluator::expand_stars(std::vector<Binding> bindings) {
   std::vector<std::pair<Binding, bool>> all;
   for (Binding& binding : bindings) {
     if (binding.name != "*") {
-      last[binding.name] = all.size();
+      if (!binding.is_conditional) last[binding.name] = all.size();
       all.emplace_back(std::move(binding), false);
       continue;
     }
@@ -173,6 +174,14 @@ std::vector<Binding> Evaluator::effective_bindings() {
   std::unordered_map<std::string_view, const Binding*> first;
   for (const Binding& binding : bindings) {
     const Binding& earlier = *first.try_emplace(binding.name, &binding).first->second;
+    if (binding.is_conditional && binding.imported.empty() && check::is_known_builtin("builtins." + binding.name)) {
+      scope_->globals.try_emplace(
+          binding.name,
+          host::Refused{
+              fmt::format("line {} may replace the builtin `{}`, so only running the file would tell which it is",
+                          binding.span.line(), binding.name),
+              "give yours another name"});
+    }
     if (&earlier == &binding) continue;
     if (!earlier.imported.empty() && (binding.fallback || binding.imported == earlier.imported)) continue;
     scope_->globals.try_emplace(

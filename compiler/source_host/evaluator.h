@@ -89,6 +89,7 @@ class Evaluator {
   // imports.cpp
   std::string absolute(const std::string& dotted) const;
   void note_attribute_stores(const std::vector<Binding>& bindings);
+  void read_all_modules();
   check::HostValue imported(const std::string& dotted);
   check::HostValue imported_text(const std::string& dotted);
   std::optional<check::HostValue> module_named(const std::string& dotted);
@@ -117,7 +118,9 @@ class Evaluator {
   size_t import_depth_ = 0;
   /// The imported names that are being followed to their values.
   std::set<std::string> followed_;
-  /// The globals of one module that another assigns, by dotted name.
+  std::vector<std::string> unread_modules_;
+  bool is_reading_all_ = false;
+  /// The globals of one module that another assigns, and the attributes of classes, by dotted name.
   std::map<std::string, Span> stored_attributes_;
   std::deque<Entity> entities_;
   Namespace packages_;

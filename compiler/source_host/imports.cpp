@@ -1,4 +1,4 @@
-// Other modules. Each is read when a name from it is first needed, so that host code's imports cost nothing.
+// Other modules. Each is read when a name from it is first needed, and all once a constant is, since any may assign it.
 
 #include <fmt/core.h>
 
@@ -28,10 +28,13 @@ std::string parent_of(const std::string& dotted) {
   return dot == std::string::npos ? "" : dotted.substr(0, dot);
 }
 
-/// The attributes that any statement assigns, as `name.attribute`.
+/// The attributes that any statement assigns, as `name.attribute`, and what any statement imports.
 class AttributeStores : public syntax::Visitor {
  public:
   std::vector<std::pair<std::string, Span>> found;
+  /// Those inside functions.
+  std::vector<Binding> local_bindings;
+  std::vector<std::string> modules;
 
   void visit(const syntax::Expr& /*expr*/) override {}
 
@@ -41,6 +44,13 @@ class AttributeStores : public syntax::Visitor {
     }
     if (const auto* augmented = stmt.get_if<syntax::AugAssign>()) add(*augmented->target);
     if (const auto* annotated = stmt.get_if<syntax::AnnAssign>()) add(*annotated->target);
+    if (const auto* function = stmt.get_if<syntax::FunctionDef>())
+      std::ranges::move(bindings_in(function->body), std::back_inserter(local_bindings));
+    if (const auto* import = stmt.get_if<syntax::Import>()) {
+      const std::string from = std::string(static_cast<size_t>(import->level), '.') + import->module + ".";
+      for (const syntax::Import::Alias& each : import->names)
+        modules.push_back((import->is_from ? from : "") + each.name.text);
+    }
     visit_children(stmt);
   }
 
@@ -74,17 +84,33 @@ std::string Evaluator::absolute(const std::string& dotted) const {
 }
 
 void Evaluator::note_attribute_stores(const std::vector<Binding>& bindings) {
-  std::map<std::string_view, std::string> imports;
-  for (const Binding& binding : bindings) {
-    if (!binding.imported.empty()) imports.try_emplace(binding.name, absolute(binding.imported));
-  }
   AttributeStores stores;
   stores.visit_block(scope_->module->body);
+  std::multimap<std::string_view, std::string> imports;
+  for (const std::vector<Binding>* each : {&bindings, &std::as_const(stores.local_bindings)}) {
+    for (const Binding& binding : *each) {
+      if (!binding.imported.empty()) imports.emplace(binding.name, absolute(binding.imported));
+    }
+  }
   for (const auto& [path, span] : stores.found) {
     const size_t dot = path.find('.');
-    const auto import = imports.find(std::string_view(path).substr(0, dot));
-    if (import != imports.end()) stored_attributes_.try_emplace(import->second + path.substr(dot), span);
+    stored_attributes_.try_emplace(fmt::format("{}.{}", scope_->name, path), span);
+    const auto [first, last] = imports.equal_range(std::string_view(path).substr(0, dot));
+    for (auto import = first; import != last; ++import)
+      stored_attributes_.try_emplace(import->second + path.substr(dot), span);
   }
+  for (const std::string& module : stores.modules) unread_modules_.push_back(absolute(module));
+}
+
+// Any of them may assign a constant of another.
+void Evaluator::read_all_modules() {
+  if (std::exchange(is_reading_all_, true)) return;
+  while (!unread_modules_.empty()) {
+    const std::string dotted = std::move(unread_modules_.back());
+    unread_modules_.pop_back();
+    module_named(dotted.ends_with(".*") ? parent_of(dotted) : dotted);
+  }
+  is_reading_all_ = false;
 }
 
 HostValue Evaluator::imported(const std::string& dotted) {
@@ -163,13 +189,17 @@ bool Evaluator::read_module(const std::string& dotted, std::optional<HostValue>&
 
 std::optional<HostValue> Evaluator::global(Scope& scope, std::string_view name) {
   const std::string dotted = fmt::format("{}.{}", scope.name, name);
+  const auto found = scope.globals.find(name);
+  const bool is_constant =
+      found != scope.globals.end() && !std::holds_alternative<check::host::Function>(found->second);
+  if (is_constant && &scope != scope_ && !scope.name.empty() && scope.name != kRandomModule) read_all_modules();
   if (const auto stored = stored_attributes_.find(dotted); stored != stored_attributes_.end()) {
     return check::host::Refused{
         fmt::format("`{}` is assigned in line {} of {}, so only running that would tell its value", dotted,
                     stored->second.line(), stored->second.file->name()),
         "pass the value as an argument"};
   }
-  if (const auto found = scope.globals.find(name); found != scope.globals.end()) return found->second;
+  if (found != scope.globals.end()) return found->second;
   const auto import = scope.imports.find(name);
   // `from . import part`, in a package, leads back to the very name that it binds.
   if (import == scope.imports.end() || followed_.size() >= kDeepestImport || !followed_.insert(dotted).second)

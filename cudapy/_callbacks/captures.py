@@ -193,6 +193,8 @@ def _class_facts(owner: Any, name: str) -> object | None:
     """The attributes that `Host::attribute` describes."""
     if name == "(fields)" and _is_plain_named_tuple(owner):
         return owner._fields, tuple(owner._field_defaults.values())
+    if name == "(bases)":
+        return tuple(base for base in owner.__mro__[1:] if "_struct_dtype" in vars(base))
     if name == "(members)" and isinstance(owner, enum.EnumType):
         return _members(owner)
     return numba_objects.choose_overload(owner, name) if name.startswith("([") else None

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from .. import _core, _types
 from .._arrays import transfers
 from .._arrays.methods import method
@@ -47,6 +49,8 @@ def load_array(version: int, state: dict[str, Any]) -> CudaArray:
         raise CudaPyError(f"the array was pickled in format {version}, and this cudapy reads {_VERSION}; upgrade it")
     record = state["record"] if version > 1 else state["bits"].dtype  # Version 1 kept no class.
     element = _types.as_element(state["number"] or record)
+    if version > 1 and np.isfortran(state["bits"]):
+        return transfers.upload(state["bits"].T, element, None).transpose()
     elements = transfers.upload(state["bits"], element, None)
     if state["row_offsets"] is None:
         return elements

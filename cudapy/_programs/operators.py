@@ -232,10 +232,11 @@ for _name in "argpartition byteswap choose compress dump dumps flat partition pu
 
 
 @method("fill")
-def _fill(self: CudaArray, value: Any, stream: Any = None) -> None:
-    """Sets every element to one value."""
+def _fill(self: CudaArray, value: Any, stream: Any = None) -> CudaArray:
+    """Sets every element to one value. As in PyCUDA, it gives the array."""
     with stream or contextlib.nullcontext():
         _routines.making.fill(self, value)
+    return self
 
 
 @method("sort")

@@ -16,6 +16,7 @@ from .functions import Function, Parameter
 from .memory import DeviceAllocation
 
 DEFAULT_NVCC_FLAGS: list[str] = []  # The options of a module that is given none.
+_INCLUDE_PATHS = "CPATH", "CPLUS_INCLUDE_PATH"  # The CPU device's compiler searches these too.
 
 
 class SourceModule:
@@ -52,7 +53,10 @@ class SourceModule:
         )
         flags = text.compiler_flags([*words, *(f"-I{os.fspath(folder)}" for folder in include_dirs)], on_cpu=on_cpu)
         prepared = text.prepare(source, on_cpu=on_cpu)
-        headers = text.included_texts(source, ["/", *(flag[2:] for flag in flags if flag.startswith("-I"))], set())
+        macros = [f"#define {flag[2:].replace('=', ' ', 1)}" for flag in flags if flag.startswith("-D")]
+        folders = ["/", *(flag[2:] for flag in flags if flag.startswith("-I"))]
+        folders += (each for name in _INCLUDE_PATHS for each in os.environ.get(name, "").split(os.pathsep) if each)
+        headers = text.included_texts("\n".join([*macros, source]), folders, set())
         digest = hashlib.sha256(b"\0".join(headers)).hexdigest()
         if prepared.has_includes and not on_cpu:
             flags += text.toolkit_flags(_core.nvrtc_info()[0])

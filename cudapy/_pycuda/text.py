@@ -205,8 +205,8 @@ def toolkit_flags(nvrtc_path: str) -> tuple[str, ...]:
 
 
 def included_texts(source: str, folders: Sequence[str], seen: set[str]) -> Iterator[bytes]:
-    """The headers that the source may include, which must be part of its key in the cache."""
-    for name in re.findall(r'#\s*include\s*[<"]([^>"\n]+)', source):
+    """The headers that the source may include, also by way of a macro, which must be part of its key in the cache."""
+    for name in re.findall(r'#\s*(?:include|define\s+\w+)\s*[<"]([^>"\n]+)', source):
         for path in (os.path.realpath(os.path.join(folder, name)) for folder in folders):
             if path not in seen and os.path.isfile(path):
                 seen.add(path)

@@ -406,3 +406,9 @@ def test_a_newer_pickle_asks_for_an_upgrade():
     load, (version, state) = cp.CudaArray([1]).__reduce__()
     with pytest.raises(cp.CudaPyError, match="upgrade"):
         load(version + 1, state)
+
+
+def test_a_pickled_array_keeps_fortran_order():
+    host = np.arange(12.0).reshape(4, 3).T
+    loaded = pickle.loads(pickle.dumps(cp.array(host.T).T))
+    assert loaded.strides == host.strides and loaded.tolist() == host.tolist()

@@ -3,6 +3,7 @@
 import pytest
 
 KERNEL = "\n# fill : void (int* x)\ndef fill(x):\n    x[idx] = {}\n"
+STRUCT = "import cudapy as cp\n@cp.struct\nclass P:\n x: int\n"
 FILES = {
     "near.py": "open('ran', 'w')\nN = 11\n_HIDDEN = 1\ndef get(by=N): return by + N\n",
     "lib/far.py": "from near import N as M\nN = M * 3\n__all__ = ['N']\nOTHER = 1\n",
@@ -14,6 +15,7 @@ FILES = {
     "ping.py": "import pong\nA = 70\ndef f(): return pong.g()\n",
     "pong.py": "from ping import A\ndef g(): return A + 7\n",
     "loop.py": "from loop import X\n",
+    "overrides.py": "def apply():\n    import near\n    near.N = 12\napply()\n",
     "broken.py": "print 'old'\n",
 }
 
@@ -40,6 +42,7 @@ def modules(tmp_path):
         ("from ping import f", "f()", 77),
         ("import broken, missing\nUNUSED = broken.x", "3", 3),
         ("try:\n from near import N\nexcept ImportError:\n N = 0", "N", 11),
+        ("try:\n from near import *\nexcept ImportError:\n N = 0", "N", 11),
     ],
 )
 def test_a_module_is_read_and_never_run(command, tmp_path, imports, value, result):
@@ -58,6 +61,11 @@ def test_a_module_is_read_and_never_run(command, tmp_path, imports, value, resul
         ("from broken import X", "X", "broken.py:1:"),
         ("import near\nnear.N = 5", "near.get()", "`near.N` is assigned in line 2 of k.py"),
         ("N = 1\nfrom near import N", "N", "bound in line 1 and again"),
+        ("from near import *\nif quick():\n N = 5", "N", "bound in line 1 and again"),
+        ("import near, overrides", "near.N", "`near.N` is assigned in line 3 of overrides.py"),
+        ("if clamps():\n def abs(x): return 1", "abs(-2)", "may replace the builtin `abs`"),
+        (STRUCT + " if fast():\n  G = 1\n else:\n  G = 2", "P(1).G", "cannot tell `P.G`"),
+        (STRUCT + " G = 1\nP.G = 2", "P(1).G", "cannot tell `P.G`"),
     ],
 )
 def test_what_the_text_does_not_tell_is_refused(command, imports, value, advice):
@@ -79,8 +87,10 @@ def test_the_generator_is_built_in(command, imports):
 
 def test_the_depfile_lists_the_files_that_were_read(command, tmp_path):
     (tmp_path / "lib").rename(tmp_path / "my $lib#")
-    command("import far, ping" + KERNEL.format("far.N"), "-Imy $lib#", "-o", "k out.cu", "--depfile", "k.d")
+    command("import far" + KERNEL.format("far.N"), "-Imy $lib#", "-o", "k out.cu", "--depfile", "k.d")
     assert (tmp_path / "k.d").read_text() == "k\\ out.cu: k.py my\\ $$lib\\#/far.py near.py\n"
+    command("import ping" + KERNEL.format("1"), "-o", "k.cu", "--depfile", "k.d")
+    assert (tmp_path / "k.d").read_text() == "k.cu: k.py\n"
 
 
 @pytest.mark.parametrize(

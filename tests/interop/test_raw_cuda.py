@@ -181,11 +181,13 @@ def test_a_compile_error_has_the_users_line():
     assert caught.value.lineno == 5
 
 
-def test_the_cache_serves_until_a_header_changes(tmp_path):
+@pytest.mark.parametrize("include", ['#include "value.h"', "#include HEADER", '#define OWN "value.h"\n#include OWN'])
+def test_the_cache_serves_until_a_header_changes(tmp_path, include):
     def value():
-        source = '#include "value.h"\n__global__ void get(int* out) { *out = VALUE; }'
+        source = include + "\n__global__ void get(int* out) { *out = VALUE; }"
         out = np.zeros(1, np.int32)
-        SourceModule(source, include_dirs=[tmp_path]).get_function("get")(cuda.Out(out), block=1)
+        options = ['-DHEADER="value.h"'] if "HEADER" in include else []
+        SourceModule(source, options=options, include_dirs=[tmp_path]).get_function("get")(cuda.Out(out), block=1)
         return out[0], cp.cache_info().misses
 
     (tmp_path / "value.h").write_text("#define VALUE 1\n")

@@ -128,7 +128,7 @@ def test_a_row_of_an_expression_cannot_miss_a_change_to_the_whole(like_python, i
     def centre(a, out):
         e = a * 2
         first = e[0].copy() if is_copied else e[0]
-        e += 1
+        e -= e[2]
         out[:] = first + e[1]
 
     arguments = np.arange(300.0).reshape(100, 3), np.zeros(3)

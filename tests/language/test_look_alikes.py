@@ -89,6 +89,52 @@ def test_a_struct_takes_a_new_small_array(like_python):
     like_python(build, np.arange(6.0).reshape(2, 3), np.zeros(2))
 
 
+def test_an_update_reads_its_operands_before_a_later_call_changes_them(like_python):
+    def relax(steps):
+        a, b = np.ones(3), np.zeros(3)
+        for _ in range(steps):
+            b[:] = a * 2
+            a, b = b, a
+        return a
+
+    def update(m, steps):
+        v = np.ones(3)
+        m[0] = m[0] + m[1] + kick(m[1])
+        m[1] = m[1] + v + kick(v)
+        m[2] = m[2] + relax(steps)
+        m[[0, 2]] += relax(steps)
+
+    like_python(update, np.ones((3, 3)), 3)
+    with pytest.raises(TypeError, match="changes an array that it reads"):
+        cp.compile(update)(2)(np.ones((3, 3)), 3)
+
+
+def test_types_and_axes_of_rare_calls(like_python):
+    def compute(byte, small, cube, out):
+        out[0], out[1] = np.dot(byte, 2), np.abs(small, dtype=np.int32)
+        out[2:] = cube[:, [0, 1, 2], ..., [0, 1, 2]]
+
+    arrays = np.full(3, 200, np.uint8), np.full(3, -128, np.int8), np.arange(27.0).reshape(3, 3, 3)
+    like_python(compute, *arrays, np.zeros((5, 3)))
+
+
+def test_a_struct_is_an_instance_of_its_bases():
+    @cp.struct
+    class Base:
+        k: int
+
+    @cp.struct
+    class Derived(Base):
+        j: int
+
+    @cp.kernel
+    def ask(out):
+        out[:] = isinstance(Derived(1, 2), Base), isinstance(Base(1), Derived)
+
+    ask(1)(out := np.zeros(2))
+    assert out.tolist() == [1, 0]
+
+
 def bool_index(p, n, m):
     m[0][n[0] < 0] = 0
 
@@ -138,8 +184,12 @@ def own_order(p, n, m):
     m[0, 0] = FIRST < SECOND
 
 
-def row_changed_after_it_is_read(p, n, m):
-    m[0] = m[0] + m[1] + kick(m[1])
+def bool_index_of_a_field(p, n, m):
+    m[0, 0] = p[0].copy()["pos"][n[0] > 0]
+
+
+def tuple_or_field_ordered(p, n, m):
+    m[0, 0] = (p[0].copy()["pos"] if n[0] else (0.0, 0.0, 0.0)) >= (0.0, 5.0, 1.0)
 
 
 def picks_changed_after_they_are_read(p, n, m):
@@ -147,26 +197,27 @@ def picks_changed_after_they_are_read(p, n, m):
 
 
 @pytest.mark.parametrize(
-    ("function", "error", "text"),
+    ("function", "text"),
     [
-        (bool_index, cp.CompileError, "as a mask"),
-        (tuple_or_field, cp.CompileError, "depending on the path"),
-        (list_or_tuple_as_index, cp.CompileError, "depending on the path"),
-        (list_or_tuple_compared, cp.CompileError, "depending on the path"),
-        (rows_of_a_field_swapped, cp.CompileError, "changed under another name"),
-        (field_through_a_list, cp.CompileError, "list of indices"),
-        (real_part_of_a_field, cp.CompileError, "change"),
-        (short_name_of_a_type, cp.CompileError, "a.dtype"),
-        (integers_divided, cp.CompileError, "fractions"),
-        (integers_plus_floats, cp.CompileError, "fractions"),
-        (own_order, cp.CompileError, "defines `__lt__`"),
-        (row_changed_after_it_is_read, TypeError, "right side changes an array"),
-        (picks_changed_after_they_are_read, TypeError, "right side changes an array"),
+        (bool_index, "as a mask"),
+        (tuple_or_field, "depending on the path"),
+        (list_or_tuple_as_index, "depending on the path"),
+        (list_or_tuple_compared, "depending on the path"),
+        (rows_of_a_field_swapped, "changed under another name"),
+        (field_through_a_list, "list of indices"),
+        (real_part_of_a_field, "change"),
+        (short_name_of_a_type, "a.dtype"),
+        (integers_divided, "fractions"),
+        (integers_plus_floats, "fractions"),
+        (own_order, "defines `__lt__`"),
+        (bool_index_of_a_field, "as a mask"),
+        (tuple_or_field_ordered, "depending on the path"),
+        (picks_changed_after_they_are_read, "has already read"),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )
-def test_refused(function, error, text):
-    with pytest.raises(error, match=text):
+def test_refused(function, text):
+    with pytest.raises(cp.CompileError, match=text):
         cp.compile(function)(1)(np.zeros(1, RECORD), np.ones(2, np.int64), np.ones((3, 3)))
 
 

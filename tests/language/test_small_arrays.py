@@ -540,3 +540,13 @@ def test_a_comprehension_of_arrays_goes_with_other_arguments(like_python):
         out[1] = min([m[i] * 2 for i in range(n[0])], key=lambda v: v[0])
 
     like_python(combine, noise(3, 3), np.array([3]), np.zeros((2, 3)), rtol=CLOSE)
+
+
+def test_the_determinant_of_rows_that_are_alike():
+    @cp.kernel
+    def area(corners, out):
+        out[0] = np.linalg.det(corners)
+
+    corners = np.array([[10000.1, 20000.2, 1], [10000.6, 20000.3, 1], [10000.2, 20000.5, 1]], np.float32)
+    area(1)(corners, out := np.zeros(1))
+    assert out[0] == pytest.approx(np.linalg.det(corners), abs=0.005)

@@ -43,7 +43,7 @@ def test_copies_on_a_stream():
     a.get_async(stream, locked)
     stream.synchronize()
     assert_array_equal(locked, -MATRIX.T)
-    a.fill(3, stream=stream)
+    assert a.fill(3, stream=stream) is a
     assert (a.get() == 3).all()
 
 

@@ -28,8 +28,8 @@ bool assign_as_update(Checker& c, const syntax::Expr& target, const syntax::Expr
 
 /// Emits an update's branch: `assign(result)` in its plain arm, and `atomically` in the other.
 void branch_on_meeting(Checker& c, Assigner assign, const Operand& result, FunctionRef<void()> atomically);
-/// The right side of an update of which Python has read a copy already. It raises if that may change the array.
-Operand operand_after(Checker& c, const Array& read, const syntax::Expr& value);
+/// The right side of an update that has used the views in `read` already. Fails if it changes one.
+Operand operand_after(Checker& c, Value read, const syntax::Expr& value);
 
 // atomic_updates.cpp: how an update is made atomic: by one instruction, by a loop of compare-and-swaps, or under a
 // lock.

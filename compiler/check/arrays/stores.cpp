@@ -324,7 +324,8 @@ void update_view(Checker& c, const Operand& target, syntax::BinaryOp op, const O
                             : part.is<Number>() && !part.as<Number>().is_integral();
   };
   if (array.element.record == nullptr && !is_inexact(array.element.scalar) && !array.storage.is_list &&
-      (op == syntax::BinaryOp::Div || any_part(amount.value, has_fraction))) {
+      (op == syntax::BinaryOp::Div || (op == syntax::BinaryOp::Pow && constant_integer(amount.value).value_or(0) < 0) ||
+       any_part(amount.value, has_fraction))) {
     c.b.fail(Problem::WrongOperand, c.b.span,
              fmt::format("the result has fractions, which NumPy will not put in place of the {} of {}",
                          name_of(array.element.scalar), quoted(target.span, "this array")),

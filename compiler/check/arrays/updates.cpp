@@ -34,7 +34,8 @@ std::optional<AtomicOp> atomic_for(BinaryOp op) {
 /// What the right side of an update does, besides giving its value.
 class RightSide {
  public:
-  explicit RightSide(Checker& c) : c_(c), first_(c.b.block->statements.size()) {}
+  explicit RightSide(Checker& c)
+      : c_(c), first_(c.b.block->statements.size()), first_allocation_(c.b.allocations->size()) {}
 
   /// Call it once the right side has been lowered.
   void end() {
@@ -58,22 +59,30 @@ class RightSide {
     return may_interfere(c_, {{ir::root_of(place.pointer), false}}, writes_, std::move(reachable));
   }
 
+  /// Whether it may change a view in `formula`, other than one of an array that it has made itself.
+  Expr may_change_operands(Value formula) const {
+    const auto made = std::span(*c_.b.allocations).subspan(first_allocation_);
+    Expr changes = c_.b.pool.boolean(false);
+    for_views(formula, [&](const Array& view) {
+      const auto is_own = [&](const ir::Stmt& stmt) { return stmt.results[0] == ir::root_of(view.pointer); };
+      if (view.pointer->op != ir::Op::Constant && std::ranges::none_of(made, is_own))
+        changes = c_.b.shallow(c_.b.pool.either(changes, may_change(view)));
+    });
+    return changes;
+  }
+
+  bool writes_through(const Array& view) const { return writes_.contains(ir::root_of(view.pointer)); }
+
  private:
   Checker& c_;
   size_t first_;
+  size_t first_allocation_;
   Accesses writes_;
 };
 
 void refuse_own_changes(Checker& c, const RightSide& right_side, const Array& place) {
   refuse_if_threads_meet(c, right_side.may_change(place),
                          "its right side changes the same array; compute that first, into a variable");
-}
-
-// For a view that Python reads before the right side has run, and that is read here after it.
-void refuse_early_changes(Checker& c, const RightSide& right_side, const Array& view) {
-  const Override even_unchecked(c.b.checked, true);
-  c.b.check(c.b.pool.logical_not(right_side.may_change(view)), "TypeError",
-            "the right side changes an array that this update reads; compute that first, into a variable");
 }
 
 // The method's own updates are atomic, and storing the record back over itself would undo those of other threads.
@@ -148,6 +157,17 @@ class Formula {
       is_same = c_.b.shallow(c_.b.pool.both(is_same, c_.b.pool.equal(address, address_of(c_.b, place))));
     }
     return is_same;
+  }
+
+  /// The arrays among its parts, as the items of a tuple.
+  Value operands() const {
+    Value all = Tuple{};
+    for (const syntax::Expr* step : steps_) {
+      for (const syntax::Expr* each : parts_of(*step)) {
+        if (std::ranges::count(steps_, each) == 0) all.items.push_back(noted_.at(each));
+      }
+    }
+    return all;
   }
 
   void mark_operators(size_t first) {
@@ -340,11 +360,15 @@ void update_element(Checker& c, const Operand& place, BinaryOp op, FunctionRef<O
   });
 }
 
-Operand operand_after(Checker& c, const Array& read, const syntax::Expr& value) {
+Operand operand_after(Checker& c, Value read, const syntax::Expr& value) {
   RightSide right_side(c);
   Operand result = operand(c, value);
   right_side.end();
-  refuse_early_changes(c, right_side, read);
+  for_views(read, [&](const Array& view) {
+    if (!right_side.writes_through(view)) return;
+    c.b.fail(Problem::ChangedInUse, value.span, "this changes an array that the update has already read",
+             "compute it first, into a variable");
+  });
   return result;
 }
 
@@ -362,12 +386,16 @@ bool assign_as_update(Checker& c, const syntax::Expr& target, const syntax::Expr
       const size_t rank = places.picked ? places.shape.size() : places.view.axes.size();
       if (places.view.storage.list_depth > 0 || !formula.is_elementwise(rank)) return assign(result);
       const Expr is_own = places.picked ? nullptr : formula.read_whole(places.view);
-      Value elements = formula.over_elements();
-      for_views(elements, [&](const Array& each) {
-        if (!c.b.is_local(each.pointer) && each.pointer->op != ir::Op::Constant)
-          refuse_early_changes(c, right_side, each);
+      // The formula reads its operands again, which is too late if the right side has changed them.
+      const Operand again{formula.over_elements(), result.span};
+      const Expr is_late = right_side.may_change_operands(formula.operands());
+      c.b.when(c.b.pool.logical_not(is_late), [&] { write_elements(c, places, again, is_own); });
+      return c.b.when(is_late, [&] {
+        branch_on_meeting(c, assign, result, [&] {
+          refuse_if_threads_meet(c, c.b.pool.boolean(true),
+                                 "its right side changes an array that it reads; compute that first, into a variable");
+        });
       });
-      return write_elements(c, places, {std::move(elements), result.span}, is_own);
     }
     const auto* element = view ? view->get_if<Array>() : nullptr;
     if (element == nullptr || element->rank() > 0 || c.b.is_local(element->pointer) ||

@@ -472,8 +472,7 @@ def eliminate(a, b):
 def determinant(a):
     if len(a) == 2:
         return a[0, 0] * a[1, 1] - a[0, 1] * a[1, 0]
-    if len(a) == 3:
-        return a[0] @ cross(a[1], a[2])
+    # From 3 x 3 up, cofactors can lose every digit where the rows are alike.
     sign = eliminate(a, a[:, :0])
     return sign * a.diagonal().prod()
 

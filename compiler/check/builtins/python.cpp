@@ -201,8 +201,19 @@ Value lower_print(Call& call) {
   return None{};
 }
 
-bool is_instance(const Value& value, const DataType& type) {
-  if (const Element* element = record_element(value)) return *element == type.element;
+bool derives_from(Checker& c, const Element& element, const Element& base) {
+  const std::optional<HostValue> bases =
+      element.record->host_class ? c.host.attribute(*element.record->host_class, "(bases)") : std::nullopt;
+  const auto* all = bases ? std::get_if<host::Tuple>(&*bases) : nullptr;
+  return all != nullptr && std::ranges::any_of(all->items, [&](const HostValue& each) {
+           const auto* type = std::get_if<host::Type>(&each);
+           return type != nullptr && type->type.element == base;
+         });
+}
+
+bool is_instance(Checker& c, const Value& value, const DataType& type) {
+  if (const Element* element = record_element(value))
+    return *element == type.element || derives_from(c, *element, type.element);
   const auto* number = value.get_if<Number>();
   if (number == nullptr || type.element.record != nullptr) return false;
   if (!type.python) return number->grade != Grade::PyFloat && number->width == type.element.scalar;
@@ -224,7 +235,8 @@ Value lower_isinstance(Call& call) {
                   "test for a number type, a `@cp.struct` or `tuple`");
     if (is_tuple) refuse_mixed(call.c, {value, call.args[0].span});
     const auto* tuple = value.get_if<Tuple>();
-    found = found || (is_tuple ? tuple != nullptr && tuple->form == Tuple::Form::Tuple : is_instance(value, *type));
+    found =
+        found || (is_tuple ? tuple != nullptr && tuple->form == Tuple::Form::Tuple : is_instance(call.c, value, *type));
   }
   return make_bool(call.b.pool.boolean(found));
 }

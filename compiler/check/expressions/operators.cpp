@@ -441,6 +441,7 @@ Expr apply_comparison(Checker& c, CompareOp op, const Operand& x, const Operand&
     const Operand left = present(c, x);
     return apply_comparison(c, op, left, present(c, y));
   }
+  for (const Operand& each : {x, y}) refuse_mixed(c, each);
   if (x.value.is<Tuple>() && y.value.is<Tuple>()) return compare_tuples(c, op, x, y);
   const Number left = real_number(c, x, "an operand of a comparison");
   return compare(c.b, op, left, real_number(c, y, "an operand of a comparison"));

@@ -205,6 +205,7 @@ size_t selected_field(Checker& c, const Element& element, const Operand& index) 
 }
 
 Expr tuple_position(Checker& c, const Value& tuple, const Operand& index) {
+  if (is_field(tuple)) refuse_bool_index(c, index);
   const Number position = integer(c, index, "an index");
   const auto size = static_cast<int64_t>(tuple.items.size());
   const std::optional<int64_t> known = ir::as_integer(position.real);

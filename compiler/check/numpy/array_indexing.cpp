@@ -64,7 +64,12 @@ Picks find_picks(Checker& c, const Operand& index, int rank) {
   }
   const std::optional<Shape> shape = small_shape(broadcast_together(c, arrays));
   if (!shape) refuse_long_array(c, index, "an array of indices must be small");
-  Picks picks{{}, *shape, advanced.back() - advanced.front() + 1 == advanced.size() ? advanced.front() : 0};
+  // A `...` between them keeps them apart, even where it stands for no axis.
+  const std::vector<Value> written = parts_of_index(index.value);
+  const auto dots = static_cast<size_t>(std::ranges::find_if(written, &Value::is<Ellipsis>) - written.begin());
+  const bool are_adjacent =
+      advanced.back() - advanced.front() + 1 == advanced.size() && (dots <= advanced.front() || dots > advanced.back());
+  Picks picks{{}, *shape, are_adjacent ? advanced.front() : 0};
   for_positions(c.b, *shape, [&](const Extents& position) {
     for (size_t i = 0; i < advanced.size(); ++i) parts[advanced[i]] = element_in(c, arrays[i], position);
     picks.indices.emplace_back(Tuple{}, parts);

@@ -378,6 +378,7 @@ Value finish_view(Checker& c, Value formula, const Value& whole) {
   if (!copy.is<Array>()) return copy;
   // A change to either would not reach the other.
   copy.as<Array>().constant = true;
+  name_small_arrays(c.b, copy, {});
   mark_array(c.b, ArrayMark::Viewed, {copy.as<Array>().pointer, whole.as<Lazy>().tag});
   return copy;
 }

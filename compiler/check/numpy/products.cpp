@@ -254,7 +254,11 @@ Value matrix_product(Checker& c, const Value& x, const Value& y) {
 }
 
 Value dot_product(Checker& c, const Value& x, const Value& y) {
-  if (rank_of(x) == 0 || rank_of(y) == 0) return apply_ufunc(c, "multiply", {x, y});
+  if (rank_of(x) == 0 || rank_of(y) == 0) {
+    // Unlike a ufunc, it takes Python's numbers for NumPy's widest.
+    const auto typed = [&](const Value& each) { return converted(c.b, each, scalar_of(each)); };
+    return apply_ufunc(c, "multiply", {typed(x), typed(y)});
+  }
   if (rank_of(y) == 1) return contract(c, x, y);
   Value rows = x;
   for (int axis = 1; axis < rank_of(y); ++axis) rows = with_new_axis(c.b, std::move(rows), rank_of(x) - 1);

@@ -240,7 +240,8 @@ Value ufunc_formula(Checker& c, std::string_view given_name, std::vector<Value> 
   const std::string_view name = given_name == "pow" ? "power" : given_name;
   const Ufuncs& row = *find_ufunc(name);
   const std::span<Value> typed = typed_operands(name, operands);
-  const Scalar working = type && row.gives == Gives::Same ? *type : working_type(c, name, row.works_in, typed);
+  const bool keeps_type = row.gives == Gives::Same || (row.gives == Gives::Real && !is_complex(scalar_of(typed[0])));
+  const Scalar working = type && keeps_type ? *type : working_type(c, name, row.works_in, typed);
   if (size_bytes(working) == 2 && (name == "spacing" || name == "nextafter"))
     unsupported(c, b.span, fmt::format("`numpy.{}` of 16-bit floats", name), "convert them with `.astype(np.float32)`");
   // Integers compare by value, and a constant exponent lets a power become multiplies.

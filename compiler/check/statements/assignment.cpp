@@ -290,7 +290,8 @@ void assign_augmented(Checker& c, const syntax::AugAssign& stmt) {
   }
   Member member = evaluate_member(c, target);
   if (member.picked)
-    return update_places(c, *member.picked, target.span, stmt.op, operand_after(c, member.picked->view, *stmt.value));
+    return update_places(c, *member.picked, target.span, stmt.op,
+                         operand_after(c, {Tuple{}, {member.picked->view, member.index.value}}, *stmt.value));
   if (member.view && is_array(*member.view)) {
     refuse_update_of_list(c, member.base.value, member.index.value, target.span);
     return update_view(c, {*member.view, target.span}, stmt.op, operand(c, *stmt.value));
