@@ -9,6 +9,7 @@ from types import FunctionType, MethodType
 from typing import Any, NamedTuple, Self
 
 from .. import _core, _source
+from .._source.enclosing import TAKEN
 
 Binding = tuple[object, str]
 
@@ -99,7 +100,9 @@ def definition_of(value: object) -> Definition | None:
     if isinstance(value, Wrapper | _core.Kernel):
         return value._definition
     if isinstance(value, FunctionType):
-        return definition_of(value.__wrapped__) if only_forwards(value) else Definition(value)  # type: ignore[attr-defined]
+        if only_forwards(value):
+            return definition_of(value.__wrapped__)  # type: ignore[attr-defined]
+        return Definition(value, bindings=getattr(value, TAKEN, None))
     if isinstance(value, MethodType):
         inner = definition_of(value.__func__)
         return inner and inner._replace(function=MethodType(inner.plain_function, value.__self__))
@@ -112,11 +115,13 @@ def definition_of(value: object) -> Definition | None:
 
 
 def require_definition(value: object, taker: str) -> Definition:
-    """As `definition_of`, and keeps the function's file as it is now."""
+    """As `definition_of`, and keeps the function's file and the variables in its annotations as they are now."""
     definition = definition_of(value)
     if definition is None:
         raise TypeError(f"{taker} takes a function written in Python, not {type(value).__name__!r}")
     _source.remember(definition.plain_function)
+    if isinstance(definition.function, FunctionType) and (copy := _source.with_enclosed(definition.function)):
+        return definition._replace(function=copy, bindings=getattr(copy, TAKEN) | (definition.bindings or {}))
     return definition
 
 

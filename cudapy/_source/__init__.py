@@ -11,13 +11,15 @@ import re
 import sys
 import weakref
 from collections.abc import Iterator
-from types import CodeType, FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import NamedTuple
 
 from .. import _core
 from .._errors import CompileError, error_at
-from . import edits
+from . import edits, enclosing
 from .bytecode import nested_code
+from .lazy_annotations import copy_annotations
+from .libraries import is_library_module
 
 _MAX_REMEMBERED_FILES = 64
 # The file of all typed code before Python 3.13, whose text is kept nowhere but in the terminal's history.
@@ -34,11 +36,13 @@ class Text(NamedTuple):
 class _Found(NamedTuple):
     tree: object
     text: Text
+    lost_names: frozenset[str] = frozenset()
 
 
 class _Known:
     """What has been learned of one code object."""
 
+    is_remembered = False
     file_text: str | None = None
     parsed: _Found | None = None
 
@@ -47,18 +51,73 @@ class _Known:
 _known: dict[int, _Known] = {}
 # The latest text of each file, with its time and size.
 _files: dict[str, tuple[tuple[int, int], str]] = {}
+# Every text that was read, by the file's name, and its time and size as a .pyc file has them.
+_versions: dict[tuple[str, edits.Stamp | None], str] = {}
 # The code of whole modules, with their text.
 _importers: list[tuple[CodeType, str | None]] = []
 
 
 def remember(function: FunctionType) -> None:
-    """Keeps the function's file as it is now, in case it is edited before the first launch."""
-    known = _known_of(function.__code__)
-    if known.file_text is None and known.parsed is None and not edits.changed_since_import(function):
-        known.file_text = _read(function.__code__.co_filename)
-        if function.__code__.co_filename == _TERMINAL:
-            with contextlib.suppress(CompileError):  # The first use raises it.
-                _found(function)
+    """Keeps the files of the function and its helpers as they are now, in case of an edit before the first launch."""
+    pending = [function]
+    while pending:
+        each = pending.pop()
+        known = _known_of(each.__code__)
+        if not known.is_remembered and known.parsed is None:
+            known.is_remembered = True
+            if not edits.changed_since_import(each):
+                known.file_text = _read(each.__code__.co_filename)
+            pending += filter(_may_be_edited, _named_functions(each))
+    if function.__code__.co_filename == _TERMINAL:
+        with contextlib.suppress(CompileError):  # The first use raises it.
+            _found(function)
+
+
+def _named_functions(function: FunctionType) -> list[FunctionType]:
+    """Those among the globals that it names, and in the modules among them."""
+    if not _may_be_edited(function):
+        return []
+    names = [name for code in nested_code(function.__code__) for name in code.co_names]
+    values = list(map(function.__globals__.get, names))
+    values += [vars(value).get(name) for value in values if type(value) is ModuleType for name in names]
+    return [value for value in values if type(value) is FunctionType]
+
+
+def _may_be_edited(function: FunctionType) -> bool:
+    is_installed = "-packages" + os.sep in function.__code__.co_filename
+    return not is_installed and not is_library_module(str(function.__globals__.get("__name__")))
+
+
+def with_enclosed(function: FunctionType) -> FunctionType | None:
+    """A copy that holds the variables of the running function around it that only its annotations name, if any."""
+    code = function.__code__
+    has_text = enclosing.is_postponed(code) or enclosing.SKIPS_LOCALS
+    if not (has_text and enclosing.may_lose_names(function)) or enclosing.TAKEN in vars(function):
+        return None
+    if (frame := enclosing.defining_frame(code)) is None:
+        return None
+    outer, last_line = frame.f_code, max(line or 0 for _, _, line in code.co_lines())
+    names = {*outer.co_varnames, *outer.co_cellvars, *outer.co_freevars} - {*code.co_freevars, code.co_name}
+    if file_text := _known_of(code).file_text:  # Spares most functions the parsing.
+        lines = file_text.split("\n", last_line)[code.co_firstlineno - 1 : last_line]
+        names.intersection_update(re.findall(r"\w+", " ".join(lines)))
+    try:
+        names = names and names & enclosing.unevaluated_names(code, text_of(function).text)
+    except CompileError:
+        return None  # The first use raises it.
+    variables = frame.f_locals if names else {}
+    # One from an earlier turn of a loop, or from another call, had other values.
+    is_latest = code.co_firstlineno <= frame.f_lineno <= last_line or variables.get(code.co_name) is function
+    if not (names and is_latest):
+        return None
+    copy = FunctionType(code, function.__globals__, function.__name__, function.__defaults__, function.__closure__)
+    for name in ("__kwdefaults__", "__module__", "__qualname__", "__doc__"):
+        setattr(copy, name, getattr(function, name))
+    copy_annotations(function, copy)
+    vars(copy).update(
+        vars(function), **{enclosing.TAKEN: {name: variables[name] for name in sorted(names) if name in variables}}
+    )
+    return copy
 
 
 def remember_importers() -> None:
@@ -71,12 +130,20 @@ def remember_importers() -> None:
 
 
 def parse(function: FunctionType) -> object:
-    """The function's syntax tree. Raises CompileError if its text cannot be found."""
-    return _found(function).tree
+    """The function's syntax tree. Raises CompileError if its text, or a type that it names, cannot be found."""
+    found, code = _found(function), function.__code__
+    if found.lost_names and (lost := found.lost_names.difference(getattr(function, enclosing.TAKEN, ()))):
+        cause = (
+            f"an annotation in `{code.co_name}` names `{min(lost)}`, a variable of the scope around it, "
+            "which Python does not keep for an annotation that it leaves as text"
+        )
+        fix = f"use the type in the body too, as in `x = {min(lost)}(x)`"
+        raise _error(code, cause, fix)
+    return found.tree
 
 
 def text_of(function: FunctionType) -> Text:
-    """Raises as `parse` does."""
+    """Raises CompileError if it cannot be found."""
     return _found(function).text
 
 
@@ -109,14 +176,16 @@ def _known_of(code: CodeType) -> _Known:
 def _find(function: FunctionType, remembered: str | None) -> _Found:
     code = function.__code__
     kept = _text_at_import(code) or remembered
+    if edits.changed_since_import(function):
+        kept = kept or _versions.get((code.co_filename, edits.stamp_at_import(function)))
     tried = set()
     for text in _candidate_texts(function, kept):
         if text and text not in tried:
             tried.add(text)
             if found := _find_in(function, text):
-                if text is not kept and edits.types_may_be_new(function, found.text.text):
+                if edits.types_may_differ(function, *found.text, is_kept=text is kept):
                     cause = (
-                        f"this file has changed since it was imported, so the types in the comment or body of "
+                        f"this file has changed since it was imported, so the annotations and signature comment of "
                         f"`{code.co_name}` may not be those that Python loaded"
                     )
                     raise _error(code, cause, "reload the module, or restart Python")
@@ -147,7 +216,9 @@ def _find_in(function: FunctionType, text: str) -> _Found | None:
     from .locating import locate
 
     located = locate(function, text)
-    return None if located is None else _Found(located[0], Text(*located[1:]))
+    if located is None:
+        return None
+    return _Found(located[0], Text(*located[1:]), frozenset(enclosing.lost_names(function, *located[1:], text)))
 
 
 def _below(comments: str, found: _Found, code: CodeType) -> _Found:
@@ -155,7 +226,7 @@ def _below(comments: str, found: _Found, code: CodeType) -> _Found:
     if not comments or found.text.first_line > 1 or code.co_name == "<lambda>":
         return found
     source = Text(comments + found.text.text, 1)
-    return _Found(_core.parse_def(code.co_filename, *source), source)
+    return found._replace(tree=_core.parse_def(code.co_filename, *source), text=source)
 
 
 def _with_typed_comments(found: _Found, code: CodeType) -> _Found:
@@ -216,9 +287,11 @@ def _read(filename: str) -> str | None:
             text = importlib.util.decode_source(file.read())
     except (OSError, SyntaxError, ValueError):
         return None
-    if len(_files) >= _MAX_REMEMBERED_FILES:
+    if len(_versions) >= _MAX_REMEMBERED_FILES:
         _files.clear()
+        _versions.clear()
     _files[filename] = (stamp, text)
+    _versions.setdefault((filename, edits.stamp_of(status)), text)
     return text
 
 

@@ -5,6 +5,8 @@ import weakref
 from types import FunctionType
 from typing import Any
 
+from .enclosing import TAKEN
+
 _partly_defined: weakref.WeakKeyDictionary[FunctionType, dict[str, Any]] = weakref.WeakKeyDictionary()
 
 
@@ -25,3 +27,5 @@ def copy_annotations(source: FunctionType, target: FunctionType) -> None:
     """Evaluates none."""
     name = "__annotate__" if getattr(source, "__annotate__", None) else "__annotations__"
     setattr(target, name, getattr(source, name))
+    if TAKEN in vars(source):
+        setattr(target, TAKEN, getattr(source, TAKEN))

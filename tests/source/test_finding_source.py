@@ -107,9 +107,10 @@ def test_an_edited_lambda_is_refused(load):
         result(module.kernel)
 
 
-def test_a_function_that_only_moved_is_found(load):
-    module = load(SEVEN)
-    edit(module, SEVEN, SEVEN.replace("7", "8") + "\n\n" + SEVEN)
+def test_a_function_that_only_moved_is_found_if_its_annotations_give_all_its_types(load):
+    typed = SEVEN.replace("(out)", "(out: cp.int32[:])")
+    module = load("import cudapy as cp\n" + typed)
+    edit(module, typed, typed.replace("7", "8") + "\n\n" + typed)
     assert result(module.kernel) == 7
 
 
@@ -143,6 +144,43 @@ def test_an_annotation_from_an_edited_module_is_refused(load, monkeypatch):
     edit(edited, "uint8", "int16")
     with pytest.raises(cp.CompileError, match="changed since it was imported"):
         result(edited.kernel)
+
+
+# Each has a text that defines `f`, and an edit that leaves its bytecode as it was.
+TYPE_EDITS = {
+    "comment-removed": ("# f : uint8 (int v)\ndef f(v):\n    return v\n", "# f : uint8 (int v)\n", ""),
+    "local-removed": ("def f(v):\n    w: cp.uint8 = v  # why\n    return w\n", ": cp.uint8", ""),
+    "parameter-removed": ("def f(v: cp.uint8):\n    return v\n", ": cp.uint8", ""),
+    "result-removed": ("def f(v: int) -> cp.uint8:\n    return v\n", " -> cp.uint8", ""),
+    "parameter-added": ("def f(v) -> cp.uint8:\n    return v\n", "(v)", "(v: cp.int8)"),
+    "text-changed": ("def f(v: int) -> 'cp.uint8':\n    return v\n", "uint8", "int16"),
+}
+CALLER = "def kernel(out):\n    out[0] = helpers.f(out[0] + 300)\n"
+
+
+@pytest.mark.parametrize("has_pyc", [False, True])
+@pytest.mark.parametrize("future", ["", "from __future__ import annotations\n"], ids=["plain", "future"])
+@pytest.mark.parametrize("case", TYPE_EDITS)
+def test_edited_types_are_the_old_ones_or_refused(load, monkeypatch, case, future, has_pyc):
+    monkeypatch.setattr(sys, "dont_write_bytecode", not has_pyc)
+    text, old, new = TYPE_EDITS[case]
+    early, late = load(CALLER), load(CALLER)
+    early.helpers, late.helpers = (load(future + "import cudapy as cp\n" + text) for _ in range(2))
+    decorated = cp.kernel(early.kernel)
+    for module in early.helpers, late.helpers:
+        edit(module, old, new)
+    decorated(1)(out := np.zeros(1, np.int32))
+    assert out[0] == 44
+    with pytest.raises(cp.CompileError, match="changed since it was imported"):
+        result(late.kernel)
+
+
+def test_a_function_survives_an_edit_if_its_file_was_read_before(load, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    module = load("import cudapy as cp\n" + NARROWED + "".join(SEVEN.replace("kernel", name) for name in "ab"))
+    assert result(module.a) == 7
+    edit(module, "cp.uint8", "cp.int16  # wider")
+    assert (result(module.b), result(module.kernel)) == (7, 44)
 
 
 def test_importing_cudapy_leaves_the_import_system_alone():
