@@ -7,6 +7,7 @@ source text and values, never bytecode, so any Python that can parse the text lo
 from __future__ import annotations
 
 import collections
+import contextlib
 import dataclasses
 import enum
 import importlib
@@ -34,8 +35,8 @@ VERSION = 2
 
 # The classes that were made here, and not by their own source.
 _copies: weakref.WeakSet[type] = weakref.WeakSet()
-# The structs among them, by their digests, and those whose methods are still to come.
-_structs: dict[str, type] = {}
+# The structs and enums among them, by their digests, and those whose methods are still to come.
+_by_digest: dict[str, type] = {}
 _unfilled: set[type] = set()
 
 
@@ -199,6 +200,39 @@ def enum_class(module_name: str, qualified: str, base: Any, mixin: type | None, 
     return _copy(made, module_name, qualified)
 
 
+def shared_enum(
+    recipe: tuple[Any, ...], words: list[str], digest: str | None, digest_of: Callable[[type, list[str]], str | None]
+) -> type:
+    """Members are compared by identity, so an enum that is known here serves if all that `words` name is the same."""
+    if digest is not None:
+        found = next((cls for cls in _own_enums(*recipe[:2]) if digest_of(cls, words) == digest), None)
+        if (found := _by_digest.get(digest) if found is None else found) is not None:
+            return found
+    made = enum_class(*recipe)
+    _unfilled.add(made)
+    return made if digest is None else _by_digest.setdefault(digest, made)
+
+
+def _own_enums(module_name: str, qualified: str) -> list[type]:
+    """The one that `pickle` would find for a member, then any other of that name, the latest first."""
+    found = None
+    with contextlib.suppress(Exception):  # The module need not be here, nor work here.
+        found = operator.attrgetter(qualified)(importlib.import_module(module_name))
+    classes: list[type] = [enum.Enum]
+    for cls in classes:
+        classes += cls.__subclasses__()
+    namesakes = [cls for cls in reversed(classes) if _is_namesake(cls, module_name, qualified)]
+    return sorted(namesakes, key=lambda cls: cls is not found)
+
+
+def fill_enum(made: Any, state: tuple[dict[str, Any], dict[str, dict[str, Any]]]) -> None:
+    """`state` has the attributes of the class, and those of each member."""
+    if made in _unfilled:
+        for name, attributes in state[1].items():
+            vars(made[name]).update(attributes)
+        fill_struct(made, state[0])
+
+
 class LeftOut:
     """In the place of a part of a struct that could not be pickled."""
 
@@ -211,10 +245,22 @@ class LeftOut:
     __get__ = __call__
 
 
+def home_of(module_name: str) -> str:
+    """A worker of `multiprocessing` runs the main program under another name."""
+    return "__main__" if module_name == "__mp_main__" else module_name
+
+
+def is_copy(cls: type) -> bool:
+    return cls in _copies
+
+
+def _is_namesake(cls: type, module_name: str, qualified: str) -> bool:
+    return cls.__qualname__ == qualified and home_of(cls.__module__) == home_of(module_name) and not is_copy(cls)
+
+
 def _namesakes(module_name: str, qualified: str) -> list[Any]:
     """This process's own structs of that name, the latest first."""
-    known = (cls for cls in reversed(dtypes.STRUCT_CLASSES) if cls not in _copies)
-    return [cls for cls in known if (cls.__module__, cls.__qualname__) == (module_name, qualified)]
+    return [cls for cls in reversed(dtypes.STRUCT_CLASSES) if _is_namesake(cls, module_name, qualified)]
 
 
 def _copy_struct(module_name: str, qualified: str, namespace: dict[str, Any], options: dict[str, bool]) -> type:
@@ -233,13 +279,13 @@ def whole_struct(
     """A struct that is known here serves only if its methods, and all that they use, are the same."""
     if digest is not None:
         found = next((cls for cls in _namesakes(module_name, qualified) if digest_of(cls) == digest), None)
-        if found := found or _structs.get(digest):
+        if found := found or _by_digest.get(digest):
             return found
     namespace: dict[str, Any] = {name: dataclasses.field(**settings) for name, _, settings in fields}
     namespace.update(__annotations__={name: dtype for name, dtype, _ in fields}, _struct_digest=digest)
     made = _copy_struct(module_name, qualified, namespace, options)
     _unfilled.add(made)
-    return made if digest is None else _structs.setdefault(digest, made)
+    return made if digest is None else _by_digest.setdefault(digest, made)
 
 
 def fill_struct(made: type, attributes: dict[str, Any]) -> None:

@@ -8,8 +8,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from .. import _core, _types
 from .._arrays import transfers
 from .._arrays.methods import method
@@ -49,7 +47,7 @@ def load_array(version: int, state: dict[str, Any]) -> CudaArray:
         raise CudaPyError(f"the array was pickled in format {version}, and this cudapy reads {_VERSION}; upgrade it")
     record = state["record"] if version > 1 else state["bits"].dtype  # Version 1 kept no class.
     element = _types.as_element(state["number"] or record)
-    if version > 1 and np.isfortran(state["bits"]):
+    if version > 1 and state["bits"].flags.fnc:
         return transfers.upload(state["bits"].T, element, None).transpose()
     elements = transfers.upload(state["bits"], element, None)
     if state["row_offsets"] is None:

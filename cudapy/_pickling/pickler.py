@@ -13,11 +13,12 @@ import dis
 import enum
 import functools
 import hashlib
+import inspect
 import io
 import pickle
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
@@ -31,6 +32,7 @@ from .._kernels.definition import Definition, Template, Wrapper, definition_of, 
 from .._kernels.names import KernelOnly
 from .._source.bytecode import nested_code, nodes_of
 from .._source.lazy_annotations import annotations_of
+from .._source.libraries import is_library_module
 from .._types import dtypes
 from ..cuda._jit import DeviceFunction
 
@@ -39,7 +41,6 @@ _PROTOCOL = 5
 _MAX_FUNCTIONS_OF_METHOD = 300
 _HEAP_TYPE = 1 << 9
 _ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__")
-_LIBRARIES = {"cudapy", "numpy", "numba", "ml_dtypes", *sys.stdlib_module_names} - {"__main__"}
 # Special methods that a kernel never calls.
 _HOST_ONLY = re.compile(
     r"__(new|del|init\w*|post_init|repr|str|format|hash|\w+attr\w*|\w+state|reduce\w*|\w*copy)__|__annotate\w*"
@@ -59,8 +60,15 @@ def digest_of(struct: type) -> str | None:
     """Equal for structs that behave alike; None for one that uses arrays. Pickles name this function."""
     if "_struct_is_copy" in vars(struct):
         return vars(struct).get("_struct_digest")
-    payload, arrays = _DigestPickler.dumps(struct)
-    return None if arrays else hashlib.sha256(payload).hexdigest()
+    return _DigestPickler.digest(struct)
+
+
+def digest_of_enum(cls: type, words: Iterable[str]) -> str | None:
+    """Equal for enums that behave alike in functions with these words. Pickles name this function."""
+    try:
+        return _DigestPickler.digest(cls, words)
+    except (CompileError, TypeError, pickle.PicklingError):
+        return None
 
 
 def _or_left_out(name: str, value: Any) -> Any:
@@ -83,11 +91,11 @@ def _is_special(name: Any) -> bool:
 
 
 def _is_library(module_name: object) -> bool:
-    return str(module_name).partition(".")[0] in _LIBRARIES
+    return is_library_module(str(module_name))
 
 
 def _is_library_class(cls: type) -> bool:
-    return _is_library(cls.__module__)
+    return _is_library(cls.__module__) and not form.is_copy(cls)
 
 
 def _has_no_state(cls: type) -> bool:
@@ -155,9 +163,9 @@ class _Pickler(pickle.Pickler):
         self._root, self._words = root, words
 
     @classmethod
-    def dumps(cls, root: object) -> tuple[bytes, list[Any]]:
+    def dumps(cls, root: object, first_words: Iterable[str] = ()) -> tuple[bytes, list[Any]]:
         # Each round may reach more functions, whose texts name more attributes.
-        words: set[str] = set()
+        words = set(first_words)
         while True:
             file, known = io.BytesIO(), len(words)
             pickler = cls(file, root, words)
@@ -165,7 +173,7 @@ class _Pickler(pickle.Pickler):
             if len(words) == known:
                 return file.getvalue(), pickler.arrays
 
-    def persistent_id(self, obj: Any) -> int | tuple[int, dtypes.DType] | None:
+    def persistent_id(self, obj: Any) -> object:
         """Arrays are left to the caller's pickler, so that one that is pickled beside the kernel stays the same one."""
         if not any(hasattr(type(obj), name) for name in _ARRAY_PROTOCOLS):
             return None
@@ -180,6 +188,20 @@ class _Pickler(pickle.Pickler):
 
     def _digest(self, struct: type) -> str | None:
         return digest_of(struct)
+
+    def _identify_enum(self, cls: type) -> tuple[list[str], str | None]:
+        return sorted(self._words), digest_of_enum(cls, self._words)
+
+    def _reduce_enum(self, cls: Any) -> Reduced:
+        base = next(base for base in cls.__mro__ if base.__module__ == "enum")
+        mixin = next((kind for kind in (int, float, str) if issubclass(cls, kind) and not issubclass(base, kind)), None)
+        members = cls.__members__
+        recipe = cls.__module__, cls.__qualname__, base, mixin, {name: each.value for name, each in members.items()}
+        attributes = {name: item for name, item in _class_attributes(cls).items() if name not in members}
+        # A kernel reads the properties of a member, unlike those of other objects.
+        properties = {name: item for name, item in attributes.items() if type(item) is property and name in self._words}
+        state = self._named(attributes) | properties, {name: self._named(vars(each)) for name, each in members.items()}
+        return form.shared_enum, (recipe, *self._identify_enum(cls), digest_of_enum), state, None, None, form.fill_enum
 
     def _reduce_struct(self, cls: Any) -> Reduced:
         fields = []
@@ -224,6 +246,7 @@ class _Pickler(pickle.Pickler):
 
     def _reduce_function(self, function: FunctionType) -> Reduced:
         code = function.__code__
+        _source.parse(function)  # Refuses one whose annotations would lose their meaning.
         text, first_line = _source.text_of(function)
         self._words.update(re.findall(r"\w+", text), *(inner.co_names for inner in nested_code(code)))
         names = {
@@ -247,9 +270,11 @@ class _Pickler(pickle.Pickler):
         def is_wanted(name: Any, value: Any) -> bool:
             if _is_special(name):
                 return _is_written_special(name, value)
-            return name in self._words and not isinstance(value, property | functools.cached_property)
+            return name in self._words and not isinstance(value, functools.cached_property)
 
-        return {name: value for name, value in attributes.items() if is_wanted(name, value)}
+        # A kernel refuses to read a property, so it need only know that there is one.
+        wanted = {name: value for name, value in attributes.items() if is_wanted(name, value)}
+        return {name: property() if isinstance(value, property) else value for name, value in wanted.items()}
 
     def _reduce_namespace(self, value: Any) -> Reduced | None:
         made: Reduced
@@ -260,24 +285,46 @@ class _Pickler(pickle.Pickler):
         elif isinstance(value, type):
             if not _is_users_class(value):
                 return None
+            if issubclass(value, enum.Enum):
+                return self._reduce_enum(value)
             made, attributes = _reduce_class(value)
         elif _is_users_class(type(value)) and all(map(_has_no_state, filter(_is_library_class, type(value).__mro__))):
             made, attributes = (form.instance, (type(value),)), _stored_attributes(value)
             self._words.update(value._struct_dtype.names if hasattr(type(value), "_struct_dtype") else ())
         else:
             return None
+        if isinstance(lookup := _class_attributes(type(value)).get("__getattribute__"), FunctionType):
+            raise pickle.PicklingError(
+                f"`{lookup.__qualname__}` computes attributes, which cannot be saved; "
+                "read them on the host, and let the kernel use their values"
+            )
         return *made, self._named(attributes), None, None, form.fill
 
 
 class _DigestPickler(_Pickler):
+    @classmethod
+    def digest(cls, root: type, words: Iterable[str] = ()) -> str | None:
+        payload, arrays = cls.dumps(root, words)
+        return None if arrays else hashlib.sha256(payload).hexdigest()
+
+    def persistent_id(self, obj: Any) -> object:
+        """Which equal strings are one object differs among processes, and would show in the pickle."""
+        return form.home_of(obj).encode(errors="surrogatepass") if type(obj) is str else super().persistent_id(obj)
+
     def _digest(self, struct: type) -> None:
         return None
+
+    def _identify_enum(self, cls: type) -> tuple[list[str], None]:
+        return [], None
 
 
 class _TrialPickler(_Pickler):
     """Finds out whether one attribute of a struct can be pickled."""
 
     _functions = 0
+
+    def _identify_enum(self, cls: type) -> tuple[list[str], None]:
+        return [], None
 
     def _reduce_struct(self, cls: Any) -> Reduced:
         return form.same, (None,)
@@ -298,7 +345,9 @@ def _class_attributes(cls: type) -> dict[str, Any]:
 def _stored_attributes(value: object) -> dict[str, Any]:
     members = (item for base in type(value).__mro__ for item in vars(base).items())
     slots = [name for name, member in members if isinstance(member, MemberDescriptorType) and hasattr(value, name)]
-    return {name: getattr(value, name) for name in slots} | getattr(value, "__dict__", {})
+    hidden = {name for name, item in _class_attributes(type(value)).items() if inspect.isdatadescriptor(item)}
+    stored = getattr(value, "__dict__", {}) | {name: getattr(value, name) for name in slots}
+    return {name: item for name, item in stored.items() if name not in hidden}
 
 
 def _reduce_class(cls: Any) -> tuple[Reduced, dict[str, Any]]:
@@ -313,10 +362,5 @@ def _reduce_class(cls: Any) -> tuple[Reduced, dict[str, Any]]:
 
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         return (form.tuple_class, (*place, cls._fields, tuple(cls._field_defaults.values()))), without(cls._fields)
-    if issubclass(cls, enum.Enum):
-        base = next(base for base in cls.__mro__ if base.__module__ == "enum")
-        mixin = next((kind for kind in (int, float, str) if issubclass(cls, kind) and not issubclass(base, kind)), None)
-        members = {name: member.value for name, member in cls.__members__.items()}
-        return (form.enum_class, (*place, base, mixin, members)), without(members)
     bases = tuple(base for base in cls.__mro__[1:] if base.__module__ in ("builtins", "types"))
     return (form.plain_class, (*place, bases)), attributes

@@ -1,4 +1,5 @@
 import copy
+import enum
 import pickle
 import shutil
 import subprocess
@@ -118,6 +119,142 @@ def test_a_captured_struct_keeps_the_fields_that_the_kernel_does_not_name():
         out[idx] = pair.first
 
     assert result_of(pickle.loads(pickle.dumps(read))) == [1.5] * 4
+
+
+MODES = """
+import enum
+
+class Mode(enum.Enum):
+    ADD = 1
+    MUL = 2
+
+    def step(self):
+        return {step}
+
+@cp.kernel
+def apply(out, mode):
+    out[0] = Mode.ADD.step() if mode == Mode.ADD else -1
+"""
+
+
+def test_a_worker_knows_the_enums_and_structs_of_its_program(script):
+    body = """
+        import multiprocessing
+
+        @cp.struct
+        class Cell:
+            heat: cp.float32
+
+            def twice(self):
+                return 2 * self.heat
+
+        @cp.kernel
+        def is_cell(out, cell):
+            out[0] = isinstance(cell, Cell)
+
+        def task(kernel, argument):
+            kernel(1)(out := [0], argument)
+            return out[0]
+
+        if __name__ == "__main__":
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                print(pool.starmap(task, [(apply, Mode.ADD), (apply, Mode.MUL), (is_cell, Cell(1))]))
+    """
+    assert script(MODES.format(step=10), body).run()[0] == "[10, -1, 1]\n"
+
+
+def test_an_enum_is_imported_if_it_is_the_same_and_else_copied_once(script, tmp_path):
+    def write(step):
+        (tmp_path / "modes.py").write_text("import cudapy as cp\n" + MODES.format(step=step))
+
+    write(10)
+    script("import modes, pickle\nopen(sys.argv[1], 'wb').write(pickle.dumps(modes.apply))").run(tmp_path / "saved")
+    body = """
+        import pickle
+
+        first, second = (pickle.loads(open(sys.argv[1], "rb").read()) for _ in range(2))
+        import modes
+
+        Mode = second.py_func.__globals__["Mode"]
+        first(1)(out := [0], Mode.ADD)
+        print(out, Mode is modes.Mode)
+    """
+    assert script(body).run(tmp_path / "saved")[0] == "[10] True\n"
+    write(200)
+    assert script(body).run(tmp_path / "saved")[0] == "[10] False\n"
+
+
+def test_a_copied_enum_keeps_what_its_members_hold():
+    table = np.ones(1)  # An enum that uses an array is always copied.
+
+    class Planet(enum.Enum):
+        EARTH = 5, 2
+
+        def __init__(self, mass, radius):
+            self.mass = mass
+
+        @property
+        def double(self):
+            return 2 * self.mass
+
+        def first(self):
+            return table[0]
+
+    @cp.kernel
+    def read(out):
+        out[idx] = Planet.EARTH.mass + Planet.EARTH.double + Planet.EARTH.first()
+
+    assert result_of(pickle.loads(pickle.dumps(read))) == result_of(read) == [16] * 4
+
+
+def test_a_module_that_is_named_like_a_standard_one_goes_by_value(script, tmp_path):
+    (tmp_path / "wave.py").write_text("C = 1\ndef speed():\n    return C\n")
+    body = """
+        import pickle, wave
+
+        @cp.kernel
+        def read(out):
+            out[0] = wave.speed()
+
+        wave.C = 343
+        saved = pickle.dumps(read)
+        wave.C = 0
+        pickle.loads(saved)(1)(out := [0])
+        print(out)
+    """
+    assert script(body).run()[0] == "[343]\n"
+
+
+def test_computed_attributes_are_refused():
+    class Settings:
+        gain = 1
+
+        def __getattribute__(self, name):
+            return 7 if name == "gain" else object.__getattribute__(self, name)
+
+    settings = Settings()
+
+    @cp.kernel
+    def read(out):
+        out[idx] = settings.gain
+
+    with pytest.raises(pickle.PicklingError, match="Settings.__getattribute__` computes attributes"):
+        pickle.dumps(read)
+
+
+def test_a_property_still_hides_an_entry_of_the_instance():
+    class Settings:
+        gain = property(lambda self: 5)
+
+    settings = Settings()
+    vars(settings)["gain"] = 2
+
+    @cp.kernel
+    def read(out):
+        out[idx] = settings.gain
+
+    with pytest.raises(cp.CompileError, match="`gain` is a property"):
+        result_of(pickle.loads(pickle.dumps(read)))
 
 
 def test_what_cannot_be_pickled_is_named():
