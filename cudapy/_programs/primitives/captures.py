@@ -7,8 +7,6 @@ import dis
 import enum
 import functools
 import inspect
-import sys
-import sysconfig
 from collections.abc import Callable, Iterable, Mapping
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
@@ -18,6 +16,7 @@ import numpy as np
 from ..._core import CudaArray
 from ..._kernels.definition import Definition, definition_of
 from ..._source.lazy_annotations import copy_annotations
+from ..._source.libraries import is_library_module
 from ..._types import dtypes
 
 _MISSING = object()
@@ -55,23 +54,14 @@ def facts_of(code: CodeType) -> CodeFacts:
     )
 
 
-@functools.lru_cache(maxsize=1024)
-def _is_library_module(name: str) -> bool:
-    package = name.partition(".")[0]
-    if package in sys.stdlib_module_names:  # A user's file may have such a name.
-        path = getattr(sys.modules.get(package), "__file__", None)
-        return path is None or path.startswith(sysconfig.get_path("stdlib"))
-    return package in ("cudapy", "numpy", "numba")
-
-
 def is_library(value: Any) -> bool:
     """Whether it belongs to Python, NumPy or cudapy, and so neither changes nor leads to anything of the user's."""
     if isinstance(value, ModuleType):
-        return _is_library_module(value.__name__)
+        return is_library_module(value.__name__)
     if isinstance(value, FunctionType):
-        return _is_library_module(str(value.__globals__.get("__name__")))
+        return is_library_module(str(value.__globals__.get("__name__")))
     if isinstance(value, type):
-        return _is_library_module(value.__module__)
+        return is_library_module(value.__module__)
     return isinstance(value, BuiltinFunctionType) or type(value).__module__.startswith(("cudapy", "numpy", "numba"))
 
 
