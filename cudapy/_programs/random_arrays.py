@@ -257,8 +257,9 @@ class Generator:
             return picked(possible, ordering.searchsorted(totals[:-1], self.random(wanted) * totals[-1:], "right"))
         if int((p > 0).sum()) < wanted:
             raise ValueError(f"fewer than {wanted} elements have a probability above 0")
-        # The first to arrive, where each arrives after an exponential time at the rate `p`.
-        return ordering.argsort(-np.log1p(-self.random(len(p))) / p)[:wanted].copy()
+        # The first to arrive, where each arrives after an exponential time at the rate `p`. As a quotient, the
+        # time of a tiny `p` would overflow and tie with those of 0, and that of -0.0 would come first.
+        return ordering.argsort(np.log(-np.log1p(-self.random(len(p)))) - np.log(p))[:wanted].copy()
 
 
 def _probabilities(given: Any, count: int) -> Any:

@@ -56,7 +56,8 @@ def test_permutations_and_choices():
     assert set(rng.choice([5, 7], 99).toList()) == {5, 7} and rng.choice(m, axis=1).shape == (2,)
     counts = np.bincount(rng.choice(4, COUNT, p=[0.25, 0, 0.75, 0]).toHost(), minlength=4)
     assert counts[1] == counts[3] == 0 and abs(counts[0] / COUNT - 0.25) < 0.02
-    assert sorted(rng.choice(4, 2, False, [0.5, 0, 0.5, 0]).toList()) == [0, 2]
+    for p in ([0.5, 0, 0.5, 0], [0.5, -0.0, 0.5, 0], [1, 0, 1e-320, 0]):
+        assert sorted(rng.choice(4, 2, False, p).toList()) == [0, 2]
 
 
 def test_equal_keys_are_shuffled_evenly():
