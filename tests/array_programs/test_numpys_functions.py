@@ -23,6 +23,9 @@ HOST = {
 JOINING = """
     xp.concatenate([m, m[:1]]), xp.concatenate((m, v, [1.5]), axis=None), xp.concatenate(t, -1), xp.concat([r, r])
     xp.concatenate([k, f]), xp.concatenate([v], dtype=np.float32), xp.append(v, 2), xp.stack([v[0, ...], v[1, ...]])
+    xp.concatenate((f, 0.1), axis=None), xp.concatenate((-1, k.astype(np.int8)), axis=None)
+    xp.concatenate([k + 2**60, k.astype(np.uint64)], out=xp.zeros_like(k, shape=14))
+    xp.pad(v, 1, "mean", stat_length=1.6)
     xp.stack([m, m], 1), xp.vstack([v, v]), xp.hstack([m, m]), xp.hstack([v, 1.0]), xp.column_stack([m, m[:, 0]])
     xp.roll(m, 5), xp.roll(t, (1, -1), (2, 2)), xp.roll(t, 10**9, (0, 1)), xp.roll(m[:0], 1, 0)
     xp.tile(v, 2), xp.tile(m, (2, 1, 2)), xp.tile(t, 0), xp.repeat(m, 2), xp.repeat(m, [0, 3, 1], 0), v.repeat(k)
@@ -48,10 +51,15 @@ ELEMENTWISE = """
     xp.diff(m, 2), xp.diff(v > 0), xp.diff(m, axis=0, prepend=0, append=m), xp.diff(v[:1])
     *xp.gradient(m), xp.gradient(k, 0.5, edge_order=2), xp.gradient(f, 2), xp.gradient(m, [0, 1, 3.5], axis=0)
     xp.gradient(v, xp.cumsum(abs(v)), edge_order=2)
+    xp.gradient(v, np.int32(10**5), edge_order=2), xp.gradient(v, np.uint8(2))
+    xp.gradient(f * 1e-25, np.float32(1e-25), edge_order=2), xp.gradient(v * 1e200, 1e200, edge_order=2)
 """
 SUMMARIES = """
     xp.var(m), xp.std(m, 0, ddof=1, keepdims=True), f.std(), k.var(), xp.var(z), xp.var(v, where=v > 0)
     xp.var(v, ddof=7)
+    xp.var(f + 1e4, mean=np.array([10000.0004])), xp.var(f, mean=0.5), xp.nanvar(f + 1e4, mean=np.array([1e4 + 4e-4]))
+    xp.nanvar(k, ddof=7)
+    xp.var(xp.concatenate([k, -k]) + 2**30, dtype=np.float32)
     xp.std(m, axis=0, mean=m[:1]), xp.var(v[:0]), xp.ptp(m, 0), xp.count_nonzero(m[:, :2] > 0, 1)
     xp.nansum(g, 1), xp.nanmean(g, 1), xp.nanmin(g, 1), xp.nanmax(g, 1), xp.nanstd(g, 1), xp.nanmax(k), xp.nanmean(f)
     xp.sum(v, where=k > 2, initial=1), xp.max(m[:0], 0, initial=3), xp.min(v, where=v > 9, initial=5)
@@ -60,6 +68,9 @@ SUMMARIES = """
     xp.median(m), xp.median(t, (0, 2), keepdims=True), xp.median(g, 0), xp.median(k), xp.median(f), xp.median(m[:0], 0)
     xp.quantile(m, [[0, 0.3], [1, 0.5]], 1), xp.percentile(f, 30), xp.quantile(g, 0.5, 0), xp.quantile(k, 1)
     *[xp.quantile(v[:4], np.arange(9) / 8, method=method) for method in METHODS]
+    *[xp.quantile(xp.append(v, m[0]), np.float32([0.1, 0.3, 0.7]), method=method) for method in ("lower", "higher")]
+    xp.quantile(g[2, 1::2], [0, 1]), xp.quantile(g[2, 1::2], 0.1, method="hazen")
+    xp.quantile(g[2, 1::2], 0.3, method="averaged_inverted_cdf")
     xp.quantile(g, [0, 0.5, 1], 1, method="inverted_cdf", weights=[0, 1, 2, 1])
     xp.percentile(k, 40, method="inverted_cdf", weights=abs(v)), *xp.histogram(v, "auto"), *xp.histogram(k, "fd")
     xp.average(m, 0, v[:3]), *xp.average(v, weights=k, returned=True), xp.cov(m), xp.cov(v, f, bias=True), xp.cov(z)
@@ -135,10 +146,13 @@ def test_large_arrays_are_moved_by_kernels(monkeypatch):
     [
         ("cp.concatenate([m, v])", ValueError, "must be the same but for"),
         ("cp.concatenate([v], dtype=int)", TypeError, "cannot cast"),
+        ("cp.stack([v], out=cp.zeros((1, 7), np.float32), casting='safe')", TypeError, "cannot cast"),
+        ("cp.concatenate([k.astype(np.uint8), 300], axis=None)", OverflowError, "300"),
         ("cp.stack([])", ValueError, "at least one"),
         ("cp.repeat(v, k - 1)", ValueError, "negative"),
         ("cp.pad(v, -1)", ValueError, "negative"),
         ("cp.pad(v, 1, 'edge', constant_values=1)", ValueError, "does not go with"),
+        ("cp.pad(v, 1, 'mean', stat_length=-1)", ValueError, "negative"),
         ("cp.take(v, k + 1)", IndexError, "7"),
         ("cp.take(v, v)", TypeError, "must be integers"),
         ("cp.unravel_index(k - 1, (2, 4))", ValueError, "out of bounds"),
@@ -146,6 +160,9 @@ def test_large_arrays_are_moved_by_kernels(monkeypatch):
         ("cp.histogram(g)", ValueError, "not finite"),
         ("cp.quantile(v, 2)", ValueError, "range"),
         ("cp.min(v, where=v > 0)", ValueError, "needs `initial=`"),
+        ("cp.min(k, where=k > 2, initial=np.float64('inf'))", OverflowError, "infinity"),
+        ("cp.min(k.astype(np.int32), initial=np.int64(2**40))", OverflowError, "int32"),
+        ("cp.std(k, dtype=int)", TypeError, "drop `dtype=`"),
         ("cp.einsum('ij,jk', m, m)", ValueError, "labelled j differ"),
         ("cp.reshape(m.T, 12, copy=False)", ValueError, "no view"),
         ("cp.broadcast_to(v, (2, 7)).fill(0)", ValueError, "read-only"),
@@ -180,6 +197,12 @@ def test_at_updates_as_often_as_an_element_is_picked(name):
         expected = program(np, *map(np.copy, given))
     for result, wanted in zip(program(cp, *map(cp.CudaArray, given)), expected):
         np.testing.assert_array_equal(result.toHost(), wanted, strict=True)
+
+
+def test_the_count_of_an_average_is_a_scalar():
+    count = kept = cp.average([1.0, 2.0], returned=True)[1]
+    count += 1
+    assert kept == 2
 
 
 def test_fortran_order_is_kept_where_numpy_keeps_it():

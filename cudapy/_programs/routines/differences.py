@@ -48,11 +48,12 @@ def _weighted(*nodes: Node) -> Any:
 def _steps(spacing: Any, extent: int) -> Any:
     """One distance, or those between neighbours on the host."""
     given = on_host(spacing)
+    given = given.astype(float) if given.dtype.kind in "iu" else given
     if given.ndim == 0:
         return spacing if type(spacing) in (int, float) else given[()]
     if given.shape != (extent,):
         raise ValueError(f"the coordinates must be a vector of the axis's {extent} elements, not {given.shape}")
-    steps = np.diff(given.astype(float) if given.dtype.kind in "iu" else given)
+    steps = np.diff(given)
     return steps[0] if len(steps) and (steps == steps[0]).all() else steps
 
 
@@ -66,7 +67,7 @@ def _derivative(f: Any, axis: int, steps: Any, edge_order: int) -> Any:
         return [f[along(axis, place)] for place in places]
 
     inner, neighbours = result[along(axis, slice(1, -1))], at(slice(-2), slice(1, -1), slice(2, None))
-    if np.ndim(steps) == 0:
+    if is_even := np.ndim(steps) == 0:
         operate(_slope, neighbours[2], neighbours[0], 2.0 * steps, out=inner)
         steps = [steps] * 2
     else:
@@ -79,7 +80,10 @@ def _derivative(f: Any, axis: int, steps: Any, edge_order: int) -> Any:
             found = operate(_slope, *at(end + inward, end), h)
         else:
             k = inward * steps[end + inward]
-            weights = -(2.0 * h + k) / (h * (h + k)), (h + k) / (h * k), -h / (k * (h + k))
+            if is_even:  # The square of a distance could leave the range of its type.
+                weights = -1.5 / h, 2.0 / h, -0.5 / h
+            else:
+                weights = -(2.0 * h + k) / (h * (h + k)), (h + k) / (h * k), -h / (k * (h + k))
             found = operate(_weighted, *weights, *at(end, end + inward, end + 2 * inward))
         assign(result[along(axis, end)], found)
     return result

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ... import _types
+from ..._arrays import creation
 from ..._arrays.views import broadcast
 from ..._core import CudaArray
 from ..ops import ranges, ufuncs
-from . import ordering, shapes
+from . import ordering, shapes, standard
 from .calls import (
     along,
     assign,
@@ -56,11 +57,26 @@ def _joined(parts: list[Any], axis: int, dtype: Any, casting: str) -> Any:
     return result
 
 
+def _wanted(dtype: Any, out: Any) -> Any:
+    """Each part is cast straight to the type of `out`."""
+    return out._element if dtype is None and isinstance(out, CudaArray) else dtype
+
+
+def _is_weak(value: Any) -> bool:
+    """Python's numbers take the type of the arrays beside them."""
+    return type(value) in (int, float, complex)
+
+
 @routine
 def concatenate(
     arrays: Any, /, axis: int | None = 0, out: Any = None, *, dtype: Any = None, casting: str = "same_kind"
 ) -> Any:
     """The arrays one after another along an axis, or flattened if that is None."""
+    dtype = _wanted(dtype, out)
+    if axis is None and dtype is None and isinstance(arrays, list | tuple) and any(map(_is_weak, arrays)):
+        given = [each if _is_weak(each) else operand(each) for each in arrays]
+        common = standard.result_type(*given)
+        arrays = [creation.full(1, each, common) if _is_weak(each) else each for each in given]
     parts = _operands(arrays)
     return _joined(list(map(flat, parts)) if axis is None else parts, axis or 0, dtype, casting)
 
@@ -75,7 +91,7 @@ def stack(arrays: Any, axis: int = 0, out: Any = None, *, dtype: Any = None, cas
     if len(found := {part.shape for part in parts}) > 1:
         raise ValueError(f"the arrays to stack must have one shape, and these have {sorted(found)}")
     axis = normalize_axis_index(axis, parts[0].ndim + 1)
-    return _joined([part[along(axis, None)] for part in parts], axis, dtype, casting)
+    return _joined([part[along(axis, None)] for part in parts], axis, _wanted(dtype, out), casting)
 
 
 @routine
@@ -100,7 +116,7 @@ def column_stack(tup: Any) -> Any:
 @routine
 def append(arr: Any, values: Any, axis: int | None = None) -> Any:
     """A new array of both, along an axis or flattened."""
-    return concatenate([arr, values], axis)
+    return concatenate([operand(arr), operand(values)], axis)
 
 
 @routine

@@ -134,7 +134,9 @@ def _padding(mode: str, known: Any, axis: int, width: int, value: Any, is_end: b
     if mode in _SOURCES:
         places = np.arange(width) + (extent if is_end else -width)
         return picked(known, operand(_SOURCES[mode](places, extent)), axis)
-    count = min(int(value), extent) if mode in _STATISTICS else 1
+    count = min(round(float(value)), extent) if mode in _STATISTICS else 1
+    if count < 0:
+        raise ValueError("`stat_length` cannot be negative")
     near = known[along(axis, slice(extent - count, None) if is_end else slice(count))]
     if mode == "linear_ramp":
         steps = np.arange(width)[:: -1 if is_end else 1].reshape(width, *[1] * (known.ndim - axis - 1))

@@ -128,11 +128,17 @@ def _quantiles(theirs: Any, whole: int, a: Any, q: Any, axis: Any, method: str, 
         weights = _lines(_fitted(weights, a, axis), axis, keepdims)[0]
         return as_scalar(contiguous(_weighted_quantiles(lines, weights, np.ravel(q) / whole)).reshape(shape))
     lines = ordering.sort(lines)
-    places = np.clip(_places(np.ravel(np.asarray(q, float) / whole), count, method), 0, count - 1)
+    # As in NumPy, a float32 `q` finds its place in that type, where 10 * 0.1 is 1 and not a little more.
+    fractions = np.ravel(q) / whole
+    found = _places(fractions.astype(float) if fractions.itemsize == 2 else fractions, count, method).astype(float)
+    places = np.clip(found, 0, count - 1)
     below = places.astype(np.int64)
     values = picked(lines.T, numbers(below))
-    if method not in _PICKING and kind_of(element) == "f":
-        above = picked(lines.T, numbers(np.minimum(below + 1, count - 1)))
+    is_end = method == "linear" and whole == 1 and np.asarray(q).dtype.kind != "f"
+    if method not in _PICKING and not is_end and kind_of(element) == "f":
+        # Where NumPy does not look at the next value, an infinity there must make no NaN.
+        has_next = (found >= 0) & ((places > below) | (method != "averaged_inverted_cdf"))
+        above = picked(lines.T, numbers(np.minimum(below + has_next, count - 1)))
         values = operate((_between, element), values, above, (places - below)[:, None])
     if kind(lines) == "f":
         values = operate(_unless_nan, values, lines[:, -1])
@@ -177,7 +183,7 @@ def average(a: Any, axis: Any = None, weights: Any = None, returned: bool = Fals
     a = numbers(a)
     if weights is None:
         mean = a.mean(axis, keepdims=keepdims)
-        return (mean, np.full_like(mean, a.size / max(mean.size, 1))) if returned else mean
+        return (mean, as_scalar(np.full_like(mean, a.size / max(mean.size, 1)))) if returned else mean
     weights = _fitted(weights, a, axis)
     element = common_element(a, weights, *[empty(0, _types.float64)] * (kind(a) in "biu"))
     total = weights.sum(axis, element, keepdims=keepdims)

@@ -90,6 +90,8 @@ def summarise(
         raise ValueError(f"the `{name}` of no elements has no value, so `where=` needs `initial=`")
     if initial is not None and (name not in _COMBINING or np.ndim(initial)):
         raise TypeError("`initial` must be a single number, and goes only with a sum, product, minimum or maximum")
+    if isinstance(initial, np.generic):  # Python's number raises if it does not fit, where a cast would wrap.
+        initial = initial.item()
     rest = [value for value, is_given in zip((initial, where), given[1:], strict=True) if is_given]
     return operate((_summary, name, as_axes(axis), dtype, bool(keepdims), given), a, *rest)
 
@@ -185,18 +187,23 @@ def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
 def _spread(name: str, axis: Any, dtype: Any, keepdims: bool, given: tuple[bool, ...], *nodes: Node) -> Node:
     """In two sweeps, the mean and then the squared distances from it, so that a large mean costs no accuracy."""
     (x, ddof, count, *rest), (has_mean, has_where) = nodes, given
-    counted = _counted(x, name.startswith("nan"), rest[-1] if has_where else None)
+    skips_nan = name.startswith("nan") and kind_of(x.type) in "fc"
+    counted = _counted(x, skips_nan, rest[-1] if has_where else None)
     element = dtype or inexact(x.type)
-    working = _types.float32 if kind_of(element) == "f" and element.itemsize == 2 else inexact(element)
-    if kind_of(x.type) == "c":
-        working = ufuncs.common_type(graph.argument(0, working), x)
+    if kind_of(element) not in "fc":
+        raise TypeError(f"`{name}` computes in floats, not in {element}; drop `dtype=`, and convert with `astype`")
+    if has_mean and dtype is None and not skips_nan:
+        element = ufuncs.common_type(graph.argument(0, element), rest[0])
+    working = _types.float32 if kind_of(element) == "f" and element.itemsize == 2 else element
+    # Values that were narrowed before their mean is taken off would lose their spread.
+    working = ufuncs.common_type(graph.argument(0, working), x, *rest[:has_mean])
     x = graph.convert(x, working)
     centre = graph.convert(rest[0], working) if has_mean else _mean(x, counted, axis, None, True)
     square = "{0}.real * {0}.real + {0}.imag * {0}.imag" if kind_of(working) == "c" else "{0} * {0}"
     squares = formula(square, real_type(working), ufuncs.apply(np.subtract, x, centre))
     total = reduction("sum", axis, None, keepdims, _or_else(squares, counted, "0"))
     count = count if counted is None else reduction("sum", axis, None, keepdims, counted)
-    text = "{0} / ({1} - {2}) if {1} > {2} else " + ("math.nan" if name.startswith("nan") else "{0} * math.inf")
+    text = "{0} / ({1} - {2}) if {1} > {2} else " + ("math.nan" if skips_nan else "{0} * math.inf")
     result = formula(f"math.sqrt({text})" if name.endswith("std") else text, total.type, total, count, ddof)
     return graph.convert(result, dtype or real_type(element))
 
