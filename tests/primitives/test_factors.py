@@ -124,3 +124,15 @@ def test_products_can_be_recorded_in_a_graph(rows, inner):
         graph.launch()
         close(product, m @ v * scale)
         close(square, v @ v * scale**2)
+
+
+def test_the_determinant_with_an_infinite_pivot(backend):
+    assert float(cp.linalg.det(cp.array(np.diag([2.0, 3.0, 1.0, -np.inf])))) == -np.inf
+
+
+@pytest.mark.parametrize("scale", [1e-25, 1e25])
+def test_a_batch_of_tiny_or_huge_matrices(backend, scale):
+    m = random(np.float32, 3, 5, 5)
+    m += adjoint(m)
+    for function in np.linalg.eigvalsh, np.linalg.svdvals:
+        close(np.asarray(function(cp.array(m * np.float32(scale)))) / np.float32(scale), function(m))

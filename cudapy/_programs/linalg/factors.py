@@ -94,7 +94,8 @@ def _multiply_pivots(factors: Any, pivots: Any, signs: Any, logarithms: Any, det
     for k in range(factors.shape[1]):
         pivot = np.float64(1) * factors[idx, k, k]
         size = abs(pivot)
-        sign *= (pivot if pivots[idx, k] == k + 1 else -pivot) / size if size != 0 else 0
+        unit = np.sign(pivot.real) if pivot.imag == 0 else pivot / size  # The first also serves 0 and infinity.
+        sign *= unit if pivots[idx, k] == k + 1 else -unit
         logarithm += math.log(size)
     signs[idx], logarithms[idx], determinants[idx] = sign, logarithm, sign * math.exp(logarithm)
 
