@@ -22,9 +22,11 @@ exec {compiler} "$@"
 
 class NvrtcCheck:
     def __init__(self, folder):
-        """Needs cudapy to have loaded NVRTC. Sets CXX, for this process and those that it starts."""
+        """Sets CXX, for this process and those that it starts."""
+        from cudapy import _core  # Not before conftest.py has set the environment.
+
         self.folder = Path(folder)
-        self.nvrtc = ctypes.CDLL(re.search(r"/.*/libnvrtc\.so\S*", Path("/proc/self/maps").read_text())[0])
+        self.nvrtc = ctypes.CDLL(_core.nvrtc_info()[0])
         major, minor = ctypes.c_int(), ctypes.c_int()
         self.nvrtc.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
         self.options = OPTIONS + [flag for since, flag in NEWER_OPTIONS.items() if (major.value, minor.value) >= since]
