@@ -168,8 +168,11 @@ def read_element(array: CudaArray) -> Any:
 
 
 def _current_items(array: CudaArray) -> Iterator[Any]:
-    """From one copy, until the loop's body changes the array. Then from short copies, which grow while it does not."""
-    start, count, is_stale = 0, len(array), False
+    """From one copy, until the loop's body changes the array. Then from short copies, which grow while it does not.
+
+    It first yields None, once it has that copy.
+    """
+    start, is_stale = 0, False
 
     def listen(changed: object) -> None:
         nonlocal is_stale
@@ -178,14 +181,16 @@ def _current_items(array: CudaArray) -> Iterator[Any]:
     LISTENERS.add(listen)
     _core.watch_launches(1)
     try:
+        items = _read_items(array)
+        yield None
         while start < len(array):
-            items, is_stale = _read_items(array[start : start + count]), False
             for item in items:
-                yield item
-                start += 1
                 if is_stale:
                     break
-            count = 1 if is_stale else count * 8
+                yield item
+                start += 1
+            if start < len(array):
+                items, is_stale = _read_items(array[start : start + (1 if is_stale else 8 * len(items))]), False
     finally:
         _core.watch_launches(-1)
         LISTENERS.discard(listen)
@@ -193,8 +198,10 @@ def _current_items(array: CudaArray) -> Iterator[Any]:
 
 @method("__iter__")
 def _iterate(self: CudaArray) -> Iterator[Any]:
-    reads_all = self.ndim == 1 and not is_differentiated(self)
-    return _current_items(self) if reads_all else map(self.__getitem__, range(len(self)))
+    if self.ndim != 1 or is_differentiated(self):
+        return map(self.__getitem__, range(len(self)))
+    next(items := _current_items(self))
+    return items
 
 
 @method("__reversed__")

@@ -89,6 +89,9 @@ class _Flags(dict[str, bool]):
 
     __setitem__ = __setattr__
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Flags, (dict(self),)
+
 
 @attribute("flags")
 def flags(self: CudaArray) -> dict[str, bool]:

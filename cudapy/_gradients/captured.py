@@ -48,7 +48,7 @@ def held_by(root: Any) -> list[CudaArray]:
     pending = [root]
     while pending:
         value = pending.pop()
-        if id(value) not in seen and not isinstance(value, _NOT_DATA):
+        if id(value) not in seen and not issubclass(type(value), (*_NOT_DATA, *weakref.ProxyTypes)):
             seen[id(value)] = value
             if isinstance(value, eager.Deferred):
                 pending.append(real(value))

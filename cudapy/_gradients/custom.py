@@ -44,7 +44,7 @@ def _tape_of(value: Any) -> Any:
 
 
 def _floats_in(value: Any) -> dict[int, CudaArray]:
-    return {id(array): array for array in held_by(value) if is_inexact(array._element)}
+    return {id(leaf): leaf for leaf in trees.leaves(value) if type(leaf) is CudaArray and is_inexact(leaf._element)}
 
 
 def _pair_from(fn: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> tuple[Any, Callable[[Any], Any]]:

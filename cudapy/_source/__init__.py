@@ -137,7 +137,7 @@ def parse(function: FunctionType) -> object:
             f"an annotation in `{code.co_name}` names `{min(lost)}`, a variable of the scope around it, "
             "which Python does not keep for an annotation that it leaves as text"
         )
-        fix = f"use the type in the body too, as in `x = {min(lost)}(x)`"
+        fix = f"use `{min(lost)}` in the body too, or define or import it at the top of the file"
         raise _error(code, cause, fix)
     return found.tree
 

@@ -38,18 +38,13 @@ def types_may_differ(function: FunctionType, text: str, first_line: int, is_kept
     if not is_wrapper and not _are_live(function, {name: each for name, each in written.items() if each}):
         return True
     start = next(index for index, line in enumerate(text.split("\n"), first_line) if not is_blank_or_comment(line))
-    is_in_place = start == code.co_firstlineno and not _is_shortened(
-        code, nodes, first_line - 1 - bool(indent_of(text))
-    )
-    if is_in_place and (is_kept or not changed_since_import(function)):
+    is_shortened = _is_shortened(code, nodes, first_line - 1 - bool(indent_of(text)))
+    if start == code.co_firstlineno and not is_shortened and (is_kept or not changed_since_import(function)):
         return False
-    # Nothing shows that a comment or a local's annotation was removed, so the text must leave no room for either.
-    has_locals = any(
-        (isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store))
-        or (isinstance(each, ast.FunctionDef) and each is not node)
-        for each in nodes
-    )
-    return is_wrapper or has_locals or not all(written.values()) or bool(signature_comment(text, code.co_name))
+    if is_shortened or signature_comment(text, code.co_name) or any(isinstance(each, ast.AnnAssign) for each in nodes):
+        return True
+    # If it has moved up, its signature comment may be what was removed.
+    return start < code.co_firstlineno and (is_wrapper or not all(written.values()))
 
 
 def _is_shortened(code: CodeType, nodes: list[ast.AST], lines_above: int) -> bool:

@@ -1,5 +1,6 @@
 """Operators keep NumPy's results where a kernel's own rules differ, and refuse what they would misread."""
 
+import copy
 import operator
 
 import numpy as np
@@ -90,6 +91,6 @@ def test_a_change_that_would_be_lost_is_refused():
     with pytest.raises(TypeError, match="not a NumPy array"):
         cp.nan_to_num(np.array([np.nan]), copy=False)
     with pytest.raises(TypeError, match="flags cannot be changed"):
-        cp.zeros(2).flags.writeable = False
+        copy.copy(cp.zeros(2).flags).writeable = False
     with pytest.raises(TypeError, match="flags cannot be changed"):
         cp.zeros(2).flags["WRITEABLE"] = False

@@ -95,3 +95,11 @@ def test_a_scalar_that_does_not_fit_is_not_stored(xp, number, error):
         array.fill(scalar)
     array[0] = xp.asarray([2.5]).sum()
     assert int(array.sum()) == 2
+
+
+def test_a_graph_may_fill_with_a_wider_scalar():
+    array, count = cp.zeros(3, np.int32), cp.arange(4).sum()
+    with cp.Graph() as graph:
+        array.fill(count)
+    graph.launch()
+    assert array.tolist() == [6] * 3

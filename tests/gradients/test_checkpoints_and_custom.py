@@ -306,15 +306,13 @@ def test_a_seed_that_a_custom_pullback_also_captured():
     assert pullback(weights)[0].toList() == [2, 2]
 
 
-@pytest.mark.parametrize("store", [lambda state, x: state.u.__iadd__(x), lambda state, x: setattr(state, "u", 3 * x)])
-def test_a_custom_function_cannot_store_in_an_object_argument(store):
+def test_a_custom_function_may_keep_an_array_in_an_object_argument():
     @cp.custom_vjp
-    def step(x, state):
-        store(state, x)
-        return x, lambda seed: (seed, None)
+    def square(layer, x):
+        layer.last = 2 * x
+        return x * x, lambda seed: (None, seed * layer.last)
 
-    with pytest.raises(TypeError, match="cannot change an argument"):
-        cp.vjp(lambda x: step(x, types.SimpleNamespace(u=cp.zeros(2))), np.ones(2))
+    assert cp.grad(lambda x: square(types.SimpleNamespace(), x).sum())(np.array([1.0, 3.0])).tolist() == [2, 6]
 
 
 def test_a_custom_function_cannot_store_in_a_constant_argument():

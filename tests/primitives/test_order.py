@@ -59,6 +59,8 @@ PAIR = np.dtype([("key", "f4"), ("place", "i4")])
         (lambda a, b: cp.float32(a + b), cp.float32),
         (lambda a, b: larger(a, b), cp.float64),
         (lambda a, b: a + b - a * b, cp.float64),
+        (lambda a, b: 1 - (1 - a) * (1 - b), cp.float32),
+        (lambda a, b: (1 + a) * (1 + b) - 1, cp.float64),
         (lambda a, b: b if b != 0 else a, cp.float64),
         (operator.mul, cp.complex64),
         (operator.xor, cp.uint64),

@@ -107,10 +107,14 @@ def test_an_edited_lambda_is_refused(load):
         result(module.kernel)
 
 
-def test_a_function_that_only_moved_is_found_if_its_annotations_give_all_its_types(load):
-    typed = SEVEN.replace("(out)", "(out: cp.int32[:])")
-    module = load("import cudapy as cp\n" + typed)
-    edit(module, typed, typed.replace("7", "8") + "\n\n" + typed)
+@pytest.mark.parametrize("has_pyc", [False, True])
+@pytest.mark.parametrize(
+    "new", [SEVEN.replace("7", "8") + "\n\n" + SEVEN, SEVEN + "# A note.\n"], ids=["above", "below"]
+)
+def test_a_function_is_found_after_an_edit_elsewhere(load, monkeypatch, new, has_pyc):
+    monkeypatch.setattr(sys, "dont_write_bytecode", not has_pyc)
+    module = load(SEVEN)
+    edit(module, SEVEN, new)
     assert result(module.kernel) == 7
 
 

@@ -84,6 +84,9 @@ def _tried(f: Any, captures: Captures, item: np.dtype[Any], total: np.dtype[Any]
     def combine(a: Any, b: Any) -> Any:
         return _stored(on_host(_as_argument(a, total), _as_argument(b, total)), total)
 
+    # In `1 - (1 - a) * (1 - b)`, tiny samples are rounded as numbers near 1 are.
+    least_size = any(each == 1 for code in captures.codes for each in facts_of(code).constants)
+
     def differences(triples: Iterator[tuple[Any, ...]], are_special: bool = False) -> Iterator[bool]:
         for a, b, c in triples:
             try:
@@ -93,7 +96,7 @@ def _tried(f: Any, captures: Captures, item: np.dtype[Any], total: np.dtype[Any]
             except Exception:
                 continue  # These samples are outside the function's domain.
             largest = max((abs(each) for each in _flattened((a, b, c)) if abs(each) < math.inf), default=0)
-            yield _differ(left, right, largest, are_special)
+            yield _differ(left, right, max(largest, least_size), are_special)
 
     def fails_with(*special: float) -> bool:
         if not any(part.kind in "fc" for _, part in numbers_in(item)):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import _core
 from ..._arrays import creation, foreign, transfers
 from ..._arrays.conversion import asarray
 from ..._arrays.views import restride
@@ -102,7 +103,7 @@ def fill(a: Any, value: Any) -> None:
     if type(a) is not CudaArray or a._ragged or a._read_only:
         a[...] = value
     else:
-        assign(a, transfers.as_assigned(value, a._element))
+        assign(a, value if _core.is_recording() else transfers.as_assigned(value, a._element))
 
 
 def _diagonal_of(matrix: CudaArray, k: int) -> CudaArray:
