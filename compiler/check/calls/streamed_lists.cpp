@@ -13,6 +13,7 @@
 #include "compiler/check/calls/calls.h"
 #include "compiler/check/expressions/expressions.h"
 #include "compiler/check/numbers/numbers.h"
+#include "compiler/check/numpy/small_arrays.h"
 #include "compiler/check/statements/statements.h"
 #include "compiler/support/limits.h"
 

@@ -12,6 +12,7 @@
 #include "compiler/check/numbers/integers.h"
 #include "compiler/check/numbers/numbers.h"
 #include "compiler/check/numpy/formulas.h"
+#include "compiler/check/records/records.h"
 #include "compiler/check/statements/statements.h"
 #include "compiler/support/limits.h"
 
