@@ -170,9 +170,10 @@ class Captures:
         if isinstance(element, np.dtype) and (struct := dtypes.struct_class(element)):
             self.names.update(dict.fromkeys(element.names or ()))
             self._visit(struct)
-            for name, member in vars(struct).items():  # The operators, but not those that `dataclass` wrote.
+            for name, member in vars(struct).items():  # The operators, but not what Python or `dataclass` wrote.
                 if (
                     name.startswith("__")
+                    and not name.startswith("__annotate")
                     and isinstance(member, FunctionType)
                     and "<" not in member.__code__.co_filename
                 ):
